@@ -1,0 +1,115 @@
+//! Rows in short runs, which pass from stage to stage without leaving the first-level cache.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::numerics::Baselines;
+use crate::runtime::simd::*;
+
+pub(super) const CHUNK: usize = 64;
+
+/// One value for each row of a chunk.
+pub(super) type Line<T> = [T; CHUNK];
+
+/// The real and the imaginary parts of a chunk.
+pub(super) type Pair<T> = [Line<T>; 2];
+
+/// Keeps scratch on the stack from straddling cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Aligned<T>(pub T);
+
+/// The first lane of each vector of `T` in a chunk.
+#[inline(always)]
+pub(super) fn vectors<S: Simd, T: Real>() -> impl Iterator<Item = usize> {
+    (0..CHUNK / Lanes::<S, T>::LEN).map(|vector| vector * Lanes::<S, T>::LEN)
+}
+
+/// `a u + b v` for one vector of doubles.
+#[inline(always)]
+pub(super) fn project<S: Simd>(simd: S, [u, v]: [&Line<f64>; 2], [a, b]: [f64; 2], at: usize) -> S::f64s {
+    load(simd, u, at).mul_add(a, load(simd, v, at) * b)
+}
+
+/// Stores the whole part of `position` in `cells` and returns the rest, from −½ to ½ about the cell's middle.
+#[inline(always)]
+pub(super) fn split<S: Simd>(position: S::f64s, cells: &mut Line<f64>, at: usize) -> S::f64s {
+    let middle = position - 0.5;
+    let rounded = middle + ROUNDER;
+    store(rounded, cells, at);
+    middle - (rounded - ROUNDER)
+}
+
+/// The index that [`split`] stored.
+#[inline(always)]
+pub(super) fn index(cell: f64) -> usize {
+    cell.to_bits() as u32 as usize
+}
+
+/// A short last chunk repeats its last row with no weight.
+pub(super) struct Chunk<'a, T> {
+    pub len: usize,
+    pub uv: [&'a Line<f64>; 2],
+    pub observed: [&'a Line<T>; 2],
+    pub weight: &'a Line<T>,
+    pub channel: &'a Line<u32>,
+}
+
+/// Holds the padded copies that short chunks need, and zeros for the arrays that a plan lacks.
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct Reader<T> {
+    uv: [Line<f64>; 2],
+    data: [Line<T>; 3],
+    channel: Line<u32>,
+}
+
+#[inline(always)]
+fn line<'a, T: Pod>(
+    source: &'a [T],
+    start: usize,
+    len: usize,
+    padded: &'a mut Line<T>,
+    filler: Option<T>,
+) -> &'a Line<T> {
+    if source.is_empty() {
+        return padded;
+    }
+    let source = &source[start..start + len];
+    if let Some(whole) = source.first_chunk() {
+        return whole;
+    }
+    padded[..len].copy_from_slice(source);
+    padded[len..].fill(filler.unwrap_or(source[len - 1]));
+    padded
+}
+
+impl<T: Real> Reader<T> {
+    /// The chunk from row `start` on, stopping at `end`.
+    #[inline(always)]
+    pub fn read<'a>(&'a mut self, rows: &'a Baselines<'_, T>, start: usize, end: usize) -> Chunk<'a, T> {
+        let len = CHUNK.min(end - start);
+        let Self { uv: [u, v], data: [re, im, weight], channel } = self;
+        Chunk {
+            len,
+            uv: [line(&rows.u, start, len, u, None), line(&rows.v, start, len, v, None)],
+            observed: [line(&rows.re, start, len, re, None), line(&rows.im, start, len, im, None)],
+            weight: line(&rows.weight, start, len, weight, Some(T::ZERO)),
+            channel: line(&rows.channel, start, len, channel, None),
+        }
+    }
+}
+
+/// Where the rows of a chunk fall in a table, and what the table gives there.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C)]
+pub(super) struct Lookup<T> {
+    /// The cell along x and along y, or the interval; see [`index`].
+    pub cell: [Line<f64>; 2],
+    /// The position within it.
+    pub t: [Line<T>; 2],
+    /// −1 where the row was mirrored into the stored half of a grid.
+    pub sign: Line<T>,
+    /// A radial table fills the real parts alone.
+    pub value: Pair<T>,
+    /// The derivatives of `value` by x and by y.
+    pub slope: [Pair<T>; 2],
+}

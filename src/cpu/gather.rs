@@ -1,0 +1,105 @@
+//! Reading a grid: through its window, or by galario's bilinear rule.
+
+use super::chunk::{CHUNK, Line, Lookup, vectors};
+use super::taps::{Taps, doubled, vectors_across, weigh};
+use crate::numerics::{WIDEST, Window};
+use crate::runtime::simd::*;
+
+/// The reals of all a step's grids, and where each row's window starts in them.
+pub(super) struct Cells<'a, T> {
+    pub reals: &'a [T],
+    pub starts: &'a Line<usize>,
+    /// Reals from one column to the next.
+    pub stride: usize,
+}
+
+/// The complex sum, over the taps along y, of `sums` times their weights.
+#[inline(always)]
+fn contract<S: Simd, T: Real>(simd: S, sums: &[Lanes<S, T>], weights: &[Line<T>], row: usize) -> [T; 2] {
+    let mut total = sums[0] * doubled(simd, weights, row, 0);
+    for (vector, sum) in sums.iter().enumerate().skip(1) {
+        total = sum.mul_add(doubled(simd, weights, row, vector), total);
+    }
+    T::complex_sum(total)
+}
+
+/// Fills the value, and with `SLOPES` its derivatives, of rows that have been located.
+#[inline(never)]
+pub(super) fn through_window<S: Simd, T: Real, const WIDTH: usize, const SLOPES: bool>(
+    simd: S,
+    window: &Window,
+    cells: &Cells<'_, T>,
+    [weights, slopes]: &mut [Taps<T>; 2],
+    out: &mut Lookup<T>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for axis in 0..2 {
+                weigh(simd, &window.taps, 1.0, &out.t[axis], &mut weights[axis][..WIDTH]);
+                if SLOPES {
+                    weigh(simd, &window.slopes, -1.0, &out.t[axis], &mut slopes[axis][..WIDTH]);
+                }
+            }
+            let (count, lanes) = (vectors_across::<S, T>(WIDTH), Lanes::<S, T>::LEN);
+            let (reals, stride) = (cells.reals, cells.stride);
+            for row in 0..CHUNK {
+                let [mut sums, mut slope_sums] = [[splat(simd, T::ZERO); WIDEST]; 2];
+                for tap in 0..WIDTH {
+                    let column = &reals[cells.starts[row] + tap * stride..][..count * lanes];
+                    for vector in 0..count {
+                        let values = load(simd, column, vector * lanes);
+                        sums[vector] = values.mul_add(weights[0][tap][row], sums[vector]);
+                        if SLOPES {
+                            slope_sums[vector] = values.mul_add(slopes[0][tap][row], slope_sums[vector]);
+                        }
+                    }
+                }
+                [out.value[0][row], out.value[1][row]] = contract(simd, &sums[..count], &weights[1][..WIDTH], row);
+                if SLOPES {
+                    let [along_x, along_y] = &mut out.slope;
+                    [along_x[0][row], along_x[1][row]] =
+                        contract(simd, &slope_sums[..count], &weights[1][..WIDTH], row);
+                    [along_y[0][row], along_y[1][row]] = contract(simd, &sums[..count], &slopes[1][..WIDTH], row);
+                }
+            }
+            // A mirrored row sees the conjugate, and its slopes change sign as well.
+            for at in vectors::<S, T>() {
+                let sign = load(simd, &out.sign, at);
+                store(load(simd, &out.value[1], at) * sign, &mut out.value[1], at);
+                for [re, _] in out.slope.iter_mut().filter(|_| SLOPES) {
+                    store(load(simd, re, at) * sign, re, at);
+                }
+            }
+        },
+    )
+}
+
+/// The amplitude is interpolated between the corners' amplitudes, and the phase is that of their interpolation.
+#[inline(always)]
+pub(super) fn bilinear<S: Simd, T: Real>(simd: S, cells: &Cells<'_, T>, corners: &mut Taps<T>, out: &mut Lookup<T>) {
+    for (row, &start) in cells.starts.iter().enumerate() {
+        for (side, corners) in corners.iter_mut().enumerate() {
+            for (corner, &real) in corners.iter_mut().zip(&cells.reals[start + side * cells.stride..][..4]) {
+                corner[row] = real;
+            }
+        }
+    }
+    let (zero, half) = (splat(simd, T::ZERO), splat(simd, T::of(0.5)));
+    for at in vectors::<S, T>() {
+        let (x, y) = (load(simd, &out.t[0], at), load(simd, &out.t[1], at));
+        let [mut re, mut im, mut amplitude] = [zero; 3];
+        for (corners, across) in corners.iter().zip([half - x, half + x]) {
+            for (corner, along) in [(0, half - y), (2, half + y)] {
+                let (a, b) = (load(simd, &corners[corner], at), load(simd, &corners[corner + 1], at));
+                re = a.mul_add(across * along, re);
+                im = b.mul_add(across * along, im);
+                amplitude = a.mul_add(a, b * b).sqrt().mul_add(across * along, amplitude);
+            }
+        }
+        let norm = re.mul_add(re, im * im).sqrt();
+        let (has_phase, scale) = (norm.simd_gt(zero), amplitude / norm);
+        store(has_phase.select(re * scale, amplitude), &mut out.value[0], at);
+        store(has_phase.select(im * scale * load(simd, &out.sign, at), zero), &mut out.value[1], at);
+    }
+}

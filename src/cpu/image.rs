@@ -1,0 +1,264 @@
+//! From images to grids: FFTs along the rows, then down the columns that the data reach.
+//!
+//! Pixels are real, so two rows go through one complex FFT. The padding rows are zero and go through none.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use num_complex::Complex;
+
+use super::chunk::{Aligned, CHUNK, Lookup};
+use super::fft::Fft;
+use super::radial;
+use crate::error::Result;
+use crate::model::{Pixels, Reals};
+use crate::numerics::{Grid, GridBeam, GridLayout, TERMS};
+use crate::runtime::simd::*;
+use crate::runtime::{Buffer, Team};
+
+/// The transposition moves tiles of this many rows and columns.
+pub(super) const TILE_ROWS: usize = 16;
+pub(super) const TILE_COLUMNS: usize = 4;
+
+/// The complex numbers between the two rounds of FFTs.
+pub(super) fn half_transformed_len(layout: &GridLayout) -> usize {
+    layout.shape[0].next_multiple_of(TILE_ROWS) * layout.columns.next_multiple_of(TILE_COLUMNS)
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    half_transformed: Buffer,
+    threads: Vec<[Buffer; 2]>,
+}
+
+/// One thread's arrays.
+pub(super) struct Bench<'a, T> {
+    pub inputs: Vec<&'a mut [Complex<T>]>,
+    pub output: &'a mut [Complex<T>],
+    pub scratch: &'a mut [Complex<T>],
+    /// Two rows of pixels.
+    pub rows: [&'a mut [f64]; 2],
+}
+
+impl Scratch {
+    pub fn bytes(&self) -> usize {
+        self.threads.iter().flatten().chain([&self.half_transformed]).map(Buffer::bytes).sum()
+    }
+
+    /// `len` half-transformed numbers, and a bench for each thread that suits all of `ffts`.
+    pub fn lay_out<T: Real>(
+        &mut self,
+        len: usize,
+        ffts: &[Fft],
+        team: Team,
+    ) -> Result<(&mut [Complex<T>], Vec<Bench<'_, T>>)> {
+        let longest = ffts.iter().map(|fft| fft.len).max().unwrap_or(0).next_multiple_of(CHUNK);
+        // The gap keeps the inputs, which are filled side by side, off each other's cache sets.
+        let stride = longest + 16;
+        let scratch_len = ffts.iter().map(Fft::scratch_len).max().unwrap_or(0);
+        self.threads.resize_with(team.threads.max(self.threads.len()), Default::default);
+        let benches = self.threads[..team.threads].iter_mut().map(|[complex, real]| {
+            let (arrays, scratch) =
+                complex.take((TILE_COLUMNS + 1) * stride + scratch_len)?.split_at_mut((TILE_COLUMNS + 1) * stride);
+            let (output, inputs) = arrays.split_at_mut(stride);
+            let rows = real.take(2 * longest)?.split_at_mut(longest).into();
+            Ok(Bench { inputs: inputs.chunks_mut(stride).collect(), output, scratch, rows })
+        });
+        Ok((self.half_transformed.take(len)?, benches.collect::<Result<_>>()?))
+    }
+}
+
+/// The places in an FFT of `len` of the wavenumbers or offsets from `-below` upwards.
+#[inline(always)]
+pub(super) fn wrapped(first: usize, below: usize, len: usize) -> impl Iterator<Item = usize> {
+    let start = (first + below.next_multiple_of(len) - below) % len;
+    std::iter::successors(Some(start), move |&place| Some(if place + 1 == len { 0 } else { place + 1 }))
+}
+
+#[inline(always)]
+pub(super) fn mirrored(place: usize, len: usize) -> usize {
+    if place == 0 { 0 } else { len - place }
+}
+
+/// One row of pixels, as doubles.
+#[inline(always)]
+pub(super) fn read_row(grid: &Grid<'_>, row: usize, out: &mut [f64]) {
+    let [rows, columns] = grid.layout.shape;
+    let span = row * columns..(row + 1) * columns;
+    match grid.pixels() {
+        Pixels::Stored(Reals::Double(pixels)) => out[..columns].copy_from_slice(&pixels[span]),
+        Pixels::Stored(Reals::Single(pixels)) => {
+            out.iter_mut().zip(&pixels[span]).for_each(|(out, &pixel)| *out = pixel.into())
+        }
+        Pixels::Stored(Reals::Device(_)) => unreachable!("a plan copies device arrays to the host for the CPU"),
+        Pixels::Swept(sweep) => {
+            for (column, out) in out[..columns].iter_mut().enumerate() {
+                *out = sweep.pixel(row as f64 - (rows / 2) as f64, column as f64 - (columns / 2) as f64);
+            }
+        }
+    }
+}
+
+/// Calls `visit` with the columns of each chunk of a row of pixels, and the beam there.
+#[inline(always)]
+pub(super) fn across_beam<S: Simd, T: Real, const SLOPES: bool>(
+    simd: S,
+    beam: &GridBeam,
+    radials: &[[T; TERMS]],
+    (row, columns): (usize, usize),
+    mut visit: impl FnMut(Range<usize>, &Lookup<T>),
+) {
+    let Aligned(lookup) = &mut Aligned(Lookup::zeroed());
+    let down = [row as f64 - beam.centre[0]; CHUNK];
+    for first in (0..columns).step_by(CHUNK) {
+        let across = std::array::from_fn(|lane| (first + lane) as f64 - beam.centre[1]);
+        radial::look_up::<S, T, SLOPES>(simd, &beam.term, [&down, &across], radials, lookup);
+        visit(first..columns.min(first + CHUNK), lookup);
+    }
+}
+
+/// Lays two corrected rows into the real and imaginary parts of an FFT's input, with the centre first.
+#[inline(always)]
+fn pack<T: Real, P: Copy + Into<f64>>(rows: [&[P]; 2], correction: &[f64], input: &mut [Complex<T>]) {
+    let (columns, centre, len) = (correction.len(), correction.len() / 2, input.len());
+    input[columns - centre..len - centre].fill(Complex::zeroed());
+    for (span, start) in [(centre..columns, 0), (0..centre, len - centre)] {
+        let pixels = rows[0][span.clone()].iter().zip(&rows[1][span.clone()]).zip(&correction[span]);
+        for (out, ((&a, &b), &factor)) in input[start..].iter_mut().zip(pixels) {
+            *out = Complex::new(T::of(a.into() * factor), T::of(b.into() * factor));
+        }
+    }
+}
+
+/// Transforms one band of rows into `band`, which holds [`TILE_ROWS`] numbers for each column. They come out doubled.
+#[inline(always)]
+fn transform_rows<S: Simd, T: Real>(
+    simd: S,
+    (grid, fft): (&Grid<'_>, &Fft),
+    radials: &[[T; TERMS]],
+    (first_row, band): (usize, &mut [Complex<T>]),
+    bench: &mut Bench<'_, T>,
+) {
+    let (layout, [rows, columns]) = (&*grid.layout, grid.layout.shape);
+    let input = &mut bench.inputs[0][..fft.len];
+    for row in (first_row..rows.min(first_row + TILE_ROWS)).step_by(2) {
+        // An odd last row pairs with itself, and the copy is ignored.
+        let pair = [row, (row + 1).min(rows - 1)];
+        let correction = &layout.correction[1];
+        match (grid.pixels(), &grid.beam) {
+            (Pixels::Stored(Reals::Double(pixels)), None) => {
+                pack(pair.map(|row| &pixels[row * columns..]), correction, input)
+            }
+            (Pixels::Stored(Reals::Single(pixels)), None) => {
+                pack(pair.map(|row| &pixels[row * columns..]), correction, input)
+            }
+            (_, beam) => {
+                for (row, pixels) in pair.into_iter().zip(&mut bench.rows) {
+                    read_row(grid, row, pixels);
+                    let Some(beam) = beam else { continue };
+                    across_beam::<S, T, false>(
+                        simd,
+                        beam,
+                        radials,
+                        (row, columns),
+                        #[inline(always)]
+                        |span, beam| {
+                            pixels[span].iter_mut().zip(beam.value[0]).for_each(|(pixel, beam)| *pixel *= beam.into());
+                        },
+                    );
+                }
+                pack([&*bench.rows[0], &*bench.rows[1]], correction, input);
+            }
+        }
+        fft.forward(input, bench.output, bench.scratch);
+        let columns = band.chunks_exact_mut(TILE_ROWS).take(layout.columns);
+        for (column, place) in columns.zip(wrapped(0, layout.margin(), fft.len)) {
+            let (z, mirror) = (bench.output[place], bench.output[mirrored(place, fft.len)]);
+            column[row % TILE_ROWS] = Complex::new(z.re + mirror.re, z.im - mirror.im);
+            column[row % TILE_ROWS + 1] = Complex::new(z.im + mirror.im, mirror.re - z.re);
+        }
+    }
+}
+
+/// Transforms up to [`TILE_COLUMNS`] columns into `cells`.
+#[inline(always)]
+fn transform_columns<T: Real>(
+    (layout, fft): (&GridLayout, &Fft),
+    half_transformed: &[Complex<T>],
+    (first_column, cells): (usize, &mut [Complex<T>]),
+    bench: &mut Bench<'_, T>,
+) {
+    let (rows, centre, len) = (layout.shape[0], layout.shape[0] / 2, fft.len);
+    let inputs = &mut bench.inputs[..cells.len() / layout.stride];
+    let bands = half_transformed.chunks_exact(layout.columns.next_multiple_of(TILE_COLUMNS) * TILE_ROWS);
+    for ((first_row, band), correction) in
+        (0..).step_by(TILE_ROWS).zip(bands).zip(layout.correction[0].chunks(TILE_ROWS))
+    {
+        let before_centre = centre.saturating_sub(first_row).min(correction.len());
+        for (input, values) in inputs.iter_mut().zip(band[first_column * TILE_ROWS..].chunks_exact(TILE_ROWS)) {
+            for (span, start) in
+                [(0..before_centre, len + first_row), (before_centre..correction.len(), first_row + before_centre)]
+            {
+                let Some(input) = input.get_mut(start.wrapping_sub(centre)..) else { continue };
+                for (out, (value, factor)) in input.iter_mut().zip(values[span.clone()].iter().zip(&correction[span])) {
+                    *out = value.scale(T::of(0.5 * factor));
+                }
+            }
+        }
+    }
+    for (input, column) in inputs.iter_mut().zip(cells.chunks_exact_mut(layout.stride)) {
+        input[rows - centre..len - centre].fill(Complex::zeroed());
+        fft.forward(input, bench.output, bench.scratch);
+        let (mut cells, padding) = column.split_at_mut(layout.height());
+        padding.fill(Complex::zeroed());
+        let mut place = wrapped(0, layout.margin() + layout.half_height, len).next().expect("endless");
+        while let Some(run) = cells.split_off_mut(..cells.len().min(len - place)).filter(|run| !run.is_empty()) {
+            run.copy_from_slice(&bench.output[place..place + run.len()]);
+            place = 0;
+        }
+    }
+}
+
+/// The FFTs down the columns and along the rows.
+pub(super) fn ffts<T: Real>(layout: &GridLayout) -> Result<[Fft; 2]> {
+    Ok([Fft::new::<T>(layout.fft[0])?, Fft::new::<T>(layout.fft[1])?])
+}
+
+/// Fills `cells` with the tables of all `grids`. Their tasks are pooled, so small images keep the team busy too.
+pub(super) fn transform<T: Real>(
+    grids: &[Grid<'_>],
+    radials: &[[T; TERMS]],
+    team: Team,
+    scratch: &mut Scratch,
+    mut cells: &mut [Complex<T>],
+) -> Result<()> {
+    if grids.is_empty() {
+        return Ok(());
+    }
+    let ffts = grids.iter().map(|grid| ffts::<T>(&grid.layout)).collect::<Result<Vec<_>>>()?;
+    let lens = grids.iter().map(|grid| half_transformed_len(&grid.layout));
+    let (mut all, mut benches) = scratch.lay_out::<T>(lens.clone().sum(), ffts.as_flattened(), team)?;
+    let mut halves: Vec<_> = lens.map(|len| all.split_off_mut(..len).expect("sized for the grids")).collect();
+
+    let bands = grids.iter().zip(&ffts).zip(&mut halves).flat_map(|((grid, [_, fft]), half)| {
+        let bands = half.chunks_mut(grid.layout.columns.next_multiple_of(TILE_COLUMNS) * TILE_ROWS);
+        (0..).step_by(TILE_ROWS).zip(bands).map(move |band| ((grid, fft), band))
+    });
+    team.map_with(
+        &mut benches,
+        bands,
+        |bench, (grid, band)| with_simd!(simd => transform_rows(simd, grid, radials, band, bench)),
+    );
+
+    let groups = grids.iter().zip(&ffts).zip(&halves).flat_map(|((grid, [fft, _]), half)| {
+        let table = cells.split_off_mut(..grid.layout.cells()).expect("sized for the grids");
+        let groups = (0..).step_by(TILE_COLUMNS).zip(table.chunks_mut(TILE_COLUMNS * grid.layout.stride));
+        groups.map(move |group| ((&*grid.layout, fft), half, group))
+    });
+    team.map_with(
+        &mut benches,
+        groups,
+        |bench, (layout, half, group)| with_simd!(_simd => transform_columns(layout, half, group, bench)),
+    );
+    Ok(())
+}

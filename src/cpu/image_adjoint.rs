@@ -1,0 +1,139 @@
+//! From the derivatives of χ² by a grid's cells to those by its pixels: the steps of `image`, transposed.
+
+use bytemuck::Zeroable;
+use num_complex::Complex;
+
+use super::fft::Fft;
+use super::image::{self, Bench, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
+use crate::error::Result;
+use crate::model::{Output, Target};
+use crate::numerics::{Grid, GridAdjoint, GridLayout, Sink, TERMS};
+use crate::runtime::simd::*;
+use crate::runtime::{Team, try_filled};
+
+/// Transforms up to [`TILE_COLUMNS`] columns into `group`, which holds that many numbers for each row, halved.
+#[inline(always)]
+fn transform_columns<T: Real>(
+    layout: &GridLayout,
+    fft: &Fft,
+    cells: &[Complex<T>],
+    group: &mut [Complex<T>],
+    bench: &mut Bench<'_, T>,
+) {
+    let input = &mut bench.inputs[0][..fft.len];
+    for (index, column) in cells.chunks_exact(layout.stride).enumerate() {
+        input.fill(Complex::zeroed());
+        for (cell, place) in
+            column[..layout.height()].iter().zip(wrapped(0, layout.margin() + layout.half_height, fft.len))
+        {
+            input[place] = input[place] + cell;
+        }
+        fft.forward(input, bench.output, bench.scratch);
+        let rows = group.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
+        for ((row, factor), place) in rows.zip(wrapped(0, layout.shape[0] / 2, fft.len)) {
+            row[index] = bench.output[place].scale(T::of(0.5 * factor));
+        }
+    }
+}
+
+/// Transforms the rows `row` and `row + 1`, which come out as the real and imaginary parts of `bench.output`.
+#[inline(always)]
+fn transform_pair<T: Real>(
+    layout: &GridLayout,
+    fft: &Fft,
+    half_transformed: &[Complex<T>],
+    row: usize,
+    bench: &mut Bench<'_, T>,
+) {
+    let input = &mut bench.inputs[0][..fft.len];
+    input.fill(Complex::zeroed());
+    let (group_len, next) =
+        (layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS, (row + 1).min(layout.shape[0] - 1));
+    for (column, place) in (0..layout.columns).zip(wrapped(0, layout.margin(), fft.len)) {
+        let group = &half_transformed[column / TILE_COLUMNS * group_len + column % TILE_COLUMNS..];
+        let (a, b, mirror) = (group[row * TILE_COLUMNS], group[next * TILE_COLUMNS], mirrored(place, fft.len));
+        input[place] = input[place] + Complex::new(a.re - b.im, a.im + b.re);
+        input[mirror] = input[mirror] + Complex::new(a.re + b.im, b.re - a.im);
+    }
+    fft.forward(input, bench.output, bench.scratch);
+}
+
+/// Delivers the derivatives of one band of rows, and returns its share of those by the beam's centre.
+#[inline(always)]
+fn transform_rows<S: Simd, T: Real>(
+    simd: S,
+    (grid, fft): (&Grid<'_>, &Fft),
+    (half_transformed, radials): (&[Complex<T>], &[[T; TERMS]]),
+    (first_row, sink): (usize, Option<(Target<'_>, bool)>),
+    bench: &mut Bench<'_, T>,
+) -> [f64; 2] {
+    let (layout, [rows, columns]) = (&*grid.layout, grid.layout.shape);
+    let mut by_centre = [0.0; 2];
+    for row in first_row..rows.min(first_row + TILE_ROWS) {
+        if row % 2 == 0 {
+            transform_pair(layout, fft, half_transformed, row, bench);
+        }
+        let [derivatives, pixels] = &mut bench.rows;
+        let (parts, centre): (&[[T; 2]], _) = (bytemuck::cast_slice(bench.output), columns / 2);
+        for (span, start) in [(centre..columns, 0), (0..centre, fft.len - centre)] {
+            let outs = derivatives[span.clone()].iter_mut().zip(&layout.correction[1][span]);
+            outs.zip(&parts[start..]).for_each(|((out, factor), parts)| *out = parts[row % 2].into() * factor);
+        }
+        if let Some(beam) = &grid.beam {
+            read_row(grid, row, pixels);
+            across_beam::<S, T, true>(
+                simd,
+                beam,
+                radials,
+                (row, columns),
+                #[inline(always)]
+                |span, lookup| {
+                    for (lane, column) in span.enumerate() {
+                        let by_beam = derivatives[column] * pixels[column] * beam.term.map[0];
+                        (0..2).for_each(|axis| by_centre[axis] -= by_beam * lookup.slope[axis][0][lane].into());
+                        derivatives[column] *= lookup.value[0][lane].into();
+                    }
+                },
+            );
+        }
+        if let Some((target, add)) = sink {
+            target.store(row * columns, derivatives[..columns].iter().copied(), add);
+        }
+    }
+    by_centre
+}
+
+pub(super) fn pull_back<T: Real>(
+    grid: &Grid<'_>,
+    cells: &[Complex<T>],
+    radials: &[[T; TERMS]],
+    team: Team,
+    scratch: &mut Scratch,
+) -> Result<GridAdjoint> {
+    let (layout, mut adjoint) = (&*grid.layout, GridAdjoint::default());
+    if !grid.has_adjoint() {
+        return Ok(adjoint);
+    }
+    let sink = match grid.sink {
+        Sink::None => None,
+        Sink::Target { target, add } => Some((target, add)),
+        Sink::Return => {
+            adjoint.pixels = try_filled(0.0, layout.shape[0] * layout.shape[1])?;
+            Some((Output::from(adjoint.pixels.as_mut_slice()).0, false))
+        }
+    };
+    let ffts = image::ffts::<T>(layout)?;
+    let (half, mut benches) = scratch.lay_out::<T>(image::half_transformed_len(layout), &ffts, team)?;
+    let columns = cells[grid.offset..][..layout.cells()].chunks(TILE_COLUMNS * layout.stride);
+    let groups = columns.zip(half.chunks_mut(layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS));
+    team.map_with(
+        &mut benches,
+        groups,
+        |bench, (cells, group)| with_simd!(_simd => transform_columns(layout, &ffts[0], cells, group, bench)),
+    );
+    let shares = team.map_with(&mut benches, (0..layout.shape[0]).step_by(TILE_ROWS), |bench, first_row| {
+        with_simd!(simd => transform_rows(simd, (grid, &ffts[1]), (half, radials), (first_row, sink), bench))
+    });
+    adjoint.beam_centre = [0, 1].map(|axis| shares.iter().map(|share| share[axis]).sum());
+    Ok(adjoint)
+}

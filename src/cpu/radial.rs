@@ -1,0 +1,143 @@
+//! Reading a radial table, and the transpose of that.
+//!
+//! Rows are sorted so that the lanes of a vector nearly always share an interval, and then its coefficients.
+
+use super::chunk::{Line, Lookup, index, project, split, vectors};
+use crate::numerics::{TERMS, Term};
+use crate::runtime::simd::*;
+
+/// The interval of the vector at `at`, if all its lanes have the same one.
+#[inline(always)]
+fn shared_interval<S: Simd, T: Real>(simd: S, cells: &Line<f64>, at: usize) -> Option<usize> {
+    let mut same = load(simd, cells, at).simd_eq(cells[at]);
+    if T::IS_SINGLE {
+        same &= load(simd, cells, at + S::f64s::LEN).simd_eq(cells[at]);
+    }
+    same.all_true().then(|| index(cells[at]))
+}
+
+#[inline(always)]
+fn horner<S: Simd, T: Real, const SLOPES: bool>(
+    coefficient: impl Fn(usize) -> Lanes<S, T>,
+    t: Lanes<S, T>,
+) -> [Lanes<S, T>; 2] {
+    let mut slope = coefficient(TERMS - 1);
+    let mut value = slope.mul_add(t, coefficient(TERMS - 2));
+    for power in (0..TERMS - 2).rev() {
+        if SLOPES {
+            slope = slope.mul_add(t, value);
+        }
+        value = value.mul_add(t, coefficient(power));
+    }
+    [value, slope]
+}
+
+#[inline(always)]
+pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
+    simd: S,
+    term: &Term,
+    uv: [&Line<f64>; 2],
+    radials: &[[T; TERMS]],
+    out: &mut Lookup<T>,
+) {
+    let (table, [a, b, c, d], limit) = (&radials[term.offset as usize..], term.map, term.limit);
+    for at in vectors::<S, T>() {
+        let mut parts = [[splat(simd, 0f64); 3]; 2];
+        for (part, results) in parts.iter_mut().enumerate().take(1 + T::IS_SINGLE as usize) {
+            let at = at + part * S::f64s::LEN;
+            let (x, y) = (project(simd, uv, [a, b], at), project(simd, uv, [c, d], at));
+            let radius = x.mul_add(x, y * y).sqrt();
+            let inverse = radius.max(1e-150).recip();
+            *results = [split::<S>(radius.min(limit), &mut out.cell[0], at), x * inverse, y * inverse];
+        }
+        store(T::narrow::<S>(|lane| parts[lane / S::f64s::LEN][0]), &mut out.t[0], at);
+        if SLOPES {
+            store(T::narrow::<S>(|lane| parts[lane / S::f64s::LEN][1]), &mut out.slope[0][0], at);
+            store(T::narrow::<S>(|lane| parts[lane / S::f64s::LEN][2]), &mut out.slope[1][0], at);
+        }
+    }
+    for at in vectors::<S, T>() {
+        let t = load(simd, &out.t[0], at);
+        let [value, slope] = match shared_interval::<S, T>(simd, &out.cell[0], at) {
+            Some(interval) => {
+                let coefficients = &table[interval];
+                horner::<S, T, SLOPES>(
+                    #[inline(always)]
+                    |power| splat(simd, coefficients[power]),
+                    t,
+                )
+            }
+            None => {
+                let mut rows = [&table[0]; 16];
+                for (lane, row) in rows.iter_mut().enumerate().take(Lanes::<S, T>::LEN) {
+                    *row = &table[index(out.cell[0][at + lane])];
+                }
+                horner::<S, T, SLOPES>(
+                    #[inline(always)]
+                    |power| Lanes::<S, T>::from_fn(simd, |lane| rows[lane][power]),
+                    t,
+                )
+            }
+        };
+        store(value, &mut out.value[0], at);
+        if SLOPES {
+            for [direction, _] in &mut out.slope {
+                store(load(simd, direction, at) * slope, direction, at);
+            }
+        }
+    }
+}
+
+/// The derivatives of χ² by the coefficients of the few intervals that a run of rows touches.
+pub(super) struct Moments {
+    /// For each interval of the step, its place in `touched` plus one.
+    places: Vec<u32>,
+    pub touched: Vec<(usize, [f64; TERMS])>,
+}
+
+impl Moments {
+    pub fn new(intervals: usize) -> Self {
+        Self { places: vec![0; intervals], touched: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn of(&mut self, interval: usize) -> &mut [f64; TERMS] {
+        if self.places[interval] == 0 {
+            self.touched.push((interval, [0.0; TERMS]));
+            self.places[interval] = self.touched.len() as u32;
+        }
+        &mut self.touched[self.places[interval] as usize - 1].1
+    }
+
+    #[inline(always)]
+    fn flush<S: Simd, T: Real>(&mut self, interval: usize, sums: [Lanes<S, T>; TERMS]) {
+        for (moment, sum) in self.of(interval).iter_mut().zip(sums) {
+            *moment += sum.reduce_sum().into();
+        }
+    }
+
+    /// Adds the rows of `lookup`, where `weights` are the derivatives of χ² by the table's values.
+    #[inline(always)]
+    pub fn add<S: Simd, T: Real>(&mut self, simd: S, term: &Term, lookup: &Lookup<T>, weights: &Line<T>) {
+        let (offset, zeros) = (term.offset as usize, [splat(simd, T::ZERO); TERMS]);
+        let (mut current, mut sums) = (index(lookup.cell[0][0]), zeros);
+        for at in vectors::<S, T>() {
+            let Some(interval) = shared_interval::<S, T>(simd, &lookup.cell[0], at) else {
+                for row in at..at + Lanes::<S, T>::LEN {
+                    add_powers(
+                        self.of(offset + index(lookup.cell[0][row])),
+                        weights[row].into(),
+                        lookup.t[0][row].into(),
+                    );
+                }
+                continue;
+            };
+            if interval != current {
+                self.flush::<S, T>(offset + current, sums);
+                (current, sums) = (interval, zeros);
+            }
+            add_powers(&mut sums, load(simd, weights, at), load(simd, &lookup.t[0], at));
+        }
+        self.flush::<S, T>(offset + current, sums);
+    }
+}

@@ -1,0 +1,107 @@
+//! Spreads scattered points onto their raster, and reads derivatives back from it. Both devices use this.
+
+use std::ops::Range;
+
+use super::chunk::{CHUNK, Line};
+use super::taps::weigh;
+use crate::error::Result;
+use crate::model::Scattered;
+use crate::numerics::{Raster, Window};
+use crate::runtime::simd::*;
+use crate::runtime::{Team, try_filled};
+
+const WIDEST: usize = Window::WIDEST_INTERPOLATING;
+
+/// The window of one point.
+struct Footprint<'a> {
+    point: usize,
+    first_row: usize,
+    first_column: usize,
+    down: &'a [f64],
+    /// Padded with zeros to whole vectors.
+    across: &'a [f64],
+}
+
+/// Calls `visit` for each of `indices`, in order.
+#[inline(always)]
+fn footprints<S: Simd>(
+    simd: S,
+    raster: &Raster,
+    points: &Scattered<'_>,
+    mut indices: impl Iterator<Item = usize>,
+    mut visit: impl FnMut(Footprint<'_>),
+) {
+    let width = raster.window.width;
+    let mut weights: [[Line<f64>; WIDEST]; 2] = [[[0.0; CHUNK]; WIDEST]; 2];
+    let mut transposed = [[[0.0; WIDEST]; 2]; CHUNK];
+    loop {
+        let (mut places, mut t, mut len) = ([[0; 3]; CHUNK], [[0.0; CHUNK]; 2], 0);
+        for point in indices.by_ref().take(CHUNK) {
+            let [row, column] = raster.position(points.east[point], points.north[point]);
+            places[len] = [point, row as usize, column as usize];
+            (t[0][len], t[1][len]) = (row - places[len][1] as f64 - 0.5, column - places[len][2] as f64 - 0.5);
+            len += 1;
+        }
+        if len == 0 {
+            return;
+        }
+        for axis in 0..2 {
+            weigh(simd, &raster.window.taps, 1.0, &t[axis], &mut weights[axis][..width]);
+            for (tap, weights) in weights[axis][..width].iter().enumerate() {
+                transposed.iter_mut().zip(weights).for_each(|(point, &weight)| point[axis][tap] = weight);
+            }
+        }
+        for (&[point, first_row, first_column], [down, across]) in places[..len].iter().zip(&transposed) {
+            let across = &across[..width.next_multiple_of(S::f64s::LEN)];
+            visit(Footprint { point, first_row, first_column, down: &down[..width], across });
+        }
+    }
+}
+
+/// The pixels that stand in for `points` with these fluxes.
+pub(crate) fn spread(raster: &Raster, points: &Scattered<'_>, flux: &[f64], team: Team) -> Result<Vec<f64>> {
+    let ([rows, columns], width) = (raster.shape, raster.window.width);
+    let mut pixels = try_filled(0.0, rows * columns)?;
+    // A thread owns a band of rows and takes the points in order, so no sum depends on the threads.
+    let band_rows = rows.div_ceil(team.threads);
+    team.map((0..).step_by(band_rows).zip(pixels.chunks_mut(band_rows * columns)), |(start, band)| {
+        let end = start + band.len() / columns;
+        let near = |&point: &usize| {
+            let first = raster.position(0.0, points.north[point])[0] as usize;
+            first < end && first + width > start
+        };
+        with_simd!(simd => footprints(simd, raster, points, (0..flux.len()).filter(near), #[inline(always)] |print| {
+            for row in print.first_row.max(start)..end.min(print.first_row + width) {
+                let weight = splat(simd, flux[print.point] * print.down[row - print.first_row]);
+                let pixels = &mut band[(row - start) * columns + print.first_column..][..print.across.len()];
+                let lanes = lanes::<_, f64>(simd);
+                for (pixels, across) in pixels.chunks_exact_mut(lanes).zip(print.across.chunks_exact(lanes)) {
+                    store(load(simd, across, 0).mul_add(weight, load(simd, pixels, 0)), pixels, 0);
+                }
+            }
+        }))
+    });
+    Ok(pixels)
+}
+
+/// The transpose of [`spread`]: the derivative by each flux, from those by the pixels.
+pub(crate) fn gather(raster: &Raster, points: &Scattered<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
+    const POINTS_PER_TASK: usize = 2048;
+    let mut derivatives = try_filled(0.0, points.flux.len())?;
+    team.map((0..).step_by(POINTS_PER_TASK).zip(derivatives.chunks_mut(POINTS_PER_TASK)), |(start, derivatives)| {
+        let indices: Range<usize> = start..start + derivatives.len();
+        with_simd!(simd => footprints(simd, raster, points, indices, #[inline(always)] |print| {
+            let (mut sum, lanes) = (splat(simd, 0f64), lanes::<_, f64>(simd));
+            for (row, &down) in (print.first_row..).zip(print.down) {
+                let pixels = &pixels[row * raster.shape[1] + print.first_column..][..print.across.len()];
+                let mut along = splat(simd, 0f64);
+                for (pixels, across) in pixels.chunks_exact(lanes).zip(print.across.chunks_exact(lanes)) {
+                    along = load(simd, across, 0).mul_add(load(simd, pixels, 0), along);
+                }
+                sum = along.mul_add(down, sum);
+            }
+            derivatives[print.point - start] = sum.reduce_sum();
+        }))
+    });
+    Ok(derivatives)
+}

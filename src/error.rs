@@ -1,0 +1,70 @@
+//! The one error type.
+
+use std::fmt;
+
+/// What went wrong, broadly. The message of the [`Error`] names the cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument is wrong, or past a stated limit.
+    InvalidInput,
+    /// The work does not fit in host memory, in GPU memory or under the plan's memory limit.
+    OutOfMemory,
+    /// A GPU was asked for and cannot be used.
+    Device,
+    /// The plan's interrupt callback stopped the call.
+    Interrupted,
+}
+
+/// A failed call. The plan that returned it still works.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The result of every fallible call in this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// The broad class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Says where the failure lies, as in "walker 3: ...".
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
+        Self::new(self.kind, format!("{place}: {}", self.message))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// An [`ErrorKind::InvalidInput`] with a formatted message.
+macro_rules! invalid {
+    ($($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::InvalidInput, format!($($message)+))
+    };
+}
+
+/// Returns an [`ErrorKind::InvalidInput`] unless the condition holds. NaN fails any comparison, and so the check.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::invalid!($($message)+));
+        }
+    };
+}
+
+pub(crate) use {invalid, require};

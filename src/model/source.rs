@@ -1,0 +1,200 @@
+//! One component of one walker, with every field resolved to plain numbers.
+
+use super::{ARCSEC, Field, Origin, Reals};
+use crate::error::{Result, invalid, require};
+
+/// The largest radius or width, in fringes of the longest baseline. A profile's cost grows as its square.
+const MOST_FRINGES_IN_SIZE: f64 = 1e4;
+/// The largest offset, in fringes of the longest baseline.
+const MOST_FRINGES_IN_OFFSET: f64 = 1e5;
+
+/// galario's rendering of an evenly spaced profile onto a square image.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sweep<'a> {
+    /// Jy/pixel at the radii `first_radius + k * radius_step`, which are in pixels.
+    pub values: &'a [f64],
+    pub first_radius: f64,
+    pub radius_step: f64,
+    pub cos_inc: f64,
+    /// Jy in the central pixel.
+    pub centre: f64,
+}
+
+impl Sweep<'_> {
+    /// The pixel this many rows and columns from the centre.
+    #[inline(always)]
+    pub fn pixel(&self, rows: f64, columns: f64) -> f64 {
+        if rows == 0.0 && columns == 0.0 {
+            return self.centre;
+        }
+        let deprojected = columns / self.cos_inc;
+        let position = ((deprojected * deprojected + rows * rows).sqrt() - self.first_radius) / self.radius_step;
+        let below = position.max(0.0) as usize;
+        match self.values.get(below..below.saturating_add(2)) {
+            Some(&[inner, outer]) => inner + (position - below as f64) * (outer - inner),
+            _ => 0.0,
+        }
+    }
+
+    /// The radius, in pixels, from which every pixel is zero.
+    pub fn outer_radius(&self) -> f64 {
+        self.first_radius + self.radius_step * (self.values.len() as f64 - 1.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Pixels<'a> {
+    Stored(Reals<'a>),
+    Swept(Sweep<'a>),
+}
+
+/// An image, or a cube when it has frequencies.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Picture<'a> {
+    pub pixels: Pixels<'a>,
+    pub shape: [usize; 2],
+    pub pixel_size: f64,
+    pub origin: Origin,
+    pub frequency: Option<&'a [f64]>,
+    /// Sample as galario does, with no promise of accuracy.
+    pub bilinear: bool,
+}
+
+impl Picture<'_> {
+    /// The plane within a tenth of the channel spacing of `frequency`. An image has one plane for all.
+    pub fn plane_at(&self, frequency: f64) -> Option<usize> {
+        let Some(planes) = self.frequency else { return Some(0) };
+        let last = planes.len() - 1;
+        let rising = planes[last] >= planes[0];
+        let after = planes.partition_point(|&plane| (plane < frequency) == rising).min(last);
+        let before = after.saturating_sub(1);
+        let nearer_before = (planes[before] - frequency).abs() < (planes[after] - frequency).abs();
+        let plane = if nearer_before { before } else { after };
+        let neighbours = [plane.wrapping_sub(1), plane + 1].into_iter().filter_map(|index| planes.get(index));
+        let spacing = neighbours.map(|other| (other - planes[plane]).abs()).reduce(f64::min);
+        let slack = spacing.map_or(1e-6 * planes[plane], |spacing| spacing / 10.0);
+        ((planes[plane] - frequency).abs() <= slack).then_some(plane)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scattered<'a> {
+    pub east: &'a [f64],
+    pub north: &'a [f64],
+    pub flux: &'a [f64],
+    /// The least and greatest of `east`, then of `north`.
+    pub bounds: [[f64; 2]; 2],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape<'a> {
+    Picture(Picture<'a>),
+    Profile {
+        radius: &'a [f64],
+        intensity: Reals<'a>,
+    },
+    Point {
+        flux: f64,
+    },
+    Disk {
+        flux: f64,
+        radius: f64,
+    },
+    /// A Gaussian is a ring of radius 0.
+    Ring {
+        flux: f64,
+        radius: f64,
+        sigma: f64,
+    },
+    Points(Scattered<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Source<'a> {
+    pub shape: Shape<'a>,
+    pub inc: f64,
+    pub pa: f64,
+    pub offset: [f64; 2],
+    /// The spectral index and its reference frequency.
+    pub spectrum: Option<(f64, f64)>,
+    /// Whether the plan's beam attenuates it.
+    pub attenuated: bool,
+}
+
+/// Turns a position in a component's frame, `[east, north]`, by the position angle onto the sky.
+pub(crate) fn rotate([east, north]: [f64; 2], pa: f64) -> [f64; 2] {
+    let (sin, cos) = pa.sin_cos();
+    [cos * east + sin * north, cos * north - sin * east]
+}
+
+impl<'a> Source<'a> {
+    /// A source at the phase centre, face-on and not turned.
+    pub fn centred(shape: Shape<'a>) -> Self {
+        Self { shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None, attenuated: true }
+    }
+
+    /// The angles that bound the cost of a call, each with the most fringes it may span.
+    fn extents(&self) -> impl Iterator<Item = (Field, f64, f64)> {
+        let size = |field, angle| Some((field, angle, MOST_FRINGES_IN_SIZE));
+        let offset = |field, angle: f64| Some((field, angle.abs(), MOST_FRINGES_IN_OFFSET));
+        let own = match self.shape {
+            Shape::Picture(_) | Shape::Point { .. } => [None, None],
+            Shape::Profile { radius, .. } => [size(Field::Radius, radius[radius.len() - 1]), None],
+            Shape::Disk { radius, .. } => [size(Field::Radius, radius), None],
+            Shape::Ring { radius, sigma, .. } => [size(Field::Radius, radius), size(Field::Sigma, sigma)],
+            Shape::Points(Scattered { bounds: [east, north], .. }) => {
+                [offset(Field::East, east[1].max(-east[0])), offset(Field::North, north[1].max(-north[0]))]
+            }
+        };
+        own.into_iter().chain([offset(Field::Dra, self.offset[0]), offset(Field::Ddec, self.offset[1])]).flatten()
+    }
+
+    /// Checks that baselines up to `longest` can sample this source, whatever its angles.
+    pub fn check_baseline(&self, longest: f64) -> Result<()> {
+        const HINT: &str = "angles are in radians and (u, v) in wavelengths: was arcsec passed as radians?";
+        if let Shape::Picture(Picture { pixel_size, .. }) = self.shape {
+            let enough = 0.5 / longest;
+            // The slack admits a pixel size computed as 1 / (2 * longest) with other rounding.
+            if pixel_size > enough * (1.0 + 1e-14) {
+                // Rounded down, so that the printed size passes.
+                let printed = enough * (1.0 - 1e-6);
+                let hint = if pixel_size > 1e3 * enough { format!("; {HINT}") } else { String::new() };
+                return Err(invalid!(
+                    "pixel_size {pixel_size:e} is too coarse for the longest baseline, {longest:.6e} wavelengths: \
+                     use a pixel_size of at most {printed:.6e} radians ({:.6e} arcsec){hint}",
+                    printed / ARCSEC
+                ));
+            }
+        }
+        for (field, angle, most) in self.extents() {
+            require!(
+                angle * longest <= most,
+                "{field} reaches {angle:e} radians, {:.3e} fringes of the longest baseline, and the limit is {most}; {HINT}",
+                angle * longest
+            );
+            require!(angle <= std::f64::consts::PI, "{field} reaches {angle:e} radians, past the whole sky; {HINT}");
+        }
+        Ok(())
+    }
+
+    /// Checks that this source is defined at each of the data's frequencies.
+    pub fn check_frequencies(&self, frequencies: Option<&[f64]>) -> Result<()> {
+        require!(
+            self.spectrum.is_none() || frequencies.is_some(),
+            "a spectral_index needs a plan with a frequency for each row"
+        );
+        if let Shape::Picture(cube @ Picture { frequency: Some(planes), .. }) = self.shape {
+            let frequencies =
+                frequencies.ok_or_else(|| invalid!("a cube needs a plan with a frequency for each row"))?;
+            if let Some(frequency) = frequencies.iter().find(|&&frequency| cube.plane_at(frequency).is_none()) {
+                return Err(invalid!(
+                    "rows at frequency {frequency} Hz have no plane within a tenth of the channel spacing; \
+                     the cube's planes run from {} to {} Hz",
+                    planes[0],
+                    planes[planes.len() - 1]
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! The choices made when a plan is built.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Device;
+use crate::error::{Result, require};
+use crate::model::{Beam, Precision};
+
+pub(super) type Interrupt = Arc<dyn Fn() -> bool + Send + Sync>;
+
+/// How a [`Plan`](crate::Plan) computes. The default is the CPU, in double precision, to a tolerance of 1e-6.
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    pub(super) devices: Vec<Device>,
+    pub(super) precision: Precision,
+    tolerance: Option<f64>,
+    pub(super) threads: Option<usize>,
+    pub(super) memory_limit: Option<usize>,
+    pub(super) beam: Option<Beam>,
+    pub(super) interrupt: Option<Interrupt>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            devices: vec![Device::Cpu],
+            precision: Precision::Double,
+            tolerance: None,
+            threads: None,
+            memory_limit: None,
+            beam: None,
+            interrupt: None,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Computes on one device. A GPU that cannot be used is an error, never a reason to use the CPU.
+    pub fn device(self, device: Device) -> Self {
+        self.devices([device])
+    }
+
+    /// Drives several devices at once. Each holds all the data; a call splits its batch among them, or the
+    /// points when there is one model. The gradient of one model uses the first device alone.
+    pub fn devices(self, devices: impl IntoIterator<Item = Device>) -> Self {
+        Self { devices: devices.into_iter().collect(), ..self }
+    }
+
+    /// Sets the precision of the tables, the data and the arithmetic.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Bounds the error of every visibility, as a fraction of the model's summed absolute flux.
+    /// Double: 1e-6 by default, down to 1e-12. Single: 1e-4 by default, down to 1e-5.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Sets the number of host threads for each call, in place of [`default_threads`](crate::default_threads).
+    /// It never changes a result.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Bounds the bytes that a call works in on each device. Batches are cut to fit. On a GPU the limit covers
+    /// the data too, which are streamed through when they would take more than half of it.
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Attenuates every model by a primary beam.
+    pub fn beam(self, beam: Beam) -> Self {
+        Self { beam: Some(beam), ..self }
+    }
+
+    /// Has a long call ask `stop`, on the calling thread and about twenty times a second, whether to give up
+    /// with [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted).
+    pub fn interrupt(self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { interrupt: Some(Arc::new(stop)), ..self }
+    }
+
+    pub(super) fn chosen_tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(if self.precision == Precision::Single { 1e-4 } else { 1e-6 })
+    }
+
+    /// Checks the options and replaces [`Device::Auto`] by its choice.
+    pub(super) fn resolved(&self, has_frequency: bool) -> Result<Self> {
+        let tolerance = self.chosen_tolerance();
+        let (name, least) = if self.precision == Precision::Single { ("single", 1e-5) } else { ("double", 1e-12) };
+        // The slack admits a power of ten that was computed with rounding.
+        require!(
+            tolerance >= least * (1.0 - 1e-6) && tolerance < 1.0,
+            "tolerance is {tolerance:e}, but must be at least {least:e} in {name} precision, and below 1"
+        );
+        require!(self.threads != Some(0), "threads is 0, but must be at least 1");
+        require!(self.memory_limit != Some(0), "memory_limit is 0, but must be a positive number of bytes");
+        require!((1..=64).contains(&self.devices.len()), "device lists {} devices, not 1 to 64", self.devices.len());
+        self.beam.iter().try_for_each(|beam| beam.check(has_frequency))?;
+        Ok(self.clone().devices(self.devices.iter().map(|device| device.resolve())))
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Options")
+            .field("devices", &self.devices)
+            .field("precision", &self.precision)
+            .field("tolerance", &self.chosen_tolerance())
+            .field("threads", &self.threads)
+            .field("memory_limit", &self.memory_limit)
+            .field("beam", &self.beam)
+            .finish_non_exhaustive()
+    }
+}

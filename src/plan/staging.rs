@@ -1,0 +1,74 @@
+//! Moves through the host the arrays that a plan's devices cannot use where they are.
+
+use std::borrow::Cow;
+
+use super::Engine;
+use crate::cuda;
+use crate::error::Result;
+use crate::model::{Field, Model, Output, Reals, Target};
+use crate::runtime::{try_collect, try_filled};
+
+pub(super) fn to_host(values: Reals<'_>) -> Result<Vec<f64>> {
+    match values {
+        Reals::Single(values) => try_collect(values.iter().map(|&value| value.into())),
+        Reals::Double(values) => try_collect(values.iter().copied()),
+        Reals::Device(array) => cuda::download(array),
+    }
+}
+
+pub(super) fn fill(target: Target<'_>, value: f64) -> Result<()> {
+    match target {
+        Target::Device(array) => cuda::fill(array, value),
+        host => {
+            host.store(0, std::iter::repeat(value), false);
+            Ok(())
+        }
+    }
+}
+
+/// `model` with every field in host doubles, but for the pixels and intensities that `engine` reads in place.
+pub(super) fn localise<'a, 'b>(model: &'a Model<'b>, engine: &Engine<'_>) -> Result<Cow<'a, Model<'b>>> {
+    localise_for(model, |array| engine.reaches(Target::Device(array)))
+}
+
+pub(super) fn localise_for<'a, 'b>(
+    model: &'a Model<'b>,
+    reaches: impl Fn(crate::DeviceArray<'_>) -> bool,
+) -> Result<Cow<'a, Model<'b>>> {
+    let mut local = Cow::Borrowed(model);
+    for (index, component) in model.components.iter().enumerate() {
+        for (field, values) in component.fields() {
+            let usable = match values.reals() {
+                Reals::Double(_) => true,
+                Reals::Single(_) => field == Field::Pixels,
+                Reals::Device(array) => matches!(field, Field::Pixels | Field::Intensity) && reaches(array),
+            };
+            if !usable {
+                local.to_mut().components[index].set(field, values.replaced(to_host(values.reals())?));
+            }
+        }
+    }
+    Ok(local)
+}
+
+/// Runs `work` on `targets`. One on a GPU that is not marked as directly writable is replaced by host memory,
+/// and uploaded afterwards.
+pub(super) fn with_targets<R>(
+    targets: &[(Target<'_>, bool)],
+    work: impl FnOnce(&[Target<'_>]) -> Result<R>,
+) -> Result<R> {
+    let stand_in = |&(target, direct): &(Target<'_>, bool)| {
+        (matches!(target, Target::Device(_)) && !direct).then(|| try_filled(0.0, target.len())).transpose()
+    };
+    let mut stand_ins = targets.iter().map(stand_in).collect::<Result<Vec<Option<Vec<f64>>>>>()?;
+    let usable = targets.iter().zip(&mut stand_ins);
+    let usable: Vec<_> =
+        usable.map(|((target, _), host)| host.as_deref_mut().map_or(*target, |host| Output::from(host).0)).collect();
+    let result = work(&usable)?;
+    for ((target, _), host) in targets.iter().zip(stand_ins) {
+        if let (Target::Device(array), Some(host)) = (target, host) {
+            cuda::upload(&host, *array)?;
+        }
+    }
+    Ok(result)
+}

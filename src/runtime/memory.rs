@@ -1,0 +1,101 @@
+//! Host memory, asked for in ways that fail with an error rather than end the process.
+
+use std::fmt;
+
+use bytemuck::{Pod, Zeroable};
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// A size that prints in a unit that suits it.
+pub(crate) struct Bytes(pub usize);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|(unit, _)| self.0 as f64 >= *unit) {
+            Some((unit, name)) => write!(formatter, "{:.2} {name}", self.0 as f64 / unit),
+            None => write!(formatter, "{} bytes", self.0),
+        }
+    }
+}
+
+/// Requests below this are not worth a look at what the system has free.
+const LARGE: usize = 256 << 20;
+
+/// The bytes of the machine or container: all of them, and those available now.
+fn host_memory() -> (usize, usize) {
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    if system.total_memory() == 0 {
+        return (usize::MAX, usize::MAX);
+    }
+    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    (total as usize, system.available_memory().min(total) as usize)
+}
+
+/// The most that one call may ask of the host when its plan sets no limit.
+pub(crate) fn host_memory_share() -> usize {
+    static TOTAL: super::Guarded<Option<usize>> = super::Guarded::new(None);
+    TOTAL.with(|total| *total.get_or_insert_with(|| host_memory().0)) / 4 * 3
+}
+
+pub(crate) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    let mut vector = Vec::new();
+    // Linux grants more than it has, and kills the process when the pages are touched.
+    if (bytes >= LARGE && bytes > host_memory().1 / 10 * 9) || vector.try_reserve_exact(len).is_err() {
+        let message =
+            format!("out of memory: cannot allocate {}; use a smaller model, batch or data set", Bytes(bytes));
+        return Err(Error::new(ErrorKind::OutOfMemory, message));
+    }
+    ask_for_huge_pages(vector.as_ptr() as usize, bytes);
+    Ok(vector)
+}
+
+pub(crate) fn try_filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut vector = try_with_capacity(len)?;
+    vector.resize(len, value);
+    Ok(vector)
+}
+
+pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut vector = try_with_capacity(items.len())?;
+    vector.extend(items);
+    Ok(vector)
+}
+
+/// Transposing a grid touches a new small page with every access.
+fn ask_for_huge_pages(address: usize, bytes: usize) {
+    const HUGE: usize = 2 << 20;
+    #[cfg(target_os = "linux")]
+    if bytes >= 2 * HUGE {
+        let (start, end) = (address.next_multiple_of(HUGE), (address + bytes) / HUGE * HUGE);
+        // SAFETY: the range lies inside one allocation, and the advice does not change its contents.
+        unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE) };
+    }
+    let _ = (address, bytes);
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+/// Aligned scratch memory of any element type, which grows and is reused from call to call.
+#[derive(Default)]
+pub(crate) struct Buffer(Vec<CacheLine>);
+
+impl Buffer {
+    /// `len` elements, holding whatever was left in them.
+    pub fn take<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
+        let lines = len.saturating_mul(size_of::<T>()).div_ceil(size_of::<CacheLine>());
+        if lines > self.0.len() {
+            self.0 = Vec::new();
+            self.0 = try_filled(CacheLine::zeroed(), lines)?;
+        }
+        Ok(bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.0)[..len * size_of::<T>()]))
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.0.as_slice())
+    }
+}

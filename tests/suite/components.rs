@@ -1,0 +1,108 @@
+//! The tolerance promise for closed forms, cubes, scattered points, spectra, beams and sums.
+
+use cittert::Field::*;
+use cittert::{ARCSEC, Device, Kind, Options, Precision};
+use fastrand::Rng;
+
+use crate::reference::{Dish, Part, Pattern, model};
+use crate::samples::*;
+
+on_each_device!(
+    each_kind_holds_under_each_beam,
+    sums_hold,
+    closed_forms_of_any_size_hold,
+    one_bright_point_among_many_holds,
+    a_corner_pixel_holds_under_a_beam,
+    every_row_may_have_its_own_frequency,
+);
+
+fn each_kind_holds_under_each_beam(device: Device) {
+    for (seed, dish) in (1..).zip(dishes()) {
+        let observation = Observation::new(900, seed).in_bands().through(dish);
+        for part in one_of_each(&mut Rng::with_seed(seed)) {
+            let part = if seed % 2 == 0 { part } else { with_spectrum(part, 2.5) };
+            observation.assert_promise(device, &[part], ARCSEC, KEY_ACCURACIES);
+        }
+    }
+}
+
+fn sums_hold(device: Device) {
+    for dish in dishes() {
+        let parts = (0..)
+            .zip(one_of_each(&mut Rng::with_seed(5)))
+            .map(|(index, part)| with_spectrum(part, f64::from(index % 3 - 1)));
+        Observation::new(600, 5).in_bands().through(dish).assert_promise(
+            device,
+            &parts.collect::<Vec<_>>(),
+            ARCSEC,
+            KEY_ACCURACIES,
+        );
+    }
+}
+
+fn closed_forms_of_any_size_hold(device: Device) {
+    let observation = Observation::new(400, 6);
+    // Short baselines too, where the widest forms still have some flux.
+    let shrunk =
+        |values: &[f64]| values.iter().enumerate().map(|(row, value)| value * 0.1f64.powi(row as i32 / 100)).collect();
+    let observation = Observation { u: shrunk(&observation.u), v: shrunk(&observation.v), ..observation };
+    for size in [0.0, 1e-5, 0.02, 1.0, 30.0].map(|size| size * ARCSEC) {
+        let sized =
+            |kind, field| Part::new(kind, [(Flux, vec![-2.0]), (field, vec![size])]).with(Inc, 1.0).with(Pa, 0.4);
+        let rings = [0.0, 0.05].map(|blur| sized(Kind::Ring, Radius).with(Sigma, blur * size));
+        for part in rings.into_iter().chain([sized(Kind::Gaussian, Sigma), sized(Kind::Disk, Radius)]) {
+            observation.assert_promise(device, &[part], size, accuracies());
+        }
+    }
+}
+
+/// All the flux is in a corner of the raster, where no error averages out.
+fn one_bright_point_among_many_holds(device: Device) {
+    let mut rng = Rng::with_seed(7);
+    let [mut east, mut north] = [(); 2].map(|()| uniform(&mut rng, 1500, -0.5 * ARCSEC, 0.5 * ARCSEC));
+    let mut flux = vec![0.0; 1500];
+    (east[0], north[0], flux[0]) = (0.5 * ARCSEC, -0.5 * ARCSEC, 1.0);
+    let points = Part::new(Kind::Points, [(East, east), (North, north), (Flux, flux)]).placed(1.0, 2.0 * ARCSEC, 0.0);
+    Observation::new(4000, 7).assert_promise(device, &[points], 3.0 * ARCSEC, accuracies());
+}
+
+fn a_corner_pixel_holds_under_a_beam(device: Device) {
+    let mut pixels = vec![0.0; 90 * 70];
+    pixels[0] = 1.0;
+    let corner = Part::image(pixels, [90, 70], 0.02 * ARCSEC);
+    for pattern in [
+        Pattern::Airy { diameter: 12.0 },
+        Pattern::Airy { diameter: 3000.0 },
+        Pattern::Gaussian { fwhm: 0.05 * ARCSEC, reference: None },
+    ] {
+        let dish = Dish(pattern, [0.68 * ARCSEC, 0.88 * ARCSEC]);
+        Observation::new(300, 8).in_bands().through(Some(dish)).assert_promise(
+            device,
+            std::slice::from_ref(&corner),
+            ARCSEC,
+            accuracies(),
+        );
+    }
+}
+
+fn every_row_may_have_its_own_frequency(device: Device) {
+    let mut observation = Observation::new(300, 9).in_bands().through(dishes()[3]);
+    observation.frequency.iter_mut().flatten().zip(0..).for_each(|(frequency, row)| *frequency += 1e6 * f64::from(row));
+    let parts: Vec<_> = one_of_each(&mut Rng::with_seed(9)).into_iter().map(|part| with_spectrum(part, 1.5)).collect();
+    let samples = observation.plan(options(device, (Precision::Double, 1e-9))).sample(&model(&parts)).unwrap();
+    assert_close(reals(&samples), reals(&observation.exact(&parts)), 1e-8);
+}
+
+#[test]
+fn beam_variation_is_the_change_across_a_centred_component() {
+    let (fwhm, radius) = (20.0 * ARCSEC, 3.0 * ARCSEC);
+    let dish = Dish(Pattern::Gaussian { fwhm, reference: None }, [0.0; 2]);
+    let plan = Observation::new(10, 10).through(Some(dish)).plan(Options::new());
+    let variation = |part| plan.beam_variation(&model(&[part])).unwrap();
+    let at_edge = 1.0 - 0.5f64.powf((2.0 * radius / fwhm).powi(2));
+    assert_close(&[variation(Part::new(Kind::Disk, [(Flux, vec![1.0]), (Radius, vec![radius])]))], &[at_edge], 1e-12);
+    // Radii past the emission do not count.
+    let padded = Part::profile(spaced(3001, 0.0, 10.0 * radius), |r| if r < radius { 1.0 } else { 0.0 });
+    assert_close(&[variation(padded)], &[at_edge], 0.02);
+    assert_eq!(variation(Part::image(vec![1.0], [1, 1], 1e-8)), 0.0);
+}

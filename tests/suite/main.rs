@@ -1,0 +1,16 @@
+//! The core against independent references. Each check runs on the CPU and, where there is one, on a GPU.
+
+#[macro_use]
+mod devices;
+
+mod bad_input;
+mod batches;
+mod components;
+mod gpu;
+mod gradients;
+mod images;
+mod imaging;
+mod profiles;
+mod properties;
+mod reference;
+mod samples;
