@@ -1,0 +1,52 @@
+"""Interferometer visibilities and χ² from sky models, on CPU and GPU, at a guaranteed accuracy.
+
+``V(u, v) = Σ I(l, m) exp(+2πi(ul + vm))``, with l to the east and m to the north, and ``χ² = Σ w |V_obs − V|²``.
+Angles are in radians, (u, v) in wavelengths, images in Jy/pixel, profiles in Jy/sr and frequencies in Hz.
+"""
+
+from . import _core, _process
+from ._beams import AiryBeam, GaussianBeam
+from ._core import BeamWarning
+from ._device_array import DeviceArray
+from ._grids import image_size, pixel_coordinates
+from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sum
+from ._plan import Plan, devices, sample
+from ._results import Gradient, Stats
+
+__all__ = [
+    "AiryBeam",
+    "BeamWarning",
+    "Component",
+    "Cube",
+    "DeviceArray",
+    "Disk",
+    "Gaussian",
+    "GaussianBeam",
+    "Gradient",
+    "Image",
+    "Model",
+    "Plan",
+    "Point",
+    "Points",
+    "Profile",
+    "Ring",
+    "Stats",
+    "Sum",
+    "arcsec",
+    "deg",
+    "devices",
+    "image_size",
+    "pixel_coordinates",
+    "sample",
+]
+
+__version__: str = _core.VERSION
+
+arcsec: float = _core.ARCSEC
+"""One second of arc, in radians."""
+
+deg: float = _core.DEG
+"""One degree, in radians."""
+
+_process.find_cuda_wheels()
+_process.spare_cores_in_workers()

@@ -1,0 +1,31 @@
+"""The pickle format. A pickle names only public classes, and its state carries a version."""
+
+import dataclasses
+from typing import Any
+
+_FORMAT = 1
+
+
+def versioned(state: dict[str, Any]) -> dict[str, Any]:
+    return {"format": _FORMAT, **state}
+
+
+def unversioned(state: dict[str, Any]) -> dict[str, Any]:
+    if state["format"] > _FORMAT:
+        raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
+    return {name: value for name, value in state.items() if name != "format"}
+
+
+class Record:
+    """The base of the dataclasses that pickle as their fields."""
+
+    __slots__ = ()
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        # A user's subclass may hold more.
+        return versioned(fields | getattr(self, "__dict__", {}))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in unversioned(state).items():
+            object.__setattr__(self, name, value)

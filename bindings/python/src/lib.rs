@@ -1,0 +1,60 @@
+//! `cittert._core`, the private extension module under the Python package. `_core.pyi` holds its types.
+
+mod array;
+mod call;
+mod dlpack;
+mod grid;
+mod model;
+mod plan;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use std::path::PathBuf;
+
+    use pyo3::prelude::*;
+
+    use crate::call::run;
+    #[pymodule_export]
+    use crate::dlpack::{Buffer, Tensor, borrow};
+    #[pymodule_export]
+    use crate::grid::{image_size, pixel_coordinates, to_image};
+    #[pymodule_export]
+    use crate::model::{has_derivative, rank};
+    #[pymodule_export]
+    use crate::plan::{Beam, BeamWarning, Plan};
+
+    #[pymodule_export]
+    const VERSION: &str = cittert::VERSION;
+    #[pymodule_export]
+    const ARCSEC: f64 = cittert::ARCSEC;
+    #[pymodule_export]
+    const DEG: f64 = cittert::DEG;
+
+    #[pymodule_init]
+    fn watch_for_forks() {
+        // The core notices forks from its first use on, and a pool may start before any plan is made.
+        cittert::default_threads();
+    }
+
+    #[pyfunction]
+    fn devices(py: Python<'_>) -> PyResult<Vec<String>> {
+        run(py, || Ok(cittert::devices().iter().map(ToString::to_string).collect()))
+    }
+
+    #[pyfunction]
+    fn describe(py: Python<'_>) -> PyResult<String> {
+        run(py, || Ok(cittert::describe()))
+    }
+
+    #[pyfunction]
+    fn add_cuda_library_path(folder: PathBuf) {
+        cittert::add_cuda_library_path(folder);
+    }
+
+    #[pyfunction]
+    fn set_default_threads(threads: Option<usize>) {
+        cittert::set_default_threads(threads);
+    }
+}

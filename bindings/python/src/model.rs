@@ -1,0 +1,203 @@
+//! Reads the package's model objects at the time of a call.
+
+use cittert::{Component, Field, Kind, Model, Origin, Values};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
+
+use crate::array::{Array, shown};
+use crate::call::exception;
+
+fn parse_kind(name: &str) -> PyResult<Kind> {
+    Ok(match name {
+        "Image" => Kind::Image,
+        "Cube" => Kind::Cube,
+        "Profile" => Kind::Profile,
+        "Point" => Kind::Point,
+        "Gaussian" => Kind::Gaussian,
+        "Disk" => Kind::Disk,
+        "Ring" => Kind::Ring,
+        "Points" => Kind::Points,
+        _ => return Err(PyTypeError::new_err(format!("{name} is not a kind of component"))),
+    })
+}
+
+pub fn parse_field(name: &str) -> PyResult<Field> {
+    name.parse().map_err(exception)
+}
+
+pub fn parse_origin(origin: &Bound<'_, PyAny>) -> PyResult<Origin> {
+    match origin.extract() {
+        Ok("upper") => Ok(Origin::Upper),
+        Ok("lower") => Ok(Origin::Lower),
+        _ => Err(PyValueError::new_err(format!(r#"origin is {origin:?}, but must be "upper" or "lower""#))),
+    }
+}
+
+fn axes(kind: Kind, field: Field) -> usize {
+    match (kind, field) {
+        (Kind::Cube, Field::Pixels) => 3,
+        (_, Field::Pixels) => 2,
+        _ => kind.holds_array(field).into(),
+    }
+}
+
+/// How many axes a field has for one walker.
+#[pyfunction]
+pub fn rank(kind: &str, field: &str) -> PyResult<usize> {
+    Ok(axes(parse_kind(kind)?, parse_field(field)?))
+}
+
+#[pyfunction]
+pub fn has_derivative(kind: &str, field: &str) -> PyResult<bool> {
+    Ok(parse_kind(kind)?.has_derivative(parse_field(field)?))
+}
+
+enum Value<'py> {
+    Number(f64),
+    Array(Array<'py>),
+}
+
+impl<'py> Value<'py> {
+    fn plain(object: &Bound<'py, PyAny>) -> Option<Self> {
+        if object.is_instance_of::<PyFloat>() || object.is_exact_instance_of::<PyInt>() {
+            return object.extract().ok().map(Self::Number);
+        }
+        Array::of(object).filter(|array| !array.layout.complex && !array.layout.shape.is_empty()).map(Self::Array)
+    }
+
+    /// Floats and plain arrays never reach Python's converter, which keeps a small call quick.
+    fn read(name: &Bound<'py, PyString>, object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Some(value) = Self::plain(object) {
+            return Ok(value);
+        }
+        static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let converted = CONVERT.import(name.py(), "cittert._convert", "field")?.call1((name, object))?;
+        Self::plain(&converted).ok_or_else(|| PyTypeError::new_err(format!("{name} must hold real numbers")))
+    }
+
+    fn shape(&self) -> &[usize] {
+        match self {
+            Self::Number(_) => &[],
+            Self::Array(array) => &array.layout.shape,
+        }
+    }
+}
+
+/// A field that is set.
+pub struct Entry<'py> {
+    pub name: Bound<'py, PyString>,
+    pub field: Field,
+    value: Value<'py>,
+    batched: bool,
+}
+
+impl<'py> Entry<'py> {
+    fn read(kind: Kind, name: Bound<'py, PyString>, component: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
+        let (field, object) = (parse_field(name.to_str()?)?, component.getattr(&name)?);
+        if object.is_none() && matches!(field, Field::SpectralIndex | Field::ReferenceFrequency) {
+            return Ok(None);
+        }
+        let value = Value::read(&name, &object)?;
+        let (shape, axes) = (value.shape(), axes(kind, field));
+        if shape.len() != axes && shape.len() != axes + 1 {
+            let one = if axes == 0 { "a number".into() } else { format!("{axes}-D") };
+            return Err(PyValueError::new_err(format!(
+                "{name} has shape {}, but in {kind:?} it must be {one}, or {}-D for a batch",
+                shown(shape),
+                axes + 1
+            )));
+        }
+        Ok(Some(Self { name, field, batched: shape.len() > axes, value }))
+    }
+
+    pub fn array(&self) -> Option<&Array<'py>> {
+        match &self.value {
+            Value::Number(_) => None,
+            Value::Array(array) => Some(array),
+        }
+    }
+
+    pub fn shape_per_walker(&self) -> &[usize] {
+        &self.value.shape()[self.batched.into()..]
+    }
+
+    fn values(&self) -> Values<'_> {
+        match &self.value {
+            Value::Number(number) => (*number).into(),
+            Value::Array(array) if self.batched => Values::batched(array.values(), array.layout.shape[0]),
+            Value::Array(array) => array.values(),
+        }
+    }
+}
+
+/// A component, converted.
+pub struct Part<'py> {
+    pub kind: Kind,
+    origin: Origin,
+    pub entries: Vec<Entry<'py>>,
+}
+
+impl<'py> Part<'py> {
+    fn read(component: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let py = component.py();
+        let kind = parse_kind(component.getattr(intern!(py, "_kind"))?.extract()?)?;
+        let origin = match kind {
+            Kind::Image | Kind::Cube => parse_origin(&component.getattr(intern!(py, "origin"))?)?,
+            _ => Origin::default(),
+        };
+        let names = component.getattr(intern!(py, "_fields"))?.cast_into::<PyTuple>()?;
+        let mut entries = Vec::with_capacity(names.len());
+        for name in names {
+            entries.extend(Entry::read(kind, name.cast_into()?, component)?);
+        }
+        Ok(Self { kind, origin, entries })
+    }
+
+    fn component(&self) -> Component<'_> {
+        let mut component = Component::new(self.kind).origin(self.origin);
+        for entry in &self.entries {
+            if let (Field::Pixels, &[.., rows, columns]) = (entry.field, entry.value.shape()) {
+                component = component.shape([rows, columns]);
+            }
+            component.set(entry.field, entry.values());
+        }
+        component
+    }
+}
+
+/// A model, converted. It keeps alive the arrays that the core's [`Model`] borrows.
+pub struct Parts<'py>(pub Vec<Part<'py>>);
+
+impl<'py> Parts<'py> {
+    pub fn read(model: &Bound<'py, PyAny>) -> PyResult<Self> {
+        static MODEL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = model.py();
+        if !model.is_instance(MODEL.import(py, "cittert._models", "Model")?)? {
+            let found = model.get_type().name()?;
+            return Err(PyTypeError::new_err(format!(
+                "model must be a component, such as an Image or a Profile, or a sum of them, not {found}"
+            )));
+        }
+        let components = model.getattr(intern!(py, "components"))?.cast_into::<PyTuple>()?;
+        components.iter().map(|component| Part::read(&component)).collect::<PyResult<_>>().map(Self)
+    }
+
+    /// The core's model, and its number of walkers if it is a batch.
+    pub fn model(&self) -> PyResult<(Model<'_>, Option<usize>)> {
+        let model: Model<'_> = self.0.iter().map(Part::component).collect();
+        let batch = model.batch().map_err(exception)?;
+        Ok((model, batch))
+    }
+
+    pub fn arrays(&self) -> impl Iterator<Item = &Array<'py>> {
+        self.0.iter().flat_map(|part| &part.entries).filter_map(Entry::array)
+    }
+}
+
+/// The shape of a result that has `shape` for each walker.
+pub fn with_batch(batch: Option<usize>, shape: &[usize]) -> Vec<usize> {
+    batch.iter().chain(shape).copied().collect()
+}

@@ -1,0 +1,285 @@
+//! The plan and its calls.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use cittert::{Complex64, Data, Derivative, Device, Model, Options, Precision};
+use numpy::PyReadonlyArray1;
+use numpy::prelude::*;
+use pyo3::exceptions::{PyUserWarning, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat};
+
+use crate::array::{Array, Layout, shaped, shown};
+use crate::call::{exception, interrupted, run};
+use crate::grid::Grid;
+use crate::model::{Entry, Parts, parse_field, parse_origin, with_batch};
+
+pyo3::create_exception!(
+    cittert,
+    BeamWarning,
+    PyUserWarning,
+    "The primary beam changes by more than 1% across a component that is attenuated at its centre alone."
+);
+
+#[pyclass(frozen, module = "cittert._core")]
+pub struct Beam(cittert::Beam);
+
+#[pymethods]
+impl Beam {
+    #[staticmethod]
+    fn gaussian(fwhm: f64, reference_frequency: Option<f64>, dra: f64, ddec: f64) -> Self {
+        Self(cittert::Beam::gaussian(fwhm, reference_frequency).offset(dra, ddec))
+    }
+
+    #[staticmethod]
+    fn airy(diameter: f64, dra: f64, ddec: f64) -> Self {
+        Self(cittert::Beam::airy(diameter).offset(dra, ddec))
+    }
+}
+
+/// The dictionary of options that the package has converted.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Choices<'py> {
+    device: Vec<String>,
+    precision: Bound<'py, PyAny>,
+    tolerance: Option<f64>,
+    threads: Option<usize>,
+    memory_limit: Option<usize>,
+    beam: Option<Bound<'py, Beam>>,
+}
+
+impl Choices<'_> {
+    fn options(&self) -> PyResult<Options> {
+        let devices: Result<Vec<Device>, _> = self.device.iter().map(|name| name.parse()).collect();
+        let precision = match self.precision.extract() {
+            Ok("single") => Precision::Single,
+            Ok("double") => Precision::Double,
+            _ => {
+                let message = format!(r#"precision is {:?}, but must be "single" or "double""#, self.precision);
+                return Err(PyValueError::new_err(message));
+            }
+        };
+        let options = Options::new().devices(devices.map_err(exception)?).precision(precision).interrupt(interrupted);
+        let options = self.tolerance.into_iter().fold(options, Options::tolerance);
+        let options = self.threads.into_iter().fold(options, Options::threads);
+        let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
+        Ok(self.beam.iter().map(|beam| beam.get().0).fold(options, Options::beam))
+    }
+}
+
+#[pyclass(frozen, module = "cittert._core")]
+pub struct Plan {
+    plan: cittert::Plan,
+    /// The shape that u was given in.
+    #[pyo3(get)]
+    shape: Vec<usize>,
+    has_beam: bool,
+    profiling: AtomicBool,
+}
+
+impl Plan {
+    /// Runs `work` on `model`, then warns if the beam calls for it.
+    fn evaluate<T: Send>(
+        &self,
+        py: Python<'_>,
+        model: &Model<'_>,
+        work: impl FnOnce(&cittert::Plan) -> cittert::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (result, uneven) =
+            run(py, || Ok((work(&self.plan)?, self.has_beam && self.plan.beam_variation(model)? > 0.01)))?;
+        if uneven {
+            // The text holds no figure, so that Python shows it once in a fit rather than on every call.
+            let message = c"the primary beam changes by more than 1% across a profile or closed form, which is \
+                attenuated at its centre alone; use its to_image() to attenuate every pixel where it lies";
+            PyErr::warn(py, &py.get_type::<BeamWarning>(), message, 2)?;
+        }
+        Ok(result)
+    }
+
+    fn first_gpu(&self) -> PyResult<usize> {
+        let gpu = |device: &Device| if let Device::Cuda(ordinal) = device { Some(*ordinal) } else { None };
+        let found = self.plan.devices().iter().find_map(gpu);
+        found.ok_or_else(|| PyValueError::new_err("on_device=True needs a plan on a GPU, but this one is on the CPU"))
+    }
+}
+
+fn per_walker(py: Python<'_>, chi2: Vec<f64>, batch: Option<usize>) -> Bound<'_, PyAny> {
+    match batch {
+        Some(_) => chi2.into_pyarray(py).into_any(),
+        None => PyFloat::new(py, chi2[0]).into_any(),
+    }
+}
+
+fn checked_out<'py>(out: &Bound<'py, PyAny>, shape: &[usize], parts: &Parts<'py>) -> PyResult<Array<'py>> {
+    let fault = match Array::of(out).filter(|out| out.layout.complex) {
+        None => "must be a contiguous array of complex64 or complex128, in C order".into(),
+        Some(out) if out.layout.shape != shape => {
+            format!("has shape {}, but the samples have shape {}", shown(&out.layout.shape), shown(shape))
+        }
+        Some(out) if parts.arrays().any(|array| array.overlaps(&out)) => "shares memory with the model".into(),
+        Some(out) => return Ok(out),
+    };
+    Err(PyValueError::new_err(format!("out {fault}")))
+}
+
+/// The derivative of an array has its precision and its device; that of a number is a double on the host.
+fn derivative_layout(entry: &Entry<'_>, batch: Option<usize>) -> Layout {
+    let shape = with_batch(batch, entry.shape_per_walker());
+    match entry.array().filter(|_| !entry.shape_per_walker().is_empty()) {
+        Some(array) => Layout { shape, ..array.layout },
+        None => Layout { shape, precision: Precision::Double, complex: false, gpu: None },
+    }
+}
+
+#[pymethods]
+impl Plan {
+    #[new]
+    fn new(
+        shape: Vec<usize>,
+        u: PyReadonlyArray1<'_, f64>,
+        v: PyReadonlyArray1<'_, f64>,
+        vis: Option<PyReadonlyArray1<'_, Complex64>>,
+        weights: Option<PyReadonlyArray1<'_, f64>>,
+        frequency: Option<PyReadonlyArray1<'_, f64>>,
+        choices: Choices<'_>,
+    ) -> PyResult<Self> {
+        let mut data = Data::new(u.as_slice()?, v.as_slice()?);
+        if let Some(vis) = &vis {
+            data = data.vis(vis.as_slice()?);
+        }
+        if let Some(weights) = &weights {
+            data = data.weights(weights.as_slice()?);
+        }
+        if let Some(frequency) = &frequency {
+            data = data.frequency(frequency.as_slice()?);
+        }
+        let options = choices.options()?;
+        let plan = run(u.py(), || cittert::Plan::new(data, &options))?;
+        Ok(Self { plan, shape, has_beam: choices.beam.is_some(), profiling: false.into() })
+    }
+
+    fn chi2<'py>(&self, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, parts) = (model.py(), Parts::read(model)?);
+        let (model, batch) = parts.model()?;
+        Ok(per_walker(py, self.evaluate(py, &model, |plan| plan.chi2_batch(&model))?, batch))
+    }
+
+    /// The package has checked that `out` is writable.
+    fn sample<'py>(
+        &self,
+        model: &Bound<'py, PyAny>,
+        out: Option<&Bound<'py, PyAny>>,
+        on_device: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, parts) = (model.py(), Parts::read(model)?);
+        let (model, batch) = parts.model()?;
+        let shape = with_batch(batch, &self.shape);
+        let mut samples = match out {
+            Some(out) => checked_out(out, &shape, &parts)?,
+            None => {
+                let gpu = on_device.then(|| self.first_gpu()).transpose()?;
+                Array::empty(py, Layout { shape, precision: self.plan.precision(), complex: true, gpu })?
+            }
+        };
+        // SAFETY: the array is new, or is writable and overlaps none of the model's.
+        let output = unsafe { samples.output() };
+        self.evaluate(py, &model, |plan| plan.sample_into(&model, output))?;
+        samples.into_result()
+    }
+
+    /// χ², and for each component a dictionary of the `wanted` derivatives, or of all that exist.
+    fn gradient<'py>(
+        &self,
+        model: &Bound<'py, PyAny>,
+        wanted: Option<Vec<(usize, String)>>,
+    ) -> PyResult<(Bound<'py, PyAny>, Vec<Bound<'py, PyDict>>)> {
+        let (py, parts) = (model.py(), Parts::read(model)?);
+        let (model, batch) = parts.model()?;
+        let parse = |(index, name): &(usize, String)| Ok((*index, parse_field(name)?));
+        let wanted: Option<Vec<_>> =
+            wanted.map(|wanted| wanted.iter().map(parse).collect::<PyResult<_>>()).transpose()?;
+        let mut slots = Vec::new();
+        for (index, part) in parts.0.iter().enumerate() {
+            for entry in &part.entries {
+                let exists = part.kind.has_derivative(entry.field);
+                if wanted.as_ref().map_or(exists, |wanted| wanted.contains(&(index, entry.field))) {
+                    slots.push((index, entry, Array::empty(py, derivative_layout(entry, batch))?));
+                }
+            }
+        }
+        let mut derivatives: Vec<_> = (slots.iter_mut())
+            // SAFETY: each array is new.
+            .map(|(index, entry, array)| Derivative::new(*index, entry.field, unsafe { array.output() }))
+            .collect();
+        let chi2 = self.evaluate(py, &model, |plan| plan.gradient_into(&model, &mut derivatives))?;
+        drop(derivatives);
+        let fields: Vec<_> = parts.0.iter().map(|_| PyDict::new(py)).collect();
+        for (index, entry, array) in slots {
+            fields[index].set_item(&entry.name, array.into_result()?)?;
+        }
+        Ok((per_walker(py, chi2, batch), fields))
+    }
+
+    fn dirty_image<'py>(
+        &self,
+        shape: [usize; 2],
+        pixel_size: f64,
+        model: Option<&Bound<'py, PyAny>>,
+        origin: &Bound<'py, PyAny>,
+    ) -> PyResult<Grid<'py>> {
+        let (py, origin) = (origin.py(), parse_origin(origin)?);
+        let Some(parts) = model.map(Parts::read).transpose()? else {
+            return shaped(py, run(py, || self.plan.dirty_image(shape, pixel_size, origin, None))?, shape.into());
+        };
+        let (model, batch) = parts.model()?;
+        let pixels = self.evaluate(py, &model, |plan| plan.dirty_image(shape, pixel_size, origin, Some(&model)))?;
+        shaped(py, pixels, with_batch(batch, &shape))
+    }
+
+    /// The rows, from which an equal plan can be built.
+    fn data<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (data, columns) = (run(py, || self.plan.data())?, PyDict::new(py));
+        columns.set_item("u", data.u.into_pyarray(py))?;
+        columns.set_item("v", data.v.into_pyarray(py))?;
+        columns.set_item("vis", data.vis.map(|vis| vis.into_pyarray(py)))?;
+        columns.set_item("weights", data.weights.into_pyarray(py))?;
+        columns.set_item("frequency", data.frequency.map(|frequency| frequency.into_pyarray(py)))?;
+        Ok(columns)
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (stats, figures) = (run(py, || Ok(self.plan.stats()))?, PyDict::new(py));
+        macro_rules! copy {
+            ($($name:ident),+) => { $(figures.set_item(stringify!($name), stats.$name)?;)+ };
+        }
+        copy!(calls, models, bytes_to_device, bytes_from_device, host_memory, device_memory);
+        copy!(prepare_seconds, upload_seconds, transform_seconds, pass_seconds, download_seconds);
+        Ok(figures)
+    }
+
+    #[getter]
+    fn profiling(&self) -> bool {
+        self.profiling.load(Relaxed)
+    }
+
+    fn set_profiling(&self, on: bool) {
+        self.profiling.store(on, Relaxed);
+        self.plan.set_profiling(on);
+    }
+
+    #[getter]
+    fn devices(&self) -> Vec<String> {
+        self.plan.devices().iter().map(ToString::to_string).collect()
+    }
+
+    #[getter]
+    fn tolerance(&self) -> f64 {
+        self.plan.tolerance()
+    }
+
+    #[getter]
+    fn threads(&self) -> usize {
+        self.plan.threads()
+    }
+}

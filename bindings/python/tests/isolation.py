@@ -1,0 +1,28 @@
+"""Runs the tests that fork, take signals or exhaust memory in an interpreter of their own."""
+
+import os
+import signal
+import subprocess
+import sys
+
+
+def run_python(*arguments, **variables):
+    """The output of a new interpreter, which must succeed. It sees this one's modules, and no thread settings."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    environment |= {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_WAIT_POLICY": "passive", **variables}
+    command = [sys.executable, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as process:
+        try:
+            output, errors = process.communicate(timeout=180)
+        except subprocess.TimeoutExpired:
+            # Hung workers would keep the pipes open.
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    assert process.returncode == 0, errors
+    return output
+
+
+def run_alone(function, *arguments, **variables):
+    module = function.__module__
+    return run_python("-c", f"import {module}; {module}.{function.__name__}(*{arguments!r})", **variables)
