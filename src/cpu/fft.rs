@@ -66,7 +66,7 @@ mod engine {
     use std::ffi::c_void;
     use std::sync::PoisonError;
 
-    use fftw::ffi;
+    use fftw_sys as ffi;
 
     use super::*;
     use crate::runtime::{Buffer, Guarded};
