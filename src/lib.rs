@@ -36,6 +36,8 @@
 mod cpu;
 mod cuda;
 mod error;
+#[cfg(feature = "capi")]
+mod ffi;
 mod model;
 mod numerics;
 mod plan;

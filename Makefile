@@ -1,0 +1,94 @@
+# make                  the C library            make test      every test, after its own set-up
+# make install PREFIX=  install it               make lint      formatters, clippy and mypy
+# make demo [DATA=file] fit a disc and plot it   make header    regenerate include/cittert.h
+# make python           the package, in .venv    make shipping  install a wheel, an sdist and a clone (slow)
+#
+# FFTW=0 or FFTW=1 overrides the choice of FFT engine, which is FFTW when pkg-config finds it.
+
+CARGO ?= cargo
+PYTHON ?= python3
+VENV ?= .venv
+CARGO_TARGET_DIR ?= target
+FFTW ?= $(shell pkg-config --exists fftw3 fftw3f 2>/dev/null && echo 1 || echo 0)
+
+ifeq ($(FFTW),1)
+ENGINE := fftw
+FEATURES := --features fftw
+FFTW_FOLDERS := $(patsubst -L%,%,$(shell pkg-config --libs-only-L fftw3 fftw3f 2>/dev/null))
+ifneq ($(FFTW_FOLDERS),)
+export LIBRARY_PATH := $(subst $() ,:,$(strip $(FFTW_FOLDERS) $(LIBRARY_PATH)))
+endif
+else
+ENGINE := embedded
+endif
+
+RUST_SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src kernels -type f)
+BIN := $(abspath $(VENV))/bin
+
+.PHONY: all python demo test test-rust test-header test-c test-python lint shipping clean
+.DELETE_ON_ERROR:
+
+all: library
+
+include bindings/c/library.mk
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.pip: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+# Installs one of the dependency groups of pyproject.toml.
+$(VENV)/.group-%: pyproject.toml $(VENV)/.pip
+	$(BIN)/python -m pip install --quiet --no-compile --group $*
+	touch $@
+
+python: $(VENV)/.group-build
+	VIRTUAL_ENV="$(abspath $(VENV))" $(BIN)/maturin develop --release $(FEATURES)
+
+demo: python $(VENV)/.group-$(if $(DATA),files,demo)
+ifdef DATA
+	$(BIN)/python examples/fit_file.py "$(DATA)" --output build/demo $(ARGS)
+else
+	$(BIN)/python examples/demo.py --output build/demo $(ARGS)
+endif
+
+test: test-rust test-header test-c test-python
+
+NVRTC_DIR = $(dir $(firstword $(wildcard $(abspath $(VENV))/lib/python*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)))
+
+# Everything is built in the release profile, so that the library, the package and the tests share their work.
+test-rust: $(VENV)/.group-test
+	CITTERT_NVRTC_DIR="$(NVRTC_DIR)" $(CARGO) test --release --features capi
+ifeq ($(ENGINE),fftw)
+	$(CARGO) test --release $(FEATURES) --test '*'
+else
+	@echo "SKIPPED the tests of the FFTW engine: FFTW is off or was not found"
+endif
+
+test-header: $(CBINDGEN)
+	@$(GENERATE_HEADER) | diff -u include/cittert.h - || { echo "include/cittert.h is stale: run make header"; false; }
+
+TEST_PREFIX := $(CURDIR)/build/prefix
+
+test-c:
+	$(MAKE) install DESTDIR= PREFIX="$(TEST_PREFIX)" LIBDIR="$(TEST_PREFIX)/lib" INCLUDEDIR="$(TEST_PREFIX)/include"
+	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)"
+
+test-python: python test-c $(VENV)/.group-test
+	PATH="$(BIN):$$PATH" $(BIN)/python -m pytest
+
+lint: $(VENV)/.group-lint
+	$(CARGO) fmt --all --check
+	PYO3_PYTHON=$(BIN)/python $(CARGO) clippy --workspace --all-targets -- -D warnings
+	PYO3_PYTHON=$(BIN)/python $(CARGO) clippy --workspace --all-targets --all-features -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+shipping:
+	PYTHON="$(PYTHON)" tests/shipping/run
+
+clean:
+	rm -rf build dist target bindings/python/cittert/*.so

@@ -1,0 +1,149 @@
+//! Evaluating a model on a plan.
+
+use std::ffi::{c_int, c_void};
+
+use super::codes;
+use super::model::{cittert_model, walkers_of};
+use super::plan::cittert_plan;
+use super::pointer::{self, Growing, fill};
+use super::status::{cittert_status, guard};
+use super::storage::{Span, check_apart, cittert_storage};
+use crate::error::{Result, require};
+use crate::{Derivative, Field};
+
+/// One derivative of chi-squared to compute, and where to put it.
+#[repr(C)]
+pub struct cittert_derivative {
+    /// `sizeof(cittert_derivative)`.
+    pub size: usize,
+    pub component: usize,
+    /// A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry or a spectral index.
+    pub field: c_int,
+    /// Walker after walker, even for a field that the walkers share.
+    pub out: *mut c_void,
+    /// The length of `out`: the walkers times the numbers that the field has for each.
+    pub count: usize,
+    /// How `out` is stored.
+    pub storage: *const cittert_storage,
+}
+
+// SAFETY: it is repr(C), starts with its size, and holds only integers and raw pointers.
+unsafe impl Growing for cittert_derivative {
+    const LEAST: usize = std::mem::offset_of!(Self, storage);
+}
+
+/// Reads an array of structs, which lie as far apart as the caller's header makes them long.
+unsafe fn read_derivatives(first: *const cittert_derivative, count: usize) -> Result<Vec<(usize, Field, Span)>> {
+    pointer::check("derivatives", first, count)?;
+    let mut stride = 0;
+    // SAFETY: the caller vouches for `count` structs, and for what each points at.
+    let read_one = |index: usize| unsafe {
+        let asked = pointer::read("derivative", first.wrapping_byte_add(index * stride))?;
+        require!(index == 0 || asked.size == stride, "size is {}, but the first derivative's is {stride}", asked.size);
+        stride = asked.size;
+        Ok((asked.component, codes::field(asked.field)?, Span::new::<1>("out", asked.out, asked.count, asked.storage)?))
+    };
+    let located =
+        |(index, result): (usize, Result<_>)| result.map_err(|e| e.within(format_args!("derivatives[{index}]")));
+    (0..count).map(read_one).enumerate().map(located).collect()
+}
+
+/// Computes the sum of weight * |observed - model|^2 for each walker. `walkers`, the length of `chi2`, is 1 for a
+/// model that is no batch.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_chi2(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    chi2: *mut f64,
+    walkers: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?.borrow()?);
+        fill("chi2", chi2, walkers, &[(walkers_of(&model)?, "walker(s)")], move || plan.chi2_batch(&model))
+    })
+}
+
+/// Writes the model's visibilities, walker after walker and in the order of the rows. `out` holds `count` complex
+/// numbers, the walkers times the rows, and must not overlap the model's arrays.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_sample(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    out: *mut c_void,
+    count: usize,
+    storage: *const cittert_storage,
+) -> cittert_status {
+    // SAFETY: the header's contract, and the check that the output is no input.
+    guard(|| unsafe {
+        let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
+        let out = Span::new::<2>("out", out, count, storage)?;
+        check_apart([out].into_iter(), model.arrays())?;
+        plan.sample_into(&model.borrow()?, out.output()?)
+    })
+}
+
+/// Computes chi-squared, as `cittert_chi2` does, and `count` of its exact derivatives. Their arrays must not overlap
+/// each other or the model's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_gradient(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    chi2: *mut f64,
+    walkers: usize,
+    derivatives: *const cittert_derivative,
+    count: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract, and the check that no output is an input or another output.
+    guard(|| unsafe {
+        let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
+        let asked = read_derivatives(derivatives, count)?;
+        check_apart(asked.iter().map(|&(.., out)| out), model.arrays())?;
+        let model = model.borrow()?;
+        fill("chi2", chi2, walkers, &[(walkers_of(&model)?, "walker(s)")], move || {
+            let borrowed =
+                asked.iter().map(|&(component, field, out)| Ok(Derivative::new(component, field, out.output()?)));
+            plan.gradient_into(&model, &mut borrowed.collect::<Result<Vec<_>>>()?)
+        })
+    })
+}
+
+/// Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
+/// `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_dirty_image(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    rows: usize,
+    columns: usize,
+    pixel_size: f64,
+    origin: c_int,
+    out: *mut f64,
+    count: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        let plan = &pointer::one("plan", plan)?.plan;
+        let model = if model.is_null() { None } else { Some(pointer::one("model", model)?.borrow()?) };
+        let shape = [(model.as_ref().map_or(Ok(1), walkers_of)?, "walker(s)"), (rows, "rows"), (columns, "columns")];
+        fill("out", out, count, &shape, move || {
+            plan.dirty_image([rows, columns], pixel_size, codes::origin(origin)?, model.as_ref())
+        })
+    })
+}
+
+/// Gives the largest relative change of the beam across any profile or closed form, which are attenuated at their
+/// centres alone. Above 0.01, consider `cittert_to_image`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_beam_variation(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    variation: *mut f64,
+) -> cittert_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        let plan = &pointer::one("plan", plan)?.plan;
+        *pointer::one_mut("variation", variation)? = plan.beam_variation(&pointer::one("model", model)?.borrow()?)?;
+        Ok(())
+    })
+}

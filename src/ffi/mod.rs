@@ -1,0 +1,17 @@
+//! The C ABI. `make header` turns this module, its doc comments included, into `include/cittert.h`.
+//!
+//! Released functions, constants and struct fields never change. A struct grows only at its end, leaves no padding
+//! there, and gives a new field its old behaviour at zero. The contract that makes each function safe to call is
+//! stated once, at the top of the header: pointers are null or valid for the counts given.
+
+#![allow(non_camel_case_types)]
+
+mod codes;
+mod evaluate;
+mod grid;
+mod library;
+mod model;
+mod plan;
+mod pointer;
+mod status;
+mod storage;
