@@ -4,14 +4,16 @@
 Angles are in radians, (u, v) in wavelengths, images in Jy/pixel, profiles in Jy/sr and frequencies in Hz.
 """
 
-from . import _core, _process
+from . import _core, _process, plot
 from ._beams import AiryBeam, GaussianBeam
 from ._core import BeamWarning
 from ._device_array import DeviceArray
+from ._files import read
 from ._grids import image_size, pixel_coordinates
 from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sum
 from ._plan import Plan, devices, sample
 from ._results import Gradient, Stats
+from ._visibilities import Visibilities
 
 __all__ = [
     "AiryBeam",
@@ -32,11 +34,14 @@ __all__ = [
     "Ring",
     "Stats",
     "Sum",
+    "Visibilities",
     "arcsec",
     "deg",
     "devices",
     "image_size",
     "pixel_coordinates",
+    "plot",
+    "read",
     "sample",
 ]
 

@@ -1,6 +1,7 @@
 """Sky models. Each keeps what it was given; the binding converts and checks it on every call."""
 
 import dataclasses
+import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
@@ -104,6 +105,22 @@ class Image(Component):
     _: KW_ONLY
     origin: Origin = "upper"
 
+    @classmethod
+    def from_fits(
+        cls, path: str | os.PathLike[str], *, hdu: int | str | None = None, blank: float | None = None, **options: Any
+    ) -> "Image":
+        """Reads a FITS image in Jy/pixel, Jy/beam or Jy/sr.
+
+        Args:
+            hdu: Its number or name. By default the first that holds an image.
+            blank: The value, in Jy/pixel, for pixels that are NaN. By default they are an error.
+            options: Those of any component. The reference pixel goes at `dra` and `ddec`, and `pa` turns about it.
+        """
+        from ._files.fits_image import read_sky
+
+        sky = read_sky(path, hdu, blank, cube=False)
+        return cls(sky.pixels[0], sky.pixel_size, origin="lower", **sky.placed(options))
+
 
 @_core_kind
 @dataclass(eq=False, slots=True)
@@ -122,6 +139,16 @@ class Cube(Component):
     frequency: Any
     _: KW_ONLY
     origin: Origin = "upper"
+
+    @classmethod
+    def from_fits(
+        cls, path: str | os.PathLike[str], *, hdu: int | str | None = None, blank: float | None = None, **options: Any
+    ) -> "Cube":
+        """Reads a FITS cube with an axis of frequency, wavelength or velocity, as `Image.from_fits` reads an image."""
+        from ._files.fits_image import read_sky
+
+        sky = read_sky(path, hdu, blank, cube=True)
+        return cls(sky.pixels, sky.pixel_size, sky.frequency, origin="lower", **sky.placed(options))
 
 
 @_core_kind

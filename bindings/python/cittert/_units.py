@@ -16,7 +16,7 @@ _UNITS = {
     "pixels": ("Jy / pix", "Jy"),
     "intensity": ("Jy / sr",),
     "weights": ("1 / Jy2",),
-    "diameter": ("m",),
+    **dict.fromkeys(["diameter", "wavelength"], ("m",)),
     "memory_limit": ("byte",),
 }
 

@@ -1,0 +1,91 @@
+"""The parts of a Measurement Set that reading and writing both need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._extras import require
+from .correlations import Field, pieces
+from .units import SPEED_OF_LIGHT
+
+_CORRELATIONS = dict(enumerate(["I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
+
+
+@contextmanager
+def open_table(path: Path | str, *, writable: bool = False) -> Iterator[Any]:
+    """A casacore table. Reading takes no lock, since taking one writes to the table's folder."""
+    tables = require("casacore.tables", "ms")
+    lock = "permanent" if writable else "usernoread"
+    with tables.table(str(path), readonly=not writable, lockoptions=lock, ack=False) as table:
+        yield table
+
+
+@contextmanager
+def open_ms(path: Path) -> Iterator[Any]:
+    """The main table, for reading. What casacore raises inside the block is put down to the files."""
+    if not (path / "table.dat").is_file():
+        raise ValueError("this folder is not a Measurement Set: it has no table.dat")
+    try:
+        with open_table(path) as table:
+            if "UVW" not in table.colnames():
+                raise ValueError("this table is not a Measurement Set: it has no UVW column")
+            yield table
+    except RuntimeError as error:
+        raise ValueError(f"the Measurement Set is truncated or damaged ({error})") from error
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One DATA_DESC_ID: rows that share their channels and correlations."""
+
+    window: int
+    frequency: NDArray[np.float64]
+    correlations: list[str]
+    rows: NDArray[np.int64]
+
+    def pieces(self, table: Any) -> Iterator[tuple[NDArray[np.int64], Any]]:
+        """Runs of the rows: their numbers, and a table of just them."""
+        for piece in pieces(len(self.rows), len(self.frequency) * len(self.correlations)):
+            with table.selectrows(self.rows[piece]) as part:
+                yield self.rows[piece], part
+
+
+def setups(table: Any, wanted: NDArray[np.bool_]) -> list[Setup]:
+    """The setups of the `wanted` rows."""
+    descriptions = table.getcol("DATA_DESC_ID")
+    numbers = np.unique(descriptions[wanted])
+    windows = _cells(table, "DATA_DESCRIPTION", "SPECTRAL_WINDOW_ID", numbers)
+    polarisations = _cells(table, "DATA_DESCRIPTION", "POLARIZATION_ID", numbers)
+    frequencies = _cells(table, "SPECTRAL_WINDOW", "CHAN_FREQ", windows)
+    codes = _cells(table, "POLARIZATION", "CORR_TYPE", polarisations)
+    return [
+        Setup(
+            windows[index],
+            frequencies[index],
+            [_CORRELATIONS.get(code, "?") for code in codes[index]],
+            np.flatnonzero(wanted & (descriptions == number)),
+        )
+        for index, number in enumerate(numbers)
+    ]
+
+
+def fields(table: Any, numbers: NDArray[Any]) -> dict[int, Field]:
+    names, centres = (_cells(table, "FIELD", column, numbers) for column in ("NAME", "PHASE_DIR"))
+    return {int(number): Field(names[index], *centres[index][0]) for index, number in enumerate(numbers)}
+
+
+def light_seconds(table: Any) -> NDArray[np.float64]:
+    """u and v as (rows, 2), to be multiplied by a frequency."""
+    return np.asarray(table.getcol("UVW")[:, :2] / SPEED_OF_LIGHT)
+
+
+def _cells(table: Any, subtable: str, column: str, rows: Any) -> list[Any]:
+    with open_table(table.getkeyword(subtable).removeprefix("Table: ")) as cells:
+        return [cells.getcell(column, int(row)) for row in rows]

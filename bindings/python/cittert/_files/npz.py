@@ -1,0 +1,68 @@
+"""NumPy archives in the layouts of frank and protomidpy."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._visibilities import Visibilities
+from .units import SPEED_OF_LIGHT, BaselineUnit, wavelength_in_metres
+
+_LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}
+_FORMAT = 1
+
+
+def read_npz(path: Path, units: str | None, wavelength: float | None) -> Visibilities:
+    if units is not None and BaselineUnit.named(units) != BaselineUnit.named("lambda"):
+        raise ValueError(f"an npz file holds u and v in wavelengths, which contradicts units={units!r}")
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            columns = [_numbers(archive, key) for key in _layout(archive.files)]
+            # Other programs may mean anything by "frequency", in any unit.
+            is_ours = "cittert_format" in archive.files
+            if is_ours and _numbers(archive, "cittert_format") > _FORMAT:
+                raise ValueError("the file is from a later release of cittert; upgrade to read it")
+            frequency = _numbers(archive, "frequency") if is_ours and "frequency" in archive.files else None
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise ValueError(f"the file is truncated or damaged ({error})") from error
+    if not np.iscomplexobj(columns[2]):
+        raise ValueError("the visibilities are not complex, so their imaginary part is missing")
+    if (metres := wavelength_in_metres(wavelength)) is not None:
+        if frequency is not None:
+            raise ValueError("the file holds its own frequencies; leave wavelength= out")
+        frequency = SPEED_OF_LIGHT / metres
+    u, v, vis, weights = columns
+    return Visibilities(u, v, vis, weights, frequency)
+
+
+def write_npz(path: Path, data: Visibilities) -> None:
+    arrays: dict[str, Any] = {"u": data.u, "v": data.v, "V": data.vis, "weights": data.weights}
+    if data.frequency is not None:
+        arrays["frequency"] = data.frequency
+    with path.open("wb") as file:
+        np.savez(file, cittert_format=_FORMAT, **arrays)
+
+
+def _layout(keys: list[str]) -> tuple[str, ...]:
+    for layout in _LAYOUTS.values():
+        if set(layout) <= set(keys):
+            return layout
+    expected = " or ".join(f"{', '.join(layout)} ({name})" for name, layout in _LAYOUTS.items())
+    raise ValueError(
+        f"expected the keys {expected}, but found {', '.join(keys)}; "
+        "for another layout, load the arrays and pass them to Visibilities with u and v in wavelengths"
+    )
+
+
+def _numbers(archive: Any, key: str) -> Any:
+    try:
+        array = np.asarray(archive[key])
+    except ValueError as error:
+        raise ValueError(f"{key!r} is damaged or pickled, and a pickle is never loaded") from error
+    if array.dtype.kind not in "iufc":
+        raise ValueError(f"{key!r} does not hold numbers")
+    return array

@@ -1,0 +1,175 @@
+"""Text tables, as galario, uvplot, frank and spreadsheets write them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._visibilities import Visibilities
+from . import units as known
+from .storage import COMPRESSORS
+from .text_header import LOWEST_BARE_FREQUENCY, Header, find_header, given_header, named_columns, stated_wavelengths
+from .text_rows import TextTable
+from .units import SPEED_OF_LIGHT, BaselineUnit
+
+Floats = NDArray[np.float64]
+
+_TITLE = "cittert visibilities, format 1"
+# Headers round their wavelengths. Two values further apart than this are not the same one.
+_SAME_WAVELENGTH = 0.01
+
+
+def read_text(
+    path: Path, units: str | None, wavelength: float | None, columns: str | Sequence[str] | None
+) -> Visibilities:
+    table = TextTable(path)
+    header = find_header(table.preamble, table.layout) if columns is None else given_header(columns, table.layout)
+    baseline_units = [_baseline_unit(header, role, units) for role in "uv"]
+    values = table.values(header)
+    _refuse_second_table(table)
+
+    with np.errstate(all="ignore"):  # what overflows is reported below, with its line
+        weights = _weights(table, header, values)
+        in_metres = any(unit.in_metres for unit in baseline_units)
+        frequency = _frequency(table, header, values, known.wavelength_in_metres(wavelength), needed=in_metres)
+        u, v = (unit.to_wavelengths(values[role], frequency) for role, unit in zip("uv", baseline_units, strict=True))
+        vis = _vis(header, values)
+    for name, column in (("u", u), ("v", v), ("the visibility", vis)):
+        _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
+    return Visibilities(u, v, vis, weights, frequency)
+
+
+def write_text(path: Path, data: Visibilities) -> None:
+    """frank reads exactly five columns, so a frequency can only go in the header."""
+    header = [_TITLE]
+    frequencies = np.unique(data.frequency) if data.frequency is not None else np.empty(0)
+    if frequencies.size == 1:
+        header.append(f"frequency [Hz] = {frequencies[0]:.17g}")
+    elif frequencies.size > 1:
+        message = f"a text table has no column for the {frequencies.size} frequencies; an .npz file keeps them"
+        warnings.warn(message, stacklevel=4)
+    header.append("u [lambda]\tv [lambda]\tRe(V) [Jy]\tIm(V) [Jy]\tweight [Jy^-2]")
+    rows = np.column_stack([data.u, data.v, data.vis.real, data.vis.imag, data.weights])
+    with COMPRESSORS.get(path.suffix.lower(), open)(path, "wt") as file:
+        np.savetxt(file, rows, fmt="%.16e", header="\n".join(header))
+
+
+def _require(table: TextTable, good: NDArray[np.bool_], fault: str) -> None:
+    if not good.all():
+        raise ValueError(f"line {table.line_of(int(np.argmin(good)))}: {fault}")
+
+
+def _unit(header: Header, role: str) -> str:
+    return next(column.unit for column in header.columns if column.role == role)
+
+
+def _scale(header: Header, role: str, scales: Mapping[str, float], *, stated: bool = False) -> float:
+    """The factor to cittert's own unit, which a column without a unit is in unless one must be `stated`."""
+    unit = _unit(header, role)
+    if not unit and stated:
+        raise ValueError(f"{header.source} must give the unit of the {role} column, as in {role}[{next(iter(scales))}]")
+    if unit and known.canonical(unit) not in scales:
+        raise ValueError(f"{header.source}: the {role} column is in {unit!r}, which is none of {', '.join(scales)}")
+    return scales[known.canonical(unit)] if unit else 1.0
+
+
+def _baseline_unit(header: Header, role: str, units: str | None) -> BaselineUnit:
+    given = None if units is None else BaselineUnit.named(units)
+    written = _unit(header, role)
+    if not written:
+        if given is None:
+            raise ValueError('the table does not state the units of u and v; pass units="lambda" or units="m"')
+        return given
+    try:
+        stated = BaselineUnit.named(written)
+    except ValueError as error:
+        raise ValueError(f"{header.source}: {error}") from None
+    if given not in (None, stated):
+        raise ValueError(f"{header.source} says that {role} is in {written}, which contradicts units={units!r}")
+    return stated
+
+
+def _vis(header: Header, values: dict[str, Floats]) -> NDArray[np.complex128]:
+    if "real" in values:
+        real, imaginary = (values[role] * _flux_scale(header, role) for role in ("real", "imaginary"))
+        return np.asarray(real + 1j * imaginary, np.complex128)
+    phase = values["phase"] * _scale(header, "phase", known.RADIANS, stated=True)
+    return np.asarray(values["amplitude"] * _flux_scale(header, "amplitude") * np.exp(1j * phase), np.complex128)
+
+
+def _flux_scale(header: Header, role: str, scales: Mapping[str, float] = known.JANSKYS) -> float:
+    """Jy goes without saying, unless another column is in mJy."""
+    in_use = {known.canonical(column.unit) for column in header.columns}
+    others = (known.JANSKYS | known.INVERSE_SQUARE_JANSKYS).items()
+    return _scale(header, role, scales, stated=any(unit in in_use for unit, scale in others if scale != 1))
+
+
+def _weights(table: TextTable, header: Header, values: dict[str, Floats]) -> Floats:
+    flagged = np.zeros(len(values["u"]), bool)
+    if "flag" in values:
+        flagged = values["flag"] == 1
+        _require(table, flagged | (values["flag"] == 0), "a flag must be 0 (good) or 1 (flagged)")
+    if "weight" in values:
+        weights = values["weight"] * _flux_scale(header, "weight", known.INVERSE_SQUARE_JANSKYS)
+        _require(table, flagged | (np.isfinite(weights) & (weights >= 0)), "the weight is negative or not finite")
+    else:
+        weights = (values["sigma"] * _flux_scale(header, "sigma")) ** -2
+        _require(table, flagged | (np.isfinite(weights) & (values["sigma"] > 0)), "sigma is not positive")
+    return np.where(flagged, 0.0, weights)
+
+
+def _frequency(
+    table: TextTable, header: Header, values: dict[str, Floats], given: float | None, needed: bool
+) -> Floats | float | None:
+    """In Hz: from a column, else from the caller, else from the header."""
+    frequency = _frequency_column(table, header, values)
+    if frequency is not None:
+        if given is not None:
+            _require(table, _agree(SPEED_OF_LIGHT / frequency, given), f"the row contradicts wavelength={given:g}")
+        return frequency
+
+    statements = [(line, value) for line in table.preamble + table.later_comments for value in stated_wavelengths(line)]
+    wavelength, source = given, "wavelength="
+    for line, value in statements:
+        if value is not None and wavelength is None:
+            wavelength, source = value, f"line {line.number}"
+        elif value is not None and wavelength is not None and not _agree(value, wavelength):
+            raise ValueError(
+                f"line {line.number} gives a wavelength of {value:g} m, but {source} gives {wavelength:g} m"
+            )
+    if wavelength is None and needed:
+        doubt = f"line {statements[0][0].number} gives it in no clear unit" if statements else "the table omits it"
+        raise ValueError(f"u and v are lengths, so the wavelength is needed, and {doubt}; pass wavelength= in metres")
+    return None if wavelength is None else SPEED_OF_LIGHT / wavelength
+
+
+def _frequency_column(table: TextTable, header: Header, values: dict[str, Floats]) -> Floats | None:
+    if "frequency" in values:
+        frequency = values["frequency"] * _scale(header, "frequency", known.HERTZ)
+        if not _unit(header, "frequency"):
+            _require(table, frequency >= LOWEST_BARE_FREQUENCY, "the frequency is not in Hz; name its unit: freq[GHz]")
+    elif "wavelength" in values:
+        frequency = SPEED_OF_LIGHT / (values["wavelength"] * _scale(header, "wavelength", known.METRES, stated=True))
+    else:
+        return None
+    _require(table, np.isfinite(frequency) & (frequency > 0), "the frequency or wavelength is not a positive number")
+    return frequency
+
+
+def _agree(wavelength: Floats | float, other: float) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(wavelength - other) <= _SAME_WAVELENGTH * other)
+
+
+def _refuse_second_table(table: TextTable) -> None:
+    """Tables joined end to end are one table only if their headers say the same."""
+    above = [named_columns(line.text, table.layout) for line in table.preamble]
+    wavelengths = [value for line in table.preamble for value in stated_wavelengths(line)]
+    for line in table.later_comments:
+        columns = named_columns(line.text, table.layout)
+        other_wavelength = bool(wavelengths) and not set(stated_wavelengths(line)) <= set(wavelengths)
+        if other_wavelength or (columns is not None and columns not in above):
+            raise ValueError(f"line {line.number} starts a table with another header; read each alone and join them")

@@ -1,0 +1,75 @@
+"""The units that tables are written in."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _convert
+
+SPEED_OF_LIGHT = 299_792_458.0
+_LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
+
+METRES = {"m": 1.0, "km": 1e3, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "micron": 1e-6}
+# Letter case is ignored, so of "milli" and "mega" each table holds the one that is in use.
+WAVELENGTHS = {"lambda": 1.0, "klambda": 1e3, "mlambda": 1e6, "glambda": 1e9}
+HERTZ = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9, "thz": 1e12}
+JANSKYS = {"jy": 1.0, "mjy": 1e-3, "ujy": 1e-6}
+INVERSE_SQUARE_JANSKYS = {form.format(name): scale**-2 for name, scale in JANSKYS.items() for form in ("{}-2", "1/{}2")}
+RADIANS = {"rad": 1.0} | dict.fromkeys(("d", "deg", "degree", "degrees", "°"), np.pi / 180)
+
+_SPELLINGS = [
+    (r"[\s^*{}$\\]", ""),
+    (r"λ|wavelengths?|lambdas|lam$", "lambda"),
+    (r"met(re|er)s?", "m"),
+    (r"^kilo-?", "k"),
+    (r"^μ|^micro(?=m|jy)", "u"),
+    (r"⁻", "-"),
+    (r"²", "2"),
+]
+
+
+def canonical(unit: str) -> str:
+    """The spelling of `unit` that the tables above use."""
+    unit = unit.casefold()
+    for pattern, replacement in _SPELLINGS:
+        unit = re.sub(pattern, replacement, unit)
+    return unit
+
+
+@dataclass(frozen=True)
+class BaselineUnit:
+    """A unit of u and v: `scale` metres, or `scale` wavelengths."""
+
+    scale: float
+    in_metres: bool
+
+    @classmethod
+    def named(cls, name: str) -> BaselineUnit:
+        unit = canonical(str(name))
+        if unit in METRES:
+            return cls(METRES[unit], in_metres=True)
+        if unit in WAVELENGTHS:
+            return cls(WAVELENGTHS[unit], in_metres=False)
+        raise ValueError(f"{name!r} is not a unit of u and v; use m, km, lambda, klambda, Mlambda or Glambda")
+
+    def to_wavelengths(
+        self, values: NDArray[np.float64], frequency: NDArray[np.float64] | float | None
+    ) -> NDArray[np.float64]:
+        if not self.in_metres:
+            return values * self.scale
+        assert frequency is not None
+        return values * (self.scale * frequency / SPEED_OF_LIGHT)
+
+
+def wavelength_in_metres(wavelength: float | None) -> float | None:
+    """Check the caller's `wavelength=`."""
+    if wavelength is None:
+        return None
+    metres = _convert.number("wavelength", wavelength)
+    if not 0 < metres < _LONGEST_WAVELENGTH:
+        raise ValueError(f"wavelength= must be between 0 and {_LONGEST_WAVELENGTH:g} metres, not {metres:g}")
+    return metres

@@ -1,0 +1,143 @@
+"""UVFITS: visibilities as FITS random groups, with AIPS tables for the windows and the sources."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._visibilities import Visibilities
+from .correlations import Collector, Field, Selection, pieces, progress_bar
+from .fits import open_fits
+
+_STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "I", "Q", "U", "V"], start=-8))
+_AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
+
+
+def read_uvfits(path: Path, selection: Selection, progress: bool) -> Visibilities:
+    with open_fits(path) as hdus:
+        if not hdus[0].header.get("GROUPS"):
+            raise ValueError("this FITS file is not UVFITS; for an image, use Image.from_fits or Cube.from_fits")
+        if not hdus[0].header.get("GCOUNT"):
+            raise ValueError("the file has no rows")
+        if "AIPS FG" in hdus:
+            warnings.warn("the AIPS FG table is not applied, only flags in the weights; SPLIT applies it", stacklevel=3)
+        try:
+            return Visibilities(*_collect(_Groups(hdus), selection, progress).finish())
+        except KeyError as error:
+            raise ValueError(f"the file lacks a part of UVFITS: {error.args[0]}") from error
+
+
+def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector:
+    fields = selection.fields(groups.fields())
+    windows = selection.windows(range(groups.length("IF")))
+    hands = selection.hands([_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")])
+    wanted = np.isin(groups.source, fields) & groups.is_cross_correlation()
+    light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV")])
+    collector = Collector()
+    with progress_bar(len(wanted), "Reading", progress, "files") as bar:
+        for piece in pieces(len(wanted), groups.values_per_row):
+            rows = piece.start + np.flatnonzero(wanted[piece])
+            if rows.size:
+                values = groups.values(piece)[wanted[piece]][:, windows][:, :, :, hands]
+                values = values.reshape(rows.size, -1, *values.shape[3:])
+                vis = values[..., 0].astype(np.complex128)
+                vis.imag = values[..., 1]
+                weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
+                frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
+                collector.add(light_seconds[rows], frequency, vis, weights)
+            bar.update(piece.stop - piece.start)
+    return collector
+
+
+class _Groups:
+    """The primary HDU, with its axes and parameters found by name."""
+
+    def __init__(self, hdus: Any) -> None:
+        self._hdus, self._header, self._data = hdus, hdus[0].header, hdus[0].data
+        numbers = range(2, self._header["NAXIS"] + 1)
+        self._axes = {str(self._header.get(f"CTYPE{number}", number)).strip().upper(): number for number in numbers}
+        for name in _AXES[1:]:
+            if name not in self._axes:
+                raise KeyError(f"the {name} axis")
+        self.values_per_row = self.length("IF") * self.length("FREQ") * self.length("STOKES")
+        if self.length("COMPLEX") < 2 or any(self.length(name) != 1 for name in self._axes if name not in _AXES):
+            raise ValueError(f"expected only the axes {', '.join(_AXES)} to be longer than 1")
+        self.source, self._setup = self._identifiers("SOURCE"), self._identifiers("FREQSEL")
+
+    def length(self, axis: str) -> int:
+        return int(self._header[f"NAXIS{self._axes[axis]}"]) if axis in self._axes else 1
+
+    def coordinates(self, axis: str) -> NDArray[np.float64]:
+        return np.asarray(self._keyword("CRVAL", axis) + self._steps(axis) * self._keyword("CDELT", axis))
+
+    def parameter(self, name: str) -> NDArray[np.float64]:
+        """A random parameter, whatever its suffix: UU, UU-- and UU---SIN are one."""
+        for full_name in self._data.parnames:
+            if full_name.upper().split("-")[0] == name:
+                return np.asarray(self._data.par(full_name), np.float64)
+        raise KeyError(f"the {name} parameter")
+
+    def values(self, rows: slice) -> NDArray[Any]:
+        """The data as (rows, windows, channels, correlations, parts)."""
+        values = np.asarray(self._data[rows].data)
+        # NumPy's axes run the other way from FITS's, after the axis of rows.
+        order = [1 + self._header["NAXIS"] - self._axes[name] for name in _AXES if name in self._axes]
+        return np.moveaxis(values, order, range(-len(order), 0)).reshape(len(values), *map(self.length, _AXES))
+
+    def is_cross_correlation(self) -> NDArray[np.bool_]:
+        if "ANTENNA1" in self._data.parnames:
+            return np.asarray(self.parameter("ANTENNA1") != self.parameter("ANTENNA2"))
+        code = np.floor(self.parameter("BASELINE")).astype(np.int64)  # the fraction is the subarray
+        first, second = np.where(code > 65536, np.divmod(code - 65536, 2048), np.divmod(code, 256))
+        return np.asarray(first != second)
+
+    def fields(self) -> dict[int, Field]:
+        numbers = np.unique(self.source)
+        if "AIPS SU" not in self._hdus and numbers.size == 1:
+            return {int(numbers[0]): Field(str(self._header.get("OBJECT", "")).strip(), 0.0, 0.0)}
+        names, ra, dec = (self._look_up("AIPS SU", "ID. NO.", numbers, name) for name in ("SOURCE", "RAEPO", "DECEPO"))
+        return {
+            int(number): Field(str(names[index, 0]).strip(), np.radians(ra[index, 0]), np.radians(dec[index, 0]))
+            for index, number in enumerate(numbers)
+        }
+
+    def frequencies(self, rows: NDArray[Any]) -> NDArray[np.float64]:
+        """In Hz, as (rows, windows, channels)."""
+        offset = np.zeros((len(rows), self.length("IF")))
+        width = offset + self._keyword("CDELT", "FREQ")
+        if "AIPS FQ" in self._hdus or self.length("IF") > 1:
+            offset, widths, sideband = (
+                self._look_up("AIPS FQ", "FRQSEL", self._setup[rows], name).astype(np.float64)
+                for name in ("IF FREQ", "CH WIDTH", "SIDEBAND")
+            )
+            # Writers differ on whether a lower sideband's width carries the sign itself.
+            widths = np.where(sideband < 0, -np.abs(widths), widths)
+            # The table holds in single precision what the header holds in double.
+            width = np.where(np.isclose(widths, width, rtol=1e-6), width, widths)
+        if "AIPS SU" in self._hdus and "FREQOFF" in self._hdus["AIPS SU"].columns.names:
+            offset = offset + self._look_up("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")
+        return np.asarray(self._keyword("CRVAL", "FREQ") + offset[..., None] + width[..., None] * self._steps("FREQ"))
+
+    def _keyword(self, name: str, axis: str) -> float:
+        return float(self._header[f"{name}{self._axes[axis]}"])
+
+    def _steps(self, axis: str) -> NDArray[np.float64]:
+        return np.arange(1.0, self.length(axis) + 1) - self._keyword("CRPIX", axis)
+
+    def _identifiers(self, name: str) -> NDArray[np.int64]:
+        present = name in self._data.parnames
+        return np.rint(self.parameter(name) if present else np.ones(len(self._data))).astype(np.int64)
+
+    def _look_up(self, table: str, key: str, numbers: NDArray[Any], column: str) -> NDArray[Any]:
+        """The cells of `column`, as (numbers, entries), in the rows whose `key` has those numbers."""
+        if table not in self._hdus:
+            raise KeyError(f"the {table} table; it may be truncated")
+        rows = self._hdus[table].data
+        matches = numbers[:, None] == rows[key]
+        if not matches.any(axis=1).all():
+            raise KeyError(f"a row of the {table} table that the data refer to")
+        return np.asarray(rows[column][matches.argmax(axis=1)]).reshape(len(numbers), -1)

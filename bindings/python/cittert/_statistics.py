@@ -1,0 +1,80 @@
+"""Averages and scatter of visibilities."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_FEWEST_PAIRS = 25
+
+
+class Binned(NamedTuple):
+    """Visibilities averaged in rings of baseline length. Empty rings are left out."""
+
+    baseline: Floats
+    """The weighted mean length, in wavelengths."""
+    vis: NDArray[np.complex128]
+    """The weighted mean visibility, in Jy."""
+    error: Floats
+    """The standard error of its real part, and equally of its imaginary part: 1 / sqrt(sum of the weights)."""
+    rows: NDArray[np.intp]
+    """How many rows the ring holds."""
+
+
+def bin_by_length(length: Floats, vis: NDArray[np.complex128], weights: Floats, bins: Any) -> Binned:
+    edges = np.histogram_bin_edges(length, bins)
+    # The last ring includes its outer edge, as in numpy.histogram.
+    ring = np.searchsorted(edges[:-1], length, side="right") - 1
+    inside = (ring >= 0) & (length <= edges[-1])
+    rows = np.bincount(ring[inside])
+
+    def total(values: Floats | float) -> Floats:
+        return np.asarray(np.bincount(ring[inside], (values * weights)[inside])[rows > 0], np.float64)
+
+    weight = total(1.0)
+    mean = (total(vis.real) + 1j * total(vis.imag)) / weight
+    return Binned(total(length) / weight, np.asarray(mean, np.complex128), weight**-0.5, rows[rows > 0])
+
+
+def briggs_weights(u: Floats, v: Floats, weights: Floats, field_of_view: float, robust: float) -> Floats:
+    """Imaging weights between uniform (`robust` = -2) and natural (2), from the density in cells of 1 / the field."""
+    cells = np.rint(u * field_of_view) + 1j * np.rint(v * field_of_view)
+    # Each row stands for its mirror image too.
+    cell = np.unique(np.append(cells, -cells), return_inverse=True)[1]
+    density = np.bincount(cell, np.tile(weights, 2))
+    strength = (5 * 10.0**-robust) ** 2 * density.sum() / np.sum(density**2)
+    return np.asarray(weights / (1 + strength * density[cell[: len(u)]]))
+
+
+def scale_from_residuals(residuals: NDArray[np.complex128], weights: Floats) -> float:
+    """The factor on `weights` that makes χ² equal to the number of real values."""
+    chi2 = float(np.sum(weights * np.abs(residuals) ** 2))
+    if chi2 == 0:
+        raise ValueError("there is no scatter to estimate the weights' scale from")
+    return 2 * len(weights) / chi2
+
+
+def scale_from_neighbours(
+    u: Floats, v: Floats, vis: NDArray[np.complex128], weights: Floats, frequency: Floats | None
+) -> float:
+    """The same factor with no model: rows close together in (u, v) see the same sky, and differ only by noise."""
+    mirrored = (u < 0) | ((u == 0) & (v < 0))
+    u, v, vis = np.abs(u), np.where(mirrored, -v, v), np.where(mirrored, vis.conj(), vis)
+    # Pairs stay within a channel: adjacent ones have correlated noise, and may see different lines.
+    channels, channel = np.unique(np.zeros(len(u)) if frequency is None else frequency, return_inverse=True)
+    rows_per_strip = 1 + int(np.sqrt(len(u) * len(channels)))
+    strip = np.argsort(np.argsort(u, kind="stable")) // rows_per_strip
+    order = np.lexsort((v, strip, channel))
+    a, b = order[:-1], order[1:]
+    # A row that is there twice, as in a table with its mirror image added, says nothing of the noise.
+    usable = (channel[a] == channel[b]) & (vis[a] != vis[b])
+    a, b = a[usable], b[usable]
+    closest = np.argsort(np.hypot(u[a] - u[b], v[a] - v[b]), kind="stable")[: len(a) // 4]
+    if len(closest) < _FEWEST_PAIRS:
+        raise ValueError("too few rows share a frequency to estimate the weights' scale from neighbours; pass a model")
+    a, b = a[closest], b[closest]
+    return scale_from_residuals(vis[a] - vis[b], 1 / (1 / weights[a] + 1 / weights[b]))

@@ -1,0 +1,84 @@
+"""UVFITS and Measurement Sets written by pyuvdata, which works out every baseline and phase itself."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import cittert as ct
+from cittert import arcsec, deg
+
+from .support import assert_same, fringe
+
+pyuvdata = pytest.importorskip("pyuvdata")
+pytest.importorskip("casacore")
+
+RA, DEC = 60 * deg, -30 * deg
+EAST, NORTH = 1.5 * arcsec, -0.8 * arcsec
+FREQUENCIES = np.array([230.0, 230.5, 231.0, 218.0, 217.5, 217.0]) * 1e9
+
+
+def observe():
+    """A 1 Jy source at the phase centre, after which pyuvdata moves the centre away from it."""
+    from astropy.coordinates import EarthLocation
+
+    rng = np.random.default_rng(0)
+    telescope = pyuvdata.Telescope.new(
+        name="array",
+        instrument="array",
+        location=EarthLocation.from_geodetic(-67.75, -23.02, 5000),
+        antenna_positions={number: rng.normal(0, 150, 3) for number in range(5)},
+        feeds=["x", "y"],
+        x_orientation="east",
+        mount_type="alt-az",
+        update_from_known=False,
+    )
+    observation = pyuvdata.UVData.new(
+        freq_array=FREQUENCIES,
+        channel_width=5e8,
+        flex_spw_id_array=np.repeat([0, 1], 3),
+        polarization_array=np.array([-5, -6, -7, -8]),  # XX, YY, XY, YX
+        times=2458849.55 + np.arange(4) / 48,
+        telescope=telescope,
+        antpairs=[(a, b) for a in range(5) for b in range(a, 5)],
+        do_blt_outer=True,
+        vis_units="Jy",
+        pol_convention="avg",
+        empty=True,
+    )
+    observation.phase(ra=RA + EAST / np.cos(DEC), dec=DEC + NORTH, cat_name="source")
+    observation.data_array[..., :2] = 1
+    observation.phase(ra=RA, dec=DEC, cat_name="field")
+    return observation
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    from astropy.utils import iers
+
+    folder = tmp_path_factory.mktemp("pyuvdata")
+    with iers.conf.set_temp("auto_download", False), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        observation = observe()
+        observation.write_uvfits(str(folder / "point.uvfits"))
+        observation.write_ms(str(folder / "point.ms"))
+    return folder
+
+
+@pytest.mark.parametrize("name", ["point.uvfits", "point.ms"])
+def test_an_offset_source_is_on_the_right_side_of_the_sky(folder, name):
+    data = ct.read(folder / name)
+    assert len(data) == 10 * 4 * 6
+    assert np.abs(data.vis - fringe(data, EAST, NORTH)).max() < 2e-3
+    assert np.abs(data.vis - fringe(data, -EAST, -NORTH)).max() > 1.9
+
+    image = data.plan().dirty_image((64, 64), 0.1 * arcsec)
+    assert np.unravel_index(image.argmax(), image.shape) == (32 + 8, 32 - 15)
+
+
+@pytest.mark.parametrize("name", ["point.uvfits", "point.ms"])
+def test_windows_of_either_sideband(folder, name):
+    for window, frequencies in enumerate(FREQUENCIES.reshape(2, 3)):
+        data = ct.read(folder / name, spw=window)
+        np.testing.assert_allclose(data.frequency[:3], frequencies)
+        assert_same(data, ct.read(folder / name).select(frequency=(frequencies.min() - 1, frequencies.max() + 1)))

@@ -1,0 +1,80 @@
+"""Real files from telescopes and from other programs."""
+
+import gzip
+
+import numpy as np
+import pytest
+
+import cittert as ct
+
+from .support import LIGHT, assert_same, public_data
+
+
+def test_as209_in_two_formats():
+    archive, table = ct.read(public_data("as209.npz")), ct.read(public_data("as209_frank.txt"))
+    assert (len(archive), len(table)) == (6516, 196)
+    _, in_archive, in_table = np.intersect1d(archive.u, table.u, return_indices=True)
+    assert len(in_table) == 136
+    assert_same(archive.select(in_archive), table.select(in_table))
+
+
+def test_galario_table_needs_its_wavelength():
+    path = public_data("galario_uvtable.txt")
+    with pytest.raises(ValueError, match="pass wavelength="):
+        ct.read(path)
+    u, v, real, imaginary, weights = np.loadtxt(path).T
+    assert_same(ct.read(path, wavelength=1e-3), ct.Visibilities(u / 1e-3, v / 1e-3, real + 1j * imaginary, weights))
+
+
+def test_m87_uvfits_equals_its_csv():
+    pytest.importorskip("astropy")
+    uvfits, csv = ct.read(public_data("m87.uvfits")), ct.read(public_data("m87.csv"))
+    assert len(uvfits) == 2367
+    assert np.abs(uvfits.vis - csv.vis).max() < 2e-6
+    np.testing.assert_allclose([uvfits.u, uvfits.v, uvfits.frequency], [csv.u, csv.v, csv.frequency], rtol=1e-7)
+    np.testing.assert_allclose(uvfits.weights, csv.weights, rtol=1e-5)
+
+
+def test_m87_infinite_weights_are_left_out_aloud():
+    pytest.importorskip("astropy")
+    with pytest.warns(UserWarning, match="left out 1814 values"), pytest.raises(ValueError, match="nothing is left"):
+        ct.read(public_data("m87.uvfits"), polarisation="RL")
+
+
+def test_paper_in_two_formats():
+    pytest.importorskip("astropy")
+    pytest.importorskip("casacore")
+    paths = [public_data("paper.uvfits"), public_data("paper.ms.tar.gz")]
+    for path in paths:
+        with pytest.raises(ValueError, match="no Stokes I.*choose from XY with polarisation="):
+            ct.read(path)
+    uvfits, ms = (ct.read(path, polarisation="xy") for path in paths)
+    assert len(ms) == 285 * 11
+    assert_same(uvfits, ms, rtol=1e-7)
+
+
+def test_alma_measurement_set(tmp_path):
+    tables = pytest.importorskip("casacore.tables")
+    data = ct.read(public_data("alma.ms.tar.gz"), field="GAMA567624")
+    assert len(data) == 40 * 11
+    data.write_ms(tmp_path / "copy.ms", np.zeros(len(data)), residual=True)
+    with tables.table(str(tmp_path / "copy.ms"), ack=False) as ms:
+        vis, weights, uvw = (ms.getcol(name) for name in ("DATA", "WEIGHT", "UVW"))
+    np.testing.assert_allclose(data.vis, ((vis * weights[:, None]).sum(2) / weights.sum(1)[:, None]).ravel(), atol=1e-6)
+    np.testing.assert_allclose(data.v, np.outer(uvw[:, 1], data.frequency[:11]).ravel() / LIGHT)
+
+
+@pytest.mark.parametrize("name", ["m87.uvfits", "paper.ms.tar.gz", "as209.npz"])
+def test_truncated_files(tmp_path, name):
+    pytest.importorskip("astropy")
+    whole = public_data(name).read_bytes()
+    for length in (100, 3000, len(whole) // 2, len(whole) - 4000, len(whole) - 2870):
+        (tmp_path / name).write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="truncated"):
+            ct.read(tmp_path / name)
+
+
+def test_compressed_uvfits(tmp_path):
+    pytest.importorskip("astropy")
+    (tmp_path / "m87.uvfits.gz").write_bytes(gzip.compress(public_data("m87.uvfits").read_bytes(), 1))
+    assert_same(ct.read(tmp_path / "m87.uvfits.gz"), ct.read(public_data("m87.uvfits")), rtol=0)
