@@ -56,11 +56,13 @@ endif
 
 test: test-rust test-header test-c test-python
 
-NVRTC_DIR = $(dir $(firstword $(wildcard $(abspath $(VENV))/lib/python*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)))
+# With NVRTC, which needs no GPU, a test compiles every CUDA kernel.
+FIND_NVRTC = for folder in "$(abspath $(VENV))"/lib/python*/site-packages/nvidia/cu13/lib; do \
+    if [ -d "$$folder" ]; then export CITTERT_NVRTC_DIR="$$folder"; fi; done
 
 # Everything is built in the release profile, so that the library, the package and the tests share their work.
-test-rust: $(VENV)/.group-test
-	CITTERT_NVRTC_DIR="$(NVRTC_DIR)" $(CARGO) test --release --features capi
+test-rust: $(VENV)/.group-nvrtc
+	$(FIND_NVRTC); $(CARGO) test --release --features capi
 ifeq ($(ENGINE),fftw)
 	$(CARGO) test --release $(FEATURES) --test '*'
 else
@@ -76,7 +78,7 @@ test-c:
 	$(MAKE) install DESTDIR= PREFIX="$(TEST_PREFIX)" LIBDIR="$(TEST_PREFIX)/lib" INCLUDEDIR="$(TEST_PREFIX)/include"
 	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)"
 
-test-python: python test-c $(VENV)/.group-test
+test-python: python test-c $(VENV)/.group-test $(VENV)/.group-demo
 	PATH="$(BIN):$$PATH" $(BIN)/python -m pytest
 
 lint: $(VENV)/.group-lint
