@@ -27,6 +27,8 @@ BIN := $(abspath $(VENV))/bin
 
 .PHONY: all python demo test test-rust test-header test-c test-python lint shipping clean
 .DELETE_ON_ERROR:
+# cargo is parallel already, and two pips must not share an environment.
+.NOTPARALLEL:
 
 all: library
 

@@ -139,8 +139,7 @@ public:
 
     Component set(cittert_field field, const Values &values) const {
         const Array &array = values.array_;
-        if (values.form_ == Values::Number)
-            check(cittert_model_set(model_, index_, field, values.number_));
+        if (values.form_ == Values::Number) check(cittert_model_set(model_, index_, field, values.number_));
         else if (values.form_ == Values::Shared)
             check(cittert_model_set_array(model_, index_, field, array.data, array.count, &array.storage));
         else
@@ -183,13 +182,18 @@ public:
     }
     Component add_image(const Values &pixels, std::size_t rows, std::size_t columns, const Values &pixel_size,
                         cittert_origin origin = CITTERT_ORIGIN_UPPER) {
-        return add(CITTERT_KIND_IMAGE).shape(rows, columns, origin).set(CITTERT_PIXELS, pixels)
+        return add(CITTERT_KIND_IMAGE)
+            .shape(rows, columns, origin)
+            .set(CITTERT_PIXELS, pixels)
             .set(CITTERT_PIXEL_SIZE, pixel_size);
     }
     Component add_cube(const Values &pixels, std::size_t rows, std::size_t columns, const Values &pixel_size,
                        const Values &frequency, cittert_origin origin = CITTERT_ORIGIN_UPPER) {
-        return add(CITTERT_KIND_CUBE).shape(rows, columns, origin).set(CITTERT_PIXELS, pixels)
-            .set(CITTERT_PIXEL_SIZE, pixel_size).set(CITTERT_FREQUENCY, frequency);
+        return add(CITTERT_KIND_CUBE)
+            .shape(rows, columns, origin)
+            .set(CITTERT_PIXELS, pixels)
+            .set(CITTERT_PIXEL_SIZE, pixel_size)
+            .set(CITTERT_FREQUENCY, frequency);
     }
     Component add_profile(const Values &radius, const Values &intensity) {
         return add(CITTERT_KIND_PROFILE).set(CITTERT_RADIUS, radius).set(CITTERT_INTENSITY, intensity);
@@ -352,8 +356,8 @@ inline std::pair<std::size_t, double> image_size(Column<double> u, Column<double
 
 // East, then north, of each pixel.
 inline std::pair<std::vector<double>, std::vector<double>>
-pixel_coordinates(std::size_t rows, std::size_t columns, double pixel_size, cittert_origin origin = CITTERT_ORIGIN_UPPER,
-                  double pa = 0, double dra = 0, double ddec = 0) {
+pixel_coordinates(std::size_t rows, std::size_t columns, double pixel_size,
+                  cittert_origin origin = CITTERT_ORIGIN_UPPER, double pa = 0, double dra = 0, double ddec = 0) {
     std::vector<double> east = detail::images(1, rows, columns), north(east.size());
     check(cittert_pixel_coordinates(rows, columns, pixel_size, origin, pa, dra, ddec, east.data(), north.data(),
                                     east.size()));

@@ -59,8 +59,7 @@ install: library
 # Other versions lay the header out differently.
 CBINDGEN ?= build/tools/bin/cbindgen
 build/tools/bin/cbindgen:
-	CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_OPT_LEVEL=0 \
-	    $(CARGO) install cbindgen --version 0.29.4 --locked --debug --quiet --root build/tools
+	CARGO_PROFILE_DEV_DEBUG=false $(CARGO) install cbindgen --version 0.29.4 --locked --debug --quiet --root build/tools
 
 GENERATE_HEADER = $(CBINDGEN) --quiet --config cbindgen.toml src/ffi/mod.rs
 

@@ -4,7 +4,7 @@
 ROOT := $(abspath ../..)
 PREFIX ?= $(ROOT)/build/prefix
 OUT ?= $(ROOT)/build/tests-c
-CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(shell command -v nvcc))
+NVCC ?= $(shell command -v nvcc)
 
 export PKG_CONFIG_PATH := $(PREFIX)/lib/pkgconfig
 WARNINGS := -pedantic -Wall -Wextra -Wshadow -Werror
@@ -30,14 +30,16 @@ $(OUT)/%.o: %.c $(HEADERS) | $(OUT)
 	@$(C99) -c $< -o $@
 
 $(OUT)/concurrency: EXTRA := -fopenmp -pthread
-$(OUT)/gpu: EXTRA = -isystem $(CUDA_HOME)/include -L$(CUDA_HOME)/lib64 -Wl,-rpath,$(CUDA_HOME)/lib64 -lcudart
 
 .SECONDARY: $(SUPPORT)
 $(OUT)/%: %.c $(SUPPORT)
 	@$(C99) $^ -o $@ $(LINK) $(EXTRA)
 
 $(OUT)/%: %.cpp $(SUPPORT)
-	@$(CXX11) $^ -o $@ $(LINK) $(EXTRA)
+	@$(CXX11) $^ -o $@ $(LINK)
+
+$(OUT)/gpu: gpu.c $(SUPPORT)
+	$(NVCC) -I"$(PREFIX)/include" $^ -o $@ -L"$(PREFIX)/lib" -Xlinker -rpath="$(PREFIX)/lib" -lcittert -lm
 
 $(PLAIN): %: $(OUT)/%
 	$<
@@ -79,15 +81,15 @@ docs: | $(OUT)
 	@rm -rf $(OUT)/docs && mkdir $(OUT)/docs
 	@awk '/^```/ { file = /^```c(pp)?$$/ ? "$(OUT)/docs/line" NR "." substr($$0, 4) : ""; next } file { print > file }' \
 	    $(ROOT)/docs/c.md
-	for block in $(OUT)/docs/*.c; do $(C99) $$block -o $$block.out $(LINK) && $$block.out || exit; done
-	for block in $(OUT)/docs/*.cpp; do $(CXX11) $$block -o $$block.out $(LINK) && $$block.out || exit; done
+	@for block in $(OUT)/docs/*.c; do $(C99) $$block -o $$block.out $(LINK) && $$block.out || exit; done
+	@for block in $(OUT)/docs/*.cpp; do $(CXX11) $$block -o $$block.out $(LINK) && $$block.out || exit; done
 
-gpu: $(OUT)/accuracy $(OUT)/gradient $(if $(CUDA_HOME),$(OUT)/gpu)
+gpu: $(OUT)/accuracy $(OUT)/gradient $(if $(NVCC),$(OUT)/gpu)
 	$(OUT)/accuracy cuda
 	$(OUT)/gradient cuda
-ifneq ($(CUDA_HOME),)
+ifneq ($(NVCC),)
 	$(OUT)/gpu
 else
-	@echo "SKIPPED the C tests of GPU arrays: there is no nvcc, and CUDA_HOME is not set"
+	@echo "SKIPPED the C tests of GPU arrays: nvcc is not installed"
 	@test "$(CITTERT_REQUIRE_GPU)" != 1
 endif

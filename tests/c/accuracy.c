@@ -101,7 +101,8 @@ static void a_batch_is_its_walkers(const cittert_options *options, int kind, int
     OK(cittert_plan_free(plan));
 }
 
-static void a_dirty_image_is_the_weighted_sum(const cittert_plan *plan, const cittert_options *options, size_t sources) {
+static void a_dirty_image_is_the_weighted_sum(const cittert_plan *plan, const cittert_options *options,
+                                              size_t sources) {
     enum { HEIGHT = 5, WIDTH = 8, PIXELS = HEIGHT * WIDTH };
     set_case("dirty image, less %zu sources", sources);
     double image[PIXELS], east[PIXELS], north[PIXELS];
@@ -145,7 +146,8 @@ static void a_rendered_ring_has_the_ring_s_visibilities(const cittert_plan *plan
     OK(cittert_to_image(closed, SIDE, SIDE, 0.24 / LONGEST, CITTERT_ORIGIN_LOWER, pixels, SIDE * SIDE));
     OK(cittert_model_new(&image));
     OK(cittert_model_add_image(image, pixels, SIDE, SIDE, 0.24 / LONGEST, CITTERT_ORIGIN_LOWER));
-    for (int field = CITTERT_DRA; field <= FIELDS; field++) OK(cittert_model_set(image, 0, field, ring.values[field][0]));
+    for (int field = CITTERT_DRA; field <= FIELDS; field++)
+        OK(cittert_model_set(image, 0, field, ring.values[field][0]));
     OK(cittert_sample(plan, image, got, ROWS, NULL));
     CLOSE(worst_error(got, &ring, 1, &seen, options), 0, 1e-6);
     OK(cittert_model_free(closed));

@@ -29,10 +29,19 @@ static cittert_status try_source(const source *s) {
     return status;
 }
 
-#define BAD_ROW(words, change) { observation rows = seen; change; REFUSED(words, try_plan(&rows, NULL)); }
+#define BAD_ROW(words, change)                                                                                         \
+    {                                                                                                                  \
+        observation rows = seen;                                                                                       \
+        change;                                                                                                        \
+        REFUSED(words, try_plan(&rows, NULL));                                                                         \
+    }
 #define BAD_OPTIONS(words, ...) REFUSED(words, try_plan(&seen, &(cittert_options){.size = sizeof plain, __VA_ARGS__}))
-#define BAD_SOURCE(words, kind, change) \
-    { source s = example(CITTERT_KIND_##kind); change; REFUSED(words, try_source(&s)); }
+#define BAD_SOURCE(words, kind, change)                                                                                \
+    {                                                                                                                  \
+        source s = example(CITTERT_KIND_##kind);                                                                       \
+        change;                                                                                                        \
+        REFUSED(words, try_source(&s));                                                                                \
+    }
 
 static void bad_rows(void) {
     BAD_ROW("u[7]", rows.u[7] = rows.u[9] = NAN);

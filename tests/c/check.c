@@ -59,7 +59,9 @@ uint64_t random_below(uint64_t limit) {
     return (state >> 24) % limit;
 }
 
-double uniform(double least, double most) { return least + (most - least) * (double)random_below(1u << 30) / (1u << 30); }
+double uniform(double least, double most) {
+    return least + (most - least) * (double)random_below(1u << 30) / (1u << 30);
+}
 
 observation observe(void) {
     observation seen;

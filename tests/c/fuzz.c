@@ -30,8 +30,9 @@ static int one_in(uint64_t odds) { return random_below(odds) == 0; }
 
 // Usually `value` itself.
 static double spoiled(double value, uint64_t odds) {
-    const double awkward[] = {0, -0.0, 1, -1, NAN, INFINITY, -INFINITY, DBL_MAX, -DBL_MAX, DBL_MIN, 5e-324, FLT_MAX,
-                              1e-160, 1e160, M_PI / 2, -value, value * 1e-9, value * 0.01, value * 30, value * 1e9};
+    const double awkward[] = {
+        0,      -0.0,    1,      -1,    NAN,      INFINITY, -INFINITY,    DBL_MAX,      -DBL_MAX,   DBL_MIN,
+        5e-324, FLT_MAX, 1e-160, 1e160, M_PI / 2, -value,   value * 1e-9, value * 0.01, value * 30, value * 1e9};
     return one_in(odds) ? awkward[random_below(LENGTH(awkward))] : value;
 }
 
@@ -59,7 +60,8 @@ static cittert_plan *random_plan(size_t *rows) {
     if (one_in(30)) data.frequency = NULL;
 
     cittert_options options = with_beam(one_in(2) ? 0 : any_below(3));
-    double *numbers[] = {&options.beam_fwhm, &options.beam_reference_frequency, &options.beam_diameter, &options.beam_dra};
+    double *numbers[] = {&options.beam_fwhm, &options.beam_reference_frequency, &options.beam_diameter,
+                         &options.beam_dra};
     for (size_t index = 0; index < LENGTH(numbers); index++)
         if (*numbers[index]) *numbers[index] = spoiled(*numbers[index], 8);
     options.device = one_in(5) ? "cpu,cpu,cpu" : NULL;
@@ -85,8 +87,7 @@ static void add_random_source(cittert_model *model, size_t index, source *s, siz
     }
     if (s->kind == CITTERT_KIND_POINTS && one_in(3))
         s->count[CITTERT_EAST] = s->count[CITTERT_NORTH] = s->count[CITTERT_FLUX] = random_below(MOST_VALUES);
-    if (s->rows)
-        SURVIVES(cittert_model_set_shape(model, index, spoiled_count(s->rows, 30), s->columns, any_below(2)));
+    if (s->rows) SURVIVES(cittert_model_set_shape(model, index, spoiled_count(s->rows, 30), s->columns, any_below(2)));
     for (int field = 1; field <= FIELDS; field++) {
         size_t each = s->count[field], copies = one_in(4) ? walkers : 1;
         if (each == 0 || one_in(100)) continue;
@@ -96,17 +97,16 @@ static void add_random_source(cittert_model *model, size_t index, source *s, siz
         size_t count = spoiled_count(copies * each, 100);
         if (copies != 1)
             SURVIVES(cittert_model_set_batch(model, index, field, kept[field], count, spoiled_count(copies, 40), NULL));
-        else if (each > 1)
-            SURVIVES(cittert_model_set_array(model, index, field, kept[field], count, NULL));
-        else
-            SURVIVES(cittert_model_set(model, index, field, kept[field][0]));
+        else if (each > 1) SURVIVES(cittert_model_set_array(model, index, field, kept[field], count, NULL));
+        else SURVIVES(cittert_model_set(model, index, field, kept[field][0]));
     }
 }
 
 static void evaluate(const cittert_plan *plan, size_t rows, const cittert_model *model, const source *first) {
     cittert_storage storage = {.size = sizeof storage, .precision = any_below(2)};
     double chi2[MOST_WALKERS], pixel_size = spoiled(PIXEL, 6);
-    size_t walkers = 1, height = spoiled_count(1 + random_below(12), 15), width = spoiled_count(1 + random_below(12), 15);
+    size_t walkers = 1, height = spoiled_count(1 + random_below(12), 15),
+           width = spoiled_count(1 + random_below(12), 15);
     if (!SURVIVES(cittert_model_get_walkers(model, &walkers)) || walkers > MOST_WALKERS) walkers = 1;
 
     int worked = SURVIVES(cittert_chi2(plan, model, chi2, walkers));
@@ -121,7 +121,8 @@ static void evaluate(const cittert_plan *plan, size_t rows, const cittert_model 
                     (field >= CITTERT_INC && field <= CITTERT_SPECTRAL_INDEX);
         if (!first->count[field] || !one_in(usual ? 2 : 6) || used > ROOM - MOST_WALKERS * MOST_VALUES) continue;
         size_t length = walkers * first->count[field];
-        asked[count++] = (cittert_derivative){sizeof asked[0], 0, field, room + used, spoiled_count(length, 50), &storage};
+        asked[count++] =
+            (cittert_derivative){sizeof asked[0], 0, field, room + used, spoiled_count(length, 50), &storage};
         used += length;
     }
     SURVIVES(cittert_gradient(plan, model, chi2, walkers, asked, count));
@@ -146,7 +147,8 @@ static void name_the_seed(int signal_number) {
 int main(int argc, char **argv) {
     static source sources[3];
     static double kept[3][FIELDS + 1][MOST_WALKERS * MOST_VALUES];
-    unsigned long rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 1500, first = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
+    unsigned long rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 1500,
+                  first = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
     signal(SIGALRM, name_the_seed), signal(SIGSEGV, name_the_seed), signal(SIGABRT, name_the_seed);
     for (round_seed = first; round_seed < first + rounds; round_seed++) {
         alarm(60);

@@ -34,7 +34,8 @@ int main(void) {
     FAILS(CITTERT_OUT_OF_MEMORY, "memory", cittert_chi2(plan, large, &chi2, 1));
     FAILS(CITTERT_OUT_OF_MEMORY, "memory", cittert_dirty_image(plan, NULL, SIDE, SIDE, PIXEL, 0, zeros, MANY));
     FAILS(CITTERT_OUT_OF_MEMORY, "memory", cittert_to_image(closed, SIDE, SIDE, PIXEL, 0, zeros, MANY));
-    FAILS(CITTERT_OUT_OF_MEMORY, "memory", cittert_pixel_coordinates(SIDE, SIDE, PIXEL, 0, 0, 0, 0, zeros, zeros, MANY));
+    FAILS(CITTERT_OUT_OF_MEMORY, "memory",
+          cittert_pixel_coordinates(SIDE, SIDE, PIXEL, 0, 0, 0, 0, zeros, zeros, MANY));
     OK(cittert_model_set_array(closed, 0, CITTERT_PA, zeros, MANY / 2, NULL));
     FAILS(CITTERT_OUT_OF_MEMORY, "memory", cittert_chi2(plan, closed, zeros + MANY / 2, MANY / 2));
     CHECK(chi2_of(plan, model) == before);

@@ -29,7 +29,8 @@ source example(int kind) {
     if (kind == CITTERT_KIND_PROFILE) {
         draw(&s, CITTERT_INTENSITY, 8, 0, 3e11);
         draw(&s, CITTERT_RADIUS, 8, 0.5e-7, 3e-7);
-        for (size_t index = 1; index < 8; index++) s.values[CITTERT_RADIUS][index] += s.values[CITTERT_RADIUS][index - 1];
+        for (size_t index = 1; index < 8; index++)
+            s.values[CITTERT_RADIUS][index] += s.values[CITTERT_RADIUS][index - 1];
     }
     if (kind == CITTERT_KIND_DISK || kind == CITTERT_KIND_RING) draw(&s, CITTERT_RADIUS, 1, 1e-6, 2e-6);
     if (kind == CITTERT_KIND_GAUSSIAN || kind == CITTERT_KIND_RING) draw(&s, CITTERT_SIGMA, 1, 1e-7, 3e-7);
@@ -111,19 +112,22 @@ static double complex without_spectrum(const source *s, baseline b) {
         double step = NUMBER(PIXEL_SIZE), up = s->origin == CITTERT_ORIGIN_UPPER ? step : -step;
         for (long row = 0; row < (long)s->rows; row++)
             for (long column = 0; column < (long)s->columns; column++)
-                sum += *pixel++ * unit_point(s, b, ((long)s->columns / 2 - column) * step, ((long)s->rows / 2 - row) * up);
+                sum +=
+                    *pixel++ * unit_point(s, b, ((long)s->columns / 2 - column) * step, ((long)s->rows / 2 - row) * up);
         return sum;
     }
     if (s->kind == CITTERT_KIND_POINTS) {
         for (size_t k = 0; k < s->count[CITTERT_FLUX]; k++)
-            sum += s->values[CITTERT_FLUX][k] * unit_point(s, b, s->values[CITTERT_EAST][k], s->values[CITTERT_NORTH][k]);
+            sum +=
+                s->values[CITTERT_FLUX][k] * unit_point(s, b, s->values[CITTERT_EAST][k], s->values[CITTERT_NORTH][k]);
         return sum;
     }
     double minor = b.u * cos(NUMBER(PA)) - b.v * sin(NUMBER(PA)), major = b.u * sin(NUMBER(PA)) + b.v * cos(NUMBER(PA));
     double q = hypot(minor * cos(NUMBER(INC)), major), x = 2 * M_PI * q * NUMBER(RADIUS);
     double amplitude = s->kind == CITTERT_KIND_PROFILE ? hankel(s, q)
-                       : s->kind == CITTERT_KIND_DISK  ? NUMBER(FLUX) * jinc(x)
-                                                       : NUMBER(FLUX) * j0(x) * exp(-2 * pow(M_PI * q * NUMBER(SIGMA), 2));
+                       : s->kind == CITTERT_KIND_DISK
+                           ? NUMBER(FLUX) * jinc(x)
+                           : NUMBER(FLUX) * j0(x) * exp(-2 * pow(M_PI * q * NUMBER(SIGMA), 2));
     return amplitude * unit_point(s, b, 0, 0);
 }
 

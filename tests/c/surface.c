@@ -6,46 +6,56 @@
 
 #include "reference.h"
 
-#define SIGNATURE(name, ...) { cittert_status (*same)(__VA_ARGS__) = cittert_##name; CHECK(same != NULL); }
-#define FIELD(name, type, offset) { type *same = &fields.name; CHECK((char *)same - (char *)&fields == offset); }
+#define SIGNATURE(name, ...)                                                                                           \
+    {                                                                                                                  \
+        cittert_status (*same)(__VA_ARGS__) = cittert_##name;                                                          \
+        CHECK(same != NULL);                                                                                           \
+    }
+#define FIELD(name, type, offset)                                                                                      \
+    {                                                                                                                  \
+        type *same = &fields.name;                                                                                     \
+        CHECK((char *)same - (char *)&fields == offset);                                                               \
+    }
 
 typedef const cittert_plan *in_plan;
 typedef const cittert_model *in_model;
 typedef const cittert_storage *in_storage;
 typedef int (*callback)(void *);
 
-static void signatures(void) {
-    SIGNATURE(get_version, const char **)
-    SIGNATURE(describe, const char **)
-    SIGNATURE(get_gpu_count, size_t *)
-    SIGNATURE(add_cuda_library_path, const char *)
-    SIGNATURE(get_default_threads, size_t *)
-    SIGNATURE(set_default_threads, size_t)
-    SIGNATURE(plan_new, const cittert_data *, const cittert_options *, cittert_plan **)
-    SIGNATURE(plan_free, cittert_plan *)
-    SIGNATURE(plan_get_info, in_plan, cittert_plan_info *)
-    SIGNATURE(plan_get_stats, in_plan, cittert_stats *)
-    SIGNATURE(plan_set_profiling, in_plan, int)
-    SIGNATURE(model_new, cittert_model **)
-    SIGNATURE(model_free, cittert_model *)
-    SIGNATURE(model_add, cittert_model *, int)
-    SIGNATURE(model_add_image, cittert_model *, const double *, size_t, size_t, double, int)
-    SIGNATURE(model_add_profile, cittert_model *, const double *, const double *, size_t)
-    SIGNATURE(model_set, cittert_model *, size_t, int, double)
-    SIGNATURE(model_set_array, cittert_model *, size_t, int, const void *, size_t, in_storage)
-    SIGNATURE(model_set_batch, cittert_model *, size_t, int, const void *, size_t, size_t, in_storage)
-    SIGNATURE(model_set_shape, cittert_model *, size_t, size_t, size_t, int)
-    SIGNATURE(model_get_walkers, in_model, size_t *)
-    SIGNATURE(chi2, in_plan, in_model, double *, size_t)
-    SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
-    SIGNATURE(gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
-    SIGNATURE(dirty_image, in_plan, in_model, size_t, size_t, double, int, double *, size_t)
-    SIGNATURE(beam_variation, in_plan, in_model, double *)
-    SIGNATURE(image_size, const double *, const double *, size_t, double, size_t *, double *)
-    SIGNATURE(pixel_coordinates, size_t, size_t, double, int, double, double, double, double *, double *, size_t)
-    SIGNATURE(to_image, in_model, size_t, size_t, double, int, double *, size_t)
-}
+static void signatures(void){
+    SIGNATURE(get_version, const char **) SIGNATURE(describe, const char **) SIGNATURE(get_gpu_count, size_t *)
+        SIGNATURE(add_cuda_library_path, const char *) SIGNATURE(get_default_threads, size_t *)
+            SIGNATURE(set_default_threads, size_t) SIGNATURE(plan_new, const cittert_data *, const cittert_options *,
+                                                             cittert_plan **) SIGNATURE(plan_free, cittert_plan *)
+                SIGNATURE(plan_get_info, in_plan, cittert_plan_info *) SIGNATURE(plan_get_stats, in_plan,
+                                                                                 cittert_stats *)
+                    SIGNATURE(plan_set_profiling, in_plan, int) SIGNATURE(model_new, cittert_model **)
+                        SIGNATURE(model_free, cittert_model *) SIGNATURE(model_add, cittert_model *, int)
+                            SIGNATURE(model_add_image, cittert_model *, const double *, size_t, size_t, double, int)
+                                SIGNATURE(model_add_profile, cittert_model *, const double *, const double *,
+                                          size_t) SIGNATURE(model_set, cittert_model *, size_t, int, double)
+                                    SIGNATURE(model_set_array, cittert_model *, size_t, int, const void *, size_t,
+                                              in_storage) SIGNATURE(model_set_batch, cittert_model *, size_t, int,
+                                                                    const void *, size_t, size_t, in_storage)
+                                        SIGNATURE(model_set_shape, cittert_model *, size_t, size_t, size_t, int)
+                                            SIGNATURE(model_get_walkers, in_model, size_t *)
+                                                SIGNATURE(chi2, in_plan, in_model, double *, size_t)
+                                                    SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
+                                                        SIGNATURE(gradient, in_plan, in_model, double *, size_t,
+                                                                  const cittert_derivative *,
+                                                                  size_t) SIGNATURE(dirty_image, in_plan,
+                                                                                    in_model, size_t, size_t, double,
+                                                                                    int, double *, size_t)
+                                                            SIGNATURE(beam_variation, in_plan, in_model, double *)
+                                                                SIGNATURE(image_size, const double *, const double *,
+                                                                          size_t, double, size_t *, double *)
+                                                                    SIGNATURE(pixel_coordinates, size_t, size_t, double,
+                                                                              int, double, double, double, double *,
+                                                                              double *, size_t)
+                                                                        SIGNATURE(to_image, in_model, size_t, size_t,
+                                                                                  double, int, double *, size_t)}
 
+// clang-format off
 #define COUNT_FROM(first, ...) { \
     const int values[] = {__VA_ARGS__}; \
     for (int index = 0; index < (int)LENGTH(values); index++) CHECK(values[index] == first + index); }
@@ -56,11 +66,11 @@ static void constants(void) {
     COUNT_FROM(0, CITTERT_DOUBLE, CITTERT_SINGLE)
     COUNT_FROM(0, CITTERT_ORIGIN_UPPER, CITTERT_ORIGIN_LOWER)
     COUNT_FROM(0, CITTERT_BEAM_NONE, CITTERT_BEAM_GAUSSIAN, CITTERT_BEAM_AIRY)
-    COUNT_FROM(1, CITTERT_KIND_IMAGE, CITTERT_KIND_CUBE, CITTERT_KIND_PROFILE, CITTERT_KIND_POINT, CITTERT_KIND_GAUSSIAN,
-               CITTERT_KIND_DISK, CITTERT_KIND_RING, CITTERT_KIND_POINTS)
-    COUNT_FROM(1, CITTERT_PIXELS, CITTERT_PIXEL_SIZE, CITTERT_FREQUENCY, CITTERT_RADIUS, CITTERT_INTENSITY, CITTERT_FLUX,
-               CITTERT_SIGMA, CITTERT_EAST, CITTERT_NORTH, CITTERT_INC, CITTERT_PA, CITTERT_DRA, CITTERT_DDEC,
-               CITTERT_SPECTRAL_INDEX, CITTERT_REFERENCE_FREQUENCY)
+    COUNT_FROM(1, CITTERT_KIND_IMAGE, CITTERT_KIND_CUBE, CITTERT_KIND_PROFILE, CITTERT_KIND_POINT,
+               CITTERT_KIND_GAUSSIAN, CITTERT_KIND_DISK, CITTERT_KIND_RING, CITTERT_KIND_POINTS)
+    COUNT_FROM(1, CITTERT_PIXELS, CITTERT_PIXEL_SIZE, CITTERT_FREQUENCY, CITTERT_RADIUS, CITTERT_INTENSITY,
+               CITTERT_FLUX, CITTERT_SIGMA, CITTERT_EAST, CITTERT_NORTH, CITTERT_INC, CITTERT_PA, CITTERT_DRA,
+               CITTERT_DDEC, CITTERT_SPECTRAL_INDEX, CITTERT_REFERENCE_FREQUENCY)
     CLOSE(CITTERT_ARCSEC, 4.84813681109536e-6, 1e-20);
 }
 
@@ -93,6 +103,8 @@ static void layouts(void) {
       FIELD(prepare_seconds, double, 56) FIELD(upload_seconds, double, 64) FIELD(transform_seconds, double, 72)
       FIELD(pass_seconds, double, 80) FIELD(download_seconds, double, 88) CHECK(sizeof fields == 96); }
 }
+
+// clang-format on
 
 static void the_library_reports_on_itself(void) {
     const char *version = "", *text = "";

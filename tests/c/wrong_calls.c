@@ -216,7 +216,10 @@ static void arrays_of_structs_from_other_headers(size_t size) {
 }
 
 static void output_structs_from_other_headers(void) {
-    struct { cittert_stats known; uint64_t future; } newer = {{.size = sizeof newer}, 7};
+    struct {
+        cittert_stats known;
+        uint64_t future;
+    } newer = {{.size = sizeof newer}, 7};
     cittert_stats *older = resized(&newer, sizeof newer, offsetof(cittert_stats, models));
     uint64_t calls;
     OK(cittert_plan_get_stats(plan, &newer.known));
