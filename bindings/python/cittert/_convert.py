@@ -7,6 +7,7 @@ import numbers
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ def _unwrapped(name: str, value: Any) -> tuple[NDArray[Any], _Mask]:
         value = _frameworks.to_host(_frameworks.untracked(name, value))
     array = np.asarray(value)
     if array.dtype == object:
-        if all(isinstance(item, numbers.Number) and np.isrealobj(item) for item in array.flat):
+        if all(isinstance(item, numbers.Real | Decimal) for item in array.flat):
             array = array.astype(np.float64)
         elif array.ndim > 0:
             array = _stacked(name, array)[0]

@@ -16,7 +16,7 @@ class Gradient(SimpleNamespace):
         raise AttributeError(f"there is no derivative with respect to {name}; there are: {', '.join(vars(self))}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stats(Record):
     """What a plan has done since it was made, and what it holds now. Seconds grow only while it is profiling."""
 

@@ -1,0 +1,50 @@
+"""Runs every Python block of the README and the manual, page by page, in a scratch folder.
+
+A line such as ``<!-- needs: gpu, torch -->`` before a fence skips that block where a need is not met. A need is
+``gpu``, ``data`` (the files of ../shared/data, which then appear in the folder) or the name of a module.
+"""
+
+import importlib.util
+import re
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[3]
+DATA = ROOT.parent / "shared" / "data"
+BLOCK = re.compile(r"^(?:<!-- needs: ([^\n]*?) -->\n+)?```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [page for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())]
+
+
+def is_met(need, request):
+    if need == "gpu":
+        try:
+            return bool(request.getfixturevalue("gpu"))
+        except pytest.skip.Exception:
+            return False
+    return DATA.is_dir() if need == "data" else importlib.util.find_spec(need) is not None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    # A real module, so that what a page defines can be pickled.
+    module = types.ModuleType("page")
+    monkeypatch.setitem(sys.modules, "page", module)
+    text, unmet = page.read_text(), set()
+    for block in BLOCK.finditer(text):
+        needs = re.findall(r"[\w.]+", block[1] or "")
+        if missing := {need for need in needs if not is_met(need, request)}:
+            unmet |= missing
+            continue
+        if "data" in needs:
+            for file in DATA.iterdir():
+                if not (tmp_path / file.name).exists():
+                    (tmp_path / file.name).symlink_to(file)
+        # Padding makes a traceback give the line of the page.
+        exec(compile("\n" * text.count("\n", 0, block.start(2)) + block[2], str(page), "exec"), vars(module))
+    if unmet:
+        pytest.skip(f"the blocks of {page.name} that need {', '.join(sorted(unmet))} did not run; the others passed")

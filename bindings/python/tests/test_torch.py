@@ -1,0 +1,67 @@
+"""`cittert.torch.chi2` under autograd."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from skies import IMAGE, MODELS, PROFILE, exact_chi2, make_plan
+
+import cittert as ct
+from cittert import arcsec
+
+torch = pytest.importorskip("torch")
+
+from cittert.torch import chi2  # noqa: E402
+
+
+def parameter(value, device="cpu", dtype=torch.float64):
+    return torch.tensor(value, dtype=dtype, device=device, requires_grad=True)
+
+
+@pytest.mark.parametrize("inc", [0.6, [0.3, 0.9]], ids=["one", "batch"])
+def test_gradcheck(inc, device):
+    plan, intensity = make_plan(device=device, tolerance=1e-12), torch.tensor(PROFILE.intensity, device=device)
+
+    def function(pixels, shape, inc, offset, index):
+        profile = replace(PROFILE, intensity=shape * intensity, inc=inc, dra=offset * arcsec)
+        return chi2(
+            plan, replace(IMAGE, pixels=pixels.T / 10) + profile + replace(MODELS["ring"], spectral_index=index)
+        )
+
+    arguments = [parameter(value, device) for value in (400 * IMAGE.pixels[:3, :4], np.ones(40), inc, 0.1, 2.0)]
+    assert function(*arguments).device == arguments[0].device
+    # A GPU adds up the derivatives of pixels and intensities in no fixed order.
+    assert torch.autograd.gradcheck(function, arguments, nondet_tol=0 if device == "cpu" else 1e-8)
+
+
+def test_single_precision_parameters(device):
+    plan, pixels = make_plan(device=device), parameter(IMAGE.pixels, device, torch.float32)
+    value = chi2(plan, replace(IMAGE, pixels=pixels))
+    (3 * value).backward()
+    assert value.dtype == torch.float64
+    assert value.item() == pytest.approx(exact_chi2(IMAGE), rel=1e-5)
+    expected = 3 * plan.gradient(IMAGE)[1].pixels
+    np.testing.assert_allclose(pixels.grad.cpu().numpy(), expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_functional_grad():
+    plan = make_plan()
+    gradient = torch.func.grad(lambda flux: chi2(plan, ct.Point(flux)))(torch.tensor(0.5))
+    assert gradient.item() == pytest.approx(plan.gradient(ct.Point(0.5))[1].flux)
+
+
+def test_a_derivative_that_is_not_provided_is_an_error():
+    plan, flux, radius = make_plan(), parameter(1.0), parameter(PROFILE.radius)
+    with pytest.raises(NotImplementedError, match=r"Profile\.radius"):
+        chi2(plan, replace(PROFILE, radius=radius))
+    with pytest.raises(NotImplementedError, match="first derivatives"):
+        torch.autograd.functional.hessian(lambda flux: chi2(plan, ct.Point(flux)), flux)
+    for untracked in (
+        lambda: plan.chi2(ct.Point(flux)),
+        lambda: chi2(plan, ct.Points([0, 0], [0, 0], [flux, 1.0])),
+        lambda: make_plan(beam=ct.AiryBeam(flux)),
+    ):
+        with pytest.raises(TypeError, match="requires grad"):
+            untracked()
+    with torch.no_grad():
+        assert chi2(plan, replace(PROFILE, radius=radius)).item() == plan.chi2(PROFILE)
