@@ -1,6 +1,7 @@
 """χ² under JAX's `jit`, `grad` and `vmap`."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -40,6 +41,26 @@ def _batch(slots: list[_autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
     if len(walkers) > 1:
         raise ValueError(", but ".join(f"{name} is a batch of {size}" for size, name in walkers.items()))
     return tuple(walkers)
+
+
+def _staged(on_host: Callable[..., list[Any]], types: list[Any], arrays: Any) -> Any:
+    """Puts a call of `on_host` in the computation being traced."""
+
+    def copying(*arrays: Any) -> Any:
+        return jax.pure_callback(on_host, types, *arrays, vmap_method="expand_dims")
+
+    def fill(_context: Any, outputs: list[Any], *buffers: Any) -> None:
+        for output, result in zip(outputs, on_host(*buffers), strict=True):
+            np.asarray(output)[...] = result
+
+    # pure_callback spends longer on each argument than a small fit spends on a gradient. The quick way is
+    # experimental, so some releases of JAX lack it.
+    try:
+        from jax.experimental.buffer_callback import buffer_callback
+    except ImportError:
+        return copying(*arrays)
+    in_place = buffer_callback(fill, types, vmap_method="expand_dims")
+    return jax.lax.platform_dependent(*arrays, cpu=in_place, default=copying)
 
 
 class _Function:
@@ -87,7 +108,7 @@ class _Function:
                 for result, kind in zip(results, types, strict=True)
             ]
 
-        return list(jax.pure_callback(on_host, types, *arrays, vmap_method="expand_dims"))
+        return list(_staged(on_host, types, arrays))
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))

@@ -1,5 +1,6 @@
 """`cittert.jax.chi2` under JAX's transformations."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -42,7 +43,11 @@ def test_check_grads(plan, wrap):
     check_grads(function, arguments, order=1, modes=["fwd", "rev"], eps=1e-6)
 
 
-def test_vmap_is_one_batch(plan):
+@pytest.mark.parametrize("experimental", [True, False], ids=["with buffer_callback", "without"])
+def test_vmap_is_one_batch(plan, experimental, monkeypatch):
+    if not experimental:
+        monkeypatch.setitem(sys.modules, "jax.experimental.buffer_callback", None)
+
     def function(inc, pixels):
         return chi2(plan, replace(PROFILE, inc=inc) + replace(IMAGE, pixels=pixels))
 
