@@ -23,25 +23,28 @@ def geometry(x, unit):
     return {"inc": x[0], "pa": x[1], "dra": x[2] * unit, "ddec": x[3] * unit}
 
 
-def search(plan, build, start, bounds):
-    """The parameters for which `build` makes the best model."""
+def search(plan, build, start, reach):
+    """The parameters, within `reach` of `start`, for which `build` makes the best model."""
+    bounds = np.transpose([np.subtract(start, reach), np.add(start, reach)])
+    bounds[0] = 0, 89 * deg
     steps = np.vstack([np.zeros(len(start)), 0.1 * np.eye(len(start))])
-    options = {"initial_simplex": start + steps, "xatol": 1e-4, "fatol": 1e-2, "maxfev": 2000}
+    options = {"initial_simplex": start + steps, "xatol": 1e-3, "fatol": 1e-3, "maxfev": 25 * len(start) ** 2}
     return minimize(lambda x: plan.chi2(build(x)), start, method="Nelder-Mead", bounds=bounds, options=options)
 
 
-def fit_gaussian(data, plan, unit, bounds):
+def fit_gaussian(data, plan, unit):
     """Start at the peak of the dirty image, with several sizes and directions."""
     pixel_size = 0.45 / data.baseline.max()
-    pixels = min(1024, int(1 / pixel_size))
-    image = plan.dirty_image((pixels, pixels), pixel_size)
-    north, east = (pixels // 2 - np.array(np.unravel_index(image.argmax(), image.shape))) * pixel_size / unit
+    pixels = min(1024, int(0.5 / pixel_size) + 1)
+    image = plan.dirty_image(pixels, pixel_size)
+    east, north = (offsets.flat[image.argmax()] / unit for offsets in ct.pixel_coordinates(pixels, pixel_size))
+    peak = np.abs(image).max()
 
     def build(x):
-        return ct.Gaussian(image.max() * np.exp(x[4]), unit * np.exp(x[5]), **geometry(x, unit))
+        return ct.Gaussian(peak * np.exp(x[4]), unit * np.exp(x[5]), **geometry(x, unit))
 
     starts = [[0.7, pa, east, north, 1 + size, size] for pa in (0.8, 2.4) for size in (-1, 1)]
-    best = min((search(plan, build, x, [*bounds, (-9, 9), (-7, 3)]) for x in starts), key=lambda fit: fit.fun)
+    best = min((search(plan, build, x, [0, 9, 20, 20, 9, 3]) for x in starts), key=lambda fit: fit.fun)
     return build(best.x), best.x[:4]
 
 
@@ -57,15 +60,14 @@ def best_profile(data, radius, angles):
 
 
 def fit_disc(data, plan):
-    unit = 0.5 / np.sqrt(np.average(data.baseline**2, weights=data.weights))  # about one beam
-    bounds = [(0, 89 * deg), (-np.inf, np.inf), (-np.inf, np.inf), (-np.inf, np.inf)]
-    gaussian, start = fit_gaussian(data, plan, unit, bounds)
+    unit = 0.5 / np.sqrt(np.mean(data.baseline**2))  # about one beam
+    gaussian, start = fit_gaussian(data, plan, unit)
     report("Gaussian", gaussian, plan)
     print(f"    sigma {gaussian.sigma / arcsec:.4g} arcsec")
 
-    grids = [np.linspace(0, reach * gaussian.sigma, RADII) for reach in (3, 5, 8, 12)]
+    grids = [np.linspace(0, min(reach * gaussian.sigma, 1.0), RADII) for reach in (3, 5, 8, 12)]
     radius = min(grids, key=lambda grid: plan.chi2(best_profile(data, grid, geometry(start, unit))))
-    fit = search(plan, lambda x: best_profile(data, radius, geometry(x, unit)), start, bounds)
+    fit = search(plan, lambda x: best_profile(data, radius, geometry(x, unit)), start, [0, 9, 2, 2])
     profile = best_profile(data, radius, geometry(fit.x, unit))
     report("Free profile", profile, plan)
 
@@ -115,6 +117,8 @@ def main():
     try:
         data = ct.read(**options)
         data = data.select(data.weights > 0)
+        if not data.baseline.any():
+            raise ValueError("no baseline has a positive weight")
         plan = data.plan(device=device)
     except (ValueError, OSError, ImportError, RuntimeError) as error:
         parser.exit(
@@ -125,6 +129,12 @@ def main():
     name, model, radius = fit_disc(data, plan)
     scale = data.weight_scale(model)
     print(f"The figures show the {name}, with the weights times {scale:.3g} to match the scatter about it.")
+    if (plan.chi2(ct.Point(0.0)) - plan.chi2(model)) * scale < 50:
+        print("An empty sky fits about as well, so these numbers mean little.")
+    if not 0.1 < scale < 10:
+        print(
+            "That factor is far from 1: either the weights are only relative, or a disc does not describe these data."
+        )
     save_figures(data.replace(weights=scale * data.weights), model, radius, folder, device)
 
 

@@ -16,8 +16,8 @@ from ._plan import Plan
 from ._statistics import Binned, bin_by_length, scale_from_neighbours, scale_from_residuals
 
 _COLUMNS = ("u", "v", "vis", "weights", "frequency")
-# Angles above these were not given in radians.
-_LARGEST_OFFSET = 0.1
+# Angles above these were not given in radians. An offset may be any fraction of a degree, or more on short baselines.
+_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES = 0.01, 1000
 _LARGEST_INCLINATION = np.pi
 
 
@@ -125,7 +125,9 @@ class Visibilities:
 
     def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
         """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred."""
-        dra, ddec = _angle("dra", dra, _LARGEST_OFFSET, "arcsec"), _angle("ddec", ddec, _LARGEST_OFFSET, "arcsec")
+        longest = np.max(self.baseline, where=self.weights > 0, initial=1.0)
+        largest = max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest)
+        dra, ddec = _angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec")
         origin = self._origin and self._origin._replace(dra=self._origin.dra + dra, ddec=self._origin.ddec + ddec)
         return self.replace(vis=self._times_fringe(self.vis, -dra, -ddec))._from(origin)
 

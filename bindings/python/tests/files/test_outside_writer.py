@@ -10,15 +10,12 @@ from cittert import arcsec, deg
 
 from .support import assert_same, fringe
 
-pyuvdata = pytest.importorskip("pyuvdata")
-pytest.importorskip("casacore")
-
 RA, DEC = 60 * deg, -30 * deg
 EAST, NORTH = 1.5 * arcsec, -0.8 * arcsec
 FREQUENCIES = np.array([230.0, 230.5, 231.0, 218.0, 217.5, 217.0]) * 1e9
 
 
-def observe():
+def observe(pyuvdata):
     """A 1 Jy source at the phase centre, after which pyuvdata moves the centre away from it."""
     from astropy.coordinates import EarthLocation
 
@@ -54,12 +51,14 @@ def observe():
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
+    pyuvdata = pytest.importorskip("pyuvdata")
+    pytest.importorskip("casacore")
     from astropy.utils import iers
 
     folder = tmp_path_factory.mktemp("pyuvdata")
     with iers.conf.set_temp("auto_download", False), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        observation = observe()
+        observation = observe(pyuvdata)
         observation.write_uvfits(str(folder / "point.uvfits"))
         observation.write_ms(str(folder / "point.ms"))
     return folder

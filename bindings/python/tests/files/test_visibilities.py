@@ -91,6 +91,8 @@ def test_select_and_join_undo_each_other():
 def test_shift_centres_a_source():
     point = DATA.replace(vis=fringe(DATA, 2 * arcsec, -3 * arcsec))
     np.testing.assert_allclose(point.shift(dra=2 * arcsec, ddec=-3 * arcsec).vis, 1)
+    wide = ct.Visibilities([2.5], [0], [1j], 1)
+    np.testing.assert_allclose(wide.shift(dra=0.1).shift(dra=0.4).vis, 1)
 
 
 def test_deprojection_makes_a_disc_round_and_real():
