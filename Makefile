@@ -3,6 +3,7 @@
 # make demo [DATA=file] fit a disc and plot it   make header    regenerate include/cittert.h
 # make python           the package, in .venv    make shipping  install a wheel, an sdist and a clone (slow)
 #
+# make bench [ARGS=--help] times the library beside its peers; ARGS=--gpu does so on a GPU.
 # FFTW=0 or FFTW=1 overrides the choice of FFT engine, which is FFTW when pkg-config finds it.
 
 CARGO ?= cargo
@@ -55,6 +56,8 @@ ifdef DATA
 else
 	$(BIN)/python examples/demo.py --output build/demo $(ARGS)
 endif
+
+include benches/bench.mk
 
 test: test-rust test-header test-c test-python
 

@@ -1,0 +1,229 @@
+"""The standard workloads as a fit meets them: at every step the model has other values and another geometry.
+
+All arrays are made beforehand, so a timed call only builds the model from them. Errors are those of step 0.
+"""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+
+import numpy as np
+import workloads
+from timing import Contender
+from workloads import ARCSEC, DDEC, DEG, DRA, INC, PA
+
+import cittert as ct
+
+_JITTER = np.random.default_rng(0).uniform(-1, 1, (251, 4))
+_GEOMETRIES = ([INC, PA, DRA, DDEC] + _JITTER * [2 * DEG, 2 * DEG, 0.01 * ARCSEC, 0.01 * ARCSEC]).tolist()
+
+standard_data = cache(workloads.data)
+
+
+def geometry(step):
+    """inc, pa, dra and ddec."""
+    return _GEOMETRIES[step % len(_GEOMETRIES)]
+
+
+class Case:
+    """Subclasses set `variants` (the values, which the steps go through in turn) and `flux`."""
+
+    frequency = None
+
+    def __init__(self, settings, points):
+        self.data, self.checked = standard_data(settings.points(points)), settings.points(1000)
+
+    def values(self, step):
+        return self.variants[step % len(self.variants)]
+
+    def converted(self, convert):
+        """The same case, with its arrays in another precision or on another device."""
+        other = copy.copy(self)
+        other.reference, other.variants = self.reference, [convert(values) for values in self.variants]
+        return other
+
+    @cached_property
+    def vis(self):
+        return self.data.re + 1j * self.data.im
+
+    @cached_property
+    def reference(self):
+        """Some rows, and the exact visibilities there."""
+        rows = np.sort(np.random.default_rng(0).choice(self.data.u.size, self.checked, replace=False))
+        return rows, self.exact(rows, self.data.u.ravel()[rows], self.data.v.ravel()[rows])
+
+    def error(self, vis):
+        rows, exact = self.reference
+        return float(np.abs(np.ravel(vis)[rows] - exact).max() / self.flux)
+
+    def sample(self, plan):
+        return plan.sample(self.model(0))
+
+    def plan(self, settings, **options):
+        options = {"device": settings.device, "threads": settings.threads, "frequency": self.frequency} | options
+        return ct.Plan(self.data.u, self.data.v, self.vis, self.data.w, **options)
+
+    def ours(self, settings, name="cittert", **options):
+        plan = self.plan(settings, **options)
+
+        def error():
+            vis = self.sample(plan)
+            found, chi2 = self.error(vis), np.sum(self.data.w * np.abs(self.vis - vis) ** 2)
+            np.testing.assert_allclose(np.ravel(plan.chi2(self.model(0)))[0], chi2, rtol=plan.tolerance)
+            if not found <= plan.tolerance:
+                raise ArithmeticError(f"{name} is wrong by {found:.1e} of the flux, but promises {plan.tolerance:g}")
+            return found
+
+        return Contender(name, "ours", lambda step: plan.chi2(self.model(step)), error, plan)
+
+
+class Profile(Case):
+    def __init__(self, settings, points):
+        super().__init__(settings, points)
+        intensity, self.r_min, self.dr = workloads.profile()
+        self.radius = self.r_min + self.dr * np.arange(intensity.size)
+        self.variants = [intensity * (1 + 0.1 * tilt * self.radius / ARCSEC) for tilt in _JITTER[:7, 0]]
+
+    def radii(self, step):
+        return self.radius
+
+    def model(self, step):
+        inc, pa, dra, ddec = geometry(step)
+        return ct.Profile(self.radii(step), self.values(step), inc=inc, pa=pa, dra=dra, ddec=ddec)
+
+    def exact(self, rows, u, v):
+        return workloads.exact_profile(self.radii(0), self.values(0), u, v, *geometry(0))
+
+    @cached_property
+    def flux(self):
+        return self.exact(None, np.zeros(1), np.zeros(1))[0].real
+
+
+class ChangingGrid(Profile):
+    """The radii stretch and bunch up as well."""
+
+    def __init__(self, settings, points):
+        super().__init__(settings, points)
+        scaled = self.radius / self.radius[-1]
+        self.grids = [self.radius * (1 + 0.1 * stretch) * scaled ** (0.1 * bunch) for stretch, bunch in _JITTER[:, :2]]
+
+    def radii(self, step):
+        return self.grids[step % len(self.grids)]
+
+
+class ProfileAndPoint(Profile):
+    def point(self, step):
+        _, _, dra, ddec = geometry(step + 1)
+        return ct.Point(1e-3 + 1e-6 * (step % 7), dra=dra + 0.4 * ARCSEC, ddec=ddec)
+
+    def model(self, step):
+        return super().model(step) + self.point(step)
+
+    def exact(self, rows, u, v):
+        point = self.point(0)
+        return super().exact(rows, u, v) + point.flux * np.exp(2j * np.pi * (u * point.dra + v * point.ddec))
+
+
+class ProfileBatch(Profile):
+    """Walker k of a step has the model that `Profile` has k steps later."""
+
+    def __init__(self, settings, points, walkers):
+        super().__init__(settings, points)
+        self.walkers = walkers
+        later = np.arange(len(self.variants))[:, None] + np.arange(walkers)
+        self.batches = [
+            (np.array([self.values(step) for step in steps]), *np.array([geometry(step) for step in steps]).T.copy())
+            for steps in later
+        ]
+
+    def model(self, step, walkers=None):
+        intensity, inc, pa, dra, ddec = (field[:walkers] for field in self.batches[step % len(self.batches)])
+        return ct.Profile(self.radius, intensity, inc=inc, pa=pa, dra=dra, ddec=ddec)
+
+    def sample(self, plan):
+        # The samples of the whole batch would take gigabytes.
+        return plan.sample(self.model(0, walkers=4))[0]
+
+
+class Image(Case):
+    def __init__(self, settings, points, side):
+        super().__init__(settings, points)
+        self.set_pixels(workloads.image(settings.side(side), self.data.dxy))
+
+    def set_pixels(self, pixels):
+        self.side, self.pixel_size = pixels.shape[-1], self.data.dxy
+        self.variants = [pixels, 1.01 * pixels, 0.99 * pixels]
+        self.flux = pixels.sum(axis=(-2, -1)).min()
+
+    def model(self, step):
+        _, pa, dra, ddec = geometry(step)
+        return ct.Image(self.values(step), self.pixel_size, pa=pa, dra=dra, ddec=ddec)
+
+    def exact(self, rows, u, v):
+        return workloads.exact_image(self.values(0), self.pixel_size, u, v, *geometry(0)[1:])
+
+
+class Cube(Image):
+    """A line 31 MHz wide, in which the source drifts from channel to channel. The data are (channels, points)."""
+
+    def __init__(self, settings, points=20_000, side=256, channels=64):
+        super().__init__(settings, points, side)
+        self.planes = 230.538e9 + 488e3 * np.arange(channels)
+        self.frequency = self.planes[:, None]
+        u, v = (baselines * self.frequency / self.planes[0] for baselines in (self.data.u, self.data.v))
+        noise = workloads.data(u.size)
+        self.data = workloads.Data(u, v, *(values.reshape(u.shape) for values in (noise.re, noise.im, noise.w)))
+        image = self.values(0)
+        self.set_pixels(np.array([np.roll(image, plane - channels // 2, axis=1) for plane in range(channels)]))
+
+    def model(self, step):
+        _, pa, dra, ddec = geometry(step)
+        return ct.Cube(self.values(step), self.pixel_size, self.planes, pa=pa, dra=dra, ddec=ddec)
+
+    def exact(self, rows, u, v):
+        vis = np.empty(rows.size, complex)
+        for channel, pixels in enumerate(self.values(0)):
+            own = rows // self.data.u.shape[1] == channel
+            vis[own] = workloads.exact_image(pixels, self.pixel_size, u[own], v[own], *geometry(0)[1:])
+        return vis
+
+
+class Scattered(Case):
+    """The standard disc on a random mesh, whose cells move too."""
+
+    def __init__(self, settings):
+        super().__init__(settings, 1_000_000)
+        rng, sources = np.random.default_rng(0), settings.points(100_000)
+        radius, angle = 1.5 * ARCSEC * np.sqrt(rng.random(sources)), 2 * np.pi * rng.random(sources)
+        flux = workloads.disc(radius) * np.pi * (1.5 * ARCSEC) ** 2 / sources
+        mesh = np.array([radius * np.sin(angle) * np.cos(INC), radius * np.cos(angle), flux])
+        self.variants, self.flux = [mesh, 1.01 * mesh, 0.99 * mesh], flux.sum()
+
+    def model(self, step):
+        _, pa, dra, ddec = geometry(step)
+        return ct.Points(*self.values(step), pa=pa, dra=dra, ddec=ddec)
+
+    def exact(self, rows, u, v):
+        (east, north, flux), (_, pa, dra, ddec) = self.values(0), geometry(0)
+
+        def direct_sum(u, v):
+            return np.sum(flux * np.exp(2j * np.pi * (u * east + v * north)))
+
+        with ThreadPoolExecutor() as pool:
+            vis = np.array(list(pool.map(direct_sum, *workloads.rotate(u, v, pa))))
+        return vis * np.exp(2j * np.pi * (u * dra + v * ddec))
+
+
+_made_once = cache(lambda kind, *arguments: kind(*arguments))
+
+
+def profile(settings, points=1_000_000):
+    return _made_once(Profile, settings, points)
+
+
+def batch(settings):
+    return ProfileBatch(settings, 1_000_000, 4 if settings.quick else 128)
+
+
+def image(settings, side, points=1_000_000):
+    return _made_once(Image, settings, points, side)
