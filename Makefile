@@ -66,10 +66,11 @@ FIND_NVRTC = for folder in "$(abspath $(VENV))"/lib/python*/site-packages/nvidia
     if [ -d "$$folder" ]; then export CITTERT_NVRTC_DIR="$$folder"; fi; done
 
 # Everything is built in the release profile, so that the library, the package and the tests share their work.
+# The embedded engine is slow to compile, so beside FFTW it gets the integration tests alone.
 test-rust: $(VENV)/.group-nvrtc
-	$(FIND_NVRTC); $(CARGO) test --release --features capi
+	$(FIND_NVRTC); $(CARGO) test --release --features capi $(FEATURES)
 ifeq ($(ENGINE),fftw)
-	$(CARGO) test --release $(FEATURES) --test '*'
+	$(CARGO) test --release --test '*'
 else
 	@echo "SKIPPED the tests of the FFTW engine: FFTW is off or was not found"
 endif
