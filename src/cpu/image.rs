@@ -40,6 +40,8 @@ pub(super) struct Bench<'a, T> {
     pub rows: [&'a mut [f64]; 2],
 }
 
+type Benches<'a, T> = Vec<Bench<'a, T>>;
+
 impl Scratch {
     pub fn bytes(&self) -> usize {
         self.threads.iter().flatten().chain([&self.half_transformed]).map(Buffer::bytes).sum()
@@ -51,7 +53,7 @@ impl Scratch {
         len: usize,
         ffts: &[Fft],
         team: Team,
-    ) -> Result<(&mut [Complex<T>], Vec<Bench<'_, T>>)> {
+    ) -> Result<(&mut [Complex<T>], Benches<'_, T>)> {
         let longest = ffts.iter().map(|fft| fft.len).max().unwrap_or(0).next_multiple_of(CHUNK);
         // The gap keeps the inputs, which are filled side by side, off each other's cache sets.
         let stride = longest + 16;

@@ -6,10 +6,10 @@ use num_complex::Complex;
 use super::fft::Fft;
 use super::image::{self, Bench, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
 use crate::error::Result;
-use crate::model::{Output, Target};
-use crate::numerics::{Grid, GridAdjoint, GridLayout, Sink, TERMS};
+use crate::model::Target;
+use crate::numerics::{Grid, GridAdjoint, GridLayout, TERMS};
+use crate::runtime::Team;
 use crate::runtime::simd::*;
-use crate::runtime::{Team, try_filled};
 
 /// Transforms up to [`TILE_COLUMNS`] columns into `group`, which holds that many numbers for each row, halved.
 #[inline(always)]
@@ -26,7 +26,7 @@ fn transform_columns<T: Real>(
         for (cell, place) in
             column[..layout.height()].iter().zip(wrapped(0, layout.margin() + layout.half_height, fft.len))
         {
-            input[place] = input[place] + cell;
+            input[place] += cell;
         }
         fft.forward(input, bench.output, bench.scratch);
         let rows = group.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
@@ -52,8 +52,8 @@ fn transform_pair<T: Real>(
     for (column, place) in (0..layout.columns).zip(wrapped(0, layout.margin(), fft.len)) {
         let group = &half_transformed[column / TILE_COLUMNS * group_len + column % TILE_COLUMNS..];
         let (a, b, mirror) = (group[row * TILE_COLUMNS], group[next * TILE_COLUMNS], mirrored(place, fft.len));
-        input[place] = input[place] + Complex::new(a.re - b.im, a.im + b.re);
-        input[mirror] = input[mirror] + Complex::new(a.re + b.im, b.re - a.im);
+        input[place] += Complex::new(a.re - b.im, a.im + b.re);
+        input[mirror] += Complex::new(a.re + b.im, b.re - a.im);
     }
     fft.forward(input, bench.output, bench.scratch);
 }
@@ -114,14 +114,7 @@ pub(super) fn pull_back<T: Real>(
     if !grid.has_adjoint() {
         return Ok(adjoint);
     }
-    let sink = match grid.sink {
-        Sink::None => None,
-        Sink::Target { target, add } => Some((target, add)),
-        Sink::Return => {
-            adjoint.pixels = try_filled(0.0, layout.shape[0] * layout.shape[1])?;
-            Some((Output::from(adjoint.pixels.as_mut_slice()).0, false))
-        }
-    };
+    let sink = grid.host_sink(&mut adjoint.pixels)?;
     let ffts = image::ffts::<T>(layout)?;
     let (half, mut benches) = scratch.lay_out::<T>(image::half_transformed_len(layout), &ffts, team)?;
     let columns = cells[grid.offset..][..layout.cells()].chunks(TILE_COLUMNS * layout.stride);

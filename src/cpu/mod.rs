@@ -84,15 +84,6 @@ struct Call<'a, T: Real> {
     chi2: Vec<f64>,
 }
 
-/// Computes the radial tables of a step into `tables`, leaving alone those that `skip` picks.
-pub(crate) fn fill_radials<T: Real>(step: &Step<'_>, team: Team, mut tables: &mut [T], skip: impl Fn(usize) -> bool) {
-    let tables =
-        step.radials.iter().map(|radial| tables.split_off_mut(..radial.range().len()).expect("sized for the step"));
-    let tasks: Vec<_> = tables.enumerate().filter(|(index, _)| !skip(*index)).collect();
-    let inner = if tasks.len() == 1 { team } else { Team::ALONE };
-    team.map(tasks, |(index, table)| step.radials[index].fill(inner, table));
-}
-
 impl<'a, T: Real> Cpu<'a, T> {
     /// Builds the tables of a step in `radials` and `grids`.
     fn transform<'s>(
@@ -104,7 +95,7 @@ impl<'a, T: Real> Cpu<'a, T> {
     ) -> Result<Pass<'s, T>> {
         self.meter.time(Stage::Transform, || {
             let radials = radials.take::<[T; TERMS]>(step.intervals())?;
-            fill_radials(step, team, radials.as_flattened_mut(), |_| false);
+            step.fill_radials(team, radials.as_flattened_mut(), |_| true);
             let grids = grids.take(step.cells())?;
             image::transform(&step.grids, radials, team, scratch, grids)?;
             Ok(Pass { step, rows: &self.rows, radials, grids: bytemuck::cast_slice(grids) })
@@ -127,7 +118,7 @@ impl<T: Real> Session for Call<'_, T> {
         let spreads = step.grids.iter().any(|grid| grid.has_adjoint());
         let cells = adjoint_grids.take::<Complex<T>>(if spreads { step.cells() } else { 0 })?;
         let mut totals = backward::Totals::new(step)?;
-        cpu.meter.time(Stage::Pass, || {
+        cpu.meter.time(Stage::Pass, || -> Result<()> {
             let spare = cpu.memory_limit.map_or(RESIDUAL_BYTES, |limit| (limit / 4).min(RESIDUAL_BYTES));
             let kept_walkers = if spreads { step.walkers.len() } else { 0 };
             for piece in step.pieces(spare, kept_walkers * size_of::<Complex<T>>()) {

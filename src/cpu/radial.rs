@@ -123,12 +123,8 @@ impl Moments {
         let (mut current, mut sums) = (index(lookup.cell[0][0]), zeros);
         for at in vectors::<S, T>() {
             let Some(interval) = shared_interval::<S, T>(simd, &lookup.cell[0], at) else {
-                for row in at..at + Lanes::<S, T>::LEN {
-                    add_powers(
-                        self.of(offset + index(lookup.cell[0][row])),
-                        weights[row].into(),
-                        lookup.t[0][row].into(),
-                    );
+                for (row, &weight) in weights.iter().enumerate().skip(at).take(Lanes::<S, T>::LEN) {
+                    add_powers(self.of(offset + index(lookup.cell[0][row])), weight.into(), lookup.t[0][row].into());
                 }
                 continue;
             };

@@ -79,7 +79,8 @@ impl<T: Real> Pass<'_, T> {
         let (Aligned(reader), Aligned(state)) = &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()));
         let term = &self.step.terms[strip.grid.term];
         let window = &self.step.windows[term.window as usize];
-        for count in (strip.rows.start - piece.start) / CHUNK..(strip.rows.end - piece.start).div_ceil(CHUNK) {
+        let chunks = (strip.rows.start - piece.start) / CHUNK..(strip.rows.end - piece.start).div_ceil(CHUNK);
+        for (count, residual) in chunks.clone().zip(&residuals[chunks]) {
             let start = piece.start + count * CHUNK;
             let chunk = reader.read(self.rows, start, piece.end);
             if !reaches(simd, term, &chunk, &strip.columns) {
@@ -88,8 +89,7 @@ impl<T: Real> Pass<'_, T> {
             taps::locate(simd, term, chunk.uv, &mut state.lookup);
             self.shift(simd, term, &chunk, state);
             for at in vectors::<S, T>() {
-                let ([re, im], gain) =
-                    (sensitivity(simd, &residuals[count], &state.phasor, at), load(simd, &state.gain, at));
+                let ([re, im], gain) = (sensitivity(simd, residual, &state.phasor, at), load(simd, &state.gain, at));
                 store(re * gain, &mut state.lookup.value[0], at);
                 store(im * gain * load(simd, &state.lookup.sign, at), &mut state.lookup.value[1], at);
             }

@@ -1,69 +1,181 @@
-//! The CUDA back end.
+//! The CUDA back end. The driver, NVRTC and cuFFT are loaded at run time, so the build needs no toolkit.
 
-use std::path::PathBuf;
+mod arguments;
+mod array;
+mod compile;
+mod context;
+mod fft;
+mod hankel;
+mod image;
+mod lane;
+mod layout;
+mod libraries;
+mod memory;
+mod pass;
+mod rows;
+mod stream;
+mod transfer;
+
 use std::sync::Arc;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::model::{DeviceArray, Precision};
-use crate::numerics::{Backend, Baselines};
-use crate::runtime::Meter;
+pub use self::array::DeviceBuffer;
+pub(crate) use self::array::{check, clear, download, fill_with_nan, upload};
+pub(crate) use self::context::device_names;
+use self::context::{Context, Entered};
+use self::lane::{Lane, Work};
+pub(crate) use self::libraries::{add_library_path, device_count};
+use self::rows::Rows;
+use crate::error::Result;
+use crate::model::Pixels;
+use crate::numerics::{Adjoint, Backend, Baselines, Budget, GridLayout, Samples, Session, Step};
 use crate::runtime::simd::Real;
+use crate::runtime::{Meter, Pool, Team, try_filled};
 
-fn unavailable<T>() -> Result<T> {
-    Err(Error::new(ErrorKind::Device, "this build has no CUDA back end; use the CPU"))
+/// The most that a step's tables prefer to take, and the most that a piece of its rows takes.
+const PREFERRED_BYTES: usize = 256 << 20;
+
+/// Steps take two lanes in turn, so that one step's copies overlap the other's kernels.
+type Lanes = [Option<Lane>; 2];
+
+struct Gpu<'a, T: Real> {
+    context: &'static Context,
+    rows: Rows<'a, T>,
+    workspaces: Arc<Pool<Lanes>>,
+    /// The bytes that the two lanes of a call should keep within.
+    working_bytes: usize,
+    /// The most that one step's tables may take.
+    most_bytes: usize,
+    meter: Arc<Meter>,
 }
 
-pub(crate) fn device_count() -> Result<usize> {
-    unavailable()
-}
-pub(crate) fn device_names() -> Result<Vec<String>> {
-    unavailable()
-}
-pub(crate) fn add_library_path(_: PathBuf) {}
-pub(crate) fn download(_: DeviceArray<'_>) -> Result<Vec<f64>> {
-    unavailable()
-}
-pub(crate) fn upload(_: &[f64], _: DeviceArray<'_>) -> Result<()> {
-    unavailable()
-}
-pub(crate) fn fill(_: DeviceArray<'_>, _: f64) -> Result<()> {
-    unavailable()
-}
+/// A back end that keeps `rows` on the device if they take at most half of the limit, or of the free memory.
 pub(crate) fn backend<'a, T: Real>(
-    _: usize,
-    _: Baselines<'a, T>,
-    _: Option<usize>,
-    _: Arc<Meter>,
+    ordinal: usize,
+    rows: Baselines<'a, T>,
+    memory_limit: Option<usize>,
+    meter: Arc<Meter>,
 ) -> Result<Box<dyn Backend + 'a>> {
-    unavailable()
+    let context = Context::get(ordinal)?;
+    let allowed = memory_limit.unwrap_or(usize::MAX).min(context.free_bytes()? / 4 * 3);
+    let rows = if rows.bytes() <= allowed / 2 { Rows::resident(context, rows, &meter)? } else { Rows::streamed(rows) };
+    let working_bytes = allowed.saturating_sub(rows.memory()[1]);
+    // What is free now says little about later, so only a limit or the card's size refuses a model outright.
+    let most_bytes = memory_limit.unwrap_or(context.total_bytes).saturating_sub(rows.memory()[1]) / 4 * 3;
+    Ok(Box::new(Gpu { context, rows, workspaces: Arc::new(Pool::new()), working_bytes, most_bytes, meter }))
 }
+
+/// A back end for one call, which streams `rows` and works in memory that the device keeps for all such calls.
 pub(crate) fn transient_backend<'a, T: Real>(
-    _: usize,
-    _: Baselines<'a, T>,
-    _: Arc<Meter>,
+    ordinal: usize,
+    rows: Baselines<'a, T>,
+    meter: Arc<Meter>,
 ) -> Result<Box<dyn Backend + 'a>> {
-    unavailable()
+    let context = Context::get(ordinal)?;
+    let (workspaces, bytes) = (context.shared_workspaces.clone(), context.total_bytes / 2);
+    Ok(Box::new(Gpu {
+        context,
+        rows: Rows::streamed(rows),
+        workspaces,
+        working_bytes: bytes,
+        most_bytes: bytes,
+        meter,
+    }))
 }
 
-/// GPU memory owned by the library.
-#[derive(Debug)]
-pub struct DeviceBuffer(DeviceArray<'static>);
+impl<T: Real> Backend for Gpu<'_, T> {
+    fn budget(&self) -> Budget {
+        // Each lane has half of the working memory, and a quarter of that is for its piece of the rows.
+        Budget { preferred: PREFERRED_BYTES.min(self.working_bytes / 8 * 3), most: self.most_bytes }
+    }
 
-#[allow(missing_docs)]
-impl DeviceBuffer {
-    pub fn new(_: usize, _: usize, _: Precision) -> Result<Self> {
-        unavailable()
+    fn grid_scratch_bytes(&self, layout: &GridLayout, pixels: Pixels<'_>) -> usize {
+        image::scratch_bytes::<T>(layout, pixels)
     }
-    pub fn from_host(_: usize, _: &[f64], _: Precision) -> Result<Self> {
-        unavailable()
+
+    fn open(&self, walkers: usize, team: Team) -> Result<Box<dyn Session + '_>> {
+        let (entered, chi2) = (self.context.enter()?, try_filled(0.0, walkers)?);
+        Ok(Box::new(Call {
+            gpu: self,
+            lanes: self.workspaces.take().unwrap_or_default(),
+            steps: 0,
+            team,
+            chi2,
+            _entered: entered,
+        }))
     }
-    pub fn address(&self) -> u64 {
-        self.0.address
+
+    fn baselines(&self) -> Result<Baselines<'static, f64>> {
+        self.rows.to_double(self.context)
     }
-    pub fn array(&self) -> DeviceArray<'_> {
-        self.0
+
+    fn memory(&self) -> [usize; 2] {
+        let of_lanes =
+            |side: usize| self.workspaces.sum(|lanes| lanes.iter().flatten().map(|lane| lane.memory()[side]).sum());
+        [0, 1].map(|side| self.rows.memory()[side] + of_lanes(side))
     }
-    pub fn to_host(&self) -> Result<Vec<f64>> {
-        download(self.0)
+}
+
+struct Call<'a, T: Real> {
+    gpu: &'a Gpu<'a, T>,
+    lanes: Lanes,
+    steps: usize,
+    team: Team,
+    chi2: Vec<f64>,
+    _entered: Entered,
+}
+
+impl<T: Real> Call<'_, T> {
+    fn run(&mut self, lane: usize, step: &Step<'_>, work: Work<'_>) -> Result<Adjoint> {
+        let (gpu, [first, second]) = (self.gpu, &mut self.lanes);
+        let (own, other) = if lane == 0 { (first, second) } else { (second, first) };
+        let own = match own {
+            Some(own) => own,
+            None => own.insert(Lane::new(gpu.context)?),
+        };
+        own.collect(&mut self.chi2, &gpu.meter)?;
+        let job = lane::Job {
+            step,
+            work,
+            rows: &gpu.rows,
+            team: self.team,
+            meter: &gpu.meter,
+            piece_bytes: PREFERRED_BYTES.min(gpu.working_bytes / 8),
+        };
+        own.run(&job, |needed| match other {
+            Some(other) if needed + other.memory()[1] > gpu.working_bytes => {
+                other.collect(&mut self.chi2, &gpu.meter)?;
+                other.release();
+                Ok(())
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+impl<T: Real> Session for Call<'_, T> {
+    fn evaluate(&mut self, step: &Step<'_>, samples: Option<Samples<'_>>) -> Result<()> {
+        self.steps += 1;
+        self.run((self.steps - 1) % 2, step, samples.map_or(Work::Chi2, Work::Sample)).map(drop)
+    }
+
+    fn differentiate(&mut self, step: &Step<'_>) -> Result<Adjoint> {
+        self.run(0, step, Work::Gradient)
+    }
+
+    fn finish(&mut self) -> Result<Vec<f64>> {
+        // The older step first, so that a walker's steps are always added in order.
+        self.lanes.rotate_left(self.steps % 2);
+        let collected =
+            self.lanes.iter_mut().flatten().try_for_each(|lane| lane.collect(&mut self.chi2, &self.gpu.meter));
+        self.lanes.rotate_left(self.steps % 2);
+        collected.map(|()| std::mem::take(&mut self.chi2))
+    }
+}
+
+impl<T: Real> Drop for Call<'_, T> {
+    fn drop(&mut self) {
+        // After an error, kernels may still be using the caller's arrays.
+        self.lanes.iter_mut().flatten().for_each(Lane::abandon);
+        self.gpu.workspaces.put(std::mem::take(&mut self.lanes));
     }
 }

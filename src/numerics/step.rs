@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use bytemuck::NoUninit;
 
-use super::{Baselines, GridLayout, Radial, Window};
+use super::{Baselines, GridLayout, Radial, RadialContent, Window};
 use crate::error::Result;
-use crate::model::{Pixels, Reals, Target};
-use crate::runtime::Team;
+use crate::model::{DeviceArray, Output, Pixels, Reals, Target};
+use crate::runtime::simd::Real;
+use crate::runtime::{Team, try_filled};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit)]
 #[repr(u32)]
@@ -26,7 +27,7 @@ pub(crate) enum TermKind {
 
 /// One addend of a model's visibility: `gain × table(x, y) × exp(2πi (u, v) · shift)`.
 ///
-/// `kernels/step.cuh` declares the same struct.
+/// `kernels/common.cuh` declares the same struct.
 #[derive(Clone, Copy, Debug, Default, NoUninit)]
 #[repr(C)]
 pub(crate) struct Term {
@@ -117,12 +118,24 @@ pub(crate) struct Grid<'a> {
     pub sink: Sink<'a>,
 }
 
-impl Grid<'_> {
+impl<'a> Grid<'a> {
     pub fn pixels(&self) -> Pixels<'_> {
         match &self.pixels {
             GridPixels::Borrowed(pixels) => *pixels,
             GridPixels::Owned(pixels) => Pixels::Stored(Reals::Double(pixels)),
         }
+    }
+
+    /// Where on the host the derivatives by the pixels go, if anywhere, and whether they are added to what is there.
+    pub fn host_sink(&self, returned: &'a mut Vec<f64>) -> Result<Option<(Target<'a>, bool)>> {
+        Ok(match self.sink {
+            Sink::None | Sink::Target { target: Target::Device(_), .. } => None,
+            Sink::Target { target, add } => Some((target, add)),
+            Sink::Return => {
+                *returned = try_filled(0.0, self.layout.shape[0] * self.layout.shape[1])?;
+                Some((Output::from(returned.as_mut_slice()).0, false))
+            }
+        })
     }
 
     /// Under a beam, the derivatives by the geometry need those by the pixels.
@@ -161,6 +174,41 @@ impl Step<'_> {
 
     pub fn cells(&self) -> usize {
         self.grids.last().map_or(0, |grid| grid.offset + grid.layout.cells())
+    }
+
+    pub fn has_beam(&self) -> bool {
+        self.grids.iter().any(|grid| grid.beam.is_some())
+    }
+
+    /// The caller's arrays on a GPU that the tables read, or that their derivatives go to.
+    pub fn device_arrays(&self) -> impl Iterator<Item = DeviceArray<'_>> {
+        let intensities = self.radials.iter().filter_map(|radial| match radial.content {
+            RadialContent::Profile { intensity: Reals::Device(array), .. } => Some(array),
+            _ => None,
+        });
+        let pixels = self.grids.iter().filter_map(|grid| match grid.pixels() {
+            Pixels::Stored(Reals::Device(array)) => Some(array),
+            _ => None,
+        });
+        let sinks = self.radials.iter().map(|radial| radial.sink).chain(self.grids.iter().map(|grid| grid.sink));
+        intensities.chain(pixels).chain(sinks.filter_map(|sink| match sink {
+            Sink::Target { target: Target::Device(array), .. } => Some(array),
+            _ => None,
+        }))
+    }
+
+    /// Computes, on the host, the radial tables that `wanted` picks into their places in `tables`.
+    pub fn fill_radials<'s, T: Real>(
+        &'s self,
+        team: Team,
+        mut tables: &mut [T],
+        wanted: impl Fn(&'s Radial<'s>) -> bool,
+    ) {
+        let mut place = |radial: &Radial<'_>| tables.split_off_mut(..radial.range().len()).expect("sized for the step");
+        let tasks = self.radials.iter().map(|radial| (radial, place(radial)));
+        let tasks: Vec<_> = tasks.filter(|(radial, _)| wanted(radial)).collect();
+        let inner = if tasks.len() == 1 { team } else { Team::ALONE };
+        team.map(tasks, |(radial, table)| radial.fill(inner, table));
     }
 
     /// The rows, in pieces whose own arrays of `bytes_per_row` fit in `bytes`, as far as a small piece can.

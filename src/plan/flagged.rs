@@ -71,7 +71,7 @@ impl Flagged {
         }
         let rows = self.within_reach(sky)?;
         if rows.len() < self.origin.len() {
-            staging::fill(samples.target, f64::NAN)?;
+            staging::fill_with_nan(samples.target)?;
         }
         let prepared = match self.prepared.with(|prepared| prepared.clone()).filter(|prepared| prepared.0 == rows) {
             Some(prepared) => prepared,

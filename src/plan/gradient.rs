@@ -54,7 +54,7 @@ impl Engine<'_> {
                 if self.coverage.rows == 0
                     || source.is_some_and(|source| Outputs::needs_clearing(field, source, self.options.beam.as_ref()))
                 {
-                    staging::fill(target, 0.0)?;
+                    staging::clear(target)?;
                 }
                 outputs.targets[component].push((field, target));
             }

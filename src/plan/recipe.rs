@@ -141,7 +141,9 @@ impl<'a> Drafter<'a> {
         let radial_bytes =
             |table: &Radial<'_>| table.intervals() * TERMS * (real + 8 * differentiating) + table.scratch_bytes();
         let grid_bytes = |layout: &GridLayout, pixels| {
-            layout.cells() * 2 * real * (1 + differentiating) + self.backend.grid_scratch_bytes(layout, pixels)
+            layout.cells() * 2 * real * (1 + differentiating)
+                + self.backend.grid_scratch_bytes(layout, pixels)
+                + differentiating * real * layout.shape[0] * layout.shape[1]
         };
         let table_bytes = match &method {
             Method::Point { .. } | Method::Direct(_) => 0,

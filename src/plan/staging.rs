@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Engine;
 use crate::cuda;
 use crate::error::Result;
-use crate::model::{Field, Model, Output, Reals, Target};
+use crate::model::{DeviceArray, Field, Model, Output, Reals, Target};
 use crate::runtime::{try_collect, try_filled};
 
 pub(super) fn to_host(values: Reals<'_>) -> Result<Vec<f64>> {
@@ -16,14 +16,20 @@ pub(super) fn to_host(values: Reals<'_>) -> Result<Vec<f64>> {
     }
 }
 
-pub(super) fn fill(target: Target<'_>, value: f64) -> Result<()> {
+fn fill(target: Target<'_>, value: f64, on_device: fn(DeviceArray<'_>) -> Result<()>) -> Result<()> {
     match target {
-        Target::Device(array) => cuda::fill(array, value),
-        host => {
-            host.store(0, std::iter::repeat(value), false);
-            Ok(())
-        }
+        Target::Device(array) => return on_device(array),
+        host => host.store(0, std::iter::repeat(value), false),
     }
+    Ok(())
+}
+
+pub(super) fn clear(target: Target<'_>) -> Result<()> {
+    fill(target, 0.0, cuda::clear)
+}
+
+pub(super) fn fill_with_nan(target: Target<'_>) -> Result<()> {
+    fill(target, f64::NAN, cuda::fill_with_nan)
 }
 
 /// `model` with every field in host doubles, but for the pixels and intensities that `engine` reads in place.
@@ -33,7 +39,7 @@ pub(super) fn localise<'a, 'b>(model: &'a Model<'b>, engine: &Engine<'_>) -> Res
 
 pub(super) fn localise_for<'a, 'b>(
     model: &'a Model<'b>,
-    reaches: impl Fn(crate::DeviceArray<'_>) -> bool,
+    reaches: impl Fn(DeviceArray<'_>) -> bool,
 ) -> Result<Cow<'a, Model<'b>>> {
     let mut local = Cow::Borrowed(model);
     for (index, component) in model.components.iter().enumerate() {
@@ -41,7 +47,10 @@ pub(super) fn localise_for<'a, 'b>(
             let usable = match values.reals() {
                 Reals::Double(_) => true,
                 Reals::Single(_) => field == Field::Pixels,
-                Reals::Device(array) => matches!(field, Field::Pixels | Field::Intensity) && reaches(array),
+                Reals::Device(array) => {
+                    cuda::check(array).map_err(|error| error.within(field))?;
+                    matches!(field, Field::Pixels | Field::Intensity) && reaches(array)
+                }
             };
             if !usable {
                 local.to_mut().components[index].set(field, values.replaced(to_host(values.reals())?));
@@ -58,7 +67,9 @@ pub(super) fn with_targets<R>(
     work: impl FnOnce(&[Target<'_>]) -> Result<R>,
 ) -> Result<R> {
     let stand_in = |&(target, direct): &(Target<'_>, bool)| {
-        (matches!(target, Target::Device(_)) && !direct).then(|| try_filled(0.0, target.len())).transpose()
+        let Target::Device(array) = target else { return Ok(None) };
+        cuda::check(array).map_err(|error| error.within("out"))?;
+        (!direct).then(|| try_filled(0.0, array.len)).transpose()
     };
     let mut stand_ins = targets.iter().map(stand_in).collect::<Result<Vec<Option<Vec<f64>>>>>()?;
     let usable = targets.iter().zip(&mut stand_ins);

@@ -11,7 +11,9 @@ use fearless_simd::{Level, SimdFloatElement};
 pub(crate) type Lanes<S, T> = <T as SimdFloatElement>::Native<S>;
 
 /// `f32` or `f64`.
-pub(crate) trait Real: SimdFloatElement + rustfft::FftNum + bytemuck::Pod + Into<f64> {
+pub(crate) trait Real:
+    SimdFloatElement + rustfft::FftNum + num_traits::NumAssign + bytemuck::Pod + Into<f64>
+{
     const IS_SINGLE: bool;
     const ZERO: Self;
 

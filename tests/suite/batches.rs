@@ -107,7 +107,7 @@ fn a_list_of_devices_equals_one(device: Device) {
 fn tables_past_the_limit_are_refused_and_the_plan_still_works(device: Device) {
     let observation = Observation::new(100, 6);
     let plan = observation.plan(Options::new().device(device).memory_limit(200_000));
-    let error = plan.chi2(&Component::image(&vec![0.0; 512 * 512], [512, 512], 1e-7).into()).unwrap_err();
+    let error = plan.chi2(&Component::image(vec![0.0; 512 * 512], [512, 512], 1e-7).into()).unwrap_err();
     assert!(error.kind() == ErrorKind::OutOfMemory && error.to_string().contains("memory_limit"), "{error}");
     assert_close(&[plan.chi2(&Component::point(0.0).into()).unwrap()], &[observation.chi2(&[0.0.into(); 100])], 1e-14);
 }

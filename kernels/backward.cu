@@ -1,0 +1,136 @@
+// The fused pass with derivatives, and the spreading that follows it. src/cpu/backward.rs explains the sums.
+// Each thread has one row, and blockIdx.y is the walker.
+
+// Times a change in a table's value, the real part of this is the change in chi-squared for unit gain.
+__device__ inline complex sensitivity(complex residual, complex phasor) {
+    return complex{2 * residual.re, -2 * residual.im} * phasor;
+}
+
+// Writes the block's sums of the first `count` of eight values to consecutive slots of the partial sums.
+__device__ inline void store_block_sums(const Pass &pass, u64 first_slot, u32 count, double (&values)[8]) {
+    __shared__ double sums[THREADS / WARP][8];
+    const double sum = warp_sum_of_eight(values);
+    __syncthreads();
+    if (threadIdx.x % 4 == 0) sums[threadIdx.x / WARP][threadIdx.x % WARP / 4] = sum;
+    __syncthreads();
+    if (threadIdx.x < count) {
+        double total = 0;
+        for (u32 warp = 0; warp < THREADS / WARP; warp++) total += sums[warp][threadIdx.x];
+        pass.partials[(first_slot + threadIdx.x) * gridDim.x + blockIdx.x] = total;
+    }
+}
+
+// Neighbouring rows share an interval, so a warp adds its moments up before it goes to memory.
+__device__ inline void add_moments(const Pass &pass, const Lookup &lookup, double weight) {
+    for_each_key(true, lookup.cell, [&](u64 interval, u32) {
+        double powers[TERMS] = {lookup.cell == interval ? weight : 0};
+#pragma unroll
+        for (u32 power = 1; power < TERMS; power++) powers[power] = powers[power - 1] * lookup.t[0];
+        const double sum = warp_sum_of_eight(powers);
+        if (threadIdx.x % 4 == 0) atomicAdd(pass.moments + interval * TERMS + threadIdx.x % WARP / 4, sum);
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) {
+    const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
+    const u32 first = pass.term_starts[walker], count = pass.term_starts[walker + 1] - first;
+    const Row row = read_row(pass, index);
+    complex model = {}, residual = {}, turn;
+    Lookup lookup;
+
+    // One loop goes up through the terms and back down, so that the lookup is compiled once. At the turn it
+    // still holds the last term.
+    for (u32 visit = 0; visit <= 2 * count; visit++) {
+        if (visit == count) {
+            double chi2[8] = {};
+            if (index < pass.rows) {
+                const complex difference = {model.re - pass.re[index], model.im - pass.im[index]};
+                residual = difference * pass.weight[index];
+                chi2[0] = difference.re * residual.re + difference.im * residual.im;
+                if (pass.residuals) pass.residuals[(u64)walker * pass.rows + index] = residual;
+            }
+            store_block_sums(pass, walker, 1, chi2);
+            continue;
+        }
+        const u32 which = first + (visit < count ? visit : 2 * count - visit);
+        const Term &term = pass.terms[which];
+        if (visit != count + 1) {
+            look_up<true>(pass, term, row, lookup);
+            turn = phasor(term, row);
+        }
+        const real scale = gain(pass, term, row);
+        if (visit < count) {
+            add_term(model, term, lookup, turn, scale);
+            continue;
+        }
+        const complex factor = sensitivity(residual, turn), by_gain = factor * lookup.value;
+        const double by_phase = -6.283185307179586 * by_gain.im * scale;
+        const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
+        double sums[SUMS] = {by_gain.re, 0, by_phase * row.u, by_phase * row.v, by_x * row.u, by_x * row.v, by_y * row.u, by_y * row.v};
+        if (term.channels >= 0) {
+            const double *response = pass.channels[term.channels + row.channel].response;
+            sums[0] *= response[0];
+#pragma unroll
+            for (u32 element = 1; element < 4; element++) sums[element] += by_gain.re * term.gain * response[element];
+        }
+        store_block_sums(pass, pass.walkers + (u64)which * SUMS, SUMS, sums);
+        if (term.kind == RADIAL && term.has_adjoint) add_moments(pass, lookup, factor.re * scale);
+    }
+}
+
+// Each lane weighs its own row; then the whole warp covers one window at a time, adding up the rows that share it.
+template <int WIDTH>
+__device__ inline void spread_term(const Pass &pass, const Term &term, bool live, const Lookup &place, complex value, real *shared) {
+    constexpr u32 ROW_LEN = 3 * WIDTH + 1, REALS = 2 * WIDTH * WIDTH, REALS_PER_LANE = (REALS + WARP - 1) / WARP;
+    const u32 lane = threadIdx.x % WARP;
+    const real *window = pass.windows + term.window * WINDOW_LEN;
+    real *across = shared + lane * ROW_LEN, *along = across + WIDTH;
+    __syncwarp();
+#pragma unroll 1
+    for (u32 tap = 0; tap < WIDTH / 2; tap++) {
+        const u32 mirror = WIDTH - 1 - tap;
+        real near, far;
+        weigh<WIDTH, false>(window, tap, place.t[0], across[tap], across[mirror]);
+        weigh<WIDTH, false>(window, tap, place.t[1], near, far);
+        along[2 * tap] = near * value.re, along[2 * tap + 1] = near * value.im;
+        along[2 * mirror] = far * value.re, along[2 * mirror + 1] = far * value.im;
+    }
+    __syncwarp();
+    for_each_key(live, place.cell, [&](u64 cell, u32 lanes) {
+        real sums[REALS_PER_LANE] = {};
+        for (; lanes != 0; lanes &= lanes - 1) {
+            const real *row = shared + (__ffs(lanes) - 1) * ROW_LEN;
+#pragma unroll
+            for (u32 k = 0; k < REALS_PER_LANE; k++) {
+                const u32 element = k * WARP + lane;
+                if (element < REALS) sums[k] += row[element / (2 * WIDTH)] * row[WIDTH + element % (2 * WIDTH)];
+            }
+        }
+#pragma unroll
+        for (u32 k = 0; k < REALS_PER_LANE; k++) {
+            const u32 element = k * WARP + lane;
+            real *column = (real *)(pass.adjoint_grids + cell + (u64)(element / (2 * WIDTH)) * term.stride);
+            if (element < REALS) atomicAdd(column + element % (2 * WIDTH), sums[k]);
+        }
+    });
+}
+
+constexpr u32 widest_compiled(u32 widths) { return widths > 1 ? 1 + widest_compiled(widths / 2) : 0; }
+
+extern "C" __global__ void __launch_bounds__(SPREAD_THREADS) spread(const Pass pass) {
+    __shared__ real shared[SPREAD_THREADS / WARP][WARP * (3 * widest_compiled(WIDTHS) + 1)];
+    const u32 index = blockIdx.x * SPREAD_THREADS + threadIdx.x, walker = blockIdx.y;
+    const Row row = read_row(pass, index);
+    const complex residual = pass.residuals[(u64)walker * pass.rows + min(index, pass.rows - 1)];
+    for (u32 which = pass.term_starts[walker]; which < pass.term_starts[walker + 1]; which++) {
+        const Term &term = pass.terms[which];
+        if (term.kind != GRID || !term.has_adjoint) continue;
+        Lookup place;
+        locate(pass, term, row, place);
+        complex value = sensitivity(residual, phasor(term, row)) * gain(pass, term, row);
+        value.im *= place.sign;
+        with_width(term.width, [&](auto width) {
+            spread_term<decltype(width)::value>(pass, term, index < pass.rows, place, value, shared[threadIdx.x / WARP]);
+        });
+    }
+}

@@ -1,0 +1,125 @@
+// What every kernel shares. The host defines `real` and the constants in capitals before this text.
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+constexpr u32 WARP = 32, ALL_LANES = 0xffffffffu;
+
+struct __align__(2 * sizeof(real)) complex {
+    real re, im;
+};
+
+__device__ inline complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }
+__device__ inline complex operator*(complex a, real b) { return {a.re * b, a.im * b}; }
+__device__ inline complex operator*(complex a, complex b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+__device__ inline void add_scaled(complex &sum, complex a, real b) {
+    sum.re += a.re * b;
+    sum.im += a.im * b;
+}
+
+// A caller's array, whose precision is known only at run time.
+struct Array {
+    void *data;
+    u32 is_single, add;
+
+    __device__ double operator[](u64 index) const {
+        return is_single ? ((const float *)data)[index] : ((const double *)data)[index];
+    }
+    __device__ void put(u64 index, double value) const {
+        if (is_single && add) atomicAdd((float *)data + index, (float)value);
+        else if (is_single) ((float *)data)[index] = (float)value;
+        else if (add) atomicAdd((double *)data + index, value);
+        else ((double *)data)[index] = value;
+    }
+};
+
+// Adding this rounds a double of modest size to a whole number, and leaves that in its low 32 bits.
+constexpr double ROUNDER = 6755399441055744.0;
+
+// The whole part of a position, and the rest, from -1/2 to 1/2 about the cell's middle.
+__device__ inline real split(double position, int &cell) {
+    const double middle = position - 0.5, rounded = __dadd_rn(middle, ROUNDER);
+    cell = __double2loint(rounded);
+    return (real)(middle - __dadd_rn(rounded, -ROUNDER));
+}
+
+__device__ inline double warp_sum(double value) {
+    for (u32 distance = WARP / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+// Sums eight values over a warp in nine shuffles, not forty. Each lane gets the sum of values[lane / 4].
+__device__ inline double warp_sum_of_eight(double (&values)[8]) {
+#pragma unroll
+    for (u32 half = 4; half > 0; half /= 2) {
+        const bool upper = threadIdx.x & (4 * half);
+#pragma unroll
+        for (u32 k = 0; k < half; k++) {
+            const double kept = upper ? values[k + half] : values[k], sent = upper ? values[k] : values[k + half];
+            values[k] = kept + __shfl_xor_sync(ALL_LANES, sent, 4 * half);
+        }
+    }
+    const double sum = values[0] + __shfl_xor_sync(ALL_LANES, values[0], 2);
+    return sum + __shfl_xor_sync(ALL_LANES, sum, 1);
+}
+
+// Calls visit(key, lanes) once for each distinct key among a warp's live lanes. All lanes take part.
+template <class Visit> __device__ inline void for_each_key(bool live, u64 key, Visit visit) {
+    for (u32 left = __ballot_sync(ALL_LANES, live); left != 0;) {
+        const u64 first = __shfl_sync(ALL_LANES, key, __ffs(left) - 1);
+        const u32 lanes = __ballot_sync(ALL_LANES, live && key == first);
+        visit(first, lanes);
+        left &= ~lanes;
+    }
+}
+
+// These mirror src/numerics/step.rs, which explains them.
+enum TermKind : u32 { POINT, RADIAL, GRID, BILINEAR };
+
+struct Term {
+    double map[4], shift[2], gain, limit;
+    u64 offset;
+    long long channels;
+    TermKind kind;
+    u32 width, window, stride, half_height, has_adjoint;
+};
+
+struct ChannelEntry {
+    double response[4];
+    u64 offset;
+};
+
+// Where a row falls in a table, and what the table gives there.
+struct Lookup {
+    complex value, slope[2];
+    u64 cell;
+    real t[2], sign;
+};
+
+template <bool SLOPES>
+__device__ inline void look_up_radial(const Term &term, const real *radials, double u, double v, Lookup &out) {
+    const double x = term.map[0] * u + term.map[1] * v, y = term.map[2] * u + term.map[3] * v;
+    // The tiny addend keeps the origin finite; this form is quicker than a square root and gives the inverse too.
+    const double square = x * x + (y * y + 1e-280), inverse = rsqrt(square), radius = square * inverse;
+    int interval;
+    const real t = split(radius < term.limit ? radius : term.limit, interval);
+    out.cell = term.offset + interval;
+    const complex *pairs = (const complex *)(radials + out.cell * TERMS);
+    real value = 0, slope = 0;
+#pragma unroll
+    for (int pair = TERMS / 2 - 1; pair >= 0; pair--) {
+        const complex powers = pairs[pair];
+        slope = slope * t + value;
+        value = pair == TERMS / 2 - 1 ? powers.im : value * t + powers.im;
+        slope = slope * t + value;
+        value = value * t + powers.re;
+    }
+    out.t[0] = t;
+    out.value = {value, 0};
+    if (SLOPES) {
+        out.slope[0] = {slope * (real)(x * inverse), 0};
+        out.slope[1] = {slope * (real)(y * inverse), 0};
+    }
+}

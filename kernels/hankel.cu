@@ -1,0 +1,143 @@
+// The Hankel transform of profiles, and its adjoint. src/numerics/hankel.rs explains the method.
+// Blocks are laid out as (panel, profile).
+
+struct Profile {
+    const double *radius;
+    Array intensity, derivatives;
+    const double *refine, *coarsen, *matrix;
+    double *masses;
+    real *table;
+    // The adjoint reads moments here, and then leaves coefficients in r in their place.
+    double *moments;
+    double interval;
+    u32 len, panels, intervals_per_panel, padding;
+};
+
+constexpr u32 HANKEL_WARPS = HANKEL_THREADS / WARP;
+
+// The sum of `count` rows of NODES numbers, each times its weight. Every thread gets the sum for its lane.
+__device__ inline double combine(const double *rows, const double *weights, u32 count) {
+    __shared__ double parts[HANKEL_WARPS][NODES];
+    const u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    double sum = 0;
+#pragma unroll 6
+    for (u32 row = warp; row < count; row += HANKEL_WARPS) sum += rows[(u64)row * NODES + lane] * weights[row];
+    parts[warp][lane] = sum;
+    __syncthreads();
+    sum = 0;
+    for (u32 part = 0; part < HANKEL_WARPS; part++) sum += parts[part][lane];
+    return sum;
+}
+
+__device__ inline void coarsen(const Profile &profile, const double *moments) {
+    const double mass = combine(profile.coarsen, moments, profile.intervals_per_panel * TERMS);
+    if (threadIdx.x < NODES) profile.masses[blockIdx.x * NODES + threadIdx.x] = mass;
+}
+
+template <class Out> __device__ inline void multiply_and_refine(const Profile &profile, Out *coefficients) {
+    __shared__ double values[NODES];
+    const u32 nodes = profile.panels * NODES, panel_len = profile.intervals_per_panel * TERMS;
+    const double value = combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes);
+    if (threadIdx.x < NODES) values[threadIdx.x] = value;
+    __syncthreads();
+    for (u32 index = threadIdx.x; index < panel_len; index += HANKEL_THREADS) {
+        const double *column = profile.refine + index / NODES * NODES * NODES + index % NODES;
+        double sum = 0;
+#pragma unroll 16
+        for (u32 node = 0; node < NODES; node++) sum += column[node * NODES] * values[node];
+        coefficients[blockIdx.x * panel_len + index] = (Out)sum;
+    }
+}
+
+// Calls visit(weight in the integral of r dr, fraction along the segment, t) for the part of a segment in an interval.
+template <class Visit>
+__device__ inline void for_each_node(const Profile &profile, u32 segment, u32 interval, Visit visit) {
+    constexpr double nodes[][2] = GAUSS;
+    const double inner = profile.radius[segment], outer = profile.radius[segment + 1];
+    // No fused multiply here: neighbouring intervals must agree on their common edge to the bit.
+    const double start = fmax(inner, __dmul_rn(interval, profile.interval));
+    const double length = fmax(fmin(outer, __dmul_rn(interval + 1, profile.interval)) - start, 0.0);
+    const double per_length = 1 / fmax(outer - inner, 1e-300), per_interval = 1 / profile.interval;
+#pragma unroll
+    for (u32 node = 0; node < sizeof(nodes) / sizeof(nodes[0]); node++) {
+        const double along = (start - inner) + length * nodes[node][0], radius = inner + along;
+        visit(radius * length * nodes[node][1], along * per_length, radius * per_interval - (interval + 0.5));
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_masses(const Profile *profiles) {
+    __shared__ u32 segments_below[MOST_INTERVALS_PER_PANEL + 1];
+    __shared__ double moments[MOST_INTERVALS_PER_PANEL * TERMS];
+    const Profile profile = profiles[blockIdx.y];
+    if (blockIdx.x >= profile.panels) return;
+    const u32 first = blockIdx.x * profile.intervals_per_panel, lane = threadIdx.x % WARP;
+    if (threadIdx.x <= profile.intervals_per_panel) {
+        const double edge = __dmul_rn(first + threadIdx.x, profile.interval);
+        u32 low = 0, high = profile.len - 1;
+        while (low < high) {
+            const u32 middle = low + (high - low) / 2;
+            if (profile.radius[middle + 1] <= edge) low = middle + 1;
+            else high = middle;
+        }
+        segments_below[threadIdx.x] = low;
+    }
+    __syncthreads();
+    for (u32 interval = threadIdx.x / WARP; interval < profile.intervals_per_panel; interval += HANKEL_WARPS) {
+        double sums[TERMS] = {};
+        const u32 end = min(segments_below[interval + 1] + 1, profile.len - 1);
+        for (u32 segment = segments_below[interval] + lane; segment < end; segment += WARP) {
+            const double inner = profile.intensity[segment], rise = profile.intensity[segment + 1] - inner;
+            for_each_node(profile, segment, first + interval, [&](double weight, double along, double t) {
+                weight *= inner + rise * along;
+#pragma unroll
+                for (u32 power = 0; power < TERMS; power++, weight *= t) sums[power] += weight;
+            });
+        }
+        const double sum = warp_sum_of_eight(sums);
+        if (lane % 4 == 0) moments[interval * TERMS + lane / 4] = sum;
+    }
+    __syncthreads();
+    coarsen(profile, moments);
+}
+
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_table(const Profile *profiles) {
+    const Profile profile = profiles[blockIdx.y];
+    if (blockIdx.x >= profile.panels) return;
+    multiply_and_refine(profile, profile.table);
+    if (blockIdx.x == 0 && threadIdx.x < TERMS) {
+        profile.table[profile.panels * profile.intervals_per_panel * TERMS + threadIdx.x] = 0;
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_masses(const Profile *profiles) {
+    const Profile profile = profiles[blockIdx.y];
+    if (blockIdx.x >= profile.panels || !profile.derivatives.data) return;
+    coarsen(profile, profile.moments + blockIdx.x * profile.intervals_per_panel * TERMS);
+}
+
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_table(const Profile *profiles) {
+    const Profile profile = profiles[blockIdx.y];
+    if (blockIdx.x >= profile.panels || !profile.derivatives.data) return;
+    multiply_and_refine(profile, profile.moments);
+}
+
+// One thread for each radius, which integrates over the segment on either side.
+extern "C" __global__ void __launch_bounds__(THREADS) profile_derivatives(const Profile *profiles) {
+    const Profile profile = profiles[blockIdx.y];
+    const u32 index = blockIdx.x * THREADS + threadIdx.x, intervals = profile.panels * profile.intervals_per_panel;
+    if (index >= profile.len || !profile.derivatives.data) return;
+    double sum = 0;
+    for (u32 segment = max(index, 1u) - 1; segment <= min(index, profile.len - 2); segment++) {
+        const u32 first = (u32)fmax(profile.radius[segment] / profile.interval - 1e-6, 0.0);
+        const u32 end = min((u32)(profile.radius[segment + 1] / profile.interval + 1e-6) + 1, intervals);
+        for (u32 interval = first; interval < end; interval++) {
+            for_each_node(profile, segment, interval, [&](double weight, double along, double t) {
+                double value = 0;
+#pragma unroll
+                for (int power = TERMS - 1; power >= 0; power--) value = value * t + profile.moments[interval * TERMS + power];
+                sum += weight * value * (segment == index ? 1 - along : along);
+            });
+        }
+    }
+    profile.derivatives.put(index, sum);
+}

@@ -1,0 +1,175 @@
+// What lies between cuFFT's two rounds, from images to grids and back. src/cpu/image.rs explains the method.
+// blockIdx.y picks one of the images that share a layout.
+
+struct Image {
+    // With a sweep, the profile in Jy/pixel.
+    Array pixels, derivatives;
+    double first_radius, radius_step, cos_inc, centre_pixel;
+    Term beam;
+    double beam_centre[2];
+    double *by_beam_centre;
+    u64 offset;
+    u32 sweep_len, has_beam;
+};
+
+struct Images {
+    const Image *images;
+    const double *row_correction, *column_correction;
+    const real *radials;
+    // (pairs of rows) x fft_across, and columns x fft_down, for each image.
+    complex *pairs, *transposed;
+    complex *grids;
+    u32 rows, row_len, fft_down, fft_across, columns, stride, height, margin, half_height, padding;
+
+    __device__ u32 pair_count() const { return (rows + 1) / 2; }
+    __device__ complex *pair(u32 index) const { return pairs + ((u64)blockIdx.y * pair_count() + index) * fft_across; }
+    __device__ complex *column(u32 index) const { return transposed + ((u64)blockIdx.y * columns + index) * fft_down; }
+    __device__ complex *cells(u32 index) const { return grids + images[blockIdx.y].offset + (u64)index * stride; }
+};
+
+// The place in an FFT of `len` of `index - below`.
+__device__ inline u32 wrapped(u32 index, u32 below, u32 len) { return (index + len - below % len) % len; }
+
+// The pixel at a place in an FFT whose first element is the central pixel, or -1 in the padding.
+__device__ inline int pixel_at(u32 place, u32 pixels, u32 len) {
+    const u32 centre = pixels / 2;
+    return place < pixels - centre ? int(place + centre) : place >= len - centre ? int(place + centre - len) : -1;
+}
+
+// Each block takes LINE_BLOCK elements of one line; calls visit(line, element).
+template <class Visit> __device__ inline void along_lines(u32 line_len, Visit visit) {
+    const u32 blocks = (line_len + LINE_BLOCK - 1) / LINE_BLOCK, line = blockIdx.x / blocks;
+#pragma unroll
+    for (u32 step = 0; step < LINE_BLOCK; step += THREADS) {
+        const u32 element = blockIdx.x % blocks * LINE_BLOCK + step + threadIdx.x;
+        if (element < line_len) visit(line, element);
+    }
+}
+
+// Each block moves one tile: neighbouring threads read(a, b) neighbouring a, and write neighbouring b.
+template <class Read, class Write> __device__ inline void transpose(u32 a_len, u32 b_len, Read read, Write write) {
+    __shared__ complex tile[WARP][WARP + 1];
+    const u32 tiles = (a_len + WARP - 1) / WARP, a = blockIdx.x % tiles * WARP, b = blockIdx.x / tiles * WARP;
+    const u32 lane = threadIdx.x % WARP;
+#pragma unroll
+    for (u32 step = 0; step < WARP; step += THREADS / WARP) {
+        const u32 line = step + threadIdx.x / WARP;
+        if (a + lane < a_len && b + line < b_len) tile[line][lane] = read(a + lane, b + line);
+    }
+    __syncthreads();
+#pragma unroll
+    for (u32 step = 0; step < WARP; step += THREADS / WARP) {
+        const u32 line = step + threadIdx.x / WARP;
+        if (a + line < a_len && b + lane < b_len) write(a + line, b + lane, tile[lane][line]);
+    }
+}
+
+// See Sweep::pixel in src/model/source.rs. Unfused arithmetic puts a pixel on the same side of the last radius.
+__device__ inline double swept_pixel(const Image &image, double down, double across) {
+    if (down == 0 && across == 0) return image.centre_pixel;
+    const double deprojected = across / image.cos_inc;
+    const double position = (sqrt(__dmul_rn(deprojected, deprojected) + __dmul_rn(down, down)) - image.first_radius) / image.radius_step;
+    if (!(position < image.sweep_len - 1.0)) return 0;
+    const u32 below = (u32)fmax(position, 0.0);
+    return image.pixels[below] + (position - below) * (image.pixels[below + 1] - image.pixels[below]);
+}
+
+template <bool SLOPES> __device__ inline Lookup beam_at(const Images &set, const Image &image, u32 row, u32 column) {
+    Lookup beam;
+    look_up_radial<SLOPES>(image.beam, set.radials, row - image.beam_centre[0], column - image.beam_centre[1], beam);
+    return beam;
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const Images set) {
+    const Image &image = set.images[blockIdx.y];
+    const Array pixels = image.pixels;
+    const bool is_swept = image.sweep_len != 0, has_beam = image.has_beam;
+    along_lines(set.fft_across, [&](u32 pair, u32 place) {
+        const int column = pixel_at(place, set.row_len, set.fft_across);
+        real parts[2] = {};
+#pragma unroll
+        for (u32 part = 0; part < 2; part++) {
+            const u32 row = 2 * pair + part;
+            if (column < 0 || row >= set.rows) continue;
+            double pixel = is_swept ? swept_pixel(image, (double)row - set.rows / 2, (double)column - set.row_len / 2)
+                                    : pixels[(u64)row * set.row_len + column];
+            if (has_beam) pixel *= beam_at<false>(set, image, row, column).value.re;
+            parts[part] = (real)(pixel * set.column_correction[column]);
+        }
+        set.pair(pair)[place] = {parts[0], parts[1]};
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) unpack_columns(const Images set) {
+    const auto read = [&](u32 column, u32 place) -> complex {
+        const int row = pixel_at(place, set.rows, set.fft_down);
+        if (row < 0) return {};
+        const u32 wave = wrapped(column, set.margin, set.fft_across);
+        const complex z = set.pair(row / 2)[wave], mirror = set.pair(row / 2)[wave ? set.fft_across - wave : 0];
+        const complex doubled = row % 2 ? complex{z.im + mirror.im, mirror.re - z.re} : complex{z.re + mirror.re, z.im - mirror.im};
+        return doubled * (real)(0.5 * set.row_correction[row]);
+    };
+    transpose(set.columns, set.fft_down, read, [&](u32 column, u32 place, complex value) { set.column(column)[place] = value; });
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const Images set) {
+    along_lines(set.height, [&](u32 column, u32 cell) {
+        set.cells(column)[cell] = set.column(column)[wrapped(cell, set.margin + set.half_height, set.fft_down)];
+    });
+}
+
+// The adjoints, in the order they run. A grid may be larger than its FFT, so one place can have several cells.
+
+extern "C" __global__ void __launch_bounds__(THREADS) uncrop_columns(const Images set) {
+    along_lines(set.fft_down, [&](u32 column, u32 place) {
+        complex sum = {};
+        for (u32 cell = (place + set.margin + set.half_height) % set.fft_down; cell < set.height; cell += set.fft_down) {
+            sum = sum + set.cells(column)[cell];
+        }
+        set.column(column)[place] = sum;
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const Images set) {
+    const auto read = [&](u32 pair, u32 place) {
+        complex sum = {};
+#pragma unroll
+        for (u32 mirrored = 0; mirrored < 2; mirrored++) {
+            const u32 first = ((mirrored ? set.fft_across - place : place) + set.margin) % set.fft_across;
+            for (u32 column = first; column < set.columns; column += set.fft_across) {
+                for (u32 row = 2 * pair; row < min(2 * pair + 2, set.rows); row++) {
+                    complex value = set.column(column)[wrapped(row, set.rows / 2, set.fft_down)];
+                    if (mirrored) value.im = -value.im;
+                    add_scaled(sum, row % 2 ? complex{-value.im, value.re} : value, (real)(0.5 * set.row_correction[row]));
+                }
+            }
+        }
+        return sum;
+    };
+    transpose(set.pair_count(), set.fft_across, read, [&](u32 pair, u32 place, complex value) { set.pair(pair)[place] = value; });
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const Images set) {
+    const Image &image = set.images[blockIdx.y];
+    const Array derivatives = image.derivatives;
+    const bool has_beam = image.has_beam;
+    double by_centre[2] = {};
+    along_lines(set.row_len, [&](u32 pair, u32 column) {
+        const complex parts = set.pair(pair)[wrapped(column, set.row_len / 2, set.fft_across)];
+        for (u32 row = 2 * pair; row < min(2 * pair + 2, set.rows); row++) {
+            const u64 pixel = (u64)row * set.row_len + column;
+            double derivative = (row % 2 ? parts.im : parts.re) * set.column_correction[column];
+            if (has_beam) {
+                const Lookup beam = beam_at<true>(set, image, row, column);
+                const double by_beam = derivative * image.pixels[pixel] * image.beam.map[0];
+                for (u32 axis = 0; axis < 2; axis++) by_centre[axis] -= by_beam * beam.slope[axis].re;
+                derivative *= beam.value.re;
+            }
+            if (derivatives.data) derivatives.put(pixel, derivative);
+        }
+    });
+    for (u32 axis = 0; has_beam && axis < 2; axis++) {
+        const double sum = warp_sum(by_centre[axis]);
+        if (threadIdx.x % WARP == 0) atomicAdd(image.by_beam_centre + axis, sum);
+    }
+}

@@ -1,0 +1,67 @@
+// The fused pass. A block keeps its rows in registers while it goes through a group of walkers.
+
+constexpr u32 WARPS = THREADS / WARP;
+
+template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
+    __shared__ double sums[WALKERS_TOGETHER][WARPS];
+    const u32 first_row = blockIdx.x * THREADS * ROWS_PER_THREAD + threadIdx.x, first_walker = blockIdx.y * WALKERS_TOGETHER;
+    const u32 walkers = min(pass.walkers - first_walker, WALKERS_TOGETHER);
+    Row rows[ROWS_PER_THREAD];
+    complex observed[ROWS_PER_THREAD] = {};
+    real weights[ROWS_PER_THREAD] = {};
+#pragma unroll
+    for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
+        const u32 index = first_row + k * THREADS;
+        rows[k] = read_row(pass, index);
+        if (!SAMPLE && index < pass.rows) {
+            observed[k] = {pass.re[index], pass.im[index]};
+            weights[k] = pass.weight[index];
+        }
+    }
+    for (u32 walker = first_walker; walker < first_walker + walkers; walker++) {
+        complex model[ROWS_PER_THREAD] = {};
+        for (u32 index = pass.term_starts[walker]; index < pass.term_starts[walker + 1]; index++) {
+            const Term term = pass.terms[index];
+            Lookup lookups[ROWS_PER_THREAD];
+            // The commonest case has no branch between its rows, so their arithmetic overlaps.
+            if (term.kind == RADIAL) {
+#pragma unroll
+                for (u32 k = 0; k < ROWS_PER_THREAD; k++) look_up_radial<false>(term, pass.radials, rows[k].u, rows[k].v, lookups[k]);
+            } else {
+#pragma unroll
+                for (u32 k = 0; k < ROWS_PER_THREAD; k++) look_up<false>(pass, term, rows[k], lookups[k]);
+            }
+#pragma unroll
+            for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
+                add_term(model[k], term, lookups[k], phasor(term, rows[k]), gain(pass, term, rows[k]));
+            }
+        }
+        double sum = 0;
+#pragma unroll
+        for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
+            const u32 index = first_row + k * THREADS;
+            const real re = model[k].re - observed[k].re, im = model[k].im - observed[k].im;
+            // Sampling sums zeros, or NaN when a sample is not finite.
+            sum += SAMPLE ? re * 0 + im * 0 : (re * re + im * im) * weights[k];
+            if (SAMPLE && index < pass.rows) {
+                const u64 place = walker * pass.samples_stride + (pass.origin ? pass.origin[index] : index);
+                pass.samples.put(2 * place, re);
+                pass.samples.put(2 * place + 1, im);
+            }
+        }
+        sum = warp_sum(sum);
+        if (threadIdx.x % WARP == 0) sums[walker - first_walker][threadIdx.x / WARP] = sum;
+    }
+    __syncthreads();
+    if (threadIdx.x < walkers) {
+        double sum = 0;
+        for (u32 warp = 0; warp < WARPS; warp++) sum += sums[threadIdx.x][warp];
+        pass.partials[(u64)(first_walker + threadIdx.x) * gridDim.x + blockIdx.x] = sum;
+    }
+}
+
+#if SAMPLING
+extern "C" __global__ void __launch_bounds__(THREADS) sample(const Pass pass) { sweep<true>(pass); }
+#else
+extern "C" __global__ void __launch_bounds__(THREADS) chi2(const Pass pass) { sweep<false>(pass); }
+#endif

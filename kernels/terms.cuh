@@ -1,0 +1,153 @@
+// One term at one row. WIDTHS has a bit set for each window width in the step; bilinear sampling counts as 2.
+
+// One piece of a step's rows. Pointers to arrays that a plan lacks are null.
+struct Pass {
+    const double *u, *v;
+    const real *re, *im, *weight;
+    const u32 *channel, *origin;
+    const Term *terms;
+    const u32 *term_starts;
+    const ChannelEntry *channels;
+    const real *windows, *radials;
+    const complex *grids;
+    // One sum for each block of rows: first each walker's chi-squared, then each term's derivatives.
+    double *partials;
+    // Samples go to a walker's place, `samples_stride` complex numbers after the last one's.
+    Array samples;
+    u64 samples_stride;
+    complex *residuals, *adjoint_grids;
+    double *moments;
+    u32 rows, first_channel, walkers, padding;
+};
+
+struct Row {
+    double u, v;
+    u32 channel;
+};
+
+// Threads past the end read the last row, and give it no weight.
+__device__ inline Row read_row(const Pass &pass, u32 index) {
+    index = min(index, pass.rows - 1);
+    return {pass.u[index], pass.v[index], pass.channel ? pass.channel[index] - pass.first_channel : 0};
+}
+
+template <int N> struct Width {
+    static constexpr int value = N;
+};
+
+// Calls visit(Width<width>) where that width is among those compiled.
+template <int N = 4, class Visit> __device__ inline void with_width(u32 width, Visit visit) {
+    if constexpr (WIDTHS >> N & 1) {
+        if (WIDTHS >> N == 1 || width == N) return visit(Width<N>());
+    }
+    if constexpr (WIDTHS >> N > 1) with_width<N + 2>(width, visit);
+}
+
+// A window holds the polynomials of the first half of its taps, then those of their slopes.
+constexpr u32 SLOPES_AT = WIDEST / 2 * MOST_TERMS, WINDOW_LEN = 2 * SLOPES_AT;
+
+// The weights of tap `tap` and of its mirror image, or their slopes.
+template <int WIDTH, bool SLOPE> __device__ inline void weigh(const real *window, u32 tap, real t, real &near, real &far) {
+    const complex *pairs = (const complex *)(window + SLOPE * SLOPES_AT + tap * MOST_TERMS);
+    complex sum = pairs[WIDTH / 2];
+#pragma unroll
+    for (int pair = WIDTH / 2 - 1; pair >= 0; pair--) sum = sum * (t * t) + pairs[pair];
+    near = sum.re + t * sum.im;
+    far = SLOPE ? t * sum.im - sum.re : sum.re - t * sum.im;
+}
+
+// Mirrors the row into x >= 0, and finds the first cell of its window.
+__device__ inline void locate(const Pass &pass, const Term &term, const Row &row, Lookup &out) {
+    const double x = term.map[0] * row.u + term.map[1] * row.v, y = term.map[2] * row.u + term.map[3] * row.v;
+    const bool mirrored = signbit(x);
+    int column, cell;
+    out.sign = mirrored ? -1 : 1;
+    out.t[0] = split(fabs(x), column);
+    out.t[1] = split(mirrored ? -y : y, cell);
+    out.cell = term.offset + (u64)column * term.stride + (cell + (int)term.half_height);
+    if (term.channels >= 0) out.cell += pass.channels[term.channels + row.channel].offset;
+}
+
+template <int WIDTH, bool SLOPES> __device__ inline void gather(const Pass &pass, const Term &term, Lookup &out) {
+    const real *window = pass.windows + term.window * WINDOW_LEN;
+    real weights[WIDTH], slopes[WIDTH];
+#pragma unroll
+    for (int tap = 0; tap < WIDTH / 2; tap++) {
+        weigh<WIDTH, false>(window, tap, out.t[1], weights[tap], weights[WIDTH - 1 - tap]);
+        if (SLOPES) weigh<WIDTH, true>(window, tap, out.t[1], slopes[tap], slopes[WIDTH - 1 - tap]);
+    }
+    out.value = out.slope[0] = out.slope[1] = {};
+#pragma unroll 1
+    for (int tap = 0; tap < WIDTH / 2; tap++) {
+        real across[2], across_slope[2];
+        weigh<WIDTH, false>(window, tap, out.t[0], across[0], across[1]);
+        if (SLOPES) weigh<WIDTH, true>(window, tap, out.t[0], across_slope[0], across_slope[1]);
+#pragma unroll
+        for (int side = 0; side < 2; side++) {
+            const complex *column = pass.grids + out.cell + (u64)(side ? WIDTH - 1 - tap : tap) * term.stride;
+            complex sum = {}, slope = {};
+#pragma unroll
+            for (int cell = 0; cell < WIDTH; cell++) {
+                const complex value = column[cell];
+                add_scaled(sum, value, weights[cell]);
+                if (SLOPES) add_scaled(slope, value, slopes[cell]);
+            }
+            add_scaled(out.value, sum, across[side]);
+            if (SLOPES) {
+                add_scaled(out.slope[0], sum, across_slope[side]);
+                add_scaled(out.slope[1], slope, across[side]);
+            }
+        }
+    }
+    // A mirrored row sees the conjugate, and its slopes change sign as well.
+    out.value.im *= out.sign;
+    out.slope[0].re *= out.sign;
+    out.slope[1].re *= out.sign;
+}
+
+// The amplitude is interpolated between the corners' amplitudes, and the phase is that of their interpolation.
+__device__ inline void bilinear(const Pass &pass, const Term &term, Lookup &out) {
+    complex sum = {};
+    real amplitude = 0;
+#pragma unroll
+    for (u32 corner = 0; corner < 4; corner++) {
+        const complex value = pass.grids[out.cell + corner / 2 * term.stride + corner % 2];
+        const real weight = ((real)0.5 + (corner / 2 ? out.t[0] : -out.t[0])) * ((real)0.5 + (corner % 2 ? out.t[1] : -out.t[1]));
+        add_scaled(sum, value, weight);
+        amplitude += hypot(value.re, value.im) * weight;
+    }
+    const real norm = hypot(sum.re, sum.im);
+    out.value = norm > 0 ? complex{sum.re, sum.im * out.sign} * (amplitude / norm) : complex{amplitude, 0};
+}
+
+template <bool SLOPES> __device__ inline void look_up(const Pass &pass, const Term &term, const Row &row, Lookup &out) {
+    if (term.kind == RADIAL) return look_up_radial<SLOPES>(term, pass.radials, row.u, row.v, out);
+    out.value = {1, 0};
+    out.slope[0] = out.slope[1] = {};
+    if (WIDTHS == 0 || term.kind == POINT) return;
+    locate(pass, term, row, out);
+    if (WIDTHS >> 2 & 1 && term.kind == BILINEAR) return bilinear(pass, term, out);
+    with_width(term.width, [&](auto width) { gather<decltype(width)::value, SLOPES>(pass, term, out); });
+}
+
+__device__ inline complex phasor(const Term &term, const Row &row) {
+    constexpr double sine[] = SINE, cosine[] = COSINE;
+    constexpr int sine_terms = sizeof(sine) / sizeof(double), cosine_terms = sizeof(cosine) / sizeof(double);
+    const double whole = term.shift[0] * row.u + term.shift[1] * row.v;
+    const real turns = (real)(whole - __dadd_rn(__dadd_rn(whole, ROUNDER), -ROUNDER)), square = turns * turns;
+    complex sum = {(real)cosine[cosine_terms - 1], (real)sine[sine_terms - 1]};
+#pragma unroll
+    for (int power = cosine_terms - 2; power >= 0; power--) sum.re = sum.re * square + (real)cosine[power];
+#pragma unroll
+    for (int power = sine_terms - 2; power >= 0; power--) sum.im = sum.im * square + (real)sine[power];
+    return {sum.re, sum.im * turns};
+}
+
+__device__ inline real gain(const Pass &pass, const Term &term, const Row &row) {
+    return (real)(term.channels < 0 ? term.gain : term.gain * pass.channels[term.channels + row.channel].response[0]);
+}
+
+__device__ inline void add_term(complex &model, const Term &term, const Lookup &lookup, complex phasor, real gain) {
+    if (WIDTHS != 0 && term.kind >= GRID) add_scaled(model, phasor * lookup.value, gain);
+    else add_scaled(model, phasor, gain * lookup.value.re);
+}

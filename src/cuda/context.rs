@@ -1,0 +1,142 @@
+//! One device's primary context, which the CUDA runtime and the frameworks share, and what is cached on it.
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use cudarc::driver::{result, sys};
+
+use super::Lanes;
+use super::compile::{self, Program};
+use super::libraries::{check_not_forked, device_count, unusable};
+use super::memory::DeviceMemory;
+use crate::error::Result;
+use crate::runtime::{Cache, Guarded, Pool};
+
+/// A driver handle, which any thread may use.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Handle<P>(pub P);
+
+// SAFETY: the driver API is thread-safe, and a handle is never dereferenced here.
+unsafe impl<P> Send for Handle<*mut P> {}
+// SAFETY: as above.
+unsafe impl<P> Sync for Handle<*mut P> {}
+
+pub(super) type Kernel = Handle<sys::CUfunction>;
+
+/// It lives as long as the process, and so do its compiled kernels, of which there are a bounded number.
+pub(super) struct Context {
+    pub ordinal: usize,
+    pub total_bytes: usize,
+    /// The matrices of the Hankel transform, by tolerance decade and panels.
+    pub matrices: Cache<(i32, usize), DeviceMemory>,
+    pub shared_workspaces: Arc<Pool<Lanes>>,
+    /// Memory of dropped results, since allocating takes longer than many calls do.
+    pub spare_results: Guarded<Vec<DeviceMemory>>,
+    handle: Handle<sys::CUcontext>,
+    architecture: i32,
+    modules: Guarded<HashMap<Program, Handle<sys::CUmodule>>>,
+}
+
+/// While this lives the context is the thread's current one. Afterwards the caller's is, as before.
+pub(super) struct Entered(PhantomData<*const ()>);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        // SAFETY: `enter` pushed a context on this thread.
+        unsafe { sys::cuCtxPopCurrent_v2(&mut std::ptr::null_mut()) };
+    }
+}
+
+pub(crate) fn device_names() -> Result<Vec<String>> {
+    (0..device_count()?).map(|ordinal| Ok(result::device::get_name(result::device::get(ordinal as i32)?)?)).collect()
+}
+
+impl Context {
+    pub fn get(ordinal: usize) -> Result<&'static Self> {
+        static CONTEXTS: Guarded<Vec<&'static Context>> = Guarded::new(Vec::new());
+        let find = |contexts: &[&'static Self]| contexts.iter().copied().find(|context| context.ordinal == ordinal);
+        let count = device_count().map_err(|error| error.within(format_args!("cuda:{ordinal} is not usable")))?;
+        if ordinal >= count {
+            return Err(unusable(format!(
+                "there is no cuda:{ordinal}: this process sees {count} GPU(s), numbered from 0"
+            )));
+        }
+        if let Some(context) = CONTEXTS.with(|contexts| find(contexts)) {
+            return Ok(context);
+        }
+        let context = Self::new(ordinal)?;
+        Ok(CONTEXTS.with(|contexts| {
+            find(contexts).unwrap_or_else(|| {
+                contexts.push(Box::leak(Box::new(context)));
+                contexts[contexts.len() - 1]
+            })
+        }))
+    }
+
+    fn new(ordinal: usize) -> Result<Self> {
+        use sys::CUdevice_attribute::*;
+        let device = result::device::get(ordinal as i32)?;
+        // SAFETY: `device` comes from the driver.
+        let (major, minor, total_bytes, handle) = unsafe {
+            (
+                result::device::get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                result::device::get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                result::device::total_mem(device)?,
+                result::primary_ctx::retain(device)?,
+            )
+        };
+        if major < 6 {
+            return Err(unusable(format!(
+                "cuda:{ordinal} has compute capability {major}.{minor}, and 6.0 is the least"
+            )));
+        }
+        Ok(Self {
+            ordinal,
+            total_bytes,
+            matrices: Cache::new(256 << 20),
+            shared_workspaces: Arc::new(Pool::new()),
+            spare_results: Guarded::default(),
+            handle: Handle(handle),
+            architecture: 10 * major + minor,
+            modules: Guarded::default(),
+        })
+    }
+
+    pub fn enter(&self) -> Result<Entered> {
+        check_not_forked()?;
+        // SAFETY: the context is retained for the life of the process.
+        unsafe { sys::cuCtxPushCurrent_v2(self.handle.0) }.result()?;
+        Ok(Entered(PhantomData))
+    }
+
+    /// Gives a resource back. In a forked child it belongs to the parent, and nothing is done.
+    pub fn release<R>(&self, destroy: impl FnOnce() -> R) {
+        if let Ok(_entered) = self.enter() {
+            destroy();
+        }
+    }
+
+    pub fn free_bytes(&self) -> Result<usize> {
+        let _entered = self.enter()?;
+        Ok(result::mem_get_info()?.0)
+    }
+
+    /// A kernel of `program`, which is compiled or read from the cache on first use. The context must be current.
+    pub fn kernel(&self, program: Program, name: &CStr) -> Result<Kernel> {
+        let module = match self.modules.with(|modules| modules.get(&program).copied()) {
+            Some(module) => module,
+            None => {
+                let image = compile::cached(program, self.architecture)?;
+                // SAFETY: the image is NVRTC's output, verified by its checksum if it came from disk.
+                let module = Handle(unsafe { result::module::load_data(image.as_ptr().cast()) }?);
+                self.modules.with(|modules| *modules.entry(program).or_insert(module))
+            }
+        };
+        let mut kernel = std::ptr::null_mut();
+        // SAFETY: modules are never unloaded, and `name` ends in a null.
+        unsafe { sys::cuModuleGetFunction(&mut kernel, module.0, name.as_ptr()) }.result()?;
+        Ok(Handle(kernel))
+    }
+}

@@ -1,0 +1,272 @@
+//! A stream with its own memory, which runs one step at a time: upload, transform, pass, download.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::arguments::Address;
+use super::context::Context;
+use super::fft::Ffts;
+use super::hankel::{self, Radials};
+use super::image::Grids;
+use super::layout::{Layout, Packet, Region};
+use super::memory::{DeviceMemory, PinnedMemory};
+use super::pass::Pass;
+use super::rows::Rows;
+use super::stream::Stream;
+use super::transfer::Staging;
+use crate::error::Result;
+use crate::model::{Output, Target};
+use crate::numerics::{Adjoint, GridAdjoint, Samples, Step, TERMS};
+use crate::runtime::simd::Real;
+use crate::runtime::{Meter, Stage, Team, try_filled};
+
+#[derive(Clone, Copy)]
+pub(super) enum Work<'a> {
+    Chi2,
+    Sample(Samples<'a>),
+    Gradient,
+}
+
+pub(super) struct Job<'a, T: Real> {
+    pub step: &'a Step<'a>,
+    pub work: Work<'a>,
+    pub rows: &'a Rows<'a, T>,
+    pub team: Team,
+    pub meter: &'a Meter,
+    /// The most that a piece of the rows may take.
+    pub piece_bytes: usize,
+}
+
+struct Stages<'a> {
+    layout: Layout<'a>,
+    radials: Radials,
+    grids: Grids,
+    pass: Pass,
+}
+
+pub(super) struct Lane {
+    ffts: Ffts,
+    staging: Staging,
+    arena: DeviceMemory,
+    /// The sizes of the last step's regions, which the next step's usually equal.
+    sizes: [usize; 3],
+    /// The kernels write their sums here.
+    totals: PinnedMemory,
+    /// The walkers whose χ² is on its way to `totals`.
+    pending: Range<usize>,
+    busy: bool,
+    matrices: Vec<Arc<DeviceMemory>>,
+    stream: Stream,
+}
+
+impl Lane {
+    pub fn new(context: &'static Context) -> Result<Self> {
+        Ok(Self {
+            ffts: Ffts::new(context),
+            staging: Staging::new(context)?,
+            arena: DeviceMemory::empty(context),
+            sizes: [0; 3],
+            totals: PinnedMemory::empty(context),
+            pending: 0..0,
+            busy: false,
+            matrices: Vec::new(),
+            stream: Stream::new(context)?,
+        })
+    }
+
+    pub fn memory(&self) -> [usize; 2] {
+        [self.staging.bytes() + self.totals.bytes, self.arena.bytes + self.ffts.work.bytes]
+    }
+
+    /// Frees the device memory of a lane that is idle.
+    pub fn release(&mut self) {
+        (self.arena, self.ffts.work) =
+            (DeviceMemory::empty(self.stream.context), DeviceMemory::empty(self.stream.context));
+        self.sizes = [0; 3];
+    }
+
+    /// Waits for the step, and returns the first `slots` of its sums.
+    fn wait(&mut self, slots: usize, meter: &Meter) -> Result<&[f64]> {
+        if self.busy {
+            self.stream.wait()?;
+            self.busy = false;
+        }
+        meter.bytes_from_device.fetch_add(8 * slots as u64, Relaxed);
+        // SAFETY: the stream is idle.
+        Ok(bytemuck::cast_slice(unsafe { self.totals.slice(0..8 * slots) }))
+    }
+
+    /// Waits for the step that is running, if any, and adds its χ² to the call's.
+    pub fn collect(&mut self, chi2: &mut [f64], meter: &Meter) -> Result<()> {
+        let walkers = std::mem::take(&mut self.pending);
+        let totals = self.wait(walkers.len(), meter)?;
+        chi2[walkers].iter_mut().zip(totals).for_each(|(chi2, total)| *chi2 += total);
+        Ok(())
+    }
+
+    pub fn abandon(&mut self) {
+        self.pending = 0..0;
+        // A failure here repeats the one that is already being reported.
+        let _ = self.wait(0, &Meter::default());
+        self.matrices.clear();
+    }
+
+    /// While profiling, a stage also waits for the device, so that its time is its own.
+    fn stage(&mut self, meter: &Meter, stage: Stage, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        meter.time(stage, || {
+            work(self)?;
+            if meter.profiling.load(Relaxed) { self.stream.wait() } else { Ok(()) }
+        })
+    }
+
+    /// Lays the step out in the arena, which grows, after `make_room`, if it must.
+    fn lay_out<'a, T: Real>(
+        &mut self,
+        job: &Job<'a, T>,
+        host_tables: &'a [T],
+        make_room: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<Stages<'a>> {
+        let (context, differentiate) = (self.stream.context, matches!(job.work, Work::Gradient));
+        let attempt = |base, sizes| -> Result<Stages<'a>> {
+            let mut layout = Layout::new(base, sizes);
+            let radials = Radials::lay_out(context, job.step, host_tables, differentiate, &mut layout)?;
+            let grids = Grids::lay_out::<T>(job.step, radials.tables, differentiate, &mut layout);
+            let pass = Pass::lay_out(job, &radials, &grids, &mut layout);
+            Ok(Stages { layout, radials, grids, pass })
+        };
+        // An address of 0 means "absent", so an arena that does not exist yet is tried out elsewhere.
+        let stages = attempt(self.arena.address.max(Region::ALIGNMENT as Address), self.sizes)?;
+        let sizes = stages.layout.sizes();
+        if sizes == self.sizes {
+            return Ok(stages);
+        }
+        self.sizes = [0; 3];
+        if sizes.iter().sum::<usize>() > self.arena.bytes {
+            make_room(sizes.iter().sum::<usize>() + self.ffts.work.bytes)?;
+            self.arena.reserve(sizes.iter().sum())?;
+        }
+        self.sizes = sizes;
+        attempt(self.arena.address, sizes)
+    }
+
+    /// Queues a step on an idle lane. Only a gradient waits for it, and returns more than an empty [`Adjoint`].
+    pub fn run<T: Real>(&mut self, job: &Job<'_, T>, make_room: impl FnOnce(usize) -> Result<()>) -> Result<Adjoint> {
+        let Job { step, team, meter, .. } = *job;
+        let host_tables = meter.time(Stage::Transform, || hankel::host_tables::<T>(step, team))?;
+        let mut stages = meter.time(Stage::Prepare, || self.lay_out(job, &host_tables, make_room))?;
+        self.totals.reserve(8 * stages.pass.slots)?;
+        self.matrices = std::mem::take(&mut stages.radials.matrices);
+        self.staging.rewind();
+        self.busy = true;
+
+        // SAFETY: the packet's region is in the arena, which is not touched again until the stream is idle.
+        self.stage(meter, Stage::Upload, |lane| unsafe {
+            lane.staging.upload(&stages.layout.packet, &lane.stream, team, meter)
+        })?;
+        let samples =
+            if let Work::Sample(Samples { target: Target::Device(array), .. }) = job.work { Some(array) } else { None };
+        let mut streams: Vec<u64> = step.device_arrays().chain(samples).map(|array| array.stream).collect();
+        streams.sort_unstable();
+        streams.dedup();
+        streams.into_iter().try_for_each(|stream| self.stream.follow(stream))?;
+        // SAFETY: the layout is in the arena, and its packet has been queued.
+        self.stage(meter, Stage::Transform, |lane| unsafe {
+            stages.radials.transform(&lane.stream)?;
+            stages.grids.transform(&lane.stream, &mut lane.ffts)
+        })?;
+        if let Work::Gradient = job.work {
+            // SAFETY: these ranges were laid out with these sizes.
+            unsafe {
+                self.stream.clear(
+                    stages.layout.returned.start,
+                    if step.has_beam() { stages.layout.returned.bytes } else { 0 },
+                )?;
+                self.stream.clear(stages.radials.moments, 8 * TERMS * step.intervals())?;
+                self.stream.clear(
+                    stages.grids.adjoints,
+                    if stages.grids.adjoints == 0 { 0 } else { 2 * size_of::<T>() * step.cells() },
+                )?;
+            }
+        }
+        for piece in step.pieces(job.piece_bytes, stages.pass.bytes_per_row) {
+            self.run_piece(job, &stages.pass, piece)?;
+        }
+        self.pending = step.walkers.clone();
+        if let Work::Gradient = job.work { self.pull_back(job, &stages) } else { Ok(Adjoint::default()) }
+    }
+
+    fn run_piece<T: Real>(&mut self, job: &Job<'_, T>, pass: &Pass, piece: Range<usize>) -> Result<()> {
+        let (&Job { step, team, meter, .. }, mut packet) = (job, Packet::at(pass.streamed));
+        let arrays = job.rows.piece(&piece, &mut packet);
+        // SAFETY: the pass has room for its longest piece.
+        self.stage(meter, Stage::Upload, |lane| unsafe { lane.staging.upload(&packet, &lane.stream, team, meter) })?;
+        // SAFETY: the tables and the rows are queued, and `totals` has been sized for the pass.
+        self.stage(meter, Stage::Pass, |lane| unsafe {
+            pass.launch(job, &piece, arrays, lane.totals.address(), &lane.stream)
+        })?;
+        let Work::Sample(Samples { target: target @ (Target::Single(_) | Target::Double(_)), rows }) = job.work else {
+            return Ok(());
+        };
+        let put_in_order = |offset: usize, bytes: &[u8]| {
+            let first = offset / size_of::<[T; 2]>();
+            let (mut walker, mut row) = (step.walkers.start + first / piece.len(), piece.start + first % piece.len());
+            for sample in bytemuck::cast_slice::<_, [T; 2]>(bytes) {
+                target.store(2 * (walker * rows + job.rows.host.origin_of(row)), sample.map(Into::into), false);
+                (walker, row) = if row + 1 == piece.end { (walker + 1, piece.start) } else { (walker, row + 1) };
+            }
+        };
+        let staged = (pass.staged_samples, step.walkers.len() * piece.len() * size_of::<[T; 2]>());
+        // SAFETY: the pass wrote this many samples there.
+        self.stage(meter, Stage::Download, |lane| unsafe {
+            lane.staging.download(staged, &lane.stream, (team, meter), put_in_order)
+        })
+    }
+
+    /// Copies reals of type `T` from the arena into host memory.
+    fn download<T: Real>(
+        &mut self,
+        source: Address,
+        (target, add): (Target<'_>, bool),
+        team: Team,
+        meter: &Meter,
+    ) -> Result<()> {
+        let store = |offset: usize, bytes: &[u8]| {
+            target.store(
+                offset / size_of::<T>(),
+                bytemuck::cast_slice::<_, T>(bytes).iter().map(|&value| value.into()),
+                add,
+            );
+        };
+        // SAFETY: each source was laid out with the length of its target.
+        self.stage(meter, Stage::Download, |lane| unsafe {
+            lane.staging.download((source, target.len() * size_of::<T>()), &lane.stream, (team, meter), store)
+        })
+    }
+
+    fn pull_back<T: Real>(&mut self, job: &Job<'_, T>, stages: &Stages<'_>) -> Result<Adjoint> {
+        let (&Job { step, team, meter, .. }, region) = (job, stages.layout.returned);
+        // SAFETY: the layout is in the arena, and the pass has been queued.
+        self.stage(meter, Stage::Transform, |lane| unsafe {
+            stages.radials.pull_back(&lane.stream)?;
+            stages.grids.pull_back(&lane.stream, &mut lane.ffts)
+        })?;
+        let mut returned = try_filled(0.0, region.bytes / 8)?;
+        self.download::<f64>(region.start, (Output::from(returned.as_mut_slice()).0, false), team, meter)?;
+        let returned = |address: Address, len: usize| &returned[(address - region.start) as usize / 8..][..len];
+
+        let mut grids = Vec::with_capacity(step.grids.len());
+        for (grid, image) in step.grids.iter().zip(&stages.grids.jobs) {
+            let mut adjoint = GridAdjoint::default();
+            if grid.beam.is_some() {
+                adjoint.beam_centre.copy_from_slice(returned(image.by_beam_centre, 2));
+            }
+            if let Some(sink) = grid.host_sink(&mut adjoint.pixels)? {
+                self.download::<T>(image.derivatives.data, sink, team, meter)?;
+            }
+            grids.push(adjoint);
+        }
+        let terms = bytemuck::cast_slice(&self.wait(stages.pass.slots, meter)?[step.walkers.len()..]).to_vec();
+        Ok(Adjoint { terms, radials: stages.radials.deliver(step, returned, team)?, grids })
+    }
+}

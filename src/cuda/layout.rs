@@ -1,0 +1,114 @@
+//! Carves a step's arrays out of one allocation.
+
+use std::borrow::Cow;
+
+use bytemuck::NoUninit;
+
+use super::arguments::{Address, Array};
+use crate::model::Reals;
+
+/// Hands out consecutive addresses.
+#[derive(Clone, Copy)]
+pub(super) struct Region {
+    pub start: Address,
+    pub bytes: usize,
+}
+
+impl Region {
+    /// Enough for the widest load, and for cuFFT.
+    pub const ALIGNMENT: usize = 256;
+
+    pub fn at(start: Address) -> Self {
+        Self { start, bytes: 0 }
+    }
+
+    pub fn take(&mut self, bytes: usize) -> Address {
+        self.take_aligned(bytes, Self::ALIGNMENT)
+    }
+
+    /// For the many small arrays that are read one element at a time.
+    pub fn take_packed(&mut self, bytes: usize) -> Address {
+        self.take_aligned(bytes, 16)
+    }
+
+    fn take_aligned(&mut self, bytes: usize, alignment: usize) -> Address {
+        let offset = self.bytes.next_multiple_of(alignment);
+        self.bytes = offset + bytes;
+        self.start + offset as u64
+    }
+}
+
+/// Host arrays that travel to one region in a single transfer.
+pub(super) struct Packet<'a> {
+    pub region: Region,
+    /// Each with its offset in the region, in order.
+    pub parts: Vec<(usize, Cow<'a, [u8]>)>,
+}
+
+impl<'a> Packet<'a> {
+    pub fn at(start: Address) -> Self {
+        Self { region: Region::at(start), parts: Vec::new() }
+    }
+
+    fn push(&mut self, bytes: Cow<'a, [u8]>) -> Address {
+        let address =
+            if bytes.len() < 4096 { self.region.take_packed(bytes.len()) } else { self.region.take(bytes.len()) };
+        self.parts.push(((address - self.region.start) as usize, bytes));
+        address
+    }
+
+    pub fn borrow<T: NoUninit>(&mut self, values: &'a [T]) -> Address {
+        self.push(Cow::Borrowed(bytemuck::cast_slice(values)))
+    }
+
+    pub fn copy<T: NoUninit>(&mut self, values: &[T]) -> Address {
+        self.push(Cow::Owned(bytemuck::cast_slice(values).to_vec()))
+    }
+
+    /// As [`Packet::borrow`], for an array that several walkers may share.
+    pub fn borrow_once<T: NoUninit>(&mut self, values: &'a [T]) -> Address {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let known = self.parts.iter().take(64).find(|(_, part)| std::ptr::eq(&**part, bytes));
+        known.map(|&(offset, _)| self.region.start + offset as u64).unwrap_or_else(|| self.borrow(values))
+    }
+
+    /// A caller's array where the kernels can read it: in place if it is on the device.
+    pub fn array(&mut self, values: Reals<'a>) -> Array {
+        match values {
+            Reals::Single(values) => Array::new(self.borrow_once(values), true),
+            Reals::Double(values) => Array::new(self.borrow_once(values), false),
+            Reals::Device(array) => Array::of(array, false),
+        }
+    }
+
+    /// Copies the part of the packet from `offset` on into `out`.
+    pub fn read(&self, offset: usize, out: &mut [u8]) {
+        let first = self.parts.partition_point(|(start, part)| start + part.len() <= offset);
+        let end = offset + out.len();
+        for (start, part) in self.parts[first..].iter().take_while(|(start, _)| *start < end) {
+            let (from, to) = (offset.max(*start), end.min(start + part.len()));
+            out[from - offset..to - offset].copy_from_slice(&part[from - start..to - start]);
+        }
+    }
+}
+
+/// Where everything of one step goes.
+pub(super) struct Layout<'a> {
+    pub packet: Packet<'a>,
+    /// Cleared before a gradient, and brought back after it.
+    pub returned: Region,
+    pub scratch: Region,
+}
+
+impl Layout<'_> {
+    /// Regions of these sizes, one after another from `base`.
+    pub fn new(base: Address, sizes: [usize; 3]) -> Self {
+        let mut all = Region::at(base);
+        let [packet, returned, scratch] = sizes.map(|bytes| all.take(bytes));
+        Self { packet: Packet::at(packet), returned: Region::at(returned), scratch: Region::at(scratch) }
+    }
+
+    pub fn sizes(&self) -> [usize; 3] {
+        [self.packet.region, self.returned, self.scratch].map(|region| region.bytes.next_multiple_of(Region::ALIGNMENT))
+    }
+}
