@@ -88,10 +88,17 @@ pub(super) fn bilinear<S: Simd, T: Real>(simd: S, cells: &Cells<'_, T>, corners:
     let (zero, half) = (splat(simd, T::ZERO), splat(simd, T::of(0.5)));
     for at in vectors::<S, T>() {
         let (x, y) = (load(simd, &out.t[0], at), load(simd, &out.t[1], at));
+        // Measured against the largest part, no square underflows or overflows.
+        let mut unit = splat(simd, T::of(if T::IS_SINGLE { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }));
+        for part in corners.iter().flat_map(|corners| &corners[..4]) {
+            unit = unit.max(load(simd, part, at).abs());
+        }
+        let inverse = splat(simd, T::of(1.0)) / unit;
         let [mut re, mut im, mut amplitude] = [zero; 3];
         for (corners, across) in corners.iter().zip([half - x, half + x]) {
             for (corner, along) in [(0, half - y), (2, half + y)] {
-                let (a, b) = (load(simd, &corners[corner], at), load(simd, &corners[corner + 1], at));
+                let a = load(simd, &corners[corner], at) * inverse;
+                let b = load(simd, &corners[corner + 1], at) * inverse;
                 re = a.mul_add(across * along, re);
                 im = b.mul_add(across * along, im);
                 amplitude = a.mul_add(a, b * b).sqrt().mul_add(across * along, amplitude);
@@ -99,7 +106,7 @@ pub(super) fn bilinear<S: Simd, T: Real>(simd: S, cells: &Cells<'_, T>, corners:
         }
         let norm = re.mul_add(re, im * im).sqrt();
         let (has_phase, scale) = (norm.simd_gt(zero), amplitude / norm);
-        store(has_phase.select(re * scale, amplitude), &mut out.value[0], at);
-        store(has_phase.select(im * scale * load(simd, &out.sign, at), zero), &mut out.value[1], at);
+        store(has_phase.select(re * scale, amplitude) * unit, &mut out.value[0], at);
+        store(has_phase.select(im * scale * load(simd, &out.sign, at), zero) * unit, &mut out.value[1], at);
     }
 }
