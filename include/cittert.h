@@ -151,6 +151,49 @@ typedef struct cittert_derivative {
     const struct cittert_storage *storage;
 } cittert_derivative;
 
+// A profile on evenly spaced radii, and the square image that galario sweeps it over.
+typedef struct cittert_galario_profile {
+    // `sizeof(cittert_galario_profile)`.
+    size_t size;
+    // Jy/sr at the `count` radii `first_radius + k * radius_step`.
+    const void *intensity;
+    size_t count;
+    double first_radius;
+    double radius_step;
+    size_t side;
+    double pixel_size;
+    double inc;
+} cittert_galario_profile;
+
+// One of galario's four main calls. Every array of a `cittert_galario_` function is in host memory and has the
+// precision that comes with it; a complex number is two reals. C++ programs use these through galario.h.
+typedef struct cittert_galario_call {
+    // `sizeof(cittert_galario_call)`.
+    size_t size;
+    // A `cittert_precision`.
+    int precision;
+    // Non-zero for a plan's methods, at its default tolerance, in place of galario's.
+    int exact;
+    // One device; NULL is "cpu".
+    const char *device;
+    // NULL to sample `image`.
+    const struct cittert_galario_profile *profile;
+    const void *image;
+    size_t image_rows;
+    size_t image_columns;
+    // The image's `cittert_origin`.
+    int origin;
+    // 1 / (side × duv), for a profile too.
+    double pixel_size;
+    double pa;
+    double dra;
+    double ddec;
+    // The length of `u` and of `v`.
+    size_t rows;
+    const void *u;
+    const void *v;
+} cittert_galario_call;
+
 // Laid out as C's `double complex` and C++'s `std::complex<double>`.
 typedef struct cittert_complex {
     double re;
@@ -287,6 +330,64 @@ cittert_status cittert_dirty_image(const struct cittert_plan *plan,
 cittert_status cittert_beam_variation(const struct cittert_plan *plan,
                                       const struct cittert_model *model,
                                       double *variation);
+
+// Writes the call's `rows` complex visibilities.
+cittert_status cittert_galario_sample(const struct cittert_galario_call *call, void *out);
+
+// Gives χ² against the call's `rows` observations, in double whatever the precision.
+cittert_status cittert_galario_chi2(const struct cittert_galario_call *call,
+                                    const void *re,
+                                    const void *im,
+                                    const void *weights,
+                                    double *chi2);
+
+// Writes the profile's image in Jy/pixel. It is padded: each of its `side` rows has `side + 2` reals.
+cittert_status cittert_galario_sweep(int precision, const struct cittert_galario_profile *profile, void *padded);
+
+// Replaces a padded image by its half transform, which has `columns / 2 + 1` complex numbers in each row.
+cittert_status cittert_galario_fft2d(int precision, size_t rows, size_t columns, void *padded);
+
+// Swaps the opposite quadrants of a padded image.
+cittert_status cittert_galario_fftshift(int precision, size_t rows, size_t columns, void *padded);
+
+// Writes `rows` complex samples of a half transform, whose middle row is v = 0 and whose cells are `duv` apart.
+cittert_status cittert_galario_interpolate(int precision,
+                                           const void *table,
+                                           size_t table_rows,
+                                           size_t table_columns,
+                                           int origin,
+                                           double duv,
+                                           const void *u,
+                                           const void *v,
+                                           size_t rows,
+                                           void *out);
+
+// Turns `rows` baselines into the frame of an image at this position angle. The results may replace `u` and `v`.
+cittert_status cittert_galario_rotate(int precision,
+                                      double pa,
+                                      const void *u,
+                                      const void *v,
+                                      size_t rows,
+                                      void *u_out,
+                                      void *v_out);
+
+// Changes `rows` complex visibilities into those of the source moved to the east and north.
+cittert_status cittert_galario_shift_phase(int precision,
+                                           double dra,
+                                           double ddec,
+                                           const void *u,
+                                           const void *v,
+                                           size_t rows,
+                                           void *vis);
+
+// Gives χ² of `rows` complex visibilities against as many observations.
+cittert_status cittert_galario_reduce_chi2(int precision,
+                                           const void *re,
+                                           const void *im,
+                                           const void *weights,
+                                           const void *vis,
+                                           size_t rows,
+                                           double *chi2);
 
 // Chooses a square image that covers `field_of_view` and is fine enough for `rows` baselines.
 cittert_status cittert_image_size(const double *u,

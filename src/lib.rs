@@ -38,6 +38,8 @@ mod cuda;
 mod error;
 #[cfg(feature = "capi")]
 mod ffi;
+#[doc(hidden)]
+pub mod galario;
 mod model;
 mod numerics;
 mod plan;

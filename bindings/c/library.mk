@@ -48,11 +48,14 @@ fill_in = sed -e 's|@PREFIX@|$(prefix)|' -e 's|@LIBDIR@|$(libdir)|' -e 's|@INCLU
 install: library
 	install -d "$(DESTDIR)$(includedir)" "$(DESTDIR)$(libdir)/pkgconfig" "$(DESTDIR)$(libdir)/cmake/cittert"
 	install -m 644 include/cittert.h include/cittert.hpp "$(DESTDIR)$(includedir)"
+	install -d "$(DESTDIR)$(includedir)/cittert-galario"
+	install -m 644 include/galario/*.h "$(DESTDIR)$(includedir)/cittert-galario"
 	install -m 644 $(C_BUILD)/libcittert.a "$(DESTDIR)$(libdir)"
 	install -m 755 $(C_BUILD)/$(SHARED) "$(DESTDIR)$(libdir)/$(SHARED_FILE)"
 	ln -sf $(SHARED_FILE) "$(DESTDIR)$(libdir)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/$(SHARED)"
 	@$(call fill_in,cittert.pc,pkgconfig)
+	@$(call fill_in,cittert-galario.pc,pkgconfig)
 	@$(call fill_in,cittertConfig.cmake,cmake/cittert)
 	@$(call fill_in,cittertConfigVersion.cmake,cmake/cittert)
 

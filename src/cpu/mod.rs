@@ -7,6 +7,7 @@ mod gather;
 mod image;
 mod image_adjoint;
 mod pass;
+pub(crate) mod plain;
 mod radial;
 pub(crate) mod scatter;
 mod spread;

@@ -8,6 +8,7 @@
 
 mod codes;
 mod evaluate;
+mod galario;
 mod grid;
 mod library;
 mod model;

@@ -102,7 +102,7 @@ impl<'a> Data<'a> {
 }
 
 /// In wavelengths. It is far past any instrument, and keeps squares finite.
-pub(super) const LONGEST_BASELINE: f64 = 1e15;
+pub(crate) const LONGEST_BASELINE: f64 = 1e15;
 
 /// A copy of a plan's rows in their first order, from which an equal plan can be built.
 #[derive(Clone, Debug, Default)]

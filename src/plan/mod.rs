@@ -20,6 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use num_complex::Complex64;
 
+pub(crate) use self::data::LONGEST_BASELINE;
 pub use self::data::{Data, OwnedData};
 pub use self::device::{Device, add_cuda_library_path, describe, devices};
 pub(crate) use self::engine::{Engine, Job};

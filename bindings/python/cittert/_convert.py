@@ -53,7 +53,7 @@ def _unwrapped(name: str, value: Any) -> tuple[NDArray[Any], _Mask]:
 
 
 def _plain(name: str, array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
-    if array.dtype.kind == "c" and dtype is not np.complex128:
+    if array.dtype.kind == "c" and not issubclass(dtype, np.complexfloating):
         raise TypeError(f"{name} is complex, but must be real")
     array = np.asarray(array, dtype, order="C")
     return array if array.flags.aligned else array.copy()
@@ -61,6 +61,12 @@ def _plain(name: str, array: NDArray[Any], dtype: type[np.generic]) -> NDArray[A
 
 def _subscript(index: Any) -> str:
     return f"[{', '.join(map(str, index))}]" if len(index) else ""
+
+
+def column(name: str, value: Any, dtype: type[np.generic]) -> tuple[NDArray[Any], _Mask]:
+    """A contiguous array of `dtype` on the host, and its mask if anything is masked."""
+    array, mask = _unwrapped(name, value)
+    return _plain(name, array, dtype), mask
 
 
 def real(name: str, value: Any) -> NDArray[Any]:

@@ -18,6 +18,11 @@ _UNITS = {
     "weights": ("1 / Jy2",),
     **dict.fromkeys(["diameter", "wavelength"], ("m",)),
     "memory_limit": ("byte",),
+    # As cittert.galario names them.
+    **dict.fromkeys(["dxy", "dRA", "dDec", "PA", "Rmin", "dR", "Dx", "Dy", "PB"], ("rad",)),
+    **dict.fromkeys(["vis_obs_re", "vis_obs_im"], ("Jy",)),
+    "image": ("Jy / pix", "Jy"),
+    "vis_obs_w": ("1 / Jy2",),
 }
 
 

@@ -3,6 +3,7 @@
 mod array;
 mod call;
 mod dlpack;
+mod galario;
 mod grid;
 mod model;
 mod plan;
@@ -18,6 +19,8 @@ mod _core {
     use crate::call::run;
     #[pymodule_export]
     use crate::dlpack::{Buffer, Tensor, borrow};
+    #[pymodule_export]
+    use crate::galario::Galario;
     #[pymodule_export]
     use crate::grid::{image_size, pixel_coordinates, to_image};
     #[pymodule_export]
