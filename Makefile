@@ -24,7 +24,8 @@ ENGINE := embedded
 endif
 
 RUST_SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src kernels -type f)
-BIN := $(abspath $(VENV))/bin
+BIN := $(VENV)/bin
+ACTIVATE = VIRTUAL_ENV="$(abspath $(VENV))" PATH="$(abspath $(BIN)):$$PATH"
 
 .PHONY: all python demo test test-rust test-header test-c test-python lint shipping clean
 .DELETE_ON_ERROR:
@@ -48,7 +49,7 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.pip
 	touch $@
 
 python: $(VENV)/.group-build
-	VIRTUAL_ENV="$(abspath $(VENV))" $(BIN)/maturin develop --release $(FEATURES)
+	$(ACTIVATE) PIP_QUIET=1 maturin develop --release $(FEATURES)
 
 demo: python $(VENV)/.group-$(if $(DATA),files,demo)
 ifdef DATA
@@ -84,13 +85,13 @@ test-c:
 	$(MAKE) install DESTDIR= PREFIX="$(TEST_PREFIX)" LIBDIR="$(TEST_PREFIX)/lib" INCLUDEDIR="$(TEST_PREFIX)/include"
 	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)"
 
-test-python: python test-c $(VENV)/.group-test $(VENV)/.group-demo
-	PATH="$(BIN):$$PATH" $(BIN)/python -m pytest
+test-python: python test-c $(VENV)/.group-test
+	$(ACTIVATE) python -m pytest
 
 lint: $(VENV)/.group-lint
 	$(CARGO) fmt --all --check
-	PYO3_PYTHON=$(BIN)/python $(CARGO) clippy --workspace --all-targets -- -D warnings
-	PYO3_PYTHON=$(BIN)/python $(CARGO) clippy --workspace --all-targets --all-features -- -D warnings
+	$(ACTIVATE) $(CARGO) clippy --workspace --all-targets -- -D warnings
+	$(ACTIVATE) $(CARGO) clippy --workspace --all-targets --all-features -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -32,9 +32,9 @@ NATIVE_LIBS := $(abspath $(CARGO_TARGET_DIR))/release/cittert-$(ENGINE).libs
 # A real file with real prerequisites, so that `sudo make install` after `make` does not need cargo.
 $(C_BUILD)/$(SHARED): $(RUST_SOURCES) bindings/c/library.mk
 	$(CARGO) rustc --release --lib --features capi $(FEATURES) --crate-type cdylib,staticlib -- \
-	    -C link-arg=$(SHARED_FLAGS) --print native-static-libs=$(NATIVE_LIBS)
+	    -C link-arg=$(SHARED_FLAGS) --print native-static-libs="$(NATIVE_LIBS)"
 	mkdir -p $(@D)
-	cp $(NATIVE_LIBS) $(@D)/native.libs
+	cp "$(NATIVE_LIBS)" $(@D)/native.libs
 	cp $(CARGO_TARGET_DIR)/release/libcittert.a $(CARGO_TARGET_DIR)/release/$(SHARED) $(@D)
 
 .PHONY: library install header

@@ -1,8 +1,8 @@
 # Tests the installed C library as a user's program would meet it: make -C tests/c PREFIX=/absolute/prefix
 # `make test` at the top installs one and runs this. Each target below is a test that can be run alone.
 
-ROOT := $(abspath ../..)
-PREFIX ?= $(ROOT)/build/prefix
+ROOT := ../..
+PREFIX ?= $(abspath $(ROOT)/build/prefix)
 OUT ?= $(ROOT)/build/tests-c
 NVCC ?= $(shell command -v nvcc)
 
@@ -60,8 +60,8 @@ symbols:
 
 # With -nodefaultlibs, Libs.private has to be complete.
 static: $(SUPPORT)
-	$(C99) accuracy.c $^ -o $(OUT)/static -nodefaultlibs \
-	    $$(pkg-config --static --libs cittert | sed 's/-lcittert/-l:libcittert.a/')
+	pkg-config --static --libs cittert | sed 's/-lcittert/-l:libcittert.a/' | \
+	    xargs $(C99) accuracy.c $^ -o $(OUT)/static -nodefaultlibs
 	! readelf -d $(OUT)/static | grep libcittert
 	$(OUT)/static
 

@@ -1,6 +1,7 @@
 """The C example, built with pkg-config against an installed prefix, gets the same chi-squared as Python."""
 
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -22,8 +23,9 @@ def run_example(tmp_path_factory):
     program = tmp_path_factory.mktemp("example") / "chi2"
     env = {**os.environ, "PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig"}
     env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [f"{PREFIX}/lib", env.get("LD_LIBRARY_PATH")]))
-    build = f'cc -std=c99 -Wall -Wextra -Werror chi2.c -o "{program}" $(pkg-config --cflags --libs cittert) -lm'
-    subprocess.run(build, shell=True, check=True, cwd=ROOT / "examples" / "c", env=env)
+    flags = shlex.split(subprocess.check_output(["pkg-config", "--cflags", "--libs", "cittert"], text=True, env=env))
+    source = ROOT / "examples" / "c" / "chi2.c"
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", source, "-o", program, *flags, "-lm"], check=True)
     return lambda table: subprocess.run([program, table, "1e-3"], capture_output=True, text=True, env=env)
 
 
