@@ -39,7 +39,8 @@ class Case:
     def converted(self, convert):
         """The same case, with its arrays in another precision or on another device."""
         other = copy.copy(self)
-        other.reference, other.variants = self.reference, [convert(values) for values in self.variants]
+        other.reference, other.flux = self.reference, self.flux
+        other.variants = [convert(values) for values in self.variants]
         return other
 
     @cached_property

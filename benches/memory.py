@@ -35,7 +35,8 @@ def held(settings):
 
 
 def flat(settings, gauges=None):
-    gauges = {"resident memory": resident_memory} | (gauges or {})
+    # The host's gauge comes last, since the first reading of another may load a library.
+    gauges = (gauges or {}) | {"resident memory": resident_memory}
     profile, image = cases.ChangingGrid(settings, 2000), cases.Image(settings, 2000, 64)
     plan = profile.plan(settings)
 

@@ -104,8 +104,9 @@ def main():
         report["rows"][name] = {"title": title} | dataclasses.asdict(result)
         path.write_text(json.dumps(report, indent=1))
     print(f"\nWrote {path}")
-    if failed := [name for name, row in report["rows"].items() if row["failure"]]:
-        sys.exit(f"These rows failed: {', '.join(failed)}")
+    failures = {name: row["failure"] for name, row in report["rows"].items() if row["failure"]}
+    if failures:
+        sys.exit("\n".join(f"{name} failed: {text.splitlines()[-1]}" for name, text in failures.items()))
 
 
 if __name__ == "__main__":

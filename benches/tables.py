@@ -91,7 +91,7 @@ def main():
         report = json.loads(path.read_text())
         rows = {row["title"]: Result.from_json(row) for row in report["rows"].values()}
         settings = report["settings"]
-        heading = f"CPU, {settings['threads']} threads" if settings["device"] == "cpu" else "GPU"
+        heading = f"CPU, threads={settings['threads']}" if settings["device"] == "cpu" else "GPU"
         print(f"## {heading}\n", *markdown(report, rows), sep="\n")
         if compared := with_peers(rows):
             panels[heading] = panels.get(heading, {}) | compared
