@@ -40,7 +40,7 @@ def best_fit(data, plan, build, guess):
     return named(guess, fit.x), named(guess, np.sqrt(np.diag(np.linalg.inv(fit.jac.T @ fit.jac))))
 
 
-def sample_posterior(chi2, guess, *, walkers=48, steps=1200, progress=True):
+def sample_posterior(chi2, guess, *, walkers=48, steps=900, progress=True):
     """Samples under a flat prior, from the last third of the run. `chi2` gets an array of walkers under each name."""
     import emcee
 

@@ -93,7 +93,7 @@ def test_regularised_image(device, tmp_path):
 
 @pytest.mark.parametrize(
     "script, shares",
-    [("mpi_walkers.py", "Models on each rank: [28824, 28824]"), ("mpi_shards.py", "Rows on each rank: [7800, 7800]")],
+    [("mpi_walkers.py", "Models on each rank: [21624, 21624]"), ("mpi_shards.py", "Rows on each rank: [7800, 7800]")],
     ids=["walkers", "shards"],
 )
 def test_two_mpi_ranks(device, script, shares):
