@@ -113,8 +113,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) unpack_columns(const Image
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const Images set) {
+    // The transform of a sweep is real; see transform_columns in src/cpu/image.rs.
+    const bool is_swept = set.images[blockIdx.y].sweep_len != 0;
     along_lines(set.height, [&](u32 column, u32 cell) {
-        set.cells(column)[cell] = set.column(column)[wrapped(cell, set.margin + set.half_height, set.fft_down)];
+        complex value = set.column(column)[wrapped(cell, set.margin + set.half_height, set.fft_down)];
+        if (is_swept) value.im = 0;
+        set.cells(column)[cell] = value;
     });
 }
 

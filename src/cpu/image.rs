@@ -185,11 +185,12 @@ fn transform_rows<S: Simd, T: Real>(
 /// Transforms up to [`TILE_COLUMNS`] columns into `cells`.
 #[inline(always)]
 fn transform_columns<T: Real>(
-    (layout, fft): (&GridLayout, &Fft),
+    (grid, fft): (&Grid<'_>, &Fft),
     half_transformed: &[Complex<T>],
     (first_column, cells): (usize, &mut [Complex<T>]),
     bench: &mut Bench<'_, T>,
 ) {
+    let layout = &*grid.layout;
     let (rows, centre, len) = (layout.shape[0], layout.shape[0] / 2, fft.len);
     let inputs = &mut bench.inputs[..cells.len() / layout.stride];
     let bands = half_transformed.chunks_exact(layout.columns.next_multiple_of(TILE_COLUMNS) * TILE_ROWS);
@@ -217,6 +218,10 @@ fn transform_columns<T: Real>(
         while let Some(run) = cells.split_off_mut(..cells.len().min(len - place)).filter(|run| !run.is_empty()) {
             run.copy_from_slice(&bench.output[place..place + run.len()]);
             place = 0;
+        }
+        // A sweep is symmetric, so these parts are rounding alone, which would turn a bilinear phase near a null.
+        if matches!(grid.pixels(), Pixels::Swept(_)) {
+            column.iter_mut().for_each(|cell| cell.im = T::ZERO);
         }
     }
 }
@@ -255,12 +260,12 @@ pub(super) fn transform<T: Real>(
     let groups = grids.iter().zip(&ffts).zip(&halves).flat_map(|((grid, [fft, _]), half)| {
         let table = cells.split_off_mut(..grid.layout.cells()).expect("sized for the grids");
         let groups = (0..).step_by(TILE_COLUMNS).zip(table.chunks_mut(TILE_COLUMNS * grid.layout.stride));
-        groups.map(move |group| ((&*grid.layout, fft), half, group))
+        groups.map(move |group| ((grid, fft), half, group))
     });
     team.map_with(
         &mut benches,
         groups,
-        |bench, (layout, half, group)| with_simd!(_simd => transform_columns(layout, half, group, bench)),
+        |bench, (grid, half, group)| with_simd!(_simd => transform_columns(grid, half, group, bench)),
     );
     Ok(())
 }
