@@ -20,7 +20,7 @@
 #include "galario_defs.h"
 
 namespace galario {
-namespace detail {
+namespace ct_impl {
 
 #ifdef CITTERT_GALARIO_CUDA
 constexpr bool on_gpu = true;
@@ -65,7 +65,7 @@ inline cittert_galario_profile profile(int nr, const dreal *intensity, dreal Rmi
 
 // A template, so that files of both precisions can be in one program.
 template <class Real> class Call {
-  public:
+public:
     Call(int side, Real dRA, Real dDec, Real duv, Real PA, int nd, const Real *u, const Real *v)
         : device_(on_gpu ? "cuda:" + std::to_string(chosen_gpu().load()) : "cpu"), call_() {
         if (!(duv > 0)) throw std::invalid_argument("duv must be positive");
@@ -105,57 +105,57 @@ template <class Real> class Call {
         return static_cast<Real>(sum);
     }
 
-  private:
+private:
     std::string device_;
     cittert_galario_call call_;
 };
 
-} // namespace detail
+}  // namespace ct_impl
 
 // The four main calls. Angles are in radians, baselines in wavelengths, and duv is 1 / (nxy dxy).
 
 inline void sample_profile(int nr, const dreal *intensity, dreal Rmin, dreal dR, dreal dxy, int nxy, dreal inc,
                            dreal dRA, dreal dDec, dreal duv, dreal PA, int nd, const dreal *u, const dreal *v,
                            dcomplex *vis) {
-    const auto swept = detail::profile(nr, intensity, Rmin, dR, nxy, dxy, inc);
-    detail::Call<dreal>(nxy, dRA, dDec, duv, PA, nd, u, v).of(swept).sample(vis);
+    const auto swept = ct_impl::profile(nr, intensity, Rmin, dR, nxy, dxy, inc);
+    ct_impl::Call<dreal>(nxy, dRA, dDec, duv, PA, nd, u, v).of(swept).sample(vis);
 }
 
 inline void sample_image(int nx, int ny, const dreal *image, dreal v_origin, dreal dRA, dreal dDec, dreal duv, dreal PA,
                          int nd, const dreal *u, const dreal *v, dcomplex *vis) {
-    detail::Call<dreal>(nx, dRA, dDec, duv, PA, nd, u, v).of(nx, ny, image, v_origin).sample(vis);
+    ct_impl::Call<dreal>(nx, dRA, dDec, duv, PA, nd, u, v).of(nx, ny, image, v_origin).sample(vis);
 }
 
 inline dreal chi2_profile(int nr, const dreal *intensity, dreal Rmin, dreal dR, dreal dxy, int nxy, dreal inc,
                           dreal dRA, dreal dDec, dreal duv, dreal PA, int nd, const dreal *u, const dreal *v,
                           const dreal *re, const dreal *im, const dreal *weights) {
-    const auto swept = detail::profile(nr, intensity, Rmin, dR, nxy, dxy, inc);
-    return detail::Call<dreal>(nxy, dRA, dDec, duv, PA, nd, u, v).of(swept).chi2(re, im, weights);
+    const auto swept = ct_impl::profile(nr, intensity, Rmin, dR, nxy, dxy, inc);
+    return ct_impl::Call<dreal>(nxy, dRA, dDec, duv, PA, nd, u, v).of(swept).chi2(re, im, weights);
 }
 
 inline dreal chi2_image(int nx, int ny, const dreal *image, dreal v_origin, dreal dRA, dreal dDec, dreal duv, dreal PA,
                         int nd, const dreal *u, const dreal *v, const dreal *re, const dreal *im,
                         const dreal *weights) {
-    return detail::Call<dreal>(nx, dRA, dDec, duv, PA, nd, u, v).of(nx, ny, image, v_origin).chi2(re, im, weights);
+    return ct_impl::Call<dreal>(nx, dRA, dDec, duv, PA, nd, u, v).of(nx, ny, image, v_origin).chi2(re, im, weights);
 }
 
 // Their stages, on the CPU. A padded image has ny / 2 + 1 complex numbers in each row, whose first ny reals are pixels.
 
 inline void sweep(int nr, const dreal *intensity, dreal Rmin, dreal dR, int nxy, dreal dxy, dreal inc,
                   dcomplex *padded) {
-    const auto swept = detail::profile(nr, intensity, Rmin, dR, nxy, dxy, inc);
-    detail::check(cittert_galario_sweep(detail::precision, &swept, padded));
+    const auto swept = ct_impl::profile(nr, intensity, Rmin, dR, nxy, dxy, inc);
+    ct_impl::check(cittert_galario_sweep(ct_impl::precision, &swept, padded));
 }
 
 inline void uv_rotate(dreal PA, dreal dRA, dreal dDec, dreal *dRArot, dreal *dDecrot, int nd, const dreal *u,
                       const dreal *v, dreal *urot, dreal *vrot) {
-    detail::check(cittert_galario_rotate(detail::precision, PA, &dRA, &dDec, 1, dRArot, dDecrot));
-    detail::check(cittert_galario_rotate(detail::precision, PA, u, v, detail::count("nd", nd), urot, vrot));
+    ct_impl::check(cittert_galario_rotate(ct_impl::precision, PA, &dRA, &dDec, 1, dRArot, dDecrot));
+    ct_impl::check(cittert_galario_rotate(ct_impl::precision, PA, u, v, ct_impl::count("nd", nd), urot, vrot));
 }
 
 // A padded copy, to be released with galario_free.
 inline dcomplex *copy_input(int nx, int ny, const dreal *image) {
-    const size_t rows = detail::count("nx", nx), columns = detail::count("ny", ny), stride = columns / 2 + 1;
+    const size_t rows = ct_impl::count("nx", nx), columns = ct_impl::count("ny", ny), stride = columns / 2 + 1;
     if (!image) throw std::invalid_argument("image is NULL");
     void *memory = std::calloc(std::max<size_t>(rows * stride, 1), sizeof(dcomplex));
     if (!memory) throw std::bad_alloc();
@@ -168,36 +168,38 @@ inline dcomplex *copy_input(int nx, int ny, const dreal *image) {
 inline void galario_free(void *padded) { std::free(padded); }
 
 inline void fft2d(int nx, int ny, dcomplex *padded) {
-    detail::check(cittert_galario_fft2d(detail::precision, detail::count("nx", nx), detail::count("ny", ny), padded));
+    ct_impl::check(
+        cittert_galario_fft2d(ct_impl::precision, ct_impl::count("nx", nx), ct_impl::count("ny", ny), padded));
 }
 
 inline void fftshift(int nx, int ny, dcomplex *padded) {
-    detail::check(
-        cittert_galario_fftshift(detail::precision, detail::count("nx", nx), detail::count("ny", ny), padded));
+    ct_impl::check(
+        cittert_galario_fftshift(ct_impl::precision, ct_impl::count("nx", nx), ct_impl::count("ny", ny), padded));
 }
 
 // Swaps the upper and the lower half of nrow by ncol complex numbers.
 inline void fftshift_axis0(int nrow, int ncol, dcomplex *matrix) {
     if (nrow % 2) throw std::invalid_argument("nrow is odd");
     if (!matrix) throw std::invalid_argument("matrix is NULL");
-    dcomplex *middle = matrix + detail::count("nrow", nrow) / 2 * detail::count("ncol", ncol);
+    dcomplex *middle = matrix + ct_impl::count("nrow", nrow) / 2 * ct_impl::count("ncol", ncol);
     std::swap_ranges(matrix, middle, middle);
 }
 
 inline void interpolate(int nrow, int ncol, const dcomplex *table, dreal v_origin, int nd, const dreal *u,
                         const dreal *v, dreal duv, dcomplex *vis) {
-    detail::check(cittert_galario_interpolate(detail::precision, table, detail::count("nrow", nrow),
-                                              detail::count("ncol", ncol), detail::origin(v_origin), duv, u, v,
-                                              detail::count("nd", nd), vis));
+    ct_impl::check(cittert_galario_interpolate(ct_impl::precision, table, ct_impl::count("nrow", nrow),
+                                               ct_impl::count("ncol", ncol), ct_impl::origin(v_origin), duv, u, v,
+                                               ct_impl::count("nd", nd), vis));
 }
 
 inline void apply_phase_sampled(dreal dRA, dreal dDec, int nd, const dreal *u, const dreal *v, dcomplex *vis) {
-    detail::check(cittert_galario_shift_phase(detail::precision, dRA, dDec, u, v, detail::count("nd", nd), vis));
+    ct_impl::check(cittert_galario_shift_phase(ct_impl::precision, dRA, dDec, u, v, ct_impl::count("nd", nd), vis));
 }
 
 inline dreal reduce_chi2(int nd, const dreal *re, const dreal *im, const dcomplex *vis, const dreal *weights) {
     double sum;
-    detail::check(cittert_galario_reduce_chi2(detail::precision, re, im, weights, vis, detail::count("nd", nd), &sum));
+    ct_impl::check(
+        cittert_galario_reduce_chi2(ct_impl::precision, re, im, weights, vis, ct_impl::count("nd", nd), &sum));
     return static_cast<dreal>(sum);
 }
 
@@ -208,26 +210,26 @@ inline void cleanup() {}
 // The host threads for each call, after setting them for the whole process if num is positive.
 inline int threads(int num = 0) {
     size_t now;
-    if (num > 0) detail::check(cittert_set_default_threads(static_cast<size_t>(num)));
-    detail::check(cittert_get_default_threads(&now));
+    if (num > 0) ct_impl::check(cittert_set_default_threads(static_cast<size_t>(num)));
+    ct_impl::check(cittert_get_default_threads(&now));
     return static_cast<int>(now);
 }
 
 // 0 without CITTERT_GALARIO_CUDA.
 inline int ngpus() {
     size_t usable = 0;
-    if (detail::on_gpu) detail::check(cittert_get_gpu_count(&usable));
+    if (ct_impl::on_gpu) ct_impl::check(cittert_get_gpu_count(&usable));
     return static_cast<int>(usable);
 }
 
 // Chooses the GPU for the rest of the process. It does nothing without CITTERT_GALARIO_CUDA.
 inline void use_gpu(int device_id) {
-    if (detail::on_gpu && (device_id < 0 || device_id >= ngpus())) {
+    if (ct_impl::on_gpu && (device_id < 0 || device_id >= ngpus())) {
         throw std::invalid_argument("there is no usable GPU with the device_id " + std::to_string(device_id));
     }
-    detail::chosen_gpu() = device_id;
+    ct_impl::chosen_gpu() = device_id;
 }
 
-} // namespace galario
+}  // namespace galario
 
 #endif

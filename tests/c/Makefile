@@ -16,7 +16,7 @@ SUPPORT := $(OUT)/check.o $(OUT)/reference.o
 HEADERS := $(wildcard *.h $(ROOT)/include/*.h $(ROOT)/include/*.hpp)
 
 PLAIN := surface accuracy gradient bad_input concurrency memory fuzz
-UNDER_VALGRIND := wrong_calls wrapper
+UNDER_VALGRIND := wrong_calls galario wrapper
 TESTS := $(PLAIN) $(UNDER_VALGRIND) symbols static cmake docs gpu
 
 .PHONY: all $(TESTS)

@@ -28,7 +28,7 @@ static void print(const char *name, const dcomplex *values, int rows, int column
     print(name, flat);
 }
 
-static void print(const char *name, const complexes &values) {
+static void print_vis(const char *name, const complexes &values) {
     print(name, values.data(), static_cast<int>(values.size()), 1, 2);
 }
 
@@ -56,11 +56,11 @@ int main() {
 
     complexes vis(nd), swept(n * half);
     sample_image(n, n, image.data(), -1, dRA, dDec, duv, PA, nd, u.data(), v.data(), vis.data());
-    print("sample_image", vis);
+    print_vis("sample_image", vis);
     print("chi2_image", {chi2_image(n, n, image.data(), 1, dRA, dDec, duv, PA, nd, u.data(), v.data(), re.data(),
                                     im.data(), w.data())});
     sample_profile(nr, intensity.data(), Rmin, dR, dxy, n, inc, dRA, dDec, duv, PA, nd, u.data(), v.data(), vis.data());
-    print("sample_profile", vis);
+    print_vis("sample_profile", vis);
     print("chi2_profile", {chi2_profile(nr, intensity.data(), Rmin, dR, dxy, n, inc, dRA, dDec, duv, PA, nd, u.data(),
                                         v.data(), re.data(), im.data(), w.data())});
     sweep(nr, intensity.data(), Rmin, dR, n, dxy, inc, swept.data());
@@ -79,7 +79,7 @@ int main() {
     interpolate(n, half, padded, 1, nd, urot.data(), vrot.data(), duv, vis.data());
     galario_free(padded);
     apply_phase_sampled(dRArot, dDecrot, nd, urot.data(), vrot.data(), vis.data());
-    print("staged", vis);
+    print_vis("staged", vis);
     print("reduce_chi2", {reduce_chi2(nd, re.data(), im.data(), vis.data(), w.data())});
 
     dreal refused = 0;

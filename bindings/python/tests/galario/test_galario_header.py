@@ -74,9 +74,25 @@ def test_the_exact_methods(ours):
     check(printed, {"sample_image": vis}, 1e-6)
 
 
+# The real library exports chi2_profile without the const that its own header gives the intensity.
+BRIDGE = """
+#include <galario_defs.h>
+#define REST dreal a, dreal b, dreal c, int n, dreal d, dreal e, dreal f, dreal g, dreal h, int nd, in u, in v, \\
+    in re, in im, in w
+namespace galario {
+using in = const dreal *;
+dreal chi2_profile(int nr, dreal *intensity, REST);
+dreal chi2_profile(int nr, in intensity, REST) {
+    return chi2_profile(nr, const_cast<dreal *>(intensity), a, b, c, n, d, e, f, g, h, nd, u, v, re, im, w);
+}
+}
+"""
+
+
 def test_against_the_real_library(ours, precision, tmp_path):
     if not os.environ.get("CITTERT_GALARIO_ENV"):
         pytest.skip("CITTERT_GALARIO_ENV does not name a conda environment with galario")
     prefix, name = Path(os.environ["CITTERT_GALARIO_ENV"]), {"double": "galario", "single": "galario_single"}[precision]
-    theirs = run_program(tmp_path, precision, prefix / "include", prefix / "lib", name)
+    (tmp_path / "bridge.cpp").write_text(BRIDGE)
+    theirs = run_program(tmp_path, precision, prefix / "include", prefix / "lib", name, tmp_path / "bridge.cpp")
     check(ours(precision), theirs, 1e-10 if precision == "double" else 1e-5)
