@@ -23,5 +23,4 @@ for _ in range(8):
 print(f"sigma = {sigmas[best] / ct.arcsec:.6f} arcsec")
 assert abs(sigmas[best] / true_sigma - 1) < 1e-5
 
-pixel_size = 0.05 * ct.arcsec
-assert plan.chi2(ct.Image(ct.Gaussian(1.0, sigmas[best]).to_image((160, 160), pixel_size), pixel_size)) < 1e-6
+assert plan.chi2(ct.Gaussian(1.0, sigmas[best]).to_image((160, 160), 0.05 * ct.arcsec)) < 1e-6
