@@ -125,6 +125,11 @@ def test_gpus_are_counted():
         galario.double_cuda.use_gpu(count)
 
 
+def test_a_child_counts_the_gpus_where_there_is_a_driver(monkeypatch):
+    monkeypatch.setattr("ctypes.CDLL", lambda name: None)
+    assert galario._gpus.count.__wrapped__() == len(ct.devices()) - 1
+
+
 def call_with_no_gpu():
     with pytest.raises(RuntimeError):
         galario.double_cuda.chi2Image(**CASE["chi2Image"])
