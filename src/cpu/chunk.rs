@@ -24,6 +24,15 @@ pub(super) fn vectors<S: Simd, T: Real>() -> impl Iterator<Item = usize> {
     (0..CHUNK / Lanes::<S, T>::LEN).map(|vector| vector * Lanes::<S, T>::LEN)
 }
 
+/// Vectors that go through a long chain of arithmetic side by side.
+pub(super) const ABREAST: usize = 4;
+
+/// The first lanes of each [`ABREAST`] vectors of `T` in a chunk.
+#[inline(always)]
+pub(super) fn groups<S: Simd, T: Real>() -> impl Iterator<Item = [usize; ABREAST]> {
+    (0..CHUNK / ABREAST / Lanes::<S, T>::LEN).map(|group| each(|k| (group * ABREAST + k) * Lanes::<S, T>::LEN))
+}
+
 /// `a u + b v` for one vector of doubles.
 #[inline(always)]
 pub(super) fn project<S: Simd>(simd: S, [u, v]: [&Line<f64>; 2], [a, b]: [f64; 2], at: usize) -> S::f64s {

@@ -16,10 +16,20 @@ pub(super) struct Cells<'a, T> {
 /// The complex sum, over the taps along y, of `sums` times their weights.
 #[inline(always)]
 fn contract<S: Simd, T: Real>(simd: S, sums: &[Lanes<S, T>], weights: &[Line<T>], row: usize) -> [T; 2] {
-    let mut total = sums[0] * doubled(simd, weights, row, 0);
-    for (vector, sum) in sums.iter().enumerate().skip(1) {
-        total = sum.mul_add(doubled(simd, weights, row, vector), total);
+    let mut totals: [_; 2] = each(
+        #[inline(always)]
+        |k| {
+            sums.get(k).map_or(
+                splat(simd, T::ZERO),
+                #[inline(always)]
+                |&sum| sum * doubled(simd, weights, row, k),
+            )
+        },
+    );
+    for (vector, sum) in sums.iter().enumerate().skip(2) {
+        totals[vector % 2] = sum.mul_add(doubled(simd, weights, row, vector), totals[vector % 2]);
     }
+    let total = if sums.len() > 1 { totals[0] + totals[1] } else { totals[0] };
     T::complex_sum(total)
 }
 
@@ -42,11 +52,13 @@ pub(super) fn through_window<S: Simd, T: Real, const WIDTH: usize, const SLOPES:
                 }
             }
             let (count, lanes) = (vectors_across::<S, T>(WIDTH), Lanes::<S, T>::LEN);
-            let (reals, stride) = (cells.reals, cells.stride);
+            // Views of one length need one bounds check between them.
+            let (starts, len) = (cells.starts, cells.reals.len() - (WIDTH - 1) * cells.stride);
+            let columns: [_; WIDTH] = each(|tap| &cells.reals[tap * cells.stride..][..len]);
             for row in 0..CHUNK {
                 let [mut sums, mut slope_sums] = [[splat(simd, T::ZERO); WIDEST]; 2];
                 for tap in 0..WIDTH {
-                    let column = &reals[cells.starts[row] + tap * stride..][..count * lanes];
+                    let column = &columns[tap][starts[row]..][..count * lanes];
                     for vector in 0..count {
                         let values = load(simd, column, vector * lanes);
                         sums[vector] = values.mul_add(weights[0][tap][row], sums[vector]);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::chunk::{Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, index, project, vectors};
+use super::chunk::{ABREAST, Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, groups, index, project, vectors};
 use super::gather::{self, Cells};
 use super::radial;
 use super::taps::{self, Taps, with_width};
@@ -84,14 +84,22 @@ impl<T: Real> Pass<'_, T> {
             state.phasor = [[T::of(1.0); CHUNK], [T::ZERO; CHUNK]];
             return;
         }
-        for at in vectors::<S, T>() {
-            let turns = T::narrow::<S>(
+        let uv = chunk.uv;
+        for group in groups::<S, T>() {
+            let turns = each(
                 #[inline(always)]
-                |lane| reduce_turns::<S>(project(simd, chunk.uv, shift, at + lane)),
+                |k| {
+                    T::narrow::<S>(
+                        #[inline(always)]
+                        |lane| reduce_turns::<S>(project(simd, uv, shift, group[k] + lane)),
+                    )
+                },
             );
-            let (sin, cos) = sin_cos_turns::<S, T>(simd, turns);
-            store(cos, &mut state.phasor[0], at);
-            store(sin, &mut state.phasor[1], at);
+            let [sin, cos] = sin_cos_turns::<S, T, ABREAST>(simd, turns);
+            for (k, at) in group.into_iter().enumerate() {
+                store(cos[k], &mut state.phasor[0], at);
+                store(sin[k], &mut state.phasor[1], at);
+            }
         }
     }
 
@@ -157,7 +165,9 @@ impl<T: Real> Pass<'_, T> {
         state: &mut TermState<T>,
         model: &mut Pair<T>,
     ) {
-        *model = Pair::<T>::zeroed();
+        if terms.is_empty() {
+            *model = Pair::<T>::zeroed();
+        }
         for (count, term) in (1..).zip(terms) {
             if SLOPES && count == terms.len() {
                 self.evaluate::<S, true>(simd, term, chunk, state);
@@ -174,7 +184,7 @@ impl<T: Real> Pass<'_, T> {
                     gain *= load(simd, &state.lookup.value[0], at);
                 }
                 for (part, sum) in shifted.into_iter().zip(model.iter_mut()) {
-                    store(part.mul_add(gain, load(simd, sum, at)), sum, at);
+                    store(if count == 1 { part * gain } else { part.mul_add(gain, load(simd, sum, at)) }, sum, at);
                 }
             }
         }

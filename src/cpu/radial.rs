@@ -16,20 +16,18 @@ fn shared_interval<S: Simd, T: Real>(simd: S, cells: &Line<f64>, at: usize) -> O
     same.all_true().then(|| index(cells[at]))
 }
 
+/// A polynomial and its slope by Estrin's scheme, whose chains are short enough for the CPU to overlap.
 #[inline(always)]
-fn horner<S: Simd, T: Real, const SLOPES: bool>(
-    coefficient: impl Fn(usize) -> Lanes<S, T>,
-    t: Lanes<S, T>,
-) -> [Lanes<S, T>; 2] {
-    let mut slope = coefficient(TERMS - 1);
-    let mut value = slope.mul_add(t, coefficient(TERMS - 2));
-    for power in (0..TERMS - 2).rev() {
-        if SLOPES {
-            slope = slope.mul_add(t, value);
-        }
-        value = value.mul_add(t, coefficient(power));
-    }
-    [value, slope]
+fn estrin<S: Simd, T: Real>(coefficient: impl Fn(usize) -> Lanes<S, T>, t: Lanes<S, T>) -> [Lanes<S, T>; 2] {
+    let c: [_; TERMS] = each(coefficient);
+    let [a0, a1, a2, a3] = each(
+        #[inline(always)]
+        |k| c[2 * k + 1].mul_add(t, c[2 * k]),
+    );
+    let (square, fourth) = (t * t, (t * t) * (t * t));
+    let odd = c[7].mul_add(square, c[5]).mul_add(fourth, c[3].mul_add(square, c[1]));
+    let even = (a3 * T::of(3.0)).mul_add(fourth, (a2 + a2).mul_add(square, a1));
+    [a3.mul_add(square, a2).mul_add(fourth, a1.mul_add(square, a0)), even.mul_add(t + t, odd)]
 }
 
 #[inline(always)]
@@ -41,19 +39,34 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
     out: &mut Lookup<T>,
 ) {
     let (table, [a, b, c, d], limit) = (&radials[term.offset as usize..], term.map, term.limit);
+    // The square roots have a loop of their own, so that nothing queues up behind them.
+    let [cells, radii] = &mut out.cell;
+    for at in vectors::<S, f64>() {
+        let (x, y) = (project(simd, uv, [a, b], at), project(simd, uv, [c, d], at));
+        store(x.mul_add(x, y * y).sqrt(), radii, at);
+    }
     for at in vectors::<S, T>() {
-        let mut parts = [[splat(simd, 0f64); 3]; 2];
-        for (part, results) in parts.iter_mut().enumerate().take(1 + T::IS_SINGLE as usize) {
-            let at = at + part * S::f64s::LEN;
-            let (x, y) = (project(simd, uv, [a, b], at), project(simd, uv, [c, d], at));
-            let radius = x.mul_add(x, y * y).sqrt();
-            let inverse = radius.max(1e-150).recip();
-            *results = [split::<S>(radius.min(limit), &mut out.cell[0], at), x * inverse, y * inverse];
-        }
-        store(T::narrow::<S>(|lane| parts[lane / S::f64s::LEN][0]), &mut out.t[0], at);
+        let t = T::narrow::<S>(
+            #[inline(always)]
+            |lane| split::<S>(load(simd, radii, at + lane).min(limit), cells, at + lane),
+        );
+        store(t, &mut out.t[0], at);
         if SLOPES {
-            store(T::narrow::<S>(|lane| parts[lane / S::f64s::LEN][1]), &mut out.slope[0][0], at);
-            store(T::narrow::<S>(|lane| parts[lane / S::f64s::LEN][2]), &mut out.slope[1][0], at);
+            let inverse = T::narrow::<S>(
+                #[inline(always)]
+                |lane| load(simd, radii, at + lane).max(1e-30),
+            )
+            .recip();
+            for ([direction, _], map) in out.slope.iter_mut().zip([[a, b], [c, d]]) {
+                store(
+                    T::narrow::<S>(
+                        #[inline(always)]
+                        |lane| project(simd, uv, map, at + lane),
+                    ) * inverse,
+                    direction,
+                    at,
+                );
+            }
         }
     }
     for at in vectors::<S, T>() {
@@ -61,7 +74,7 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
         let [value, slope] = match shared_interval::<S, T>(simd, &out.cell[0], at) {
             Some(interval) => {
                 let coefficients = &table[interval];
-                horner::<S, T, SLOPES>(
+                estrin::<S, T>(
                     #[inline(always)]
                     |power| splat(simd, coefficients[power]),
                     t,
@@ -72,7 +85,7 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
                 for (lane, row) in rows.iter_mut().enumerate().take(Lanes::<S, T>::LEN) {
                     *row = &table[index(out.cell[0][at + lane])];
                 }
-                horner::<S, T, SLOPES>(
+                estrin::<S, T>(
                     #[inline(always)]
                     |power| Lanes::<S, T>::from_fn(simd, |lane| rows[lane][power]),
                     t,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::Scattered;
 use crate::numerics::{Raster, Window};
 use crate::runtime::simd::*;
-use crate::runtime::{Team, try_filled};
+use crate::runtime::{Team, try_collect, try_filled};
 
 const WIDEST: usize = Window::WIDEST_INTERPOLATING;
 
@@ -58,19 +58,38 @@ fn footprints<S: Simd>(
     }
 }
 
+/// The points in order of their window's first row, and where each row's points start among them.
+fn by_row(raster: &Raster, points: &Scattered<'_>) -> Result<(Vec<usize>, Vec<usize>)> {
+    let rows = try_collect(points.north.iter().map(|&north| raster.position(0.0, north)[0] as u32))?;
+    let mut starts = vec![0; raster.shape[0] + 2];
+    rows.iter().for_each(|&row| starts[row as usize + 2] += 1);
+    (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
+    let mut order = try_filled(0, rows.len())?;
+    for (point, row) in rows.into_iter().enumerate() {
+        let next = &mut starts[row as usize + 1];
+        order[*next] = point;
+        *next += 1;
+    }
+    Ok((order, starts))
+}
+
 /// The pixels that stand in for `points` with these fluxes.
 pub(crate) fn spread(raster: &Raster, points: &Scattered<'_>, flux: &[f64], team: Team) -> Result<Vec<f64>> {
     let ([rows, columns], width) = (raster.shape, raster.window.width);
-    let mut pixels = try_filled(0.0, rows * columns)?;
+    let (mut pixels, (order, starts)) = (try_filled(0.0, rows * columns)?, by_row(raster, points)?);
     // A thread owns a band of rows and takes the points in order, so no sum depends on the threads.
-    let band_rows = rows.div_ceil(team.threads);
-    team.map((0..).step_by(band_rows).zip(pixels.chunks_mut(band_rows * columns)), |(start, band)| {
-        let end = start + band.len() / columns;
-        let near = |&point: &usize| {
-            let first = raster.position(0.0, points.north[point])[0] as usize;
-            first < end && first + width > start
-        };
-        with_simd!(simd => footprints(simd, raster, points, (0..flux.len()).filter(near), #[inline(always)] |print| {
+    let cut = |band: usize| match band {
+        _ if band == team.threads => rows,
+        0 => 0,
+        _ => (starts.partition_point(|&start| start < order.len() * band / team.threads) + width / 2).min(rows),
+    };
+    let mut rest = pixels.as_mut_slice();
+    let bands = (0..team.threads).map(|band| (cut(band), cut(band + 1)));
+    let bands =
+        bands.map(|(start, end)| (start, end, rest.split_off_mut(..(end - start) * columns).expect("the cuts rise")));
+    team.map(bands.filter(|(start, end, _)| start < end), |(start, end, band)| {
+        let near = &order[starts[(start + 1).saturating_sub(width)]..starts[end]];
+        with_simd!(simd => footprints(simd, raster, points, near.iter().copied(), #[inline(always)] |print| {
             for row in print.first_row.max(start)..end.min(print.first_row + width) {
                 let weight = splat(simd, flux[print.point] * print.down[row - print.first_row]);
                 let pixels = &mut band[(row - start) * columns + print.first_column..][..print.across.len()];

@@ -1,6 +1,6 @@
 //! The window's weights for a chunk of rows, and the place of each row in a grid.
 
-use super::chunk::{CHUNK, Line, Lookup, project, split, vectors};
+use super::chunk::{ABREAST, CHUNK, Line, Lookup, groups, project, split, vectors};
 use crate::numerics::{MOST_TERMS, Term, WIDEST, Window};
 use crate::runtime::simd::*;
 
@@ -29,20 +29,36 @@ pub(super) use with_width;
 #[inline(always)]
 pub(super) fn weigh<S: Simd, T: Real>(
     simd: S,
-    polynomials: &[[f64; MOST_TERMS]],
+    first_half: &[[f64; MOST_TERMS]],
     mirror: f64,
     t: &Line<T>,
     weights: &mut [Line<T>],
 ) {
     let (width, half_terms) = (weights.len(), Window::terms(weights.len()) / 2);
-    for (tap, powers) in polynomials[..width / 2].iter().enumerate() {
+    for (tap, powers) in first_half[..width / 2].iter().enumerate() {
         let powers = powers.map(T::of);
-        for at in vectors::<S, T>() {
-            let t = load(simd, t, at);
-            let even = polynomial(t * t, half_terms, |k| splat(simd, powers[2 * k]));
-            let odd = polynomial(t * t, half_terms, |k| splat(simd, powers[2 * k + 1])) * t;
-            store(even + odd, &mut weights[tap], at);
-            store(if mirror > 0.0 { even - odd } else { odd - even }, &mut weights[width - 1 - tap], at);
+        for group in groups::<S, T>() {
+            let squares: [_; ABREAST] = each(
+                #[inline(always)]
+                |k| load(simd, t, group[k]) * load(simd, t, group[k]),
+            );
+            let even = polynomials(
+                squares,
+                half_terms,
+                #[inline(always)]
+                |k| splat(simd, powers[2 * k]),
+            );
+            let odd = polynomials(
+                squares,
+                half_terms,
+                #[inline(always)]
+                |k| splat(simd, powers[2 * k + 1]),
+            );
+            for (k, at) in group.into_iter().enumerate() {
+                let (even, odd) = (even[k], odd[k] * load(simd, t, at));
+                store(even + odd, &mut weights[tap], at);
+                store(if mirror > 0.0 { even - odd } else { odd - even }, &mut weights[width - 1 - tap], at);
+            }
         }
     }
 }

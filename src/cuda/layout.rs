@@ -87,9 +87,27 @@ impl<'a> Packet<'a> {
         let end = offset + out.len();
         for (start, part) in self.parts[first..].iter().take_while(|(start, _)| *start < end) {
             let (from, to) = (offset.max(*start), end.min(start + part.len()));
-            out[from - offset..to - offset].copy_from_slice(&part[from - start..to - start]);
+            copy_past_cache(&part[from - start..to - start], &mut out[from - offset..to - offset]);
         }
     }
+}
+
+/// A GPU reads host memory twice as fast when it does not have to pull the bytes out of a core's cache.
+fn copy_past_cache(source: &[u8], out: &mut [u8]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Ok(vectors) =
+        bytemuck::try_cast_slice_mut::<_, std::arch::x86_64::__m128i>(&mut out[..source.len() / 16 * 16])
+    {
+        use std::arch::x86_64::{_mm_sfence, _mm_stream_si128};
+        let (whole, rest) = source.as_chunks::<16>();
+        // SAFETY: x86-64 has SSE2, the destination is aligned, and the fence comes before any other access to it.
+        unsafe {
+            vectors.iter_mut().zip(whole).for_each(|(vector, &bytes)| _mm_stream_si128(vector, bytemuck::cast(bytes)));
+            _mm_sfence();
+        }
+        return out[16 * whole.len()..].copy_from_slice(rest);
+    }
+    out.copy_from_slice(source);
 }
 
 /// Where everything of one step goes.

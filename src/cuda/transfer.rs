@@ -16,8 +16,10 @@ use crate::error::Result;
 use crate::runtime::{Meter, Team};
 
 const BUFFER_BYTES: usize = 16 << 20;
-/// The least that is worth a thread and a transfer of its own. Pieces are multiples of it.
-const PIECE_BYTES: usize = 256 << 10;
+/// What a thread copies at a time.
+const PIECE_BYTES: usize = 64 << 10;
+/// Smaller transfers leave the bus idle for too much of the time.
+const LEAST_DOWNLOAD_BYTES: usize = 2 << 20;
 
 struct Buffer {
     memory: PinnedMemory,
@@ -28,10 +30,6 @@ struct Buffer {
 pub(super) struct Staging {
     buffers: [Buffer; 2],
     next: usize,
-}
-
-fn piece_bytes(bytes: usize, team: Team) -> usize {
-    (bytes / (2 * team.threads)).clamp(1, 4 * PIECE_BYTES).next_multiple_of(PIECE_BYTES)
 }
 
 impl Staging {
@@ -65,17 +63,16 @@ impl Staging {
         for start in (0..packet.region.bytes).step_by(BUFFER_BYTES) {
             let bytes = BUFFER_BYTES.min(packet.region.bytes - start);
             let index = self.acquire(bytes)?;
-            let (buffer, piece) = (&mut self.buffers[index], piece_bytes(bytes, team));
+            let buffer = &mut self.buffers[index];
             // SAFETY: the buffer is idle.
-            let pieces = (start..).step_by(piece).zip(unsafe { buffer.memory.slice(0..bytes) }.chunks_mut(piece));
-            let sent = team.map(pieces, |(offset, pinned)| -> Result<()> {
-                packet.read(offset, pinned);
-                let _entered = stream.context.enter()?;
-                // SAFETY: the caller answers for the destination, and the event below guards the source.
-                Ok(unsafe { result::memcpy_htod_async(packet.region.start + offset as u64, pinned, stream.handle.0) }?)
+            let pinned = unsafe { buffer.memory.slice(0..bytes) };
+            team.map((start..).step_by(PIECE_BYTES).zip(pinned.chunks_mut(PIECE_BYTES)), |(offset, piece)| {
+                packet.read(offset, piece)
             });
+            // One transfer from one thread: the driver's lock makes many small ones three times slower.
+            // SAFETY: the caller answers for the destination, and the event guards the source.
+            unsafe { result::memcpy_htod_async(packet.region.start + start as u64, pinned, stream.handle.0) }?;
             buffer.idle.record(stream)?;
-            sent.into_iter().collect::<Result<()>>()?;
         }
         Ok(())
     }
@@ -92,7 +89,7 @@ impl Staging {
         consume: impl Fn(usize, &[u8]) + Sync,
     ) -> Result<()> {
         meter.bytes_from_device.fetch_add(bytes as u64, Relaxed);
-        let round = (bytes / 2).clamp(team.threads.min(64) * PIECE_BYTES, BUFFER_BYTES).next_multiple_of(PIECE_BYTES);
+        let round = (bytes / 4).clamp(LEAST_DOWNLOAD_BYTES, BUFFER_BYTES).next_multiple_of(PIECE_BYTES);
         let mut travelling: Option<(usize, usize, usize)> = None;
         for start in (0..bytes).step_by(round).map(Some).chain([None]) {
             let arrived = travelling.take();

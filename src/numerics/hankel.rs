@@ -52,7 +52,7 @@ fn bessel_j0_far<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
     let inverse = x.recip();
     let in_phase = polynomial(inverse * inverse, SERIES.len() / 2, |k| splat(simd, SERIES[2 * k]));
     let quadrature = inverse * polynomial(inverse * inverse, SERIES.len() / 2, |k| splat(simd, SERIES[2 * k + 1]));
-    let (sin, cos) = sin_cos_turns::<S, f64>(simd, reduce_turns::<S>(x * (1.0 / TAU) - 0.125));
+    let [[sin], [cos]] = sin_cos_turns::<S, f64, 1>(simd, [reduce_turns::<S>(x * (1.0 / TAU) - 0.125)]);
     (inverse * FRAC_2_PI).sqrt() * in_phase.mul_add(cos, quadrature * sin)
 }
 

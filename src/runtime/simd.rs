@@ -116,14 +116,38 @@ pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<S, T> {
     Lanes::<S, T>::splat(simd, value)
 }
 
-/// Horner's rule on `terms` coefficients, where `coefficient(k)` multiplies `x^k`.
+/// `[f(0), f(1), ...]`. Unlike `array::from_fn` it is sure to be inlined.
 #[inline(always)]
-pub(crate) fn polynomial<S: Simd, V: SimdFloat<S>>(x: V, terms: usize, mut coefficient: impl FnMut(usize) -> V) -> V {
-    let mut sum = coefficient(terms - 1);
-    for power in (0..terms - 1).rev() {
-        sum = sum.mul_add(x, coefficient(power));
+pub(crate) fn each<V: Copy, const N: usize>(mut f: impl FnMut(usize) -> V) -> [V; N] {
+    let mut all = [f(0); N];
+    for (index, one) in all.iter_mut().enumerate().skip(1) {
+        *one = f(index);
     }
-    sum
+    all
+}
+
+/// Horner's rule on `terms` coefficients, where `coefficient(k)` multiplies `x^k`.
+///
+/// Each step waits for the one before, so it takes several vectors side by side to keep the arithmetic units busy.
+#[inline(always)]
+pub(crate) fn polynomials<S: Simd, V: SimdFloat<S>, const N: usize>(
+    x: [V; N],
+    terms: usize,
+    mut coefficient: impl FnMut(usize) -> V,
+) -> [V; N] {
+    let mut sums = [coefficient(terms - 1); N];
+    for power in (0..terms - 1).rev() {
+        let coefficient = coefficient(power);
+        for (sum, &x) in sums.iter_mut().zip(&x) {
+            *sum = sum.mul_add(x, coefficient);
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+pub(crate) fn polynomial<S: Simd, V: SimdFloat<S>>(x: V, terms: usize, coefficient: impl FnMut(usize) -> V) -> V {
+    polynomials([x], terms, coefficient)[0]
 }
 
 /// The transpose of [`polynomial`]: adds `weight` × `x^k` to `sums[k]`.
@@ -165,15 +189,35 @@ pub(crate) const fn turn_series(single: bool) -> [&'static [f64]; 2] {
     SERIES[single as usize]
 }
 
-/// The sine and cosine of `turns` × 2π, for |turns| ≤ ½.
+/// The sines and cosines of `turns` × 2π, for |turns| ≤ ½.
 #[inline(always)]
-pub(crate) fn sin_cos_turns<S: Simd, T: Real>(simd: S, turns: Lanes<S, T>) -> (Lanes<S, T>, Lanes<S, T>) {
+pub(crate) fn sin_cos_turns<S: Simd, T: Real, const N: usize>(
+    simd: S,
+    turns: [Lanes<S, T>; N],
+) -> [[Lanes<S, T>; N]; 2] {
     let [sin, cos] = const { turn_series(T::IS_SINGLE) };
-    let square = turns * turns;
-    (
-        turns * polynomial(square, sin.len(), |power| splat(simd, T::of(sin[power]))),
-        polynomial(square, cos.len(), |power| splat(simd, T::of(cos[power]))),
-    )
+    let squares: [_; N] = each(
+        #[inline(always)]
+        |k| turns[k] * turns[k],
+    );
+    let sincs = polynomials(
+        squares,
+        sin.len(),
+        #[inline(always)]
+        |power| splat(simd, T::of(sin[power])),
+    );
+    [
+        each(
+            #[inline(always)]
+            |k| sincs[k] * turns[k],
+        ),
+        polynomials(
+            squares,
+            cos.len(),
+            #[inline(always)]
+            |power| splat(simd, T::of(cos[power])),
+        ),
+    ]
 }
 
 const NAMES: [&str; 3] = ["baseline", "avx2", "avx512"];
@@ -254,7 +298,7 @@ mod tests {
         let errors = (-500..=500).map(|step| {
             let turns = T::of(f64::from(step) / 1000.0);
             let (sin, cos) = with_simd!(simd => {
-                let (sin, cos) = sin_cos_turns::<_, T>(simd, splat(simd, turns));
+                let [[sin], [cos]] = sin_cos_turns::<_, T, 1>(simd, [splat(simd, turns)]);
                 (sin[0].into(), cos[0].into())
             });
             let exact = (std::f64::consts::TAU * turns.into()).sin_cos();
