@@ -14,22 +14,11 @@
 //! A [`Plan`] prepares the data once; each call then evaluates a [`Model`], a sum of [`Component`]s.
 //!
 //! ```
-//! use cittert::{ARCSEC, Complex64, Component, DEG, Data, Field, Options, Plan};
+//! use cittert::{ARCSEC, Component, Data, Options, Plan};
 //!
-//! let (u, v) = ([0.0, 2e5, -4e5], [0.0, 1e5, 3e5]);
-//! let vis = [Complex64::new(0.3, 0.0), Complex64::new(0.1, 0.0), Complex64::new(-0.02, 0.0)];
-//! let plan = Plan::new(Data::new(&u, &v).vis(&vis).weights(&[100.0; 3]), &Options::new())?;
-//!
-//! let (radius, intensity) = ([0.0, 0.3 * ARCSEC, 0.8 * ARCSEC], [3e10, 1e10, 0.0]);
-//! let disc = Component::profile(&radius, &intensity).pa(86.0 * DEG);
-//! let model = disc.clone().inc(35.0 * DEG) + Component::point(1e-3).offset(0.4 * ARCSEC, 0.0);
-//! let chi2 = plan.chi2(&model)?;
-//! let slope = plan.gradient(&model)?.get(0, Field::Inc).unwrap()[0];
-//! assert!(chi2 > 0.0 && slope != 0.0);
-//!
-//! // An array in place of a number is a batch of walkers.
-//! let inclinations = [20.0 * DEG, 35.0 * DEG, 50.0 * DEG];
-//! assert_eq!(plan.chi2_batch(&disc.inc(&inclinations).into())?.len(), 3);
+//! let plan = Plan::new(Data::new(&[0.0, 2e5], &[0.0, 1e5]), &Options::new())?;
+//! let samples = plan.sample(&(Component::disk(0.2, 0.5 * ARCSEC) + Component::point(0.1)))?;
+//! assert!((samples[0].re - 0.3).abs() < 1e-6);
 //! # Ok::<(), cittert::Error>(())
 //! ```
 
@@ -57,3 +46,8 @@ pub use runtime::{Stats, default_threads, set_default_threads};
 
 /// The version of this library.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Runs the manual's example with the other documentation tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;

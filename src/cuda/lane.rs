@@ -14,7 +14,7 @@ use super::memory::{DeviceMemory, PinnedMemory};
 use super::pass::Pass;
 use super::rows::Rows;
 use super::stream::Stream;
-use super::transfer::Staging;
+use super::transfer::{Staging, touch_pages};
 use crate::error::Result;
 use crate::model::{Output, Target};
 use crate::numerics::{Adjoint, GridAdjoint, Samples, Step, TERMS};
@@ -231,6 +231,9 @@ impl Lane {
         team: Team,
         meter: &Meter,
     ) -> Result<()> {
+        if !add {
+            touch_pages(target, team);
+        }
         let store = |offset: usize, bytes: &[u8]| {
             target.store(
                 offset / size_of::<T>(),

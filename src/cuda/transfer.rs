@@ -13,6 +13,7 @@ use super::layout::Packet;
 use super::memory::PinnedMemory;
 use super::stream::{Event, Stream};
 use crate::error::Result;
+use crate::model::Target;
 use crate::runtime::{Meter, Team};
 
 const BUFFER_BYTES: usize = 16 << 20;
@@ -30,6 +31,16 @@ struct Buffer {
 pub(super) struct Staging {
     buffers: [Buffer; 2],
     next: usize,
+}
+
+/// Has `team` write to each page of host memory that is about to be overwritten. Pages fresh from the system
+/// take longer to get than to fill, and threads that meet on one huge page wait for each other.
+pub(super) fn touch_pages(target: Target<'_>, team: Team) {
+    const BLOCK: usize = 1 << 18;
+    const PAGE: usize = 1 << 9;
+    team.map((0..target.len()).step_by(BLOCK), |start| {
+        (start..target.len().min(start + BLOCK)).step_by(PAGE).for_each(|index| target.store(index, [0.0], false));
+    });
 }
 
 impl Staging {

@@ -10,7 +10,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::error::Result;
 
 static GATE: Mutex<()> = Mutex::new(());
-static FORKED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static HELD_ACROSS_FORK: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) };
@@ -21,31 +20,20 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 extern "C" fn before_fork() {
-    // libgomp's child would wait for ever on the threads of its parent's team.
-    super::threads::disband();
     HELD_ACROSS_FORK.set(Some(lock(&GATE)));
 }
 
-extern "C" fn after_fork_in_parent() {
-    HELD_ACROSS_FORK.take();
-}
-
-extern "C" fn after_fork_in_child() {
-    FORKED.store(true, Relaxed);
+extern "C" fn after_fork() {
     HELD_ACROSS_FORK.take();
 }
 
 /// Installs the fork handlers, once.
-pub(super) fn watch() {
+fn watch() {
     static WATCHING: AtomicBool = AtomicBool::new(false);
     if !WATCHING.load(Relaxed) && !WATCHING.swap(true, Relaxed) {
         // SAFETY: the handlers are plain functions that live as long as the library.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child)) };
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
     }
-}
-
-pub(super) fn is_forked_child() -> bool {
-    FORKED.load(Relaxed)
 }
 
 /// A value behind the gate.

@@ -5,16 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::fork::{self, Guarded, lock};
+use super::fork::{Guarded, lock};
 
 unsafe extern "C" {
     fn cittert_team_run(threads: c_int, work: extern "C" fn(*const c_void), context: *const c_void);
     safe fn cittert_team_default_size() -> c_int;
-    safe fn cittert_team_disband();
-}
-
-pub(super) fn disband() {
-    cittert_team_disband();
+    safe fn cittert_team_is_forked() -> c_int;
 }
 
 static CHOSEN_DEFAULT: AtomicUsize = AtomicUsize::new(0);
@@ -60,7 +56,7 @@ pub fn default_threads() -> usize {
     let openmp = cittert_team_default_size().max(1) as usize;
     match (CHOSEN_DEFAULT.load(Relaxed), machine().share) {
         (0, None) => openmp,
-        (0, Some(_)) if fork::is_forked_child() => 1,
+        (0, Some(_)) if cittert_team_is_forked() != 0 => 1,
         (0, Some(share)) => openmp.min(share),
         (chosen, _) => chosen,
     }
@@ -121,7 +117,6 @@ impl Team {
             let guarded = unsafe { *context.cast::<&(dyn Fn() + Sync)>() };
             guarded();
         }
-        fork::watch();
         let panic = Mutex::new(None);
         let guarded: &(dyn Fn() + Sync) = &|| {
             if let Err(payload) = catch_unwind(AssertUnwindSafe(worker)) {

@@ -35,12 +35,6 @@ mod _core {
     #[pymodule_export]
     const DEG: f64 = cittert::DEG;
 
-    #[pymodule_init]
-    fn watch_for_forks() {
-        // The core notices forks from its first use on, and a pool may start before any plan is made.
-        cittert::default_threads();
-    }
-
     #[pyfunction]
     fn devices(py: Python<'_>) -> PyResult<Vec<String>> {
         run(py, || Ok(cittert::devices().iter().map(ToString::to_string).collect()))
