@@ -101,8 +101,13 @@ struct Lookup {
 template <bool SLOPES>
 __device__ inline void look_up_radial(const Term &term, const real *radials, double u, double v, Lookup &out) {
     const double x = term.map[0] * u + term.map[1] * v, y = term.map[2] * u + term.map[3] * v;
-    // The tiny addend keeps the origin finite; this form is quicker than a square root and gives the inverse too.
-    const double square = x * x + (y * y + 1e-280), inverse = rsqrt(square), radius = square * inverse;
+    // The tiny addend keeps the origin finite. sqrt would branch on special cases, which stops rows overlapping;
+    // one third-order step takes the hardware's estimate to full precision.
+    const double square = x * x + (y * y + 1e-280);
+    double estimate;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(square));
+    const double root = square * estimate, error = 1 - root * estimate, step = error * (0.5 + 0.375 * error);
+    const double radius = root + root * step, inverse = estimate + estimate * step;
     int interval;
     const real t = split(radius < term.limit ? radius : term.limit, interval);
     out.cell = term.offset + interval;

@@ -31,10 +31,15 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
 #pragma unroll
                 for (u32 k = 0; k < ROWS_PER_THREAD; k++) look_up<false>(pass, term, rows[k], lookups[k]);
             }
+            real gains[ROWS_PER_THREAD];
 #pragma unroll
-            for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
-                add_term(model[k], term, lookups[k], phasor(term, rows[k]), gain(pass, term, rows[k]));
+            for (u32 k = 0; k < ROWS_PER_THREAD; k++) gains[k] = (real)term.gain;
+            if (term.channels >= 0) {
+#pragma unroll
+                for (u32 k = 0; k < ROWS_PER_THREAD; k++) gains[k] = gain(pass, term, rows[k]);
             }
+#pragma unroll
+            for (u32 k = 0; k < ROWS_PER_THREAD; k++) add_term(model[k], term, lookups[k], phasor(term, rows[k]), gains[k]);
         }
         double sum = 0;
 #pragma unroll

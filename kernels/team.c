@@ -1,6 +1,6 @@
 /* OpenMP for Rust. Sharing the host program's runtime keeps one pool of threads in the process. */
 
-typedef void (*cittert_team_work)(const void *context);
+typedef void (*cittert_team_work)(const void *context, int thread);
 
 static int forked;
 
@@ -12,7 +12,7 @@ int cittert_team_is_forked(void) { return forked; }
 
 void cittert_team_run(int threads, cittert_team_work work, const void *context) {
 #pragma omp parallel num_threads(threads)
-    work(context);
+    work(context, omp_get_thread_num());
 }
 
 int cittert_team_default_size(void) { return omp_get_max_threads(); }
@@ -29,7 +29,7 @@ __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(befo
 
 void cittert_team_run(int threads, cittert_team_work work, const void *context) {
     (void)threads;
-    work(context);
+    work(context, 0);
 }
 
 int cittert_team_default_size(void) { return 1; }

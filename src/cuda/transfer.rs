@@ -33,6 +33,11 @@ pub(super) struct Staging {
     next: usize,
 }
 
+/// A team that has gone to sleep takes longer to wake than one thread takes to copy a little.
+fn team_for(bytes: usize, team: Team) -> Team {
+    if bytes < 1 << 20 { Team::ALONE } else { team }
+}
+
 /// Has `team` write to each page of host memory that is about to be overwritten. Pages fresh from the system
 /// take longer to get than to fill, and threads that meet on one huge page wait for each other.
 pub(super) fn touch_pages(target: Target<'_>, team: Team) {
@@ -74,7 +79,7 @@ impl Staging {
         for start in (0..packet.region.bytes).step_by(BUFFER_BYTES) {
             let bytes = BUFFER_BYTES.min(packet.region.bytes - start);
             let index = self.acquire(bytes)?;
-            let buffer = &mut self.buffers[index];
+            let (buffer, team) = (&mut self.buffers[index], team_for(bytes, team));
             // SAFETY: the buffer is idle.
             let pinned = unsafe { buffer.memory.slice(0..bytes) };
             team.map((start..).step_by(PIECE_BYTES).zip(pinned.chunks_mut(PIECE_BYTES)), |(offset, piece)| {
@@ -119,9 +124,10 @@ impl Staging {
                 self.buffers[index].idle.wait()?;
                 // SAFETY: the copy has landed.
                 let landed = unsafe { self.buffers[index].memory.slice(0..len) };
-                team.map((start..).step_by(PIECE_BYTES).zip(landed.chunks(PIECE_BYTES)), |(offset, piece)| {
-                    consume(offset, piece)
-                });
+                team_for(len, team)
+                    .map((start..).step_by(PIECE_BYTES).zip(landed.chunks(PIECE_BYTES)), |(offset, piece)| {
+                        consume(offset, piece)
+                    });
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::fork::{Guarded, lock};
 
 unsafe extern "C" {
-    fn cittert_team_run(threads: c_int, work: extern "C" fn(*const c_void), context: *const c_void);
+    fn cittert_team_run(threads: c_int, work: extern "C" fn(*const c_void, c_int), context: *const c_void);
     safe fn cittert_team_default_size() -> c_int;
     safe fn cittert_team_is_forked() -> c_int;
 }
@@ -67,6 +67,10 @@ pub fn set_default_threads(threads: Option<usize>) {
     CHOSEN_DEFAULT.store(threads.unwrap_or(0), Relaxed);
 }
 
+/// The next task of a run, on a cache line of its own.
+#[repr(align(64))]
+struct Cursor(AtomicUsize);
+
 /// A number of threads to run loops on. Inside a caller's parallel region OpenMP gives fewer, which is harmless.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Team {
@@ -94,32 +98,38 @@ impl Team {
         work: impl Fn(&mut W, I) -> R + Sync,
     ) -> Vec<R> {
         let slots: Vec<_> = tasks.into_iter().map(|task| Mutex::new((Some(task), None))).collect();
-        let (next, spare) = (AtomicUsize::new(0), Mutex::new(scratch.iter_mut()));
-        let worker = || {
-            let Some(scratch) = lock(&spare).next() else { return };
-            while let Some(slot) = slots.get(next.fetch_add(1, Relaxed)) {
-                let mut slot = lock(slot);
-                slot.1 = slot.0.take().map(|task| work(scratch, task));
+        // A thread starts on its own run of tasks, which it may still have in its cache from the last call, and
+        // then helps the others with theirs.
+        let first_of = |thread: usize| slots.len() * thread / self.threads;
+        let runs: Vec<_> = (0..self.threads).map(|thread| Cursor(first_of(thread).into())).collect();
+        let scratch: Vec<_> = scratch.iter_mut().map(Mutex::new).collect();
+        let worker = |thread: usize| {
+            let mut scratch = lock(&scratch[thread]);
+            for owner in (thread..self.threads).chain(0..thread) {
+                while let Some(slot) = slots[..first_of(owner + 1)].get(runs[owner].0.fetch_add(1, Relaxed)) {
+                    let mut slot = lock(slot);
+                    slot.1 = slot.0.take().map(|task| work(&mut scratch, task));
+                }
             }
         };
         // Always the whole team or none of it: libgomp ends and restarts threads when the size changes.
         if self.threads == 1 || slots.len() <= 1 {
-            worker()
+            worker(0)
         } else {
             self.run(&worker)
         }
         slots.iter().map(|slot| lock(slot).1.take().expect("every task has run")).collect()
     }
 
-    fn run(self, worker: &(dyn Fn() + Sync)) {
-        extern "C" fn enter(context: *const c_void) {
+    fn run(self, worker: &(dyn Fn(usize) + Sync)) {
+        extern "C" fn enter(context: *const c_void, thread: c_int) {
             // SAFETY: `run` passes a pointer to this type, and outlives the team's work.
-            let guarded = unsafe { *context.cast::<&(dyn Fn() + Sync)>() };
-            guarded();
+            let guarded = unsafe { *context.cast::<&(dyn Fn(usize) + Sync)>() };
+            guarded(thread as usize);
         }
         let panic = Mutex::new(None);
-        let guarded: &(dyn Fn() + Sync) = &|| {
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(worker)) {
+        let guarded: &(dyn Fn(usize) + Sync) = &|thread| {
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| worker(thread))) {
                 *lock(&panic) = Some(payload);
             }
         };
