@@ -35,7 +35,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) 
     const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
     const u32 first = pass.term_starts[walker], count = pass.term_starts[walker + 1] - first;
     const Row row = read_row(pass, index);
-    complex model = {}, residual = {}, turn;
+    Visibility model = {};
+    complex residual = {}, turn;
     Lookup lookup;
 
     // One loop goes up through the terms and back down, so that the lookup is compiled once. At the turn it
@@ -60,7 +61,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) 
         }
         const real scale = gain(pass, term, row);
         if (visit < count) {
-            add_term(model, term, lookup, turn, scale);
+            model.add(term, lookup, turn, scale);
             continue;
         }
         const complex factor = sensitivity(residual, turn), by_gain = factor * lookup.value;
@@ -109,8 +110,8 @@ __device__ inline void spread_term(const Pass &pass, const Term &term, bool live
 #pragma unroll
         for (u32 k = 0; k < REALS_PER_LANE; k++) {
             const u32 element = k * WARP + lane;
-            real *column = (real *)(pass.adjoint_grids + cell + (u64)(element / (2 * WIDTH)) * term.stride);
-            if (element < REALS) atomicAdd(column + element % (2 * WIDTH), sums[k]);
+            double *column = pass.adjoint_grids + 2 * (cell + (u64)(element / (2 * WIDTH)) * term.stride);
+            if (element < REALS) atomicAdd(column + element % (2 * WIDTH), (double)sums[k]);
         }
     });
 }

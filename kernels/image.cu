@@ -18,13 +18,16 @@ struct Images {
     const real *radials;
     // (pairs of rows) x fft_across, and columns x fft_down, for each image.
     complex *pairs, *transposed;
-    complex *grids;
+    // The tables, or their adjoints, which are double in either precision.
+    void *grids;
     u32 rows, row_len, fft_down, fft_across, columns, stride, height, margin, half_height, padding;
 
     __device__ u32 pair_count() const { return (rows + 1) / 2; }
     __device__ complex *pair(u32 index) const { return pairs + ((u64)blockIdx.y * pair_count() + index) * fft_across; }
     __device__ complex *column(u32 index) const { return transposed + ((u64)blockIdx.y * columns + index) * fft_down; }
-    __device__ complex *cells(u32 index) const { return grids + images[blockIdx.y].offset + (u64)index * stride; }
+    template <class Cell> __device__ Cell *cells(u32 index) const {
+        return (Cell *)grids + images[blockIdx.y].offset + (u64)index * stride;
+    }
 };
 
 // The place in an FFT of `len` of `index - below`.
@@ -118,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const Images 
     along_lines(set.height, [&](u32 column, u32 cell) {
         complex value = set.column(column)[wrapped(cell, set.margin + set.half_height, set.fft_down)];
         if (is_swept) value.im = 0;
-        set.cells(column)[cell] = value;
+        set.cells<complex>(column)[cell] = value;
     });
 }
 
@@ -128,7 +131,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) uncrop_columns(const Image
     along_lines(set.fft_down, [&](u32 column, u32 place) {
         complex sum = {};
         for (u32 cell = (place + set.margin + set.half_height) % set.fft_down; cell < set.height; cell += set.fft_down) {
-            sum = sum + set.cells(column)[cell];
+            const double2 value = set.cells<double2>(column)[cell];
+            sum = sum + complex{(real)value.x, (real)value.y};
         }
         set.column(column)[place] = sum;
     });

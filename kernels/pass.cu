@@ -19,7 +19,7 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
         }
     }
     for (u32 walker = first_walker; walker < first_walker + walkers; walker++) {
-        complex model[ROWS_PER_THREAD] = {};
+        Visibility model[ROWS_PER_THREAD] = {};
         for (u32 index = pass.term_starts[walker]; index < pass.term_starts[walker + 1]; index++) {
             const Term term = pass.terms[index];
             Lookup lookups[ROWS_PER_THREAD];
@@ -39,7 +39,7 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
                 for (u32 k = 0; k < ROWS_PER_THREAD; k++) gains[k] = gain(pass, term, rows[k]);
             }
 #pragma unroll
-            for (u32 k = 0; k < ROWS_PER_THREAD; k++) add_term(model[k], term, lookups[k], phasor(term, rows[k]), gains[k]);
+            for (u32 k = 0; k < ROWS_PER_THREAD; k++) model[k].add(term, lookups[k], phasor(term, rows[k]), gains[k]);
         }
         double sum = 0;
 #pragma unroll
@@ -47,7 +47,7 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
             const u32 index = first_row + k * THREADS;
             const real re = model[k].re - observed[k].re, im = model[k].im - observed[k].im;
             // Sampling sums zeros, or NaN when a sample is not finite.
-            sum += SAMPLE ? re * 0 + im * 0 : (re * re + im * im) * weights[k];
+            sum += SAMPLE ? re * 0 + im * 0 : re * weights[k] * re + im * weights[k] * im;
             if (SAMPLE && index < pass.rows) {
                 const u64 place = walker * pass.samples_stride + (pass.origin ? pass.origin[index] : index);
                 pass.samples.put(2 * place, re);

@@ -15,8 +15,9 @@ struct Pass {
     // Samples go to a walker's place, `samples_stride` complex numbers after the last one's.
     Array samples;
     u64 samples_stride;
-    complex *residuals, *adjoint_grids;
-    double *moments;
+    complex *residuals;
+    // Double in either precision, because a central cell or interval adds up millions of rows.
+    double *adjoint_grids, *moments;
     u32 rows, first_channel, walkers, padding;
 };
 
@@ -147,7 +148,16 @@ __device__ inline real gain(const Pass &pass, const Term &term, const Row &row) 
     return (real)(term.channels < 0 ? term.gain : term.gain * pass.channels[term.channels + row.channel].response[0]);
 }
 
-__device__ inline void add_term(complex &model, const Term &term, const Lookup &lookup, complex phasor, real gain) {
-    if (WIDTHS != 0 && term.kind >= GRID) add_scaled(model, phasor * lookup.value, gain);
-    else add_scaled(model, phasor, gain * lookup.value.re);
-}
+// A model's visibility. With COMPENSATED the sum is Kahan's.
+struct Visibility : complex {
+    complex carry;
+
+    __device__ void add(const Term &term, const Lookup &lookup, complex turned, real gain) {
+        if (WIDTHS != 0 && term.kind >= GRID) turned = turned * lookup.value;
+        else gain *= lookup.value.re;
+        if (!COMPENSATED) return add_scaled(*this, turned, gain);
+        const complex before = *this, addend = {turned.re * gain - carry.re, turned.im * gain - carry.im};
+        re += addend.re, im += addend.im;
+        carry = {(re - before.re) - addend.re, (im - before.im) - addend.im};
+    }
+};

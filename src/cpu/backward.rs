@@ -63,7 +63,8 @@ impl<T: Real> Pass<'_, T> {
         state: &mut TermState<T>,
         (sums, moments): (&mut [f64; SUMS], &mut Moments),
     ) {
-        let TermState { lookup, phasor, gain, taps: [[[by_gain, by_value, response, ..], _], _] } = state;
+        // The window's weights are no longer needed, so their lines serve as scratch.
+        let TermState { lookup, phasor, gain, taps: [[[by_gain, by_value, response, ..], _], _], .. } = state;
         let complex = is_complex(term);
         let mut unweighted = splat(simd, T::ZERO);
         // The derivatives by the phase, by x and by y, each times u and times v.

@@ -16,7 +16,7 @@ use crate::runtime::simd::*;
 fn transform_columns<T: Real>(
     layout: &GridLayout,
     fft: &Fft,
-    cells: &[Complex<T>],
+    cells: &[Complex<f64>],
     group: &mut [Complex<T>],
     bench: &mut Bench<'_, T>,
 ) {
@@ -26,7 +26,7 @@ fn transform_columns<T: Real>(
         for (cell, place) in
             column[..layout.height()].iter().zip(wrapped(0, layout.margin() + layout.half_height, fft.len))
         {
-            input[place] += cell;
+            input[place] += Complex::new(T::of(cell.re), T::of(cell.im));
         }
         fft.forward(input, bench.output, bench.scratch);
         let rows = group.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
@@ -105,7 +105,7 @@ fn transform_rows<S: Simd, T: Real>(
 
 pub(super) fn pull_back<T: Real>(
     grid: &Grid<'_>,
-    cells: &[Complex<T>],
+    cells: &[Complex<f64>],
     radials: &[[T; TERMS]],
     team: Team,
     scratch: &mut Scratch,

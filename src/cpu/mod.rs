@@ -117,7 +117,7 @@ impl<T: Real> Session for Call<'_, T> {
         let Workspace { radials, grids, adjoint_grids, residuals, scratch } = &mut self.workspace;
         let pass = cpu.transform(step, team, (radials, grids), scratch)?;
         let spreads = step.grids.iter().any(|grid| grid.has_adjoint());
-        let cells = adjoint_grids.take::<Complex<T>>(if spreads { step.cells() } else { 0 })?;
+        let cells = adjoint_grids.take::<Complex<f64>>(if spreads { step.cells() } else { 0 })?;
         let mut totals = backward::Totals::new(step)?;
         cpu.meter.time(Stage::Pass, || -> Result<()> {
             let spare = cpu.memory_limit.map_or(RESIDUAL_BYTES, |limit| (limit / 4).min(RESIDUAL_BYTES));

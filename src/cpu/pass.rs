@@ -8,7 +8,7 @@ use super::chunk::{ABREAST, Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, g
 use super::gather::{self, Cells};
 use super::radial;
 use super::taps::{self, Taps, with_width};
-use crate::numerics::{Baselines, ChannelEntry, Samples, Step, TERMS, Term, TermKind};
+use crate::numerics::{Baselines, ChannelEntry, MOST_PLAIN_TERMS, Samples, Step, TERMS, Term, TermKind};
 use crate::runtime::Team;
 use crate::runtime::simd::*;
 
@@ -30,6 +30,8 @@ pub(super) struct TermState<T> {
     pub lookup: Lookup<T>,
     pub phasor: Pair<T>,
     pub gain: Line<T>,
+    /// The rounding error of a long sum of terms.
+    carry: Pair<T>,
     pub taps: [Taps<T>; 2],
 }
 
@@ -64,10 +66,10 @@ impl<T: Real> Pass<'_, T> {
 
     /// `scale` times one element of each row's [`ChannelEntry::response`].
     #[inline(always)]
-    pub fn respond(&self, term: &Term, chunk: &Chunk<'_, T>, element: usize, scale: f64, out: &mut Line<T>) {
-        let response = |channel| T::of(scale * self.entry(term, channel).response[element]);
+    pub fn respond<R: Real>(&self, term: &Term, chunk: &Chunk<'_, T>, element: usize, scale: f64, out: &mut Line<R>) {
+        let response = |channel| R::of(scale * self.entry(term, channel).response[element]);
         if term.channels < 0 {
-            out.fill(T::of(scale));
+            out.fill(R::of(scale));
         } else if chunk.channel[0] == chunk.channel[CHUNK - 1] {
             out.fill(response(chunk.channel[0]));
         } else {
@@ -77,25 +79,22 @@ impl<T: Real> Pass<'_, T> {
 
     /// Fills the gain and the phasor of a term's shift.
     #[inline(always)]
-    pub fn shift<S: Simd>(&self, simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<T>) {
+    pub fn shift<S: Simd, R: Real>(&self, simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<R>) {
         self.respond(term, chunk, 0, term.gain, &mut state.gain);
-        let shift = term.shift;
+        let (shift, uv) = (term.shift, chunk.uv);
         if shift == [0.0; 2] {
-            state.phasor = [[T::of(1.0); CHUNK], [T::ZERO; CHUNK]];
+            state.phasor = [[R::of(1.0); CHUNK], [R::ZERO; CHUNK]];
             return;
         }
-        let uv = chunk.uv;
-        for group in groups::<S, T>() {
-            let turns = each(
-                #[inline(always)]
-                |k| {
-                    T::narrow::<S>(
-                        #[inline(always)]
-                        |lane| reduce_turns::<S>(project(simd, uv, shift, group[k] + lane)),
-                    )
-                },
-            );
-            let [sin, cos] = sin_cos_turns::<S, T, ABREAST>(simd, turns);
+        for group in groups::<S, R>() {
+            let mut turns = [splat(simd, R::ZERO); ABREAST];
+            for (turns, at) in turns.iter_mut().zip(group) {
+                *turns = R::narrow::<S>(
+                    #[inline(always)]
+                    |lane| reduce_turns::<S>(project(simd, uv, shift, at + lane)),
+                );
+            }
+            let [sin, cos] = sin_cos_turns::<S, R, ABREAST>(simd, turns);
             for (k, at) in group.into_iter().enumerate() {
                 store(cos[k], &mut state.phasor[0], at);
                 store(sin[k], &mut state.phasor[1], at);
@@ -168,6 +167,10 @@ impl<T: Real> Pass<'_, T> {
         if terms.is_empty() {
             *model = Pair::<T>::zeroed();
         }
+        let compensated = terms.len() > MOST_PLAIN_TERMS;
+        if compensated {
+            state.carry = Pair::<T>::zeroed();
+        }
         for (count, term) in (1..).zip(terms) {
             if SLOPES && count == terms.len() {
                 self.evaluate::<S, true>(simd, term, chunk, state);
@@ -183,8 +186,16 @@ impl<T: Real> Pass<'_, T> {
                 } else {
                     gain *= load(simd, &state.lookup.value[0], at);
                 }
-                for (part, sum) in shifted.into_iter().zip(model.iter_mut()) {
-                    store(if count == 1 { part * gain } else { part.mul_add(gain, load(simd, sum, at)) }, sum, at);
+                for ((part, sum), carry) in shifted.into_iter().zip(model.iter_mut()).zip(&mut state.carry) {
+                    if count == 1 {
+                        store(part * gain, sum, at);
+                    } else if compensated {
+                        let (before, addend) = (load(simd, sum, at), part.mul_sub(gain, load(simd, carry, at)));
+                        store(before + addend, sum, at);
+                        store(((before + addend) - before) - addend, carry, at);
+                    } else {
+                        store(part.mul_add(gain, load(simd, sum, at)), sum, at);
+                    }
                 }
             }
         }
@@ -198,7 +209,8 @@ impl<T: Real> Pass<'_, T> {
             let weight = load(simd, chunk.weight, at);
             let re = load(simd, &model[0], at) - load(simd, chunk.observed[0], at);
             let im = load(simd, &model[1], at) - load(simd, chunk.observed[1], at);
-            sum += T::widen_sum::<S>(re.mul_add(re, im * im) * weight);
+            // Weighted first, so that no square underflows unless its term of χ² does.
+            sum += T::widen_sum::<S>((re * weight).mul_add(re, (im * weight) * im));
             if KEEP {
                 store(re * weight, &mut model[0], at);
                 store(im * weight, &mut model[1], at);

@@ -1,7 +1,8 @@
 //! The transpose of reading a grid: spreads residuals through the window.
 //!
 //! Each thread owns a strip of columns and takes the rows in order, so every cell adds the same numbers in the
-//! same order however the strips are cut.
+//! same order however the strips are cut. It works in double whatever the plan's precision, because a central cell
+//! adds up millions of rows.
 
 use std::ops::Range;
 
@@ -16,22 +17,22 @@ use crate::numerics::{Grid, Term, WIDEST, Window};
 use crate::runtime::Team;
 use crate::runtime::simd::*;
 
-struct Strip<'a, T> {
+struct Strip<'a> {
     grid: &'a Grid<'a>,
     /// The rows to spread, in this piece.
     rows: Range<usize>,
     columns: Range<usize>,
-    reals: &'a mut [T],
+    reals: &'a mut [f64],
 }
 
 /// Adds `state.lookup.value` around the located rows of a chunk.
 #[inline(never)]
-fn through_window<S: Simd, T: Real, const WIDTH: usize>(
+fn through_window<S: Simd, const WIDTH: usize>(
     simd: S,
     window: &Window,
     rows: Range<usize>,
-    state: &mut TermState<T>,
-    strip: &mut Strip<'_, T>,
+    state: &mut TermState<f64>,
+    strip: &mut Strip<'_>,
 ) {
     let TermState { lookup, taps: [weights, _], .. } = state;
     simd.vectorize(
@@ -40,12 +41,11 @@ fn through_window<S: Simd, T: Real, const WIDTH: usize>(
             for (t, weights) in lookup.t.iter().zip(weights.iter_mut()) {
                 weigh(simd, &window.taps, 1.0, t, &mut weights[..WIDTH]);
             }
-            let (count, lanes, stride) =
-                (vectors_across::<S, T>(WIDTH), Lanes::<S, T>::LEN, 2 * strip.grid.layout.stride);
+            let (count, lanes, stride) = (vectors_across::<S, f64>(WIDTH), S::f64s::LEN, 2 * strip.grid.layout.stride);
             let (Range { start, end }, reals) = (strip.columns.clone(), &mut *strip.reals);
             for row in rows.start..rows.end.min(CHUNK) {
                 let (first, cell) = (index(lookup.cell[0][row]), index(lookup.cell[1][row]));
-                let value = Lanes::<S, T>::from_fn(simd, |lane| lookup.value[lane % 2][row]);
+                let value = S::f64s::from_fn(simd, |lane| lookup.value[lane % 2][row]);
                 let mut along = [value; WIDEST];
                 for (vector, along) in along.iter_mut().enumerate().take(count) {
                     *along *= doubled(simd, &weights[1][..WIDTH], row, vector);
@@ -75,8 +75,8 @@ fn reaches<S: Simd, T>(simd: S, term: &Term, chunk: &Chunk<'_, T>, columns: &Ran
 
 impl<T: Real> Pass<'_, T> {
     #[inline(always)]
-    fn spread_strip<S: Simd>(&self, simd: S, piece: &Range<usize>, residuals: &[Pair<T>], strip: &mut Strip<'_, T>) {
-        let (Aligned(reader), Aligned(state)) = &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()));
+    fn spread_strip<S: Simd>(&self, simd: S, piece: &Range<usize>, residuals: &[Pair<T>], strip: &mut Strip<'_>) {
+        let (Aligned(reader), Aligned(state)) = &mut (Aligned(Reader::zeroed()), Aligned(TermState::<f64>::zeroed()));
         let term = &self.step.terms[strip.grid.term];
         let window = &self.step.windows[term.window as usize];
         let chunks = (strip.rows.start - piece.start) / CHUNK..(strip.rows.end - piece.start).div_ceil(CHUNK);
@@ -88,13 +88,14 @@ impl<T: Real> Pass<'_, T> {
             }
             taps::locate(simd, term, chunk.uv, &mut state.lookup);
             self.shift(simd, term, &chunk, state);
-            for at in vectors::<S, T>() {
-                let ([re, im], gain) = (sensitivity(simd, residual, &state.phasor, at), load(simd, &state.gain, at));
+            let residual: Pair<f64> = residual.map(|line| line.map(Into::into));
+            for at in vectors::<S, f64>() {
+                let ([re, im], gain) = (sensitivity(simd, &residual, &state.phasor, at), load(simd, &state.gain, at));
                 store(re * gain, &mut state.lookup.value[0], at);
                 store(im * gain * load(simd, &state.lookup.sign, at), &mut state.lookup.value[1], at);
             }
             let rows = strip.rows.start.saturating_sub(start)..strip.rows.end - start;
-            with_width!(T, window.width, WIDTH => through_window::<S, T, WIDTH>(simd, window, rows, state, strip));
+            with_width!(f64, window.width, WIDTH => through_window::<S, WIDTH>(simd, window, rows, state, strip));
         }
     }
 
@@ -112,8 +113,8 @@ impl<T: Real> Pass<'_, T> {
     }
 
     /// Adds a piece's weighted residuals to the adjoints of the grids, which the first piece clears.
-    pub fn spread(&self, team: Team, piece: &Range<usize>, residuals: &[Pair<T>], cells: &mut [Complex<T>]) {
-        let mut reals: &mut [T] = bytemuck::cast_slice_mut(cells);
+    pub fn spread(&self, team: Team, piece: &Range<usize>, residuals: &[Pair<T>], cells: &mut [Complex<f64>]) {
+        let mut reals: &mut [f64] = bytemuck::cast_slice_mut(cells);
         let mut strips = Vec::new();
         for grid in &self.step.grids {
             let start = grid.rows.start.max(piece.start);
@@ -126,7 +127,7 @@ impl<T: Real> Pass<'_, T> {
         }
         team.map(strips.into_iter().filter(|strip| strip.grid.has_adjoint()), |mut strip| {
             if piece.start == self.step.rows.start {
-                strip.reals.fill(T::ZERO);
+                strip.reals.fill(0.0);
             }
             if !strip.rows.is_empty() {
                 let walker = self.step.term_starts.partition_point(|&start| start as usize <= strip.grid.term) - 1;

@@ -30,6 +30,8 @@ pub(super) struct Program {
     pub single: bool,
     /// One bit for each width.
     pub widths: u32,
+    /// Whether a walker has so many terms that their sum needs compensating.
+    pub compensated: bool,
 }
 
 fn braced(values: impl std::fmt::Debug) -> String {
@@ -38,7 +40,7 @@ fn braced(values: impl std::fmt::Debug) -> String {
 
 impl Program {
     pub fn new<T: crate::runtime::simd::Real>(source: Source) -> Self {
-        Self { source, single: T::IS_SINGLE, widths: 0 }
+        Self { source, single: T::IS_SINGLE, widths: 0, compensated: false }
     }
 
     /// Without grids a thread has registers for several rows, whose arithmetic then overlaps.
@@ -65,6 +67,7 @@ impl Program {
             ("WIDTHS", self.widths as usize),
             ("ROWS_PER_THREAD", self.rows_per_thread()),
             ("SAMPLING", usize::from(self.source == Source::Sample)),
+            ("COMPENSATED", usize::from(self.compensated)),
             ("NODES", NODES),
             ("TERMS", TERMS),
             ("SUMS", SUMS),
@@ -200,7 +203,8 @@ mod tests {
             [Source::Chi2, Source::Sample, Source::Backward].map(|source| [(source, 0), (source, every_width)]);
         for &(source, widths) in tables.iter().chain(passes.as_flattened()) {
             for single in [false, true] {
-                let image = compile(&Program { source, single, widths }.text(), &target(90).unwrap());
+                let image =
+                    compile(&Program { source, single, widths, compensated: single }.text(), &target(90).unwrap());
                 assert!(image.unwrap_or_else(|error| panic!("{source:?}: {error}")).starts_with(b"\x7fELF"));
             }
         }

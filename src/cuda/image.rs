@@ -85,7 +85,7 @@ impl Grids {
         let complex = 2 * size_of::<T>();
         let tables = layout.scratch.take(complex * step.cells());
         let adjoints = if differentiate && step.grids.iter().any(Grid::has_adjoint) {
-            layout.scratch.take(complex * step.cells())
+            layout.scratch.take(size_of::<[f64; 2]>() * step.cells())
         } else {
             0
         };

@@ -185,7 +185,7 @@ impl Lane {
                 self.stream.clear(stages.radials.moments, 8 * TERMS * step.intervals())?;
                 self.stream.clear(
                     stages.grids.adjoints,
-                    if stages.grids.adjoints == 0 { 0 } else { 2 * size_of::<T>() * step.cells() },
+                    if stages.grids.adjoints == 0 { 0 } else { size_of::<[f64; 2]>() * step.cells() },
                 )?;
             }
         }

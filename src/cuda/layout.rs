@@ -113,7 +113,7 @@ fn copy_past_cache(source: &[u8], out: &mut [u8]) {
 /// Where everything of one step goes.
 pub(super) struct Layout<'a> {
     pub packet: Packet<'a>,
-    /// Cleared before a gradient, and brought back after it.
+    /// What a gradient brings back to the host in one transfer.
     pub returned: Region,
     pub scratch: Region,
 }

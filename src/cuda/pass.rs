@@ -11,7 +11,7 @@ use super::layout::{Layout, Region};
 use super::stream::Stream;
 use crate::error::Result;
 use crate::model::Target;
-use crate::numerics::{MOST_TERMS, SUMS, Samples, WIDEST};
+use crate::numerics::{MOST_PLAIN_TERMS, MOST_TERMS, SUMS, Samples, WIDEST};
 use crate::runtime::simd::Real;
 
 pub(super) struct Pass {
@@ -36,6 +36,7 @@ impl Pass {
         };
         let program = Program {
             widths: step.terms.iter().fold(0, |widths, term| widths | 1 << term.width) & !1,
+            compensated: (0..walkers).any(|walker| step.terms_of(walker).len() > MOST_PLAIN_TERMS),
             ..Program::new::<T>(source)
         };
         let rows_per_block = THREADS * program.rows_per_thread();

@@ -179,11 +179,6 @@ impl<'a> Model<'a> {
         &self.components
     }
 
-    /// The components, to change their fields between calls.
-    pub fn components_mut(&mut self) -> &mut [Component<'a>] {
-        &mut self.components
-    }
-
     /// The number of walkers, or `None` when no field holds a batch. A batch of one does not broadcast.
     pub fn batch(&self) -> Result<Option<usize>> {
         let mut first: Option<(Field, usize)> = None;

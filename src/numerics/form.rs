@@ -22,7 +22,7 @@ pub(crate) enum Form {
     },
 }
 
-/// 2 J₁(x) / x and its derivative.
+/// 2 J₁(x) / x.
 fn jinc(x: f64) -> f64 {
     if x < 1e-4 { 1.0 - x * x / 8.0 } else { 2.0 * libm::j1(x) / x }
 }

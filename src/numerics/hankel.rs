@@ -22,8 +22,9 @@ pub(crate) const GAUSS: [[f64; 2]; 5] = [
     [0.953089922969332, 0.11846344252809454],
 ];
 
-/// Past this many panels (128 MiB) the matrix is computed as it is used.
-const MOST_STORED_PANELS: usize = 128;
+/// Past this many panels the matrix is computed as it is used. All the smaller ones of one tolerance fit in the
+/// cache together, so no batch can make it thrash.
+const MOST_STORED_PANELS: usize = 96;
 /// Below this many, waking the team costs more than it saves.
 const FEWEST_SHARED_PANELS: usize = 16;
 
@@ -109,8 +110,8 @@ impl Hankel {
         static MATRICES: Cache<(i32, usize), Vec<[f64; NODES]>> = Cache::new(256 << 20);
         let panel_width = basis.panel_phase / (TAU * longest);
         let needed = (outer_radius / panel_width * (1.0 + 1e-12)) as usize + 1;
-        // Eight sizes to an octave, so that an outer radius that is being fitted meets few matrices.
-        let panels = needed.next_multiple_of(1 << needed.ilog2().saturating_sub(3));
+        // Four large sizes to an octave, so that an outer radius that is being fitted meets few matrices.
+        let panels = if needed <= 16 { needed } else { needed.next_multiple_of(1 << (needed.ilog2() - 2)) };
         let rows = panels * NODES;
         let make = || {
             let mut matrix = try_filled([0.0; NODES], panels * rows)?;

@@ -19,7 +19,7 @@ pub(crate) use hankel::{GAUSS, Hankel};
 pub(crate) use radial::{Radial, RadialContent};
 pub(crate) use raster::Raster;
 pub(crate) use step::{
-    Adjoint, Backend, Budget, ChannelEntry, Grid, GridAdjoint, GridBeam, GridPixels, SUMS, Samples, Session, Sink,
-    Step, Term, TermKind, sum,
+    Adjoint, Backend, Budget, ChannelEntry, Grid, GridAdjoint, GridBeam, GridPixels, MOST_PLAIN_TERMS, SUMS, Samples,
+    Session, Sink, Step, Term, TermKind, sum,
 };
 pub(crate) use window::{MOST_TERMS, WIDEST, WIDEST_IN_SINGLE, Window};

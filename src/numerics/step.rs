@@ -70,6 +70,9 @@ pub(crate) mod sum {
 }
 pub(crate) const SUMS: usize = 8;
 
+/// Longer sums of terms carry their rounding errors along, as Kahan's do, or they would break the tolerance.
+pub(crate) const MOST_PLAIN_TERMS: usize = 16;
+
 /// Where the derivatives by a table's parameters go.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Sink<'a> {

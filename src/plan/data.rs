@@ -9,7 +9,7 @@ use crate::runtime::try_with_capacity;
 /// The rows of an observation. A plan copies them.
 ///
 /// A row of weight 0 is left out of χ² and may hold anything, NaN included. It is still sampled where the model
-/// can be, and is NaN elsewhere.
+/// can be, out to ten times the longest live baseline, and is NaN elsewhere.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Data<'a> {
@@ -82,6 +82,10 @@ impl<'a> Data<'a> {
                 "weights[{row}] is {weight}, but must be finite and not negative"
             );
             check_range("weights", weight)?;
+            require!(
+                precision == Precision::Double || weight >= f32::MIN_POSITIVE.into(),
+                "weights[{row}] is {weight:e}, too small for single precision"
+            );
         }
         for (name, value) in [("u", self.u[row]), ("v", self.v[row])] {
             require!(value.is_finite(), "{name}[{row}] is {value}");

@@ -15,6 +15,8 @@ use crate::runtime::{Bytes, Stage, Team};
 /// Short steps let a host prepare one while a GPU runs another, and let an interrupt through.
 const MOST_SAMPLES_IN_STEP: usize = 32_000_000;
 const MOST_WALKERS_IN_STEP: usize = 512;
+/// In the units of [`Recipe::work`].
+const MOST_WORK_IN_STEP: usize = 4 * MOST_SAMPLES_IN_STEP;
 
 /// Which part of the sky a term or table stands for.
 #[derive(Clone, Copy)]
@@ -76,7 +78,7 @@ impl<'a> Drafter<'a> {
     ) -> Result<()> {
         let (budget, channels) = (self.backend.budget(), self.engine.coverage.channels_of(&rows));
         let most_walkers = (MOST_SAMPLES_IN_STEP / rows.len()).clamp(1, MOST_WALKERS_IN_STEP);
-        let (mut draft, mut room) = (Draft::default(), 0);
+        let (mut draft, mut room, mut work) = (Draft::default(), 0, 0);
         for walker in walkers {
             let recipes = self.prepare(|| {
                 self.sky.of_walker(walker).iter().map(|source| self.recipe(source)).collect::<Result<Vec<_>>>()
@@ -90,8 +92,12 @@ impl<'a> Drafter<'a> {
                 if varies { channels.clone().skip(1).map(further_bytes).fold(0, usize::saturating_add) } else { 0 };
 
             let joined = all_further.saturating_add(draft.step.bytes + first_bytes(&draft));
-            if !draft.step.walkers.is_empty() && draft.step.walkers.len() < most_walkers && joined <= room {
-                draft.step.bytes = joined;
+            let own_work: usize = recipes.iter().map(|recipe| recipe.work(rows.len())).sum();
+            if (1..most_walkers).contains(&draft.step.walkers.len())
+                && joined <= room
+                && work + own_work <= MOST_WORK_IN_STEP
+            {
+                (draft.step.bytes, work) = (joined, work + own_work);
                 self.add_walker(&mut draft, walker, &recipes, &channels, &rows)?;
                 continue;
             }
@@ -101,6 +107,7 @@ impl<'a> Drafter<'a> {
                 return Err(self.too_large(walker, least, budget.most));
             }
             room = budget.preferred.max(least + least / if varies { 1 } else { 4 }).min(budget.most);
+            work = own_work;
             let mut start = channels.start;
             while start < channels.end {
                 if !draft.step.walkers.is_empty() {

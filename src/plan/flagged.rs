@@ -10,6 +10,9 @@ use crate::model::Sky;
 use crate::numerics::Samples;
 use crate::runtime::{Guarded, try_collect};
 
+/// Rows this many times longer than the longest live one are taken for junk, whose tables could take seconds.
+const FARTHEST: f64 = 10.0;
+
 /// The rows that the last model could reach, prepared.
 type Prepared = Arc<(Vec<u32>, Engine<'static>)>;
 
@@ -47,11 +50,11 @@ impl Flagged {
     }
 
     /// The rows at which every source of `sky` can be sampled.
-    fn within_reach(&self, sky: &Sky<'_>) -> Result<Vec<u32>> {
+    fn within_reach(&self, sky: &Sky<'_>, longest: f64) -> Result<Vec<u32>> {
         let mut rows = try_collect(0..self.origin.len() as u32)?;
         rows.truncate(rows.partition_point(|&row| {
             let length = sort::length(self.u[row as usize], self.v[row as usize]);
-            length <= LONGEST_BASELINE && sky.check(|source| source.check_baseline(length)).is_ok()
+            length <= longest && sky.check(|source| source.check_baseline(length)).is_ok()
         }));
         if let Some(frequencies) = &self.frequency {
             let mut verdicts = HashMap::new();
@@ -69,7 +72,8 @@ impl Flagged {
         if self.origin.is_empty() {
             return Ok(());
         }
-        let rows = self.within_reach(sky)?;
+        let longest = if live.coverage.longest > 0.0 { FARTHEST * live.coverage.longest } else { LONGEST_BASELINE };
+        let rows = self.within_reach(sky, longest)?;
         if rows.len() < self.origin.len() {
             staging::fill_with_nan(samples.target)?;
         }

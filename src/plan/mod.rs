@@ -127,8 +127,9 @@ impl Plan {
     }
 
     /// The largest fraction by which the beam changes between the centre of a profile or closed form and the
-    /// radius that holds 99% of its flux; 0 with no beam. Those components are attenuated at their centres, so
-    /// above about 0.01 they are better turned into images with [`to_image`].
+    /// radius that holds 99% of its flux (the outer radius, for intensities on a GPU); 0 with no beam. Those
+    /// components are attenuated at their centres, so above about 0.01 they are better turned into images with
+    /// [`to_image`].
     pub fn beam_variation(&self, model: &Model<'_>) -> Result<f64> {
         let Some(beam) = &self.engine.options.beam else { return Ok(0.0) };
         let model = staging::localise(model, &self.engine)?;

@@ -81,8 +81,8 @@ impl Options {
         Self { beam: Some(beam), ..self }
     }
 
-    /// Has a long call ask `stop`, on the calling thread and about twenty times a second, whether to give up
-    /// with [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted).
+    /// Has a long call ask `stop`, on the calling thread, whether to give up. It asks between walkers, at most
+    /// twenty times a second, and then fails with [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted).
     pub fn interrupt(self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { interrupt: Some(Arc::new(stop)), ..self }
     }

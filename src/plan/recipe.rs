@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::draft::Drafter;
 use crate::error::Result;
 use crate::model::{Beam, Picture, Pixels, Reals, Scattered, Shape, Source, rotate};
-use crate::numerics::{ChannelEntry, Form, GridLayout, Radial, Raster, SUMS, TERMS, Term, beam_form};
+use crate::numerics::{
+    ChannelEntry, Form, GridLayout, NODES, Radial, RadialContent, Raster, SUMS, TERMS, Term, beam_form,
+};
 
 /// The parts of the tolerance that go to the table of a beam, and to the image under it.
 const BEAM_SHARE: f64 = 0.1;
@@ -141,7 +143,7 @@ impl<'a> Drafter<'a> {
         let radial_bytes =
             |table: &Radial<'_>| table.intervals() * TERMS * (real + 8 * differentiating) + table.scratch_bytes();
         let grid_bytes = |layout: &GridLayout, pixels| {
-            layout.cells() * 2 * real * (1 + differentiating)
+            layout.cells() * 2 * (real + 8 * differentiating)
                 + self.backend.grid_scratch_bytes(layout, pixels)
                 + differentiating * real * layout.shape[0] * layout.shape[1]
         };
@@ -163,6 +165,17 @@ impl<'a> Drafter<'a> {
 impl Recipe<'_> {
     fn terms(&self) -> usize {
         if let Method::Direct(points) = &self.method { points.flux.len() } else { 1 }
+    }
+
+    /// Terms times rows, and the elements of a Hankel matrix: the costs that a step's bytes do not bound.
+    pub fn work(&self, rows: usize) -> usize {
+        let matrix = match &self.method {
+            Method::Radial { table: Radial { content: RadialContent::Profile { hankel, .. }, .. }, .. } => {
+                (hankel.panels * NODES).pow(2)
+            }
+            _ => 0,
+        };
+        self.terms() * rows + matrix
     }
 
     fn is_gridded(&self) -> bool {

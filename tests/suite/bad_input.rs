@@ -100,22 +100,22 @@ fn a_nan_is_found_in_any_pixel_by_every_kind_of_call(device: Device) {
 
 fn rows_of_weight_zero_are_left_out_but_sampled_where_they_can_be(device: Device) {
     let mut observation = Observation::new(40, 3);
-    (observation.u[10], observation.u[11]) = (1.5 * LONGEST, f64::NAN);
+    observation.u[10..13].copy_from_slice(&[1.5 * LONGEST, f64::NAN, 100.0 * LONGEST]);
     let image = [Part::image(vec![1.0, 2.0, 3.0, 4.0], [2, 2], 0.5 / LONGEST)];
     let disk = [Part::new(Kind::Disk, [(Flux, vec![1.0]), (Radius, vec![0.1 * ARCSEC])])];
     let mut flagged = observation.clone();
-    for row in [9, 10, 11] {
+    for row in 9..13 {
         (flagged.weights[row], flagged.vis[row]) = (0.0, f64::NAN.into());
     }
     let plan = flagged.plan(options(device, (Precision::Double, 1e-9)));
-    for (parts, unreachable) in [(&image, &[10, 11][..]), (&disk, &[11]), (&image, &[10, 11])] {
+    for (parts, unreachable) in [(&image, &[10, 11, 12][..]), (&disk, &[11, 12]), (&image, &[10, 11, 12])] {
         let (mut samples, mut exact) = (plan.sample(&model(parts)).unwrap(), observation.exact(parts));
         for &row in unreachable {
             assert!(samples[row].is_nan());
             (samples[row], exact[row]) = Default::default();
         }
         assert_close(reals(&samples), reals(&exact), 1e-9);
-        exact[9..12].copy_from_slice(&observation.vis[9..12]);
+        exact[9..13].copy_from_slice(&observation.vis[9..13]);
         assert_close(&[plan.chi2(&model(parts)).unwrap()], &[observation.chi2(&exact)], 1e-8);
     }
 }
@@ -154,6 +154,10 @@ fn bad_data_and_options_are_named() {
     ] {
         assert_invalid(Plan::new(data, &bad), words);
     }
+    assert_invalid(
+        Plan::new(data.vis(&vis).weights(&[1e-46; 3]), &Options::new().precision(Precision::Single)),
+        "too small",
+    );
     assert_invalid("gpu".parse::<Device>(), "cuda:N");
     let sampler = Plan::new(data, &defaults).unwrap();
     assert_invalid(sampler.chi2(&Component::point(1.0).into()), "only samples");

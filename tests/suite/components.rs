@@ -12,6 +12,7 @@ on_each_device!(
     sums_hold,
     closed_forms_of_any_size_hold,
     one_bright_point_among_many_holds,
+    a_long_direct_sum_holds,
     a_corner_pixel_holds_under_a_beam,
     every_row_may_have_its_own_frequency,
 );
@@ -64,6 +65,23 @@ fn one_bright_point_among_many_holds(device: Device) {
     (east[0], north[0], flux[0]) = (0.5 * ARCSEC, -0.5 * ARCSEC, 1.0);
     let points = Part::new(Kind::Points, [(East, east), (North, north), (Flux, flux)]).placed(1.0, 2.0 * ARCSEC, 0.0);
     Observation::new(4000, 7).assert_promise(device, &[points], 3.0 * ARCSEC, accuracies());
+}
+
+/// Few rows choose the direct sum, and equal fluxes at the zero baseline round the same way every time.
+fn a_long_direct_sum_holds(device: Device) {
+    const POINTS: usize = 100_000;
+    let [east, north] = [1, 2].map(|seed| uniform(&mut Rng::with_seed(seed), POINTS, -ARCSEC, ARCSEC));
+    let points = [Part::new(Kind::Points, [(East, east), (North, north), (Flux, vec![1.0 / POINTS as f64; POINTS])])];
+    let observation = Observation::new(1, 0);
+    for accuracy in KEY_ACCURACIES {
+        let plan = observation.plan(options(device, accuracy));
+        assert_close(reals(&plan.sample(&model(&points)).unwrap()), &[1.0, 0.0], accuracy.1);
+        assert_close(
+            plan.gradient(&model(&points)).unwrap().chi2(),
+            &[observation.chi2(&[1.0.into()])],
+            4.0 * accuracy.1,
+        );
+    }
 }
 
 fn a_corner_pixel_holds_under_a_beam(device: Device) {

@@ -9,7 +9,11 @@ use fastrand::Rng;
 use crate::reference::{Part, model};
 use crate::samples::*;
 
-on_each_device!(a_point_source_peaks_at_its_flux_and_position, a_dirty_image_of_residuals_is_their_direct_sum);
+on_each_device!(
+    single_precision_adds_up_a_million_rows,
+    a_point_source_peaks_at_its_flux_and_position,
+    a_dirty_image_of_residuals_is_their_direct_sum
+);
 
 const PIXEL: f64 = 0.2 / LONGEST;
 
@@ -25,6 +29,16 @@ fn a_point_source_peaks_at_its_flux_and_position(device: Device) {
         assert_eq!((peak / 50, peak % 50), (row, 25 - 9));
         assert_close(&[height], &[0.7], accuracy.1);
     }
+}
+
+/// The pixels are so small that all the rows fall in a few cells.
+fn single_precision_adds_up_a_million_rows(device: Device) {
+    let observation = Observation { vis: vec![Complex64::ONE; 1_000_000], ..Observation::new(1_000_000, 5) };
+    let image = observation
+        .plan(options(device, KEY_ACCURACIES[3]))
+        .dirty_image([8, 8], PIXEL / 100.0, Origin::Upper, None)
+        .unwrap();
+    assert_close(&[image[4 * 8 + 4]], &[1.0], 1e-5);
 }
 
 fn a_dirty_image_of_residuals_is_their_direct_sum(device: Device) {
