@@ -83,12 +83,7 @@ fn line<'a, T: Pod>(
         return padded;
     }
     // The stages read each array in a burst, too short for the CPU's own prefetcher to keep ahead.
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..CHUNK).step_by(64 / size_of::<T>()) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch reads nothing, so any address will do.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(source.as_ptr().wrapping_add(start + 2 * CHUNK + offset).cast()) };
-    }
+    prefetch(source, start + 2 * CHUNK..start + 3 * CHUNK);
     let source = &source[start..start + len];
     if let Some(whole) = source.first_chunk() {
         return whole;

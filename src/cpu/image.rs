@@ -20,6 +20,9 @@ use crate::runtime::{Buffer, Team};
 pub(super) const TILE_ROWS: usize = 16;
 pub(super) const TILE_COLUMNS: usize = 4;
 
+/// Longer rows are left to the CPU's own prefetcher.
+const PREFETCHED_PIXELS: usize = 1024;
+
 /// The complex numbers between the two rounds of FFTs.
 pub(super) fn half_transformed_len(layout: &GridLayout) -> usize {
     layout.shape[0].next_multiple_of(TILE_ROWS) * layout.columns.next_multiple_of(TILE_COLUMNS)
@@ -72,8 +75,8 @@ impl Scratch {
 
 /// The places in an FFT of `len` of the wavenumbers or offsets from `-below` upwards.
 #[inline(always)]
-pub(super) fn wrapped(first: usize, below: usize, len: usize) -> impl Iterator<Item = usize> {
-    let start = (first + below.next_multiple_of(len) - below) % len;
+pub(super) fn wrapped(below: usize, len: usize) -> impl Iterator<Item = usize> {
+    let start = below.next_multiple_of(len) - below;
     std::iter::successors(Some(start), move |&place| Some(if place + 1 == len { 0 } else { place + 1 }))
 }
 
@@ -123,6 +126,8 @@ pub(super) fn across_beam<S: Simd, T: Real, const SLOPES: bool>(
 #[inline(always)]
 fn pack<T: Real, P: Copy + Into<f64>>(rows: [&[P]; 2], correction: &[f64], input: &mut [Complex<T>]) {
     let (columns, centre, len) = (correction.len(), correction.len() / 2, input.len());
+    // The next two rows, so that they arrive during the FFT.
+    prefetch(rows[1], columns..(3 * columns).min(columns + PREFETCHED_PIXELS));
     input[columns - centre..len - centre].fill(Complex::zeroed());
     for (span, start) in [(centre..columns, 0), (0..centre, len - centre)] {
         let pixels = rows[0][span.clone()].iter().zip(&rows[1][span.clone()]).zip(&correction[span]);
@@ -132,7 +137,36 @@ fn pack<T: Real, P: Copy + Into<f64>>(rows: [&[P]; 2], correction: &[f64], input
     }
 }
 
-/// Transforms one band of rows into `band`, which holds [`TILE_ROWS`] numbers for each column. They come out doubled.
+/// Separates the FFT of two rows into theirs, times `factors`, at `place` and the next in each column of `band`.
+#[inline(always)]
+fn unpack<T: Real>(
+    both: &[Complex<T>],
+    layout: &GridLayout,
+    [a, b]: [T; 2],
+    (band, place): (&mut [Complex<T>], usize),
+) {
+    let separate = |column: &mut [Complex<T>; TILE_ROWS], z: Complex<T>, mirror: Complex<T>| {
+        let (sum, difference) = (z + mirror, z - mirror);
+        column.as_chunks_mut().0[place % TILE_ROWS / 2] =
+            [Complex::new(sum.re * a, difference.im * a), Complex::new(sum.im * b, difference.re * -b)];
+    };
+    let (mut columns, mut wave) =
+        (&mut band.as_chunks_mut().0[..layout.columns], wrapped(layout.margin(), both.len()).next().expect("endless"));
+    // Between multiples of the FFT's length, the wavenumbers and their mirror images are plain runs.
+    while let Some((first, rest)) = std::mem::take(&mut columns).split_first_mut() {
+        separate(first, both[wave], both[mirrored(wave, both.len())]);
+        let run;
+        (run, columns) = rest.split_at_mut(rest.len().min(both.len() - wave - 1));
+        for (column, (&z, &mirror)) in
+            run.iter_mut().zip(both[wave + 1..].iter().zip(both[..both.len() - wave].iter().rev()))
+        {
+            separate(column, z, mirror);
+        }
+        wave = 0;
+    }
+}
+
+/// Transforms one band of rows into `band`, which holds [`TILE_ROWS`] numbers for each column.
 #[inline(always)]
 fn transform_rows<S: Simd, T: Real>(
     simd: S,
@@ -173,12 +207,8 @@ fn transform_rows<S: Simd, T: Real>(
             }
         }
         fft.forward(input, bench.output, bench.scratch);
-        let columns = band.chunks_exact_mut(TILE_ROWS).take(layout.columns);
-        for (column, place) in columns.zip(wrapped(0, layout.margin(), fft.len)) {
-            let (z, mirror) = (bench.output[place], bench.output[mirrored(place, fft.len)]);
-            column[row % TILE_ROWS] = Complex::new(z.re + mirror.re, z.im - mirror.im);
-            column[row % TILE_ROWS + 1] = Complex::new(z.im + mirror.im, mirror.re - z.re);
-        }
+        let factors = pair.map(|row| T::of(0.5 * layout.correction[0][row]));
+        unpack(&bench.output[..fft.len], layout, factors, (band, row % TILE_ROWS));
     }
 }
 
@@ -194,18 +224,15 @@ fn transform_columns<T: Real>(
     let (rows, centre, len) = (layout.shape[0], layout.shape[0] / 2, fft.len);
     let inputs = &mut bench.inputs[..cells.len() / layout.stride];
     let bands = half_transformed.chunks_exact(layout.columns.next_multiple_of(TILE_COLUMNS) * TILE_ROWS);
-    for ((first_row, band), correction) in
-        (0..).step_by(TILE_ROWS).zip(bands).zip(layout.correction[0].chunks(TILE_ROWS))
-    {
-        let before_centre = centre.saturating_sub(first_row).min(correction.len());
-        for (input, values) in inputs.iter_mut().zip(band[first_column * TILE_ROWS..].chunks_exact(TILE_ROWS)) {
-            for (span, start) in
-                [(0..before_centre, len + first_row), (before_centre..correction.len(), first_row + before_centre)]
-            {
-                let Some(input) = input.get_mut(start.wrapping_sub(centre)..) else { continue };
-                for (out, (value, factor)) in input.iter_mut().zip(values[span.clone()].iter().zip(&correction[span])) {
-                    *out = value.scale(T::of(0.5 * factor));
-                }
+    for (first_row, band) in (0..rows).step_by(TILE_ROWS).zip(bands) {
+        let tile = band[first_column * TILE_ROWS..].as_chunks::<TILE_ROWS>().0;
+        let start = if first_row < centre { len + first_row - centre } else { first_row - centre };
+        let is_one_run = first_row + TILE_ROWS <= rows && start + TILE_ROWS <= len;
+        for (input, values) in inputs.iter_mut().zip(tile) {
+            if is_one_run {
+                input[start..start + TILE_ROWS].copy_from_slice(values);
+            } else {
+                (start..).zip(values).take(rows - first_row).for_each(|(place, &value)| input[place % len] = value);
             }
         }
     }
@@ -214,7 +241,7 @@ fn transform_columns<T: Real>(
         fft.forward(input, bench.output, bench.scratch);
         let (mut cells, padding) = column.split_at_mut(layout.height());
         padding.fill(Complex::zeroed());
-        let mut place = wrapped(0, layout.margin() + layout.half_height, len).next().expect("endless");
+        let mut place = wrapped(layout.margin() + layout.half_height, len).next().expect("endless");
         while let Some(run) = cells.split_off_mut(..cells.len().min(len - place)).filter(|run| !run.is_empty()) {
             run.copy_from_slice(&bench.output[place..place + run.len()]);
             place = 0;

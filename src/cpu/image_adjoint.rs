@@ -24,13 +24,13 @@ fn transform_columns<T: Real>(
     for (index, column) in cells.chunks_exact(layout.stride).enumerate() {
         input.fill(Complex::zeroed());
         for (cell, place) in
-            column[..layout.height()].iter().zip(wrapped(0, layout.margin() + layout.half_height, fft.len))
+            column[..layout.height()].iter().zip(wrapped(layout.margin() + layout.half_height, fft.len))
         {
             input[place] += Complex::new(T::of(cell.re), T::of(cell.im));
         }
         fft.forward(input, bench.output, bench.scratch);
         let rows = group.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
-        for ((row, factor), place) in rows.zip(wrapped(0, layout.shape[0] / 2, fft.len)) {
+        for ((row, factor), place) in rows.zip(wrapped(layout.shape[0] / 2, fft.len)) {
             row[index] = bench.output[place].scale(T::of(0.5 * factor));
         }
     }
@@ -49,7 +49,7 @@ fn transform_pair<T: Real>(
     input.fill(Complex::zeroed());
     let (group_len, next) =
         (layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS, (row + 1).min(layout.shape[0] - 1));
-    for (column, place) in (0..layout.columns).zip(wrapped(0, layout.margin(), fft.len)) {
+    for (column, place) in (0..layout.columns).zip(wrapped(layout.margin(), fft.len)) {
         let group = &half_transformed[column / TILE_COLUMNS * group_len + column % TILE_COLUMNS..];
         let (a, b, mirror) = (group[row * TILE_COLUMNS], group[next * TILE_COLUMNS], mirrored(place, fft.len));
         input[place] += Complex::new(a.re - b.im, a.im + b.re);

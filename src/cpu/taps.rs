@@ -35,29 +35,33 @@ pub(super) fn weigh<S: Simd, T: Real>(
     weights: &mut [Line<T>],
 ) {
     let (width, half_terms) = (weights.len(), Window::terms(weights.len()) / 2);
-    for (tap, powers) in first_half[..width / 2].iter().enumerate() {
-        let powers = powers.map(T::of);
-        for group in groups::<S, T>() {
-            let squares: [_; ABREAST] = each(
-                #[inline(always)]
-                |k| load(simd, t, group[k]) * load(simd, t, group[k]),
-            );
+    for group in groups::<S, T>() {
+        let t: [_; ABREAST] = each(
+            #[inline(always)]
+            |k| load(simd, t, group[k]),
+        );
+        let squares: [_; ABREAST] = each(
+            #[inline(always)]
+            |k| t[k] * t[k],
+        );
+        for (tap, powers) in first_half[..width / 2].iter().enumerate() {
             let even = polynomials(
                 squares,
                 half_terms,
                 #[inline(always)]
-                |k| splat(simd, powers[2 * k]),
+                |k| splat(simd, T::of(powers[2 * k])),
             );
             let odd = polynomials(
                 squares,
                 half_terms,
                 #[inline(always)]
-                |k| splat(simd, powers[2 * k + 1]),
+                |k| splat(simd, T::of(powers[2 * k + 1])),
             );
             for (k, at) in group.into_iter().enumerate() {
-                let (even, odd) = (even[k], odd[k] * load(simd, t, at));
-                store(even + odd, &mut weights[tap], at);
-                store(if mirror > 0.0 { even - odd } else { odd - even }, &mut weights[width - 1 - tap], at);
+                store(odd[k].mul_add(t[k], even[k]), &mut weights[tap], at);
+                let mirrored =
+                    if mirror > 0.0 { (-odd[k]).mul_add(t[k], even[k]) } else { odd[k].mul_sub(t[k], even[k]) };
+                store(mirrored, &mut weights[width - 1 - tap], at);
             }
         }
     }

@@ -35,7 +35,7 @@ pub(super) struct Staging {
 
 /// A team that has gone to sleep takes longer to wake than one thread takes to copy a little.
 fn team_for(bytes: usize, team: Team) -> Team {
-    if bytes < 1 << 20 { Team::ALONE } else { team }
+    if bytes < 256 << 10 { Team::ALONE } else { team }
 }
 
 /// Has `team` write to each page of host memory that is about to be overwritten. Pages fresh from the system

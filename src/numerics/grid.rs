@@ -129,9 +129,9 @@ impl GridLayout {
 
     /// Roughly nanoseconds on one core. A GPU's two terms have nearly the same ratio, so one choice serves both.
     pub fn cost(&self, width: usize, points: usize) -> f64 {
-        let fft = |length: usize| 0.4 * length as f64 * (length as f64).log2();
+        let fft = |length: usize| 0.32 * length as f64 * (length as f64).log2();
         let transform = self.shape[0].div_ceil(2) as f64 * fft(self.fft[1]) + self.columns as f64 * fft(self.fft[0]);
-        transform + points as f64 * (0.17 * (width * width) as f64 + 0.6 * width as f64)
+        transform + points as f64 * (0.2 * (width * width) as f64 + 0.6 * width as f64)
     }
 
     pub fn width(&self) -> usize {

@@ -25,8 +25,8 @@ pub(crate) const GAUSS: [[f64; 2]; 5] = [
 /// Past this many panels the matrix is computed as it is used. All the smaller ones of one tolerance fit in the
 /// cache together, so no batch can make it thrash.
 const MOST_STORED_PANELS: usize = 96;
-/// Below this many, waking the team costs more than it saves.
-const FEWEST_SHARED_PANELS: usize = 16;
+/// From this many on, the matrix outgrows one core's cache, and the team shares it out.
+const FEWEST_SHARED_PANELS: usize = 6;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Hankel {

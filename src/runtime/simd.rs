@@ -116,6 +116,18 @@ pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<S, T> {
     Lanes::<S, T>::splat(simd, value)
 }
 
+/// Asks for `values[range]` to be brought into the cache. The range may reach past the end.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T], range: std::ops::Range<usize>) {
+    #[cfg(target_arch = "x86_64")]
+    for index in range.clone().step_by(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch reads nothing, so any address will do.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(index).cast()) };
+    }
+    let _ = (values, range);
+}
+
 /// `[f(0), f(1), ...]`. Unlike `array::from_fn` it is sure to be inlined.
 #[inline(always)]
 pub(crate) fn each<V: Copy, const N: usize>(mut f: impl FnMut(usize) -> V) -> [V; N] {
