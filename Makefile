@@ -10,6 +10,7 @@ CARGO ?= cargo
 PYTHON ?= python3
 VENV ?= .venv
 CARGO_TARGET_DIR ?= target
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 FFTW ?= $(shell pkg-config --exists fftw3 fftw3f 2>/dev/null && echo 1 || echo 0)
 
 ifeq ($(FFTW),1)
@@ -27,7 +28,7 @@ RUST_SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src kernels -type f)
 BIN := $(VENV)/bin
 ACTIVATE = VIRTUAL_ENV="$(abspath $(VENV))" PATH="$(abspath $(BIN)):$$PATH"
 
-.PHONY: all python demo test test-rust test-header test-c test-python lint shipping clean
+.PHONY: all python demo test test-rust test-header test-c test-python test-torch lint shipping clean
 .DELETE_ON_ERROR:
 # cargo is parallel already, and two pips must not share an environment.
 .NOTPARALLEL:
@@ -60,7 +61,7 @@ endif
 
 include benches/bench.mk
 
-test: test-rust test-header test-c test-python
+test: test-rust test-header test-c test-python test-torch
 
 # With NVRTC, which needs no GPU, a test compiles every CUDA kernel.
 FIND_NVRTC = for folder in "$(abspath $(VENV))"/lib/python*/site-packages/nvidia/cu13/lib; do \
@@ -87,6 +88,22 @@ test-c:
 
 test-python: python test-c $(VENV)/.group-test
 	$(ACTIVATE) python -m pytest
+
+# PyPI's PyTorch brings gigabytes of CUDA libraries, and conda-forge's for the CPU does not.
+TORCH_ENV := build/torch-env
+
+$(TORCH_ENV)/bin/python:
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/$(TORCH_ENV)" --override-channels --channel conda-forge \
+		python=3.11 "pytorch=*=cpu_generic*" numpy scipy pytest
+
+ifeq ($(CONDA),)
+test-torch:
+	@echo "SKIPPED the tests of cittert.torch, which need micromamba or conda to install PyTorch"
+else
+test-torch: python $(TORCH_ENV)/bin/python
+	PYTHONPATH=bindings/python $(TORCH_ENV)/bin/python -m pytest -k "torch or gradients.md" \
+		$(addprefix bindings/python/tests/test_,torch.py device_arrays.py docs.py package.py)
+endif
 
 lint: $(VENV)/.group-lint
 	$(CARGO) fmt --all --check

@@ -1,5 +1,4 @@
 # galario is packaged only by conda-forge, for Python 3.10 and NumPy 1. The extension is abi3, so it runs there too.
-CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 BENCH_ENV := $(CURDIR)/build/bench-env
 
 $(BENCH_ENV)/bin/python:

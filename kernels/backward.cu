@@ -67,7 +67,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) 
         const complex factor = sensitivity(residual, turn), by_gain = factor * lookup.value;
         const double by_phase = -6.283185307179586 * by_gain.im * scale;
         const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
-        double sums[SUMS] = {by_gain.re, 0, by_phase * row.u, by_phase * row.v, by_x * row.u, by_x * row.v, by_y * row.u, by_y * row.v};
+        double sums[SUMS] = {by_gain.re,   0,           by_phase * row.u, by_phase * row.v, by_x * row.u, by_x * row.v,
+                             by_y * row.u, by_y * row.v};
         if (term.channels >= 0) {
             const double *response = pass.channels[term.channels + row.channel].response;
             sums[0] *= response[0];
@@ -81,7 +82,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) 
 
 // Each lane weighs its own row; then the whole warp covers one window at a time, adding up the rows that share it.
 template <int WIDTH>
-__device__ inline void spread_term(const Pass &pass, const Term &term, bool live, const Lookup &place, complex value, real *shared) {
+__device__ inline void spread_term(const Pass &pass, const Term &term, bool live, const Lookup &place, complex value,
+                                   real *shared) {
     constexpr u32 ROW_LEN = 3 * WIDTH + 1, REALS = 2 * WIDTH * WIDTH, REALS_PER_LANE = (REALS + WARP - 1) / WARP;
     const u32 lane = threadIdx.x % WARP;
     const real *window = pass.windows + term.window * WINDOW_LEN;
@@ -131,7 +133,8 @@ extern "C" __global__ void __launch_bounds__(SPREAD_THREADS) spread(const Pass p
         complex value = sensitivity(residual, phasor(term, row)) * gain(pass, term, row);
         value.im *= place.sign;
         with_width(term.width, [&](auto width) {
-            spread_term<decltype(width)::value>(pass, term, index < pass.rows, place, value, shared[threadIdx.x / WARP]);
+            spread_term<decltype(width)::value>(pass, term, index < pass.rows, place, value,
+                                                shared[threadIdx.x / WARP]);
         });
     }
 }

@@ -134,7 +134,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) profile_derivatives(const 
             for_each_node(profile, segment, interval, [&](double weight, double along, double t) {
                 double value = 0;
 #pragma unroll
-                for (int power = TERMS - 1; power >= 0; power--) value = value * t + profile.moments[interval * TERMS + power];
+                for (int power = TERMS - 1; power >= 0; power--)
+                    value = value * t + profile.moments[interval * TERMS + power];
                 sum += weight * value * (segment == index ? 1 - along : along);
             });
         }

@@ -71,15 +71,16 @@ template <class Read, class Write> __device__ inline void transpose(u32 a_len, u
 __device__ inline double swept_pixel(const Image &image, double down, double across) {
     if (down == 0 && across == 0) return image.centre_pixel;
     const double deprojected = across / image.cos_inc;
-    const double position = (sqrt(__dmul_rn(deprojected, deprojected) + __dmul_rn(down, down)) - image.first_radius) / image.radius_step;
+    const double position =
+        (sqrt(__dmul_rn(deprojected, deprojected) + __dmul_rn(down, down)) - image.first_radius) / image.radius_step;
     if (!(position < image.sweep_len - 1.0)) return 0;
     const u32 below = (u32)fmax(position, 0.0);
     return image.pixels[below] + (position - below) * (image.pixels[below + 1] - image.pixels[below]);
 }
 
-template <bool SLOPES> __device__ inline Lookup beam_at(const Images &set, const Image &image, u32 row, u32 column) {
+__device__ inline Lookup beam_at(const Images &set, const Image &image, u32 row, u32 column) {
     Lookup beam;
-    look_up_radial<SLOPES>(image.beam, set.radials, row - image.beam_centre[0], column - image.beam_centre[1], beam);
+    look_up_radial(image.beam, set.radials, row - image.beam_centre[0], column - image.beam_centre[1], beam);
     return beam;
 }
 
@@ -96,7 +97,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const Images set
             if (column < 0 || row >= set.rows) continue;
             double pixel = is_swept ? swept_pixel(image, (double)row - set.rows / 2, (double)column - set.row_len / 2)
                                     : pixels[(u64)row * set.row_len + column];
-            if (has_beam) pixel *= beam_at<false>(set, image, row, column).value.re;
+            if (has_beam) pixel *= beam_at(set, image, row, column).value.re;
             parts[part] = (real)(pixel * set.column_correction[column]);
         }
         set.pair(pair)[place] = {parts[0], parts[1]};
@@ -109,10 +110,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) unpack_columns(const Image
         if (row < 0) return {};
         const u32 wave = wrapped(column, set.margin, set.fft_across);
         const complex z = set.pair(row / 2)[wave], mirror = set.pair(row / 2)[wave ? set.fft_across - wave : 0];
-        const complex doubled = row % 2 ? complex{z.im + mirror.im, mirror.re - z.re} : complex{z.re + mirror.re, z.im - mirror.im};
+        const complex doubled =
+            row % 2 ? complex{z.im + mirror.im, mirror.re - z.re} : complex{z.re + mirror.re, z.im - mirror.im};
         return doubled * (real)(0.5 * set.row_correction[row]);
     };
-    transpose(set.columns, set.fft_down, read, [&](u32 column, u32 place, complex value) { set.column(column)[place] = value; });
+    transpose(set.columns, set.fft_down, read,
+              [&](u32 column, u32 place, complex value) { set.column(column)[place] = value; });
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const Images set) {
@@ -130,7 +133,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const Images 
 extern "C" __global__ void __launch_bounds__(THREADS) uncrop_columns(const Images set) {
     along_lines(set.fft_down, [&](u32 column, u32 place) {
         complex sum = {};
-        for (u32 cell = (place + set.margin + set.half_height) % set.fft_down; cell < set.height; cell += set.fft_down) {
+        for (u32 cell = (place + set.margin + set.half_height) % set.fft_down; cell < set.height;
+             cell += set.fft_down) {
             const double2 value = set.cells<double2>(column)[cell];
             sum = sum + complex{(real)value.x, (real)value.y};
         }
@@ -148,13 +152,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const Images s
                 for (u32 row = 2 * pair; row < min(2 * pair + 2, set.rows); row++) {
                     complex value = set.column(column)[wrapped(row, set.rows / 2, set.fft_down)];
                     if (mirrored) value.im = -value.im;
-                    add_scaled(sum, row % 2 ? complex{-value.im, value.re} : value, (real)(0.5 * set.row_correction[row]));
+                    add_scaled(sum, row % 2 ? complex{-value.im, value.re} : value,
+                               (real)(0.5 * set.row_correction[row]));
                 }
             }
         }
         return sum;
     };
-    transpose(set.pair_count(), set.fft_across, read, [&](u32 pair, u32 place, complex value) { set.pair(pair)[place] = value; });
+    transpose(set.pair_count(), set.fft_across, read,
+              [&](u32 pair, u32 place, complex value) { set.pair(pair)[place] = value; });
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const Images set) {
@@ -168,7 +174,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const Im
             const u64 pixel = (u64)row * set.row_len + column;
             double derivative = (row % 2 ? parts.im : parts.re) * set.column_correction[column];
             if (has_beam) {
-                const Lookup beam = beam_at<true>(set, image, row, column);
+                const Lookup beam = beam_at(set, image, row, column);
                 const double by_beam = derivative * image.pixels[pixel] * image.beam.map[0];
                 for (u32 axis = 0; axis < 2; axis++) by_centre[axis] -= by_beam * beam.slope[axis].re;
                 derivative *= beam.value.re;

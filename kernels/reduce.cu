@@ -10,7 +10,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) reduce(const Reduction job
     __shared__ double sums[THREADS / WARP];
     double sum = 0;
 #pragma unroll 4
-    for (u32 block = threadIdx.x; block < job.blocks; block += THREADS) sum += job.partials[(u64)blockIdx.x * job.blocks + block];
+    for (u32 block = threadIdx.x; block < job.blocks; block += THREADS)
+        sum += job.partials[(u64)blockIdx.x * job.blocks + block];
     sum = warp_sum(sum);
     if (threadIdx.x % WARP == 0) sums[threadIdx.x / WARP] = sum;
     __syncthreads();

@@ -48,7 +48,8 @@ template <int N = 4, class Visit> __device__ inline void with_width(u32 width, V
 constexpr u32 SLOPES_AT = WIDEST / 2 * MOST_TERMS, WINDOW_LEN = 2 * SLOPES_AT;
 
 // The weights of tap `tap` and of its mirror image, or their slopes.
-template <int WIDTH, bool SLOPE> __device__ inline void weigh(const real *window, u32 tap, real t, real &near, real &far) {
+template <int WIDTH, bool SLOPE>
+__device__ inline void weigh(const real *window, u32 tap, real t, real &near, real &far) {
     const complex *pairs = (const complex *)(window + SLOPE * SLOPES_AT + tap * MOST_TERMS);
     complex sum = pairs[WIDTH / 2];
 #pragma unroll
@@ -113,7 +114,8 @@ __device__ inline void bilinear(const Pass &pass, const Term &term, Lookup &out)
 #pragma unroll
     for (u32 corner = 0; corner < 4; corner++) {
         const complex value = pass.grids[out.cell + corner / 2 * term.stride + corner % 2];
-        const real weight = ((real)0.5 + (corner / 2 ? out.t[0] : -out.t[0])) * ((real)0.5 + (corner % 2 ? out.t[1] : -out.t[1]));
+        const real weight =
+            ((real)0.5 + (corner / 2 ? out.t[0] : -out.t[0])) * ((real)0.5 + (corner % 2 ? out.t[1] : -out.t[1]));
         add_scaled(sum, value, weight);
         amplitude += hypot(value.re, value.im) * weight;
     }
@@ -122,7 +124,7 @@ __device__ inline void bilinear(const Pass &pass, const Term &term, Lookup &out)
 }
 
 template <bool SLOPES> __device__ inline void look_up(const Pass &pass, const Term &term, const Row &row, Lookup &out) {
-    if (term.kind == RADIAL) return look_up_radial<SLOPES>(term, pass.radials, row.u, row.v, out);
+    if (term.kind == RADIAL) return look_up_radial(term, pass.radials, row.u, row.v, out);
     out.value = {1, 0};
     out.slope[0] = out.slope[1] = {};
     if (WIDTHS == 0 || term.kind == POINT) return;
