@@ -105,7 +105,7 @@ def _planes(image: Any, wcs: Any, sky_axes: list[int]) -> NDArray[Any]:
             data = data.take(planes, axis)
         elif axis not in kept and length > 1:
             raise ValueError(f"axis {axis + 1} has {length} planes, but CTYPE{axis + 1} is not spectral or STOKES")
-    return np.moveaxis(data, kept, range(len(kept))).reshape(-1, *(data.shape[axis] for axis in kept[-2:]))
+    return np.reshape(np.moveaxis(data, kept, range(len(kept))), (-1, data.shape[kept[-2]], data.shape[kept[-1]]))
 
 
 def _frequencies(wcs: Any, channels: int) -> NDArray[np.float64]:
