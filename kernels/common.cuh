@@ -98,8 +98,8 @@ struct Lookup {
     real t[2], sign;
 };
 
-// Finds the interval, and leaves the direction of (x, y) in the slopes.
-__device__ inline void locate_radial(const Term &term, double u, double v, Lookup &out) {
+// The compiler drops the slopes where they are not used.
+__device__ inline void look_up_radial(const Term &term, const real *radials, double u, double v, Lookup &out) {
     const double x = term.map[0] * u + term.map[1] * v, y = term.map[2] * u + term.map[3] * v;
     // The tiny addend keeps the origin finite. sqrt would branch on special cases, which stops rows overlapping;
     // one third-order step takes the hardware's estimate to full precision.
@@ -111,11 +111,6 @@ __device__ inline void locate_radial(const Term &term, double u, double v, Looku
     int interval;
     out.t[0] = split(radius < term.limit ? radius : term.limit, interval);
     out.cell = term.offset + interval;
-    out.slope[0] = {(real)(x * inverse), 0};
-    out.slope[1] = {(real)(y * inverse), 0};
-}
-
-__device__ inline void read_radial(const real *radials, Lookup &out) {
     const complex *pairs = (const complex *)(radials + out.cell * TERMS);
     const real t = out.t[0];
     real value = 0, slope = 0;
@@ -128,12 +123,6 @@ __device__ inline void read_radial(const real *radials, Lookup &out) {
         value = value * t + powers.re;
     }
     out.value = {value, 0};
-    out.slope[0].re *= slope;
-    out.slope[1].re *= slope;
-}
-
-// The compiler drops the slopes where they are not used.
-__device__ inline void look_up_radial(const Term &term, const real *radials, double u, double v, Lookup &out) {
-    locate_radial(term, u, v, out);
-    read_radial(radials, out);
+    out.slope[0] = {slope * (real)(x * inverse), 0};
+    out.slope[1] = {slope * (real)(y * inverse), 0};
 }

@@ -2,24 +2,6 @@
 
 constexpr u32 WARPS = THREADS / WARP;
 
-// The commonest case has no branch between its rows, and works out the phases while the coefficients arrive.
-__device__ inline void add_plain_radial(const Pass &pass, const Term &term, const Row *rows, Visibility *model) {
-    Lookup lookups[ROWS_PER_THREAD];
-    complex phasors[ROWS_PER_THREAD];
-#pragma unroll
-    for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
-        locate_radial(term, rows[k].u, rows[k].v, lookups[k]);
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(pass.radials + lookups[k].cell * TERMS));
-    }
-#pragma unroll
-    for (u32 k = 0; k < ROWS_PER_THREAD; k++) phasors[k] = phasor(term, rows[k]);
-#pragma unroll
-    for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
-        read_radial(pass.radials, lookups[k]);
-        model[k].add(term, lookups[k], phasors[k], (real)term.gain);
-    }
-}
-
 template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
     __shared__ double sums[WALKERS_TOGETHER][WARPS];
     const u32 first_row = blockIdx.x * THREADS * ROWS_PER_THREAD + threadIdx.x,
@@ -41,8 +23,14 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
         Visibility model[ROWS_PER_THREAD] = {};
         for (u32 index = pass.term_starts[walker]; index < pass.term_starts[walker + 1]; index++) {
             const Term term = pass.terms[index];
+            // The commonest case has no branch between its rows, so their arithmetic overlaps.
             if (WIDTHS == 0 && term.kind == RADIAL && term.channels < 0) {
-                add_plain_radial(pass, term, rows, model);
+#pragma unroll
+                for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
+                    Lookup lookup;
+                    look_up_radial(term, pass.radials, rows[k].u, rows[k].v, lookup);
+                    model[k].add(term, lookup, phasor(term, rows[k]), (real)term.gain);
+                }
                 continue;
             }
 #pragma unroll

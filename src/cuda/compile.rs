@@ -11,7 +11,7 @@ use super::arguments::{self, Array, ImageJob, Images, PassArguments, ProfileJob,
 use super::libraries::unusable;
 use crate::error::Result;
 use crate::numerics::{ChannelEntry, GAUSS, MOST_TERMS, NODES, SUMS, TERMS, Term, WIDEST};
-use crate::runtime::simd::turn_series;
+use crate::runtime::simd::Real;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Source {
@@ -34,12 +34,8 @@ pub(super) struct Program {
     pub compensated: bool,
 }
 
-fn braced(values: impl std::fmt::Debug) -> String {
-    format!("{values:?}").replace('[', "{").replace(']', "}")
-}
-
 impl Program {
-    pub fn new<T: crate::runtime::simd::Real>(source: Source) -> Self {
+    pub fn new<T: Real>(source: Source) -> Self {
         Self { source, single: T::IS_SINGLE, widths: 0, compensated: false }
     }
 
@@ -61,7 +57,7 @@ impl Program {
             Source::Chi2 | Source::Sample => (&[TERMS_SOURCE, include_str!("../../kernels/pass.cu")], &[pass]),
             Source::Backward => (&[TERMS_SOURCE, include_str!("../../kernels/backward.cu")], &[pass]),
         };
-        let [sine, cosine] = turn_series(self.single);
+
         let mut text = format!("typedef {} real;\n", if self.single { "float" } else { "double" });
         let counts = [
             ("WIDTHS", self.widths as usize),
@@ -76,9 +72,7 @@ impl Program {
         ];
         let counts =
             counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).map(|(name, count)| (name, format!("{count}u")));
-        for (name, value) in
-            counts.chain([("SINE", braced(sine)), ("COSINE", braced(cosine)), ("GAUSS", braced(GAUSS))])
-        {
+        for (name, value) in counts.chain([("GAUSS", format!("{GAUSS:?}").replace('[', "{").replace(']', "}"))]) {
             writeln!(text, "#define {name} {value}").expect("a string grows");
         }
         text.extend([include_str!("../../kernels/common.cuh")].iter().chain(sources).copied());

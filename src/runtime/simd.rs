@@ -181,7 +181,7 @@ pub(crate) fn reduce_turns<S: Simd>(turns: S::f64s) -> S::f64s {
 }
 
 /// Coefficients in t² of sin(2πt) / t and of cos(2πt) for |t| ≤ ½, good to 2e-15 in double and 4e-7 in single.
-pub(crate) const fn turn_series(single: bool) -> [&'static [f64]; 2] {
+const fn turn_series(single: bool) -> [&'static [f64]; 2] {
     #[rustfmt::skip]
     #[allow(clippy::approx_constant)]
     const SERIES: [[&[f64]; 2]; 2] = [
