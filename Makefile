@@ -71,6 +71,7 @@ FIND_NVRTC = for folder in "$(abspath $(VENV))"/lib/python*/site-packages/nvidia
 # The embedded engine is slow to compile, so beside FFTW it gets the integration tests alone.
 test-rust: $(VENV)/.group-nvrtc
 	$(FIND_NVRTC); $(CARGO) test --release --features capi $(FEATURES)
+	CITTERT_SIMD=baseline $(CARGO) test --release --features capi $(FEATURES) --test suite -- --quiet --skip gpu
 ifeq ($(ENGINE),fftw)
 	$(CARGO) test --release --test '*'
 else

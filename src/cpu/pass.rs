@@ -127,7 +127,9 @@ impl<T: Real> Pass<'_, T> {
             return gather::bilinear(simd, &cells, &mut taps[0], lookup);
         }
         let window = &self.step.windows[term.window as usize];
-        with_width!(T, window.width, WIDTH => gather::through_window::<S, T, WIDTH, SLOPES>(simd, window, &cells, taps, lookup));
+        with_width!(T, window.width, WIDTH => {
+            gather::through_window::<S, T, WIDTH, SLOPES>(simd, window, &cells, taps, lookup)
+        });
     }
 
     /// Fills all of `state` that a term's visibility, and with `SLOPES` its derivatives, are made of.

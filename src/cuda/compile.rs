@@ -1,14 +1,11 @@
 //! Turns the CUDA sources into machine code with NVRTC, and keeps it on disk for the next process.
 
-use std::ffi::{CStr, CString};
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use cudarc::nvrtc::{result, sys};
-
 use super::arguments::{self, Array, ImageJob, Images, PassArguments, ProfileJob, Reduction};
-use super::libraries::unusable;
+use super::libraries::started;
 use crate::error::Result;
 use crate::numerics::{ChannelEntry, GAUSS, MOST_TERMS, NODES, SUMS, TERMS, Term, WIDEST};
 use crate::runtime::simd::Real;
@@ -86,53 +83,6 @@ impl Program {
     }
 }
 
-/// The compiler's option for a device, and whether it gives machine code. For a device newer than NVRTC it gives
-/// PTX, which the driver finishes.
-fn target(architecture: i32) -> Result<(String, bool)> {
-    let mut count = 0;
-    // SAFETY: NVRTC is loaded, and the list has the length that it asked for.
-    let known = unsafe {
-        sys::nvrtcGetNumSupportedArchs(&mut count);
-        let mut known = vec![0; count as usize];
-        sys::nvrtcGetSupportedArchs(known.as_mut_ptr());
-        known
-    };
-    match known.into_iter().filter(|&known| known <= architecture).max() {
-        Some(known) if known == architecture => Ok((format!("--gpu-architecture=sm_{known}"), true)),
-        Some(older) => Ok((format!("--gpu-architecture=compute_{older}"), false)),
-        None => Err(unusable(format!(
-            "this NVRTC is too new for a GPU of architecture sm_{architecture}; use the one from CUDA 12"
-        ))),
-    }
-}
-
-fn compile(text: &str, (target, is_machine_code): &(String, bool)) -> Result<Vec<u8>> {
-    let failed = |error: result::NvrtcError| unusable(format!("NVRTC failed: {error:?}"));
-    let text = CString::new(text).expect("the sources hold no null");
-    let program = result::create_program(&text, Some(c"cittert.cu")).map_err(failed)?;
-    // SAFETY: `program` is live until it is destroyed at the end, and the image has the size that NVRTC asked for.
-    unsafe {
-        let image =
-            match result::compile_program(program, &[target, "--std=c++17", "--device-as-default-execution-space"]) {
-                Err(error) => result::get_program_log(program).map_err(failed).and_then(|log| {
-                    Err(unusable(format!(
-                        "NVRTC failed with {error:?}: {}",
-                        CStr::from_ptr(log.as_ptr()).to_string_lossy()
-                    )))
-                }),
-                Ok(()) if *is_machine_code => {
-                    let mut size = 0;
-                    sys::nvrtcGetCUBINSize(program, &mut size);
-                    let mut image = vec![0u8; size];
-                    sys::nvrtcGetCUBIN(program, image.as_mut_ptr().cast()).result().map(|()| image).map_err(failed)
-                }
-                Ok(()) => result::get_ptx(program).map(|ptx| bytemuck::cast_slice(&ptx).to_vec()).map_err(failed),
-            };
-        result::destroy_program(program).map_err(failed)?;
-        image
-    }
-}
-
 fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
@@ -162,17 +112,11 @@ fn read_or_store(file: &Path, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<
 }
 
 pub(super) fn cached(program: Program, architecture: i32) -> Result<Vec<u8>> {
-    let (text, target, [mut major, mut minor]) = (program.text(), target(architecture)?, [0; 2]);
-    // SAFETY: NVRTC is loaded, and the pointers are to live integers.
-    unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
-    match cache_folder() {
-        Some(folder) => {
-            read_or_store(&folder.join(format!("{:016x}.kernel", digest((&text, &target, major, minor)))), || {
-                compile(&text, &target)
-            })
-        }
-        None => compile(&text, &target),
-    }
+    let (_, nvrtc) = started()?;
+    let (text, target) = (program.text(), nvrtc.target(architecture)?);
+    let name = format!("{:016x}.kernel", digest((&text, &target, nvrtc.version()?)));
+    let compile = || nvrtc.compile(&text, &target);
+    cache_folder().map_or_else(compile, |folder| read_or_store(&folder.join(name), compile))
 }
 
 #[cfg(test)]
@@ -185,23 +129,27 @@ mod tests {
     #[test]
     fn nvrtc_compiles_every_kernel() {
         let folder = std::env::var_os("CITTERT_NVRTC_DIR").inspect(|folder| add_library_path(folder.into()));
-        if let Err(error) = load_nvrtc(13) {
-            assert!(folder.is_none(), "{error}");
+        let Ok(nvrtc) = load_nvrtc(13) else {
+            assert!(folder.is_none(), "CITTERT_NVRTC_DIR holds no NVRTC");
             return std::io::stderr()
                 .write_all(b"SKIPPED nvrtc_compiles_every_kernel: no NVRTC; set CITTERT_NVRTC_DIR\n")
                 .unwrap();
-        }
+        };
+        let target = nvrtc.target(90).unwrap();
         let every_width = (2..=WIDEST).step_by(2).map(|width| 1 << width).sum();
         let tables = [Source::Hankel, Source::Image, Source::Reduce].map(|source| (source, 0));
         let passes =
             [Source::Chi2, Source::Sample, Source::Backward].map(|source| [(source, 0), (source, every_width)]);
         for &(source, widths) in tables.iter().chain(passes.as_flattened()) {
             for single in [false, true] {
-                let image =
-                    compile(&Program { source, single, widths, compensated: single }.text(), &target(90).unwrap());
+                let image = nvrtc.compile(&Program { source, single, widths, compensated: single }.text(), &target);
                 assert!(image.unwrap_or_else(|error| panic!("{source:?}: {error}")).starts_with(b"\x7fELF"));
             }
         }
+        let for_a_future_gpu =
+            nvrtc.compile(&Program::new::<f64>(Source::Reduce).text(), &nvrtc.target(999).unwrap()).unwrap();
+        assert!(String::from_utf8(for_a_future_gpu).unwrap().contains(".entry reduce"));
+        assert!(nvrtc.compile("no_such_type x;", &target).unwrap_err().to_string().contains("no_such_type"));
     }
 
     #[test]

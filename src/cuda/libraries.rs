@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use cudarc::cufft;
 use cudarc::driver::{DriverError, result, sys};
-use cudarc::{cufft, nvrtc};
+use libloading::Library;
 
+use super::nvrtc::Nvrtc;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Guarded;
 
@@ -15,7 +17,8 @@ const FORKED: &str = "CUDA cannot be used in a process that was forked after it 
     start the workers with spawn, as in multiprocessing.get_context(\"spawn\")";
 
 static FOLDERS: Guarded<Vec<PathBuf>> = Guarded::new(Vec::new());
-static DEVICES: Guarded<Option<usize>> = Guarded::new(None);
+/// The number of GPUs, and the compiler for them.
+static STARTED: Guarded<Option<(usize, Nvrtc)>> = Guarded::new(None);
 /// The process that started the driver.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
@@ -50,35 +53,26 @@ pub(super) fn check_not_forked() -> Result<()> {
 }
 
 /// Opens a library for good, so that a later search by its bare name finds this copy.
-fn preload(file: &str) -> bool {
+fn preload(file: &str) -> Option<&'static Library> {
     let toolkits = std::env::var_os("CUDA_HOME").map(PathBuf::from).into_iter().chain(["/usr/local/cuda".into()]);
     let folders = FOLDERS.with(|folders| folders.clone()).into_iter().chain([PathBuf::new()]);
-    folders.chain(toolkits.map(|toolkit| toolkit.join("lib64"))).any(|folder| {
+    folders.chain(toolkits.map(|toolkit| toolkit.join("lib64"))).find_map(|folder| {
         // SAFETY: NVIDIA's libraries have no initialisers with preconditions.
-        unsafe { libloading::Library::new(folder.join(file)) }.map(std::mem::forget).is_ok()
+        unsafe { Library::new(folder.join(file)) }.ok().map(|library| &*Box::leak(Box::new(library)))
     })
 }
 
-/// Loads the newest NVRTC whose code a driver for CUDA `newest` runs, and returns its version.
-pub(super) fn load_nvrtc(newest: i32) -> Result<[i32; 2]> {
-    let install = format!("pip install \"cittert[cuda{newest}]\", or install the CUDA {newest} toolkit");
-    let found = (OLDEST_CUDA..=newest).rev().any(|major| preload(&format!("libnvrtc.so.{major}")));
-    // SAFETY: the probe only opens the library.
-    if !found || !unsafe { nvrtc::sys::is_culib_present() } {
-        return Err(unusable(format!("NVRTC was not found; {install}")));
-    }
-    let [mut major, mut minor] = [0; 2];
-    // SAFETY: the library is present, and the pointers are to live integers.
-    unsafe { nvrtc::sys::nvrtcVersion(&mut major, &mut minor) };
-    if !(OLDEST_CUDA..=newest).contains(&major) {
-        return Err(unusable(format!(
-            "the libnvrtc.so on the library path is from CUDA {major}.{minor}, which does not suit the driver; {install}"
-        )));
-    }
-    Ok([major, minor])
+/// Loads the newest NVRTC whose code a driver for CUDA `newest` runs.
+pub(super) fn load_nvrtc(newest: i32) -> Result<Nvrtc> {
+    let found = (OLDEST_CUDA..=newest).rev().find_map(|major| preload(&format!("libnvrtc.so.{major}")));
+    found.map(Nvrtc).ok_or_else(|| {
+        unusable(format!(
+            "NVRTC was not found; pip install \"cittert[cuda{newest}]\", or install the CUDA {newest} toolkit"
+        ))
+    })
 }
 
-fn start() -> Result<usize> {
+fn start() -> Result<(usize, Nvrtc)> {
     // SAFETY: the probe only opens the library.
     if !unsafe { sys::is_culib_present() } {
         return Err(unusable("no NVIDIA driver was found (libcuda.so.1); install one, or use the CPU"));
@@ -100,7 +94,8 @@ fn start() -> Result<usize> {
             version / 1000
         )));
     }
-    let [major, _] = load_nvrtc((version / 1000).min(NEWEST_CUDA))?;
+    let nvrtc = load_nvrtc((version / 1000).min(NEWEST_CUDA))?;
+    let [major, _] = nvrtc.version()?;
     // cuFFT needs nvJitLink, which pip may have put in another folder, and its number is one behind CUDA's.
     preload(&format!("libnvJitLink.so.{major}"));
     preload(&format!("libcufft.so.{}", major - 1));
@@ -110,14 +105,19 @@ fn start() -> Result<usize> {
             "cuFFT was not found; pip install \"cittert[cuda{major}]\", or install the CUDA {major} toolkit"
         )));
     }
-    Ok(result::device::get_count()? as usize)
+    Ok((result::device::get_count()? as usize, nvrtc))
 }
 
-/// The number of usable GPUs, or why there is none. A failure is not remembered, since it may be mended.
-pub(crate) fn device_count() -> Result<usize> {
+/// A failure is not remembered, since it may be mended.
+pub(super) fn started() -> Result<(usize, Nvrtc)> {
     check_not_forked()?;
-    match DEVICES.with(|devices| *devices) {
-        Some(count) => Ok(count),
-        None => start().inspect(|&count| DEVICES.with(|devices| *devices = Some(count))),
+    match STARTED.with(|started| *started) {
+        Some(started) => Ok(started),
+        None => start().inspect(|&result| STARTED.with(|started| *started = Some(result))),
     }
+}
+
+/// The number of usable GPUs, or why there is none.
+pub(crate) fn device_count() -> Result<usize> {
+    Ok(started()?.0)
 }

@@ -11,6 +11,7 @@ mod lane;
 mod layout;
 mod libraries;
 mod memory;
+mod nvrtc;
 mod pass;
 mod rows;
 mod stream;
