@@ -65,7 +65,7 @@ def draw(axes, rows, heading):
         place += 1
     axes.set_yticks(centres, rows, fontsize=8)
     axes.set(xscale="log", xlabel="milliseconds a call", title=heading, ylim=(place - 1, -1))
-    axes.set_xlim(right=30 * axes.get_xlim()[1])
+    axes.set_xlim(right=100 * axes.get_xlim()[1])
     axes.spines[["top", "right"]].set_visible(False)
 
 
