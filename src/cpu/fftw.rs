@@ -29,19 +29,20 @@ fn with_planner<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// Runs `plan` with the planner on one thread. A host that turned FFTW's threads on would otherwise have each of our
-/// short FFTs open a parallel region inside the team's, which is ten times slower.
-fn on_one_thread<R>(prefix: &str, plan: impl FnOnce() -> R) -> R {
+/// short FFTs start threads inside the team, which is ten times slower. `suffix` is FFTW's for the precision.
+fn on_one_thread<R>(suffix: &str, plan: impl FnOnce() -> R) -> R {
     use libloading::os::unix::{Library, RTLD_LAZY};
     // SAFETY: only a library that is already loaded is opened, and the two functions have these signatures. The
     // count is set only when it is above 1, which means that the host has initialised FFTW's threads.
     unsafe {
-        let open =
-            |flavour| Library::open(Some(format!("lib{prefix}_{flavour}.so.3")), RTLD_LAZY | libc::RTLD_NOLOAD).ok();
+        let open = |flavour| {
+            Library::open(Some(format!("libfftw3{suffix}_{flavour}.so.3")), RTLD_LAZY | libc::RTLD_NOLOAD).ok()
+        };
         let library = open("omp").or_else(|| open("threads")).unwrap_or_else(Library::this);
         let count =
-            library.get::<extern "C" fn() -> c_int>(format!("{prefix}_planner_nthreads").as_str()).map(|get| get());
+            library.get::<extern "C" fn() -> c_int>(format!("fftw{suffix}_planner_nthreads").as_str()).map(|get| get());
         let (Ok(count @ 2..), Ok(set)) =
-            (count, library.get::<extern "C" fn(c_int)>(format!("{prefix}_plan_with_nthreads").as_str()))
+            (count, library.get::<extern "C" fn(c_int)>(format!("fftw{suffix}_plan_with_nthreads").as_str()))
         else {
             return plan();
         };
@@ -96,7 +97,7 @@ pub(super) fn plan<T: Real>(len: usize) -> Result<Box<dyn Engine>> {
             ffi::fftw_plan_dft_1d(n, input.cast(), output.cast(), sign, flags).cast()
         }
     };
-    let handle: *mut c_void = with_planner(|| on_one_thread(if T::IS_SINGLE { "fftwf" } else { "fftw" }, make));
+    let handle: *mut c_void = with_planner(|| on_one_thread(if T::IS_SINGLE { "f" } else { "" }, make));
     assert!(!handle.is_null(), "FFTW plans every length");
     Ok(Box::new(Plan { handle, single: T::IS_SINGLE, bytes: len * size_of::<Complex<T>>() }))
 }
@@ -119,7 +120,7 @@ mod tests {
             let set = library.get::<extern "C" fn(c_int)>("fftw_plan_with_nthreads").unwrap();
             let counts = with_planner(|| {
                 set(3);
-                [on_one_thread("fftw", || count()), count()]
+                [on_one_thread("", || count()), count()]
             });
             assert_eq!(counts, [1, 3]);
         }
