@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,9 +13,12 @@ from numpy.typing import NDArray
 from .. import _convert
 from .._extras import require
 from .fits import open_fits
+from .fits_units import parsed_unit, respelt
 from .storage import naming_errors, unpacked
 
 _SQUARE = 1e-6  # headers round their pixel sizes
+_PROBE = 1e-5  # radians; a step on the sky that is short, yet far above rounding
+_NO_TURN = 1e-8  # radians; the error of a direction found with that step
 
 
 class FitsSky(NamedTuple):
@@ -49,7 +51,8 @@ def read_sky(path: str | os.PathLike[str], hdu: int | str | None, blank: float |
             raise ValueError(f"the file has {len(pixels)} channels; read it with Cube.from_fits")
         frequency = _frequencies(wcs, len(pixels)) if cube else None
         sky = _oriented(pixels, wcs, sky_axes, frequency)
-        sky.pixels[...] *= _to_jansky_per_pixel(hdus, image.header, sky.pixel_size, len(pixels))[:, None, None]
+        factors = _to_jansky_per_pixel(hdus, image.header, wcs, sky.pixel_size, len(pixels))
+        sky.pixels[...] *= factors[:, None, None]
         missing = np.isnan(sky.pixels)
         if blank is None and missing.any():
             raise ValueError(f"{np.count_nonzero(missing)} pixels are blank (NaN); pass blank=0 to take them as empty")
@@ -70,6 +73,8 @@ def _find_image(hdus: Any, wanted: int | str | None) -> Any:
 
 def _coordinates(header: Any) -> Any:
     wcs = require("astropy.wcs", "files")
+    header = header.copy()
+    header.update({card: respelt(unit) for card, unit in header["CUNIT*"].items() if isinstance(unit, str)})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", wcs.FITSFixedWarning)  # notes on dates and spellings that it has put right
         return wcs.WCS(header)
@@ -99,13 +104,17 @@ def _planes(image: Any, wcs: Any, sky_axes: list[int]) -> NDArray[Any]:
     kept = [axis for axis in (wcs.wcs.spec, *reversed(sky_axes)) if axis >= 0]
     for axis, length in enumerate(data.shape):
         if wcs.wcs.ctype[axis] == "STOKES" and length > 1:
-            planes = np.flatnonzero(np.rint(wcs.sub([axis + 1]).wcs_pix2world(np.arange(length), 0)[0]) == 1)
-            if planes.size != 1:
-                raise ValueError("none of the planes of the STOKES axis is Stokes I")
-            data = data.take(planes, axis)
+            data = data.take([_stokes_i(wcs, axis, length)], axis)
         elif axis not in kept and length > 1:
             raise ValueError(f"axis {axis + 1} has {length} planes, but CTYPE{axis + 1} is not spectral or STOKES")
     return np.reshape(np.moveaxis(data, kept, range(len(kept))), (-1, data.shape[kept[-2]], data.shape[kept[-1]]))
+
+
+def _stokes_i(wcs: Any, axis: int, length: int) -> int:
+    planes = np.flatnonzero(np.rint(wcs.sub([axis + 1]).wcs_pix2world(np.arange(length), 0)[0]) == 1)
+    if planes.size != 1:
+        raise ValueError("none of the planes of the STOKES axis is Stokes I")
+    return int(planes[0])
 
 
 def _frequencies(wcs: Any, channels: int) -> NDArray[np.float64]:
@@ -125,6 +134,7 @@ def _oriented(pixels: NDArray[Any], wcs: Any, sky_axes: list[int], frequency: ND
     radians = np.array([wcs.wcs.cunit[axis].to("rad") for axis in sky_axes])
     # The columns are the steps east and north for one step in x and one in y.
     steps = wcs.pixel_scale_matrix[np.ix_(sky_axes, sky_axes)] * radians[:, None]
+    unflipped = steps
     x, y = wcs.wcs.crpix[sky_axes] - 1
     rows, columns = pixels.shape[1:]
     if steps[1, 1] < 0:
@@ -139,35 +149,65 @@ def _oriented(pixels: NDArray[Any], wcs: Any, sky_axes: list[int], frequency: ND
         np.array(pixels, np.float64, order="C"),
         float(height),
         frequency,
-        rotation=float(np.arctan2(steps[0, 1], steps[1, 1])),
+        rotation=float(np.arctan2(steps[0, 1], steps[1, 1])) + _turn_of_projection(wcs, sky_axes, unflipped),
         east=float((x - columns // 2) * height),
         north=float((rows // 2 - y) * height),
     )
 
 
-def _to_jansky_per_pixel(hdus: Any, header: Any, pixel_size: float, channels: int) -> NDArray[np.float64]:
+def _turn_of_projection(wcs: Any, sky_axes: list[int], steps: NDArray[np.float64]) -> float:
+    """The angle from north to the projection's y axis, towards east, which LONPOLE and LATPOLE set."""
+    if not wcs.has_celestial:
+        return 0.0
+    ends = np.array([wcs.wcs.crpix] * 2)
+    ends[:, sky_axes] += np.outer([-1, 1], np.linalg.solve(steps, [0, _PROBE]))
+    ra, dec = np.radians(wcs.wcs_pix2world(ends, 1)[:, sky_axes].T)
+    ra0, dec0 = np.radians(wcs.wcs.crval[sky_axes])
+    east = np.cos(dec) * np.sin(ra - ra0)
+    north = np.sin(dec) * np.cos(dec0) - np.cos(dec) * np.sin(dec0) * np.cos(ra - ra0)
+    turn = float(np.arctan2(east[1] - east[0], north[1] - north[0]))
+    return turn if abs(turn) > _NO_TURN else 0.0
+
+
+def _to_jansky_per_pixel(hdus: Any, header: Any, wcs: Any, pixel_size: float, channels: int) -> NDArray[np.float64]:
     """The factor for each channel."""
     units = require("astropy.units", "files")
     written = str(header.get("BUNIT", ""))
-    text = re.sub(r"(?i)\b(beam|pix(el)?|sr|arcsec)(?![a-z])", lambda word: word[0].lower(), written)
-    unit = units.Unit(re.sub(r"(?i)\bjy\b", "Jy", text), parse_strict="silent")
+    unit = parsed_unit("BUNIT", written)
     if unit.is_equivalent(units.Jy / units.pix):
         return np.full(channels, unit.to(units.Jy / units.pix))
     if unit.is_equivalent(units.Jy / units.sr):
         return np.full(channels, unit.to(units.Jy / units.sr) * pixel_size**2)
     if unit.is_equivalent(units.Jy / units.beam):
-        return np.asarray(unit.to(units.Jy / units.beam) * pixel_size**2 / _beam_areas(hdus, header, channels))
+        return np.asarray(unit.to(units.Jy / units.beam) * pixel_size**2 / _beam_areas(hdus, header, wcs, channels))
     raise ValueError(f"BUNIT is {repr(written) if written else 'missing'}; expected Jy/pixel, Jy/beam or Jy/sr")
 
 
-def _beam_areas(hdus: Any, header: Any, channels: int) -> NDArray[np.float64]:
+def _beam_areas(hdus: Any, header: Any, wcs: Any, channels: int) -> NDArray[np.float64]:
     """In steradians, for each channel."""
-    if "BEAMS" in hdus:  # CASA's table of one beam to a channel, in arcsec
-        beams = hdus["BEAMS"].data
-        beams = beams[beams["POL"] == 0]
-        widths = np.array([beams["BMAJ"], beams["BMIN"]], np.float64)[:, np.argsort(beams["CHAN"])] / 3600
+    if "BEAMS" in hdus:
+        widths = _tabulated_beams(hdus["BEAMS"], wcs)
     else:
         widths = np.outer([header.get("BMAJ", 0.0), header.get("BMIN", 0.0)], np.ones(channels))
     if widths.shape[1] != channels or not (widths > 0).all():
         raise ValueError("BUNIT is per beam, but neither BMAJ and BMIN nor a BEAMS table gives each channel's beam")
     return np.asarray(np.pi / (4 * np.log(2)) * np.radians(widths).prod(axis=0))
+
+
+def _tabulated_beams(table: Any, wcs: Any) -> NDArray[np.float64]:
+    """In degrees, the two widths for each channel of Stokes I, from CASA's table."""
+    if missing := {"BMAJ", "BMIN", "CHAN", "POL"} - {name.upper() for name in table.columns.names}:
+        raise ValueError(f"the BEAMS table has no column {', '.join(sorted(missing))}")
+    plane = 0
+    for axis, length in enumerate(wcs.pixel_shape):
+        if wcs.wcs.ctype[axis] == "STOKES" and length > 1:
+            plane = _stokes_i(wcs, axis, length)
+    beams = table.data[table.data["POL"] == plane]
+    widths = []
+    for name in ("BMAJ", "BMIN"):
+        written = table.columns[name].unit or "arcsec"
+        unit = parsed_unit(name, written)
+        if not unit.is_equivalent("arcsec"):
+            raise ValueError(f"{name} in the BEAMS table is in {written!r}, which is not an angle")
+        widths.append(beams[name].astype(np.float64) * unit.to("arcsec") / 3600)
+    return np.array(widths)[:, np.argsort(beams["CHAN"])]

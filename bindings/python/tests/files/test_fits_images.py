@@ -58,6 +58,18 @@ LAYOUTS = {
     | {"CD2_1": 0.8 * STEP, "CD2_2": -0.6 * STEP},
     "arcsec": {"CUNIT1": "arcsec", "CUNIT2": "arcsec", "CDELT1": -0.05, "CDELT2": 0.05}
     | {"CRVAL1": 60 * 3600.0, "CRVAL2": -30 * 3600.0},
+    "LONPOLE": {"LONPOLE": 150.0, "CRPIX1": 2.0},
+    "LONPOLE, mirrored and rotated": {"LONPOLE": 20.0, "CDELT2": -STEP, "CROTA2": 25.0},
+    "LONPOLE as PV1_3": {"PV1_3": 0.0},
+    "LONPOLE, cylindrical": {"CTYPE1": "RA---CAR", "CTYPE2": "DEC--CAR", "LONPOLE": 150.0},
+    "LATPOLE": {"CTYPE1": "RA---CAR", "CTYPE2": "DEC--CAR", "LONPOLE": 150.0, "LATPOLE": -90.0},
+    "LONPOLE, Dec first": {
+        "CTYPE1": "DEC--SIN",
+        "CRVAL1": -30.0,
+        "CTYPE2": "RA---SIN",
+        "CRVAL2": 60.0,
+        "LONPOLE": 70.0,
+    },
     "Dec first": {"CTYPE1": "DEC--SIN", "CRVAL1": -30.0, "CTYPE2": "RA---SIN", "CRVAL2": 60.0},
 }
 
@@ -74,18 +86,26 @@ def test_every_pixel_lands_where_the_header_puts_it(write, changes, geometry):
     ("changes", "factor"),
     [
         ({"BUNIT": "JY/PIXEL"}, 1),
+        ({"BUNIT": "UJY/ARCSEC**2"}, 1e-6 * 0.05**2),
+        ({"BUNIT": "JY/DEG2"}, STEP**2),
         ({"BUNIT": "Jy/sr"}, PIXEL**2),
         ({"BUNIT": "MJy sr-1"}, 1e6 * PIXEL**2),
         ({"BUNIT": "mJy/arcsec2"}, 1e-3 * 0.05**2),
         ({"BUNIT": "JY/BEAM"} | BEAM, 1 / PIXELS_PER_BEAM),
         ({"CTYPE1": None, "CTYPE2": None, "CUNIT1": "deg", "CUNIT2": "deg"}, 1),
         (axis(3, "FREQ", 2e11, 1e9), 1),
+        ({"CUNIT1": "MAS", "CUNIT2": "ARCSEC", "CDELT1": -50, "CDELT2": 0.05}, 1),
     ],
 )
 def test_units(write, changes, factor):
     image = ct.Image.from_fits(write(changes))
     np.testing.assert_allclose(image.pixels, PIXELS * factor)
     assert (image.pixel_size, image.origin) == (pytest.approx(PIXEL), "lower")
+
+
+@pytest.mark.parametrize("projection", ["---SIN", "---TAN", "---NCP", "---CAR", "---GLS", ""])
+def test_the_default_pole_turns_nothing(write, projection):
+    assert ct.Image.from_fits(write({"CTYPE1": f"RA{projection}", "CTYPE2": f"DEC{projection[1:]}"})).pa == 0
 
 
 @pytest.mark.parametrize("dtype", [">f4", ">i2"])
@@ -124,6 +144,43 @@ def test_each_row_sees_the_plane_at_its_frequency(write, changes, frequencies):
     np.testing.assert_allclose(found, expected, atol=3e-6 * PIXELS.sum())
 
 
+@pytest.mark.parametrize(
+    ("kind", "unit", "first"),
+    [("VRAD", "m/s", 5e3), ("VOPT", "km/s", 5), ("VELO", "km s-1", 5), ("FREQ", "MHz", 2e5), ("WAVE", "mm", 1.3)],
+)
+def test_a_spectral_unit_in_any_letter_case(write, kind, unit, first):
+    cards = axis(3, kind, first, first / 100) | {"RESTFRQ": 230e9}
+    expected, *others = (
+        ct.Cube.from_fits(write(cards | {"CUNIT3": spelt}, np.array([PIXELS] * 2))).frequency
+        for spelt in (unit, unit.upper(), unit.lower())
+    )
+    assert 1e11 < expected[0] < 3e11
+    np.testing.assert_array_equal(others, [expected] * 2)
+
+
+def beam_table(unit, major, minor, planes=(0,)):
+    columns = [fits.Column(name, "D", unit, array=widths) for name, widths in (("BMAJ", major), ("BMIN", minor))]
+    columns += [fits.Column("CHAN", "J", array=[0] * len(planes)), fits.Column("POL", "J", array=planes)]
+    return fits.BinTableHDU.from_columns(columns, name="BEAMS")
+
+
+@pytest.mark.parametrize(("unit", "size"), [("arcsec", 1), ("deg", 3600), ("DEGREES", 3600), ("MAS", 1e-3)])
+def test_the_unit_of_a_table_of_beams(write, unit, size):
+    path = write({"BUNIT": "Jy/beam"}, PIXELS, [beam_table(unit, [0.3 / size], [0.2 / size])])
+    np.testing.assert_allclose(ct.Image.from_fits(path).pixels * PIXELS_PER_BEAM, PIXELS)
+
+
+def test_beams_that_are_not_angles(write):
+    with pytest.raises(ValueError, match="BMAJ in the BEAMS table is in 'pixel'"):
+        ct.Image.from_fits(write({"BUNIT": "Jy/beam"}, PIXELS, [beam_table("pixel", [6], [4])]))
+
+
+def test_the_beam_is_that_of_stokes_i(write):
+    beams = beam_table("arcsec", [0.6, 0.3], [0.2, 0.2], planes=[0, 1])
+    path = write(axis(3, "STOKES", 2, -1) | {"BUNIT": "Jy/beam"}, np.array([-PIXELS, PIXELS]), [beams])
+    np.testing.assert_allclose(ct.Image.from_fits(path).pixels * PIXELS_PER_BEAM, PIXELS)
+
+
 def test_a_beam_for_each_channel(write):
     from astropy.table import Table
 
@@ -138,6 +195,7 @@ def test_a_beam_for_each_channel(write):
     ("kind", "changes", "planes", "message"),
     [
         (ct.Image, {"BUNIT": None}, 1, "BUNIT is missing"),
+        (ct.Image, {"BUNIT": "MJY/SR"}, 1, "could be milli or mega"),
         (ct.Image, {"BUNIT": "K"}, 1, "BUNIT is 'K'"),
         (ct.Image, {"BUNIT": "Jy/beam"}, 1, "BMAJ and BMIN"),
         (ct.Image, {"CDELT2": 2 * STEP}, 1, r"not square \(0.05 by 0.1 arcsec"),
