@@ -12,25 +12,26 @@ from numpy.typing import NDArray
 from .._visibilities import Visibilities
 from . import units as known
 from .storage import COMPRESSORS
-from .text_header import LOWEST_BARE_FREQUENCY, Header, find_header, given_header, named_columns, stated_wavelengths
+from .text_astropy import DescribedTable, described_format
+from .text_header import Header, without_labels
+from .text_remarks import refuse_doubtful_units
 from .text_rows import TextTable
-from .units import SPEED_OF_LIGHT, BaselineUnit
+from .text_wavelength import stated_wavelengths
+from .units import LOWEST_BARE_FREQUENCY, SPEED_OF_LIGHT, BaselineUnit, same_wavelength
 
+Table = TextTable | DescribedTable
 Floats = NDArray[np.float64]
 
 _TITLE = "cittert visibilities, format 1"
-# Headers round their wavelengths. Two values further apart than this are not the same one.
-_SAME_WAVELENGTH = 0.01
 
 
 def read_text(
     path: Path, units: str | None, wavelength: float | None, columns: str | Sequence[str] | None
 ) -> Visibilities:
-    table = TextTable(path)
-    header = find_header(table.preamble, table.layout) if columns is None else given_header(columns, table.layout)
+    format_name = described_format(path)
+    table = TextTable(path) if format_name is None else DescribedTable(path, format_name)
+    header, values = table.read(columns)
     baseline_units = [_baseline_unit(header, role, units) for role in "uv"]
-    values = table.values(header)
-    _refuse_second_table(table)
 
     with np.errstate(all="ignore"):  # what overflows is reported below, with its line
         weights = _weights(table, header, values)
@@ -38,6 +39,7 @@ def read_text(
         frequency = _frequency(table, header, values, known.wavelength_in_metres(wavelength), needed=in_metres)
         u, v = (unit.to_wavelengths(values[role], frequency) for role, unit in zip("uv", baseline_units, strict=True))
         vis = _vis(header, values)
+    refuse_doubtful_units(without_labels(table.remarks, header), header, units)
     for name, column in (("u", u), ("v", v), ("the visibility", vis)):
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
     return Visibilities(u, v, vis, weights, frequency)
@@ -58,7 +60,7 @@ def write_text(path: Path, data: Visibilities) -> None:
         np.savetxt(file, rows, fmt="%.16e", header="\n".join(header))
 
 
-def _require(table: TextTable, good: NDArray[np.bool_], fault: str) -> None:
+def _require(table: Table, good: NDArray[np.bool_], fault: str) -> None:
     if not good.all():
         raise ValueError(f"line {table.line_of(int(np.argmin(good)))}: {fault}")
 
@@ -108,11 +110,11 @@ def _flux_scale(header: Header, role: str, scales: Mapping[str, float] = known.J
     return _scale(header, role, scales, stated=any(unit in in_use for unit, scale in others if scale != 1))
 
 
-def _weights(table: TextTable, header: Header, values: dict[str, Floats]) -> Floats:
+def _weights(table: Table, header: Header, values: dict[str, Floats]) -> Floats:
     flagged = np.zeros(len(values["u"]), bool)
     if "flag" in values:
         flagged = values["flag"] == 1
-        _require(table, flagged | (values["flag"] == 0), "a flag must be 0 (good) or 1 (flagged)")
+        _require(table, flagged | (values["flag"] == 0), "a flag must be 0 (good) or 1 (flagged), or False or True")
     if "weight" in values:
         weights = values["weight"] * _flux_scale(header, "weight", known.INVERSE_SQUARE_JANSKYS)
         _require(table, flagged | (np.isfinite(weights) & (weights >= 0)), "the weight is negative or not finite")
@@ -123,31 +125,31 @@ def _weights(table: TextTable, header: Header, values: dict[str, Floats]) -> Flo
 
 
 def _frequency(
-    table: TextTable, header: Header, values: dict[str, Floats], given: float | None, needed: bool
+    table: Table, header: Header, values: dict[str, Floats], given: float | None, needed: bool
 ) -> Floats | float | None:
     """In Hz: from a column, else from the caller, else from the header."""
     frequency = _frequency_column(table, header, values)
     if frequency is not None:
         if given is not None:
-            _require(table, _agree(SPEED_OF_LIGHT / frequency, given), f"the row contradicts wavelength={given:g}")
+            _require(
+                table, same_wavelength(SPEED_OF_LIGHT / frequency, given), f"the row contradicts wavelength={given:g}"
+            )
         return frequency
 
-    statements = [(line, value) for line in table.preamble + table.later_comments for value in stated_wavelengths(line)]
+    statements = stated_wavelengths(table.remarks)
     wavelength, source = given, "wavelength="
     for line, value in statements:
         if value is not None and wavelength is None:
-            wavelength, source = value, f"line {line.number}"
-        elif value is not None and wavelength is not None and not _agree(value, wavelength):
-            raise ValueError(
-                f"line {line.number} gives a wavelength of {value:g} m, but {source} gives {wavelength:g} m"
-            )
+            wavelength, source = value, f"line {line}"
+        elif value is not None and wavelength is not None and not same_wavelength(value, wavelength):
+            raise ValueError(f"line {line} gives a wavelength of {value:g} m, but {source} gives {wavelength:g} m")
     if wavelength is None and needed:
-        doubt = f"line {statements[0][0].number} gives it in no clear unit" if statements else "the table omits it"
+        doubt = f"line {statements[0].line} gives it in no clear unit" if statements else "the table omits it"
         raise ValueError(f"u and v are lengths, so the wavelength is needed, and {doubt}; pass wavelength= in metres")
     return None if wavelength is None else SPEED_OF_LIGHT / wavelength
 
 
-def _frequency_column(table: TextTable, header: Header, values: dict[str, Floats]) -> Floats | None:
+def _frequency_column(table: Table, header: Header, values: dict[str, Floats]) -> Floats | None:
     if "frequency" in values:
         frequency = values["frequency"] * _scale(header, "frequency", known.HERTZ)
         if not _unit(header, "frequency"):
@@ -158,18 +160,3 @@ def _frequency_column(table: TextTable, header: Header, values: dict[str, Floats
         return None
     _require(table, np.isfinite(frequency) & (frequency > 0), "the frequency or wavelength is not a positive number")
     return frequency
-
-
-def _agree(wavelength: Floats | float, other: float) -> NDArray[np.bool_]:
-    return np.asarray(np.abs(wavelength - other) <= _SAME_WAVELENGTH * other)
-
-
-def _refuse_second_table(table: TextTable) -> None:
-    """Tables joined end to end are one table only if their headers say the same."""
-    above = [named_columns(line.text, table.layout) for line in table.preamble]
-    wavelengths = [value for line in table.preamble for value in stated_wavelengths(line)]
-    for line in table.later_comments:
-        columns = named_columns(line.text, table.layout)
-        other_wavelength = bool(wavelengths) and not set(stated_wavelengths(line)) <= set(wavelengths)
-        if other_wavelength or (columns is not None and columns not in above):
-            raise ValueError(f"line {line.number} starts a table with another header; read each alone and join them")

@@ -1,13 +1,14 @@
-"""What the lines above a text table say: the columns' names and units, and the wavelength."""
+"""What the lines above a text table say: the columns' names and units."""
 
 from __future__ import annotations
 
 import csv
+import json
 import re
 from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
-from .units import HERTZ, METRES, SPEED_OF_LIGHT, WAVELENGTHS, canonical
+from .units import METRES, WAVELENGTHS, canonical, same_unit
 
 
 class Line(NamedTuple):
@@ -28,20 +29,23 @@ class Layout(NamedTuple):
 
 
 class Column(NamedTuple):
-    role: str | None  # a key of _NAMES, or None for a column that is not used
+    role: str | None  # a key of NAMES, or None for a column that is not used
     unit: str  # as written; empty if there is none
 
 
 class Header(NamedTuple):
     columns: list[Column]
     source: str  # where the names came from, for messages
+    names_line: int = 0  # 0 if no line of the file names the columns
     last_line: int = 0
 
 
-_NAMES = {
+NAMES = {
     "u": r"u|uu|ucoord",
     "v": r"v|vv|vcoord",
     "w": r"w",
+    "uwave": r"uwave",
+    "vwave": r"vwave",
     "real": r"(v|vis)?(re|real)(v|vis|part)?",
     "imaginary": r"(v|vis)?(im|imag|imaginary)(v|vis|part)?",
     "amplitude": r"(i|vis)?amp(litude)?",
@@ -53,26 +57,17 @@ _NAMES = {
     "flag": r"flag(s|ged)?",
 }
 _UNUSED = Column(None, "")
-_STANDARD = ["u", "v", "real", "imaginary", "weight"]
-_UVPLOT = [*_STANDARD, "frequency", None]
+STANDARD_ORDER = ["u", "v", "real", "imaginary", "weight"]
+_UVPLOT = [*STANDARD_ORDER, "frequency", None]
 
 _BRACKETS = r"\[([^\]]*)\]|\(([^)]*)\)"
 _WORD = re.compile(rf"[^\s,;\"\[(]+(?:\s*(?:{_BRACKETS}))*")
 # A sentence or a label may stand before the names: "Columns [units] are: u [m], ...".
 _LEAD_IN = re.compile(r".*(?::|\.\s)|\W*columns?\b(?:\s*=)?", re.IGNORECASE)
-_NUMBER = r"(?P<value>(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)(?![\d.]|e[+-]?\d|,\d)"
-_STATEMENT = re.compile(
-    rf"(?:^|[,;\t])[\s#\"]*(?:(?:mean|observing|central)\s)?(?P<name>{_NAMES['wavelength']}|{_NAMES['frequency']})"
-    rf"(?:\s*[\[(](?P<before>[^\])]*)[\])])?[=:,;\s\"]+{_NUMBER}\s*[\[(]?(?P<after>[^\W\d]*)",
-    re.IGNORECASE,
-)
-_BARE_NUMBER = re.compile(rf"[\s#\"]*{_NUMBER}[\s,;\"]*", re.IGNORECASE)
 # Matching takes a time that grows as the square of a line's length.
-_LONGEST_HEADER = 2000
-# A bare number above this could as well be in millimetres.
-_LONGEST_BARE_WAVELENGTH = 0.1
-# A bare number below this could as well be in megahertz or gigahertz.
-LOWEST_BARE_FREQUENCY = 1e6
+LONGEST_HEADER = 2000
+_ADVICE = 'correct it, or name the columns as in columns="u v re im weight"'
+_NO_UNIT = ("", "none", "null", "n/a")
 
 
 def split(text: str, delimiter: str | None) -> list[str]:
@@ -89,17 +84,17 @@ def find_header(lines: Sequence[Line], layout: Layout) -> Header:
     """The last of `lines` that names the columns or, if none does, the standard order."""
     problem = None
     for index, line in reversed(list(enumerate(lines))):
-        if columns := named_columns(line.text, layout):
+        if columns := _json_columns(line) or named_columns(line.text, layout):
             try:
-                header = _checked(Header(columns, f"line {line.number}", line.number), layout)
+                header = _checked(Header(columns, f"line {line.number}", line.number, line.number), layout)
             except ValueError as error:  # perhaps only a sentence about the columns, with the names above it
                 problem = problem or error
             else:
-                return _with_unit_row(header, lines[index + 1 :], layout.delimiter)
+                return _with_unit_row(header, lines[index + 1 :], layout)
     if problem is not None:
-        raise ValueError(f'{problem}; correct it, or name the columns as in columns="u v re im weight"')
+        raise ValueError(f"{problem}; {_ADVICE}")
     from_uvplot = layout.filled == len(_UVPLOT) and any(_is_json(line.text) for line in lines)
-    if layout.filled != len(_STANDARD) and not from_uvplot:
+    if layout.filled != len(STANDARD_ORDER) and not from_uvplot:
         raise ValueError(
             f"line {layout.line} has {layout.filled} columns and no header names them; expected u, v, Re, Im and "
             'weight, or names for all of them, as in columns="u v w re im weight"'
@@ -110,19 +105,38 @@ def find_header(lines: Sequence[Line], layout: Layout) -> Header:
 def given_header(names: str | Sequence[str], layout: Layout) -> Header:
     """The header that the caller's `columns=` stands for."""
     words = _words(names) if isinstance(names, str) else names
-    return _checked(Header([_column(word) for word in words], "columns="), layout)
+    return _checked(Header([labelled_column(word) for word in words], "columns="), layout)
+
+
+def described_header(names: Sequence[str], units: Sequence[str], source: str, layout: Layout) -> Header:
+    """The header of a format that lists names and units. Five names that say nothing stand for the standard order."""
+    columns = [labelled_column(name) for name in names]
+    if len(names) == len(STANDARD_ORDER) and all(name[-1:].isdigit() for name in names) and not _roles(columns):
+        columns = [Column(role, "") for role in STANDARD_ORDER]
+    try:
+        return _checked(Header(_with_units(columns, units, source), source), layout)
+    except ValueError as error:
+        raise ValueError(f"{error}; {_ADVICE}") from None
+
+
+def without_labels(lines: Sequence[Line], header: Header) -> list[Line]:
+    """What is left of `lines` once the names that `header` was read from are taken out."""
+    return [
+        Line(number, text[: text.rfind(_without_lead_in(text))] if number == header.names_line else text)
+        for number, text in lines
+    ]
 
 
 def named_columns(text: str, layout: Layout) -> list[Column] | None:
     """The columns that a line names, or None if it does not read as a list of columns."""
     if _is_json(text):
         return None
-    text = text[-_LONGEST_HEADER:]
+    text = text[-LONGEST_HEADER:]
     first, *rest = split(text.rstrip(",; \t\n"), layout.delimiter or "\t") or [""]
     # "# Columns:" in a cell of its own is not a column, though an empty cell is one.
     labels = [_without_lead_in(first), *rest] if _without_lead_in(first) or not first else rest
-    cells = [_column(label) for label in labels]
-    words = [_column(word) for word in _words(_without_lead_in(text))]
+    cells = [labelled_column(label) for label in labels]
+    words = [labelled_column(word) for word in _words(_without_lead_in(text))]
     # Cells may be empty or hold spaces, but a header need not use the same delimiter as its rows.
     columns = max(cells, words, key=lambda found: (len(_roles(found)), layout.suits(found)))
     roles = [column.role for column in columns]
@@ -130,29 +144,25 @@ def named_columns(text: str, layout: Layout) -> list[Column] | None:
     return columns if len(_roles(columns)) >= 3 or (has_u_beside_v and layout.suits(columns)) else None
 
 
-def stated_wavelengths(line: Line) -> list[float | None]:
-    """In metres, each wavelength or frequency that a line states; None for one whose unit is in doubt."""
-    if bare := _BARE_NUMBER.fullmatch(line.text):
-        return [_in_metres("wavelength", float(bare["value"]), "")] if line.number == 1 else []
-    return [
-        _in_metres(_column(found["name"]).role, float(found["value"]), found["before"] or found["after"])
-        for found in _STATEMENT.finditer(line.text[:_LONGEST_HEADER])
-    ]
-
-
-def _in_metres(role: str | None, value: float, unit: str) -> float | None:
-    unit = canonical(unit)
-    if not 0 < value < float("inf"):
-        return None
-    if role == "wavelength" and (unit in METRES or (not unit and value < _LONGEST_BARE_WAVELENGTH)):
-        return value * METRES.get(unit, 1.0)
-    if role == "frequency" and (unit in HERTZ or (not unit and value >= LOWEST_BARE_FREQUENCY)):
-        return SPEED_OF_LIGHT / (value * HERTZ.get(unit, 1.0))
-    return None
-
-
 def _is_json(text: str) -> bool:
     return text.lstrip('# \t"').startswith("{")
+
+
+def _json_columns(line: Line) -> list[Column] | None:
+    """The columns that uvplot's line of JSON lists, with their units."""
+    try:
+        entries = json.loads(line.text.lstrip("# \t")) if _is_json(line.text) else {}
+    except json.JSONDecodeError:
+        return None
+    if not isinstance(entries, dict) or not isinstance(entries.get("columns"), list):
+        return None
+    columns = [labelled_column(str(name)) for name in entries["columns"]]
+    roles, units = [column.role for column in columns], entries.get("units", [""] * len(columns))
+    if isinstance(units, list) and len(units) == len(columns) - 1 and roles == _UVPLOT:
+        units = units[:3] + units[2:]  # uvplot lists one unit for Re and Im together
+    if not isinstance(units, list) or len(units) != len(columns):
+        raise ValueError(f"line {line.number} does not list one unit for each of its columns; {_ADVICE}")
+    return _with_units(columns, [str(unit) for unit in units], f"line {line.number}")
 
 
 def _without_lead_in(text: str) -> str:
@@ -168,7 +178,7 @@ def _roles(columns: Sequence[Column]) -> set[str]:
     return {column.role for column in columns if column.role}
 
 
-def _column(label: str) -> Column:
+def labelled_column(label: str) -> Column:
     """Understand a label such as "u", "Re(V) [Jy]", "U(lambda)" or "u_m"."""
     notes = ["".join(groups).strip() for groups in re.findall(_BRACKETS, label)]
     units = [note for note in notes if note.casefold() not in ("v", "vis")]
@@ -177,14 +187,14 @@ def _column(label: str) -> Column:
     if not units and (suffixed := re.fullmatch(r"(.+?)\s*[_/ ]\s*(\S+)", name)):
         readings.append((suffixed[1], "" if suffixed[2].casefold() == "obs" else suffixed[2]))
     for name, unit in readings:
-        for role, pattern in _NAMES.items():
+        for role, pattern in NAMES.items():
             if re.fullmatch(pattern, re.sub(r"[\s_]", "", name.casefold())):
                 return Column(role, unit)
     return _UNUSED
 
 
 def _checked(header: Header, layout: Layout) -> Header:
-    columns = _with_w_resolved(header.columns)
+    columns = _with_w_resolved(_with_uwave_resolved(header.columns))
     if not layout.suits(columns):
         raise ValueError(f"{header.source} names {len(columns)} columns, but line {layout.line} has {layout.filled}")
     columns = columns + [_UNUSED] * (layout.width - len(columns))
@@ -197,6 +207,17 @@ def _checked(header: Header, layout: Layout) -> Header:
         if roles.count(role) != 1:
             raise ValueError(f"{header.source} names {'more than one' if role in roles else 'no'} {role} column")
     return header._replace(columns=[column if column.role in used else _UNUSED for column in columns])
+
+
+def _with_uwave_resolved(columns: list[Column]) -> list[Column]:
+    """Read plotms's Uwave and Vwave as u and v in wavelengths, unless those have columns of their own."""
+    if _roles(columns) & {"u", "v"}:
+        return columns
+    baselines = {"uwave": "u", "vwave": "v"}
+    return [
+        Column(baselines[column.role], column.unit or "lambda") if column.role in baselines else column
+        for column in columns
+    ]
 
 
 def _with_w_resolved(columns: list[Column]) -> list[Column]:
@@ -215,14 +236,27 @@ def _is_baseline_unit(unit: str) -> bool:
     return canonical(unit) in METRES | WAVELENGTHS
 
 
-def _with_unit_row(header: Header, below: Sequence[Line], delimiter: str | None) -> Header:
+def _with_unit_row(header: Header, below: Sequence[Line], layout: Layout) -> Header:
     """Take the units from a row of their own under the names, if there is one."""
-    if not below:
+    row = next((line for line in below if any(map(str.isalnum, line.text))), None)
+    if row is None:
         return header
-    cells = split(below[0].text.lstrip("# "), delimiter)
-    units = [cell.strip("[]()-") for cell in cells] + [""] * len(header.columns)
-    pairs = list(zip(header.columns, units, strict=False))
-    if not all(_is_baseline_unit(unit) for column, unit in pairs if column.role in ("u", "v")):
+    cells = split(row.text.lstrip("# "), layout.delimiter)
+    units = [cell.strip("[]()-–—") for cell in cells] + [""] * len(header.columns)
+    of_baselines = [unit for column, unit in zip(header.columns, units, strict=False) if column.role in ("u", "v")]
+    # Only a full row shows which columns the units are for when u and v have none.
+    if not all(_is_baseline_unit(unit) or (unit.lower() in _NO_UNIT and layout.suits(cells)) for unit in of_baselines):
         return header
-    columns = [Column(column.role, column.unit or unit) for column, unit in pairs]
-    return Header(columns, f"line {below[0].number}", below[0].number)
+    source = f"line {row.number}"
+    return header._replace(columns=_with_units(header.columns, units, source), source=source, last_line=row.number)
+
+
+def _with_units(columns: Sequence[Column], units: Sequence[str], source: str) -> list[Column]:
+    """Add units that are listed apart from the names."""
+    merged = []
+    for (role, in_name), listed in zip(columns, units, strict=False):
+        unit = "" if listed.lower() in _NO_UNIT else listed
+        if role and in_name and unit and not same_unit(in_name, unit):
+            raise ValueError(f"{source} gives the {role} column the unit {unit}, but its name says {in_name}")
+        merged.append(Column(role, in_name or unit))
+    return merged

@@ -6,12 +6,16 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _convert
 
 SPEED_OF_LIGHT = 299_792_458.0
 _LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
+# A bare number below this could as well be in megahertz or gigahertz.
+LOWEST_BARE_FREQUENCY = 1e6
+# Headers round their wavelengths. Two values further apart than this are not the same one.
+_SAME_WAVELENGTH = 0.01
 
 METRES = {"m": 1.0, "km": 1e3, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "micron": 1e-6}
 # Letter case is ignored, so of "milli" and "mega" each table holds the one that is in use.
@@ -25,8 +29,10 @@ _SPELLINGS = [
     (r"[\s^*{}$\\]", ""),
     (r"λ|wavelengths?|lambdas|lam$", "lambda"),
     (r"met(re|er)s?", "m"),
+    (r"janskys?|janskies", "jy"),
     (r"^kilo-?", "k"),
-    (r"^μ|^micro(?=m|jy)", "u"),
+    (r"^milli-?(?=m|jy)|^mega-?(?=lambda|hz)", "m"),
+    (r"^μ|^micro-?(?=m|jy)", "u"),
     (r"⁻", "-"),
     (r"²", "2"),
 ]
@@ -38,6 +44,12 @@ def canonical(unit: str) -> str:
     for pattern, replacement in _SPELLINGS:
         unit = re.sub(pattern, replacement, unit)
     return unit
+
+
+def same_unit(first: str, second: str) -> bool:
+    first, second = canonical(first), canonical(second)
+    tables = (METRES, INVERSE_SQUARE_JANSKYS, RADIANS)  # those with two spellings of one unit
+    return first == second or any(first in scales and scales[first] == scales.get(second) for scales in tables)
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,10 @@ class BaselineUnit:
             return values * self.scale
         assert frequency is not None
         return values * (self.scale * frequency / SPEED_OF_LIGHT)
+
+
+def same_wavelength(wavelength: ArrayLike, other: ArrayLike) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(np.subtract(wavelength, other)) <= np.multiply(_SAME_WAVELENGTH, other))
 
 
 def wavelength_in_metres(wavelength: float | None) -> float | None:

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import lzma
 
 import numpy as np
@@ -32,15 +33,6 @@ def with_column(name, cells, names=NAMES, at=2, delimiter=" "):
 
 
 CLEAN, BODY = table(), table(ROWS)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="table.txt", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return ct.read(tmp_path / name, **options)
-
-    return read
 
 
 SAME = {
@@ -75,6 +67,11 @@ SAME = {
     "wavelengths are not divided again": "# wavelength[m] = 0.0013\n# " + CLEAN,
     "w column": with_column("w[m]", ["1", "2", "3"]),
     "text column": with_column("target name", ["AS 209", "", '"a, b"'], at=0, delimiter=","),
+    "Fortran exponents": CLEAN.replace("2.8e-2", "2.8D-02").replace("-155.9", "-1.559d2"),
+    "a label about units": "# Units: " + CLEAN,
+    "units twice": table([NAMES]).replace("weight", "weight[Jy^-2]") + "λ λ Jy Jy 1/Jy²\n" + BODY,
+    "plotms": "# Uwave Vwave Real Imag Wt\n" + BODY,
+    "Uwave beside u": with_column("Uwave", "123"),
     "joined with its header repeated": "# " + table([NAMES, ROWS[0]]) + "# " + table([NAMES, *ROWS[1:]]),
 }
 
@@ -96,6 +93,11 @@ MILLIMETRE = {
     "bare wavelength": ("1.0e-3\n" + BODY, {"units": "m"}),
     "wavelength in mm": ("# Wavelength: 1 mm\n" + IN_METRES + BODY, {}),
     "frequency": ("#SRC:X,FREQ:299.792458GHz\n" + IN_METRES + BODY, {}),
+    "frequency after a space": ("# SRC:X FREQ:299.792458GHz\n" + IN_METRES + BODY, {}),
+    "frequency after a number": ("# source = AS 209 freq = 299.792458 GHz\n" + IN_METRES + BODY, {}),
+    "a Fortran wavelength": ("# wavelength[m] = 1.0D-3\n" + IN_METRES + BODY, {}),
+    "a rest frequency after a label": ("# Line: rest freq: 230 GHz\n" + IN_METRES + BODY, {"wavelength": 1e-3}),
+    "several windows": ("# spw=0 freq=290GHz\n# spw=1 freq=310GHz\n" + IN_METRES + BODY, {"wavelength": 1e-3}),
     "a rest frequency is not it": ("# rest frequency = 230 GHz\n" + IN_METRES + BODY, {"wavelength": 1e-3}),
     "the caller's value refines the header's": ("# lambda = 1.004 mm\n" + IN_METRES + BODY, {"wavelength": 1e-3}),
     "kilowavelengths": (CLEAN.replace("lambda", "klambda"), {"wavelength": 1e-3}),
@@ -131,6 +133,47 @@ def test_millijanskys_amplitudes_sigmas_and_flags(read):
     np.testing.assert_allclose(data.weights, [250_000, 0])
 
 
+def test_uvplot_states_its_units_in_json(read):
+    names = ["u", "v", "Re", "Im", "weights", "freqs", "spws"]
+
+    def with_units(*units):
+        return f"# {json.dumps({'columns': names, 'units': units})}\n" + BODY.replace("\n", " 2.3e11 0\n")
+
+    data = read(with_units("lambda", "lambda", "Jy", "None", "Hz", "None"))
+    assert_same(data, EXPECTED)
+    assert list(data.frequency) == [2.3e11] * 3
+    data = read(with_units("klambda", "klambda", "mJy", "mJy", "Jy^-2", "Hz", "None"))
+    assert_same(data, EXPECTED.replace(u=U * 1e3, v=V * 1e3, vis=EXPECTED.vis / 1e3))
+    with pytest.raises(ValueError, match="line 1 does not list one unit for each"):
+        read(with_units("lambda", "Jy"))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "# u v re im sigma\n# - - mJy mJy mJy\n",
+        "u v re im sigma\n-----\n[-] [-] [mJy] [mJy] [mJy]\n",
+        "u,v,re,im,sigma\n,,mJy,mJy,mJy\n",
+        "# u v re im sigma\n# None None millijansky millijansky millijansky\n",
+    ],
+)
+def test_a_row_of_units_with_none_for_the_baselines(read, header):
+    data = read(header + table(ROWS, "," if "," in header else " "), units="lambda")
+    assert_same(data, EXPECTED.replace(vis=EXPECTED.vis / 1e3, weights=(WEIGHTS / 1e3) ** -2))
+
+
+@pytest.mark.parametrize("flags", [["False", "True", "False"], ["F", "T", "F"], ["0", "TRUE", "false"]])
+def test_flags_as_words(read, flags):
+    assert list(read(with_column("flag", flags, delimiter=", ")).weights) == [WEIGHTS[0], 0, WEIGHTS[2]]
+
+
+def test_the_numbers_that_pandas_gives_columns_are_not_a_row(read):
+    assert_same(read("0,1,2,3,4\n" + table(ROWS, ","), units="lambda"), EXPECTED)
+    indexed = with_column("", "012", names="01234", at=0, delimiter=",")
+    assert_same(read(indexed, units="lambda", columns="row u v re im weight"), EXPECTED)
+    assert len(read("1 2 3 4 5\n6 7 8 9 10\n", units="lambda")) == 2
+
+
 def test_a_row_of_weight_zero_may_be_nan(read):
     assert list(read(CLEAN + "1 2 nan nan 0\n").weights) == [*WEIGHTS, 0]
 
@@ -164,6 +207,10 @@ REFUSED = {
     "a name twice": (with_column("Re", "123"), "line 1 names more than one real"),
     "second table": ("# " + CLEAN + IN_METRES + BODY, "line 5 starts a table with another header"),
     "second wavelength": ("# lambda=1mm\n" + IN_METRES + BODY + "# lambda=1.005mm\n" + BODY, "line 6 starts a table"),
+    "columns counted from 1": ("1 2 3 4 5\n" + BODY, "line 1 may only number the columns"),
+    "columns counted above integers": ("0 1 2 3 4\n5 6 7 8 9\n", "line 1 may only number the columns"),
+    "two units for a column": (table([NAMES]) + "- - mJy mJy -\n" + BODY, "line 2 gives the real column the unit mJy"),
+    "a flag that is neither": (with_column("flag", ["True", "maybe", "False"]), "line 3: the flag value 'maybe'"),
     "UTF-16": (CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
 }
 
