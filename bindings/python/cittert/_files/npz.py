@@ -1,7 +1,8 @@
-"""NumPy archives in the layouts of frank and protomidpy."""
+"""NumPy archives in the layouts of frank, uvplot and protomidpy."""
 
 from __future__ import annotations
 
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._visibilities import Visibilities
-from .units import SPEED_OF_LIGHT, BaselineUnit, wavelength_in_metres
+from .units import LOWEST_BARE_FREQUENCY, SPEED_OF_LIGHT, BaselineUnit, same_wavelength, wavelength_in_metres
 
 _LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}
 _FORMAT = 1
@@ -27,12 +28,15 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Visibil
             if is_ours and _numbers(archive, "cittert_format") > _FORMAT:
                 raise ValueError("the file is from a later release of cittert; upgrade to read it")
             frequency = _numbers(archive, "frequency") if is_ours and "frequency" in archive.files else None
+            from_uvplot = not is_ours and {"freqs", "spws"} <= set(archive.files)
+            if from_uvplot:
+                frequency = _uvplot_frequencies(archive, columns[0].shape)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"the file is truncated or damaged ({error})") from error
     if not np.iscomplexobj(columns[2]):
         raise ValueError("the visibilities are not complex, so their imaginary part is missing")
     if (metres := wavelength_in_metres(wavelength)) is not None:
-        if frequency is not None:
+        if frequency is not None and not (from_uvplot and _is_in_band(metres, frequency)):
             raise ValueError("the file holds its own frequencies; leave wavelength= out")
         frequency = SPEED_OF_LIGHT / metres
     u, v, vis, weights = columns
@@ -56,6 +60,24 @@ def _layout(keys: list[str]) -> tuple[str, ...]:
         f"expected the keys {expected}, but found {', '.join(keys)}; "
         "for another layout, load the arrays and pass them to Visibilities with u and v in wavelengths"
     )
+
+
+def _uvplot_frequencies(archive: Any, shape: tuple[int, ...]) -> Any:
+    """uvplot's header is a pickle, but it always states wavelengths, Jy and Hz."""
+    try:
+        frequency = archive["freqs"]
+    except ValueError:  # a table without frequencies has a pickled None here
+        return None
+    in_hertz = frequency.dtype.kind in "iuf" and np.all(np.isfinite(frequency) & (frequency >= LOWEST_BARE_FREQUENCY))
+    if in_hertz and frequency.shape in (shape, (), (1,)):
+        return frequency
+    warnings.warn("'freqs' is left out, as it is not one frequency in Hz a row; wavelength= gives one", stacklevel=4)
+    return None
+
+
+def _is_in_band(wavelength: float, frequency: Any) -> bool:
+    nearest = np.clip(SPEED_OF_LIGHT / wavelength, frequency.min(), frequency.max())
+    return bool(same_wavelength(SPEED_OF_LIGHT / nearest, wavelength))
 
 
 def _numbers(archive: Any, key: str) -> Any:

@@ -28,6 +28,28 @@ def test_frank_layout_beside_a_pickle(path):
     assert ct.read(path, units="lambda", wavelength=1e-3).frequency[0] == LIGHT / 1e-3
 
 
+def save_as_uvplot(path, freqs):
+    np.savez(path, freqs=freqs, spws=np.zeros(20), header=np.array(Tripwire()), **FRANK)
+
+
+def test_uvplot_frequencies(path):
+    frequency = np.linspace(2.8e11, 3.2e11, 20)
+    save_as_uvplot(path, frequency)
+    assert_same(ct.read(path), DATA)
+    assert np.array_equal(ct.read(path).frequency, frequency)
+    assert ct.read(path, wavelength=1e-3).frequency[0] == LIGHT / 1e-3
+    with pytest.raises(ValueError, match="its own frequencies"):
+        ct.read(path, wavelength=3e-3)
+
+
+def test_uvplot_without_usable_frequencies(path):
+    save_as_uvplot(path, np.array(Tripwire()))
+    assert ct.read(path).frequency is None
+    save_as_uvplot(path, np.full(20, 230.0))
+    with pytest.warns(UserWarning, match="'freqs' is left out"):
+        assert ct.read(path).frequency is None
+
+
 def test_protomidpy_layout(path):
     np.savez_compressed(path, u_obs=DATA.u, v_obs=DATA.v, vis_obs=DATA.vis, wgt_obs=DATA.weights)
     assert_same(ct.read(path), DATA)
