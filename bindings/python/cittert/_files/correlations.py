@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import operator
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._extras import require
+from .._warnings import warn
 
 # Rows × channels × correlations read at once, which bounds the memory used beyond the result.
 VALUES_PER_PIECE = 2_000_000
@@ -23,6 +23,28 @@ class Field(NamedTuple):
     name: str
     ra: float
     dec: float
+    # What the centre moves with, such as a planet, and None if it is fixed. ra and dec may be offsets from that.
+    motion: Hashable = None
+
+
+def plain_name(name: str) -> str:
+    """A name without its padding. Programs in C end it with a NUL, and may leave anything after that."""
+    return name.partition("\0")[0].strip()
+
+
+def hands_are_summed(convention: object, keyword: str) -> bool:
+    """Whether a file's `keyword`, None if it has none, declares I = XX + YY in place of I = (XX + YY) / 2."""
+    declared = "avg" if convention is None else plain_name(str(convention)).lower()
+    if declared not in ("avg", "sum"):
+        warn(f"{keyword} is {convention!r}, neither 'avg' nor 'sum'; Stokes I is read as the parallel hands' mean")
+    return declared == "sum"
+
+
+class Hands(NamedTuple):
+    """The correlations to average, and the factor that turns their mean into the polarisation asked for."""
+
+    positions: list[int]
+    factor: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -35,14 +57,14 @@ class Selection:
 
     def fields(self, present: Mapping[int, Field]) -> list[int]:
         """The numbers of the chosen fields, out of those that have rows."""
-        listing = ", ".join(f"{number} ({field.name})" for number, field in present.items())
-        chosen = []
-        for wanted in map(str, present) if self.field is None else _as_list(self.field, "field"):
-            matches = [number for number, field in present.items() if wanted in (field.name, str(number))]
-            if not matches:
-                raise ValueError(f"there are no data for field {wanted!r}; the fields are {listing}")
-            chosen += matches
+        if self.field is None:
+            chosen = list(present)
+        else:
+            chosen = [number for wanted in _as_list(self.field, "field") for number in _matches(wanted, present)]
         first, *others = (present[number] for number in chosen)
+        listing = _listing(present)
+        if any(other.motion != first.motion for other in others):
+            raise ValueError(f"the fields do not follow the same moving target; choose one with field= from {listing}")
         if any(_separation(first, other) > _SAME_CENTRE for other in others):
             raise ValueError(
                 f"the fields have different phase centres; choose one with field= from {listing}. "
@@ -53,30 +75,48 @@ class Selection:
     def windows(self, present: Sequence[int]) -> list[int]:
         """The chosen spectral windows, out of those that have rows."""
         names = list(map(str, present))
-        wanted = names if self.spw is None else _as_list(self.spw, "spw")
+        # As text, since CASA's users write numbers so too.
+        wanted = names if self.spw is None else list(map(str, _as_list(self.spw, "spw")))
         for window in wanted:
             if window not in names:
                 raise ValueError(f"there are no data for spectral window {window}; the windows are {', '.join(names)}")
         return [window for window in present if str(window) in wanted]
 
-    def hands(self, names: Sequence[str]) -> list[int]:
-        """The positions in `names` of the correlations to average."""
+    def hands(self, names: Sequence[str], summed: bool) -> Hands:
+        """The chosen correlations, out of `names`. If they are `summed`, each parallel hand holds half of I."""
         wanted = self.polarisation
         if wanted in names:
-            return [names.index(wanted)]
+            return Hands([names.index(wanted)])
         parallel = [index for index, name in enumerate(names) if name in _PARALLEL_HANDS]
         if wanted == "I" and parallel:
-            return parallel
+            return Hands(parallel, 2.0 if summed else 1.0)
         missing = "no Stokes I and no parallel hand" if wanted == "I" else f"no polarisation {wanted}"
         raise ValueError(f"there is {missing}; choose from {', '.join(names)} with polarisation=")
 
 
-def _as_list(choice: Any, name: str) -> list[str]:
-    """As text, since CASA's users write numbers so too."""
+def _as_list(choice: Any, name: str) -> list[int | str]:
     choices = [choice] if np.ndim(choice) == 0 else list(choice)
     if not choices:
         raise ValueError(f"{name}= is empty")
-    return [str(one if isinstance(one, str) else operator.index(one)) for one in choices]
+    return [str(one) if isinstance(one, str) else operator.index(one) for one in choices]
+
+
+def _matches(wanted: int | str, present: Mapping[int, Field]) -> list[int]:
+    """A number means a field's number and text its name, but either stands for the other if it must."""
+    text = plain_name(str(wanted))
+    named = [number for number, field in present.items() if field.name == text]
+    numbered = [number for number in present if str(number) == text]
+    if not (named or numbered):
+        raise ValueError(f"there are no data for field {text!r}; the fields are {_listing(present)}")
+    if isinstance(wanted, int):
+        return numbered or named
+    if named and numbered and numbered[0] not in named:
+        warn(f"field={text!r} is read as the name of field {named[0]}; for field number {text}, give field={text}")
+    return named or numbered
+
+
+def _listing(present: Mapping[int, Field]) -> str:
+    return ", ".join(f"{number} ({field.name})" for number, field in present.items())
 
 
 def _separation(a: Field, b: Field) -> float:
@@ -102,11 +142,17 @@ class Collector:
         self._not_finite = 0
 
     def add(
-        self, light_seconds: NDArray[Any], frequency: NDArray[Any], vis: NDArray[Any], weights: NDArray[Any]
+        self,
+        light_seconds: NDArray[Any],
+        frequency: NDArray[Any],
+        vis: NDArray[Any],
+        weights: NDArray[Any],
+        factor: float,
     ) -> NDArray[np.bool_]:
         """Take a piece, and return which of its (rows, channels) were kept.
 
         `light_seconds` is (rows, 2): the baselines' u and v. A weight that is not positive is a flag.
+        `factor` multiplies the mean of the hands, and so its noise.
         """
         unflagged = ~(weights <= 0)
         finite = np.isfinite(vis) & np.isfinite(weights) & np.isfinite(light_seconds).all(axis=1)[:, None, None]
@@ -118,14 +164,14 @@ class Collector:
         mean = (np.where(good, vis, 0)[kept] * (weights / total[:, None])).sum(axis=1)
         frequency = np.broadcast_to(frequency, kept.shape)[kept]
         u, v = light_seconds[np.nonzero(kept)[0]].T * frequency
-        for column, values in zip(self._columns, (u, v, mean, total, frequency), strict=True):
+        for column, values in zip(self._columns, (u, v, mean * factor, total / factor**2, frequency), strict=True):
             column.append(values)
         return kept
 
     def finish(self) -> list[NDArray[Any]]:
         """u, v, vis, weights and frequency."""
         if self._not_finite:
-            warnings.warn(f"left out {self._not_finite} values that are not flagged but are NaN or inf", stacklevel=4)
+            warn(f"left out {self._not_finite} values that are not flagged but are NaN or inf")
         if not any(len(piece) for piece in self._columns[0]):
             raise ValueError("nothing is left: all that was selected is flagged, of zero weight or an autocorrelation")
         # One column at a time, so that only one is ever held twice.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +11,8 @@ from typing import Any
 
 from .._extras import require
 
-_BLOCK = 2880
+_BLOCK, _CARD = 2880, 80
+_TEXT_CARD = re.compile(r"(\S+) *= *'((?:[^'\0]|'')*)")
 
 
 @contextmanager
@@ -35,3 +37,11 @@ def open_fits(path: Path) -> Iterator[Any]:
             if rest.read(_BLOCK).startswith(b"X"):
                 raise ValueError("the file is truncated or damaged in the header of an extension")
         yield hdus
+
+
+def header_texts(path: Path, hdus: Any) -> dict[str, str]:
+    """The text values in the primary header, each up to any NUL. astropy refuses a card that holds one."""
+    with path.open("rb") as file:
+        header = file.read(hdus[0].fileinfo()["datLoc"]).decode("ascii", "replace")
+    cards = (_TEXT_CARD.match(header, start, start + _CARD) for start in range(0, len(header), _CARD))
+    return {card[1]: card[2].replace("''", "'").strip() for card in cards if card}

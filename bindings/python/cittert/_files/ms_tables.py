@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._extras import require
-from .correlations import Field, pieces
+from .correlations import Field, hands_are_summed, pieces, plain_name
 from .units import SPEED_OF_LIGHT
 
 _CORRELATIONS = dict(enumerate(["I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
+# casacore numbers its frames of direction. Those from here on are centred on a body of the solar system.
+_FIRST_PLANET_FRAME = 32
 
 
 @contextmanager
@@ -50,6 +52,10 @@ class Setup:
     correlations: list[str]
     rows: NDArray[np.int64]
 
+    def shape(self, part: Any) -> tuple[int, int, int]:
+        """That of the data in some of the rows."""
+        return part.nrows(), len(self.frequency), len(self.correlations)
+
     def pieces(self, table: Any) -> Iterator[tuple[NDArray[np.int64], Any]]:
         """Runs of the rows: their numbers, and a table of just them."""
         for piece in pieces(len(self.rows), len(self.frequency) * len(self.correlations)):
@@ -77,8 +83,32 @@ def setups(table: Any, wanted: NDArray[np.bool_]) -> list[Setup]:
 
 
 def fields(table: Any, numbers: NDArray[Any]) -> dict[int, Field]:
-    names, centres = (_cells(table, "FIELD", column, numbers) for column in ("NAME", "PHASE_DIR"))
-    return {int(number): Field(names[index], *centres[index][0]) for index, number in enumerate(numbers)}
+    with _open_subtable(table, "FIELD") as rows:
+        return {row: _field(rows, row) for row in map(int, numbers)}
+
+
+def _field(fields: Any, row: int) -> Field:
+    ra, dec = fields.getcell("PHASE_DIR", row)[0]
+    return Field(plain_name(fields.getcell("NAME", row)), ra, dec, _motion(fields, row))
+
+
+def _motion(fields: Any, row: int) -> Hashable:
+    """What a field's centre moves with: an ephemeris, a planet's frame or a polynomial in time. None if it is fixed."""
+    if "EPHEMERIS_ID" in fields.colnames() and (ephemeris := fields.getcell("EPHEMERIS_ID", row)) >= 0:
+        # Each observation of a target brings its own ephemeris, so that is known by the name of its first field.
+        first = int(np.argmax(fields.getcol("EPHEMERIS_ID") == ephemeris))
+        return plain_name(fields.getcell("NAME", first)).casefold()
+    frames = fields.getcolkeywords("PHASE_DIR").get("MEASINFO", {}).get("VarRefCol")
+    if frames and isinstance(frame := fields.getcell(frames, row), int) and frame >= _FIRST_PLANET_FRAME:
+        return frame
+    rates = fields.getcell("PHASE_DIR", row)[1:]
+    return (fields.getcell("TIME", row), *rates.flat) if rates.any() else None
+
+
+def is_summed(table: Any) -> bool:
+    """Whether the set declares I = XX + YY."""
+    keyword = "pyuvdata_polconv"
+    return hands_are_summed(table.getkeyword(keyword) if keyword in table.keywordnames() else None, keyword)
 
 
 def light_seconds(table: Any) -> NDArray[np.float64]:
@@ -87,5 +117,9 @@ def light_seconds(table: Any) -> NDArray[np.float64]:
 
 
 def _cells(table: Any, subtable: str, column: str, rows: Any) -> list[Any]:
-    with open_table(table.getkeyword(subtable).removeprefix("Table: ")) as cells:
+    with _open_subtable(table, subtable) as cells:
         return [cells.getcell(column, int(row)) for row in rows]
+
+
+def _open_subtable(table: Any, name: str) -> AbstractContextManager[Any]:
+    return open_table(table.getkeyword(name).removeprefix("Table: "))

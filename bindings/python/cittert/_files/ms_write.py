@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from .._origin import Origin, rows_and_channels
 from .._visibilities import Visibilities
+from . import ms_columns
 from .correlations import Selection, progress_bar
-from .ms_tables import Setup, light_seconds, open_ms, open_table, setups
+from .ms_tables import Setup, is_summed, light_seconds, open_ms, open_table, setups
 from .storage import naming_errors, staged, unpacked
 
 
@@ -30,7 +31,7 @@ def write_ms(
         with naming_errors(origin.path), unpacked(origin.path) as plain, open_ms(plain) as original:
             _copy(original, draft)
         with open_table(draft, writable=True) as table:
-            writer = _Writer(data, origin, model, residual)
+            writer = _Writer(data, origin, model, residual, is_summed(table))
             with progress_bar(table.nrows(), "Writing", progress, "ms") as bar:
                 for setup in setups(table, np.ones(table.nrows(), bool)):
                     for rows, part in setup.pieces(table):
@@ -57,8 +58,9 @@ def _copy(original: Any, path: Path) -> None:
 class _Writer:
     """Puts each visibility back in the row and channel that it was read from, and flags all else."""
 
-    def __init__(self, data: Visibilities, origin: Origin, model: NDArray[Any], residual: bool) -> None:
+    def __init__(self, data: Visibilities, origin: Origin, model: NDArray[Any], residual: bool, summed: bool) -> None:
         self._data, self._origin, self._model, self._residual = data, origin, model, residual
+        self._summed = summed
         live = np.flatnonzero(data.weights > 0)
         self._order = live[np.argsort(origin.cells[live], kind="stable")]
         self._rows, self._channels = rows_and_channels(origin.cells[self._order])
@@ -68,22 +70,25 @@ class _Writer:
         first, end = np.searchsorted(self._rows, [rows[0], rows[-1] + 1])
         ours = first + np.flatnonzero(np.isin(self._rows[first:end], rows))
         source, row, channel = self._order[ours], np.searchsorted(rows, self._rows[ours]), self._channels[ours]
-        flags = np.ones((len(rows), len(setup.frequency), len(setup.correlations)), bool)
+        flags = np.ones(setup.shape(part), bool)
         values = np.zeros(flags.shape, np.complex64)
         if ours.size:
             if channel.max() >= len(setup.frequency) or not np.allclose(
                 light_seconds(part)[row, 0] * setup.frequency[channel], self._data.u[source], rtol=1e-12, atol=0
             ):
                 raise self._changed()
-            hands = Selection(None, None, self._origin.polarisation).hands(setup.correlations)
+            hands = Selection(None, None, self._origin.polarisation).hands(setup.correlations, self._summed)
             # A model of Stokes I is unpolarised: zero in the cross hands. One of a single hand covers no other.
-            covered = range(len(setup.correlations)) if self._origin.polarisation == "I" else hands
+            covered = range(len(setup.correlations)) if self._origin.polarisation == "I" else hands.positions
             cells = (row[:, None], channel[:, None], covered)
-            observed = part.getcol(self._origin.column)[cells]
-            model = self._model[source, None] * np.isin(covered, hands)
+            observed = ms_columns.visibilities(part, self._origin.column, flags.shape)[cells]
+            model = self._model[source, None] * np.isin(covered, hands.positions) / hands.factor
             values[cells] = observed - model if self._residual else model
             flags[cells] = part.getcol("FLAG")[cells] | ~np.isfinite(observed)
-        for column in {"DATA", "CORRECTED_DATA"} & set(part.colnames()) or {self._origin.column}:
+        columns = {"DATA", "CORRECTED_DATA"} & set(part.colnames()) or {self._origin.column}
+        if "CORRECTED_DATA" in columns:
+            ms_columns.share_weights(part, self._origin.column, flags.shape)
+        for column in columns:
             part.putcol(column, values)
         part.putcol("FLAG", flags)
         part.putcol("FLAG_ROW", flags.all(axis=(1, 2)))

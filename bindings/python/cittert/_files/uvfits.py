@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._visibilities import Visibilities
-from .correlations import Collector, Field, Selection, pieces, progress_bar
-from .fits import open_fits
+from .._warnings import warn
+from .correlations import Collector, Field, Selection, hands_are_summed, pieces, plain_name, progress_bar
+from .fits import header_texts, open_fits
+from .uvfits_channels import channel_steps
 
 _STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "I", "Q", "U", "V"], start=-8))
 _AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
@@ -19,14 +21,18 @@ _AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
 
 def read_uvfits(path: Path, selection: Selection, progress: bool) -> Visibilities:
     with open_fits(path) as hdus:
+        if "UV_DATA" in hdus or "ARRAY_GEOMETRY" in hdus:
+            raise ValueError("this is FITS-IDI, not UVFITS; CASA's importfitsidi makes a Measurement Set of it")
+        if "AIPS UV" in hdus:
+            raise ValueError("this is a table from AIPS's FITAB, not UVFITS; write the data with FITTP")
         if not hdus[0].header.get("GROUPS"):
             raise ValueError("this FITS file is not UVFITS; for an image, use Image.from_fits or Cube.from_fits")
         if not hdus[0].header.get("GCOUNT"):
             raise ValueError("the file has no rows")
         if "AIPS FG" in hdus:
-            warnings.warn("the AIPS FG table is not applied, only flags in the weights; SPLIT applies it", stacklevel=3)
+            warn("the AIPS FG table is not applied, only flags in the weights; SPLIT applies it")
         try:
-            return Visibilities(*_collect(_Groups(hdus), selection, progress).finish())
+            return Visibilities(*_collect(_Groups(hdus, header_texts(path, hdus)), selection, progress).finish())
         except KeyError as error:
             raise ValueError(f"the file lacks a part of UVFITS: {error.args[0]}") from error
 
@@ -34,7 +40,7 @@ def read_uvfits(path: Path, selection: Selection, progress: bool) -> Visibilitie
 def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector:
     fields = selection.fields(groups.fields())
     windows = selection.windows(range(groups.length("IF")))
-    hands = selection.hands([_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")])
+    hands = selection.hands([_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")], groups.summed)
     wanted = np.isin(groups.source, fields) & groups.is_cross_correlation()
     light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV")])
     collector = Collector()
@@ -42,13 +48,13 @@ def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector
         for piece in pieces(len(wanted), groups.values_per_row):
             rows = piece.start + np.flatnonzero(wanted[piece])
             if rows.size:
-                values = groups.values(piece)[wanted[piece]][:, windows][:, :, :, hands]
+                values = groups.values(piece)[wanted[piece]][:, windows][:, :, :, hands.positions]
                 values = values.reshape(rows.size, -1, *values.shape[3:])
                 vis = values[..., 0].astype(np.complex128)
                 vis.imag = values[..., 1]
                 weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
                 frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
-                collector.add(light_seconds[rows], frequency, vis, weights)
+                collector.add(light_seconds[rows], frequency, vis, weights, hands.factor)
             bar.update(piece.stop - piece.start)
     return collector
 
@@ -56,7 +62,8 @@ def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector
 class _Groups:
     """The primary HDU, with its axes and parameters found by name."""
 
-    def __init__(self, hdus: Any) -> None:
+    def __init__(self, hdus: Any, texts: dict[str, str]) -> None:
+        self._texts = texts
         self._hdus, self._header, self._data = hdus, hdus[0].header, hdus[0].data
         numbers = range(2, self._header["NAXIS"] + 1)
         self._axes = {str(self._header.get(f"CTYPE{number}", number)).strip().upper(): number for number in numbers}
@@ -67,6 +74,7 @@ class _Groups:
         if self.length("COMPLEX") < 2 or any(self.length(name) != 1 for name in self._axes if name not in _AXES):
             raise ValueError(f"expected only the axes {', '.join(_AXES)} to be longer than 1")
         self.source, self._setup = self._identifiers("SOURCE"), self._identifiers("FREQSEL")
+        self.summed = hands_are_summed(texts.get("POLCONV"), "POLCONV")
 
     def length(self, axis: str) -> int:
         return int(self._header[f"NAXIS{self._axes[axis]}"]) if axis in self._axes else 1
@@ -83,7 +91,7 @@ class _Groups:
 
     def values(self, rows: slice) -> NDArray[Any]:
         """The data as (rows, windows, channels, correlations, parts)."""
-        values = np.asarray(self._data[rows].data)
+        values = self._physical(np.asarray(self._data)[self._data.dtype.names[-1]][rows])
         # NumPy's axes run the other way from FITS's, after the axis of rows.
         order = [1 + self._header["NAXIS"] - self._axes[name] for name in _AXES if name in self._axes]
         return np.moveaxis(values, order, range(-len(order), 0)).reshape(len(values), *map(self.length, _AXES))
@@ -98,29 +106,37 @@ class _Groups:
     def fields(self) -> dict[int, Field]:
         numbers = np.unique(self.source)
         if "AIPS SU" not in self._hdus and numbers.size == 1:
-            return {int(numbers[0]): Field(str(self._header.get("OBJECT", "")).strip(), 0.0, 0.0)}
+            return {int(numbers[0]): Field(self._texts.get("OBJECT", ""), 0.0, 0.0)}
         names, ra, dec = (self._look_up("AIPS SU", "ID. NO.", numbers, name) for name in ("SOURCE", "RAEPO", "DECEPO"))
         return {
-            int(number): Field(str(names[index, 0]).strip(), np.radians(ra[index, 0]), np.radians(dec[index, 0]))
+            int(number): Field(_name(names[index, 0]), np.radians(ra[index, 0]), np.radians(dec[index, 0]))
             for index, number in enumerate(numbers)
         }
 
     def frequencies(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         """In Hz, as (rows, windows, channels)."""
         offset = np.zeros((len(rows), self.length("IF")))
-        width = offset + self._keyword("CDELT", "FREQ")
+        step = offset + self._keyword("CDELT", "FREQ")
         if "AIPS FQ" in self._hdus or self.length("IF") > 1:
-            offset, widths, sideband = (
-                self._look_up("AIPS FQ", "FRQSEL", self._setup[rows], name).astype(np.float64)
-                for name in ("IF FREQ", "CH WIDTH", "SIDEBAND")
-            )
-            # Writers differ on whether a lower sideband's width carries the sign itself.
-            widths = np.where(sideband < 0, -np.abs(widths), widths)
-            # The table holds in single precision what the header holds in double.
-            width = np.where(np.isclose(widths, width, rtol=1e-6), width, widths)
+            offset = self._look_up("AIPS FQ", "FRQSEL", self._setup[rows], "IF FREQ").astype(np.float64)
+            step = self._channel_steps[self._rows_of("AIPS FQ", "FRQSEL", self._setup[rows])]
         if "AIPS SU" in self._hdus and "FREQOFF" in self._hdus["AIPS SU"].columns.names:
             offset = offset + self._look_up("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")
-        return np.asarray(self._keyword("CRVAL", "FREQ") + offset[..., None] + width[..., None] * self._steps("FREQ"))
+        return np.asarray(self._keyword("CRVAL", "FREQ") + offset[..., None] + step[..., None] * self._steps("FREQ"))
+
+    @cached_property
+    def _channel_steps(self) -> NDArray[np.float64]:
+        return channel_steps(
+            self._hdus["AIPS FQ"].data, self._texts, self._keyword("CDELT", "FREQ"), self.length("FREQ")
+        )
+
+    def _physical(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """Scaled here, because astropy leaves BZERO and BLANK out of random groups."""
+        scale, zero = self._header.get("BSCALE", 1), self._header.get("BZERO", 0)
+        values = stored if (scale, zero) == (1, 0) else stored.astype(np.float64) * scale + zero
+        if stored.dtype.kind != "f" and "BLANK" in self._header:
+            return np.where(stored == self._header["BLANK"], np.nan, values)
+        return values
 
     def _keyword(self, name: str, axis: str) -> float:
         return float(self._header[f"{name}{self._axes[axis]}"])
@@ -134,10 +150,18 @@ class _Groups:
 
     def _look_up(self, table: str, key: str, numbers: NDArray[Any], column: str) -> NDArray[Any]:
         """The cells of `column`, as (numbers, entries), in the rows whose `key` has those numbers."""
+        rows = self._rows_of(table, key, numbers)
+        return np.asarray(self._hdus[table].data[column][rows]).reshape(len(numbers), -1)
+
+    def _rows_of(self, table: str, key: str, numbers: NDArray[Any]) -> NDArray[np.intp]:
         if table not in self._hdus:
             raise KeyError(f"the {table} table; it may be truncated")
-        rows = self._hdus[table].data
-        matches = numbers[:, None] == rows[key]
+        matches = numbers[:, None] == self._hdus[table].data[key]
         if not matches.any(axis=1).all():
             raise KeyError(f"a row of the {table} table that the data refer to")
-        return np.asarray(rows[column][matches.argmax(axis=1)]).reshape(len(numbers), -1)
+        return np.asarray(matches.argmax(axis=1))
+
+
+def _name(cell: str | bytes) -> str:
+    """astropy leaves a column as bytes if any of it is not ASCII."""
+    return plain_name(cell.decode("ascii", "replace") if isinstance(cell, bytes) else str(cell))

@@ -61,6 +61,10 @@ def folder(tmp_path_factory):
         observation = observe(pyuvdata)
         observation.write_uvfits(str(folder / "point.uvfits"))
         observation.write_ms(str(folder / "point.ms"))
+        observation.pol_convention = "sum"
+        observation.data_array /= 2
+        observation.write_uvfits(str(folder / "summed.uvfits"))
+        observation.write_ms(str(folder / "summed.ms"))
     return folder
 
 
@@ -81,3 +85,20 @@ def test_windows_of_either_sideband(folder, name):
         data = ct.read(folder / name, spw=window)
         np.testing.assert_allclose(data.frequency[:3], frequencies)
         assert_same(data, ct.read(folder / name).select(frequency=(frequencies.min() - 1, frequencies.max() + 1)))
+
+
+def test_hands_that_sum_to_stokes_i(folder, tmp_path):
+    import pyuvdata
+
+    for suffix in ("uvfits", "ms"):
+        mean, data = ct.read(folder / f"point.{suffix}"), ct.read(folder / f"summed.{suffix}")
+        assert_same(data, mean.replace(weights=mean.weights / 4))
+    for residual, expected in [(False, 0.3 * data.vis), (True, 0.7 * data.vis)]:
+        path = tmp_path / f"{residual}.ms"
+        data.write_ms(path, 0.3 * data.vis, residual=residual)
+        assert_same(ct.read(path), data.replace(vis=expected), rtol=1e-6)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model = pyuvdata.UVData.from_file(str(tmp_path / "False.ms"), ignore_single_chan=False, run_check=False)
+    assert model.pol_convention == "sum"
+    np.testing.assert_allclose(np.abs(model.get_data(0, 1, "xx") + model.get_data(0, 1, "yy")), 0.3, rtol=1e-6)

@@ -115,3 +115,117 @@ def test_a_file_cut_anywhere_before_its_padding(read, tmp_path):
         (tmp_path / "cut.uvfits").write_bytes(whole[:length])
         with pytest.raises(ValueError, match="truncated"):
             ct.read(tmp_path / "cut.uvfits")
+
+
+def with_cards(hdus, **cards):
+    hdus[0].header.update(cards)
+    return hdus
+
+
+def stored_as(path, dtype, stored, **cards):
+    """One row and one channel of Stokes I, written byte by byte, since astropy mishandles BZERO in random groups."""
+    bits = 8 * np.dtype(dtype).itemsize * (-1 if np.dtype(dtype).kind == "f" else 1)
+    header = fits.Header({"SIMPLE": True, "BITPIX": bits, "NAXIS": 4})
+    header.update({f"NAXIS{number}": length for number, length in enumerate([0, 3, 1, 1], start=1)})
+    header.update(GROUPS=True, PCOUNT=3, GCOUNT=1, PTYPE1="UU", PTYPE2="VV", PTYPE3="BASELINE", PZERO3=256, **cards)
+    for number, name in enumerate(["COMPLEX", "STOKES", "FREQ"], start=2):
+        header.update({f"CTYPE{number}": name, f"CRVAL{number}": 1, f"CDELT{number}": 1, f"CRPIX{number}": 1})
+    path.write_bytes(header.tostring().encode() + np.array([7, 9, 2, *stored], dtype).tobytes().ljust(2880, b"\0"))
+    return path
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", ">i4", ">f4", ">f8"])
+@pytest.mark.parametrize(("scale", "zero"), [(1, 0), (0.5, 0), (1, -3), (0.25, -1.5), (1, 32768)])
+def test_stored_numbers_are_scaled(tmp_path, dtype, scale, zero):
+    data = ct.read(stored_as(tmp_path / "a.uvfits", dtype, [12, 4, 22], BSCALE=scale, BZERO=zero))
+    real, imaginary, weight = np.array([12, 4, 22]) * scale + zero
+    assert_same(data, ct.Visibilities([7], [9], [real + 1j * imaginary], weight), rtol=0)
+
+
+def test_a_blank_integer_is_not_a_number(tmp_path):
+    with pytest.warns(UserWarning, match="left out 1 values"), pytest.raises(ValueError, match="nothing is left"):
+        ct.read(stored_as(tmp_path / "a.uvfits", ">i2", [-32768, 4, 22], BLANK=-32768))
+
+
+def test_hands_that_sum_to_stokes_i(read, tmp_path):
+    mean = read(with_cards(uvfits(), POLCONV="avg"))
+    assert_same(read(with_cards(uvfits(), POLCONV="SUM")), mean.replace(vis=np.full(16, 8 + 4j), weights=1))
+    assert set(read(with_cards(uvfits(), POLCONV="sum"), polarisation="LL").vis) == {5 + 2j}
+    assert ct.read(stored_as(tmp_path / "i.uvfits", ">f4", [1, 0, 1], POLCONV="sum")).vis == 1
+    with pytest.warns(UserWarning, match="POLCONV is 'half'") as caught:
+        assert_same(read(with_cards(uvfits(), POLCONV="half")), mean)
+    assert caught[0].filename == __file__
+
+
+def with_windows(cards, step, width, sideband, total):
+    hdus = with_cards(uvfits(), CDELT4=step * 1e6, **cards)
+    windows = {"FRQSEL": [1], "IF FREQ": [[0, 5e8]], "SIDEBAND": [sideband]}
+    hdus[1] = extension("AIPS FQ", windows | {"CH WIDTH": [np.multiply(width, 1e6)], "TOTAL BANDWIDTH": [total]})
+    return hdus
+
+
+def directions(data):
+    return list(np.diff(data.frequency)[[0, 2]] / 1e6)
+
+
+# What CASA 6.7's exportuvfits writes for windows that run as `expected`; tests/casa makes such files anew.
+@pytest.mark.parametrize(
+    ("telescope", "step", "width", "sideband", "total", "expected"),
+    [
+        ("SMA", 1, [1, 1], [-1, -1], [2, 2], [1, 1]),
+        ("SMA", 1, [1, 1], [1, 1], [2, 2], [1, 1]),
+        ("SMA", -1, [-1, -1], [-1, -1], [2, 2], [-1, -1]),
+        ("SMA", -1, [-1, -1], [1, 1], [2, 2], [-1, -1]),
+        ("SMA", 1, [1, 1], [1, -1], [2, -2], [1, -1]),
+        ("SMA", -1, [-1, -1], [1, 1], [-2, 2], [-1, 1]),
+        ("ALMA", 1, [1, -1], [1, -1], [2, 2], [1, -1]),
+        ("WSRT", 1, [1, 1], [1, -1], [2, 2], [1, -1]),
+        ("WSRT", -1, [1, 1], [-1, -1], [2, 2], [-1, -1]),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_the_order_of_channels_from_casa(read, telescope, step, width, sideband, total, expected):
+    cards = {"ORIGIN": "casacore", "TELESCOP": telescope}
+    assert directions(read(with_windows(cards, step, width, sideband, total))) == expected
+
+
+@pytest.mark.parametrize(
+    ("cards", "sideband", "expected"), [({"ORIGIN": "casacore"}, [1, -1], [1, 1]), ({}, [-1, -1], [-1, -1])]
+)
+def test_an_order_of_channels_that_the_file_leaves_in_doubt(read, cards, sideband, expected):
+    with pytest.warns(UserWarning, match="order of the channels in doubt"):
+        assert directions(read(with_windows(cards, 1, [1, 1], sideband, [2, 2]))) == expected
+
+
+def with_sources(*names):
+    sources = {"ID. NO.": [1, 2], "SOURCE": list(names), "RAEPO": [10.0, 11.0], "DECEPO": [5.0, 5.0]}
+    return fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), extension("AIPS SU", sources)])
+
+
+def test_names_that_are_digits(read):
+    assert (len(read(with_sources("2", "1"), field=1)), len(read(with_sources("2", "1"), field=2))) == (4, 12)
+    with pytest.warns(UserWarning, match="field='1' is read as the name of field 2; for field number 1, give field=1"):
+        assert len(read(with_sources("2", "1"), field="1")) == 12
+    assert len(read(with_sources("disc", "1924"), field=1924)) == len(read(with_sources("a", "b"), field="2")) == 12
+
+
+@pytest.mark.parametrize("rest", [b"\0    ", b" \0old", b"\0\xff\xfe\x01 "])
+def test_a_name_ends_at_a_nul(tmp_path, rest):
+    path = tmp_path / "a.uvfits"
+    with_sources("disc#####", "quasar").writeto(path)
+    path.write_bytes(path.read_bytes().replace(b"#####", rest))
+    assert (len(ct.read(path, field="disc")), len(ct.read(path, field="quasar"))) == (4, 12)
+    with_cards(uvfits(), OBJECT="disc#####").writeto(path, overwrite=True)
+    path.write_bytes(path.read_bytes().replace(b"#####", rest))
+    assert len(ct.read(path, field="disc")) == 16
+
+
+@pytest.mark.parametrize(("table", "named"), [("UV_DATA", "FITS-IDI"), ("AIPS UV", "FITAB")])
+def test_visibilities_in_a_table_are_named(tmp_path, table, named):
+    path = tmp_path / "a.fits"
+    fits.HDUList([fits.PrimaryHDU(), extension(table, {"UU": [0.0]})]).writeto(path)
+    header = fits.getheader(path)
+    header.update(GROUPS=True, GCOUNT=0, PCOUNT=0)
+    path.write_bytes(header.tostring().encode() + path.read_bytes()[2880:])
+    with pytest.raises(ValueError, match=named):
+        ct.read(path)

@@ -1,0 +1,104 @@
+"""The data columns of a Measurement Set and the weights that go with each. Any may be filled in only some rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._warnings import warn
+
+_UNCALIBRATED = ("DATA", "FLOAT_DATA")
+
+
+def choose_column(table: Any, wanted: str | None, rows: NDArray[np.int64]) -> str:
+    """The data column to read in these rows. By default it is CORRECTED_DATA, with DATA where that is empty."""
+    needed = rows[~table.getcol("FLAG_ROW")[rows]]
+    names = [name for name in table.colnames() if "DATA" in name.split("_") and name != "DATA_DESC_ID"]
+    filled = {name: is_filled(table, name) for name in names}
+    present = [name for name in names if filled[name][rows].any()]
+    choices = ["CORRECTED_DATA", "DATA"] if wanted is None else [str(wanted).upper(), f"{str(wanted).upper()}_DATA"]
+    column = next((name for name in choices if name in present), None)
+    if column is None:
+        raise ValueError(
+            f"there is no data column {wanted or 'DATA'}; choose from {', '.join(present)} with data_column="
+        )
+    empty = needed[~filled[column][needed]]
+    if empty.size:
+        fault = f"{column} is empty in {empty.size} of the {needed.size} rows chosen, first in row {empty.min()}"
+        if wanted is not None or "DATA" not in present or not filled["DATA"][empty].all():
+            raise ValueError(f"{fault}; leave them out with field= or spw=, or choose another data_column=")
+        warn(f"{fault}; DATA is read there, and may not be calibrated. field= or spw= can leave those rows out")
+    return column
+
+
+def is_filled(table: Any, column: str) -> NDArray[np.bool_]:
+    """Whether each row has values in an optional column."""
+    if column not in table.colnames():
+        return np.zeros(table.nrows(), bool)
+    # An empty cell may be undefined or have no elements. The backslashes keep TaQL from parsing the name.
+    name = "".join(f"\\{character}" if not character.isalnum() else character for character in column)
+    return np.asarray(table.calc(f"isdefined({name}) && nelements({name}) > 0"), bool).reshape(-1)
+
+
+def visibilities(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    """As `shape`, which is (rows, channels, correlations). `choose_column` has checked the rows that are empty."""
+    filled = is_filled(part, column)
+    if filled.all():
+        return np.asarray(part.getcol(column))
+    return _where_filled(part, column, _where_filled(part, "DATA", np.zeros(shape, np.complex64)))
+
+
+def weights(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    """Those of a data column, as `shape`. Beside CORRECTED_DATA, WEIGHT is calibrated and SIGMA is left for DATA."""
+    whole_rows = part.getcol("WEIGHT")[:, None, :]
+    calibrated = _where_filled(part, "WEIGHT_SPECTRUM", np.broadcast_to(whole_rows, shape))
+    takes_sigma = _takes_sigma(part, column)
+    if not takes_sigma.any():
+        return calibrated
+    raw_rows = row_weights(part, column)[:, None, :]
+    # If calibration has left WEIGHT alone, WEIGHT_SPECTRUM still holds for DATA, and says more than SIGMA.
+    raw = np.where(np.isclose(raw_rows, whole_rows, rtol=1e-5, atol=0), calibrated, raw_rows)
+    raw = _from_sigma(_where_filled(part, "SIGMA_SPECTRUM", np.zeros(shape, np.float32)), raw)
+    return np.where(takes_sigma[:, None, None], raw, calibrated)
+
+
+def row_weights(part: Any, column: str) -> NDArray[Any]:
+    """Those of a data column that all channels share, as (rows, correlations)."""
+    calibrated = part.getcol("WEIGHT")
+    sigma = _where_filled(part, "SIGMA", np.zeros_like(calibrated))
+    return _from_sigma(np.where(_takes_sigma(part, column)[:, None], sigma, 0), calibrated)
+
+
+def share_weights(part: Any, column: str, shape: tuple[int, ...]) -> None:
+    """Give DATA and CORRECTED_DATA both the weights of `column`, as they need once they hold the same values."""
+    for suffix, values in [("", row_weights(part, column)), ("_SPECTRUM", weights(part, column, shape))]:
+        # CASA marks a weight of 0 by a sigma of -1.
+        sigma = np.power(values, -0.5, where=values > 0, out=np.full(values.shape, -1.0))
+        for name, cells in [(f"WEIGHT{suffix}", values), (f"SIGMA{suffix}", sigma)]:
+            if (rows := np.flatnonzero(is_filled(part, name))).size:
+                with part.selectrows(rows) as filled:
+                    filled.putcol(name, cells[rows].astype(np.float32))
+
+
+def _takes_sigma(part: Any, column: str) -> NDArray[np.bool_]:
+    return is_filled(part, "CORRECTED_DATA") if column in _UNCALIBRATED else np.zeros(part.nrows(), bool)
+
+
+def _from_sigma(sigma: NDArray[Any], otherwise: NDArray[Any]) -> NDArray[np.float64]:
+    """1 / σ² where σ is known, which is where it is positive."""
+    return np.asarray(np.power(sigma, -2.0, where=sigma > 0, out=otherwise.astype(np.float64), dtype=np.float64))
+
+
+def _where_filled(part: Any, column: str, otherwise: NDArray[Any]) -> NDArray[Any]:
+    """The column's values in the rows that have them, and `otherwise` in the rest."""
+    rows = np.flatnonzero(is_filled(part, column))
+    if rows.size == 0:
+        return otherwise
+    if rows.size == len(otherwise):
+        return np.asarray(part.getcol(column))
+    values = otherwise.copy()
+    with part.selectrows(rows) as filled:
+        values[rows] = filled.getcol(column)
+    return values
