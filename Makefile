@@ -3,6 +3,7 @@
 # make demo [DATA=file] fit a disc and plot it   make header    regenerate include/cittert.h
 # make python           the package, in .venv    make shipping  install a wheel, an sdist and a clone (slow)
 #
+# make test-casa checks the readers against files from CASA, which it installs.
 # make bench [ARGS=--help] times the library beside its peers; ARGS=--gpu does so on a GPU.
 # FFTW=0 or FFTW=1 overrides the choice of FFT engine, which is FFTW when pkg-config finds it.
 
@@ -60,6 +61,7 @@ else
 endif
 
 include benches/bench.mk
+include tests/casa/casa.mk
 
 test: test-rust test-header test-c test-python test-torch
 
