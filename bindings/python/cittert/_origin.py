@@ -25,15 +25,12 @@ class Origin(NamedTuple):
     column: str
     polarisation: str
     cells: NDArray[np.int64]
-    # How far the phase centre has been moved since.
-    dra: float = 0.0
-    ddec: float = 0.0
 
 
 def common_origin(origins: Sequence[Origin | None]) -> Origin | None:
     """The origin of several parts put end to end, if they have one in common."""
     known = [origin for origin in origins if origin is not None]
-    sources = {(origin.path, origin.column, origin.polarisation, origin.dra, origin.ddec) for origin in known}
+    sources = {(origin.path, origin.column, origin.polarisation) for origin in known}
     if len(known) < len(origins) or len(sources) > 1:
         return None
     return known[0]._replace(cells=np.concatenate([origin.cells for origin in known]))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _convert, _pickling
+from . import _convert, _pickling, _shifts
 from ._models import Model
 from ._origin import Origin, common_origin
 from ._plan import Plan
@@ -42,11 +42,12 @@ class Visibilities:
     weights: NDArray[np.float64]
     frequency: NDArray[np.float64] | None
     _origin: Origin | None
+    _shift: _shifts.Shift
 
     def __init__(
         self, u: ArrayLike, v: ArrayLike, vis: ArrayLike, weights: ArrayLike, frequency: ArrayLike | None = None
     ) -> None:
-        self.__dict__.update(_checked_columns(u, v, vis, weights, frequency), _origin=None)
+        self.__dict__.update(_checked_columns(u, v, vis, weights, frequency), _origin=None, _shift=0j)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Visibilities cannot be changed; use replace({name}=...) to make new ones")
@@ -66,12 +67,18 @@ class Visibilities:
 
     def __getstate__(self) -> dict[str, Any]:
         origin = self._origin and {**self._origin._asdict(), "path": str(self._origin.path)}
-        return _pickling.versioned({"columns": self._columns(), "origin": origin})
+        if origin:
+            # The first release knows of a shift only from here.
+            origin |= {"dra": self._shift.real, "ddec": self._shift.imag}
+        return _pickling.versioned({"columns": self._columns(), "origin": origin, "shift": self._shift})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = _pickling.unversioned(state)
-        origin = state["origin"] and Origin(**{**state["origin"], "path": Path(state["origin"]["path"])})
-        self.__dict__.update(_checked_columns(**state["columns"]), _origin=origin)
+        origin, shift = None, state.get("shift", 0j)
+        if stored := state["origin"]:
+            origin = Origin(Path(stored["path"]), stored["column"], stored["polarisation"], stored["cells"])
+            shift = complex(stored["dra"], stored["ddec"])
+        self.__dict__.update(_checked_columns(**state["columns"]), _origin=origin, _shift=shift)
 
     @property
     def baseline(self) -> NDArray[np.float64]:
@@ -79,13 +86,18 @@ class Visibilities:
         return np.asarray(np.hypot(self.u, self.v))
 
     def plan(self, **options: Any) -> Plan:
-        """A `Plan` for these data, with any of its options."""
-        return Plan(self.u, self.v, self.vis, self.weights, **{"frequency": self.frequency, **options})
+        """A `Plan` for these data, with any of its options. A beam left at the centre of shifted data warns."""
+        plan = Plan(self.u, self.v, self.vis, self.weights, **{"frequency": self.frequency, **options})
+        _shifts.warn_of_centred_beam(self._shift, plan.beam)
+        return plan
 
     def replace(self, **columns: ArrayLike | None) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`."""
         moved = not {"u", "v"}.isdisjoint(columns)
-        return Visibilities(**{**self._columns(), **columns})._from(None if moved else self._origin)
+        data = Visibilities(**{**self._columns(), **columns})
+        # Shifts that differ from row to row say nothing of other rows.
+        shift = self._shift if np.shape(self._shift) in ((), data.u.shape) else 0j
+        return data._from(None if moved else self._origin, shift)
 
     def select(
         self,
@@ -110,7 +122,7 @@ class Visibilities:
             index = index[_within(self.frequency[index], frequency, "frequency")]
         columns = {name: column[index] for name, column in self._columns().items() if column is not None}
         origin = self._origin and self._origin._replace(cells=self._origin.cells[index])
-        return Visibilities(**columns)._from(origin)
+        return Visibilities(**columns)._from(origin, _shifts.of_rows(self._shift, index))
 
     def join(self, *others: Visibilities) -> Visibilities:
         """These rows followed by those of `others`, which should have the same phase centre."""
@@ -121,15 +133,20 @@ class Visibilities:
             raise ValueError("only some parts have frequencies; give the others theirs with replace(frequency=...)")
         names = _COLUMNS[:-1] if self.frequency is None else _COLUMNS
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return Visibilities(**columns)._from(common_origin([part._origin for part in parts]))
+        shift = _shifts.joined([part._shift for part in parts], [len(part) for part in parts])
+        origin = None if np.ndim(shift) else common_origin([part._origin for part in parts])
+        return Visibilities(**columns)._from(origin, shift)
 
     def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
-        """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred."""
+        """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred.
+
+        The dishes still point at the old centre, so a primary beam then belongs at (-dra, -ddec).
+        """
         longest = np.max(self.baseline, where=self.weights > 0, initial=1.0)
         largest = max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest)
         dra, ddec = _angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec")
-        origin = self._origin and self._origin._replace(dra=self._origin.dra + dra, ddec=self._origin.ddec + ddec)
-        return self.replace(vis=self._times_fringe(self.vis, -dra, -ddec))._from(origin)
+        step = complex(dra, ddec)
+        return self.replace(vis=self._times_fringe(self.vis, -step))._from(self._origin, self._shift + step)
 
     def deproject(self, *, inc: float, pa: float, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
         """The data as if a thin disc with this geometry were centred and face-on, with its major axis along v.
@@ -200,22 +217,22 @@ class Visibilities:
                 "write_ms needs visibilities that were read from one Measurement Set, with u and v as they were; "
                 "they may have been selected, shifted or reweighted, but not deprojected or joined to other data"
             )
-        unshifted = self._times_fringe(self._sample(model, options), self._origin.dra, self._origin.ddec)
+        unshifted = self._times_fringe(self._sample(model, options), self._shift)
         write_ms(Path(path).expanduser(), self, self._origin, unshifted, residual, progress)
 
     def _columns(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COLUMNS}
 
-    def _from(self, origin: Origin | None) -> Visibilities:
-        self.__dict__["_origin"] = origin
+    def _from(self, origin: Origin | None, shift: _shifts.Shift = 0j) -> Visibilities:
+        self.__dict__.update(_origin=origin, _shift=shift)
         return self
 
     def _live(self) -> Visibilities:
         return self if self.weights.all() else self.select(self.weights > 0)
 
-    def _times_fringe(self, vis: NDArray[np.complex128], dra: float, ddec: float) -> NDArray[np.complex128]:
+    def _times_fringe(self, vis: NDArray[np.complex128], offset: _shifts.Shift) -> NDArray[np.complex128]:
         with np.errstate(invalid="ignore"):  # rows of weight 0 may hold inf
-            return np.asarray(vis * np.exp(2j * np.pi * (self.u * dra + self.v * ddec)))
+            return np.asarray(vis * np.exp(2j * np.pi * (self.u * offset.real + self.v * offset.imag)))
 
     def _sample(self, model: Model | ArrayLike, options: dict[str, Any]) -> NDArray[np.complex128]:
         """One visibility for each row."""
