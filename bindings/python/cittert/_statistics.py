@@ -77,4 +77,21 @@ def scale_from_neighbours(
     if len(closest) < _FEWEST_PAIRS:
         raise ValueError("too few rows share a frequency to estimate the weights' scale from neighbours; pass a model")
     a, b = a[closest], b[closest]
-    return scale_from_residuals(vis[a] - vis[b], 1 / (1 / weights[a] + 1 / weights[b]))
+    pair_weights = 1 / (1 / weights[a] + 1 / weights[b])
+    return scale_from_residuals(vis[a] - vis[b], pair_weights * _representation(weights, a, b))
+
+
+def _representation(weights: Floats, a: NDArray[np.intp], b: NDArray[np.intp]) -> Floats:
+    """Factors, of mean 1, with which the pairs (a, b) stand for all the rows.
+
+    Close pairs come mostly from the most compact observation, whose weights may be off by a factor of their own.
+    Observations are told apart by the decade of their weights, and each decade counts by its share of the rows.
+    """
+    decade = (np.log10(weights.max()) - np.log10(weights)).astype(np.intp)
+    # The noisier row sets a pair's scatter.
+    of_pair = np.maximum(decade[a], decade[b])
+    rows = np.bincount(decade)
+    pairs = np.bincount(of_pair, minlength=len(rows))
+    # A decade with too few pairs to speak for its rows is left as it is.
+    rows_per_pair = np.where(pairs >= _FEWEST_PAIRS, rows / np.maximum(pairs, 1), len(weights) / len(a))[of_pair]
+    return np.asarray(rows_per_pair / rows_per_pair.mean())

@@ -176,7 +176,8 @@ class Visibilities:
         """The factor to multiply the weights by, so that they match the data's scatter.
 
         The scatter is taken about `model`, which must fit well; with none, between near neighbours in the uv plane.
-        Whatever sky is left in it counts as noise, so the estimate errs low.
+        Sky that is left in it counts as noise, and lowers the estimate. Noise that neighbours share raises it.
+        Observations whose weights are off by different factors are best scaled one by one, before they are joined.
         """
         if model is None:
             live = self._live()

@@ -18,6 +18,12 @@ def test_as209_in_two_formats():
     assert_same(archive.select(in_archive), table.select(in_table))
 
 
+def test_as209_scatter_between_neighbours_is_close_to_that_about_the_best_model():
+    data = ct.read(public_data("as209.npz"))
+    about_the_model = 2 * len(data) / 15637.9
+    assert 0.85 * about_the_model < data.weight_scale() < about_the_model
+
+
 def test_galario_table_needs_its_wavelength():
     path = public_data("galario_uvtable.txt")
     with pytest.raises(ValueError, match="pass wavelength="):

@@ -130,6 +130,17 @@ def test_the_scale_of_wrong_weights_is_recovered(channels):
     assert data.join(mirrored).weight_scale() == pytest.approx(0.25, rel=0.04)
 
 
+@pytest.mark.parametrize("compact_weight", [0.01, 100])
+def test_a_compact_observation_counts_by_its_rows_though_it_has_most_of_the_close_pairs(compact_weight):
+    def observation(rows, size, weight, scale, seed):
+        data = noise(rows, seed)
+        vis = data.vis * np.sqrt(data.weights / (weight * scale))
+        return ct.Visibilities(size * data.u, size * data.v, vis, weight)
+
+    data = observation(10_000, 0.2, compact_weight, 2.0, seed=1).join(observation(30_000, 1, 1, 0.5, seed=2))
+    assert data.weight_scale() == pytest.approx(1 / (0.25 / 2.0 + 0.75 / 0.5), rel=0.08)
+
+
 def test_pickles_carry_a_format():
     assert_same(pickle.loads(pickle.dumps(DATA)), DATA, rtol=0)
     with pytest.raises(ValueError, match="newer release"):
