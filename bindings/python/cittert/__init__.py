@@ -8,10 +8,10 @@ from . import _core, _process, plot
 from ._beams import AiryBeam, GaussianBeam
 from ._core import BeamWarning
 from ._device_array import DeviceArray
-from ._files import read
 from ._grids import image_size, pixel_coordinates
 from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sum
 from ._plan import Plan, devices, sample
+from ._read import read
 from ._results import Gradient, Stats
 from ._visibilities import Visibilities
 

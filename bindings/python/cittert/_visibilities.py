@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _convert, _pickling, _shifts
+from ._files.columns import Columns
+from ._files.dispatch import write
+from ._files.ms_write import write_ms
 from ._models import Model
 from ._origin import Origin, common_origin
 from ._plan import Plan
@@ -187,9 +190,7 @@ class Visibilities:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too)."""
-        from ._files.dispatch import write
-
-        write(path, self)
+        write(path, Columns(**self._columns()))
 
     def write_ms(
         self,
@@ -211,15 +212,13 @@ class Visibilities:
             progress: whether a slow write shows a progress bar.
             options: those of `Plan`.
         """
-        from ._files.ms_write import write_ms
-
         if self._origin is None:
             raise ValueError(
                 "write_ms needs visibilities that were read from one Measurement Set, with u and v as they were; "
                 "they may have been selected, shifted or reweighted, but not deprojected or joined to other data"
             )
         unshifted = self._times_fringe(self._sample(model, options), self._shift)
-        write_ms(Path(path).expanduser(), self, self._origin, unshifted, residual, progress)
+        write_ms(Path(path).expanduser(), Columns(**self._columns()), self._origin, unshifted, residual, progress)
 
     def _columns(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COLUMNS}

@@ -1,5 +1,1 @@
-"""Reading and writing files, one module to a format."""
-
-from .dispatch import read
-
-__all__ = ["read"]
+"""Reading and writing files, one module to a format. These deal in plain `Columns`, and never in `Visibilities`."""

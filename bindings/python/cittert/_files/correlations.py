@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .._extras import require
 from .._warnings import warn
+from .columns import Columns
 
 # Rows × channels × correlations read at once, which bounds the memory used beyond the result.
 VALUES_PER_PIECE = 2_000_000
@@ -168,11 +169,10 @@ class Collector:
             column.append(values)
         return kept
 
-    def finish(self) -> list[NDArray[Any]]:
-        """u, v, vis, weights and frequency."""
+    def finish(self) -> Columns:
         if self._not_finite:
             warn(f"left out {self._not_finite} values that are not flagged but are NaN or inf")
         if not any(len(piece) for piece in self._columns[0]):
             raise ValueError("nothing is left: all that was selected is flagged, of zero weight or an autocorrelation")
         # One column at a time, so that only one is ever held twice.
-        return [np.concatenate(self._columns.pop(0)) for _ in range(len(self._columns))]
+        return Columns._make(np.concatenate(self._columns.pop(0)) for _ in Columns._fields)

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._origin import Origin, cell_numbers
-from .._visibilities import Visibilities
 from . import ms_columns
+from .columns import Columns
 from .correlations import Collector, Selection, progress_bar
 from .ms_tables import fields, is_summed, light_seconds, open_ms, setups
 
 
-def read_ms(path: Path, selection: Selection, data_column: str | None, progress: bool, source: Path) -> Visibilities:
+def read_ms(
+    path: Path, selection: Selection, data_column: str | None, progress: bool, source: Path
+) -> tuple[Columns, Origin]:
     """`source` is what the caller named, which is not `path` if it is an archive."""
     collector, cells = Collector(), []
     with open_ms(path) as table:
@@ -40,8 +42,7 @@ def read_ms(path: Path, selection: Selection, data_column: str | None, progress:
                     kept_rows, channels = np.nonzero(kept)
                     cells.append(cell_numbers(rows[kept_rows], channels))
                     bar.update(len(rows))
-    data = Visibilities(*collector.finish())
-    return data._from(Origin(source, column, selection.polarisation, np.concatenate(cells)))
+    return collector.finish(), Origin(source, column, selection.polarisation, np.concatenate(cells))
 
 
 def _samples(part: Any, column: str, shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -12,16 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._origin import Origin, rows_and_channels
-from .._visibilities import Visibilities
 from . import ms_columns
+from .columns import Columns
 from .correlations import Selection, progress_bar
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, open_table, setups
 from .storage import naming_errors, staged, unpacked
 
 
-def write_ms(
-    path: Path, data: Visibilities, origin: Origin, model: NDArray[Any], residual: bool, progress: bool
-) -> None:
+def write_ms(path: Path, data: Columns, origin: Origin, model: NDArray[Any], residual: bool, progress: bool) -> None:
     """`model` holds a visibility for each row of `data`, about the Measurement Set's own phase centre."""
     if os.path.lexists(path):
         raise FileExistsError(f"{path} exists, and a Measurement Set is never overwritten; remove it first")
@@ -58,7 +56,7 @@ def _copy(original: Any, path: Path) -> None:
 class _Writer:
     """Puts each visibility back in the row and channel that it was read from, and flags all else."""
 
-    def __init__(self, data: Visibilities, origin: Origin, model: NDArray[Any], residual: bool, summed: bool) -> None:
+    def __init__(self, data: Columns, origin: Origin, model: NDArray[Any], residual: bool, summed: bool) -> None:
         self._data, self._origin, self._model, self._residual = data, origin, model, residual
         self._summed = summed
         live = np.flatnonzero(data.weights > 0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .._visibilities import Visibilities
+from .._warnings import warn
+from .columns import Columns
 from .units import LOWEST_BARE_FREQUENCY, SPEED_OF_LIGHT, BaselineUnit, same_wavelength, wavelength_in_metres
 
 _LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}
 _FORMAT = 1
 
 
-def read_npz(path: Path, units: str | None, wavelength: float | None) -> Visibilities:
+def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns:
     if units is not None and BaselineUnit.named(units) != BaselineUnit.named("lambda"):
         raise ValueError(f"an npz file holds u and v in wavelengths, which contradicts units={units!r}")
     try:
@@ -40,10 +40,10 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Visibil
             raise ValueError("the file holds its own frequencies; leave wavelength= out")
         frequency = SPEED_OF_LIGHT / metres
     u, v, vis, weights = columns
-    return Visibilities(u, v, vis, weights, frequency)
+    return Columns(u, v, vis, weights, frequency)
 
 
-def write_npz(path: Path, data: Visibilities) -> None:
+def write_npz(path: Path, data: Columns) -> None:
     arrays: dict[str, Any] = {"u": data.u, "v": data.v, "V": data.vis, "weights": data.weights}
     if data.frequency is not None:
         arrays["frequency"] = data.frequency
@@ -71,7 +71,7 @@ def _uvplot_frequencies(archive: Any, shape: tuple[int, ...]) -> Any:
     in_hertz = frequency.dtype.kind in "iuf" and np.all(np.isfinite(frequency) & (frequency >= LOWEST_BARE_FREQUENCY))
     if in_hertz and frequency.shape in (shape, (), (1,)):
         return frequency
-    warnings.warn("'freqs' is left out, as it is not one frequency in Hz a row; wavelength= gives one", stacklevel=4)
+    warn("'freqs' is left out, as it is not one frequency in Hz a row; wavelength= gives one")
     return None
 
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._visibilities import Visibilities
+from .._warnings import warn
 from . import units as known
+from .columns import Columns
 from .storage import COMPRESSORS
 from .text_astropy import DescribedTable, described_format
 from .text_header import Header, without_labels
@@ -25,9 +25,7 @@ Floats = NDArray[np.float64]
 _TITLE = "cittert visibilities, format 1"
 
 
-def read_text(
-    path: Path, units: str | None, wavelength: float | None, columns: str | Sequence[str] | None
-) -> Visibilities:
+def read_text(path: Path, units: str | None, wavelength: float | None, columns: str | Sequence[str] | None) -> Columns:
     format_name = described_format(path)
     table = TextTable(path) if format_name is None else DescribedTable(path, format_name)
     header, values = table.read(columns)
@@ -42,10 +40,10 @@ def read_text(
     refuse_doubtful_units(without_labels(table.remarks, header), header, units)
     for name, column in (("u", u), ("v", v), ("the visibility", vis)):
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
-    return Visibilities(u, v, vis, weights, frequency)
+    return Columns(u, v, vis, weights, frequency)
 
 
-def write_text(path: Path, data: Visibilities) -> None:
+def write_text(path: Path, data: Columns) -> None:
     """frank reads exactly five columns, so a frequency can only go in the header."""
     header = [_TITLE]
     frequencies = np.unique(data.frequency) if data.frequency is not None else np.empty(0)
@@ -53,7 +51,7 @@ def write_text(path: Path, data: Visibilities) -> None:
         header.append(f"frequency [Hz] = {frequencies[0]:.17g}")
     elif frequencies.size > 1:
         message = f"a text table has no column for the {frequencies.size} frequencies; an .npz file keeps them"
-        warnings.warn(message, stacklevel=4)
+        warn(message)
     header.append("u [lambda]\tv [lambda]\tRe(V) [Jy]\tIm(V) [Jy]\tweight [Jy^-2]")
     rows = np.column_stack([data.u, data.v, data.vis.real, data.vis.imag, data.weights])
     with COMPRESSORS.get(path.suffix.lower(), open)(path, "wt") as file:

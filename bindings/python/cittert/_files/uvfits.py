@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._visibilities import Visibilities
 from .._warnings import warn
+from .columns import Columns
 from .correlations import Collector, Field, Selection, hands_are_summed, pieces, plain_name, progress_bar
 from .fits import header_texts, open_fits
 from .uvfits_channels import channel_steps
@@ -19,7 +19,7 @@ _STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "
 _AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
 
 
-def read_uvfits(path: Path, selection: Selection, progress: bool) -> Visibilities:
+def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
     with open_fits(path) as hdus:
         if "UV_DATA" in hdus or "ARRAY_GEOMETRY" in hdus:
             raise ValueError("this is FITS-IDI, not UVFITS; CASA's importfitsidi makes a Measurement Set of it")
@@ -32,7 +32,7 @@ def read_uvfits(path: Path, selection: Selection, progress: bool) -> Visibilitie
         if "AIPS FG" in hdus:
             warn("the AIPS FG table is not applied, only flags in the weights; SPLIT applies it")
         try:
-            return Visibilities(*_collect(_Groups(hdus, header_texts(path, hdus)), selection, progress).finish())
+            return _collect(_Groups(hdus, header_texts(path, hdus)), selection, progress).finish()
         except KeyError as error:
             raise ValueError(f"the file lacks a part of UVFITS: {error.args[0]}") from error
 
