@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use super::arguments::{self, Array, ImageJob, Images, PassArguments, ProfileJob, Reduction};
-use super::libraries::started;
+use super::libraries::toolkit;
 use crate::error::Result;
 use crate::numerics::{ChannelEntry, GAUSS, MOST_TERMS, NODES, SUMS, TERMS, Term, WIDEST};
 use crate::runtime::simd::Real;
@@ -112,7 +112,7 @@ fn read_or_store(file: &Path, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<
 }
 
 pub(super) fn cached(program: Program, architecture: i32) -> Result<Vec<u8>> {
-    let (_, nvrtc) = started()?;
+    let nvrtc = toolkit()?.nvrtc;
     let (text, target) = (program.text(), nvrtc.target(architecture)?);
     let name = format!("{:016x}.kernel", digest((&text, &target, nvrtc.version()?)));
     let compile = || nvrtc.compile(&text, &target);
@@ -123,13 +123,14 @@ pub(super) fn cached(program: Program, architecture: i32) -> Result<Vec<u8>> {
 mod tests {
     use std::io::Write;
 
-    use super::super::libraries::{add_library_path, load_nvrtc};
+    use super::super::loader::add_library_path;
+    use super::super::nvrtc::Nvrtc;
     use super::*;
 
     #[test]
     fn nvrtc_compiles_every_kernel() {
         let folder = std::env::var_os("CITTERT_NVRTC_DIR").inspect(|folder| add_library_path(folder.into()));
-        let Ok(nvrtc) = load_nvrtc(13) else {
+        let Some(nvrtc) = Nvrtc::load(13).or_else(|| Nvrtc::load(12)) else {
             assert!(folder.is_none(), "CITTERT_NVRTC_DIR holds no NVRTC");
             return std::io::stderr()
                 .write_all(b"SKIPPED nvrtc_compiles_every_kernel: no NVRTC; set CITTERT_NVRTC_DIR\n")

@@ -9,8 +9,10 @@ use cudarc::driver::{result, sys};
 
 use super::Lanes;
 use super::compile::{self, Program};
-use super::libraries::{check_not_forked, device_count, unusable};
+use super::libraries::{architecture, check_not_forked, device_count, toolkit};
+use super::loader::unusable;
 use super::memory::DeviceMemory;
+use super::toolkit::OLDEST_ARCHITECTURE;
 use crate::error::Result;
 use crate::runtime::{Cache, Guarded, Pool};
 
@@ -76,22 +78,21 @@ impl Context {
     }
 
     fn new(ordinal: usize) -> Result<Self> {
-        use sys::CUdevice_attribute::*;
-        let device = result::device::get(ordinal as i32)?;
-        // SAFETY: `device` comes from the driver.
-        let (major, minor, total_bytes, handle) = unsafe {
-            (
-                result::device::get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                result::device::get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-                result::device::total_mem(device)?,
-                result::primary_ctx::retain(device)?,
-            )
-        };
-        if major < 6 {
+        let (device, architecture) = (result::device::get(ordinal as i32)?, architecture(ordinal)?);
+        if architecture < OLDEST_ARCHITECTURE {
+            let [found, least] = [architecture, OLDEST_ARCHITECTURE].map(|number| f64::from(number) / 10.0);
             return Err(unusable(format!(
-                "cuda:{ordinal} has compute capability {major}.{minor}, and 6.0 is the least"
+                "cuda:{ordinal} has compute capability {found:.1}, and {least:.1} is the least"
             )));
         }
+        // The toolkit may suit only the machine's newer GPUs.
+        toolkit()?
+            .nvrtc
+            .target(architecture)
+            .map_err(|error| error.within(format_args!("cuda:{ordinal} is not usable")))?;
+        // SAFETY: `device` comes from the driver.
+        let (total_bytes, handle) =
+            unsafe { (result::device::total_mem(device)?, result::primary_ctx::retain(device)?) };
         Ok(Self {
             ordinal,
             total_bytes,
@@ -99,7 +100,7 @@ impl Context {
             shared_workspaces: Arc::new(Pool::new()),
             spare_results: Guarded::default(),
             handle: Handle(handle),
-            architecture: 10 * major + minor,
+            architecture,
             modules: Guarded::default(),
         })
     }

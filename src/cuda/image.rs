@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::arguments::{Address, Array, ImageJob, Images, LINE_BLOCK, THREADS, TILE};
 use super::compile::{Program, Source};
-use super::fft::{Ffts, Shape};
+use super::cufft::Shape;
+use super::fft::Ffts;
 use super::hankel::MOST_JOBS;
 use super::layout::Layout;
 use super::stream::Stream;

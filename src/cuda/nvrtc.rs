@@ -1,18 +1,15 @@
-//! NVRTC, through the one copy that was chosen for the driver.
-//!
-//! cudarc's own binding opens whichever `libnvrtc.so` is first on the library path, so an old toolkit there would
-//! hide the version that pip installed.
+//! NVRTC, through the one copy that was chosen for the driver and the GPUs.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
 use libloading::Library;
 
-use super::libraries::unusable;
+use super::loader::{open, unusable};
 use crate::error::Result;
 
 #[derive(Clone, Copy)]
-pub(super) struct Nvrtc(pub &'static Library);
+pub(super) struct Nvrtc(&'static Library);
 
 /// The compiler's option for a device, and whether it gives machine code rather than PTX.
 pub(super) type Target = (String, bool);
@@ -29,6 +26,15 @@ macro_rules! call {
 }
 
 impl Nvrtc {
+    /// The NVRTC of a major release of CUDA, if it is installed.
+    pub fn load(cuda: i32) -> Option<Self> {
+        let nvrtc = Self(open(&format!("libnvrtc.so.{cuda}"))?);
+        // NVRTC opens its builtins by their bare name, and the one in the wheel of 13.0 does not look beside itself.
+        let [major, minor] = nvrtc.version().ok()?;
+        open(&format!("libnvrtc-builtins.so.{major}.{minor}"));
+        Some(nvrtc)
+    }
+
     pub fn version(self) -> Result<[c_int; 2]> {
         let [mut major, mut minor] = [0; 2];
         // SAFETY: the pointers are to live integers.
@@ -48,7 +54,8 @@ impl Nvrtc {
             Some(known) if known == architecture => Ok((format!("--gpu-architecture=sm_{known}"), true)),
             Some(older) => Ok((format!("--gpu-architecture=compute_{older}"), false)),
             None => Err(unusable(format!(
-                "this NVRTC is too new for a GPU of architecture sm_{architecture}; use the one from CUDA 12"
+                "this NVRTC is too new for a GPU of architecture sm_{architecture}; \
+                pip install \"cittert[cuda12]\", or install the CUDA 12 toolkit"
             ))),
         }
     }
