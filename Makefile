@@ -89,8 +89,17 @@ test-c:
 	$(MAKE) install DESTDIR= PREFIX="$(TEST_PREFIX)" LIBDIR="$(TEST_PREFIX)/lib" INCLUDEDIR="$(TEST_PREFIX)/include"
 	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)"
 
-test-python: python test-c $(VENV)/.group-test
-	$(ACTIVATE) python -m pytest
+# A libgomp from before OpenMP 5, such as PyTorch 2.6 brings. Without it the test that needs it is skipped.
+ifneq ($(and $(CONDA),$(filter Linux,$(shell uname))),)
+OLD_LIBGOMP := build/old-libgomp/lib/libgomp.so
+
+$(OLD_LIBGOMP):
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/build/old-libgomp" --override-channels --channel conda-forge \
+		--no-deps "libgomp<9"
+endif
+
+test-python: python test-c $(VENV)/.group-test $(OLD_LIBGOMP)
+	$(ACTIVATE) CITTERT_OLD_LIBGOMP="$(abspath $(OLD_LIBGOMP))" python -m pytest
 
 # PyPI's PyTorch brings gigabytes of CUDA libraries, and conda-forge's for the CPU does not.
 TORCH_ENV := build/torch-env

@@ -11,6 +11,7 @@ unsafe extern "C" {
     fn cittert_team_run(threads: c_int, work: extern "C" fn(*const c_void, c_int), context: *const c_void);
     safe fn cittert_team_default_size() -> c_int;
     safe fn cittert_team_is_forked() -> c_int;
+    safe fn cittert_team_is_stranded() -> c_int;
 }
 
 static CHOSEN_DEFAULT: AtomicUsize = AtomicUsize::new(0);
@@ -53,6 +54,9 @@ fn machine() -> Machine {
 /// Unless `OMP_NUM_THREADS` is set, a forked child uses one, and a rank started by MPI or SLURM its share of the
 /// machine, so that pools of processes do not oversubscribe the cores.
 pub fn default_threads() -> usize {
+    if cittert_team_is_stranded() != 0 {
+        return 1;
+    }
     let openmp = cittert_team_default_size().max(1) as usize;
     match (CHOSEN_DEFAULT.load(Relaxed), machine().share) {
         (0, None) => openmp,
@@ -82,7 +86,8 @@ impl Team {
 
     pub fn new(threads: Option<usize>) -> Self {
         // OpenMP ends the process when it cannot start a thread, so an absurd count must not reach it.
-        Self { threads: threads.unwrap_or_else(default_threads).clamp(1, 4 * machine().cores) }
+        let most = if cittert_team_is_stranded() != 0 { 1 } else { 4 * machine().cores };
+        Self { threads: threads.unwrap_or_else(default_threads).clamp(1, most) }
     }
 
     /// Runs `work` on every task, in any order, and returns the results in the order of the tasks.
