@@ -1,10 +1,12 @@
 //! Host memory, asked for in ways that fail with an error rather than end the process.
 
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use sysinfo::{MemoryRefreshKind, System};
 
+use super::process::{Memory, Process};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A size that prints in a unit that suits it.
@@ -19,31 +21,40 @@ impl fmt::Display for Bytes {
     }
 }
 
-/// Requests below this are not worth a look at what the system has free.
-const LARGE: usize = 256 << 20;
-
-/// The bytes of the machine or container: all of them, and those available now.
-fn host_memory() -> (usize, usize) {
+/// The memory of the machine, as far as the process's control groups let it have it.
+fn host_memory() -> Memory {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    if system.total_memory() == 0 {
-        return (usize::MAX, usize::MAX);
+    Process::current().memory(match system.total_memory() {
+        0 => Memory { total: u64::MAX, available: u64::MAX },
+        total => Memory { total, available: system.available_memory() },
+    })
+}
+
+fn total_bytes() -> usize {
+    static TOTAL: AtomicUsize = AtomicUsize::new(0);
+    if TOTAL.load(Relaxed) == 0 {
+        TOTAL.store(host_memory().total.try_into().unwrap_or(usize::MAX), Relaxed);
     }
-    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    (total as usize, system.available_memory().min(total) as usize)
+    TOTAL.load(Relaxed)
 }
 
 /// The most that one call may ask of the host when its plan sets no limit.
 pub(crate) fn host_memory_share() -> usize {
-    static TOTAL: super::Guarded<Option<usize>> = super::Guarded::new(None);
-    TOTAL.with(|total| *total.get_or_insert_with(|| host_memory().0)) / 4 * 3
+    total_bytes() / 4 * 3
+}
+
+/// Linux grants more than it has, and kills the process when the pages are touched.
+fn is_too_much(bytes: usize) -> bool {
+    // A small request is not worth a look at what is free; under a low limit, fewer are small.
+    let is_large = bytes >= (total_bytes() / 64).clamp(16 << 20, 256 << 20);
+    is_large && bytes as u64 > host_memory().available / 10 * 9
 }
 
 pub(crate) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     let mut vector = Vec::new();
-    // Linux grants more than it has, and kills the process when the pages are touched.
-    if (bytes >= LARGE && bytes > host_memory().1 / 10 * 9) || vector.try_reserve_exact(len).is_err() {
+    if is_too_much(bytes) || vector.try_reserve_exact(len).is_err() {
         let message =
             format!("out of memory: cannot allocate {}; use a smaller model, batch or data set", Bytes(bytes));
         return Err(Error::new(ErrorKind::OutOfMemory, message));

@@ -1,14 +1,17 @@
 //! What the host offers to both back ends: threads, locks that survive a fork, memory, SIMD and counters.
 
+mod cores;
 mod fork;
 mod memory;
 mod meter;
+mod process;
 pub(crate) mod simd;
 mod threads;
 
+pub(crate) use cores::local_rank;
 pub(crate) use fork::{Cache, Guarded, Pool};
 pub(crate) use memory::{Buffer, Bytes, host_memory_share, try_collect, try_filled, try_with_capacity};
 pub use meter::Stats;
 pub(crate) use meter::{Meter, Stage};
-pub(crate) use threads::{Team, local_rank};
+pub(crate) use threads::Team;
 pub use threads::{default_threads, set_default_threads};

@@ -5,65 +5,59 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::fork::{Guarded, lock};
+use super::cores::{self, number_in_environment, online_cores};
+use super::fork::lock;
+use super::process::Process;
 
 unsafe extern "C" {
     fn cittert_team_run(threads: c_int, work: extern "C" fn(*const c_void, c_int), context: *const c_void);
     safe fn cittert_team_default_size() -> c_int;
+    /// The affinity mask's count as it was before `OMP_PROC_BIND` narrowed it, which only the runtime remembers.
+    safe fn cittert_team_allowed_cores() -> c_int;
     safe fn cittert_team_is_forked() -> c_int;
     safe fn cittert_team_is_stranded() -> c_int;
 }
 
 static CHOSEN_DEFAULT: AtomicUsize = AtomicUsize::new(0);
 
-fn number_in_environment(names: &[&str]) -> Option<usize> {
-    // SLURM writes counts such as "4(x2),3".
-    let leading_number = |text: String| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-    names.iter().find_map(|name| leading_number(std::env::var(name).ok()?))
-}
-
-/// This process's rank among those that MPI or SLURM started on this machine.
-pub(crate) fn local_rank() -> usize {
-    let names = ["OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
-    number_in_environment(&names).unwrap_or(0)
-}
-
-#[derive(Clone, Copy)]
-struct Machine {
-    cores: usize,
-    /// The cores left for each local rank, or `None` when `OMP_NUM_THREADS` decides.
-    share: Option<usize>,
-}
-
-fn machine() -> Machine {
-    static MACHINE: Guarded<Option<Machine>> = Guarded::new(None);
-    let ranks =
-        ["OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"];
-    MACHINE.with(|machine| {
-        *machine.get_or_insert_with(|| {
-            // SAFETY: sysconf has no preconditions.
-            let cores = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize;
-            let share = (cores / number_in_environment(&ranks).unwrap_or(1).max(1)).max(1);
-            Machine { cores, share: std::env::var_os("OMP_NUM_THREADS").is_none().then_some(share) }
-        })
-    })
+/// The cores that are this thread's to use, or `None` when `OMP_NUM_THREADS` decides.
+fn share_of_cores() -> Option<usize> {
+    // Each thread has a mask of its own, which the team that it starts inherits.
+    thread_local! {
+        static SHARE: Option<usize> = std::env::var_os("OMP_NUM_THREADS").is_none().then(|| {
+            let allowed = cittert_team_allowed_cores().max(1) as usize;
+            cores::share(&Process::current(), allowed, online_cores(), number_in_environment)
+        });
+    }
+    SHARE.with(|share| *share)
 }
 
 /// The threads that a call uses when its plan names no number: OpenMP's own default, as it is now.
 ///
-/// Unless `OMP_NUM_THREADS` is set, a forked child uses one, and a rank started by MPI or SLURM its share of the
-/// machine, so that pools of processes do not oversubscribe the cores.
+/// Unless `OMP_NUM_THREADS` is set, that is capped by the cores that the process may use. A forked child then uses
+/// one, and a rank started by MPI or SLURM its share, so that pools of processes do not oversubscribe the cores.
 pub fn default_threads() -> usize {
     if cittert_team_is_stranded() != 0 {
         return 1;
     }
     let openmp = cittert_team_default_size().max(1) as usize;
-    match (CHOSEN_DEFAULT.load(Relaxed), machine().share) {
-        (0, None) => openmp,
-        (0, Some(_)) if cittert_team_is_forked() != 0 => 1,
-        (0, Some(share)) => openmp.min(share),
-        (chosen, _) => chosen,
+    match CHOSEN_DEFAULT.load(Relaxed) {
+        0 => match share_of_cores() {
+            None => openmp,
+            Some(_) if cittert_team_is_forked() != 0 => 1,
+            Some(share) => openmp.min(share),
+        },
+        chosen => chosen,
     }
+}
+
+/// OpenMP ends the process when it cannot start a thread, so an absurd count must not reach it.
+fn most_threads() -> usize {
+    static MOST: AtomicUsize = AtomicUsize::new(0);
+    if MOST.load(Relaxed) == 0 {
+        MOST.store(4 * online_cores(), Relaxed);
+    }
+    if cittert_team_is_stranded() != 0 { 1 } else { MOST.load(Relaxed) }
 }
 
 /// Sets [`default_threads`] for the whole process; `None` gives the choice back to OpenMP.
@@ -85,9 +79,7 @@ impl Team {
     pub const ALONE: Self = Self { threads: 1 };
 
     pub fn new(threads: Option<usize>) -> Self {
-        // OpenMP ends the process when it cannot start a thread, so an absurd count must not reach it.
-        let most = if cittert_team_is_stranded() != 0 { 1 } else { 4 * machine().cores };
-        Self { threads: threads.unwrap_or_else(default_threads).clamp(1, most) }
+        Self { threads: threads.unwrap_or_else(default_threads).clamp(1, most_threads()) }
     }
 
     /// Runs `work` on every task, in any order, and returns the results in the order of the tasks.
