@@ -5,6 +5,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -97,12 +98,27 @@ using Array = detail::Buffer<const double, const float, const void>;
 using Output = detail::Buffer<double, float, void>;
 using ComplexOutput = detail::Buffer<std::complex<double>, std::complex<float>, void>;
 
-// A column of the data, from a std::vector or from {pointer, count}.
+// A column of the data. It borrows a named std::vector or {pointer, count}, and keeps a temporary vector alive.
 template <class T> struct Column {
     Column(const T *start, std::size_t length) : data(start), count(length) {}
     Column(const std::vector<T> &all) : data(all.data()), count(all.size()) {}
+    Column(std::vector<T> &&all) : Column(static_cast<const T *>(nullptr), 0) {
+        const auto kept = std::make_shared<std::vector<T>>(std::move(all));
+        data = kept->data();
+        count = kept->size();
+        owner_ = kept;
+    }
+    Column(const std::vector<T> &&all) : Column(std::vector<T>(all)) {}
+    // There are no moves, which would leave the source pointing at a vector that it no longer keeps.
+    Column(const Column &) = default;
+    Column &operator=(const Column &) = default;
+
     const T *data;
     std::size_t count;
+
+private:
+    friend class Data;
+    std::shared_ptr<const void> owner_;
 };
 
 // The value of a field: a number, or an Array. An array for a field that holds one number is a batch.
@@ -236,34 +252,41 @@ struct Options : cittert_options {
     Options() : cittert_options(detail::zeroed<cittert_options>()) {}
 };
 
-// The rows of an observation, borrowed until a Plan has copied them.
+// The rows of an observation, for a Plan to copy. Like a Column, it borrows named arrays and keeps temporaries.
 class Data {
 public:
     Data(Column<double> u, Column<double> v) : data_(detail::zeroed<cittert_data>()) {
         data_.rows = u.count;
-        data_.u = u.data;
-        data_.v = checked("v", v);
+        data_.u = keep("u", u);
+        data_.v = keep("v", v);
     }
+    // As with a Column, a move is a copy.
+    Data(const Data &) = default;
+    Data &operator=(const Data &) = default;
+
     Data &vis(Column<std::complex<double>> column) {
-        data_.vis = reinterpret_cast<const cittert_complex *>(checked("vis", column));
+        data_.vis = reinterpret_cast<const cittert_complex *>(keep("vis", column));
         return *this;
     }
     Data &weights(Column<double> column) {
-        data_.weights = checked("weights", column);
+        data_.weights = keep("weights", column);
         return *this;
     }
     Data &frequency(Column<double> column) {
-        data_.frequency = checked("frequency", column);
+        data_.frequency = keep("frequency", column);
         return *this;
     }
     const cittert_data *get() const noexcept { return &data_; }
 
 private:
-    template <class T> const T *checked(const char *name, Column<T> column) const {
+    // Every column comes through here, to be checked and to live as long as this does.
+    template <class T> const T *keep(const char *name, const Column<T> &column) {
         detail::require_length(name, column.count, data_.rows);
+        owners_[name] = column.owner_;
         return column.data;
     }
     cittert_data data_;
+    std::map<std::string, std::shared_ptr<const void>> owners_;
 };
 
 // One derivative for Plan::gradient to write.

@@ -78,6 +78,35 @@ static void batches_gradients_and_images(const cittert::Plan &plan) {
     CHECK(cittert::image_size(u, v, 1e-5).second <= 1e-6);
 }
 
+static const Reals constant_copy(const Reals &values) { return values; }
+
+static cittert::Data data_of_temporaries() {
+    const cittert::Column<double> named = Reals(v);
+    cittert::Data data(constant_copy(u), named);
+    data.vis(std::vector<Complex>(vis)).weights(Reals(3, 7));
+    data.weights(Reals(weights));
+    data.frequency(Reals(frequency));
+    return data;
+}
+
+static void data_keep_temporaries_and_borrow_the_rest(const cittert::Plan &plan) {
+    cittert::Model sky;
+    sky.add_gaussian(1, 1e-6).offset(1e-6, 2e-6).spectral_index(2, 1e11);
+    const auto is_whole = [&](const cittert::Data &data) { return cittert::Plan(data).chi2(sky) == plan.chi2(sky); };
+
+    std::unique_ptr<cittert::Data> original(new cittert::Data(data_of_temporaries()));
+    CHECK(is_whole(*original));
+    cittert::Data copy(*original), assigned(u, v);
+    original->weights(Reals(3));
+    original.reset();
+    CHECK(is_whole(copy));
+    assigned = std::move(copy);
+    CHECK(is_whole(assigned));
+    assigned = cittert::Data(u, v);
+    CHECK(is_whole(copy));
+    CHECK(assigned.get()->u == u.data());
+}
+
 int main() {
     cittert::Options options;
     options.threads = 1;
@@ -86,6 +115,7 @@ int main() {
     plan.set_profiling(true);
     every_kind_adds_its_flux(plan);
     batches_gradients_and_images(plan);
+    data_keep_temporaries_and_borrow_the_rest(plan);
     CHECK(plan.info().threads == 1 && plan.stats().pass_seconds > 0);
     CHECK(is_refused("weights has length 2", [] { cittert::Data(u, v).weights(Reals(2)); }));
     CHECK(is_refused("u[1]", [] { cittert::Plan(cittert::Data(Reals{0, NAN, 0}, v)); }));
