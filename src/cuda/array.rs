@@ -7,12 +7,19 @@ use cudarc::driver::{result, sys};
 
 use super::context::Context;
 use super::memory::DeviceMemory;
+use super::per_device::PerDevice;
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::model::{DeviceArray, Precision};
-use crate::runtime::{try_collect, try_filled};
+use crate::runtime::{Guarded, try_collect, try_filled};
 
 const MOST_SPARE_BYTES: usize = 256 << 20;
 const MOST_SPARES: usize = 8;
+
+/// Memory of dropped results, since allocating takes longer than many calls do.
+fn spare_results(context: &Context) -> &'static Guarded<Vec<DeviceMemory>> {
+    static SPARES: PerDevice<Guarded<Vec<DeviceMemory>>> = PerDevice::new();
+    SPARES.get(context.ordinal, Guarded::default)
+}
 
 /// Checks that both ends of `array` are on its device: a kernel that met a stray address would end the context.
 pub(crate) fn check(array: DeviceArray<'_>) -> Result<()> {
@@ -103,8 +110,7 @@ impl DeviceBuffer {
         let bytes = bytes.ok_or_else(|| {
             Error::new(ErrorKind::OutOfMemory, format!("{len} values do not fit in the GPU's memory"))
         })?;
-        let spare = context
-            .spare_results
+        let spare = spare_results(context)
             .with(|spares| Some(spares.remove(spares.iter().position(|spare| spare.bytes == bytes)?)));
         Ok(Self { memory: spare.map_or_else(|| DeviceMemory::new(context, bytes), Ok)?, len, precision })
     }
@@ -141,7 +147,7 @@ impl Drop for DeviceBuffer {
             && context.enter().is_ok_and(|_entered| result::ctx::synchronize().is_ok())
         {
             let memory = std::mem::replace(&mut self.memory, DeviceMemory::empty(context));
-            drop(context.spare_results.with(|spares| {
+            drop(spare_results(context).with(|spares| {
                 spares.insert(0, memory);
                 let totals = spares.iter().scan(0, |total, spare| {
                     *total += spare.bytes;

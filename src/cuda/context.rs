@@ -1,20 +1,18 @@
-//! One device's primary context, which the CUDA runtime and the frameworks share, and what is cached on it.
+//! One device's primary context, which the CUDA runtime and the frameworks share, and the kernels loaded in it.
 
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use cudarc::driver::{result, sys};
 
-use super::Lanes;
 use super::compile::{self, Program};
 use super::libraries::{architecture, check_not_forked, device_count, toolkit};
 use super::loader::unusable;
-use super::memory::DeviceMemory;
+use super::per_device::PerDevice;
 use super::toolkit::OLDEST_ARCHITECTURE;
 use crate::error::Result;
-use crate::runtime::{Cache, Guarded, Pool};
+use crate::runtime::Guarded;
 
 /// A driver handle, which any thread may use.
 #[derive(Clone, Copy, Debug)]
@@ -31,11 +29,6 @@ pub(super) type Kernel = Handle<sys::CUfunction>;
 pub(super) struct Context {
     pub ordinal: usize,
     pub total_bytes: usize,
-    /// The matrices of the Hankel transform, by tolerance decade and panels.
-    pub matrices: Cache<(i32, usize), DeviceMemory>,
-    pub shared_workspaces: Arc<Pool<Lanes>>,
-    /// Memory of dropped results, since allocating takes longer than many calls do.
-    pub spare_results: Guarded<Vec<DeviceMemory>>,
     handle: Handle<sys::CUcontext>,
     architecture: i32,
     modules: Guarded<HashMap<Program, Handle<sys::CUmodule>>>,
@@ -57,24 +50,18 @@ pub(crate) fn device_names() -> Result<Vec<String>> {
 
 impl Context {
     pub fn get(ordinal: usize) -> Result<&'static Self> {
-        static CONTEXTS: Guarded<Vec<&'static Context>> = Guarded::new(Vec::new());
-        let find = |contexts: &[&'static Self]| contexts.iter().copied().find(|context| context.ordinal == ordinal);
+        static CONTEXTS: PerDevice<Context> = PerDevice::new();
         let count = device_count().map_err(|error| error.within(format_args!("cuda:{ordinal} is not usable")))?;
         if ordinal >= count {
             return Err(unusable(format!(
                 "there is no cuda:{ordinal}: this process sees {count} GPU(s), numbered from 0"
             )));
         }
-        if let Some(context) = CONTEXTS.with(|contexts| find(contexts)) {
+        if let Some(context) = CONTEXTS.find(ordinal) {
             return Ok(context);
         }
         let context = Self::new(ordinal)?;
-        Ok(CONTEXTS.with(|contexts| {
-            find(contexts).unwrap_or_else(|| {
-                contexts.push(Box::leak(Box::new(context)));
-                contexts[contexts.len() - 1]
-            })
-        }))
+        Ok(CONTEXTS.get(ordinal, || context))
     }
 
     fn new(ordinal: usize) -> Result<Self> {
@@ -93,16 +80,7 @@ impl Context {
         // SAFETY: `device` comes from the driver.
         let (total_bytes, handle) =
             unsafe { (result::device::total_mem(device)?, result::primary_ctx::retain(device)?) };
-        Ok(Self {
-            ordinal,
-            total_bytes,
-            matrices: Cache::new(256 << 20),
-            shared_workspaces: Arc::new(Pool::new()),
-            spare_results: Guarded::default(),
-            handle: Handle(handle),
-            architecture,
-            modules: Guarded::default(),
-        })
+        Ok(Self { ordinal, total_bytes, handle: Handle(handle), architecture, modules: Guarded::default() })
     }
 
     pub fn enter(&self) -> Result<Entered> {

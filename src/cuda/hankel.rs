@@ -8,13 +8,14 @@ use super::compile::{Program, Source};
 use super::context::Context;
 use super::layout::Layout;
 use super::memory::DeviceMemory;
+use super::per_device::PerDevice;
 use super::stream::Stream;
 use super::{download, upload};
 use crate::error::Result;
 use crate::model::{Reals, Target};
 use crate::numerics::{Hankel, NODES, Radial, RadialContent, Sink, Step, TERMS};
 use crate::runtime::simd::Real;
-use crate::runtime::{Team, try_filled};
+use crate::runtime::{Cache, Team, try_filled};
 
 /// The most blocks along a launch's second axis.
 pub(super) const MOST_JOBS: usize = 32_768;
@@ -53,9 +54,13 @@ pub(super) fn host_tables<T: Real>(step: &Step<'_>, team: Team) -> Result<Vec<T>
 fn matrices(context: &'static Context, hankel: &Hankel) -> Result<Arc<DeviceMemory>> {
     let matrix = hankel.matrix.as_deref().expect("the device takes stored matrices only");
     let parts = [&hankel.basis.refine, &hankel.basis.coarsen, matrix].map(|rows| bytemuck::cast_slice(rows));
-    context
-        .matrices
-        .get((hankel.basis.decade, hankel.panels), parts[2].len(), || DeviceMemory::holding(context, &parts))
+    // By tolerance decade and panels.
+    static MATRICES: PerDevice<Cache<(i32, usize), DeviceMemory>> = PerDevice::new();
+    MATRICES.get(context.ordinal, || Cache::new(256 << 20)).get(
+        (hankel.basis.decade, hankel.panels),
+        parts[2].len(),
+        || DeviceMemory::holding(context, &parts),
+    )
 }
 
 pub(super) struct Radials {

@@ -15,6 +15,7 @@ mod loader;
 mod memory;
 mod nvrtc;
 mod pass;
+mod per_device;
 mod rows;
 mod stream;
 mod toolkit;
@@ -29,6 +30,7 @@ use self::context::{Context, Entered};
 use self::lane::{Lane, Work};
 pub(crate) use self::libraries::device_count;
 pub(crate) use self::loader::add_library_path;
+use self::per_device::PerDevice;
 use self::rows::Rows;
 use crate::error::Result;
 use crate::model::Pixels;
@@ -75,8 +77,9 @@ pub(crate) fn transient_backend<'a, T: Real>(
     rows: Baselines<'a, T>,
     meter: Arc<Meter>,
 ) -> Result<Box<dyn Backend + 'a>> {
+    static WORKSPACES: PerDevice<Arc<Pool<Lanes>>> = PerDevice::new();
     let context = Context::get(ordinal)?;
-    let (workspaces, bytes) = (context.shared_workspaces.clone(), context.total_bytes / 2);
+    let (workspaces, bytes) = (WORKSPACES.get(ordinal, || Arc::new(Pool::new())).clone(), context.total_bytes / 2);
     Ok(Box::new(Gpu {
         context,
         rows: Rows::streamed(rows),

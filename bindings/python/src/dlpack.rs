@@ -11,8 +11,8 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::array::Layout;
 use crate::call::run;
+use crate::layout::Layout;
 
 /// A consumer that takes over a capsule's tensor gives the capsule another name.
 const UNUSED_CAPSULE: &CStr = c"dltensor";
@@ -106,11 +106,15 @@ struct Export {
     _axes: [Vec<i64>; 2],
 }
 
+/// # Safety
+/// `tensor` must come from [`Buffer::capsule`], and not be used again.
 unsafe extern "C" fn delete_export(tensor: *mut ManagedTensor) {
     // SAFETY: the tensor is the first field of an `Export` that `Buffer::capsule` leaked, and is deleted once.
     drop(unsafe { Box::from_raw(tensor.cast::<Export>()) });
 }
 
+/// # Safety
+/// `capsule` must come from [`Buffer::capsule`], and Python must be destroying it.
 unsafe extern "C" fn delete_if_unused(capsule: *mut ffi::PyObject) {
     // SAFETY: Python passes the capsule that it is destroying, which still owns its export if it has its first name.
     unsafe {

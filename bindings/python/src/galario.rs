@@ -6,8 +6,9 @@ use numpy::IntoPyArray;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use crate::array::{Array, Layout};
+use crate::array::Array;
 use crate::call::{exception, run};
+use crate::layout::Layout;
 use crate::model::parse_origin;
 
 type Object<'py> = Bound<'py, PyAny>;

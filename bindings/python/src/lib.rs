@@ -5,6 +5,7 @@ mod call;
 mod dlpack;
 mod galario;
 mod grid;
+mod layout;
 mod model;
 mod plan;
 

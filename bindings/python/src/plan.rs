@@ -9,9 +9,10 @@ use pyo3::exceptions::{PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat};
 
-use crate::array::{Array, Layout, shaped, shown};
+use crate::array::{Array, shaped, shown};
 use crate::call::{exception, interrupted, run};
 use crate::grid::Grid;
+use crate::layout::Layout;
 use crate::model::{Entry, Parts, parse_field, parse_origin, with_batch};
 
 pyo3::create_exception!(

@@ -1,11 +1,14 @@
-//! FFTW as the engine. Its planner is shared with the rest of the process.
+//! FFTs by FFTW. Its planner is shared with the rest of the process.
 
 use std::ffi::{c_int, c_void};
 use std::sync::PoisonError;
 
 use fftw_sys as ffi;
+use num_complex::Complex;
 
-use super::*;
+use super::planned::PlannedFft;
+use crate::error::Result;
+use crate::runtime::simd::Real;
 use crate::runtime::{Buffer, Guarded};
 
 struct Plan {
@@ -53,7 +56,7 @@ fn on_one_thread<R>(suffix: &str, plan: impl FnOnce() -> R) -> R {
     }
 }
 
-impl Engine for Plan {
+impl PlannedFft for Plan {
     fn scratch_len(&self) -> usize {
         0
     }
@@ -85,7 +88,7 @@ impl Drop for Plan {
     }
 }
 
-pub(super) fn plan<T: Real>(len: usize) -> Result<Box<dyn Engine>> {
+pub(super) fn plan<T: Real>(len: usize) -> Result<Box<dyn PlannedFft>> {
     let (mut input, mut output) = (Buffer::default(), Buffer::default());
     let (input, output) = (input.take::<Complex<T>>(len)?.as_mut_ptr(), output.take::<Complex<T>>(len)?.as_mut_ptr());
     let (n, sign, flags) = (len as i32, ffi::FFTW_FORWARD, ffi::FFTW_ESTIMATE | ffi::FFTW_DESTROY_INPUT);
