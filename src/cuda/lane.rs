@@ -169,7 +169,8 @@ impl Lane {
         let mut streams: Vec<u64> = step.device_arrays().chain(samples).map(|array| array.stream).collect();
         streams.sort_unstable();
         streams.dedup();
-        streams.into_iter().try_for_each(|stream| self.stream.follow(stream))?;
+        // SAFETY: whoever made each `DeviceArray` vouched for its stream.
+        streams.into_iter().try_for_each(|stream| unsafe { self.stream.follow(stream) })?;
         // SAFETY: the layout is in the arena, and its packet has been queued.
         self.stage(meter, Stage::Transform, |lane| unsafe {
             stages.radials.transform(&lane.stream)?;

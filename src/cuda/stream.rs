@@ -58,8 +58,11 @@ impl Stream {
     }
 
     /// Has later work wait, on the device, for what is now queued on a caller's stream.
-    pub fn follow(&self, other: u64) -> Result<()> {
-        // SAFETY: whoever made the `DeviceArray` vouched for its stream.
+    ///
+    /// # Safety
+    /// `other` must be a live stream of this context, or one of CUDA's numbers for a default stream.
+    pub unsafe fn follow(&self, other: u64) -> Result<()> {
+        // SAFETY: the caller answers for `other`, and the other handles are live.
         unsafe {
             result::event::record(self.marker.handle.0, other as sys::CUstream)?;
             Ok(result::stream::wait_event(

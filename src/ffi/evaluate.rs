@@ -33,6 +33,9 @@ unsafe impl Growing for cittert_derivative {
 }
 
 /// Reads an array of structs, which lie as far apart as the caller's header makes them long.
+///
+/// # Safety
+/// `first` must be null, or point to `count` structs whose `storage` is each null or valid.
 unsafe fn read_derivatives(first: *const cittert_derivative, count: usize) -> Result<Vec<(usize, Field, Span)>> {
     pointer::check("derivatives", first, count)?;
     let mut stride = 0;

@@ -60,7 +60,7 @@ unsafe impl Growing for cittert_galario_profile {}
 // SAFETY: as above.
 unsafe impl Growing for cittert_galario_call {}
 
-/// Borrows a caller's arrays of one precision, and remembers where they lie. Its methods need the header's contract.
+/// Borrows a caller's arrays of one precision, and remembers where they lie.
 struct Arrays {
     precision: c_int,
     borrowed: Vec<Span>,
@@ -78,6 +78,8 @@ impl Arrays {
         unsafe { Span::new::<WIDTH>(name, start, count, &storage) }
     }
 
+    /// # Safety
+    /// `start` must be null, or point to `count` elements of `WIDTH` reals that nothing writes to for `'a`.
     unsafe fn read<'a, const WIDTH: usize>(
         &mut self,
         name: &str,
@@ -90,24 +92,31 @@ impl Arrays {
         unsafe { span.values() }
     }
 
-    /// The inputs must no longer be in use, as `out` may be one of them.
+    /// # Safety
+    /// `out` must be null, or have room for `reals`. The inputs must no longer be in use, as it may be one of them.
     unsafe fn write(&self, name: &str, out: *mut c_void, reals: Vec<f64>) -> Result<()> {
         // SAFETY: the header's contract.
         unsafe { self.span::<1>(name, out, reals.len())?.output() }?.0.store(0, reals, false);
         Ok(())
     }
 
+    /// # Safety
+    /// As for [`Self::read`], with `rows` reals in each array.
     unsafe fn uv<'a>(&mut self, u: *const c_void, v: *const c_void, rows: usize) -> Result<[Values<'a>; 2]> {
         // SAFETY: the header's contract.
         unsafe { Ok([self.read::<1>("u", u, rows)?, self.read::<1>("v", v, rows)?]) }
     }
 
+    /// # Safety
+    /// As for [`Self::read`], with `rows` reals in each array.
     unsafe fn observed<'a>(&mut self, [re, im, weights]: [*const c_void; 3], rows: usize) -> Result<Observed<'a>> {
         // SAFETY: the header's contract.
         let mut read = |name, start| unsafe { self.read::<1>(name, start, rows) };
         Ok(Observed([read("re", re)?, read("im", im)?, read("weights", weights)?]))
     }
 
+    /// # Safety
+    /// `profile` must be null or valid, and nothing may write to its intensities for `'a`.
     unsafe fn profile<'a>(&mut self, profile: *const cittert_galario_profile) -> Result<Profile<'a>> {
         // SAFETY: the header's contract.
         unsafe {
@@ -119,6 +128,8 @@ impl Arrays {
     }
 }
 
+/// # Safety
+/// `call` must be null or valid, as must its profile, and nothing may write to their arrays for `'a`.
 unsafe fn read_call<'a>(call: *const cittert_galario_call) -> Result<(Call<'a>, Arrays, usize)> {
     // SAFETY: the header's contract.
     unsafe {
@@ -196,6 +207,8 @@ pub unsafe extern "C" fn cittert_galario_sweep(
 
 type Step = fn(&Values<'_>, [usize; 2]) -> Result<Vec<f64>>;
 
+/// # Safety
+/// `padded` must be null, or point to `shape[0]` writable rows of `shape[1] + 2` reals that nothing else uses.
 unsafe fn in_place(step: Step, precision: c_int, shape: [usize; 2], padded: *mut c_void) -> cittert_status {
     // SAFETY: the caller vouches for the image.
     guard(|| unsafe {

@@ -6,6 +6,8 @@ use std::ffi::{CString, c_char};
 use super::pointer;
 use super::status::{cittert_status, guard};
 
+/// # Safety
+/// `out` must be null, or point to a writable value that nothing else uses during the call.
 unsafe fn give<T>(name: &str, out: *mut T, value: impl FnOnce() -> T) -> cittert_status {
     // SAFETY: the caller vouches for the pointer.
     guard(|| unsafe { pointer::one_mut(name, out) }.map(|out| *out = value()))

@@ -39,6 +39,7 @@ impl Part {
 }
 
 impl cittert_model {
+    /// # Safety
     /// The model's arrays must be valid, and not written to, while the result lives.
     pub(super) unsafe fn borrow(&self) -> Result<Model<'_>> {
         let components = self.parts.iter().map(|part| {

@@ -124,6 +124,8 @@ unsafe impl Growing for cittert_plan_info {}
 unsafe impl Growing for cittert_stats {}
 
 impl cittert_data {
+    /// # Safety
+    /// Each column must be null, or hold `rows` values that nothing writes to while the result lives.
     unsafe fn borrow(&self) -> Result<Data<'_>> {
         // SAFETY: the caller vouches for the arrays, and the two complex types have one layout.
         unsafe {
@@ -165,6 +167,7 @@ impl cittert_options {
         Ok(beam.map(|(beam, _)| beam.offset(self.beam_dra, self.beam_ddec)))
     }
 
+    /// # Safety
     /// The device string must be valid now, and the callback for as long as the result is used.
     unsafe fn decode(&self) -> Result<Options> {
         let mut options = Options::new().precision(codes::precision(self.precision)?);

@@ -1,6 +1,4 @@
 //! Turns a caller's pointers into references, refusing what can be seen to be wrong.
-//!
-//! Each unsafe function here needs its pointer to be null, or valid for the access and the lifetime asked for.
 
 use std::ffi::{CStr, CString, c_char};
 use std::{mem, slice};
@@ -24,23 +22,31 @@ pub(super) fn check<T>(name: &str, pointer: *const T, count: usize) -> Result<()
     Ok(())
 }
 
+/// # Safety
+/// `pointer` must be null, or point to `count` values that nothing writes to for `'a`.
 pub(super) unsafe fn array<'a, T>(name: &str, pointer: *const T, count: usize) -> Result<&'a [T]> {
     check(name, pointer, count)?;
     // SAFETY: checked above as far as can be; the caller vouches for the rest.
     Ok(if count == 0 { &[] } else { unsafe { slice::from_raw_parts(pointer, count) } })
 }
 
+/// # Safety
+/// `pointer` must be null, or point to `count` writable values that nothing else uses for `'a`.
 pub(super) unsafe fn array_mut<'a, T>(name: &str, pointer: *mut T, count: usize) -> Result<&'a mut [T]> {
     check(name, pointer, count)?;
     // SAFETY: checked above as far as can be; the caller vouches for the rest.
     Ok(if count == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(pointer, count) } })
 }
 
+/// # Safety
+/// As for [`array`], with one value.
 pub(super) unsafe fn one<'a, T>(name: &str, pointer: *const T) -> Result<&'a T> {
     // SAFETY: the caller vouches for the pointer.
     Ok(&unsafe { array(name, pointer, 1) }?[0])
 }
 
+/// # Safety
+/// As for [`array_mut`], with one value.
 pub(super) unsafe fn one_mut<'a, T>(name: &str, pointer: *mut T) -> Result<&'a mut T> {
     // SAFETY: the caller vouches for the pointer.
     Ok(&mut unsafe { array_mut(name, pointer, 1) }?[0])
@@ -48,6 +54,9 @@ pub(super) unsafe fn one_mut<'a, T>(name: &str, pointer: *mut T) -> Result<&'a m
 
 /// Fills `count` results from `compute`, which runs only if that is as many as `shape` holds. It has finished with
 /// its inputs before the first is written, so they may be the same memory.
+///
+/// # Safety
+/// `out` must be null, or point to `count` writable values that nothing else uses once `compute` has returned.
 pub(super) unsafe fn fill(
     name: &str,
     out: *mut f64,
@@ -67,6 +76,9 @@ pub(super) unsafe fn fill(
 }
 
 /// Hands the caller a new handle, or null if `make` fails.
+///
+/// # Safety
+/// `out` must be null, or point to a writable pointer that nothing else uses during the call.
 pub(super) unsafe fn create<T>(name: &str, out: *mut *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
     // SAFETY: the caller vouches for the pointer.
     let out = unsafe { one_mut(name, out) }?;
@@ -75,6 +87,8 @@ pub(super) unsafe fn create<T>(name: &str, out: *mut *mut T, make: impl FnOnce()
     Ok(())
 }
 
+/// # Safety
+/// `handle` must be null, or come from [`create`] and be in use neither now nor later.
 pub(super) unsafe fn destroy<T>(name: &str, handle: *mut T) -> Result<()> {
     if !handle.is_null() {
         // SAFETY: the caller vouches that the handle came from `create` and is not in use.
@@ -83,6 +97,8 @@ pub(super) unsafe fn destroy<T>(name: &str, handle: *mut T) -> Result<()> {
     Ok(())
 }
 
+/// # Safety
+/// `pointer` must be null, or point to a terminated string that nothing writes to for `'a`.
 pub(super) unsafe fn text<'a>(name: &str, pointer: *const c_char) -> Result<&'a str> {
     check(name, pointer, 1)?;
     // SAFETY: the caller vouches that the string is terminated.
@@ -102,6 +118,8 @@ pub(super) unsafe trait Growing: Sized {
     const LEAST: usize = size_of::<usize>();
 }
 
+/// # Safety
+/// `pointer` must be null, or point to a readable `usize`.
 unsafe fn size_given<T: Growing>(name: &str, pointer: *const T) -> Result<usize> {
     // SAFETY: the caller vouches for the pointer, and every form of the struct starts with its size.
     let size = *unsafe { one(name, pointer.cast::<usize>()) }?;
@@ -114,6 +132,9 @@ unsafe fn size_given<T: Growing>(name: &str, pointer: *const T) -> Result<usize>
 }
 
 /// Reads the caller's struct. Fields that it lacks are zero; fields that this release lacks must be.
+///
+/// # Safety
+/// `pointer` must be null, or point to as many readable bytes as its leading size says.
 pub(super) unsafe fn read<T: Growing>(name: &str, pointer: *const T) -> Result<T> {
     // SAFETY: the caller vouches for `size` bytes, no more are read, and any bytes make a valid `T`.
     unsafe {
@@ -131,12 +152,18 @@ pub(super) unsafe fn read<T: Growing>(name: &str, pointer: *const T) -> Result<T
 }
 
 /// As [`read`], with null standing for a struct of zeros.
+///
+/// # Safety
+/// As for [`read`].
 pub(super) unsafe fn read_or_default<T: Growing>(name: &str, pointer: *const T) -> Result<T> {
     // SAFETY: the caller vouches for the pointer, and any bytes make a valid `T`.
     unsafe { if pointer.is_null() { Ok(mem::zeroed()) } else { read(name, pointer) } }
 }
 
 /// Writes the fields that the caller's struct has, except its size. Those that this release lacks become zero.
+///
+/// # Safety
+/// `pointer` must be null, or point to as many writable bytes as its leading size says.
 pub(super) unsafe fn write<T: Growing>(name: &str, pointer: *mut T, value: T) -> Result<()> {
     // SAFETY: the caller vouches for `size` bytes, and no more are written.
     unsafe {

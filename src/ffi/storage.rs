@@ -36,7 +36,10 @@ pub(super) struct Span {
 }
 
 impl Span {
-    /// `count` elements of `WIDTH` reals each. `storage` must be null or valid.
+    /// `count` elements of `WIDTH` reals each.
+    ///
+    /// # Safety
+    /// `storage` must be null, or valid together with its device string. `start` is not read.
     pub unsafe fn new<const WIDTH: usize>(
         name: &str,
         start: *const c_void,
@@ -68,13 +71,16 @@ impl Span {
         self.start.addr()..self.start.addr() + self.reals * self.precision.bytes()
     }
 
+    /// # Safety
+    /// GPU memory must be from the device's primary context, and it and its stream must be live for `'a`.
     unsafe fn on_gpu<'a>(self) -> Option<DeviceArray<'a>> {
         let (ordinal, stream) = self.gpu?;
         // SAFETY: the caller vouches for the memory and the stream.
         Some(unsafe { DeviceArray::new(self.start.addr() as u64, self.reals, self.precision, ordinal, stream) })
     }
 
-    /// The memory must be valid, and not written to, for `'a`.
+    /// # Safety
+    /// The memory must be valid, and not written to, for `'a`. A GPU array's stream must be live for as long.
     pub unsafe fn values<'a>(self) -> Result<Values<'a>> {
         // SAFETY: the caller vouches for the memory.
         Ok(unsafe {
@@ -86,7 +92,8 @@ impl Span {
         })
     }
 
-    /// The memory must be writable, and otherwise unused, for `'a`.
+    /// # Safety
+    /// The memory must be writable, and otherwise unused, for `'a`. A GPU array's stream must be live for as long.
     pub unsafe fn output<'a>(self) -> Result<Output<'a>> {
         let start = self.start.cast_mut();
         // SAFETY: the caller vouches for the memory.
