@@ -69,13 +69,19 @@ test: test-rust test-header test-c test-python test-torch
 FIND_NVRTC = for folder in "$(abspath $(VENV))"/lib/python*/site-packages/nvidia/cu13/lib; do \
     if [ -d "$$folder" ]; then export CITTERT_NVRTC_DIR="$$folder"; fi; done
 
+# The Rust tests that need a GPU, NVRTC or FFTW's threads are reported as ignored where that is missing.
+UNIT_TESTS = $(if $(shell /sbin/ldconfig -p 2>/dev/null | grep -m1 -o $(if $(FEATURES),libfftw3_omp,libc.so)),--include-ignored)
+GPU_TESTS = $(if $(filter 1,$(CITTERT_REQUIRE_GPU))$(shell nvidia-smi --list-gpus 2>/dev/null | grep -m1 ^GPU),--include-ignored)
+
 # Everything is built in the release profile, so that the library, the package and the tests share their work.
 # The embedded engine is slow to compile, so beside FFTW it gets the integration tests alone.
 test-rust: $(VENV)/.group-nvrtc
-	$(FIND_NVRTC); $(CARGO) test --release --features capi $(FEATURES)
+	$(FIND_NVRTC); $(CARGO) test --release --features capi $(FEATURES) --lib -- $(UNIT_TESTS)
+	$(CARGO) test --release --features capi $(FEATURES) --doc
+	$(CARGO) test --release --features capi $(FEATURES) --test '*' -- $(GPU_TESTS)
 	CITTERT_SIMD=baseline $(CARGO) test --release --features capi $(FEATURES) --test suite -- --quiet --skip gpu
 ifeq ($(ENGINE),fftw)
-	$(CARGO) test --release --test '*'
+	$(CARGO) test --release --test '*' -- $(GPU_TESTS)
 else
 	@echo "SKIPPED the tests of the FFTW engine: FFTW is off or was not found"
 endif

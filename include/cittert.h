@@ -66,48 +66,55 @@ typedef enum cittert_beam {
 // What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
 // REFERENCE_FREQUENCY; profiles and closed forms may have INC.
 typedef enum cittert_kind {
-    // A shape, PIXELS and PIXEL_SIZE.
+    // An image, which also needs a shape. PIXELS, PIXEL_SIZE.
     CITTERT_KIND_IMAGE = 1,
-    // A shape, PIXELS, PIXEL_SIZE and the FREQUENCY of each plane.
+    // One image for each frequency, which also needs a shape. PIXELS, PIXEL_SIZE, FREQUENCY.
     CITTERT_KIND_CUBE = 2,
-    // Arrays of RADIUS and INTENSITY: linear between the radii, zero outside them.
+    // An axisymmetric disc, linear between its radii and zero outside them. RADIUS, INTENSITY.
     CITTERT_KIND_PROFILE = 3,
-    // FLUX.
+    // An unresolved source. FLUX.
     CITTERT_KIND_POINT = 4,
-    // FLUX and SIGMA.
+    // A Gaussian, circular in its own plane. FLUX, SIGMA.
     CITTERT_KIND_GAUSSIAN = 5,
-    // FLUX and RADIUS.
+    // A uniformly bright disk. FLUX, RADIUS.
     CITTERT_KIND_DISK = 6,
-    // FLUX, RADIUS and SIGMA: a thin ring, blurred by a Gaussian in its own plane.
+    // A thin ring, blurred by a Gaussian in its own plane. FLUX, RADIUS, SIGMA.
     CITTERT_KIND_RING = 7,
-    // Arrays of EAST, NORTH and FLUX.
+    // Unresolved sources at any positions. EAST, NORTH, FLUX.
     CITTERT_KIND_POINTS = 8,
 } cittert_kind;
 
 // A parameter of a component.
 typedef enum cittert_field {
-    // Jy/pixel, row after row and plane after plane.
+    // The pixels of an image or cube, in Jy/pixel, row after row and plane after plane.
     CITTERT_PIXELS = 1,
+    // The side of a pixel, in radians.
     CITTERT_PIXEL_SIZE = 2,
+    // The frequency of each plane of a cube, in Hz.
     CITTERT_FREQUENCY = 3,
+    // The increasing radii of a profile, or the radius of a closed form, in radians.
     CITTERT_RADIUS = 4,
-    // Jy/sr.
+    // The brightness of a profile at each radius, in Jy/sr.
     CITTERT_INTENSITY = 5,
-    // The observed Jy.
+    // The observed flux of a closed form, or of each scattered point, in Jy.
     CITTERT_FLUX = 6,
+    // The standard deviation of a Gaussian, or of a ring's blur, in radians.
     CITTERT_SIGMA = 7,
+    // The offset of each scattered point to the east, before rotation, in radians.
     CITTERT_EAST = 8,
+    // The offset of each scattered point to the north, before rotation, in radians.
     CITTERT_NORTH = 9,
-    // The inclination; 0 is face-on.
+    // The inclination, in radians; 0 is face-on.
     CITTERT_INC = 10,
-    // The position angle, east of north.
+    // The position angle, in radians east of north.
     CITTERT_PA = 11,
-    // The offset to the east.
+    // The offset of the centre to the east, in radians.
     CITTERT_DRA = 12,
-    // The offset to the north.
+    // The offset of the centre to the north, in radians.
     CITTERT_DDEC = 13,
     // Scales the flux by (frequency / reference frequency) to this power.
     CITTERT_SPECTRAL_INDEX = 14,
+    // The frequency at which the spectral index leaves the flux as given, in Hz.
     CITTERT_REFERENCE_FREQUENCY = 15,
 } cittert_field;
 
@@ -248,6 +255,11 @@ typedef struct cittert_options {
     int (*interrupt)(void *context);
     // Passed to `interrupt` for as long as the plan lives.
     void *interrupt_context;
+    // Is told, on the calling thread, of each doubt about the plan or about the model of a call that succeeded, such
+    // as an angle that looks to be in degrees. The text lasts until it returns. It must not throw or jump out.
+    void (*warn)(const char *message, void *context);
+    // Passed to `warn` for as long as the plan lives.
+    void *warn_context;
 } cittert_options;
 
 // What a plan chose.

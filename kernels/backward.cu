@@ -1,13 +1,13 @@
 // The fused pass with derivatives, and the spreading that follows it. src/cpu/backward.rs explains the sums.
 // Each thread has one row, and blockIdx.y is the walker.
 
-// Times a change in a table's value, the real part of this is the change in chi-squared for unit gain.
-__device__ inline complex sensitivity(complex residual, complex phasor) {
-    return complex{2 * residual.re, -2 * residual.im} * phasor;
+// Times a change in a table's value, the real part of this is the change in the objective for unit gain.
+__device__ inline complex sensitivity(complex cotangent, complex phasor) {
+    return complex{cotangent.re, -cotangent.im} * phasor;
 }
 
 // Writes the block's sums of the first `count` of eight values to consecutive slots of the partial sums.
-__device__ inline void store_block_sums(const Pass &pass, u64 first_slot, u32 count, double (&values)[8]) {
+__device__ inline void store_block_sums(const PassArguments &pass, u64 first_slot, u32 count, double (&values)[8]) {
     __shared__ double sums[THREADS / WARP][8];
     const double sum = warp_sum_of_eight(values);
     __syncthreads();
@@ -21,36 +21,31 @@ __device__ inline void store_block_sums(const Pass &pass, u64 first_slot, u32 co
 }
 
 // Neighbouring rows share an interval, so a warp adds its moments up before it goes to memory.
-__device__ inline void add_moments(const Pass &pass, const Lookup &lookup, double weight) {
+__device__ inline void add_moments(const PassArguments &pass, const Lookup &lookup, double weight) {
     for_each_key(true, lookup.cell, [&](u64 interval, u32) {
-        double powers[TERMS] = {lookup.cell == interval ? weight : 0};
+        double powers[COEFFICIENTS] = {lookup.cell == interval ? weight : 0};
 #pragma unroll
-        for (u32 power = 1; power < TERMS; power++) powers[power] = powers[power - 1] * lookup.t[0];
+        for (u32 power = 1; power < COEFFICIENTS; power++) powers[power] = powers[power - 1] * lookup.t[0];
         const double sum = warp_sum_of_eight(powers);
-        if (threadIdx.x % 4 == 0) atomicAdd(pass.moments + interval * TERMS + threadIdx.x % WARP / 4, sum);
+        if (threadIdx.x % 4 == 0) atomicAdd(pass.moments + interval * COEFFICIENTS + threadIdx.x % WARP / 4, sum);
     });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) {
+extern "C" __global__ void __launch_bounds__(THREADS) backward(const PassArguments pass) {
     const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
     const u32 first = pass.term_starts[walker], count = pass.term_starts[walker + 1] - first;
     const Row row = read_row(pass, index);
     Visibility model = {};
-    complex residual = {}, turn;
+    complex cotangent = {}, turn;
     Lookup lookup;
 
     // One loop goes up through the terms and back down, so that the lookup is compiled once. At the turn it
     // still holds the last term.
     for (u32 visit = 0; visit <= 2 * count; visit++) {
         if (visit == count) {
-            double chi2[8] = {};
-            if (index < pass.rows) {
-                const complex difference = {model.re - pass.re[index], model.im - pass.im[index]};
-                residual = difference * pass.weight[index];
-                chi2[0] = difference.re * residual.re + difference.im * residual.im;
-                if (pass.residuals) pass.residuals[(u64)walker * pass.rows + index] = residual;
-            }
-            store_block_sums(pass, walker, 1, chi2);
+            double value[8] = {meet(pass, walker, index, read_observation(pass, index), model, cotangent)};
+            if (pass.cotangents && index < pass.rows) pass.cotangents[(u64)walker * pass.rows + index] = cotangent;
+            store_block_sums(pass, walker, 1, value);
             continue;
         }
         const u32 which = first + (visit < count ? visit : 2 * count - visit);
@@ -64,13 +59,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) 
             model.add(term, lookup, turn, scale);
             continue;
         }
-        const complex factor = sensitivity(residual, turn), by_gain = factor * lookup.value;
+        const complex factor = sensitivity(cotangent, turn), by_gain = factor * lookup.value;
         const double by_phase = -6.283185307179586 * by_gain.im * scale;
         const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
         double sums[SUMS] = {by_gain.re,   0,           by_phase * row.u, by_phase * row.v, by_x * row.u, by_x * row.v,
                              by_y * row.u, by_y * row.v};
-        if (term.channels >= 0) {
-            const double *response = pass.channels[term.channels + row.channel].response;
+        if (term.entries >= 0) {
+            const double *response = pass.entries[term.entries + row.group].response;
             sums[0] *= response[0];
 #pragma unroll
             for (u32 element = 1; element < 4; element++) sums[element] += by_gain.re * term.gain * response[element];
@@ -82,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const Pass pass) 
 
 // Each lane weighs its own row; then the whole warp covers one window at a time, adding up the rows that share it.
 template <int WIDTH>
-__device__ inline void spread_term(const Pass &pass, const Term &term, bool live, const Lookup &place, complex value,
+__device__ inline void spread_term(const PassArguments &pass, const Term &term, bool live, const Lookup &place, complex value,
                                    real *shared) {
     constexpr u32 ROW_LEN = 3 * WIDTH + 1, REALS = 2 * WIDTH * WIDTH, REALS_PER_LANE = (REALS + WARP - 1) / WARP;
     const u32 lane = threadIdx.x % WARP;
@@ -120,17 +115,17 @@ __device__ inline void spread_term(const Pass &pass, const Term &term, bool live
 
 constexpr u32 widest_compiled(u32 widths) { return widths > 1 ? 1 + widest_compiled(widths / 2) : 0; }
 
-extern "C" __global__ void __launch_bounds__(SPREAD_THREADS) spread(const Pass pass) {
+extern "C" __global__ void __launch_bounds__(SPREAD_THREADS) spread(const PassArguments pass) {
     __shared__ real shared[SPREAD_THREADS / WARP][WARP * (3 * widest_compiled(WIDTHS) + 1)];
     const u32 index = blockIdx.x * SPREAD_THREADS + threadIdx.x, walker = blockIdx.y;
     const Row row = read_row(pass, index);
-    const complex residual = pass.residuals[(u64)walker * pass.rows + min(index, pass.rows - 1)];
+    const complex cotangent = pass.cotangents[(u64)walker * pass.rows + min(index, pass.rows - 1)];
     for (u32 which = pass.term_starts[walker]; which < pass.term_starts[walker + 1]; which++) {
         const Term &term = pass.terms[which];
         if (term.kind != GRID || !term.has_adjoint) continue;
         Lookup place;
         locate(pass, term, row, place);
-        complex value = sensitivity(residual, phasor(term, row)) * gain(pass, term, row);
+        complex value = sensitivity(cotangent, phasor(term, row)) * gain(pass, term, row);
         value.im *= place.sign;
         with_width(term.width, [&](auto width) {
             spread_term<decltype(width)::value>(pass, term, index < pass.rows, place, value,

@@ -1,13 +1,6 @@
-// What every kernel shares. The host defines `real` and the constants in capitals before this text.
-
-typedef unsigned int u32;
-typedef unsigned long long u64;
+// What every kernel shares.
 
 constexpr u32 WARP = 32, ALL_LANES = 0xffffffffu;
-
-struct __align__(2 * sizeof(real)) complex {
-    real re, im;
-};
 
 __device__ inline complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }
 __device__ inline complex operator*(complex a, real b) { return {a.re * b, a.im * b}; }
@@ -19,21 +12,16 @@ __device__ inline void add_scaled(complex &sum, complex a, real b) {
     sum.im += a.im * b;
 }
 
-// A caller's array, whose precision is known only at run time.
-struct Array {
-    void *data;
-    u32 is_single, add;
+__device__ inline double get(const Array &array, u64 index) {
+    return array.is_single ? ((const float *)array.data)[index] : ((const double *)array.data)[index];
+}
 
-    __device__ double operator[](u64 index) const {
-        return is_single ? ((const float *)data)[index] : ((const double *)data)[index];
-    }
-    __device__ void put(u64 index, double value) const {
-        if (is_single && add) atomicAdd((float *)data + index, (float)value);
-        else if (is_single) ((float *)data)[index] = (float)value;
-        else if (add) atomicAdd((double *)data + index, value);
-        else ((double *)data)[index] = value;
-    }
-};
+__device__ inline void put(const Array &array, u64 index, double value) {
+    if (array.is_single && array.add) atomicAdd((float *)array.data + index, (float)value);
+    else if (array.is_single) ((float *)array.data)[index] = (float)value;
+    else if (array.add) atomicAdd((double *)array.data + index, value);
+    else ((double *)array.data)[index] = value;
+}
 
 // Adding this rounds a double of modest size to a whole number, and leaves that in its low 32 bits.
 constexpr double ROUNDER = 6755399441055744.0;
@@ -75,22 +63,6 @@ template <class Visit> __device__ inline void for_each_key(bool live, u64 key, V
     }
 }
 
-// These mirror src/numerics/step.rs, which explains them.
-enum TermKind : u32 { POINT, RADIAL, GRID, BILINEAR };
-
-struct Term {
-    double map[4], shift[2], gain, limit;
-    u64 offset;
-    long long channels;
-    TermKind kind;
-    u32 width, window, stride, half_height, has_adjoint;
-};
-
-struct ChannelEntry {
-    double response[4];
-    u64 offset;
-};
-
 // Where a row falls in a table, and what the table gives there.
 struct Lookup {
     complex value, slope[2];
@@ -111,14 +83,14 @@ __device__ inline void look_up_radial(const Term &term, const real *radials, dou
     int interval;
     out.t[0] = split(radius < term.limit ? radius : term.limit, interval);
     out.cell = term.offset + interval;
-    const complex *pairs = (const complex *)(radials + out.cell * TERMS);
+    const complex *pairs = (const complex *)(radials + out.cell * COEFFICIENTS);
     const real t = out.t[0];
     real value = 0, slope = 0;
 #pragma unroll
-    for (int pair = TERMS / 2 - 1; pair >= 0; pair--) {
+    for (int pair = COEFFICIENTS / 2 - 1; pair >= 0; pair--) {
         const complex powers = pairs[pair];
         slope = slope * t + value;
-        value = pair == TERMS / 2 - 1 ? powers.im : value * t + powers.im;
+        value = pair == COEFFICIENTS / 2 - 1 ? powers.im : value * t + powers.im;
         slope = slope * t + value;
         value = value * t + powers.re;
     }

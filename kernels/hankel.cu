@@ -1,18 +1,6 @@
 // The Hankel transform of profiles, and its adjoint. src/numerics/hankel.rs explains the method.
 // Blocks are laid out as (panel, profile).
 
-struct Profile {
-    const double *radius;
-    Array intensity, derivatives;
-    const double *refine, *coarsen, *matrix;
-    double *masses;
-    real *table;
-    // The adjoint reads moments here, and then leaves coefficients in r in their place.
-    double *moments;
-    double interval;
-    u32 len, panels, intervals_per_panel, padding;
-};
-
 constexpr u32 HANKEL_WARPS = HANKEL_THREADS / WARP;
 
 // The sum of `count` rows of NODES numbers, each times its weight. Every thread gets the sum for its lane.
@@ -29,14 +17,14 @@ __device__ inline double combine(const double *rows, const double *weights, u32 
     return sum;
 }
 
-__device__ inline void coarsen(const Profile &profile, const double *moments) {
-    const double mass = combine(profile.coarsen, moments, profile.intervals_per_panel * TERMS);
+__device__ inline void coarsen(const ProfileTransform &profile, const double *moments) {
+    const double mass = combine(profile.coarsen, moments, profile.intervals_per_panel * COEFFICIENTS);
     if (threadIdx.x < NODES) profile.masses[blockIdx.x * NODES + threadIdx.x] = mass;
 }
 
-template <class Out> __device__ inline void multiply_and_refine(const Profile &profile, Out *coefficients) {
+template <class Out> __device__ inline void multiply_and_refine(const ProfileTransform &profile, Out *coefficients) {
     __shared__ double values[NODES];
-    const u32 nodes = profile.panels * NODES, panel_len = profile.intervals_per_panel * TERMS;
+    const u32 nodes = profile.panels * NODES, panel_len = profile.intervals_per_panel * COEFFICIENTS;
     const double value = combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes);
     if (threadIdx.x < NODES) values[threadIdx.x] = value;
     __syncthreads();
@@ -51,7 +39,7 @@ template <class Out> __device__ inline void multiply_and_refine(const Profile &p
 
 // Calls visit(weight in the integral of r dr, fraction along the segment, t) for the part of a segment in an interval.
 template <class Visit>
-__device__ inline void for_each_node(const Profile &profile, u32 segment, u32 interval, Visit visit) {
+__device__ inline void for_each_node(const ProfileTransform &profile, u32 segment, u32 interval, Visit visit) {
     constexpr double nodes[][2] = GAUSS;
     const double inner = profile.radius[segment], outer = profile.radius[segment + 1];
     // No fused multiply here: neighbouring intervals must agree on their common edge to the bit.
@@ -65,10 +53,10 @@ __device__ inline void for_each_node(const Profile &profile, u32 segment, u32 in
     }
 }
 
-extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_masses(const Profile *profiles) {
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_masses(const ProfileTransform *profiles) {
     __shared__ u32 segments_below[MOST_INTERVALS_PER_PANEL + 1];
-    __shared__ double moments[MOST_INTERVALS_PER_PANEL * TERMS];
-    const Profile profile = profiles[blockIdx.y];
+    __shared__ double moments[MOST_INTERVALS_PER_PANEL * COEFFICIENTS];
+    const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels) return;
     const u32 first = blockIdx.x * profile.intervals_per_panel, lane = threadIdx.x % WARP;
     if (threadIdx.x <= profile.intervals_per_panel) {
@@ -83,47 +71,47 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_masses(cons
     }
     __syncthreads();
     for (u32 interval = threadIdx.x / WARP; interval < profile.intervals_per_panel; interval += HANKEL_WARPS) {
-        double sums[TERMS] = {};
+        double sums[COEFFICIENTS] = {};
         const u32 end = min(segments_below[interval + 1] + 1, profile.len - 1);
         for (u32 segment = segments_below[interval] + lane; segment < end; segment += WARP) {
-            const double inner = profile.intensity[segment], rise = profile.intensity[segment + 1] - inner;
+            const double inner = get(profile.intensity, segment), rise = get(profile.intensity, segment + 1) - inner;
             for_each_node(profile, segment, first + interval, [&](double weight, double along, double t) {
                 weight *= inner + rise * along;
 #pragma unroll
-                for (u32 power = 0; power < TERMS; power++, weight *= t) sums[power] += weight;
+                for (u32 power = 0; power < COEFFICIENTS; power++, weight *= t) sums[power] += weight;
             });
         }
         const double sum = warp_sum_of_eight(sums);
-        if (lane % 4 == 0) moments[interval * TERMS + lane / 4] = sum;
+        if (lane % 4 == 0) moments[interval * COEFFICIENTS + lane / 4] = sum;
     }
     __syncthreads();
     coarsen(profile, moments);
 }
 
-extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_table(const Profile *profiles) {
-    const Profile profile = profiles[blockIdx.y];
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_table(const ProfileTransform *profiles) {
+    const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels) return;
     multiply_and_refine(profile, profile.table);
-    if (blockIdx.x == 0 && threadIdx.x < TERMS) {
-        profile.table[profile.panels * profile.intervals_per_panel * TERMS + threadIdx.x] = 0;
+    if (blockIdx.x == 0 && threadIdx.x < COEFFICIENTS) {
+        profile.table[profile.panels * profile.intervals_per_panel * COEFFICIENTS + threadIdx.x] = 0;
     }
 }
 
-extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_masses(const Profile *profiles) {
-    const Profile profile = profiles[blockIdx.y];
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_masses(const ProfileTransform *profiles) {
+    const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels || !profile.derivatives.data) return;
-    coarsen(profile, profile.moments + blockIdx.x * profile.intervals_per_panel * TERMS);
+    coarsen(profile, profile.moments + blockIdx.x * profile.intervals_per_panel * COEFFICIENTS);
 }
 
-extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_table(const Profile *profiles) {
-    const Profile profile = profiles[blockIdx.y];
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_table(const ProfileTransform *profiles) {
+    const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels || !profile.derivatives.data) return;
     multiply_and_refine(profile, profile.moments);
 }
 
 // One thread for each radius, which integrates over the segment on either side.
-extern "C" __global__ void __launch_bounds__(THREADS) profile_derivatives(const Profile *profiles) {
-    const Profile profile = profiles[blockIdx.y];
+extern "C" __global__ void __launch_bounds__(THREADS) profile_derivatives(const ProfileTransform *profiles) {
+    const ProfileTransform profile = profiles[blockIdx.y];
     const u32 index = blockIdx.x * THREADS + threadIdx.x, intervals = profile.panels * profile.intervals_per_panel;
     if (index >= profile.len || !profile.derivatives.data) return;
     double sum = 0;
@@ -134,11 +122,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) profile_derivatives(const 
             for_each_node(profile, segment, interval, [&](double weight, double along, double t) {
                 double value = 0;
 #pragma unroll
-                for (int power = TERMS - 1; power >= 0; power--)
-                    value = value * t + profile.moments[interval * TERMS + power];
+                for (int power = COEFFICIENTS - 1; power >= 0; power--)
+                    value = value * t + profile.moments[interval * COEFFICIENTS + power];
                 sum += weight * value * (segment == index ? 1 - along : along);
             });
         }
     }
-    profile.derivatives.put(index, sum);
+    put(profile.derivatives, index, sum);
 }

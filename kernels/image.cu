@@ -1,34 +1,19 @@
 // What lies between cuFFT's two rounds, from images to grids and back. src/cpu/image.rs explains the method.
 // blockIdx.y picks one of the images that share a layout.
 
-struct Image {
-    // With a sweep, the profile in Jy/pixel.
-    Array pixels, derivatives;
-    double first_radius, radius_step, cos_inc, centre_pixel;
-    Term beam;
-    double beam_centre[2];
-    double *by_beam_centre;
-    u64 offset;
-    u32 sweep_len, has_beam;
-};
+__device__ inline u32 pair_count(const ImageSet &set) { return (set.rows + 1) / 2; }
 
-struct Images {
-    const Image *images;
-    const double *row_correction, *column_correction;
-    const real *radials;
-    // (pairs of rows) x fft_across, and columns x fft_down, for each image.
-    complex *pairs, *transposed;
-    // The tables, or their adjoints, which are double in either precision.
-    void *grids;
-    u32 rows, row_len, fft_down, fft_across, columns, stride, height, margin, half_height, padding;
+__device__ inline complex *pair_at(const ImageSet &set, u32 index) {
+    return set.pairs + ((u64)blockIdx.y * pair_count(set) + index) * set.fft_across;
+}
 
-    __device__ u32 pair_count() const { return (rows + 1) / 2; }
-    __device__ complex *pair(u32 index) const { return pairs + ((u64)blockIdx.y * pair_count() + index) * fft_across; }
-    __device__ complex *column(u32 index) const { return transposed + ((u64)blockIdx.y * columns + index) * fft_down; }
-    template <class Cell> __device__ Cell *cells(u32 index) const {
-        return (Cell *)grids + images[blockIdx.y].offset + (u64)index * stride;
-    }
-};
+__device__ inline complex *column_at(const ImageSet &set, u32 index) {
+    return set.transposed + ((u64)blockIdx.y * set.columns + index) * set.fft_down;
+}
+
+template <class Cell> __device__ inline Cell *cells_at(const ImageSet &set, u32 column) {
+    return (Cell *)set.grids + set.images[blockIdx.y].offset + (u64)column * set.stride;
+}
 
 // The place in an FFT of `len` of `index - below`.
 __device__ inline u32 wrapped(u32 index, u32 below, u32 len) { return (index + len - below % len) % len; }
@@ -67,25 +52,26 @@ template <class Read, class Write> __device__ inline void transpose(u32 a_len, u
     }
 }
 
-// See Sweep::pixel in src/model/source.rs. Unfused arithmetic puts a pixel on the same side of the last radius.
-__device__ inline double swept_pixel(const Image &image, double down, double across) {
+// See Sweep::pixel in src/numerics/sweep.rs. Unfused arithmetic puts a pixel on the same side of the last radius.
+__device__ inline double swept_pixel(const ImageTransform &image, double down, double across) {
     if (down == 0 && across == 0) return image.centre_pixel;
     const double deprojected = across / image.cos_inc;
     const double position =
         (sqrt(__dmul_rn(deprojected, deprojected) + __dmul_rn(down, down)) - image.first_radius) / image.radius_step;
     if (!(position < image.sweep_len - 1.0)) return 0;
     const u32 below = (u32)fmax(position, 0.0);
-    return image.pixels[below] + (position - below) * (image.pixels[below + 1] - image.pixels[below]);
+    const double inner = get(image.pixels, below), outer = get(image.pixels, below + 1);
+    return inner + (position - below) * (outer - inner);
 }
 
-__device__ inline Lookup beam_at(const Images &set, const Image &image, u32 row, u32 column) {
+__device__ inline Lookup beam_at(const ImageSet &set, const ImageTransform &image, u32 row, u32 column) {
     Lookup beam;
     look_up_radial(image.beam, set.radials, row - image.beam_centre[0], column - image.beam_centre[1], beam);
     return beam;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const Images set) {
-    const Image &image = set.images[blockIdx.y];
+extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const ImageSet set) {
+    const ImageTransform &image = set.images[blockIdx.y];
     const Array pixels = image.pixels;
     const bool is_swept = image.sweep_len != 0, has_beam = image.has_beam;
     along_lines(set.fft_across, [&](u32 pair, u32 place) {
@@ -96,53 +82,53 @@ extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const Images set
             const u32 row = 2 * pair + part;
             if (column < 0 || row >= set.rows) continue;
             double pixel = is_swept ? swept_pixel(image, (double)row - set.rows / 2, (double)column - set.row_len / 2)
-                                    : pixels[(u64)row * set.row_len + column];
+                                    : get(pixels, (u64)row * set.row_len + column);
             if (has_beam) pixel *= beam_at(set, image, row, column).value.re;
             parts[part] = (real)(pixel * set.column_correction[column]);
         }
-        set.pair(pair)[place] = {parts[0], parts[1]};
+        pair_at(set, pair)[place] = {parts[0], parts[1]};
     });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) unpack_columns(const Images set) {
+extern "C" __global__ void __launch_bounds__(THREADS) unpack_columns(const ImageSet set) {
     const auto read = [&](u32 column, u32 place) -> complex {
         const int row = pixel_at(place, set.rows, set.fft_down);
         if (row < 0) return {};
         const u32 wave = wrapped(column, set.margin, set.fft_across);
-        const complex z = set.pair(row / 2)[wave], mirror = set.pair(row / 2)[wave ? set.fft_across - wave : 0];
+        const complex z = pair_at(set, row / 2)[wave], mirror = pair_at(set, row / 2)[wave ? set.fft_across - wave : 0];
         const complex doubled =
             row % 2 ? complex{z.im + mirror.im, mirror.re - z.re} : complex{z.re + mirror.re, z.im - mirror.im};
         return doubled * (real)(0.5 * set.row_correction[row]);
     };
     transpose(set.columns, set.fft_down, read,
-              [&](u32 column, u32 place, complex value) { set.column(column)[place] = value; });
+              [&](u32 column, u32 place, complex value) { column_at(set, column)[place] = value; });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const Images set) {
+extern "C" __global__ void __launch_bounds__(THREADS) crop_columns(const ImageSet set) {
     // The transform of a sweep is real; see transform_columns in src/cpu/image.rs.
     const bool is_swept = set.images[blockIdx.y].sweep_len != 0;
     along_lines(set.height, [&](u32 column, u32 cell) {
-        complex value = set.column(column)[wrapped(cell, set.margin + set.half_height, set.fft_down)];
+        complex value = column_at(set, column)[wrapped(cell, set.margin + set.half_height, set.fft_down)];
         if (is_swept) value.im = 0;
-        set.cells<complex>(column)[cell] = value;
+        cells_at<complex>(set, column)[cell] = value;
     });
 }
 
 // The adjoints, in the order they run. A grid may be larger than its FFT, so one place can have several cells.
 
-extern "C" __global__ void __launch_bounds__(THREADS) uncrop_columns(const Images set) {
+extern "C" __global__ void __launch_bounds__(THREADS) uncrop_columns(const ImageSet set) {
     along_lines(set.fft_down, [&](u32 column, u32 place) {
         complex sum = {};
         for (u32 cell = (place + set.margin + set.half_height) % set.fft_down; cell < set.height;
              cell += set.fft_down) {
-            const double2 value = set.cells<double2>(column)[cell];
+            const double2 value = cells_at<double2>(set, column)[cell];
             sum = sum + complex{(real)value.x, (real)value.y};
         }
-        set.column(column)[place] = sum;
+        column_at(set, column)[place] = sum;
     });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const Images set) {
+extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const ImageSet set) {
     const auto read = [&](u32 pair, u32 place) {
         complex sum = {};
 #pragma unroll
@@ -150,7 +136,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const Images s
             const u32 first = ((mirrored ? set.fft_across - place : place) + set.margin) % set.fft_across;
             for (u32 column = first; column < set.columns; column += set.fft_across) {
                 for (u32 row = 2 * pair; row < min(2 * pair + 2, set.rows); row++) {
-                    complex value = set.column(column)[wrapped(row, set.rows / 2, set.fft_down)];
+                    complex value = column_at(set, column)[wrapped(row, set.rows / 2, set.fft_down)];
                     if (mirrored) value.im = -value.im;
                     add_scaled(sum, row % 2 ? complex{-value.im, value.re} : value,
                                (real)(0.5 * set.row_correction[row]));
@@ -159,27 +145,27 @@ extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const Images s
         }
         return sum;
     };
-    transpose(set.pair_count(), set.fft_across, read,
-              [&](u32 pair, u32 place, complex value) { set.pair(pair)[place] = value; });
+    transpose(pair_count(set), set.fft_across, read,
+              [&](u32 pair, u32 place, complex value) { pair_at(set, pair)[place] = value; });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const Images set) {
-    const Image &image = set.images[blockIdx.y];
+extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const ImageSet set) {
+    const ImageTransform &image = set.images[blockIdx.y];
     const Array derivatives = image.derivatives;
     const bool has_beam = image.has_beam;
     double by_centre[2] = {};
     along_lines(set.row_len, [&](u32 pair, u32 column) {
-        const complex parts = set.pair(pair)[wrapped(column, set.row_len / 2, set.fft_across)];
+        const complex parts = pair_at(set, pair)[wrapped(column, set.row_len / 2, set.fft_across)];
         for (u32 row = 2 * pair; row < min(2 * pair + 2, set.rows); row++) {
             const u64 pixel = (u64)row * set.row_len + column;
             double derivative = (row % 2 ? parts.im : parts.re) * set.column_correction[column];
             if (has_beam) {
                 const Lookup beam = beam_at(set, image, row, column);
-                const double by_beam = derivative * image.pixels[pixel] * image.beam.map[0];
+                const double by_beam = image.pixels.data ? derivative * get(image.pixels, pixel) * image.beam.map[0] : 0;
                 for (u32 axis = 0; axis < 2; axis++) by_centre[axis] -= by_beam * beam.slope[axis].re;
                 derivative *= beam.value.re;
             }
-            if (derivatives.data) derivatives.put(pixel, derivative);
+            if (derivatives.data) put(derivatives, pixel, derivative);
         }
     });
     for (u32 axis = 0; has_beam && axis < 2; axis++) {

@@ -1,30 +1,25 @@
-// The fused pass. A block keeps its rows in registers while it goes through a group of walkers.
+// The fused pass. A block keeps its rows in registers while it goes through a set of walkers.
 
 constexpr u32 WARPS = THREADS / WARP;
 
-template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
+extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArguments pass) {
     __shared__ double sums[WALKERS_TOGETHER][WARPS];
     const u32 first_row = blockIdx.x * THREADS * ROWS_PER_THREAD + threadIdx.x,
               first_walker = blockIdx.y * WALKERS_TOGETHER;
     const u32 walkers = min(pass.walkers - first_walker, WALKERS_TOGETHER);
     Row rows[ROWS_PER_THREAD];
-    complex observed[ROWS_PER_THREAD] = {};
-    real weights[ROWS_PER_THREAD] = {};
+    Observation observed[ROWS_PER_THREAD];
 #pragma unroll
     for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
-        const u32 index = first_row + k * THREADS;
-        rows[k] = read_row(pass, index);
-        if (!SAMPLE && index < pass.rows) {
-            observed[k] = {pass.re[index], pass.im[index]};
-            weights[k] = pass.weight[index];
-        }
+        rows[k] = read_row(pass, first_row + k * THREADS);
+        observed[k] = read_observation(pass, first_row + k * THREADS);
     }
     for (u32 walker = first_walker; walker < first_walker + walkers; walker++) {
         Visibility model[ROWS_PER_THREAD] = {};
         for (u32 index = pass.term_starts[walker]; index < pass.term_starts[walker + 1]; index++) {
             const Term term = pass.terms[index];
             // The commonest case has no branch between its rows, so their arithmetic overlaps.
-            if (WIDTHS == 0 && term.kind == RADIAL && term.channels < 0) {
+            if (WIDTHS == 0 && term.kind == RADIAL && term.entries < 0) {
 #pragma unroll
                 for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
                     Lookup lookup;
@@ -43,15 +38,8 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
         double sum = 0;
 #pragma unroll
         for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
-            const u32 index = first_row + k * THREADS;
-            const real re = model[k].re - observed[k].re, im = model[k].im - observed[k].im;
-            // Sampling sums zeros, or NaN when a sample is not finite.
-            sum += SAMPLE ? re * 0 + im * 0 : re * weights[k] * re + im * weights[k] * im;
-            if (SAMPLE && index < pass.rows) {
-                const u64 place = walker * pass.samples_stride + (pass.origin ? pass.origin[index] : index);
-                pass.samples.put(2 * place, re);
-                pass.samples.put(2 * place + 1, im);
-            }
+            complex cotangent;
+            sum += meet(pass, walker, first_row + k * THREADS, observed[k], model[k], cotangent);
         }
         sum = warp_sum(sum);
         if (threadIdx.x % WARP == 0) sums[walker - first_walker][threadIdx.x / WARP] = sum;
@@ -63,9 +51,3 @@ template <bool SAMPLE> __device__ inline void sweep(const Pass &pass) {
         pass.partials[(u64)(first_walker + threadIdx.x) * gridDim.x + blockIdx.x] = sum;
     }
 }
-
-#if SAMPLING
-extern "C" __global__ void __launch_bounds__(THREADS) sample(const Pass pass) { sweep<true>(pass); }
-#else
-extern "C" __global__ void __launch_bounds__(THREADS) chi2(const Pass pass) { sweep<false>(pass); }
-#endif

@@ -1,35 +1,16 @@
 // One term at one row. WIDTHS has a bit set for each window width in the step; bilinear sampling counts as 2.
 
-// One piece of a step's rows. Pointers to arrays that a plan lacks are null.
-struct Pass {
-    const double *u, *v;
-    const real *re, *im, *weight;
-    const u32 *channel, *origin;
-    const Term *terms;
-    const u32 *term_starts;
-    const ChannelEntry *channels;
-    const real *windows, *radials;
-    const complex *grids;
-    // One sum for each block of rows: first each walker's chi-squared, then each term's derivatives.
-    double *partials;
-    // Samples go to a walker's place, `samples_stride` complex numbers after the last one's.
-    Array samples;
-    u64 samples_stride;
-    complex *residuals;
-    // Double in either precision, because a central cell or interval adds up millions of rows.
-    double *adjoint_grids, *moments;
-    u32 rows, first_channel, walkers, padding;
-};
-
 struct Row {
     double u, v;
-    u32 channel;
+    // Counted from the step's first.
+    u32 group;
 };
 
 // Threads past the end read the last row, and give it no weight.
-__device__ inline Row read_row(const Pass &pass, u32 index) {
+__device__ inline Row read_row(const PassArguments &pass, u32 index) {
+    const Columns &columns = pass.columns;
     index = min(index, pass.rows - 1);
-    return {pass.u[index], pass.v[index], pass.channel ? pass.channel[index] - pass.first_channel : 0};
+    return {columns.u[index], columns.v[index], columns.group ? columns.group[index] - pass.first_group : 0};
 }
 
 template <int N> struct Width {
@@ -45,12 +26,12 @@ template <int N = 4, class Visit> __device__ inline void with_width(u32 width, V
 }
 
 // A window holds the polynomials of the first half of its taps, then those of their slopes.
-constexpr u32 SLOPES_AT = WIDEST / 2 * MOST_TERMS, WINDOW_LEN = 2 * SLOPES_AT;
+constexpr u32 SLOPES_AT = WIDEST / 2 * MOST_TAP_COEFFICIENTS, WINDOW_LEN = 2 * SLOPES_AT;
 
 // The weights of tap `tap` and of its mirror image, or their slopes.
 template <int WIDTH, bool SLOPE>
 __device__ inline void weigh(const real *window, u32 tap, real t, real &near, real &far) {
-    const complex *pairs = (const complex *)(window + SLOPE * SLOPES_AT + tap * MOST_TERMS);
+    const complex *pairs = (const complex *)(window + SLOPE * SLOPES_AT + tap * MOST_TAP_COEFFICIENTS);
     complex sum = pairs[WIDTH / 2];
 #pragma unroll
     for (int pair = WIDTH / 2 - 1; pair >= 0; pair--) sum = sum * (t * t) + pairs[pair];
@@ -59,7 +40,7 @@ __device__ inline void weigh(const real *window, u32 tap, real t, real &near, re
 }
 
 // Mirrors the row into x >= 0, and finds the first cell of its window.
-__device__ inline void locate(const Pass &pass, const Term &term, const Row &row, Lookup &out) {
+__device__ inline void locate(const PassArguments &pass, const Term &term, const Row &row, Lookup &out) {
     const double x = term.map[0] * row.u + term.map[1] * row.v, y = term.map[2] * row.u + term.map[3] * row.v;
     const bool mirrored = signbit(x);
     int column, cell;
@@ -67,10 +48,10 @@ __device__ inline void locate(const Pass &pass, const Term &term, const Row &row
     out.t[0] = split(fabs(x), column);
     out.t[1] = split(mirrored ? -y : y, cell);
     out.cell = term.offset + (u64)column * term.stride + (cell + (int)term.half_height);
-    if (term.channels >= 0) out.cell += pass.channels[term.channels + row.channel].offset;
+    if (term.entries >= 0) out.cell += pass.entries[term.entries + row.group].offset;
 }
 
-template <int WIDTH, bool SLOPES> __device__ inline void gather(const Pass &pass, const Term &term, Lookup &out) {
+template <int WIDTH, bool SLOPES> __device__ inline void gather(const PassArguments &pass, const Term &term, Lookup &out) {
     const real *window = pass.windows + term.window * WINDOW_LEN;
     real weights[WIDTH], slopes[WIDTH];
 #pragma unroll
@@ -108,7 +89,7 @@ template <int WIDTH, bool SLOPES> __device__ inline void gather(const Pass &pass
 }
 
 // The amplitude is interpolated between the corners' amplitudes, and the phase is that of their interpolation.
-__device__ inline void bilinear(const Pass &pass, const Term &term, Lookup &out) {
+__device__ inline void bilinear(const PassArguments &pass, const Term &term, Lookup &out) {
     complex sum = {};
     real amplitude = 0;
 #pragma unroll
@@ -123,7 +104,7 @@ __device__ inline void bilinear(const Pass &pass, const Term &term, Lookup &out)
     out.value = norm > 0 ? complex{sum.re, sum.im * out.sign} * (amplitude / norm) : complex{amplitude, 0};
 }
 
-template <bool SLOPES> __device__ inline void look_up(const Pass &pass, const Term &term, const Row &row, Lookup &out) {
+template <bool SLOPES> __device__ inline void look_up(const PassArguments &pass, const Term &term, const Row &row, Lookup &out) {
     if (term.kind == RADIAL) return look_up_radial(term, pass.radials, row.u, row.v, out);
     out.value = {1, 0};
     out.slope[0] = out.slope[1] = {};
@@ -170,8 +151,8 @@ __device__ inline complex phasor(const Term &term, const Row &row) {
     return {flip(quadrant % 2 ? sin : cos, (quadrant + 1) << 30), flip(quadrant % 2 ? cos : sin, quadrant << 30)};
 }
 
-__device__ inline real gain(const Pass &pass, const Term &term, const Row &row) {
-    return (real)(term.channels < 0 ? term.gain : term.gain * pass.channels[term.channels + row.channel].response[0]);
+__device__ inline real gain(const PassArguments &pass, const Term &term, const Row &row) {
+    return (real)(term.entries < 0 ? term.gain : term.gain * pass.entries[term.entries + row.group].response[0]);
 }
 
 // A model's visibility. With COMPENSATED the sum is Kahan's.

@@ -53,7 +53,7 @@ impl std::error::Error for Error {}
 /// An [`ErrorKind::InvalidInput`] with a formatted message.
 macro_rules! invalid {
     ($($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::InvalidInput, format!($($message)+))
+        $crate::error::Error::new($crate::error::ErrorKind::InvalidInput, format!($($message)+))
     };
 }
 

@@ -22,6 +22,7 @@
 //! # Ok::<(), cittert::Error>(())
 //! ```
 
+mod backend;
 mod cpu;
 mod cuda;
 mod error;
@@ -31,18 +32,21 @@ mod ffi;
 pub mod galario;
 mod model;
 mod numerics;
+mod objective;
 mod plan;
+mod rows;
 mod runtime;
 
 pub use cuda::DeviceBuffer;
 pub use error::{Error, ErrorKind, Result};
-pub use model::{ARCSEC, Beam, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Precision, Values};
+pub use model::{ARCSEC, Beam, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Values};
 pub use num_complex::{Complex32, Complex64};
 pub use plan::{
-    Data, Derivative, Device, Gradient, Options, OwnedData, Plan, add_cuda_library_path, describe, devices, image_size,
-    pixel_coordinates, to_image,
+    Derivative, Device, Gradient, Options, Plan, Warning, WarningKind, add_cuda_library_path, describe, devices,
+    image_size, pixel_coordinates, to_image, to_image_with,
 };
-pub use runtime::{Stats, default_threads, set_default_threads};
+pub use rows::{Data, OwnedData};
+pub use runtime::{Precision, Stats, default_threads, set_default_threads};
 
 /// The version of this library.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -67,4 +67,5 @@ build/tools/bin/cbindgen:
 GENERATE_HEADER = $(CBINDGEN) --quiet --config cbindgen.toml src/ffi/mod.rs
 
 header: $(CBINDGEN)
+	CITTERT_REGENERATE=1 $(CARGO) test --release --lib --features capi $(FEATURES) the_generated_codes
 	$(GENERATE_HEADER) --output include/cittert.h

@@ -1,4 +1,4 @@
-//! The fused pass with derivatives: χ², its slopes by each term's fields, and the adjoints of radial tables.
+//! The fused pass with derivatives: the objective, its slopes by each term's fields, and the adjoints of radial tables.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
@@ -6,37 +6,37 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::chunk::{Aligned, CHUNK, Chunk, Line, Pair, Reader, vectors};
-use super::pass::{Pass, TermState, is_complex, slabs, times};
+use super::pass::{Pass, TermState, times};
 use super::radial::Moments;
 use crate::error::Result;
-use crate::numerics::{SUMS, Step, TERMS, Term, TermKind, sum};
+use crate::numerics::{COEFFICIENTS, SUMS, Step, Term, TermKind, sum};
 use crate::runtime::simd::*;
 use crate::runtime::{Team, try_filled};
 
-/// The derivatives of a step's χ², summed over the rows so far.
+/// The derivatives of a step's objective, summed over the rows so far.
 pub(super) struct Totals {
     pub terms: Vec<[f64; SUMS]>,
-    pub moments: Vec<[f64; TERMS]>,
+    pub moments: Vec<[f64; COEFFICIENTS]>,
 }
 
 impl Totals {
     pub fn new(step: &Step<'_>) -> Result<Self> {
         Ok(Self {
             terms: try_filled([0.0; SUMS], step.terms.len())?,
-            moments: try_filled([0.0; TERMS], step.intervals())?,
+            moments: try_filled([0.0; COEFFICIENTS], step.intervals())?,
         })
     }
 }
 
-/// 2 conj(residual) × phasor: times a change in a table's value, its real part is the change in χ² for unit gain.
+/// conj(cotangent) × phasor: times a change in a table's value, its real part is the objective's for unit gain.
 #[inline(always)]
 pub(super) fn sensitivity<S: Simd, T: Real>(
     simd: S,
-    residual: &Pair<T>,
+    cotangent: &Pair<T>,
     phasor: &Pair<T>,
     at: usize,
-) -> [Lanes<S, T>; 2] {
-    times(simd, [load(simd, &residual[0], at) * T::of(2.0), load(simd, &residual[1], at) * T::of(-2.0)], phasor, at)
+) -> [Vector<S, T>; 2] {
+    times(simd, [load(simd, &cotangent[0], at), -load(simd, &cotangent[1], at)], phasor, at)
 }
 
 #[inline(always)]
@@ -59,18 +59,18 @@ impl<T: Real> Pass<'_, T> {
         &self,
         simd: S,
         term: &Term,
-        (chunk, residual): (&Chunk<'_, T>, &Pair<T>),
+        (chunk, cotangent): (&Chunk<'_, T>, &Pair<T>),
         state: &mut TermState<T>,
         (sums, moments): (&mut [f64; SUMS], &mut Moments),
     ) {
         // The window's weights are no longer needed, so their lines serve as scratch.
         let TermState { lookup, phasor, gain, taps: [[[by_gain, by_value, response, ..], _], _], .. } = state;
-        let complex = is_complex(term);
+        let complex = term.reads_grid();
         let mut unweighted = splat(simd, T::ZERO);
         // The derivatives by the phase, by x and by y, each times u and times v.
         let mut by_coordinate = [[unweighted; 2]; 3];
         for at in vectors::<S, T>() {
-            let (gain, factor) = (load(simd, gain, at), sensitivity(simd, residual, phasor, at));
+            let (gain, factor) = (load(simd, gain, at), sensitivity(simd, cotangent, phasor, at));
             let mut products = [factor; 3];
             for (product, pair) in products.iter_mut().zip([&lookup.value, &lookup.slope[0], &lookup.slope[1]]) {
                 let real = load(simd, &pair[0], at);
@@ -96,10 +96,10 @@ impl<T: Real> Pass<'_, T> {
                 sums[sum::MAP + 2 + axis] += by_coordinate[2][axis].reduce_sum().into();
             }
         }
-        if term.channels < 0 {
+        if term.entries < 0 {
             sums[sum::GAIN] += unweighted.reduce_sum().into();
         } else {
-            // The first four sums are in the order of a channel's response.
+            // The first four sums are in the order of a group's response.
             for (element, sum) in sums.iter_mut().enumerate().take(4) {
                 self.respond(term, chunk, element, if element == sum::GAIN { 1.0 } else { term.gain }, response);
                 *sum += dot(simd, by_gain, response);
@@ -111,56 +111,57 @@ impl<T: Real> Pass<'_, T> {
     }
 
     #[inline(always)]
-    fn sweep_backward<S: Simd>(
+    fn run_slab_backward<S: Simd>(
         &self,
         simd: S,
         slab: Range<usize>,
-        terms: &[Term],
+        walker: usize,
         kept: &mut [Pair<T>],
     ) -> (f64, Vec<[f64; SUMS]>, Moments) {
-        let (Aligned(reader), Aligned(state), Aligned(residual)) =
+        let (Aligned(reader), Aligned(state), Aligned(cotangent)) =
             &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()), Aligned(Pair::<T>::zeroed()));
+        let terms = if self.step.is_blank() { &[] } else { &self.step.terms[self.step.terms_of(walker)] };
         let (mut sums, mut moments) = (vec![[0.0; SUMS]; terms.len()], Moments::new(self.step.intervals()));
-        let mut chi2 = splat(simd, 0f64);
+        let mut value = splat(simd, 0f64);
         for (count, start) in slab.clone().step_by(CHUNK).enumerate() {
-            let chunk = reader.read(self.rows, start, slab.end);
-            self.predict::<S, true>(simd, terms, &chunk, state, residual);
-            chi2 += Self::compare::<S, true>(simd, &chunk, residual);
+            let chunk = reader.read(self.columns, start, slab.end);
+            self.predict::<S, true>(simd, terms, &chunk, state, cotangent);
+            value += self.meeting(walker, &chunk).meet::<S, true>(simd, cotangent);
             for (done, (term, sums)) in terms.iter().zip(&mut sums).rev().enumerate() {
                 if done > 0 {
                     self.evaluate::<S, true>(simd, term, &chunk, state);
                 }
-                self.backpropagate(simd, term, (&chunk, residual), state, (sums, &mut moments));
+                self.backpropagate(simd, term, (&chunk, cotangent), state, (sums, &mut moments));
             }
             if let Some(kept) = kept.get_mut(count) {
-                *kept = *residual;
+                *kept = *cotangent;
             }
         }
-        (chi2.reduce_sum(), sums, moments)
+        (value.reduce_sum(), sums, moments)
     }
 
-    /// Adds a piece of the rows to `chi2` and `totals`. Unless it is empty, `residuals` gets every walker's chunks.
+    /// Adds a piece of the rows to `values` and `totals`. Unless it is empty, `cotangents` gets every walker's chunks.
     pub fn run_backward(
         &self,
         team: Team,
         piece: &Range<usize>,
-        mut residuals: &mut [Pair<T>],
-        chi2: &mut [f64],
+        mut cotangents: &mut [Pair<T>],
+        values: &mut [f64],
         totals: &mut Totals,
-    ) {
-        let tasks = (0..self.step.walkers.len()).flat_map(|walker| slabs(piece).map(move |slab| (walker, slab)));
+    ) -> Result<()> {
+        let tasks = (0..self.step.walkers.len()).flat_map(|walker| self.slabs(piece).map(move |slab| (walker, slab)));
         let tasks = tasks.map(|(walker, slab)| {
-            (walker, residuals.split_off_mut(..slab.len().div_ceil(CHUNK)).unwrap_or_default(), slab)
+            (walker, cotangents.split_off_mut(..slab.len().div_ceil(CHUNK)).unwrap_or_default(), slab)
         });
         let results = team.map(tasks, |(walker, kept, slab)| {
-            let terms = &self.step.terms[self.step.terms_of(walker)];
-            let (chi2, sums, moments) = with_simd!(simd => self.sweep_backward(simd, slab, terms, kept));
-            (walker, chi2, sums, moments.touched)
-        });
+            let (value, sums, moments) = with_simd!(simd => self.run_slab_backward(simd, slab, walker, kept));
+            (walker, value, sums, moments.touched)
+        })?;
         for (walker, part, sums, moments) in results {
-            chi2[walker] += part;
+            values[walker] += part;
             totals.terms[self.step.terms_of(walker)].iter_mut().zip(sums).for_each(|(total, sums)| add_to(total, sums));
             moments.into_iter().for_each(|(interval, moments)| add_to(&mut totals.moments[interval], moments));
         }
+        Ok(())
     }
 }

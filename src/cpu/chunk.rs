@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::numerics::Baselines;
+use crate::rows::Columns;
 use crate::runtime::simd::*;
 
 pub(super) const CHUNK: usize = 64;
@@ -21,7 +21,7 @@ pub(super) struct Aligned<T>(pub T);
 /// The first lane of each vector of `T` in a chunk.
 #[inline(always)]
 pub(super) fn vectors<S: Simd, T: Real>() -> impl Iterator<Item = usize> {
-    (0..CHUNK / Lanes::<S, T>::LEN).map(|vector| vector * Lanes::<S, T>::LEN)
+    (0..CHUNK / Vector::<S, T>::LEN).map(|vector| vector * Vector::<S, T>::LEN)
 }
 
 /// Vectors that go through a long chain of arithmetic side by side.
@@ -29,8 +29,8 @@ pub(super) const ABREAST: usize = 4;
 
 /// The first lanes of each [`ABREAST`] vectors of `T` in a chunk.
 #[inline(always)]
-pub(super) fn groups<S: Simd, T: Real>() -> impl Iterator<Item = [usize; ABREAST]> {
-    (0..CHUNK / ABREAST / Lanes::<S, T>::LEN).map(|group| each(|k| (group * ABREAST + k) * Lanes::<S, T>::LEN))
+pub(super) fn abreast<S: Simd, T: Real>() -> impl Iterator<Item = [usize; ABREAST]> {
+    (0..CHUNK / ABREAST / Vector::<S, T>::LEN).map(|set| each(|k| (set * ABREAST + k) * Vector::<S, T>::LEN))
 }
 
 /// `a u + b v` for one vector of doubles.
@@ -56,11 +56,12 @@ pub(super) fn index(cell: f64) -> usize {
 
 /// A short last chunk repeats its last row with no weight.
 pub(super) struct Chunk<'a, T> {
+    pub start: usize,
     pub len: usize,
     pub uv: [&'a Line<f64>; 2],
     pub observed: [&'a Line<T>; 2],
     pub weight: &'a Line<T>,
-    pub channel: &'a Line<u32>,
+    pub group: &'a Line<u32>,
 }
 
 /// Holds the padded copies that short chunks need, and zeros for the arrays that a plan lacks.
@@ -68,7 +69,7 @@ pub(super) struct Chunk<'a, T> {
 pub(super) struct Reader<T> {
     uv: [Line<f64>; 2],
     data: [Line<T>; 3],
-    channel: Line<u32>,
+    group: Line<u32>,
 }
 
 #[inline(always)]
@@ -96,15 +97,16 @@ fn line<'a, T: Pod>(
 impl<T: Real> Reader<T> {
     /// The chunk from row `start` on, stopping at `end`.
     #[inline(always)]
-    pub fn read<'a>(&'a mut self, rows: &'a Baselines<'_, T>, start: usize, end: usize) -> Chunk<'a, T> {
+    pub fn read<'a>(&'a mut self, rows: &'a Columns<'_, T>, start: usize, end: usize) -> Chunk<'a, T> {
         let len = CHUNK.min(end - start);
-        let Self { uv: [u, v], data: [re, im, weight], channel } = self;
+        let Self { uv: [u, v], data: [re, im, weight], group } = self;
         Chunk {
+            start,
             len,
             uv: [line(&rows.u, start, len, u, None), line(&rows.v, start, len, v, None)],
             observed: [line(&rows.re, start, len, re, None), line(&rows.im, start, len, im, None)],
             weight: line(&rows.weight, start, len, weight, Some(T::ZERO)),
-            channel: line(&rows.channel, start, len, channel, None),
+            group: line(&rows.group, start, len, group, None),
         }
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct Cells<'a, T> {
 
 /// The complex sum, over the taps along y, of `sums` times their weights.
 #[inline(always)]
-fn contract<S: Simd, T: Real>(simd: S, sums: &[Lanes<S, T>], weights: &[Line<T>], row: usize) -> [T; 2] {
+fn contract<S: Simd, T: Real>(simd: S, sums: &[Vector<S, T>], weights: &[Line<T>], row: usize) -> [T; 2] {
     let mut totals: [_; 2] = each(
         #[inline(always)]
         |k| {
@@ -51,7 +51,7 @@ pub(super) fn through_window<S: Simd, T: Real, const WIDTH: usize, const SLOPES:
                     weigh(simd, &window.slopes, -1.0, &out.t[axis], &mut slopes[axis][..WIDTH]);
                 }
             }
-            let (count, lanes) = (vectors_across::<S, T>(WIDTH), Lanes::<S, T>::LEN);
+            let (count, lanes) = (vectors_across::<S, T>(WIDTH), Vector::<S, T>::LEN);
             // Views of one length need one bounds check between them.
             let (starts, len) = (cells.starts, cells.reals.len() - (WIDTH - 1) * cells.stride);
             let columns: [_; WIDTH] = each(|tap| &cells.reals[tap * cells.stride..][..len]);

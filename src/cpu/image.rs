@@ -11,8 +11,8 @@ use super::chunk::{Aligned, CHUNK, Lookup};
 use super::fft::Fft;
 use super::radial;
 use crate::error::Result;
-use crate::model::{Pixels, Reals};
-use crate::numerics::{Grid, GridBeam, GridLayout, TERMS};
+use crate::model::Reals;
+use crate::numerics::{COEFFICIENTS, Grid, GridBeam, GridLayout, Pixels};
 use crate::runtime::simd::*;
 use crate::runtime::{Buffer, Team};
 
@@ -63,13 +63,14 @@ impl Scratch {
         let scratch_len = ffts.iter().map(Fft::scratch_len).max().unwrap_or(0);
         self.threads.resize_with(team.threads.max(self.threads.len()), Default::default);
         let benches = self.threads[..team.threads].iter_mut().map(|[complex, real]| {
-            let (arrays, scratch) =
-                complex.take((TILE_COLUMNS + 1) * stride + scratch_len)?.split_at_mut((TILE_COLUMNS + 1) * stride);
+            let (arrays, scratch) = complex
+                .take((TILE_COLUMNS + 1) * stride + scratch_len, team)?
+                .split_at_mut((TILE_COLUMNS + 1) * stride);
             let (output, inputs) = arrays.split_at_mut(stride);
-            let rows = real.take(2 * longest)?.split_at_mut(longest).into();
+            let rows = real.take(2 * longest, team)?.split_at_mut(longest).into();
             Ok(Bench { inputs: inputs.chunks_mut(stride).collect(), output, scratch, rows })
         });
-        Ok((self.half_transformed.take(len)?, benches.collect::<Result<_>>()?))
+        Ok((self.half_transformed.take(len, team)?, benches.collect::<Result<_>>()?))
     }
 }
 
@@ -96,6 +97,7 @@ pub(super) fn read_row(grid: &Grid<'_>, row: usize, out: &mut [f64]) {
             out.iter_mut().zip(&pixels[span]).for_each(|(out, &pixel)| *out = pixel.into())
         }
         Pixels::Stored(Reals::Device(_)) => unreachable!("a plan copies device arrays to the host for the CPU"),
+        Pixels::Blank => out[..columns].fill(0.0),
         Pixels::Swept(sweep) => {
             for (column, out) in out[..columns].iter_mut().enumerate() {
                 *out = sweep.pixel(row as f64 - (rows / 2) as f64, column as f64 - (columns / 2) as f64);
@@ -109,7 +111,7 @@ pub(super) fn read_row(grid: &Grid<'_>, row: usize, out: &mut [f64]) {
 pub(super) fn across_beam<S: Simd, T: Real, const SLOPES: bool>(
     simd: S,
     beam: &GridBeam,
-    radials: &[[T; TERMS]],
+    radials: &[[T; COEFFICIENTS]],
     (row, columns): (usize, usize),
     mut visit: impl FnMut(Range<usize>, &Lookup<T>),
 ) {
@@ -171,7 +173,7 @@ fn unpack<T: Real>(
 fn transform_rows<S: Simd, T: Real>(
     simd: S,
     (grid, fft): (&Grid<'_>, &Fft),
-    radials: &[[T; TERMS]],
+    radials: &[[T; COEFFICIENTS]],
     (first_row, band): (usize, &mut [Complex<T>]),
     bench: &mut Bench<'_, T>,
 ) {
@@ -261,14 +263,11 @@ pub(super) fn ffts<T: Real>(layout: &GridLayout) -> Result<[Fft; 2]> {
 /// Fills `cells` with the tables of all `grids`. Their tasks are pooled, so small images keep the team busy too.
 pub(super) fn transform<T: Real>(
     grids: &[Grid<'_>],
-    radials: &[[T; TERMS]],
+    radials: &[[T; COEFFICIENTS]],
     team: Team,
     scratch: &mut Scratch,
     mut cells: &mut [Complex<T>],
 ) -> Result<()> {
-    if grids.is_empty() {
-        return Ok(());
-    }
     let ffts = grids.iter().map(|grid| ffts::<T>(&grid.layout)).collect::<Result<Vec<_>>>()?;
     let lens = grids.iter().map(|grid| half_transformed_len(&grid.layout));
     let (mut all, mut benches) = scratch.lay_out::<T>(lens.clone().sum(), ffts.as_flattened(), team)?;
@@ -282,17 +281,17 @@ pub(super) fn transform<T: Real>(
         &mut benches,
         bands,
         |bench, (grid, band)| with_simd!(simd => transform_rows(simd, grid, radials, band, bench)),
-    );
+    )?;
 
-    let groups = grids.iter().zip(&ffts).zip(&halves).flat_map(|((grid, [fft, _]), half)| {
+    let sets = grids.iter().zip(&ffts).zip(&halves).flat_map(|((grid, [fft, _]), half)| {
         let table = cells.split_off_mut(..grid.layout.cells()).expect("sized for the grids");
-        let groups = (0..).step_by(TILE_COLUMNS).zip(table.chunks_mut(TILE_COLUMNS * grid.layout.stride));
-        groups.map(move |group| ((grid, fft), half, group))
+        let sets = (0..).step_by(TILE_COLUMNS).zip(table.chunks_mut(TILE_COLUMNS * grid.layout.stride));
+        sets.map(move |set| ((grid, fft), half, set))
     });
     team.map_with(
         &mut benches,
-        groups,
-        |bench, (grid, half, group)| with_simd!(_simd => transform_columns(grid, half, group, bench)),
-    );
+        sets,
+        |bench, (grid, half, set)| with_simd!(_simd => transform_columns(grid, half, set, bench)),
+    )?;
     Ok(())
 }

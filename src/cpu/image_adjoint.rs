@@ -1,4 +1,4 @@
-//! From the derivatives of χ² by a grid's cells to those by its pixels: the steps of `image`, transposed.
+//! From the derivatives of the objective by a grid's cells to those by its pixels: the steps of `image`, transposed.
 
 use bytemuck::Zeroable;
 use num_complex::Complex;
@@ -7,17 +7,17 @@ use super::fft::Fft;
 use super::image::{self, Bench, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
 use crate::error::Result;
 use crate::model::Target;
-use crate::numerics::{Grid, GridAdjoint, GridLayout, TERMS};
+use crate::numerics::{COEFFICIENTS, Grid, GridAdjoint, GridLayout};
 use crate::runtime::Team;
 use crate::runtime::simd::*;
 
-/// Transforms up to [`TILE_COLUMNS`] columns into `group`, which holds that many numbers for each row, halved.
+/// Transforms up to [`TILE_COLUMNS`] columns into `set`, which holds that many numbers for each row, halved.
 #[inline(always)]
 fn transform_columns<T: Real>(
     layout: &GridLayout,
     fft: &Fft,
     cells: &[Complex<f64>],
-    group: &mut [Complex<T>],
+    set: &mut [Complex<T>],
     bench: &mut Bench<'_, T>,
 ) {
     let input = &mut bench.inputs[0][..fft.len];
@@ -29,7 +29,7 @@ fn transform_columns<T: Real>(
             input[place] += Complex::new(T::of(cell.re), T::of(cell.im));
         }
         fft.forward(input, bench.output, bench.scratch);
-        let rows = group.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
+        let rows = set.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
         for ((row, factor), place) in rows.zip(wrapped(layout.shape[0] / 2, fft.len)) {
             row[index] = bench.output[place].scale(T::of(0.5 * factor));
         }
@@ -47,11 +47,11 @@ fn transform_pair<T: Real>(
 ) {
     let input = &mut bench.inputs[0][..fft.len];
     input.fill(Complex::zeroed());
-    let (group_len, next) =
+    let (set_len, next) =
         (layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS, (row + 1).min(layout.shape[0] - 1));
     for (column, place) in (0..layout.columns).zip(wrapped(layout.margin(), fft.len)) {
-        let group = &half_transformed[column / TILE_COLUMNS * group_len + column % TILE_COLUMNS..];
-        let (a, b, mirror) = (group[row * TILE_COLUMNS], group[next * TILE_COLUMNS], mirrored(place, fft.len));
+        let set = &half_transformed[column / TILE_COLUMNS * set_len + column % TILE_COLUMNS..];
+        let (a, b, mirror) = (set[row * TILE_COLUMNS], set[next * TILE_COLUMNS], mirrored(place, fft.len));
         input[place] += Complex::new(a.re - b.im, a.im + b.re);
         input[mirror] += Complex::new(a.re + b.im, b.re - a.im);
     }
@@ -63,7 +63,7 @@ fn transform_pair<T: Real>(
 fn transform_rows<S: Simd, T: Real>(
     simd: S,
     (grid, fft): (&Grid<'_>, &Fft),
-    (half_transformed, radials): (&[Complex<T>], &[[T; TERMS]]),
+    (half_transformed, radials): (&[Complex<T>], &[[T; COEFFICIENTS]]),
     (first_row, sink): (usize, Option<(Target<'_>, bool)>),
     bench: &mut Bench<'_, T>,
 ) -> [f64; 2] {
@@ -106,7 +106,7 @@ fn transform_rows<S: Simd, T: Real>(
 pub(super) fn pull_back<T: Real>(
     grid: &Grid<'_>,
     cells: &[Complex<f64>],
-    radials: &[[T; TERMS]],
+    radials: &[[T; COEFFICIENTS]],
     team: Team,
     scratch: &mut Scratch,
 ) -> Result<GridAdjoint> {
@@ -114,19 +114,19 @@ pub(super) fn pull_back<T: Real>(
     if !grid.has_adjoint() {
         return Ok(adjoint);
     }
-    let sink = grid.host_sink(&mut adjoint.pixels)?;
+    let sink = grid.host_sink(&mut adjoint.content)?;
     let ffts = image::ffts::<T>(layout)?;
     let (half, mut benches) = scratch.lay_out::<T>(image::half_transformed_len(layout), &ffts, team)?;
     let columns = cells[grid.offset..][..layout.cells()].chunks(TILE_COLUMNS * layout.stride);
-    let groups = columns.zip(half.chunks_mut(layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS));
+    let sets = columns.zip(half.chunks_mut(layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS));
     team.map_with(
         &mut benches,
-        groups,
-        |bench, (cells, group)| with_simd!(_simd => transform_columns(layout, &ffts[0], cells, group, bench)),
-    );
+        sets,
+        |bench, (cells, set)| with_simd!(_simd => transform_columns(layout, &ffts[0], cells, set, bench)),
+    )?;
     let shares = team.map_with(&mut benches, (0..layout.shape[0]).step_by(TILE_ROWS), |bench, first_row| {
         with_simd!(simd => transform_rows(simd, (grid, &ffts[1]), (half, radials), (first_row, sink), bench))
-    });
+    })?;
     adjoint.beam_centre = [0, 1].map(|axis| shares.iter().map(|share| share[axis]).sum());
     Ok(adjoint)
 }

@@ -48,21 +48,21 @@ pub(crate) fn half_transform(cells: &mut [Complex64], side: usize, team: Team) -
         bench.inputs[0].iter_mut().zip(&pixels[..side]).for_each(|(input, &pixel)| *input = pixel.into());
         fft.forward(bench.inputs[0], bench.output, bench.scratch);
         row.copy_from_slice(&bench.output[..columns]);
-    });
-    let groups = (0..).step_by(TILE_COLUMNS).zip(transposed.chunks_mut(TILE_COLUMNS * side));
-    team.map_with(&mut benches, groups, |bench, (first, group)| {
+    })?;
+    let sets = (0..).step_by(TILE_COLUMNS).zip(transposed.chunks_mut(TILE_COLUMNS * side));
+    team.map_with(&mut benches, sets, |bench, (first, set)| {
         for (index, row) in cells.chunks(columns).enumerate() {
             bench.inputs.iter_mut().zip(&row[first..]).for_each(|(input, &cell)| input[index] = cell);
         }
-        for (input, column) in bench.inputs.iter_mut().zip(group.chunks_mut(side)) {
+        for (input, column) in bench.inputs.iter_mut().zip(set.chunks_mut(side)) {
             fft.forward(input, bench.output, bench.scratch);
             column.copy_from_slice(&bench.output[..side]);
         }
-    });
+    })?;
     team.map((0..).step_by(TILE_COLUMNS).zip(cells.chunks_mut(TILE_COLUMNS * columns)), |(first, rows)| {
         for (index, column) in transposed.chunks(side).enumerate() {
             rows.chunks_mut(columns).zip(&column[first..]).for_each(|(row, &cell)| row[index] = cell);
         }
-    });
+    })?;
     Ok(())
 }

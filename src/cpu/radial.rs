@@ -3,7 +3,7 @@
 //! Rows are sorted so that the lanes of a vector nearly always share an interval, and then its coefficients.
 
 use super::chunk::{Line, Lookup, index, project, split, vectors};
-use crate::numerics::{TERMS, Term};
+use crate::numerics::{COEFFICIENTS, Term};
 use crate::runtime::simd::*;
 
 /// The interval of the vector at `at`, if all its lanes have the same one.
@@ -18,8 +18,8 @@ fn shared_interval<S: Simd, T: Real>(simd: S, cells: &Line<f64>, at: usize) -> O
 
 /// A polynomial and its slope by Estrin's scheme, whose chains are short enough for the CPU to overlap.
 #[inline(always)]
-fn estrin<S: Simd, T: Real>(coefficient: impl Fn(usize) -> Lanes<S, T>, t: Lanes<S, T>) -> [Lanes<S, T>; 2] {
-    let c: [_; TERMS] = each(coefficient);
+fn estrin<S: Simd, T: Real>(coefficient: impl Fn(usize) -> Vector<S, T>, t: Vector<S, T>) -> [Vector<S, T>; 2] {
+    let c: [_; COEFFICIENTS] = each(coefficient);
     let [a0, a1, a2, a3] = each(
         #[inline(always)]
         |k| c[2 * k + 1].mul_add(t, c[2 * k]),
@@ -35,7 +35,7 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
     simd: S,
     term: &Term,
     uv: [&Line<f64>; 2],
-    radials: &[[T; TERMS]],
+    radials: &[[T; COEFFICIENTS]],
     out: &mut Lookup<T>,
 ) {
     let (table, [a, b, c, d], limit) = (&radials[term.offset as usize..], term.map, term.limit);
@@ -82,12 +82,12 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
             }
             None => {
                 let mut rows = [&table[0]; 16];
-                for (lane, row) in rows.iter_mut().enumerate().take(Lanes::<S, T>::LEN) {
+                for (lane, row) in rows.iter_mut().enumerate().take(Vector::<S, T>::LEN) {
                     *row = &table[index(out.cell[0][at + lane])];
                 }
                 estrin::<S, T>(
                     #[inline(always)]
-                    |power| Lanes::<S, T>::from_fn(simd, |lane| rows[lane][power]),
+                    |power| Vector::<S, T>::from_fn(simd, |lane| rows[lane][power]),
                     t,
                 )
             }
@@ -101,11 +101,11 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
     }
 }
 
-/// The derivatives of χ² by the coefficients of the few intervals that a run of rows touches.
+/// The objective's derivatives by the coefficients of the few intervals that a run of rows touches.
 pub(super) struct Moments {
     /// For each interval of the step, its place in `touched` plus one.
     places: Vec<u32>,
-    pub touched: Vec<(usize, [f64; TERMS])>,
+    pub touched: Vec<(usize, [f64; COEFFICIENTS])>,
 }
 
 impl Moments {
@@ -114,29 +114,29 @@ impl Moments {
     }
 
     #[inline(always)]
-    fn of(&mut self, interval: usize) -> &mut [f64; TERMS] {
+    fn of(&mut self, interval: usize) -> &mut [f64; COEFFICIENTS] {
         if self.places[interval] == 0 {
-            self.touched.push((interval, [0.0; TERMS]));
+            self.touched.push((interval, [0.0; COEFFICIENTS]));
             self.places[interval] = self.touched.len() as u32;
         }
         &mut self.touched[self.places[interval] as usize - 1].1
     }
 
     #[inline(always)]
-    fn flush<S: Simd, T: Real>(&mut self, interval: usize, sums: [Lanes<S, T>; TERMS]) {
+    fn flush<S: Simd, T: Real>(&mut self, interval: usize, sums: [Vector<S, T>; COEFFICIENTS]) {
         for (moment, sum) in self.of(interval).iter_mut().zip(sums) {
             *moment += sum.reduce_sum().into();
         }
     }
 
-    /// Adds the rows of `lookup`, where `weights` are the derivatives of χ² by the table's values.
+    /// Adds the rows of `lookup`, where `weights` are the objective's derivatives by the table's values.
     #[inline(always)]
     pub fn add<S: Simd, T: Real>(&mut self, simd: S, term: &Term, lookup: &Lookup<T>, weights: &Line<T>) {
-        let (offset, zeros) = (term.offset as usize, [splat(simd, T::ZERO); TERMS]);
+        let (offset, zeros) = (term.offset as usize, [splat(simd, T::ZERO); COEFFICIENTS]);
         let (mut current, mut sums) = (index(lookup.cell[0][0]), zeros);
         for at in vectors::<S, T>() {
             let Some(interval) = shared_interval::<S, T>(simd, &lookup.cell[0], at) else {
-                for (row, &weight) in weights.iter().enumerate().skip(at).take(Lanes::<S, T>::LEN) {
+                for (row, &weight) in weights.iter().enumerate().skip(at).take(Vector::<S, T>::LEN) {
                     add_powers(self.of(offset + index(lookup.cell[0][row])), weight.into(), lookup.t[0][row].into());
                 }
                 continue;

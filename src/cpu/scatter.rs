@@ -6,9 +6,9 @@ use super::chunk::{CHUNK, Line};
 use super::taps::weigh;
 use crate::error::Result;
 use crate::model::Scattered;
-use crate::numerics::{Raster, Window};
+use crate::numerics::{Cloud, Grid, GridAdjoint, GridContent, Raster, Step, Window};
 use crate::runtime::simd::*;
-use crate::runtime::{Team, try_collect, try_filled};
+use crate::runtime::{Team, try_collect, try_filled, try_zeroed};
 
 const WIDEST: usize = Window::WIDEST_INTERPOLATING;
 
@@ -73,38 +73,89 @@ fn by_row(raster: &Raster, points: &Scattered<'_>) -> Result<(Vec<usize>, Vec<us
     Ok((order, starts))
 }
 
-/// The pixels that stand in for `points` with these fluxes.
-pub(crate) fn spread(raster: &Raster, points: &Scattered<'_>, flux: &[f64], team: Team) -> Result<Vec<f64>> {
+/// Some rows of a raster, with their rounding errors if it is compensated.
+struct Band<'a> {
+    rows: Range<usize>,
+    pixels: &'a mut [f64],
+    carries: &'a mut [f64],
+}
+
+impl Band<'_> {
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, columns: usize, flux: f64, print: Footprint<'_>) {
+        let (lanes, len) = (S::f64s::LEN, print.across.len());
+        for row in print.first_row.max(self.rows.start)..self.rows.end.min(print.first_row + print.down.len()) {
+            let weight = splat(simd, flux * print.down[row - print.first_row]);
+            let first = (row - self.rows.start) * columns + print.first_column;
+            let vectors = self.pixels[first..][..len].chunks_exact_mut(lanes).zip(print.across.chunks_exact(lanes));
+            if self.carries.is_empty() {
+                for (pixels, across) in vectors {
+                    store(load(simd, across, 0).mul_add(weight, load(simd, pixels, 0)), pixels, 0);
+                }
+                continue;
+            }
+            for ((pixels, across), carries) in vectors.zip(self.carries[first..][..len].chunks_exact_mut(lanes)) {
+                add_compensated(simd, [load(simd, across, 0), weight], pixels, carries, 0);
+            }
+        }
+    }
+}
+
+/// The pixels that stand in for a cloud.
+fn spread(Cloud { points, flux, raster, .. }: &Cloud<'_>, team: Team) -> Result<Vec<f64>> {
+    /// A band is spread in turns of this many points, between which the call can stop.
+    const POINTS_IN_TURN: usize = 1 << 16;
     let ([rows, columns], width) = (raster.shape, raster.window.width);
-    let (mut pixels, (order, starts)) = (try_filled(0.0, rows * columns)?, by_row(raster, points)?);
+    let (mut pixels, (order, starts)) = (try_zeroed(rows * columns, team)?, by_row(raster, points)?);
+    let mut carries = try_zeroed(if raster.compensated { rows * columns } else { 0 }, team)?;
     // A thread owns a band of rows and takes the points in order, so no sum depends on the threads.
     let cut = |band: usize| match band {
         _ if band == team.threads => rows,
         0 => 0,
         _ => (starts.partition_point(|&start| start < order.len() * band / team.threads) + width / 2).min(rows),
     };
-    let mut rest = pixels.as_mut_slice();
-    let bands = (0..team.threads).map(|band| (cut(band), cut(band + 1)));
-    let bands =
-        bands.map(|(start, end)| (start, end, rest.split_off_mut(..(end - start) * columns).expect("the cuts rise")));
-    team.map(bands.filter(|(start, end, _)| start < end), |(start, end, band)| {
-        let near = &order[starts[(start + 1).saturating_sub(width)]..starts[end]];
-        with_simd!(simd => footprints(simd, raster, points, near.iter().copied(), #[inline(always)] |print| {
-            for row in print.first_row.max(start)..end.min(print.first_row + width) {
-                let weight = splat(simd, flux[print.point] * print.down[row - print.first_row]);
-                let pixels = &mut band[(row - start) * columns + print.first_column..][..print.across.len()];
-                let lanes = lanes::<_, f64>(simd);
-                for (pixels, across) in pixels.chunks_exact_mut(lanes).zip(print.across.chunks_exact(lanes)) {
-                    store(load(simd, across, 0).mul_add(weight, load(simd, pixels, 0)), pixels, 0);
-                }
-            }
-        }))
+    let (mut other_pixels, mut other_carries) = (pixels.as_mut_slice(), carries.as_mut_slice());
+    let bands = (0..team.threads).map(|band| cut(band)..cut(band + 1)).filter(|rows| !rows.is_empty());
+    let bands = bands.map(|rows| {
+        let pixels = other_pixels.split_off_mut(..rows.len() * columns).expect("the cuts rise");
+        let carries = other_carries.split_off_mut(..pixels.len()).unwrap_or_default();
+        let near = &order[starts[(rows.start + 1).saturating_sub(width)]..starts[rows.end]];
+        (Band { rows, pixels, carries }, near.chunks(POINTS_IN_TURN))
     });
+    let mut bands: Vec<_> = bands.collect();
+    while bands.iter().any(|(_, turns)| turns.len() > 0) {
+        team.map(&mut bands, |(band, turns)| {
+            let near = turns.next().unwrap_or_default().iter().copied();
+            with_simd!(simd => footprints(simd, raster, points, near, #[inline(always)] |print| {
+                band.add(simd, columns, flux[print.point], print)
+            }))
+        })?;
+    }
     Ok(pixels)
 }
 
+/// Gives each of the step's clouds its pixels.
+pub(crate) fn spread_clouds(step: &mut Step<'_>, team: Team) -> Result<()> {
+    for grid in &mut step.grids {
+        if let GridContent::Cloud(cloud) = &mut grid.content {
+            cloud.pixels = spread(cloud, team)?;
+        }
+    }
+    Ok(())
+}
+
+/// Turns the returned derivatives by a cloud's pixels into those by its fluxes.
+pub(crate) fn gather_cloud(grid: &Grid<'_>, adjoint: GridAdjoint, team: Team) -> Result<GridAdjoint> {
+    match &grid.content {
+        GridContent::Cloud(Cloud { raster, points, .. }) if grid.sink.is_wanted() => {
+            Ok(GridAdjoint { content: gather(raster, points, &adjoint.content, team)?, ..adjoint })
+        }
+        _ => Ok(adjoint),
+    }
+}
+
 /// The transpose of [`spread`]: the derivative by each flux, from those by the pixels.
-pub(crate) fn gather(raster: &Raster, points: &Scattered<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
+fn gather(raster: &Raster, points: &Scattered<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
     const POINTS_PER_TASK: usize = 2048;
     let mut derivatives = try_filled(0.0, points.flux.len())?;
     team.map((0..).step_by(POINTS_PER_TASK).zip(derivatives.chunks_mut(POINTS_PER_TASK)), |(start, derivatives)| {
@@ -121,6 +172,6 @@ pub(crate) fn gather(raster: &Raster, points: &Scattered<'_>, pixels: &[f64], te
             }
             derivatives[print.point - start] = sum.reduce_sum();
         }))
-    });
+    })?;
     Ok(derivatives)
 }

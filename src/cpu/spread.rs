@@ -1,4 +1,4 @@
-//! The transpose of reading a grid: spreads residuals through the window.
+//! The transpose of reading a grid: spreads cotangents through the window.
 //!
 //! Each thread owns a strip of columns and takes the rows in order, so every cell adds the same numbers in the
 //! same order however the strips are cut. It works in double whatever the plan's precision, because a central cell
@@ -13,6 +13,7 @@ use super::backward::sensitivity;
 use super::chunk::{Aligned, CHUNK, Chunk, Pair, Reader, index, project, vectors};
 use super::pass::{Pass, TermState};
 use super::taps::{self, doubled, vectors_across, weigh, with_width};
+use crate::error::Result;
 use crate::numerics::{Grid, Term, WIDEST, Window};
 use crate::runtime::Team;
 use crate::runtime::simd::*;
@@ -75,22 +76,22 @@ fn reaches<S: Simd, T>(simd: S, term: &Term, chunk: &Chunk<'_, T>, columns: &Ran
 
 impl<T: Real> Pass<'_, T> {
     #[inline(always)]
-    fn spread_strip<S: Simd>(&self, simd: S, piece: &Range<usize>, residuals: &[Pair<T>], strip: &mut Strip<'_>) {
+    fn spread_strip<S: Simd>(&self, simd: S, piece: &Range<usize>, cotangents: &[Pair<T>], strip: &mut Strip<'_>) {
         let (Aligned(reader), Aligned(state)) = &mut (Aligned(Reader::zeroed()), Aligned(TermState::<f64>::zeroed()));
         let term = &self.step.terms[strip.grid.term];
         let window = &self.step.windows[term.window as usize];
         let chunks = (strip.rows.start - piece.start) / CHUNK..(strip.rows.end - piece.start).div_ceil(CHUNK);
-        for (count, residual) in chunks.clone().zip(&residuals[chunks]) {
+        for (count, cotangent) in chunks.clone().zip(&cotangents[chunks]) {
             let start = piece.start + count * CHUNK;
-            let chunk = reader.read(self.rows, start, piece.end);
+            let chunk = reader.read(self.columns, start, piece.end);
             if !reaches(simd, term, &chunk, &strip.columns) {
                 continue;
             }
             taps::locate(simd, term, chunk.uv, &mut state.lookup);
             self.shift(simd, term, &chunk, state);
-            let residual: Pair<f64> = residual.map(|line| line.map(Into::into));
+            let cotangent: Pair<f64> = cotangent.map(|line| line.map(Into::into));
             for at in vectors::<S, f64>() {
-                let ([re, im], gain) = (sensitivity(simd, &residual, &state.phasor, at), load(simd, &state.gain, at));
+                let ([re, im], gain) = (sensitivity(simd, &cotangent, &state.phasor, at), load(simd, &state.gain, at));
                 store(re * gain, &mut state.lookup.value[0], at);
                 store(im * gain * load(simd, &state.lookup.sign, at), &mut state.lookup.value[1], at);
             }
@@ -102,8 +103,9 @@ impl<T: Real> Pass<'_, T> {
     /// The columns at which to cut a grid into `count` strips of about as many rows each.
     fn cuts(&self, grid: &Grid<'_>, rows: &Range<usize>, count: usize) -> Vec<usize> {
         let Term { map, width, .. } = self.step.terms[grid.term];
-        let column =
-            |row: usize| (map[0] * self.rows.u[row] + map[1] * self.rows.v[row]).abs() as usize + width as usize / 2;
+        let column = |row: usize| {
+            (map[0] * self.columns.u[row] + map[1] * self.columns.v[row]).abs() as usize + width as usize / 2
+        };
         let mut sample: Vec<usize> = rows.clone().step_by(rows.len() / (128 * count) + 1).map(column).collect();
         sample.sort_unstable();
         let inner = (1..count).filter_map(|strip| sample.get(strip * sample.len() / count).copied());
@@ -112,8 +114,14 @@ impl<T: Real> Pass<'_, T> {
         cuts
     }
 
-    /// Adds a piece's weighted residuals to the adjoints of the grids, which the first piece clears.
-    pub fn spread(&self, team: Team, piece: &Range<usize>, residuals: &[Pair<T>], cells: &mut [Complex<f64>]) {
+    /// Adds a piece's cotangents to the adjoints of the grids, which the first piece clears.
+    pub fn spread(
+        &self,
+        team: Team,
+        piece: &Range<usize>,
+        cotangents: &[Pair<T>],
+        cells: &mut [Complex<f64>],
+    ) -> Result<()> {
         let mut reals: &mut [f64] = bytemuck::cast_slice_mut(cells);
         let mut strips = Vec::new();
         for grid in &self.step.grids {
@@ -131,9 +139,10 @@ impl<T: Real> Pass<'_, T> {
             }
             if !strip.rows.is_empty() {
                 let walker = self.step.term_starts.partition_point(|&start| start as usize <= strip.grid.term) - 1;
-                let residuals = &residuals[walker * piece.len().div_ceil(CHUNK)..];
-                with_simd!(simd => self.spread_strip(simd, piece, residuals, &mut strip));
+                let cotangents = &cotangents[walker * piece.len().div_ceil(CHUNK)..];
+                with_simd!(simd => self.spread_strip(simd, piece, cotangents, &mut strip));
             }
-        });
+        })
+        .map(drop)
     }
 }

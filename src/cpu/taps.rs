@@ -1,7 +1,7 @@
 //! The window's weights for a chunk of rows, and the place of each row in a grid.
 
-use super::chunk::{ABREAST, CHUNK, Line, Lookup, groups, project, split, vectors};
-use crate::numerics::{MOST_TERMS, Term, WIDEST, Window};
+use super::chunk::{ABREAST, CHUNK, Line, Lookup, abreast, project, split, vectors};
+use crate::numerics::{MOST_TAP_COEFFICIENTS, Term, WIDEST, Window};
 use crate::runtime::simd::*;
 
 /// The weight of each tap along x, then along y.
@@ -29,16 +29,16 @@ pub(super) use with_width;
 #[inline(always)]
 pub(super) fn weigh<S: Simd, T: Real>(
     simd: S,
-    first_half: &[[f64; MOST_TERMS]],
+    first_half: &[[f64; MOST_TAP_COEFFICIENTS]],
     mirror: f64,
     t: &Line<T>,
     weights: &mut [Line<T>],
 ) {
-    let (width, half_terms) = (weights.len(), Window::terms(weights.len()) / 2);
-    for group in groups::<S, T>() {
+    let (width, half_count) = (weights.len(), Window::coefficients(weights.len()) / 2);
+    for set in abreast::<S, T>() {
         let t: [_; ABREAST] = each(
             #[inline(always)]
-            |k| load(simd, t, group[k]),
+            |k| load(simd, t, set[k]),
         );
         let squares: [_; ABREAST] = each(
             #[inline(always)]
@@ -47,17 +47,17 @@ pub(super) fn weigh<S: Simd, T: Real>(
         for (tap, powers) in first_half[..width / 2].iter().enumerate() {
             let even = polynomials(
                 squares,
-                half_terms,
+                half_count,
                 #[inline(always)]
                 |k| splat(simd, T::of(powers[2 * k])),
             );
             let odd = polynomials(
                 squares,
-                half_terms,
+                half_count,
                 #[inline(always)]
                 |k| splat(simd, T::of(powers[2 * k + 1])),
             );
-            for (k, at) in group.into_iter().enumerate() {
+            for (k, at) in set.into_iter().enumerate() {
                 store(odd[k].mul_add(t[k], even[k]), &mut weights[tap], at);
                 let mirrored =
                     if mirror > 0.0 { (-odd[k]).mul_add(t[k], even[k]) } else { odd[k].mul_sub(t[k], even[k]) };
@@ -92,12 +92,12 @@ pub(super) fn locate<S: Simd, T: Real>(simd: S, term: &Term, uv: [&Line<f64>; 2]
 /// How many vectors cover `width` complex cells.
 #[inline(always)]
 pub(super) const fn vectors_across<S: Simd, T: Real>(width: usize) -> usize {
-    (2 * width).div_ceil(Lanes::<S, T>::LEN)
+    (2 * width).div_ceil(Vector::<S, T>::LEN)
 }
 
 /// The `vector`th vector of one row's weights, each repeated for a real and an imaginary part.
 #[inline(always)]
-pub(super) fn doubled<S: Simd, T: Real>(simd: S, weights: &[Line<T>], row: usize, vector: usize) -> Lanes<S, T> {
-    let first = vector * Lanes::<S, T>::LEN / 2;
-    Lanes::<S, T>::from_fn(simd, |lane| weights.get(first + lane / 2).map_or(T::ZERO, |tap| tap[row % CHUNK]))
+pub(super) fn doubled<S: Simd, T: Real>(simd: S, weights: &[Line<T>], row: usize, vector: usize) -> Vector<S, T> {
+    let first = vector * Vector::<S, T>::LEN / 2;
+    Vector::<S, T>::from_fn(simd, |lane| weights.get(first + lane / 2).map_or(T::ZERO, |tap| tap[row % CHUNK]))
 }

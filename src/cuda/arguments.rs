@@ -1,9 +1,10 @@
-//! The structs and block sizes that the kernels are launched with. `kernels/` declares and explains the structs.
+//! The structs and block sizes that the kernels are launched with. The kernels' declarations are made from these.
 
-use bytemuck::NoUninit;
-
-use crate::model::{DeviceArray, Precision};
-use crate::numerics::Term;
+use crate::model::DeviceArray;
+use crate::numerics::{GroupEntry, Term, TermKind};
+use crate::rows::PerColumn;
+use crate::runtime::Precision;
+use crate::runtime::shared::{Shared, shared_structs};
 
 /// An address on the device; 0 is null.
 pub(super) type Address = u64;
@@ -25,12 +26,112 @@ pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 6] = [
     ("MOST_INTERVALS_PER_PANEL", MOST_INTERVALS_PER_PANEL),
 ];
 
-#[derive(Clone, Copy, Default, NoUninit)]
-#[repr(C)]
-pub(super) struct Array {
-    pub data: Address,
-    pub is_single: u32,
-    pub add: u32,
+/// The C++ of every shared type, each after those that it holds.
+pub(super) fn definitions() -> String {
+    let of_terms = [TermKind::definition(), Term::definition(), GroupEntry::definition()];
+    let of_tables =
+        [Array::definition(), ProfileTransform::definition(), ImageTransform::definition(), ImageSet::definition()];
+    let of_passes = [PerColumn::definition(), PassArguments::definition(), Reduction::definition()];
+    [of_terms.concat(), of_tables.concat(), of_passes.concat()].concat()
+}
+
+shared_structs! {
+    /// A caller's array, whose precision is known only at run time.
+    pub(super) struct Array {
+        pub data: Address as "void *",
+        pub is_single: u32,
+        pub add: u32,
+    }
+
+    pub(super) struct ProfileTransform {
+        pub radius: Address as "const double *",
+        pub intensity: Array,
+        pub derivatives: Array,
+        pub refine: Address as "const double *",
+        pub coarsen: Address as "const double *",
+        pub matrix: Address as "const double *",
+        pub masses: Address as "double *",
+        pub table: Address as "real *",
+        /// The adjoint reads moments here, and then leaves coefficients in r in their place.
+        pub moments: Address as "double *",
+        pub interval: f64,
+        pub len: u32,
+        pub panels: u32,
+        pub intervals_per_panel: u32,
+        pub padding: u32,
+    }
+
+    pub(super) struct ImageTransform {
+        /// With a sweep, the profile in Jy/pixel. A blank image has none.
+        pub pixels: Array,
+        pub derivatives: Array,
+        pub first_radius: f64,
+        pub radius_step: f64,
+        pub cos_inc: f64,
+        pub centre_pixel: f64,
+        pub beam: Term,
+        pub beam_centre: [f64; 2],
+        pub by_beam_centre: Address as "double *",
+        pub offset: u64,
+        pub sweep_len: u32,
+        pub has_beam: u32,
+    }
+
+    /// Images that share a layout.
+    pub(super) struct ImageSet {
+        pub images: Address as "const ImageTransform *",
+        pub row_correction: Address as "const double *",
+        pub column_correction: Address as "const double *",
+        pub radials: Address as "const real *",
+        /// Pairs of rows × `fft_across`, for each image.
+        pub pairs: Address as "complex *",
+        /// `columns` × `fft_down`, for each image.
+        pub transposed: Address as "complex *",
+        /// The tables, or their adjoints, which are double in either precision.
+        pub grids: Address as "void *",
+        pub rows: u32,
+        pub row_len: u32,
+        pub fft_down: u32,
+        pub fft_across: u32,
+        pub columns: u32,
+        pub stride: u32,
+        pub height: u32,
+        pub margin: u32,
+        pub half_height: u32,
+        pub padding: u32,
+    }
+
+    /// One piece of a step's rows.
+    pub(super) struct PassArguments {
+        pub columns: PerColumn<Address>,
+        pub terms: Address as "const Term *",
+        pub term_starts: Address as "const u32 *",
+        pub entries: Address as "const GroupEntry *",
+        pub windows: Address as "const real *",
+        pub radials: Address as "const real *",
+        pub grids: Address as "const complex *",
+        /// One sum for each block of rows: first each walker's value, then each term's derivatives.
+        pub partials: Address as "double *",
+        /// Where an objective writes. Each walker's place is `out_stride` complex numbers after the last one's.
+        pub out: Array,
+        pub out_stride: u64,
+        /// Each walker's for the piece: given for a projection, or kept for spreading.
+        pub cotangents: Address as "complex *",
+        /// Double in either precision, because a central cell adds up millions of rows.
+        pub adjoint_grids: Address as "double *",
+        pub moments: Address as "double *",
+        pub rows: u32,
+        pub first_group: u32,
+        pub walkers: u32,
+        pub padding: u32,
+    }
+
+    pub(super) struct Reduction {
+        pub partials: Address as "const double *",
+        pub totals: Address as "double *",
+        pub blocks: u32,
+        pub add: u32,
+    }
 }
 
 impl Array {
@@ -41,91 +142,4 @@ impl Array {
     pub fn of(array: DeviceArray<'_>, add: bool) -> Self {
         Self { add: add.into(), ..Self::new(array.address, array.precision == Precision::Single) }
     }
-}
-
-#[derive(Clone, Copy, Default, NoUninit)]
-#[repr(C)]
-pub(super) struct ProfileJob {
-    pub radius: Address,
-    pub intensity: Array,
-    pub derivatives: Array,
-    pub refine: Address,
-    pub coarsen: Address,
-    pub matrix: Address,
-    pub masses: Address,
-    pub table: Address,
-    pub moments: Address,
-    pub interval: f64,
-    pub len: u32,
-    pub panels: u32,
-    pub intervals_per_panel: u32,
-    pub padding: u32,
-}
-
-#[derive(Clone, Copy, Default, NoUninit)]
-#[repr(C)]
-pub(super) struct ImageJob {
-    pub pixels: Array,
-    pub derivatives: Array,
-    pub first_radius: f64,
-    pub radius_step: f64,
-    pub cos_inc: f64,
-    pub centre_pixel: f64,
-    pub beam: Term,
-    pub beam_centre: [f64; 2],
-    pub by_beam_centre: Address,
-    pub offset: u64,
-    pub sweep_len: u32,
-    pub has_beam: u32,
-}
-
-#[derive(Clone, Copy, Default, NoUninit)]
-#[repr(C)]
-pub(super) struct Images {
-    pub images: Address,
-    pub correction: [Address; 2],
-    pub radials: Address,
-    pub pairs: Address,
-    pub transposed: Address,
-    pub grids: Address,
-    pub shape: [u32; 2],
-    pub fft: [u32; 2],
-    pub columns: u32,
-    pub stride: u32,
-    pub height: u32,
-    pub margin: u32,
-    pub half_height: u32,
-    pub padding: u32,
-}
-
-#[derive(Clone, Copy, Default, NoUninit)]
-#[repr(C)]
-pub(super) struct PassArguments {
-    /// In the order of [`Baselines::arrays`](crate::numerics::Baselines::arrays).
-    pub arrays: [Address; 7],
-    pub terms: Address,
-    pub term_starts: Address,
-    pub channels: Address,
-    pub windows: Address,
-    pub radials: Address,
-    pub grids: Address,
-    pub partials: Address,
-    pub samples: Array,
-    pub samples_stride: u64,
-    pub residuals: Address,
-    pub adjoint_grids: Address,
-    pub moments: Address,
-    pub rows: u32,
-    pub first_channel: u32,
-    pub walkers: u32,
-    pub padding: u32,
-}
-
-#[derive(Clone, Copy, NoUninit)]
-#[repr(C)]
-pub(super) struct Reduction {
-    pub partials: Address,
-    pub totals: Address,
-    pub blocks: u32,
-    pub add: u32,
 }

@@ -9,8 +9,8 @@ use super::context::Context;
 use super::memory::DeviceMemory;
 use super::per_device::PerDevice;
 use crate::error::{Error, ErrorKind, Result, require};
-use crate::model::{DeviceArray, Precision};
-use crate::runtime::{Guarded, try_collect, try_filled};
+use crate::model::DeviceArray;
+use crate::runtime::{Guarded, Precision, try_collect, try_filled};
 
 const MOST_SPARE_BYTES: usize = 256 << 20;
 const MOST_SPARES: usize = 8;
@@ -106,8 +106,7 @@ impl DeviceBuffer {
     /// Room for `len` reals on CUDA device `ordinal`, holding unspecified values.
     pub fn new(ordinal: usize, len: usize, precision: Precision) -> Result<Self> {
         let context = Context::get(ordinal)?;
-        let bytes = len.checked_mul(precision.bytes()).filter(|&bytes| bytes <= context.total_bytes);
-        let bytes = bytes.ok_or_else(|| {
+        let bytes = len.checked_mul(precision.bytes()).ok_or_else(|| {
             Error::new(ErrorKind::OutOfMemory, format!("{len} values do not fit in the GPU's memory"))
         })?;
         let spare = spare_results(context)

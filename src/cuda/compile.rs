@@ -1,85 +1,80 @@
 //! Turns the CUDA sources into machine code with NVRTC, and keeps it on disk for the next process.
 
-use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use super::arguments::{self, Array, ImageJob, Images, PassArguments, ProfileJob, Reduction};
+use super::arguments;
 use super::libraries::toolkit;
 use crate::error::Result;
-use crate::numerics::{ChannelEntry, GAUSS, MOST_TERMS, NODES, SUMS, TERMS, Term, WIDEST};
+use crate::numerics::{COEFFICIENTS, GAUSS, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST};
+use crate::objective::Objective;
 use crate::runtime::simd::Real;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Source {
+pub(super) enum Kernels {
     Hankel,
     Image,
     Reduce,
-    Chi2,
-    Sample,
+    Forward,
     Backward,
 }
 
-/// One unit of compilation. A pass is compiled for the window widths that it meets, which keeps its registers few.
+/// One unit of compilation. A pass is compiled for just what it meets, which keeps its registers few.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Program {
-    pub source: Source,
+    pub kernels: Kernels,
     pub single: bool,
-    /// One bit for each width.
+    /// See [`Objective::code`].
+    pub objective: usize,
+    /// One bit for each width of window.
     pub widths: u32,
     /// Whether a walker has so many terms that their sum needs compensating.
     pub compensated: bool,
 }
 
 impl Program {
-    pub fn new<T: Real>(source: Source) -> Self {
-        Self { source, single: T::IS_SINGLE, widths: 0, compensated: false }
+    pub fn new<T: Real>(kernels: Kernels) -> Self {
+        Self { kernels, single: T::IS_SINGLE, objective: 0, widths: 0, compensated: false }
     }
 
     /// Without grids a thread has registers for several rows, whose arithmetic then overlaps.
     pub fn rows_per_thread(self) -> usize {
-        if self.widths == 0 && self.source != Source::Backward { 4 } else { 1 }
+        if self.widths == 0 && self.kernels != Kernels::Backward { 4 } else { 1 }
+    }
+
+    fn constants(self) -> impl Iterator<Item = (&'static str, String)> {
+        let counts = [
+            ("OBJECTIVE", self.objective),
+            ("WIDTHS", self.widths as usize),
+            ("ROWS_PER_THREAD", self.rows_per_thread()),
+            ("COMPENSATED", usize::from(self.compensated)),
+            ("NODES", NODES),
+            ("COEFFICIENTS", COEFFICIENTS),
+            ("SUMS", SUMS),
+            ("WIDEST", WIDEST),
+            ("MOST_TAP_COEFFICIENTS", MOST_TAP_COEFFICIENTS),
+        ];
+        let counts = counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).chain(Objective::NAMES.into_iter().zip(0..));
+        let gauss = format!("{GAUSS:?}").replace('[', "{").replace(']', "}");
+        counts.map(|(name, count)| (name, format!("{count}u"))).chain([("GAUSS", gauss)])
     }
 
     fn text(self) -> String {
-        const TERMS_SOURCE: &str = include_str!("../../kernels/terms.cuh");
-        let pass = ("Pass", size_of::<PassArguments>());
-        let (sources, structs): (&[&str], &[(&str, usize)]) = match self.source {
-            Source::Hankel => (&[include_str!("../../kernels/hankel.cu")], &[("Profile", size_of::<ProfileJob>())]),
-            Source::Image => (
-                &[include_str!("../../kernels/image.cu")],
-                &[("Image", size_of::<ImageJob>()), ("Images", size_of::<Images>())],
-            ),
-            Source::Reduce => (&[include_str!("../../kernels/reduce.cu")], &[("Reduction", size_of::<Reduction>())]),
-            Source::Chi2 | Source::Sample => (&[TERMS_SOURCE, include_str!("../../kernels/pass.cu")], &[pass]),
-            Source::Backward => (&[TERMS_SOURCE, include_str!("../../kernels/backward.cu")], &[pass]),
+        const OF_PASSES: &str =
+            concat!(include_str!("../../kernels/terms.cuh"), include_str!("../../kernels/objective.cuh"));
+        let own: &[&str] = match self.kernels {
+            Kernels::Hankel => &[include_str!("../../kernels/hankel.cu")],
+            Kernels::Image => &[include_str!("../../kernels/image.cu")],
+            Kernels::Reduce => &[include_str!("../../kernels/reduce.cu")],
+            Kernels::Forward => &[OF_PASSES, include_str!("../../kernels/pass.cu")],
+            Kernels::Backward => &[OF_PASSES, include_str!("../../kernels/backward.cu")],
         };
-
         let mut text = format!("typedef {} real;\n", if self.single { "float" } else { "double" });
-        let counts = [
-            ("WIDTHS", self.widths as usize),
-            ("ROWS_PER_THREAD", self.rows_per_thread()),
-            ("SAMPLING", usize::from(self.source == Source::Sample)),
-            ("COMPENSATED", usize::from(self.compensated)),
-            ("NODES", NODES),
-            ("TERMS", TERMS),
-            ("SUMS", SUMS),
-            ("WIDEST", WIDEST),
-            ("MOST_TERMS", MOST_TERMS),
-        ];
-        let counts =
-            counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).map(|(name, count)| (name, format!("{count}u")));
-        for (name, value) in counts.chain([("GAUSS", format!("{GAUSS:?}").replace('[', "{").replace(']', "}"))]) {
-            writeln!(text, "#define {name} {value}").expect("a string grows");
-        }
-        text.extend([include_str!("../../kernels/common.cuh")].iter().chain(sources).copied());
-        let common =
-            [("Array", size_of::<Array>()), ("Term", size_of::<Term>()), ("ChannelEntry", size_of::<ChannelEntry>())];
-        for (name, size) in common.iter().chain(structs) {
-            writeln!(text, "static_assert(sizeof({name}) == {size}, \"the host's struct differs\");")
-                .expect("a string grows");
-        }
-        text
+        text.extend(self.constants().map(|(name, value)| format!("#define {name} {value}\n")));
+        text += include_str!("../../kernels/types.cuh");
+        text += &arguments::definitions();
+        text += include_str!("../../kernels/common.cuh");
+        text + &own.concat()
     }
 }
 
@@ -121,34 +116,30 @@ pub(super) fn cached(program: Program, architecture: i32) -> Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::super::loader::add_library_path;
     use super::super::nvrtc::Nvrtc;
     use super::*;
 
     #[test]
+    #[ignore = "needs NVRTC, on the library path or in CITTERT_NVRTC_DIR"]
     fn nvrtc_compiles_every_kernel() {
-        let folder = std::env::var_os("CITTERT_NVRTC_DIR").inspect(|folder| add_library_path(folder.into()));
-        let Some(nvrtc) = Nvrtc::load(13).or_else(|| Nvrtc::load(12)) else {
-            assert!(folder.is_none(), "CITTERT_NVRTC_DIR holds no NVRTC");
-            return std::io::stderr()
-                .write_all(b"SKIPPED nvrtc_compiles_every_kernel: no NVRTC; set CITTERT_NVRTC_DIR\n")
-                .unwrap();
-        };
+        std::env::var_os("CITTERT_NVRTC_DIR").inspect(|folder| add_library_path(folder.into()));
+        let nvrtc = Nvrtc::load(13).or_else(|| Nvrtc::load(12)).expect("NVRTC is installed");
         let target = nvrtc.target(90).unwrap();
         let every_width = (2..=WIDEST).step_by(2).map(|width| 1 << width).sum();
-        let tables = [Source::Hankel, Source::Image, Source::Reduce].map(|source| (source, 0));
-        let passes =
-            [Source::Chi2, Source::Sample, Source::Backward].map(|source| [(source, 0), (source, every_width)]);
-        for &(source, widths) in tables.iter().chain(passes.as_flattened()) {
+        let tables = [Kernels::Hankel, Kernels::Image, Kernels::Reduce].map(|kernels| (kernels, 0, 0));
+        let passes = [Kernels::Forward, Kernels::Backward].into_iter().flat_map(|kernels| {
+            (0..Objective::NAMES.len()).map(move |objective| (kernels, objective, 0)).chain([(kernels, 0, every_width)])
+        });
+        for (kernels, objective, widths) in tables.into_iter().chain(passes) {
             for single in [false, true] {
-                let image = nvrtc.compile(&Program { source, single, widths, compensated: single }.text(), &target);
-                assert!(image.unwrap_or_else(|error| panic!("{source:?}: {error}")).starts_with(b"\x7fELF"));
+                let program = Program { kernels, single, objective, widths, compensated: single };
+                let image = nvrtc.compile(&program.text(), &target);
+                assert!(image.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF"));
             }
         }
         let for_a_future_gpu =
-            nvrtc.compile(&Program::new::<f64>(Source::Reduce).text(), &nvrtc.target(999).unwrap()).unwrap();
+            nvrtc.compile(&Program::new::<f64>(Kernels::Reduce).text(), &nvrtc.target(999).unwrap()).unwrap();
         assert!(String::from_utf8(for_a_future_gpu).unwrap().contains(".entry reduce"));
         assert!(nvrtc.compile("no_such_type x;", &target).unwrap_err().to_string().contains("no_such_type"));
     }

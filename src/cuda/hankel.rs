@@ -3,22 +3,22 @@
 
 use std::sync::Arc;
 
-use super::arguments::{Address, Array, HANKEL_THREADS, MOST_INTERVALS_PER_PANEL, ProfileJob, THREADS};
-use super::compile::{Program, Source};
+use super::arguments::{Address, Array, HANKEL_THREADS, MOST_INTERVALS_PER_PANEL, ProfileTransform, THREADS};
+use super::array::{download, upload};
+use super::compile::{Kernels, Program};
 use super::context::Context;
 use super::layout::Layout;
 use super::memory::DeviceMemory;
 use super::per_device::PerDevice;
 use super::stream::Stream;
-use super::{download, upload};
 use crate::error::Result;
 use crate::model::{Reals, Target};
-use crate::numerics::{Hankel, NODES, Radial, RadialContent, Sink, Step, TERMS};
+use crate::numerics::{COEFFICIENTS, Hankel, NODES, Radial, RadialContent, Sink, Step};
 use crate::runtime::simd::Real;
 use crate::runtime::{Cache, Team, try_filled};
 
 /// The most blocks along a launch's second axis.
-pub(super) const MOST_JOBS: usize = 32_768;
+pub(super) const MOST_IN_LAUNCH: usize = 32_768;
 
 fn on_device<'a>(radial: &'a Radial<'_>) -> Option<(&'a Hankel, &'a [f64], Reals<'a>)> {
     match &radial.content {
@@ -34,17 +34,17 @@ pub(super) fn host_tables<T: Real>(step: &Step<'_>, team: Team) -> Result<Vec<T>
     if step.radials.iter().all(|radial| on_device(radial).is_some()) {
         return Ok(Vec::new());
     }
-    let mut tables = try_filled(T::ZERO, step.intervals() * TERMS)?;
+    let mut tables = try_filled(T::ZERO, step.intervals() * COEFFICIENTS)?;
     let device_intensity = |radial| match radial {
         &Radial { content: RadialContent::Profile { intensity: Reals::Device(array), .. }, .. } => Some(array),
         _ => None,
     };
-    step.fill_radials(team, &mut tables, |radial| on_device(radial).is_none() && device_intensity(radial).is_none());
+    step.fill_radials(team, &mut tables, |radial| on_device(radial).is_none() && device_intensity(radial).is_none())?;
     for radial in step.radials.iter().filter(|radial| on_device(radial).is_none()) {
         if let (Some(array), RadialContent::Profile { hankel, radius, .. }) =
             (device_intensity(radial), &radial.content)
         {
-            hankel.forward(radius, &download(array)?, team, &mut tables[radial.range()]);
+            hankel.forward(radius, &download(array)?, team, &mut tables[radial.range()])?;
         }
     }
     Ok(tables)
@@ -69,8 +69,8 @@ pub(super) struct Radials {
     pub moments: Address,
     /// They must outlive the kernels, whatever their cache does.
     pub matrices: Vec<Arc<DeviceMemory>>,
-    jobs: Vec<ProfileJob>,
-    jobs_address: Address,
+    profiles: Vec<ProfileTransform>,
+    profiles_address: Address,
     program: Program,
 }
 
@@ -82,7 +82,7 @@ impl Radials {
         differentiate: bool,
         layout: &mut Layout<'a>,
     ) -> Result<Self> {
-        let len = step.intervals() * TERMS;
+        let len = step.intervals() * COEFFICIENTS;
         let tables = if host_tables.is_empty() {
             layout.scratch.take(len * size_of::<T>())
         } else {
@@ -91,13 +91,13 @@ impl Radials {
         // Only the tables that the host made need their moments brought back.
         let region = if host_tables.is_empty() { &mut layout.scratch } else { &mut layout.returned };
         let moments = if differentiate { region.take(8 * len) } else { 0 };
-        let (mut jobs, mut kept) = (Vec::new(), Vec::new());
+        let (mut profiles, mut kept) = (Vec::new(), Vec::new());
         for radial in &step.radials {
             let Some((hankel, radius, intensity)) = on_device(radial) else { continue };
             assert!(hankel.basis.intervals_per_panel <= MOST_INTERVALS_PER_PANEL);
             let (matrices, basis_bytes) =
                 (matrices(context, hankel)?, size_of_val(hankel.basis.refine.as_slice()) as u64);
-            jobs.push(ProfileJob {
+            profiles.push(ProfileTransform {
                 radius: layout.packet.borrow_once(radius),
                 intensity: layout.packet.array(intensity),
                 derivatives: match radial.sink {
@@ -123,9 +123,9 @@ impl Radials {
             tables,
             moments,
             matrices: kept,
-            jobs_address: layout.packet.copy(&jobs),
-            jobs,
-            program: Program::new::<T>(Source::Hankel),
+            profiles_address: layout.packet.copy(&profiles),
+            profiles,
+            program: Program::new::<T>(Kernels::Hankel),
         })
     }
 
@@ -136,13 +136,17 @@ impl Radials {
         stream: &Stream,
         kernel: &std::ffi::CStr,
         threads: usize,
-        blocks: impl Fn(&ProfileJob) -> usize,
+        blocks: impl Fn(&ProfileTransform) -> usize,
     ) -> Result<()> {
-        for (index, jobs) in self.jobs.chunks(MOST_JOBS).enumerate() {
-            let (first, blocks) =
-                (self.jobs_address + (index * MOST_JOBS * size_of::<ProfileJob>()) as u64, jobs.iter().map(&blocks));
-            // SAFETY: these kernels take a pointer to jobs, which the caller has uploaded.
-            unsafe { stream.launch((self.program, kernel), [blocks.max().unwrap_or(0), jobs.len()], threads, &first) }?;
+        for (index, profiles) in self.profiles.chunks(MOST_IN_LAUNCH).enumerate() {
+            let (first, blocks) = (
+                self.profiles_address + (index * MOST_IN_LAUNCH * size_of::<ProfileTransform>()) as u64,
+                profiles.iter().map(&blocks),
+            );
+            // SAFETY: these kernels take a pointer to profiles, which the caller has uploaded.
+            unsafe {
+                stream.launch((self.program, kernel), [blocks.max().unwrap_or(0), profiles.len()], threads, &first)
+            }?;
         }
         Ok(())
     }
@@ -151,22 +155,22 @@ impl Radials {
     /// The layout must be real and its packet uploaded.
     pub unsafe fn transform(&self, stream: &Stream) -> Result<()> {
         // SAFETY: passed on from the caller.
-        [c"profile_masses", c"profile_table"]
-            .into_iter()
-            .try_for_each(|kernel| unsafe { self.launch(stream, kernel, HANKEL_THREADS, |job| job.panels as usize) })
+        [c"profile_masses", c"profile_table"].into_iter().try_for_each(|kernel| unsafe {
+            self.launch(stream, kernel, HANKEL_THREADS, |profile| profile.panels as usize)
+        })
     }
 
     /// # Safety
     /// As for [`Radials::transform`].
     pub unsafe fn pull_back(&self, stream: &Stream) -> Result<()> {
-        if self.jobs.iter().all(|job| job.derivatives.data == 0) {
+        if self.profiles.iter().all(|profile| profile.derivatives.data == 0) {
             return Ok(());
         }
         // SAFETY: passed on from the caller.
         unsafe {
-            self.launch(stream, c"adjoint_masses", HANKEL_THREADS, |job| job.panels as usize)?;
-            self.launch(stream, c"adjoint_table", HANKEL_THREADS, |job| job.panels as usize)?;
-            self.launch(stream, c"profile_derivatives", THREADS, |job| (job.len as usize).div_ceil(THREADS))
+            self.launch(stream, c"adjoint_masses", HANKEL_THREADS, |profile| profile.panels as usize)?;
+            self.launch(stream, c"adjoint_table", HANKEL_THREADS, |profile| profile.panels as usize)?;
+            self.launch(stream, c"profile_derivatives", THREADS, |profile| (profile.len as usize).div_ceil(THREADS))
         }
     }
 
@@ -177,12 +181,12 @@ impl Radials {
         returned: impl Fn(Address, usize) -> &'r [f64],
         team: Team,
     ) -> Result<Vec<Vec<f64>>> {
-        let mut jobs = self.jobs.iter();
+        let mut profiles = self.profiles.iter();
         let deliveries = step.radials.iter().map(|radial| {
-            let job = on_device(radial).and_then(|_| jobs.next());
-            let mut derivatives = match (job, radial.sink) {
+            let profile = on_device(radial).and_then(|_| profiles.next());
+            let mut derivatives = match (profile, radial.sink) {
                 (_, Sink::None) | (Some(_), Sink::Target { target: Target::Device(_), .. }) => return Ok(Vec::new()),
-                (Some(job), _) => returned(job.derivatives.data, job.len as usize).to_vec(),
+                (Some(profile), _) => returned(profile.derivatives.data, profile.len as usize).to_vec(),
                 (None, _) => radial
                     .pull_back(returned(self.moments + 8 * radial.range().start as u64, radial.range().len()), team)?,
             };

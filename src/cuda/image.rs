@@ -3,16 +3,16 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use super::arguments::{Address, Array, ImageJob, Images, LINE_BLOCK, THREADS, TILE};
-use super::compile::{Program, Source};
+use super::arguments::{Address, Array, ImageSet, ImageTransform, LINE_BLOCK, THREADS, TILE};
+use super::compile::{Kernels, Program};
 use super::cufft::Shape;
 use super::fft::Ffts;
-use super::hankel::MOST_JOBS;
+use super::hankel::MOST_IN_LAUNCH;
 use super::layout::Layout;
 use super::stream::Stream;
 use crate::error::Result;
-use crate::model::{Pixels, Reals, Target};
-use crate::numerics::{Grid, GridLayout, Sink, Step};
+use crate::model::{Reals, Target};
+use crate::numerics::{Grid, GridLayout, Pixels, Sink, Step};
 use crate::runtime::simd::Real;
 
 /// cuFFT needs no work area up to about this length, and one as large as the data beyond it.
@@ -27,18 +27,18 @@ pub(super) fn scratch_bytes<T: Real>(layout: &GridLayout, pixels: Pixels<'_>) ->
     let [pairs, transposed] = fft_lens(layout);
     let work = if layout.fft[0].max(layout.fft[1]) > LONGEST_FFT_IN_PLACE { pairs.max(transposed) } else { 0 };
     let uploaded = match pixels {
-        Pixels::Stored(Reals::Device(_)) | Pixels::Swept(_) => 0,
+        Pixels::Stored(Reals::Device(_)) | Pixels::Swept(_) | Pixels::Blank => 0,
         Pixels::Stored(pixels) => pixels.precision().bytes(),
     };
     let [rows, columns] = layout.shape;
     2 * size_of::<T>() * (pairs + transposed + work)
         + uploaded * rows * columns
         + 8 * (rows + columns)
-        + size_of::<ImageJob>()
+        + size_of::<ImageTransform>()
 }
 
 struct Set {
-    arguments: Images,
+    arguments: ImageSet,
     count: usize,
     has_adjoint: bool,
 }
@@ -47,33 +47,35 @@ pub(super) struct Grids {
     pub tables: Address,
     pub adjoints: Address,
     /// One for each of the step's grids.
-    pub jobs: Vec<ImageJob>,
+    pub images: Vec<ImageTransform>,
     sets: Vec<Set>,
     program: Program,
 }
 
-fn job<'a, T: Real>(grid: &'a Grid<'_>, differentiate: bool, layout: &mut Layout<'a>) -> ImageJob {
-    let mut job = ImageJob { offset: grid.offset as u64, ..ImageJob::default() };
+fn lay_out_image<'a, T: Real>(grid: &'a Grid<'_>, differentiate: bool, layout: &mut Layout<'a>) -> ImageTransform {
+    let mut image = ImageTransform { offset: grid.offset as u64, ..ImageTransform::default() };
     match grid.pixels() {
-        Pixels::Stored(pixels) => job.pixels = layout.packet.array(pixels),
+        Pixels::Stored(pixels) => image.pixels = layout.packet.array(pixels),
+        Pixels::Blank => {}
         Pixels::Swept(sweep) => {
-            (job.pixels, job.sweep_len) = (layout.packet.array(Reals::Double(sweep.values)), sweep.values.len() as u32);
-            (job.first_radius, job.radius_step) = (sweep.first_radius, sweep.radius_step);
-            (job.cos_inc, job.centre_pixel) = (sweep.cos_inc, sweep.centre);
+            (image.pixels, image.sweep_len) =
+                (layout.packet.array(Reals::Double(sweep.values)), sweep.values.len() as u32);
+            (image.first_radius, image.radius_step) = (sweep.first_radius, sweep.radius_step);
+            (image.cos_inc, image.centre_pixel) = (sweep.cos_inc, sweep.centre);
         }
     }
     if let Some(beam) = grid.beam {
-        (job.beam, job.beam_centre, job.has_beam) = (beam.term, beam.centre, 1);
-        job.by_beam_centre = if differentiate { layout.returned.take_packed(16) } else { 0 };
+        (image.beam, image.beam_centre, image.has_beam) = (beam.term, beam.centre, 1);
+        image.by_beam_centre = if differentiate { layout.returned.take_packed(16) } else { 0 };
     }
-    job.derivatives = match grid.sink {
+    image.derivatives = match grid.sink {
         Sink::None => Array::default(),
         Sink::Target { target: Target::Device(array), add } => Array::of(array, add),
         _ => {
             Array::new(layout.scratch.take(size_of::<T>() * grid.layout.shape[0] * grid.layout.shape[1]), T::IS_SINGLE)
         }
     };
-    job
+    image
 }
 
 impl Grids {
@@ -84,40 +86,44 @@ impl Grids {
         layout: &mut Layout<'a>,
     ) -> Self {
         let complex = 2 * size_of::<T>();
-        let tables = layout.scratch.take(complex * step.cells());
+        let tables = layout.scratch.take(if step.is_blank() { 0 } else { complex * step.cells() });
         let adjoints = if differentiate && step.grids.iter().any(Grid::has_adjoint) {
             layout.scratch.take(size_of::<[f64; 2]>() * step.cells())
         } else {
             0
         };
-        let jobs: Vec<ImageJob> = step.grids.iter().map(|grid| job::<T>(grid, differentiate, layout)).collect();
+        let images: Vec<ImageTransform> =
+            step.grids.iter().map(|grid| lay_out_image::<T>(grid, differentiate, layout)).collect();
 
-        let mut members: Vec<(&Grid<'_>, Vec<ImageJob>)> = Vec::new();
-        for (grid, &job) in step.grids.iter().zip(&jobs) {
+        let mut members: Vec<(&Grid<'_>, Vec<ImageTransform>)> = Vec::new();
+        for (grid, &image) in step.grids.iter().zip(&images) {
             let alike = |other: &Grid<'_>| {
                 Arc::ptr_eq(&other.layout, &grid.layout) && other.has_adjoint() == grid.has_adjoint()
             };
-            match members.iter_mut().find(|(first, jobs)| alike(first) && jobs.len() < MOST_JOBS) {
-                Some((_, jobs)) => jobs.push(job),
-                None => members.push((grid, vec![job])),
+            match members.iter_mut().find(|(first, images)| alike(first) && images.len() < MOST_IN_LAUNCH) {
+                Some((_, images)) => images.push(image),
+                None => members.push((grid, vec![image])),
             }
         }
         // The sets run one after another, so they share the memory of their FFTs.
         let most = |round: usize| {
-            members.iter().map(|(first, jobs)| fft_lens(&first.layout)[round] * jobs.len()).max().unwrap_or(0)
+            members.iter().map(|(first, images)| fft_lens(&first.layout)[round] * images.len()).max().unwrap_or(0)
         };
         let [pairs, transposed] = [0, 1].map(|round| layout.scratch.take(complex * most(round)));
-        let sets = members.iter().map(|(first, jobs)| {
+        let sets = members.iter().map(|(first, images)| {
             let grid: &'a GridLayout = &first.layout;
-            let arguments = Images {
-                images: layout.packet.copy(jobs),
-                correction: [0, 1].map(|axis| layout.packet.borrow(&grid.correction[axis])),
+            let arguments = ImageSet {
+                images: layout.packet.copy(images),
+                row_correction: layout.packet.borrow(&grid.correction[0]),
+                column_correction: layout.packet.borrow(&grid.correction[1]),
                 radials,
                 pairs,
                 transposed,
                 grids: tables,
-                shape: grid.shape.map(|side| side as u32),
-                fft: grid.fft.map(|len| len as u32),
+                rows: grid.shape[0] as u32,
+                row_len: grid.shape[1] as u32,
+                fft_down: grid.fft[0] as u32,
+                fft_across: grid.fft[1] as u32,
                 columns: grid.columns as u32,
                 stride: grid.stride as u32,
                 height: grid.height() as u32,
@@ -125,9 +131,9 @@ impl Grids {
                 half_height: grid.half_height as u32,
                 padding: 0,
             };
-            Set { arguments, count: jobs.len(), has_adjoint: first.has_adjoint() }
+            Set { arguments, count: images.len(), has_adjoint: first.has_adjoint() }
         });
-        Self { tables, adjoints, sets: sets.collect(), jobs, program: Program::new::<T>(Source::Image) }
+        Self { tables, adjoints, sets: sets.collect(), images, program: Program::new::<T>(Kernels::Image) }
     }
 
     /// Runs three kernels, each with its blocks for one image, with a round of FFTs between each two.
@@ -136,7 +142,7 @@ impl Grids {
     /// The layout must be real and its packet uploaded.
     unsafe fn run(
         &self,
-        (set, count): (&Images, usize),
+        (set, count): (&ImageSet, usize),
         kernels: [(&CStr, usize); 3],
         rows_first: bool,
         stream: &Stream,
@@ -148,12 +154,12 @@ impl Grids {
             single: self.program.single,
         };
         let mut rounds = [
-            (shape(set.fft[1], set.shape[0].div_ceil(2)), set.pairs),
-            (shape(set.fft[0], set.columns), set.transposed),
+            (shape(set.fft_across, set.rows.div_ceil(2)), set.pairs),
+            (shape(set.fft_down, set.columns), set.transposed),
         ];
         rounds.rotate_left(usize::from(!rows_first));
         for (index, (kernel, blocks)) in kernels.into_iter().enumerate() {
-            // SAFETY: these kernels take an `Images`, whose arrays were laid out for these shapes.
+            // SAFETY: these kernels take an `ImageSet`, whose arrays were laid out for these shapes.
             unsafe {
                 stream.launch((self.program, kernel), [blocks, count], THREADS, set)?;
                 rounds.get(index).map(|&(shape, data)| ffts.forward(shape, data, stream)).transpose()?;
@@ -167,8 +173,8 @@ impl Grids {
     pub unsafe fn transform(&self, stream: &Stream, ffts: &mut Ffts) -> Result<()> {
         self.sets.iter().try_for_each(|Set { arguments: set, count, .. }| {
             let kernels = [
-                (c"pack_rows", line_blocks(set.shape[0].div_ceil(2), set.fft[1])),
-                (c"unpack_columns", tiles(set.columns, set.fft[0])),
+                (c"pack_rows", line_blocks(set.rows.div_ceil(2), set.fft_across)),
+                (c"unpack_columns", tiles(set.columns, set.fft_down)),
                 (c"crop_columns", line_blocks(set.columns, set.height)),
             ];
             // SAFETY: passed on from the caller.
@@ -181,12 +187,12 @@ impl Grids {
     pub unsafe fn pull_back(&self, stream: &Stream, ffts: &mut Ffts) -> Result<()> {
         self.sets.iter().filter(|set| set.has_adjoint).try_for_each(|Set { arguments: set, count, .. }| {
             let kernels = [
-                (c"uncrop_columns", line_blocks(set.columns, set.fft[0])),
-                (c"repack_rows", tiles(set.shape[0].div_ceil(2), set.fft[1])),
-                (c"pixel_derivatives", line_blocks(set.shape[0].div_ceil(2), set.shape[1])),
+                (c"uncrop_columns", line_blocks(set.columns, set.fft_down)),
+                (c"repack_rows", tiles(set.rows.div_ceil(2), set.fft_across)),
+                (c"pixel_derivatives", line_blocks(set.rows.div_ceil(2), set.row_len)),
             ];
             // SAFETY: passed on from the caller.
-            unsafe { self.run((&Images { grids: self.adjoints, ..*set }, *count), kernels, false, stream, ffts) }
+            unsafe { self.run((&ImageSet { grids: self.adjoints, ..*set }, *count), kernels, false, stream, ffts) }
         })
     }
 }

@@ -12,31 +12,16 @@ use super::image::Grids;
 use super::layout::{Layout, Packet, Region};
 use super::memory::{DeviceMemory, PinnedMemory};
 use super::pass::Pass;
-use super::rows::Rows;
 use super::stream::Stream;
 use super::transfer::{Staging, touch_pages};
+use super::work::Work;
+use crate::cpu::scatter;
 use crate::error::Result;
 use crate::model::{Output, Target};
-use crate::numerics::{Adjoint, GridAdjoint, Samples, Step, TERMS};
+use crate::numerics::{Adjoint, COEFFICIENTS, GridAdjoint};
+use crate::objective::{Objective, RowTarget};
 use crate::runtime::simd::Real;
-use crate::runtime::{Meter, Stage, Team, try_filled};
-
-#[derive(Clone, Copy)]
-pub(super) enum Work<'a> {
-    Chi2,
-    Sample(Samples<'a>),
-    Gradient,
-}
-
-pub(super) struct Job<'a, T: Real> {
-    pub step: &'a Step<'a>,
-    pub work: Work<'a>,
-    pub rows: &'a Rows<'a, T>,
-    pub team: Team,
-    pub meter: &'a Meter,
-    /// The most that a piece of the rows may take.
-    pub piece_bytes: usize,
-}
+use crate::runtime::{Meter, Stage, Team, try_collect, try_filled};
 
 struct Stages<'a> {
     layout: Layout<'a>,
@@ -53,7 +38,7 @@ pub(super) struct Lane {
     sizes: [usize; 3],
     /// The kernels write their sums here.
     totals: PinnedMemory,
-    /// The walkers whose χ² is on its way to `totals`.
+    /// The walkers whose values are on its way to `totals`.
     pending: Range<usize>,
     busy: bool,
     matrices: Vec<Arc<DeviceMemory>>,
@@ -97,11 +82,11 @@ impl Lane {
         Ok(bytemuck::cast_slice(unsafe { self.totals.slice(0..8 * slots) }))
     }
 
-    /// Waits for the step that is running, if any, and adds its χ² to the call's.
-    pub fn collect(&mut self, chi2: &mut [f64], meter: &Meter) -> Result<()> {
+    /// Waits for the step that is running, if any, and adds its values to the call's.
+    pub fn collect(&mut self, values: &mut [f64], meter: &Meter) -> Result<()> {
         let walkers = std::mem::take(&mut self.pending);
         let totals = self.wait(walkers.len(), meter)?;
-        chi2[walkers].iter_mut().zip(totals).for_each(|(chi2, total)| *chi2 += total);
+        values[walkers].iter_mut().zip(totals).for_each(|(value, total)| *value += total);
         Ok(())
     }
 
@@ -113,9 +98,9 @@ impl Lane {
     }
 
     /// While profiling, a stage also waits for the device, so that its time is its own.
-    fn stage(&mut self, meter: &Meter, stage: Stage, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn stage(&mut self, meter: &Meter, stage: Stage, queue: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         meter.time(stage, || {
-            work(self)?;
+            queue(self)?;
             if meter.profiling.load(Relaxed) { self.stream.wait() } else { Ok(()) }
         })
     }
@@ -123,16 +108,16 @@ impl Lane {
     /// Lays the step out in the arena, which grows, after `make_room`, if it must.
     fn lay_out<'a, T: Real>(
         &mut self,
-        job: &Job<'a, T>,
+        work: &Work<'a, T>,
         host_tables: &'a [T],
         make_room: impl FnOnce(usize) -> Result<()>,
     ) -> Result<Stages<'a>> {
-        let (context, differentiate) = (self.stream.context, matches!(job.work, Work::Gradient));
+        let (context, differentiate) = (self.stream.context, work.differentiate);
         let attempt = |base, sizes| -> Result<Stages<'a>> {
             let mut layout = Layout::new(base, sizes);
-            let radials = Radials::lay_out(context, job.step, host_tables, differentiate, &mut layout)?;
-            let grids = Grids::lay_out::<T>(job.step, radials.tables, differentiate, &mut layout);
-            let pass = Pass::lay_out(job, &radials, &grids, &mut layout);
+            let radials = Radials::lay_out(context, work.step, host_tables, differentiate, &mut layout)?;
+            let grids = Grids::lay_out::<T>(work.step, radials.tables, differentiate, &mut layout);
+            let pass = Pass::lay_out(work, &radials, &grids, &mut layout);
             Ok(Stages { layout, radials, grids, pass })
         };
         // An address of 0 means "absent", so an arena that does not exist yet is tried out elsewhere.
@@ -151,10 +136,11 @@ impl Lane {
     }
 
     /// Queues a step on an idle lane. Only a gradient waits for it, and returns more than an empty [`Adjoint`].
-    pub fn run<T: Real>(&mut self, job: &Job<'_, T>, make_room: impl FnOnce(usize) -> Result<()>) -> Result<Adjoint> {
-        let Job { step, team, meter, .. } = *job;
+    pub fn run<T: Real>(&mut self, work: &Work<'_, T>, make_room: impl FnOnce(usize) -> Result<()>) -> Result<Adjoint> {
+        let Work { step, team, meter, .. } = *work;
+        assert!(step.is_sound(), "a step has an index outside its tables");
         let host_tables = meter.time(Stage::Transform, || hankel::host_tables::<T>(step, team))?;
-        let mut stages = meter.time(Stage::Prepare, || self.lay_out(job, &host_tables, make_room))?;
+        let mut stages = meter.time(Stage::Prepare, || self.lay_out(work, &host_tables, make_room))?;
         self.totals.reserve(8 * stages.pass.slots)?;
         self.matrices = std::mem::take(&mut stages.radials.matrices);
         self.staging.rewind();
@@ -164,9 +150,11 @@ impl Lane {
         self.stage(meter, Stage::Upload, |lane| unsafe {
             lane.staging.upload(&stages.layout.packet, &lane.stream, team, meter)
         })?;
-        let samples =
-            if let Work::Sample(Samples { target: Target::Device(array), .. }) = job.work { Some(array) } else { None };
-        let mut streams: Vec<u64> = step.device_arrays().chain(samples).map(|array| array.stream).collect();
+        let out = work
+            .objective
+            .target()
+            .and_then(|out| if let Target::Device(array) = out.target { Some(array) } else { None });
+        let mut streams: Vec<u64> = step.device_arrays().chain(out).map(|array| array.stream).collect();
         streams.sort_unstable();
         streams.dedup();
         // SAFETY: whoever made each `DeviceArray` vouched for its stream.
@@ -174,50 +162,67 @@ impl Lane {
         // SAFETY: the layout is in the arena, and its packet has been queued.
         self.stage(meter, Stage::Transform, |lane| unsafe {
             stages.radials.transform(&lane.stream)?;
-            stages.grids.transform(&lane.stream, &mut lane.ffts)
+            if step.is_blank() { Ok(()) } else { stages.grids.transform(&lane.stream, &mut lane.ffts) }
         })?;
-        if let Work::Gradient = job.work {
+        if work.differentiate {
             // SAFETY: these ranges were laid out with these sizes.
             unsafe {
                 self.stream.clear(
                     stages.layout.returned.start,
                     if step.has_beam() { stages.layout.returned.bytes } else { 0 },
                 )?;
-                self.stream.clear(stages.radials.moments, 8 * TERMS * step.intervals())?;
+                self.stream.clear(stages.radials.moments, 8 * COEFFICIENTS * step.intervals())?;
                 self.stream.clear(
                     stages.grids.adjoints,
                     if stages.grids.adjoints == 0 { 0 } else { size_of::<[f64; 2]>() * step.cells() },
                 )?;
             }
         }
-        for piece in step.pieces(job.piece_bytes, stages.pass.bytes_per_row) {
-            self.run_piece(job, &stages.pass, piece)?;
+        for piece in work.pieces(stages.pass.bytes_per_row) {
+            if work.is_long() {
+                self.stream.wait()?;
+                team.check()?;
+            }
+            self.run_piece(work, &stages.pass, piece)?;
         }
-        self.pending = step.walkers.clone();
-        if let Work::Gradient = job.work { self.pull_back(job, &stages) } else { Ok(Adjoint::default()) }
+        self.pending = if step.is_blank() { 0..0 } else { step.walkers.clone() };
+        if work.differentiate { self.pull_back(work, &stages) } else { Ok(Adjoint::default()) }
     }
 
-    fn run_piece<T: Real>(&mut self, job: &Job<'_, T>, pass: &Pass, piece: Range<usize>) -> Result<()> {
-        let (&Job { step, team, meter, .. }, mut packet) = (job, Packet::at(pass.streamed));
-        let arrays = job.rows.piece(&piece, &mut packet);
+    fn run_piece<T: Real>(&mut self, work: &Work<'_, T>, pass: &Pass, piece: Range<usize>) -> Result<()> {
+        let (&Work { step, team, meter, .. }, mut packet) = (work, Packet::at(pass.streamed));
+        let columns = work.rows.piece(&piece, &mut packet);
         // SAFETY: the pass has room for its longest piece.
         self.stage(meter, Stage::Upload, |lane| unsafe { lane.staging.upload(&packet, &lane.stream, team, meter) })?;
-        // SAFETY: the tables and the rows are queued, and `totals` has been sized for the pass.
+        if let Objective::Projection(cotangent) = work.objective {
+            let sorted = try_collect((0..step.walkers.len() * piece.len()).map(|index| {
+                let (walker, row) = (step.walkers.start + index / piece.len(), piece.start + index % piece.len());
+                cotangent.at::<T>(walker, work.rows.host.origin_of(row))
+            }))?;
+            let mut packet = Packet::at(pass.per_row);
+            packet.borrow(&sorted);
+            // SAFETY: as above.
+            self.stage(meter, Stage::Upload, |lane| unsafe {
+                lane.staging.upload(&packet, &lane.stream, team, meter)
+            })?;
+        }
+        // SAFETY: the step is sound, the tables and the rows are queued, and `totals` has been sized for the pass.
         self.stage(meter, Stage::Pass, |lane| unsafe {
-            pass.launch(job, &piece, arrays, lane.totals.address(), &lane.stream)
+            pass.launch(work, &piece, columns, lane.totals.address(), &lane.stream)
         })?;
-        let Work::Sample(Samples { target: target @ (Target::Single(_) | Target::Double(_)), rows }) = job.work else {
+        let Some(out @ RowTarget { target: Target::Single(_) | Target::Double(_), .. }) = work.objective.target()
+        else {
             return Ok(());
         };
         let put_in_order = |offset: usize, bytes: &[u8]| {
             let first = offset / size_of::<[T; 2]>();
             let (mut walker, mut row) = (step.walkers.start + first / piece.len(), piece.start + first % piece.len());
             for sample in bytemuck::cast_slice::<_, [T; 2]>(bytes) {
-                target.store(2 * (walker * rows + job.rows.host.origin_of(row)), sample.map(Into::into), false);
+                out.store(walker, work.rows.host.origin_of(row), sample.map(Into::into));
                 (walker, row) = if row + 1 == piece.end { (walker + 1, piece.start) } else { (walker, row + 1) };
             }
         };
-        let staged = (pass.staged_samples, step.walkers.len() * piece.len() * size_of::<[T; 2]>());
+        let staged = (pass.per_row, step.walkers.len() * piece.len() * size_of::<[T; 2]>());
         // SAFETY: the pass wrote this many samples there.
         self.stage(meter, Stage::Download, |lane| unsafe {
             lane.staging.download(staged, &lane.stream, (team, meter), put_in_order)
@@ -233,7 +238,7 @@ impl Lane {
         meter: &Meter,
     ) -> Result<()> {
         if !add {
-            touch_pages(target, team);
+            touch_pages(target, team)?;
         }
         let store = |offset: usize, bytes: &[u8]| {
             target.store(
@@ -248,8 +253,8 @@ impl Lane {
         })
     }
 
-    fn pull_back<T: Real>(&mut self, job: &Job<'_, T>, stages: &Stages<'_>) -> Result<Adjoint> {
-        let (&Job { step, team, meter, .. }, region) = (job, stages.layout.returned);
+    fn pull_back<T: Real>(&mut self, work: &Work<'_, T>, stages: &Stages<'_>) -> Result<Adjoint> {
+        let (&Work { step, team, meter, .. }, region) = (work, stages.layout.returned);
         // SAFETY: the layout is in the arena, and the pass has been queued.
         self.stage(meter, Stage::Transform, |lane| unsafe {
             stages.radials.pull_back(&lane.stream)?;
@@ -260,17 +265,18 @@ impl Lane {
         let returned = |address: Address, len: usize| &returned[(address - region.start) as usize / 8..][..len];
 
         let mut grids = Vec::with_capacity(step.grids.len());
-        for (grid, image) in step.grids.iter().zip(&stages.grids.jobs) {
+        for (grid, image) in step.grids.iter().zip(&stages.grids.images) {
             let mut adjoint = GridAdjoint::default();
             if grid.beam.is_some() {
                 adjoint.beam_centre.copy_from_slice(returned(image.by_beam_centre, 2));
             }
-            if let Some(sink) = grid.host_sink(&mut adjoint.pixels)? {
+            if let Some(sink) = grid.host_sink(&mut adjoint.content)? {
                 self.download::<T>(image.derivatives.data, sink, team, meter)?;
             }
-            grids.push(adjoint);
+            grids.push(scatter::gather_cloud(grid, adjoint, team)?);
         }
-        let terms = bytemuck::cast_slice(&self.wait(stages.pass.slots, meter)?[step.walkers.len()..]).to_vec();
+        let sums = self.wait(stages.pass.slots, meter)?;
+        let terms = bytemuck::cast_slice(sums.get(step.walkers.len()..).unwrap_or_default()).to_vec();
         Ok(Adjoint { terms, radials: stages.radials.deliver(step, returned, team)?, grids })
     }
 }

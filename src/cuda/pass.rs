@@ -3,123 +3,133 @@
 use std::ops::Range;
 
 use super::arguments::{Address, Array, PassArguments, Reduction, SPREAD_THREADS, THREADS, WALKERS_TOGETHER};
-use super::compile::{Program, Source};
+use super::compile::{Kernels, Program};
 use super::hankel::Radials;
 use super::image::Grids;
-use super::lane::{Job, Work};
 use super::layout::{Layout, Region};
 use super::stream::Stream;
+use super::work::Work;
 use crate::error::Result;
 use crate::model::Target;
-use crate::numerics::{MOST_PLAIN_TERMS, MOST_TERMS, SUMS, Samples, WIDEST};
+use crate::numerics::{MOST_PLAIN_TERMS, MOST_TAP_COEFFICIENTS, SUMS, WIDEST};
+use crate::objective::{Objective, RowTarget};
+use crate::rows::PerColumn;
 use crate::runtime::simd::Real;
 
 pub(super) struct Pass {
     arguments: PassArguments,
     program: Program,
-    /// The sums that the step makes: each walker's χ², then each term's derivatives.
+    /// The sums that the step makes: each walker's value, then each term's derivatives. A blank one makes none.
     pub slots: usize,
     pub bytes_per_row: usize,
     /// Where a streamed piece of the rows goes.
     pub streamed: Address,
-    /// Where samples wait, in the sorted order, to be brought to the host.
-    pub staged_samples: Address,
+    /// A complex number for each walker and row of a piece, in the sorted order: its cotangents, or what it writes
+    /// for the host.
+    pub per_row: Address,
 }
 
 impl Pass {
-    pub fn lay_out<'a, T: Real>(job: &Job<'a, T>, radials: &Radials, grids: &Grids, layout: &mut Layout<'a>) -> Self {
-        let (step, walkers) = (job.step, job.step.walkers.len());
-        let (source, slots, per_walker) = match job.work {
-            Work::Chi2 => (Source::Chi2, walkers, false),
-            Work::Sample(samples) => (Source::Sample, walkers, !matches!(samples.target, Target::Device(_))),
-            Work::Gradient => (Source::Backward, walkers + SUMS * step.terms.len(), grids.adjoints != 0),
+    pub fn lay_out<'a, T: Real>(work: &Work<'a, T>, radials: &Radials, grids: &Grids, layout: &mut Layout<'a>) -> Self {
+        let (step, walkers) = (work.step, work.step.walkers.len());
+        let (kernels, sums) = if work.differentiate { (Kernels::Backward, SUMS) } else { (Kernels::Forward, 0) };
+        let slots = if step.is_blank() { 0 } else { walkers + sums * step.terms.len() };
+        let per_walker = match work.objective {
+            Objective::Chi2 => grids.adjoints != 0,
+            Objective::Projection(_) => true,
+            Objective::Sample(out) | Objective::Residuals(out) => !matches!(out.target, Target::Device(_)),
         };
         let program = Program {
+            objective: work.objective.code(),
             widths: step.terms.iter().fold(0, |widths, term| widths | 1 << term.width) & !1,
             compensated: (0..walkers).any(|walker| step.terms_of(walker).len() > MOST_PLAIN_TERMS),
-            ..Program::new::<T>(source)
+            ..Program::new::<T>(kernels)
         };
         let rows_per_block = THREADS * program.rows_per_thread();
         let (streamed, complexes) =
-            (job.rows.streamed_bytes_per_row(), usize::from(per_walker) * walkers * 2 * size_of::<T>());
+            (work.rows.streamed_bytes_per_row(), usize::from(per_walker) * walkers * 2 * size_of::<T>());
         let bytes_per_row = streamed + complexes + (8 * slots).div_ceil(rows_per_block);
-        let longest = step.pieces(job.piece_bytes, bytes_per_row).next().map_or(0, |piece| piece.len());
+        let longest = work.pieces(bytes_per_row).next().map_or(0, |piece| piece.len());
 
         let halves = step.windows.iter().flat_map(|window| [&window.taps, &window.slopes]);
-        let polynomials =
-            halves.flat_map(|taps| (0..WIDEST / 2).map(|tap| taps.get(tap).unwrap_or(&[0.0; MOST_TERMS]).map(T::of)));
+        let polynomials = halves.flat_map(|taps| {
+            (0..WIDEST / 2).map(|tap| taps.get(tap).unwrap_or(&[0.0; MOST_TAP_COEFFICIENTS]).map(T::of))
+        });
         let per_row = if per_walker { layout.scratch.take(complexes * longest) } else { 0 };
         let arguments = PassArguments {
             terms: layout.packet.borrow(&step.terms),
             term_starts: layout.packet.borrow(&step.term_starts),
-            channels: layout.packet.borrow(&step.channels),
+            entries: layout.packet.borrow(&step.entries),
             windows: layout.packet.copy(&polynomials.collect::<Vec<_>>()),
             radials: radials.tables,
             grids: grids.tables,
             partials: layout.scratch.take(8 * slots * longest.div_ceil(rows_per_block)),
-            residuals: per_row,
+            cotangents: per_row,
             adjoint_grids: grids.adjoints,
             moments: radials.moments,
-            first_channel: step.first_channel as u32,
+            first_group: step.groups.start as u32,
             walkers: walkers as u32,
             ..PassArguments::default()
         };
-        let streamed = layout.scratch.take(if streamed == 0 { 0 } else { streamed * longest + 7 * Region::ALIGNMENT });
-        Self { arguments, program, slots, bytes_per_row, streamed, staged_samples: per_row }
+        let streamed = layout.scratch.take(if streamed == 0 {
+            0
+        } else {
+            streamed * longest + PerColumn::<Address>::COUNT * Region::ALIGNMENT
+        });
+        Self { arguments, program, slots, bytes_per_row, streamed, per_row }
     }
 
-    /// Queues the pass over one piece, whose arrays are at `arrays`, and adds its sums to those at `totals`.
+    /// Queues the pass over one piece, whose columns are at `columns`, and adds its sums to those at `totals`.
     ///
     /// # Safety
-    /// The layout must be real, the tables and rows queued, and `totals` have room for every slot.
+    /// The layout must be real, the step sound, its tables and rows queued, and `totals` have room for every slot.
     pub unsafe fn launch<T: Real>(
         &self,
-        job: &Job<'_, T>,
+        work: &Work<'_, T>,
         piece: &Range<usize>,
-        arrays: [Address; 7],
+        columns: PerColumn<Address>,
         totals: Address,
         stream: &Stream,
     ) -> Result<()> {
-        const ORIGIN: usize = 6;
-        let mut arguments = PassArguments { arrays, rows: piece.len() as u32, ..self.arguments };
-        match job.work {
-            Work::Sample(Samples { target: Target::Device(array), rows }) => {
-                let first = job.step.walkers.start * rows + if arrays[ORIGIN] == 0 { piece.start } else { 0 };
-                (arguments.samples, arguments.samples_stride) =
+        let mut arguments = PassArguments { columns, rows: piece.len() as u32, ..self.arguments };
+        match work.objective.target() {
+            Some(RowTarget { target: Target::Device(array), rows }) => {
+                let first = work.step.walkers.start * rows + if columns.origin == 0 { piece.start } else { 0 };
+                (arguments.out, arguments.out_stride) =
                     (Array::of(array.slice(2 * first..array.len), false), rows as u64);
             }
-            Work::Sample(_) => {
-                arguments.arrays[ORIGIN] = 0;
-                (arguments.samples, arguments.samples_stride) =
-                    (Array::new(self.staged_samples, T::IS_SINGLE), piece.len() as u64);
+            Some(_) => {
+                arguments.columns.origin = 0;
+                (arguments.out, arguments.out_stride) = (Array::new(self.per_row, T::IS_SINGLE), piece.len() as u64);
             }
-            Work::Chi2 | Work::Gradient => {}
+            None => {}
         }
         let (blocks, walkers) =
-            (piece.len().div_ceil(THREADS * self.program.rows_per_thread()), job.step.walkers.len());
-        let (kernel, groups) = match job.work {
-            Work::Chi2 => (c"chi2", walkers.div_ceil(WALKERS_TOGETHER)),
-            Work::Sample(_) => (c"sample", walkers.div_ceil(WALKERS_TOGETHER)),
-            Work::Gradient => (c"backward", walkers),
-        };
+            (piece.len().div_ceil(THREADS * self.program.rows_per_thread()), work.step.walkers.len());
+        let (kernel, sets) =
+            if work.differentiate { (c"backward", walkers) } else { (c"forward", walkers.div_ceil(WALKERS_TOGETHER)) };
         let reduction = Reduction {
             partials: arguments.partials,
             totals,
             blocks: blocks as u32,
-            add: (piece.start != job.step.rows.start).into(),
+            add: (piece.start != work.step.rows.start).into(),
         };
         // SAFETY: each kernel gets the struct that it declares, and no piece is longer than the one laid out for.
         unsafe {
-            stream.launch((self.program, kernel), [blocks, groups], THREADS, &arguments)?;
-            if arguments.adjoint_grids != 0 {
+            if self.slots > 0 {
+                stream.launch((self.program, kernel), [blocks, sets], THREADS, &arguments)?;
                 stream.launch(
-                    (self.program, c"spread"),
-                    [piece.len().div_ceil(SPREAD_THREADS), walkers],
-                    SPREAD_THREADS,
-                    &arguments,
+                    (Program::new::<f64>(Kernels::Reduce), c"reduce"),
+                    [self.slots, 1],
+                    THREADS,
+                    &reduction,
                 )?;
             }
-            stream.launch((Program::new::<f64>(Source::Reduce), c"reduce"), [self.slots, 1], THREADS, &reduction)
+            if arguments.adjoint_grids != 0 {
+                let blocks = [piece.len().div_ceil(SPREAD_THREADS), walkers];
+                stream.launch((self.program, c"spread"), blocks, SPREAD_THREADS, &arguments)?;
+            }
         }
+        Ok(())
     }
 }

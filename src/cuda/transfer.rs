@@ -34,18 +34,19 @@ pub(super) struct Staging {
 }
 
 /// A team that has gone to sleep takes longer to wake than one thread takes to copy a little.
-fn team_for(bytes: usize, team: Team) -> Team {
-    if bytes < 256 << 10 { Team::ALONE } else { team }
+fn team_for(bytes: usize, team: Team<'_>) -> Team<'_> {
+    if bytes < 256 << 10 { team.alone() } else { team }
 }
 
 /// Has `team` write to each page of host memory that is about to be overwritten. Pages fresh from the system
 /// take longer to get than to fill, and threads that meet on one huge page wait for each other.
-pub(super) fn touch_pages(target: Target<'_>, team: Team) {
+pub(super) fn touch_pages(target: Target<'_>, team: Team) -> Result<()> {
     const BLOCK: usize = 1 << 18;
     const PAGE: usize = 1 << 9;
     team.map((0..target.len()).step_by(BLOCK), |start| {
         (start..target.len().min(start + BLOCK)).step_by(PAGE).for_each(|index| target.store(index, [0.0], false));
-    });
+    })
+    .map(drop)
 }
 
 impl Staging {
@@ -84,7 +85,7 @@ impl Staging {
             let pinned = unsafe { buffer.memory.slice(0..bytes) };
             team.map((start..).step_by(PIECE_BYTES).zip(pinned.chunks_mut(PIECE_BYTES)), |(offset, piece)| {
                 packet.read(offset, piece)
-            });
+            })?;
             // One transfer from one thread: the driver's lock makes many small ones three times slower.
             // SAFETY: the caller answers for the destination, and the event guards the source.
             unsafe { result::memcpy_htod_async(packet.region.start + start as u64, pinned, stream.handle.0) }?;
@@ -127,7 +128,7 @@ impl Staging {
                 team_for(len, team)
                     .map((start..).step_by(PIECE_BYTES).zip(landed.chunks(PIECE_BYTES)), |(offset, piece)| {
                         consume(offset, piece)
-                    });
+                    })?;
             }
         }
         Ok(())

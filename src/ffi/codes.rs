@@ -3,6 +3,8 @@
 use std::ffi::c_int;
 
 use crate::error::{Result, invalid};
+use crate::model::field::FIELDS;
+use crate::model::kind::KINDS;
 use crate::{Field, Kind, Origin, Precision};
 
 /// The floating-point format of a plan's arithmetic, or of an array.
@@ -28,56 +30,6 @@ pub enum cittert_beam {
     CITTERT_BEAM_GAUSSIAN = 1,
     /// That of a uniformly lit dish. It needs a frequency for each row.
     CITTERT_BEAM_AIRY = 2,
-}
-
-/// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
-/// REFERENCE_FREQUENCY; profiles and closed forms may have INC.
-#[repr(C)]
-pub enum cittert_kind {
-    /// A shape, PIXELS and PIXEL_SIZE.
-    CITTERT_KIND_IMAGE = 1,
-    /// A shape, PIXELS, PIXEL_SIZE and the FREQUENCY of each plane.
-    CITTERT_KIND_CUBE = 2,
-    /// Arrays of RADIUS and INTENSITY: linear between the radii, zero outside them.
-    CITTERT_KIND_PROFILE = 3,
-    /// FLUX.
-    CITTERT_KIND_POINT = 4,
-    /// FLUX and SIGMA.
-    CITTERT_KIND_GAUSSIAN = 5,
-    /// FLUX and RADIUS.
-    CITTERT_KIND_DISK = 6,
-    /// FLUX, RADIUS and SIGMA: a thin ring, blurred by a Gaussian in its own plane.
-    CITTERT_KIND_RING = 7,
-    /// Arrays of EAST, NORTH and FLUX.
-    CITTERT_KIND_POINTS = 8,
-}
-
-/// A parameter of a component.
-#[repr(C)]
-pub enum cittert_field {
-    /// Jy/pixel, row after row and plane after plane.
-    CITTERT_PIXELS = 1,
-    CITTERT_PIXEL_SIZE = 2,
-    CITTERT_FREQUENCY = 3,
-    CITTERT_RADIUS = 4,
-    /// Jy/sr.
-    CITTERT_INTENSITY = 5,
-    /// The observed Jy.
-    CITTERT_FLUX = 6,
-    CITTERT_SIGMA = 7,
-    CITTERT_EAST = 8,
-    CITTERT_NORTH = 9,
-    /// The inclination; 0 is face-on.
-    CITTERT_INC = 10,
-    /// The position angle, east of north.
-    CITTERT_PA = 11,
-    /// The offset to the east.
-    CITTERT_DRA = 12,
-    /// The offset to the north.
-    CITTERT_DDEC = 13,
-    /// Scales the flux by (frequency / reference frequency) to this power.
-    CITTERT_SPECTRAL_INDEX = 14,
-    CITTERT_REFERENCE_FREQUENCY = 15,
 }
 
 /// Defines the function that turns an integer into the value which its constant stands for.
@@ -108,31 +60,47 @@ decoder!(beam: cittert_beam -> cittert_beam {
     CITTERT_BEAM_AIRY => cittert_beam::CITTERT_BEAM_AIRY,
 });
 
-decoder!(kind: cittert_kind -> Kind {
-    CITTERT_KIND_IMAGE => Kind::Image,
-    CITTERT_KIND_CUBE => Kind::Cube,
-    CITTERT_KIND_PROFILE => Kind::Profile,
-    CITTERT_KIND_POINT => Kind::Point,
-    CITTERT_KIND_GAUSSIAN => Kind::Gaussian,
-    CITTERT_KIND_DISK => Kind::Disk,
-    CITTERT_KIND_RING => Kind::Ring,
-    CITTERT_KIND_POINTS => Kind::Points,
-});
+pub(super) fn kind(code: c_int) -> Result<Kind> {
+    let row = KINDS.iter().find(|row| row.code == code);
+    row.map(|row| row.kind).ok_or_else(|| invalid!("kind is {code}, which is no cittert_kind"))
+}
 
-decoder!(field: cittert_field -> Field {
-    CITTERT_PIXELS => Field::Pixels,
-    CITTERT_PIXEL_SIZE => Field::PixelSize,
-    CITTERT_FREQUENCY => Field::Frequency,
-    CITTERT_RADIUS => Field::Radius,
-    CITTERT_INTENSITY => Field::Intensity,
-    CITTERT_FLUX => Field::Flux,
-    CITTERT_SIGMA => Field::Sigma,
-    CITTERT_EAST => Field::East,
-    CITTERT_NORTH => Field::North,
-    CITTERT_INC => Field::Inc,
-    CITTERT_PA => Field::Pa,
-    CITTERT_DRA => Field::Dra,
-    CITTERT_DDEC => Field::Ddec,
-    CITTERT_SPECTRAL_INDEX => Field::SpectralIndex,
-    CITTERT_REFERENCE_FREQUENCY => Field::ReferenceFrequency,
-});
+pub(super) fn field(code: c_int) -> Result<Field> {
+    let row = FIELDS.iter().find(|row| row.code == code);
+    row.map(|row| row.field).ok_or_else(|| invalid!("field is {code}, which is no cittert_field"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tables of kinds and fields, spelled out for cbindgen, which expands no macro.
+    fn spelled_out() -> String {
+        let capitals = |field: Field| field.to_string().to_uppercase();
+        let mut text = String::from(
+            "// Generated from the tables in src/model by `make header`; do not edit.\n\n\
+             /// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and \
+             SPECTRAL_INDEX with\n/// REFERENCE_FREQUENCY; profiles and closed forms may have INC.\n\
+             #[repr(C)]\npub enum cittert_kind {\n",
+        );
+        for row in KINDS {
+            let needed: Vec<_> = row.kind.required().iter().map(|slot| capitals(slot.field)).collect();
+            let name = format!("{:?}", row.kind).to_uppercase();
+            text += &format!("    ///{} {}.\n    CITTERT_KIND_{name} = {},\n", row.doc, needed.join(", "), row.code);
+        }
+        text += "}\n\n/// A parameter of a component.\n#[repr(C)]\npub enum cittert_field {\n";
+        for row in FIELDS {
+            text += &format!("    ///{}\n    CITTERT_{} = {},\n", row.doc, capitals(row.field), row.code);
+        }
+        text + "}\n"
+    }
+
+    #[test]
+    fn the_generated_codes_follow_the_tables() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/ffi/generated.rs");
+        if std::env::var_os("CITTERT_REGENERATE").is_some() {
+            std::fs::write(path, spelled_out()).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == spelled_out(), "{path} is stale: run make header");
+    }
+}

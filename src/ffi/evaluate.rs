@@ -7,8 +7,9 @@ use super::model::{cittert_model, walkers_of};
 use super::plan::cittert_plan;
 use super::pointer::{self, Growing, fill};
 use super::status::{cittert_status, guard};
-use super::storage::{Span, check_apart, cittert_storage};
+use super::storage::{Span, cittert_storage};
 use crate::error::{Result, require};
+use crate::model::check_apart;
 use crate::{Derivative, Field};
 
 /// One derivative of chi-squared to compute, and where to put it.
@@ -81,7 +82,7 @@ pub unsafe extern "C" fn cittert_sample(
     guard(|| unsafe {
         let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
         let out = Span::new::<2>("out", out, count, storage)?;
-        check_apart([out].into_iter(), model.arrays())?;
+        check_apart([out.bytes()].into_iter(), model.arrays().map(Span::bytes))?;
         plan.sample_into(&model.borrow()?, out.output()?)
     })
 }
@@ -101,7 +102,7 @@ pub unsafe extern "C" fn cittert_gradient(
     guard(|| unsafe {
         let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
         let asked = read_derivatives(derivatives, count)?;
-        check_apart(asked.iter().map(|&(.., out)| out), model.arrays())?;
+        check_apart(asked.iter().map(|(.., out)| out.bytes()), model.arrays().map(Span::bytes))?;
         let model = model.borrow()?;
         fill("chi2", chi2, walkers, &[(walkers_of(&model)?, "walker(s)")], move || {
             let borrowed =

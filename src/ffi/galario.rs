@@ -5,9 +5,10 @@ use std::ffi::{c_char, c_int, c_void};
 use super::codes;
 use super::pointer::{self, Growing};
 use super::status::{cittert_status, guard};
-use super::storage::{Span, check_apart, cittert_storage};
+use super::storage::{Span, cittert_storage};
 use crate::error::{Result, require};
 use crate::galario::{self, Brightness, Call, Observed, Profile};
+use crate::model::check_apart;
 use crate::{Device, Values};
 
 /// A profile on evenly spaced radii, and the square image that galario sweeps it over.
@@ -150,6 +151,7 @@ unsafe fn read_call<'a>(call: *const cittert_galario_call) -> Result<(Call<'a>, 
             offset: [given.dra, given.ddec],
             uv: arrays.uv(given.u, given.v, given.rows)?,
             exact: given.exact != 0,
+            interrupt: None,
             precision: codes::precision(given.precision)?,
             device: if given.device.is_null() {
                 Device::Cpu
@@ -168,7 +170,7 @@ pub unsafe extern "C" fn cittert_galario_sample(call: *const cittert_galario_cal
     guard(|| unsafe {
         let (call, arrays, rows) = read_call(call)?;
         let out = arrays.span::<2>("out", out, rows)?;
-        check_apart([out].into_iter(), arrays.borrowed.into_iter())?;
+        check_apart([out.bytes()].into_iter(), arrays.borrowed.into_iter().map(Span::bytes))?;
         call.sample(out.output()?)
     })
 }

@@ -9,6 +9,8 @@
 mod codes;
 mod evaluate;
 mod galario;
+#[allow(dead_code, reason = "cbindgen alone reads it")]
+mod generated;
 mod grid;
 mod library;
 mod model;

@@ -72,6 +72,11 @@ pub struct cittert_options {
     pub interrupt: Option<unsafe extern "C" fn(context: *mut c_void) -> c_int>,
     /// Passed to `interrupt` for as long as the plan lives.
     pub interrupt_context: *mut c_void,
+    /// Is told, on the calling thread, of each doubt about the plan or about the model of a call that succeeded, such
+    /// as an angle that looks to be in degrees. The text lasts until it returns. It must not throw or jump out.
+    pub warn: Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>,
+    /// Passed to `warn` for as long as the plan lives.
+    pub warn_context: *mut c_void,
 }
 
 /// What a plan chose.
@@ -192,6 +197,14 @@ impl cittert_options {
             let context = self.interrupt_context.expose_provenance();
             // SAFETY: the caller vouches for the callback and its context, on any thread that calls the plan.
             options = options.interrupt(move || unsafe { stop(std::ptr::with_exposed_provenance_mut(context)) } != 0);
+        }
+        if let Some(warn) = self.warn {
+            let context = self.warn_context.expose_provenance();
+            options = options.warnings(move |warning| {
+                let message = pointer::c_string(&warning.to_string());
+                // SAFETY: as above.
+                unsafe { warn(message.as_ptr(), std::ptr::with_exposed_provenance_mut(context)) }
+            });
         }
         Ok(options)
     }

@@ -106,15 +106,3 @@ impl Span {
         })
     }
 }
-
-/// Refuses outputs that share memory with each other or with an input: threads write them while others read.
-pub(super) fn check_apart(outputs: impl Iterator<Item = Span>, inputs: impl Iterator<Item = Span>) -> Result<()> {
-    let mut outputs: Vec<_> = outputs.map(Span::bytes).filter(|bytes| !bytes.is_empty()).collect();
-    outputs.sort_by_key(|bytes| bytes.start);
-    require!(outputs.windows(2).all(|pair| pair[0].end <= pair[1].start), "two derivatives' out arrays overlap");
-    for input in inputs.map(Span::bytes).filter(|bytes| !bytes.is_empty()) {
-        let next = outputs.get(outputs.partition_point(|output| output.end <= input.start));
-        require!(next.is_none_or(|output| output.start >= input.end), "out overlaps one of the model's arrays");
-    }
-    Ok(())
-}

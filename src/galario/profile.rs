@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{check_finite, check_positive, even_side, on_host};
-use crate::Values;
+use super::arguments::{check_finite, check_positive, even_side, on_host};
 use crate::error::{Result, invalid, require};
-use crate::model::Sweep;
+use crate::model::Values;
+use crate::numerics::Sweep;
 use crate::runtime::{Team, try_collect, try_filled};
 
 /// The fewest steps of a profile inside the central pixel.
@@ -32,7 +32,7 @@ impl Profile<'_> {
                 for (column, pixel) in pixels[..self.side].iter_mut().enumerate() {
                     *pixel = sweep.pixel(row as f64 - centre, column as f64 - centre);
                 }
-            });
+            })?;
             Ok(image)
         })
     }

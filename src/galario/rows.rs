@@ -3,14 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::on_host;
+use super::arguments::on_host;
 use crate::error::{Result, require};
-use crate::model::{Shape, Source, rotate};
-use crate::numerics::Baselines;
-use crate::plan::LONGEST_BASELINE;
+use crate::model::{ARCSEC, Shape, Source, Values, rotate};
+use crate::rows::{Columns, Fault, LONGEST_BASELINE, Row};
 use crate::runtime::simd::*;
-use crate::runtime::{Team, try_collect, try_with_capacity};
-use crate::{ARCSEC, Values};
+use crate::runtime::{Precision, Team, try_with_capacity};
 
 const ROWS_IN_TASK: usize = 1 << 15;
 
@@ -38,23 +36,19 @@ pub(super) fn baselines<'a>([u, v]: &'a [Values<'_>; 2]) -> Result<[Cow<'a, [f64
     Ok([on_host("u", u)?, with_length("v", v, "u", u.reals().len())?])
 }
 
-pub(super) fn check_baseline(row: usize, u: f64, v: f64) -> Result<()> {
-    for (name, value) in [("u", u), ("v", v)] {
-        require!(value.abs() <= LONGEST_BASELINE, "{name}[{row}] is {value:e}, which is no baseline in wavelengths");
+/// Whether the `index`th row, of this baseline and observation, counts. One that does is checked.
+pub(super) fn is_live(index: usize, [u, v]: [f64; 2], observed: Option<[f64; 3]>) -> Result<bool> {
+    let vis = observed.map(|[re, im, _]| [re, im]);
+    let row = Row { u, v, vis, weight: observed.map(|[.., weight]| weight), ..Row::default() };
+    let name = |fault: Fault| match fault.column {
+        "vis" => OBSERVED_NAMES[usize::from(vis.is_some_and(|[re, _]| re.is_finite()))],
+        "weights" => OBSERVED_NAMES[2],
+        column => column,
+    };
+    if row.is_live() {
+        row.check_for(Precision::Double).map_err(|fault| fault.at(name(fault), index))?;
     }
-    Ok(())
-}
-
-/// Whether a row counts. One that does is checked.
-pub(super) fn is_live(row: usize, observed @ [_, _, weight]: [f64; 3]) -> Result<bool> {
-    if weight == 0.0 {
-        return Ok(false);
-    }
-    for (name, value) in OBSERVED_NAMES.into_iter().zip(observed) {
-        require!(value.is_finite(), "{name}[{row}] is {value}; give the row weight 0 to leave it out");
-    }
-    require!(weight > 0.0, "vis_obs_w[{row}] is {weight}, but must not be negative");
-    Ok(true)
+    Ok(row.is_live())
 }
 
 /// A key that orders magnitudes, with NaN last. Unlike a maximum of floats, that of keys vectorises.
@@ -65,7 +59,7 @@ fn key(value: f64) -> i64 {
 
 /// The keys of the greatest squared length among all rows and among live ones, and 1 if an observation looks wrong.
 #[inline(always)]
-fn survey<T: Real>(rows: &Baselines<'_, T>, span: Range<usize>) -> [i64; 3] {
+fn survey<T: Real>(rows: &Columns<'_, T>, span: Range<usize>) -> [i64; 3] {
     let squares = rows.u[span.clone()].iter().zip(&rows.v[span.clone()]).map(|(u, v)| key(u * u + v * v));
     if rows.weight.is_empty() {
         let longest = squares.fold(0, i64::max);
@@ -87,18 +81,18 @@ pub(super) fn checked<'a, T: Real>(
     uv: &'a [Values<'_>; 2],
     observed: Option<&'a Observed<'_>>,
     source: &Source<'_>,
-) -> Result<(Baselines<'a, T>, f64)> {
+) -> Result<(Columns<'a, T>, f64)> {
     let [u, v] = baselines(uv)?;
     let len = u.len();
     require!(len <= u32::MAX as usize, "u has {len} rows, and a call takes at most {}", u32::MAX);
     let [re, im, weight] = observed.map(|observed| observed.arrays("u", len)).transpose()?.unwrap_or_default();
-    let rows = Baselines { u, v, re, im, weight, channel: Cow::default(), origin: Cow::default() };
+    let rows = Columns { u, v, re, im, weight, ..Columns::default() };
     let limit = match source.shape {
         Shape::Picture(picture) => (0.5 / picture.pixel_size).min(LONGEST_BASELINE),
         _ => LONGEST_BASELINE,
     };
     let spans = (0..len).step_by(ROWS_IN_TASK).map(|start| start..len.min(start + ROWS_IN_TASK));
-    let surveys = Team::new(None).map(spans, |span| with_simd!(_simd => survey(&rows, span)));
+    let surveys = Team::new(None).map(spans, |span| with_simd!(_simd => survey(&rows, span)))?;
     let [all, live, wrong] = [0, 1, 2].map(|index| surveys.iter().map(|survey| survey[index]).fold(0, i64::max));
     let longest = f64::from_bits(all as u64).sqrt();
     if longest <= limit && all == live && wrong == 0 { Ok((rows, longest)) } else { sift(rows, limit, source.pa) }
@@ -107,16 +101,16 @@ pub(super) fn checked<'a, T: Real>(
 /// Looks at each row, to name a wrong one or to drop those of weight 0.
 ///
 /// A grid is a square that reaches `limit` along each of the image's axes, so its corners hold longer baselines.
-fn sift<T: Real>(rows: Baselines<'_, T>, limit: f64, pa: f64) -> Result<(Baselines<'_, T>, f64)> {
+fn sift<T: Real>(rows: Columns<'_, T>, limit: f64, pa: f64) -> Result<(Columns<'_, T>, f64)> {
     let (mut live, mut square, mut outside) = (try_with_capacity(rows.len())?, 0f64, None);
     for (row, (&u, &v)) in rows.u.iter().zip(&*rows.v).enumerate() {
-        if rows.weight.is_empty() || is_live(row, [rows.re[row], rows.im[row], rows.weight[row]].map(Into::into))? {
-            check_baseline(row, u, v)?;
+        let observed = rows.weight.get(row).map(|&weight| [rows.re[row], rows.im[row], weight].map(Into::into));
+        if is_live(row, [u, v], observed)? {
             if rotate([u, v], -pa).iter().any(|along| along.abs() > limit * (1.0 + 1e-14)) {
                 outside.get_or_insert(row);
             }
             square = square.max(u * u + v * v);
-            live.push(row);
+            live.push(row as u32);
         }
     }
     // Rounded down, so that the printed size passes.
@@ -129,13 +123,5 @@ fn sift<T: Real>(rows: Baselines<'_, T>, limit: f64, pa: f64) -> Result<(Baselin
         enough / ARCSEC
     );
     let longest = square.sqrt().min(limit);
-    if live.len() == rows.len() {
-        return Ok((rows, longest));
-    }
-    fn pick<T: Copy>(values: &[T], live: &[usize]) -> Result<Cow<'static, [T]>> {
-        Ok(try_collect(live.iter().map(|&row| values[row]))?.into())
-    }
-    let (u, v) = (pick(&rows.u, &live)?, pick(&rows.v, &live)?);
-    let (re, im, weight) = (pick(&rows.re, &live)?, pick(&rows.im, &live)?, pick(&rows.weight, &live)?);
-    Ok((Baselines { u, v, re, im, weight, ..rows }, longest))
+    Ok((if live.len() == rows.len() { rows } else { rows.pick(&live)? }, longest))
 }

@@ -6,13 +6,12 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
-use super::rows::{Observed, baselines, check_baseline, is_live};
-use super::{check_finite, check_positive, even_side, on_host};
+use super::arguments::{check_finite, check_positive, even_side, on_host};
+use super::rows::{Observed, baselines, is_live};
 use crate::cpu::plain::{self, Place};
 use crate::error::{Result, require};
-use crate::model::{self, Reals};
+use crate::model::{self, Origin, Reals, Values};
 use crate::runtime::{Team, try_collect, try_filled, try_with_capacity};
-use crate::{Origin, Values};
 
 /// u and v in the frame of an image at this position angle.
 pub fn rotate(pa: f64, uv: &[Values<'_>; 2]) -> Result<[Vec<f64>; 2]> {
@@ -29,7 +28,7 @@ pub fn shift_phase([east, north]: [f64; 2], uv: &[Values<'_>; 2], vis: &Values<'
     require!(vis.len() == 2 * u.len(), "vis has length {}, but u has length {}", vis.len() / 2, u.len());
     let mut shifted = try_with_capacity(vis.len())?;
     for (row, &vis) in bytemuck::cast_slice::<_, Complex64>(&vis).iter().enumerate() {
-        check_baseline(row, u[row], v[row])?;
+        is_live(row, [u[row], v[row]], None)?;
         let vis = vis * Complex64::cis(TAU * (u[row] * east + v[row] * north).fract());
         shifted.extend([vis.re, vis.im]);
     }
@@ -42,7 +41,7 @@ pub fn reduce_chi2(observed: &Observed<'_>, vis: &Values<'_>) -> Result<f64> {
     let [re, im, weight] = observed.arrays::<f64>("vis", vis.len() / 2)?;
     let mut chi2 = 0.0;
     for (row, &vis) in bytemuck::cast_slice::<_, Complex64>(&vis).iter().enumerate() {
-        if is_live(row, [re[row], im[row], weight[row]])? {
+        if is_live(row, [0.0; 2], Some([re[row], im[row], weight[row]]))? {
             require!(vis.is_finite(), "vis[{row}] is {vis}");
             chi2 += weight[row] * (vis - Complex64::new(re[row], im[row])).norm_sqr();
         }
@@ -65,7 +64,7 @@ pub fn interpolate(
     let ([u, v], north) = (baselines(uv)?, if origin == Origin::Upper { 1.0 } else { -1.0 });
     let mut places = try_with_capacity(u.len())?;
     for (index, (&u, &v)) in u.iter().zip(&*v).enumerate() {
-        check_baseline(index, u, v)?;
+        is_live(index, [u, v], None)?;
         let sign = if u < 0.0 { -1.0 } else { 1.0 };
         let (row, column) = ((rows / 2) as f64 + north * sign * v / spacing, u.abs() / spacing);
         require!(

@@ -6,24 +6,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use num_complex::{Complex32, Complex64};
 
-/// The floating-point format of a plan's arithmetic, or of an array.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Precision {
-    /// 32 bits. A plan still reduces coordinates and phases, and sums χ², in double.
-    Single,
-    /// 64 bits.
-    #[default]
-    Double,
-}
-
-impl Precision {
-    pub(crate) fn bytes(self) -> usize {
-        match self {
-            Self::Single => 4,
-            Self::Double => 8,
-        }
-    }
-}
+use crate::error::{Result, require};
+use crate::runtime::Precision;
 
 /// Contiguous real numbers in the memory of a CUDA device.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,6 +31,10 @@ impl DeviceArray<'_> {
     /// uses, and stay valid while this value is in use.
     pub unsafe fn new(address: u64, len: usize, precision: Precision, ordinal: usize, stream: u64) -> Self {
         Self { address, len, precision, ordinal, stream, borrow: PhantomData }
+    }
+
+    pub(crate) fn addresses(self) -> Range<usize> {
+        self.address as usize..(self.address as usize).saturating_add(self.len.saturating_mul(self.precision.bytes()))
     }
 
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
@@ -180,4 +168,20 @@ impl<'a> From<DeviceArray<'a>> for Output<'a> {
     fn from(array: DeviceArray<'a>) -> Self {
         Self(Target::Device(array))
     }
+}
+
+/// Refuses outputs that share memory with each other or with an input: threads write them while others read.
+/// CUDA gives the host and the GPUs one address space.
+pub(crate) fn check_apart(
+    outputs: impl Iterator<Item = Range<usize>>,
+    inputs: impl Iterator<Item = Range<usize>>,
+) -> Result<()> {
+    let mut outputs: Vec<_> = outputs.filter(|addresses| !addresses.is_empty()).collect();
+    outputs.sort_by_key(|addresses| addresses.start);
+    require!(outputs.windows(2).all(|pair| pair[0].end <= pair[1].start), "two derivatives' out arrays overlap");
+    for input in inputs.filter(|addresses| !addresses.is_empty()) {
+        let next = outputs.get(outputs.partition_point(|output| output.end <= input.start));
+        require!(next.is_none_or(|output| output.start >= input.end), "out overlaps one of the model's arrays");
+    }
+    Ok(())
 }

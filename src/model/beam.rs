@@ -1,9 +1,16 @@
 //! The primary beam.
 
+use std::f64::consts::TAU;
+
+use super::array::Reals;
+use super::form::Form;
+use super::source::{Shape, Source};
 use crate::error::{Result, require};
 
+const SPEED_OF_LIGHT: f64 = 299_792_458.0;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Pattern {
+enum Pattern {
     Gaussian { fwhm: f64, reference_frequency: Option<f64> },
     Airy { diameter: f64 },
 }
@@ -14,7 +21,7 @@ pub(crate) enum Pattern {
 /// closed forms are attenuated at their centres: see [`Plan::beam_variation`](crate::Plan::beam_variation).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Beam {
-    pub(crate) pattern: Pattern,
+    pattern: Pattern,
     pub(crate) pointing: [f64; 2],
 }
 
@@ -36,8 +43,41 @@ impl Beam {
         Self { pointing: [dra, ddec], ..self }
     }
 
+    pub(crate) fn reference_frequency(&self) -> Option<f64> {
+        if let Pattern::Gaussian { reference_frequency, .. } = self.pattern { reference_frequency } else { None }
+    }
+
     pub(crate) fn scales_with_frequency(&self) -> bool {
         !matches!(self.pattern, Pattern::Gaussian { reference_frequency: None, .. })
+    }
+
+    /// The beam at `frequency`, as a function of the angle from its pointing.
+    pub(crate) fn form(&self, frequency: f64) -> Form {
+        match self.pattern {
+            Pattern::Gaussian { fwhm, reference_frequency } => {
+                let fwhm = fwhm * reference_frequency.map_or(1.0, |reference| reference / frequency);
+                Form::ring([0.0, (8.0 * 2f64.ln()).sqrt() / (TAU * fwhm)])
+            }
+            Pattern::Airy { diameter } => Form::airy(0.5 * diameter * frequency / SPEED_OF_LIGHT),
+        }
+    }
+
+    /// The beam at a place on the sky, then its derivatives as that place moves east and north.
+    pub(crate) fn response(&self, frequency: f64, place: [f64; 2]) -> [f64; 3] {
+        let form = self.form(frequency);
+        let [east, north] = [0, 1].map(|axis| place[axis] - self.pointing[axis]);
+        let angle = east.hypot(north);
+        let slope = if angle > 0.0 { form.slope(angle) / angle } else { 0.0 };
+        [form.value(angle), slope * east, slope * north]
+    }
+
+    /// The largest change of the beam across a source, as a fraction of its value at the source's centre.
+    pub(crate) fn variation(&self, frequency: f64, source: &Source<'_>) -> f64 {
+        let (form, radius) = (self.form(frequency), bulk_radius(&source.shape));
+        let centre = (source.offset[0] - self.pointing[0]).hypot(source.offset[1] - self.pointing[1]);
+        let across = (-4..=4).map(|step| form.value((centre + radius * f64::from(step) / 4.0).max(0.0)));
+        let reference = form.value(centre);
+        across.map(|value| (value - reference).abs()).fold(0.0, f64::max) / reference.max(f64::MIN_POSITIVE)
     }
 
     pub(crate) fn check(&self, has_frequency: bool) -> Result<()> {
@@ -72,5 +112,24 @@ impl Beam {
             "the beam scales with frequency, so the plan needs a frequency for each row"
         );
         Ok(())
+    }
+}
+
+/// The radius that holds 99% of the flux of a source that is attenuated at its centre; 0 for the others.
+fn bulk_radius(shape: &Shape<'_>) -> f64 {
+    match *shape {
+        Shape::Closed { form, .. } => form.radius_within(3.0),
+        Shape::Profile { radius, intensity: Reals::Double(intensity) } => {
+            let annuli = radius.windows(2).zip(intensity.windows(2));
+            let fluxes = annuli.map(|(r, i)| (r[0] * i[0].abs() + r[1] * i[1].abs()) * (r[1] - r[0]));
+            let mut left = 0.99 * fluxes.clone().sum::<f64>();
+            let inner = fluxes.take_while(|flux| {
+                left -= flux;
+                left > 0.0
+            });
+            radius[(inner.count() + 1).min(radius.len() - 1)]
+        }
+        Shape::Profile { radius, .. } => radius[radius.len() - 1],
+        Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) => 0.0,
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Add;
 
-use super::field::FIELDS;
-use super::{Field, Kind, Values};
+use super::field::{FIELDS, Field};
+use super::kind::Kind;
+use super::values::Values;
 use crate::error::{Result, invalid, require};
 
 /// Which way up an image is stored. East is always to the left.
@@ -151,7 +152,7 @@ impl<'a> Component<'a> {
 
     /// The fields that are set.
     pub(crate) fn fields(&self) -> impl Iterator<Item = (Field, &Values<'a>)> {
-        FIELDS.iter().zip(&self.values).filter_map(|((field, _), values)| Some((*field, values.as_ref()?)))
+        FIELDS.iter().zip(&self.values).filter_map(|(row, values)| Some((row.field, values.as_ref()?)))
     }
 
     /// How many numbers `field` has for each walker, set or not.
@@ -162,8 +163,8 @@ impl<'a> Component<'a> {
     /// The fields whose derivative exists. That of the spectral index needs a reference frequency.
     pub(crate) fn differentiable(&self) -> impl Iterator<Item = Field> {
         let has_spectrum = self.get(Field::SpectralIndex).is_some();
-        let fields = FIELDS.iter().map(|(field, _)| *field);
-        fields.filter(move |&field| self.kind.has_derivative(field) && (field != Field::SpectralIndex || has_spectrum))
+        let fields = self.kind.slots().filter(|slot| slot.route.is_some()).map(|slot| slot.field);
+        fields.filter(move |&field| field != Field::SpectralIndex || has_spectrum)
     }
 }
 

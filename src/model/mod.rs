@@ -3,22 +3,24 @@
 mod array;
 mod beam;
 mod component;
-mod field;
+pub(crate) mod field;
+mod form;
+pub(crate) mod kind;
+mod rule;
 mod sky;
 mod source;
+mod units;
 mod values;
 
-pub use array::{DeviceArray, Output, Precision};
-pub(crate) use array::{Reals, Target};
+pub use array::{DeviceArray, Output};
+pub(crate) use array::{Reals, Target, check_apart};
 pub use beam::Beam;
-pub(crate) use beam::Pattern;
 pub use component::{Component, Model, Origin};
-pub use field::{Field, Kind};
-pub(crate) use sky::{LONGEST_SIDE, Sky};
-pub(crate) use source::{Picture, Pixels, Scattered, Shape, Source, Sweep, rotate};
+pub use field::Field;
+pub(crate) use form::Form;
+pub use kind::Kind;
+pub(crate) use kind::Route;
+pub(crate) use sky::Sky;
+pub(crate) use source::{LONGEST_SIDE, Picture, Scattered, Shape, Source, check_sides, rotate};
+pub use units::{ARCSEC, DEG};
 pub use values::Values;
-
-/// One degree in radians.
-pub const DEG: f64 = std::f64::consts::PI / 180.0;
-/// One arcsecond in radians.
-pub const ARCSEC: f64 = DEG / 3600.0;

@@ -1,19 +1,25 @@
 //! Checks a model and resolves it into one source for each walker and component.
 
-use super::{Component, Field, Kind, Model, Picture, Pixels, Reals, Scattered, Shape, Source};
+use std::ops::Range;
+
+use super::array::Reals;
+use super::component::{Component, Model};
+use super::field::Field;
+use super::form::Sizes;
+use super::kind::{Family, Kind, Route, Slot};
+use super::rule::{Check, check_finite};
+use super::source::{Picture, Scattered, Shape, Source, check_sides};
 use crate::error::{Error, Result, invalid, require};
-use crate::runtime::try_with_capacity;
+use crate::runtime::{try_collect, try_with_capacity};
 
-/// The most pixels along either side of an image.
-pub(crate) const LONGEST_SIDE: usize = 1 << 16;
-
-/// A checked model. Only pixels and intensities are left to check: a transform carries any NaN in them to its
-/// result, which saves a pass over them.
+/// A checked model. Only pixels and intensities are left to check: see [`Check::ByResult`].
 pub(crate) struct Sky<'a> {
     pub batch: Option<usize>,
     pub components: usize,
     /// Walker after walker.
     pub sources: Vec<Source<'a>>,
+    /// The caller's number for the first walker.
+    first_walker: usize,
 }
 
 impl<'a> Sky<'a> {
@@ -21,7 +27,7 @@ impl<'a> Sky<'a> {
     pub fn resolve(model: &'a Model<'_>) -> Result<Self> {
         let (batch, components) = (model.batch()?, model.components.len());
         let sources = try_with_capacity(batch.unwrap_or(1).saturating_mul(components))?;
-        let mut sky = Self { batch, components, sources };
+        let mut sky = Self { batch, components, sources, first_walker: 0 };
         for (index, component) in model.components.iter().enumerate() {
             check_layout(component).map_err(|error| sky.blame(None, index, error))?;
         }
@@ -35,7 +41,18 @@ impl<'a> Sky<'a> {
     }
 
     pub fn single(source: Source<'a>) -> Self {
-        Self { batch: None, components: 1, sources: vec![source] }
+        Self { batch: None, components: 1, sources: vec![source], first_walker: 0 }
+    }
+
+    /// Some of the walkers, which errors still call by their numbers in the whole.
+    pub fn part(&self, walkers: Range<usize>) -> Result<Self> {
+        let sources = &self.sources[walkers.start * self.components..walkers.end * self.components];
+        Ok(Self {
+            batch: self.batch.map(|_| walkers.len()),
+            components: self.components,
+            sources: try_collect(sources.iter().copied())?,
+            first_walker: self.first_walker + walkers.start,
+        })
     }
 
     pub fn walkers(&self) -> usize {
@@ -51,10 +68,11 @@ impl<'a> Sky<'a> {
         if self.components > 1 {
             error = error.within(format_args!("component {component}"));
         }
-        match self.batch.and(walker) {
-            Some(walker) => error.within(format_args!("walker {walker}")),
-            None => error,
-        }
+        walker.into_iter().fold(error, |error, walker| self.blame_walker(walker, error))
+    }
+
+    pub fn blame_walker(&self, walker: usize, error: Error) -> Error {
+        if self.batch.is_some() { error.within(format_args!("walker {}", self.first_walker + walker)) } else { error }
     }
 
     /// Runs `check` on every source.
@@ -68,7 +86,7 @@ impl<'a> Sky<'a> {
     pub fn check_finite(&self, fetch: impl Fn(Reals<'_>) -> Result<Vec<f64>>) -> Result<()> {
         self.check(|source| match source.shape {
             Shape::Profile { intensity, .. } => check_finite(Field::Intensity, &fetch(intensity)?),
-            Shape::Picture(Picture { pixels: Pixels::Stored(pixels), shape: [rows, columns], frequency, .. }) => {
+            Shape::Picture(Picture { pixels, shape: [rows, columns], frequency, .. }) => {
                 for row in 0..pixels.len() / columns {
                     let values = fetch(pixels.slice(row * columns..(row + 1) * columns))?;
                     let Some(column) = values.iter().position(|value| !value.is_finite()) else { continue };
@@ -82,17 +100,10 @@ impl<'a> Sky<'a> {
     }
 }
 
-fn check_finite(field: Field, values: &[f64]) -> Result<()> {
-    match values.iter().position(|value| !value.is_finite()) {
-        Some(index) => Err(invalid!("{field}[{index}] is {}", values[index])),
-        None => Ok(()),
-    }
-}
-
 /// The checks that are the same for every walker: which fields are set, and how long they are.
 fn check_layout(component: &Component<'_>) -> Result<()> {
     let kind = component.kind();
-    for &field in kind.required() {
+    for &Slot { field, .. } in kind.required() {
         require!(component.get(field).is_some(), "{kind:?} needs its {field}");
     }
     let mut no_walkers = false;
@@ -114,13 +125,10 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
         require!(len(field) == len(other), "{field} has length {}, but {other} has length {}", len(field), len(other));
         Ok(())
     };
-    match kind {
-        Kind::Image | Kind::Cube => {
+    match kind.family() {
+        Family::Picture => {
             let ([rows, columns], planes) = (component.shape, len(Field::Frequency));
-            require!(
-                (1..=LONGEST_SIDE).contains(&rows) && (1..=LONGEST_SIDE).contains(&columns),
-                "pixels has {rows} rows and {columns} columns, but each must be from 1 to {LONGEST_SIDE}"
-            );
+            check_sides("pixels", component.shape)?;
             require!(planes > 0, "frequency is empty, but a cube needs at least one plane");
             let each =
                 if kind == Kind::Cube { format!(" for each of {planes} values of frequency") } else { String::new() };
@@ -131,7 +139,7 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
             );
             Ok(())
         }
-        Kind::Profile => {
+        Family::Profile => {
             require!(
                 len(Field::Radius) >= 2,
                 "radius has length {}, but a profile needs at least 2",
@@ -139,118 +147,81 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
             );
             same_length(Field::Intensity, Field::Radius)
         }
-        Kind::Points => same_length(Field::North, Field::East).and(same_length(Field::Flux, Field::East)),
-        _ => Ok(()),
+        Family::Points => same_length(Field::North, Field::East).and(same_length(Field::Flux, Field::East)),
+        Family::Point | Family::Closed(_) => Ok(()),
     }
 }
 
+/// One walker's values of one component.
 struct Walker<'a, 'b> {
     component: &'a Component<'b>,
     walker: usize,
 }
 
 impl<'a> Walker<'a, '_> {
+    /// A field that is not set reads as 0.
     fn reals(&self, field: Field) -> Reals<'a> {
         self.component.get(field).map_or(Reals::Double(&[0.0]), |values| values.of_walker(self.walker))
     }
 
-    fn doubles(&self, field: Field) -> &'a [f64] {
+    fn array(&self, field: Field) -> &'a [f64] {
         match self.reals(field) {
             Reals::Double(values) => values,
             _ => unreachable!("a plan converts {field} to doubles on the host"),
         }
     }
 
-    /// The array of `field`, after `check`. An array that the walkers share is checked for the first alone.
-    fn array(&self, field: Field, check: impl Fn(Field, &[f64]) -> Result<()>) -> Result<&'a [f64]> {
-        let values = self.doubles(field);
-        if self.walker == 0 || self.component.get(field).is_some_and(|values| values.batch.is_some()) {
-            check(field, values)?;
+    fn number(&self, field: Field) -> f64 {
+        self.array(field)[0]
+    }
+
+    /// Values that the walkers share are checked for the first alone.
+    fn check(&self, &Slot { field, axes, check, .. }: &Slot) -> Result<()> {
+        let is_new = self.component.get(field).is_some_and(|values| self.walker == 0 || values.batch.is_some());
+        let is_unused = field == Field::ReferenceFrequency && self.component.get(Field::SpectralIndex).is_none();
+        match axes {
+            _ if !is_new || is_unused || check == Check::ByResult => Ok(()),
+            0 => check.number(field, self.number(field)),
+            _ => check.array(field, self.array(field)),
         }
-        Ok(values)
-    }
-
-    fn number(&self, field: Field) -> Result<f64> {
-        let number = self.doubles(field)[0];
-        require!(number.is_finite(), "{field} is {number}");
-        Ok(number)
-    }
-
-    fn size(&self, field: Field) -> Result<f64> {
-        let number = self.number(field)?;
-        require!(number >= 0.0, "{field} is {number:e}, but must not be negative");
-        Ok(number)
-    }
-
-    fn positive(&self, field: Field) -> Result<f64> {
-        let number = self.number(field)?;
-        require!(number > 0.0, "{field} is {number:e}, but must be positive");
-        Ok(number)
     }
 
     fn source(&self) -> Result<Source<'a>> {
         use Field::*;
-        let spectrum = match self.component.get(SpectralIndex) {
-            Some(_) => Some((self.number(SpectralIndex)?, self.positive(ReferenceFrequency)?)),
-            None => None,
-        };
-        let offset = [self.number(Dra)?, self.number(Ddec)?];
-        Ok(Source { inc: self.number(Inc)?, pa: self.number(Pa)?, offset, spectrum, ..Source::centred(self.shape()?) })
-    }
-
-    fn shape(&self) -> Result<Shape<'a>> {
-        use Field::{East, Flux, Frequency, Intensity, North, PixelSize, Radius, Sigma};
-        Ok(match self.component.kind() {
-            kind @ (Kind::Image | Kind::Cube) => Shape::Picture(Picture {
-                pixels: Pixels::Stored(self.reals(Field::Pixels)),
-                shape: self.component.shape,
-                pixel_size: self.positive(PixelSize)?,
-                origin: self.component.origin,
-                frequency: (kind == Kind::Cube).then(|| self.array(Frequency, check_planes)).transpose()?,
-                bilinear: false,
-            }),
-            Kind::Profile => {
-                Shape::Profile { radius: self.array(Radius, check_radii)?, intensity: self.reals(Intensity) }
-            }
-            Kind::Point => Shape::Point { flux: self.number(Flux)? },
-            Kind::Disk => Shape::Disk { flux: self.number(Flux)?, radius: self.size(Radius)? },
-            Kind::Gaussian | Kind::Ring => {
-                Shape::Ring { flux: self.number(Flux)?, radius: self.size(Radius)?, sigma: self.size(Sigma)? }
-            }
-            Kind::Points => {
-                let (east, north) = (self.array(East, check_finite)?, self.array(North, check_finite)?);
-                let bounds = [east, north].map(|values| {
-                    let first = values.first().copied().unwrap_or(0.0);
-                    values.iter().fold([first; 2], |[least, most], &value| [least.min(value), most.max(value)])
-                });
-                Shape::Points(Scattered { east, north, flux: self.array(Flux, check_finite)?, bounds })
-            }
+        self.component.kind().slots().try_for_each(|slot| self.check(slot))?;
+        let has_spectrum = self.component.get(SpectralIndex).is_some();
+        Ok(Source {
+            shape: self.shape(),
+            inc: self.number(Inc),
+            pa: self.number(Pa),
+            offset: [self.number(Dra), self.number(Ddec)],
+            spectrum: has_spectrum.then(|| (self.number(SpectralIndex), self.number(ReferenceFrequency))),
         })
     }
-}
 
-fn check_radii(field: Field, radius: &[f64]) -> Result<()> {
-    // No early exit, so that this vectorises: it is on the path of every call.
-    let rising = radius.iter().zip(&radius[1..]).fold(true, |rising, (inner, outer)| rising & (inner < outer));
-    if rising && radius[0] >= 0.0 && radius[radius.len() - 1].is_finite() {
-        return Ok(());
+    fn shape(&self) -> Shape<'a> {
+        use Field::*;
+        let kind = self.component.kind();
+        match kind.family() {
+            Family::Picture => Shape::Picture(Picture {
+                pixels: self.reals(Pixels),
+                shape: self.component.shape,
+                pixel_size: self.number(PixelSize),
+                origin: self.component.origin,
+                frequency: kind.has(Frequency).then(|| self.array(Frequency)),
+            }),
+            Family::Profile => Shape::Profile { radius: self.array(Radius), intensity: self.reals(Intensity) },
+            Family::Point => Shape::Point { flux: self.number(Flux) },
+            Family::Points => Shape::Points(Scattered::new(self.array(East), self.array(North), self.array(Flux))),
+            Family::Closed(form) => {
+                let mut sizes = Sizes::default();
+                for slot in kind.required() {
+                    if let Some(Route::Size(index)) = slot.route {
+                        sizes[index] = self.number(slot.field);
+                    }
+                }
+                Shape::Closed { kind, flux: self.number(Flux), form: form(sizes) }
+            }
+        }
     }
-    check_finite(field, radius)?;
-    require!(radius[0] >= 0.0, "radius[0] is {:e}, but must not be negative", radius[0]);
-    let index = 1 + radius.windows(2).take_while(|pair| pair[0] < pair[1]).count();
-    Err(invalid!("radius must increase, but radius[{index}] is {:e} after {:e}", radius[index], radius[index - 1]))
-}
-
-fn check_planes(field: Field, frequency: &[f64]) -> Result<()> {
-    check_finite(field, frequency)?;
-    let direction = (frequency[frequency.len() - 1] - frequency[0]).signum();
-    for (index, &plane) in frequency.iter().enumerate() {
-        require!(plane > 0.0, "frequency[{index}] is {plane}, but must be positive");
-        require!(
-            index == 0 || (plane - frequency[index - 1]) * direction > 0.0,
-            "frequency must rise or fall from plane to plane, but frequency[{index}] is {plane} after {}",
-            frequency[index - 1]
-        );
-    }
-    Ok(())
 }

@@ -1,6 +1,11 @@
 //! One component of one walker, with every field resolved to plain numbers.
 
-use super::{ARCSEC, Field, Origin, Reals};
+use super::array::Reals;
+use super::component::Origin;
+use super::field::Field;
+use super::form::Form;
+use super::kind::{Kind, Route};
+use super::units::ARCSEC;
 use crate::error::{Result, invalid, require};
 
 /// The largest radius or width, in fringes of the longest baseline. A profile's cost grows as its square.
@@ -8,56 +13,27 @@ const MOST_FRINGES_IN_SIZE: f64 = 1e4;
 /// The largest offset, in fringes of the longest baseline.
 const MOST_FRINGES_IN_OFFSET: f64 = 1e5;
 
-/// galario's rendering of an evenly spaced profile onto a square image.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Sweep<'a> {
-    /// Jy/pixel at the radii `first_radius + k * radius_step`, which are in pixels.
-    pub values: &'a [f64],
-    pub first_radius: f64,
-    pub radius_step: f64,
-    pub cos_inc: f64,
-    /// Jy in the central pixel.
-    pub centre: f64,
-}
+/// The most pixels along either side of an image.
+pub(crate) const LONGEST_SIDE: usize = 1 << 16;
 
-impl Sweep<'_> {
-    /// The pixel this many rows and columns from the centre.
-    #[inline(always)]
-    pub fn pixel(&self, rows: f64, columns: f64) -> f64 {
-        if rows == 0.0 && columns == 0.0 {
-            return self.centre;
-        }
-        let deprojected = columns / self.cos_inc;
-        let position = ((deprojected * deprojected + rows * rows).sqrt() - self.first_radius) / self.radius_step;
-        let below = position.max(0.0) as usize;
-        match self.values.get(below..below.saturating_add(2)) {
-            Some(&[inner, outer]) => inner + (position - below as f64) * (outer - inner),
-            _ => 0.0,
-        }
-    }
-
-    /// The radius, in pixels, from which every pixel is zero.
-    pub fn outer_radius(&self) -> f64 {
-        self.first_radius + self.radius_step * (self.values.len() as f64 - 1.0)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Pixels<'a> {
-    Stored(Reals<'a>),
-    Swept(Sweep<'a>),
+/// Checks the rows and columns of the image that the argument `name` holds or describes.
+pub(crate) fn check_sides(name: &str, [rows, columns]: [usize; 2]) -> Result<()> {
+    let fault = if rows.max(columns) > LONGEST_SIDE { "which is past the limit:" } else { "but" };
+    require!(
+        (1..=LONGEST_SIDE).contains(&rows) && (1..=LONGEST_SIDE).contains(&columns),
+        "{name} has {rows} rows and {columns} columns, {fault} each must be from 1 to {LONGEST_SIDE}"
+    );
+    Ok(())
 }
 
 /// An image, or a cube when it has frequencies.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Picture<'a> {
-    pub pixels: Pixels<'a>,
+    pub pixels: Reals<'a>,
     pub shape: [usize; 2],
     pub pixel_size: f64,
     pub origin: Origin,
     pub frequency: Option<&'a [f64]>,
-    /// Sample as galario does, with no promise of accuracy.
-    pub bilinear: bool,
 }
 
 impl Picture<'_> {
@@ -86,26 +62,27 @@ pub(crate) struct Scattered<'a> {
     pub bounds: [[f64; 2]; 2],
 }
 
+impl<'a> Scattered<'a> {
+    pub fn new(east: &'a [f64], north: &'a [f64], flux: &'a [f64]) -> Self {
+        let bounds = [east, north].map(|values| {
+            let first = values.first().copied().unwrap_or(0.0);
+            values.iter().fold([first; 2], |[least, most], &value| [least.min(value), most.max(value)])
+        });
+        Self { east, north, flux, bounds }
+    }
+
+    /// East and north of a point, in the component's frame.
+    pub fn position(&self, point: usize) -> [f64; 2] {
+        [self.east[point], self.north[point]]
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Shape<'a> {
     Picture(Picture<'a>),
-    Profile {
-        radius: &'a [f64],
-        intensity: Reals<'a>,
-    },
-    Point {
-        flux: f64,
-    },
-    Disk {
-        flux: f64,
-        radius: f64,
-    },
-    /// A Gaussian is a ring of radius 0.
-    Ring {
-        flux: f64,
-        radius: f64,
-        sigma: f64,
-    },
+    Profile { radius: &'a [f64], intensity: Reals<'a> },
+    Point { flux: f64 },
+    Closed { kind: Kind, flux: f64, form: Form },
     Points(Scattered<'a>),
 }
 
@@ -117,8 +94,6 @@ pub(crate) struct Source<'a> {
     pub offset: [f64; 2],
     /// The spectral index and its reference frequency.
     pub spectrum: Option<(f64, f64)>,
-    /// Whether the plan's beam attenuates it.
-    pub attenuated: bool,
 }
 
 /// Turns a position in a component's frame, `[east, north]`, by the position angle onto the sky.
@@ -130,7 +105,18 @@ pub(crate) fn rotate([east, north]: [f64; 2], pa: f64) -> [f64; 2] {
 impl<'a> Source<'a> {
     /// A source at the phase centre, face-on and not turned.
     pub fn centred(shape: Shape<'a>) -> Self {
-        Self { shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None, attenuated: true }
+        Self { shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None }
+    }
+
+    /// Where a position in its own frame lies on the sky.
+    pub fn on_sky(&self, position: [f64; 2]) -> [f64; 2] {
+        let [east, north] = rotate(position, self.pa);
+        [east + self.offset[0], north + self.offset[1]]
+    }
+
+    /// Where a place on the sky lies in its own frame.
+    pub fn in_frame(&self, [east, north]: [f64; 2]) -> [f64; 2] {
+        rotate([east - self.offset[0], north - self.offset[1]], -self.pa)
     }
 
     /// The angles that bound the cost of a call, each with the most fringes it may span.
@@ -140,8 +126,10 @@ impl<'a> Source<'a> {
         let own = match self.shape {
             Shape::Picture(_) | Shape::Point { .. } => [None, None],
             Shape::Profile { radius, .. } => [size(Field::Radius, radius[radius.len() - 1]), None],
-            Shape::Disk { radius, .. } => [size(Field::Radius, radius), None],
-            Shape::Ring { radius, sigma, .. } => [size(Field::Radius, radius), size(Field::Sigma, sigma)],
+            Shape::Closed { kind, form, .. } => std::array::from_fn(|index| {
+                let slot = kind.required().iter().find(|slot| slot.route == Some(Route::Size(index)))?;
+                size(slot.field, form.sizes[index])
+            }),
             Shape::Points(Scattered { bounds: [east, north], .. }) => {
                 [offset(Field::East, east[1].max(-east[0])), offset(Field::North, north[1].max(-north[0]))]
             }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{DeviceArray, Reals};
+use super::array::{DeviceArray, Reals};
 
 #[derive(Clone, Debug)]
 enum Storage<'a> {
@@ -12,7 +12,7 @@ enum Storage<'a> {
     Device(DeviceArray<'a>),
 }
 
-/// The value of a [`Field`](super::Field): made from an `f64`, a slice of `f64` or `f32`, a `Vec<f64>` or a
+/// The value of a [`Field`](crate::Field): made from an `f64`, a slice of `f64` or `f32`, a `Vec<f64>` or a
 /// [`DeviceArray`].
 ///
 /// An array given for a field that holds one number is a batch, with one number for each walker. An array for a

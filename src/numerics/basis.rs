@@ -1,7 +1,7 @@
 //! Two descriptions of a band-limited function of radius, and the matrices between them.
 //!
 //! The coarse one holds [`NODES`] Chebyshev values in each wide *panel*, close to the fewest possible. The fine
-//! one, which is quick to evaluate, holds a polynomial of [`TERMS`] terms in each narrow *interval*.
+//! one, which is quick to evaluate, holds a polynomial of [`COEFFICIENTS`] coefficients in each narrow *interval*.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::runtime::Cache;
 use crate::runtime::simd::*;
 
 pub(crate) const NODES: usize = 32;
-pub(crate) const TERMS: usize = 8;
+pub(crate) const COEFFICIENTS: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct Basis {
@@ -56,18 +56,19 @@ impl Basis {
         let half_phases = (1..).map(|step| 0.25 * f64::from(step));
         let half_phase =
             half_phases.take_while(|&theta| chebyshev::wave_error(NODES, theta) <= error).last().unwrap_or(1.0);
-        let mut counts = (1..).map(|step| step * NODES / TERMS);
-        let intervals_per_panel =
-            counts.find(|&count| chebyshev::wave_error(TERMS, half_phase / count as f64) <= error).expect("endless");
+        let mut counts = (1..).map(|step| step * NODES / COEFFICIENTS);
+        let intervals_per_panel = counts
+            .find(|&count| chebyshev::wave_error(COEFFICIENTS, half_phase / count as f64) <= error)
+            .expect("endless");
         let nodes = std::array::from_fn(|node| 0.5 + chebyshev::node(node, NODES));
-        let mut coarsen = vec![[0.0; NODES]; intervals_per_panel * TERMS];
+        let mut coarsen = vec![[0.0; NODES]; intervals_per_panel * COEFFICIENTS];
         let mut refine = coarsen.clone();
         for (interval, node) in
             (0..intervals_per_panel).flat_map(|interval| (0..NODES).map(move |node| (interval, node)))
         {
             let position = |t: f64| (interval as f64 + 0.5 + t) / intervals_per_panel as f64;
-            let fitted = chebyshev::fit(TERMS, |t| chebyshev::cardinal(&nodes, node, position(t)));
-            for (index, coefficient) in (interval * TERMS..).zip(fitted) {
+            let fitted = chebyshev::fit(COEFFICIENTS, |t| chebyshev::cardinal(&nodes, node, position(t)));
+            for (index, coefficient) in (interval * COEFFICIENTS..).zip(fitted) {
                 coarsen[index][node] = coefficient;
                 refine[index / NODES * NODES + node][index % NODES] = coefficient;
             }
@@ -81,7 +82,7 @@ impl Basis {
 
     /// The number of coefficients, or moments, in a panel.
     pub fn panel_len(&self) -> usize {
-        self.intervals_per_panel * TERMS
+        self.intervals_per_panel * COEFFICIENTS
     }
 
     /// The position of every node of `panels` panels, in panel widths.

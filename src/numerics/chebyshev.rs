@@ -16,20 +16,20 @@ pub(super) fn cardinal(nodes: &[f64], index: usize, t: f64) -> f64 {
     others.map(|(_, other)| (t - other) / (nodes[index] - other)).product()
 }
 
-/// The coefficients of 1, t, t², ... of the polynomial that equals `function` at `terms` nodes.
-pub(super) fn fit(terms: usize, function: impl Fn(f64) -> f64) -> Vec<f64> {
-    let values: Vec<f64> = (0..terms).map(|index| function(-node(index, terms))).collect();
-    let mut coefficients = vec![0.0; terms];
+/// The coefficients of 1, t, t², ... of the polynomial that equals `function` at `count` nodes.
+pub(super) fn fit(count: usize, function: impl Fn(f64) -> f64) -> Vec<f64> {
+    let values: Vec<f64> = (0..count).map(|index| function(-node(index, count))).collect();
+    let mut coefficients = vec![0.0; count];
     // The powers of t in T(order − 1, 2t) and T(order, 2t); T(−1) is T(1).
-    let (mut previous, mut current) = (vec![0.0; terms + 1], vec![0.0; terms + 1]);
+    let (mut previous, mut current) = (vec![0.0; count + 1], vec![0.0; count + 1]);
     (previous[1], current[0]) = (2.0, 1.0);
-    for order in 0..terms {
+    for order in 0..count {
         // Reducing the angle in whole numbers keeps the high orders accurate.
-        let cosine = |index: usize| (PI * (order * (2 * index + 1) % (4 * terms)) as f64 / (2 * terms) as f64).cos();
+        let cosine = |index: usize| (PI * (order * (2 * index + 1) % (4 * count)) as f64 / (2 * count) as f64).cos();
         let projection: f64 = values.iter().enumerate().map(|(index, value)| value * cosine(index)).sum();
-        let weight = projection * if order == 0 { 1.0 } else { 2.0 } / terms as f64;
+        let weight = projection * if order == 0 { 1.0 } else { 2.0 } / count as f64;
         coefficients.iter_mut().zip(&current).for_each(|(coefficient, power)| *coefficient += weight * power);
-        for power in 0..=terms {
+        for power in 0..=count {
             previous[power] = if power == 0 { 0.0 } else { 4.0 * current[power - 1] } - previous[power];
         }
         std::mem::swap(&mut previous, &mut current);

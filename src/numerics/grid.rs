@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{WIDEST, WIDEST_IN_SINGLE, Window};
+use super::window::{WIDEST, WIDEST_IN_SINGLE, Window};
 use crate::error::Result;
-use crate::model::Precision;
-use crate::runtime::Cache;
+use crate::runtime::{Cache, Precision};
 
 const OVERSAMPLINGS: [f64; 7] = [1.25, 1.375, 1.5, 1.75, 2.0, 2.5, 3.0];
 /// The longest baseline is rounded up to this fraction of a cycle a pixel, so that a pixel size that changes
@@ -34,15 +33,15 @@ pub(crate) struct GridLayout {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Request {
+enum LayoutKey {
     Accurate { shape: [usize; 2], reach: f64, points: usize, tolerance: f64, precision: Precision },
     Bilinear { shape: [usize; 2], reach: f64, fft: [usize; 2] },
 }
 
-static LAYOUTS: Cache<Request, GridLayout> = Cache::new(64);
+static LAYOUTS: Cache<LayoutKey, GridLayout> = Cache::new(64);
 
 /// The least length from `least` up that the FFT libraries transform quickly.
-fn fast_length(least: usize) -> usize {
+pub(crate) fn fast_length(least: usize) -> usize {
     let odd_parts = [1, 3, 5, 9, 15, 27, 45];
     odd_parts.map(|odd| odd * least.div_ceil(odd).next_power_of_two().max(16)).into_iter().min().expect("not empty")
 }
@@ -69,7 +68,7 @@ impl GridLayout {
         precision: Precision,
     ) -> Result<Arc<Self>> {
         let reach = round_up(reach);
-        LAYOUTS.get(Request::Accurate { shape, reach, points, tolerance, precision }, 1, || {
+        LAYOUTS.get(LayoutKey::Accurate { shape, reach, points, tolerance, precision }, 1, || {
             let widest = if precision == Precision::Single { WIDEST_IN_SINGLE } else { WIDEST };
             let lengths =
                 |oversampling: f64| shape.map(|side| fast_length((side as f64 * oversampling).ceil() as usize));
@@ -106,7 +105,7 @@ impl GridLayout {
     /// galario's layout: a plain FFT of these lengths, around an image no larger.
     pub fn bilinear(shape: [usize; 2], fft: [usize; 2], reach: f64) -> Result<Arc<Self>> {
         let reach = round_up(reach);
-        LAYOUTS.get(Request::Bilinear { shape, reach, fft }, 1, || {
+        LAYOUTS.get(LayoutKey::Bilinear { shape, reach, fft }, 1, || {
             Ok(Self { correction: shape.map(|side| vec![1.0; side]), ..Self::outline(shape, fft, reach, 2) })
         })
     }

@@ -8,7 +8,7 @@
 use std::f64::consts::{FRAC_2_PI, TAU};
 use std::sync::Arc;
 
-use super::basis::{Basis, NODES, TERMS, combine};
+use super::basis::{Basis, COEFFICIENTS, NODES, combine};
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Cache, Team, try_filled};
@@ -115,7 +115,7 @@ impl Hankel {
         let rows = panels * NODES;
         let make = || {
             let mut matrix = try_filled([0.0; NODES], panels * rows)?;
-            team.map(matrix.chunks_mut(rows).enumerate(), |(panel, rows)| fill_rows(&basis, panels, panel, rows));
+            team.map(matrix.chunks_mut(rows).enumerate(), |(panel, rows)| fill_rows(&basis, panels, panel, rows))?;
             Ok(matrix)
         };
         let stored =
@@ -133,9 +133,9 @@ impl Hankel {
     }
 
     /// From moments on one side of the transform to polynomial coefficients on the other.
-    fn apply<T: Real>(&self, moments: &[f64], team: Team, coefficients: &mut [T]) {
+    fn apply<T: Real>(&self, moments: &[f64], team: Team, coefficients: &mut [T]) -> Result<()> {
         let masses = self.basis.coarsen(moments);
-        let team = if self.panels < FEWEST_SHARED_PANELS { Team::ALONE } else { team };
+        let team = if self.panels < FEWEST_SHARED_PANELS { team.alone() } else { team };
         let values = team.map_with(&mut vec![Vec::new(); team.threads], 0..self.panels, |scratch, panel| {
             let rows = match &self.matrix {
                 Some(matrix) => &matrix[panel * masses.len()..][..masses.len()],
@@ -146,8 +146,9 @@ impl Hankel {
                 }
             };
             with_simd!(simd => combine(simd, rows, &masses))
-        });
+        })?;
         self.basis.refine(values.as_flattened(), coefficients);
+        Ok(())
     }
 
     /// The segments that overlap each interval, for the intervals that the profile reaches.
@@ -178,11 +179,17 @@ impl Hankel {
     }
 
     /// Writes the coefficients of ∫ I(r) J₀(2πqr) r dr, for q from 0 to the longest baseline.
-    pub fn forward<T: Real>(&self, radius: &[f64], intensity: &[f64], team: Team, coefficients: &mut [T]) {
-        let mut moments = vec![[0.0; TERMS]; self.intervals()];
+    pub fn forward<T: Real>(
+        &self,
+        radius: &[f64],
+        intensity: &[f64],
+        team: Team,
+        coefficients: &mut [T],
+    ) -> Result<()> {
+        let mut moments = vec![[0.0; COEFFICIENTS]; self.intervals()];
         with_simd!(simd => {
             for (interval, overlap) in self.overlaps(radius) {
-                let mut sums = [splat(simd, 0f64); TERMS];
+                let mut sums = [splat(simd, 0f64); COEFFICIENTS];
                 for first in overlap.step_by(lanes::<_, f64>(simd)) {
                     let segments = self.segments(simd, radius, interval, first);
                     let inner = load_padded(simd, intensity, first);
@@ -197,14 +204,14 @@ impl Hankel {
                 }
             }
         });
-        self.apply(moments.as_flattened(), team, coefficients);
+        self.apply(moments.as_flattened(), team, coefficients)
     }
 
     /// The adjoint of [`Hankel::forward`]: from derivatives by each coefficient to those by each intensity.
     pub fn adjoint(&self, radius: &[f64], moments: &[f64], team: Team) -> Result<Vec<f64>> {
         const MOST_LANES: usize = 8;
-        let mut coefficients = vec![[0.0; TERMS]; self.intervals()];
-        self.apply(moments, team, coefficients.as_flattened_mut());
+        let mut coefficients = vec![[0.0; COEFFICIENTS]; self.intervals()];
+        self.apply(moments, team, coefficients.as_flattened_mut())?;
         let mut derivatives = try_filled(0.0, radius.len() + MOST_LANES)?;
         with_simd!(simd => {
             for (interval, overlap) in self.overlaps(radius) {
@@ -213,7 +220,7 @@ impl Hankel {
                     let [mut whole, mut outer] = [splat(simd, 0f64); 2];
                     for node in GAUSS {
                         let [weight, along, t] = segments.node(node);
-                        let value = weight * polynomial(t, TERMS, |power| splat(simd, coefficients[interval][power]));
+                        let value = weight * polynomial(t, COEFFICIENTS, |power| splat(simd, coefficients[interval][power]));
                         whole += value;
                         outer = value.mul_add(along, outer);
                     }

@@ -1,25 +1,26 @@
 //! The sizes, windows and coefficients that both devices compute with, and the work they are handed.
 
-mod baselines;
 mod basis;
 mod chebyshev;
-mod form;
 mod grid;
 mod hankel;
+mod image;
 mod radial;
 mod raster;
+mod sink;
 mod step;
+mod sweep;
+mod term;
 mod window;
 
-pub(crate) use baselines::{Baselines, Coverage};
-pub(crate) use basis::{Basis, NODES, TERMS};
-pub(crate) use form::{Form, beam_form, beam_response, beam_variation};
-pub(crate) use grid::GridLayout;
+pub(crate) use basis::{COEFFICIENTS, NODES};
+pub(crate) use grid::{GridLayout, fast_length};
 pub(crate) use hankel::{GAUSS, Hankel};
-pub(crate) use radial::{Radial, RadialContent};
+pub(crate) use image::{Cloud, Grid, GridAdjoint, GridBeam, GridContent, Pixels};
+pub(crate) use radial::{Radial, RadialContent, share_out};
 pub(crate) use raster::Raster;
-pub(crate) use step::{
-    Adjoint, Backend, Budget, ChannelEntry, Grid, GridAdjoint, GridBeam, GridPixels, MOST_PLAIN_TERMS, SUMS, Samples,
-    Session, Sink, Step, Term, TermKind, sum,
-};
-pub(crate) use window::{MOST_TERMS, WIDEST, WIDEST_IN_SINGLE, Window};
+pub(crate) use sink::Sink;
+pub(crate) use step::{Adjoint, Step};
+pub(crate) use sweep::Sweep;
+pub(crate) use term::{GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, sum};
+pub(crate) use window::{MOST_TAP_COEFFICIENTS, WIDEST, WIDEST_IN_SINGLE, Window};

@@ -3,9 +3,11 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use super::{Basis, Form, Hankel, NODES, Sink, TERMS};
+use super::basis::{Basis, COEFFICIENTS, NODES};
+use super::hankel::Hankel;
+use super::sink::Sink;
 use crate::error::Result;
-use crate::model::Reals;
+use crate::model::{Form, Reals};
 use crate::runtime::Team;
 use crate::runtime::simd::Real;
 
@@ -62,7 +64,7 @@ impl<'a> Radial<'a> {
 
     /// The coefficients that this table takes among a step's.
     pub fn range(&self) -> std::ops::Range<usize> {
-        self.offset * TERMS..(self.offset + self.intervals()) * TERMS
+        self.offset * COEFFICIENTS..(self.offset + self.intervals()) * COEFFICIENTS
     }
 
     /// Intervals for each unit of the argument.
@@ -100,23 +102,24 @@ impl<'a> Radial<'a> {
     }
 
     /// Computes the table on the host. A profile's intensities must be in host memory.
-    pub fn fill<T: Real>(&self, team: Team, table: &mut [T]) {
-        let (coefficients, zeros) = table.split_at_mut(table.len() - TERMS);
+    pub fn fill<T: Real>(&self, team: Team, table: &mut [T]) -> Result<()> {
+        let (coefficients, zeros) = table.split_at_mut(table.len() - COEFFICIENTS);
         zeros.fill(T::ZERO);
         match &self.content {
             RadialContent::Profile { hankel, radius, intensity: Reals::Double(intensity) } => {
-                hankel.forward(radius, intensity, team, coefficients);
+                hankel.forward(radius, intensity, team, coefficients)
             }
             RadialContent::Profile { .. } => unreachable!("intensities reach the host as doubles"),
             RadialContent::Form(form) => {
                 self.basis.refine(&self.arguments().map(|q| form.value(q)).collect::<Vec<_>>(), coefficients);
+                Ok(())
             }
         }
     }
 
-    /// From the derivatives by each coefficient to those by a profile's intensities, or by a form's radius and σ.
+    /// From the derivatives by each coefficient to those by a profile's intensities, or by a form's sizes.
     pub fn pull_back(&self, moments: &[f64], team: Team) -> Result<Vec<f64>> {
-        let moments = &moments[..moments.len() - TERMS];
+        let moments = &moments[..moments.len() - COEFFICIENTS];
         match &self.content {
             RadialContent::Profile { hankel, radius, .. } => hankel.adjoint(radius, moments, team),
             RadialContent::Form(form) => {
@@ -126,4 +129,17 @@ impl<'a> Radial<'a> {
             }
         }
     }
+}
+
+/// Runs `work` on each table: side by side, or in turn on the whole team when one may take long.
+pub(crate) fn share_out<I: Send, R: Send>(
+    team: Team,
+    tasks: Vec<(&Radial<'_>, I)>,
+    work: impl Fn(&Radial<'_>, I, Team) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let is_long = |radial: &Radial<'_>| matches!(&radial.content, RadialContent::Profile { hankel, .. } if hankel.matrix.is_none());
+    if tasks.len() == 1 || tasks.iter().any(|(radial, _)| is_long(radial)) {
+        return tasks.into_iter().map(|(radial, task)| team.check().and_then(|()| work(radial, task, team))).collect();
+    }
+    team.map(tasks, |(radial, task)| work(radial, task, team.alone()))?.into_iter().collect()
 }

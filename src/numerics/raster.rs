@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::Window;
+use super::window::Window;
 use crate::error::Result;
 use crate::model::{LONGEST_SIDE, Scattered};
 
@@ -16,6 +16,8 @@ pub(crate) struct Raster {
     /// East and north of the central pixel, in the points' own frame.
     pub centre: [f64; 2],
     pub window: Arc<Window>,
+    /// Whether so many points could fall on one pixel that their sum must carry its rounding error along.
+    pub compensated: bool,
 }
 
 impl Raster {
@@ -34,7 +36,15 @@ impl Raster {
             needed.next_multiple_of(1 << (needed.ilog2() - 2))
         });
         let centre = points.bounds.map(|[least, most]| 0.5 * (least + most));
-        Ok((rows.max(columns) <= LONGEST_SIDE).then_some(Self { shape: [rows, columns], pixel_size, centre, window }))
+        // Equal addends can all round the same way.
+        let compensated = points.flux.len() as f64 * f64::EPSILON > tolerance / 20.0;
+        let raster = Self { shape: [rows, columns], pixel_size, centre, window, compensated };
+        Ok((rows.max(columns) <= LONGEST_SIDE).then_some(raster))
+    }
+
+    /// What spreading the points takes.
+    pub fn bytes(&self) -> usize {
+        8 * self.shape[0] * self.shape[1] * (1 + usize::from(self.compensated))
     }
 
     /// What is left of `tolerance` for the image, whose errors the window can magnify.

@@ -3,166 +3,40 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::NoUninit;
-
-use super::{Baselines, GridLayout, Radial, RadialContent, Window};
+use super::image::{Grid, GridAdjoint, Pixels};
+use super::radial::{Radial, RadialContent, share_out};
+use super::sink::Sink;
+use super::term::{GroupEntry, SUMS, Term, TermKind};
+use super::window::Window;
 use crate::error::Result;
-use crate::model::{DeviceArray, Output, Pixels, Reals, Target};
+use crate::model::{DeviceArray, Reals, Target};
+use crate::runtime::Team;
 use crate::runtime::simd::Real;
-use crate::runtime::{Team, try_filled};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit)]
-#[repr(u32)]
-pub(crate) enum TermKind {
-    /// The constant 1.
-    #[default]
-    Point,
-    /// A radial table at the length of (x, y).
-    Radial,
-    /// A grid through its window.
-    Grid,
-    /// A grid, by galario's interpolation of amplitude and phase.
-    Bilinear,
-}
-
-/// One addend of a model's visibility: `gain × table(x, y) × exp(2πi (u, v) · shift)`.
-///
-/// `kernels/common.cuh` declares the same struct.
-#[derive(Clone, Copy, Debug, Default, NoUninit)]
-#[repr(C)]
-pub(crate) struct Term {
-    /// x = map[0] u + map[1] v and y = map[2] u + map[3] v, in intervals or cells.
-    pub map: [f64; 4],
-    pub shift: [f64; 2],
-    pub gain: f64,
-    /// See [`Radial::limit`].
-    pub limit: f64,
-    /// Where the table starts, in intervals or cells.
-    pub offset: u64,
-    /// The index of the [`ChannelEntry`] for the step's first channel, or −1 when all rows are treated alike.
-    pub channels: i64,
-    pub kind: TermKind,
-    pub width: u32,
-    /// An index into [`Step::windows`].
-    pub window: u32,
-    pub stride: u32,
-    pub half_height: u32,
-    /// Whether a gradient needs the derivatives by this term's table.
-    pub has_adjoint: u32,
-}
-
-/// How a term differs at one frequency.
-#[derive(Clone, Copy, Debug, NoUninit)]
-#[repr(C)]
-pub(crate) struct ChannelEntry {
-    /// A factor on the gain, then its derivatives by the spectral index and by the two shifts.
-    pub response: [f64; 4],
-    /// Added to the term's offset.
-    pub offset: u64,
-}
-
-/// The derivatives of χ² by the fields of a [`Term`], at these indices.
-pub(crate) mod sum {
-    pub const GAIN: usize = 0;
-    pub const SPECTRAL_INDEX: usize = 1;
-    pub const SHIFT: usize = 2;
-    pub const MAP: usize = 4;
-}
-pub(crate) const SUMS: usize = 8;
-
-/// Longer sums of terms carry their rounding errors along, as Kahan's do, or they would break the tolerance.
-pub(crate) const MOST_PLAIN_TERMS: usize = 16;
-
-/// Where the derivatives by a table's parameters go.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Sink<'a> {
-    None,
-    /// Into the [`Adjoint`].
-    Return,
-    /// Several tables may add to one target.
-    Target {
-        target: Target<'a>,
-        add: bool,
-    },
-}
-
-impl Sink<'_> {
-    pub fn is_wanted(&self) -> bool {
-        !matches!(self, Self::None)
-    }
-}
-
-#[derive(Debug)]
-pub(crate) enum GridPixels<'a> {
-    Borrowed(Pixels<'a>),
-    Owned(Vec<f64>),
-}
-
-/// The attenuation of an image's pixels.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct GridBeam {
-    /// The row and column that the beam points at.
-    pub centre: [f64; 2],
-    /// The beam's radial table, taking offsets in pixels in place of (u, v).
-    pub term: Term,
-}
-
-/// One image to transform.
-#[derive(Debug)]
-pub(crate) struct Grid<'a> {
-    pub pixels: GridPixels<'a>,
-    pub layout: Arc<GridLayout>,
-    pub beam: Option<GridBeam>,
-    /// Where the table starts among a step's, in cells.
-    pub offset: usize,
-    /// The term that reads it, and the rows for which it does. Walkers share no table in a gradient.
-    pub term: usize,
-    pub rows: Range<usize>,
-    pub sink: Sink<'a>,
-}
-
-impl<'a> Grid<'a> {
-    pub fn pixels(&self) -> Pixels<'_> {
-        match &self.pixels {
-            GridPixels::Borrowed(pixels) => *pixels,
-            GridPixels::Owned(pixels) => Pixels::Stored(Reals::Double(pixels)),
-        }
-    }
-
-    /// Where on the host the derivatives by the pixels go, if anywhere, and whether they are added to what is there.
-    pub fn host_sink(&self, returned: &'a mut Vec<f64>) -> Result<Option<(Target<'a>, bool)>> {
-        Ok(match self.sink {
-            Sink::None | Sink::Target { target: Target::Device(_), .. } => None,
-            Sink::Target { target, add } => Some((target, add)),
-            Sink::Return => {
-                *returned = try_filled(0.0, self.layout.shape[0] * self.layout.shape[1])?;
-                Some((Output::from(returned.as_mut_slice()).0, false))
-            }
-        })
-    }
-
-    /// Under a beam, the derivatives by the geometry need those by the pixels.
-    pub fn has_adjoint(&self) -> bool {
-        self.sink.is_wanted() || self.beam.is_some()
-    }
-}
 
 /// As much of a call as fits in memory at once: some walkers, on some rows.
 #[derive(Debug, Default)]
 pub(crate) struct Step<'a> {
     pub walkers: Range<usize>,
     pub rows: Range<usize>,
-    pub first_channel: usize,
+    /// Those that the rows touch.
+    pub groups: Range<usize>,
     pub terms: Vec<Term>,
     /// Each walker's first term, then the number of terms.
     pub term_starts: Vec<u32>,
-    pub channels: Vec<ChannelEntry>,
+    pub entries: Vec<GroupEntry>,
     pub windows: Vec<Arc<Window>>,
     /// In the order of their offsets, with no gaps.
     pub radials: Vec<Radial<'a>>,
     pub grids: Vec<Grid<'a>>,
-    /// What the tables take of the [`Budget`].
-    pub bytes: usize,
+}
+
+/// The derivatives of a step's objective, with one element for each of its terms, radial tables and grids.
+#[derive(Debug, Default)]
+pub(crate) struct Adjoint {
+    pub terms: Vec<[f64; SUMS]>,
+    /// Filled for [`Sink::Return`]: see [`Radial::pull_back`].
+    pub radials: Vec<Vec<f64>>,
+    pub grids: Vec<GridAdjoint>,
 }
 
 impl Step<'_> {
@@ -181,6 +55,16 @@ impl Step<'_> {
 
     pub fn has_beam(&self) -> bool {
         self.grids.iter().any(|grid| grid.beam.is_some())
+    }
+
+    /// Whether its images are blank, so that it predicts nothing. They are then all that it holds.
+    pub fn is_blank(&self) -> bool {
+        self.grids.first().is_some_and(|grid| grid.pixels() == Pixels::Blank)
+    }
+
+    /// In the units of [`Term::work`].
+    pub fn work_per_row(&self) -> usize {
+        self.terms.iter().map(Term::work).sum::<usize>().max(1)
     }
 
     /// The caller's arrays on a GPU that the tables read, or that their derivatives go to.
@@ -206,79 +90,96 @@ impl Step<'_> {
         team: Team,
         mut tables: &mut [T],
         wanted: impl Fn(&'s Radial<'s>) -> bool,
-    ) {
+    ) -> Result<()> {
         let mut place = |radial: &Radial<'_>| tables.split_off_mut(..radial.range().len()).expect("sized for the step");
-        let tasks = self.radials.iter().map(|radial| (radial, place(radial)));
-        let tasks: Vec<_> = tasks.filter(|(radial, _)| wanted(radial)).collect();
-        let inner = if tasks.len() == 1 { team } else { Team::ALONE };
-        team.map(tasks, |(radial, table)| radial.fill(inner, table));
+        let tasks = self.radials.iter().map(|radial| (radial, place(radial))).filter(|(radial, _)| wanted(radial));
+        share_out(team, tasks.collect(), |radial, table, team| radial.fill(team, table)).map(drop)
     }
 
-    /// The rows, in pieces whose own arrays of `bytes_per_row` fit in `bytes`, as far as a small piece can.
-    pub fn pieces(&self, bytes: usize, bytes_per_row: usize) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
+    /// The rows, in pieces of at most `most_rows`, as far as a small piece can be.
+    pub fn pieces(&self, most_rows: usize) -> impl Iterator<Item = Range<usize>> + Clone + use<> {
         const UNIT: usize = 256;
-        let len = bytes.checked_div(bytes_per_row).map_or(self.rows.len(), |rows| rows / UNIT * UNIT).max(UNIT);
+        let len = if most_rows >= self.rows.len() { self.rows.len() } else { most_rows / UNIT * UNIT }.max(UNIT);
         let rows = self.rows.clone();
         rows.clone().step_by(len).map(move |start| start..rows.end.min(start + len))
     }
+
+    /// Whether every index in the step leads to a table or an entry of the shape that its term expects.
+    /// A kernel checks no bounds, and one stray read would end the process's CUDA context.
+    pub fn is_sound(&self) -> bool {
+        let starts = &self.term_starts;
+        let covers_terms = starts.len() == self.walkers.len() + 1
+            && starts.is_sorted()
+            && starts.last().is_some_and(|&end| end as usize == self.terms.len());
+        let beams = self.grids.iter().filter_map(|grid| Some(&grid.beam.as_ref()?.term));
+        covers_terms && self.terms.iter().chain(beams).all(|term| self.holds_tables_of(term))
+    }
+
+    fn holds_tables_of(&self, term: &Term) -> bool {
+        let entries = match usize::try_from(term.entries) {
+            Ok(first) => self.entries.get(first..first + self.groups.len()),
+            Err(_) => Some(&[GroupEntry { response: [0.0; 4], offset: 0 }][..]),
+        };
+        let is_its_grid = |offset: u64| {
+            let Ok(index) = self.grids.binary_search_by_key(&offset, |grid| grid.offset as u64) else { return false };
+            let layout = &self.grids[index].layout;
+            [term.stride, term.half_height, term.width].map(|size| size as usize)
+                == [layout.stride, layout.half_height, layout.width()]
+        };
+        let has_window =
+            self.windows.get(term.window as usize).is_some_and(|window| window.width == term.width as usize);
+        entries.is_some_and(|entries| match term.kind {
+            TermKind::Point => true,
+            TermKind::Radial => term.limit >= 0.0 && term.offset as f64 + term.limit < self.intervals() as f64,
+            TermKind::Grid if !has_window => false,
+            TermKind::Grid | TermKind::Bilinear => entries.iter().all(|entry| is_its_grid(term.offset + entry.offset)),
+        })
+    }
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct GridAdjoint {
-    /// Filled for [`Sink::Return`].
-    pub pixels: Vec<f64>,
-    /// The derivatives by [`GridBeam::centre`].
-    pub beam_centre: [f64; 2],
-}
+#[cfg(test)]
+mod tests {
+    use super::super::grid::GridLayout;
+    use super::super::image::GridContent;
+    use super::*;
+    use crate::model::Form;
 
-/// The derivatives of a step's χ², with one element for each of its terms, radial tables and grids.
-#[derive(Debug, Default)]
-pub(crate) struct Adjoint {
-    pub terms: Vec<[f64; SUMS]>,
-    /// Filled for [`Sink::Return`]: see [`Radial::pull_back`].
-    pub radials: Vec<Vec<f64>>,
-    pub grids: Vec<GridAdjoint>,
-}
+    fn sound_step() -> Step<'static> {
+        let radial = Radial::form(Form::disk([1e-6, 0.0]), 1e6, 1e-6).unwrap();
+        let layout = GridLayout::bilinear([8, 8], [8, 8], 0.3).unwrap();
+        let on_radial = Term { kind: TermKind::Radial, limit: radial.limit(), entries: -1, ..Term::default() };
+        let (stride, half_height) = (layout.stride as u32, layout.half_height as u32);
+        let on_grid = Term { kind: TermKind::Bilinear, width: 2, stride, half_height, ..Term::default() };
+        let content = GridContent::Pixels(Pixels::Blank);
+        Step {
+            walkers: 0..1,
+            rows: 0..10,
+            groups: 3..5,
+            terms: vec![on_radial, on_grid],
+            term_starts: vec![0, 2],
+            entries: vec![GroupEntry::default(); 2],
+            windows: Vec::new(),
+            radials: vec![radial],
+            grids: vec![Grid { content, layout, beam: None, offset: 0, term: 1, rows: 0..10, sink: Sink::None }],
+        }
+    }
 
-/// Where a call's visibilities go: `rows` complex numbers for each walker, in the caller's order.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Samples<'a> {
-    pub target: Target<'a>,
-    pub rows: usize,
-}
-
-/// The bytes of tables in one step.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Budget {
-    /// Steps are cut to this, unless one walker on one channel needs more.
-    pub preferred: usize,
-    pub most: usize,
-}
-
-/// One device, holding the rows in one precision.
-pub(crate) trait Backend: Send + Sync {
-    fn budget(&self) -> Budget;
-
-    /// The scratch that transforming an image takes, beside its table.
-    fn grid_scratch_bytes(&self, layout: &GridLayout, pixels: Pixels<'_>) -> usize;
-
-    /// Starts a call on this many walkers. Any number of calls may be open at once.
-    fn open(&self, walkers: usize, team: Team) -> Result<Box<dyn Session + '_>>;
-
-    fn baselines(&self) -> Result<Baselines<'static, f64>>;
-
-    /// The bytes held on the host and on the device.
-    fn memory(&self) -> [usize; 2];
-}
-
-/// One call on one device. A step's arrays are no longer needed when its method returns, unless they are on a GPU.
-pub(crate) trait Session {
-    /// Adds to each walker's χ², or writes its samples. The work may still be running on return.
-    fn evaluate(&mut self, step: &Step<'_>, samples: Option<Samples<'_>>) -> Result<()>;
-
-    /// Adds to each walker's χ², and delivers its derivatives.
-    fn differentiate(&mut self, step: &Step<'_>) -> Result<Adjoint>;
-
-    /// Waits for all steps, and returns each walker's χ². After sampling that is 0, or NaN if a sample was not finite.
-    fn finish(&mut self) -> Result<Vec<f64>>;
+    #[test]
+    fn each_stray_index_is_caught() {
+        assert!(sound_step().is_sound());
+        let faults: [fn(&mut Step<'_>); 7] = [
+            |step| step.term_starts[1] = 3,
+            |step| step.terms[0].offset = 1,
+            |step| step.terms[0].limit = f64::NAN,
+            |step| step.terms[1].entries = 1,
+            |step| step.entries[1].offset = 8,
+            |step| step.terms[1].stride += 8,
+            |step| step.terms[1].kind = TermKind::Grid,
+        ];
+        for (index, spoil) in faults.into_iter().enumerate() {
+            let mut step = sound_step();
+            spoil(&mut step);
+            assert!(!step.is_sound(), "fault {index}");
+        }
+    }
 }

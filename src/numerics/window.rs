@@ -13,7 +13,7 @@ use crate::runtime::Cache;
 pub(crate) const WIDEST: usize = 16;
 pub(crate) const WIDEST_IN_SINGLE: usize = 10;
 /// The most coefficients of a tap's polynomial.
-pub(crate) const MOST_TERMS: usize = 18;
+pub(crate) const MOST_TAP_COEFFICIENTS: usize = 18;
 
 /// The weights of `width` grid points around a position that lies `t`, from −½ to ½, past the middle of a cell.
 ///
@@ -21,9 +21,9 @@ pub(crate) const MOST_TERMS: usize = 18;
 #[derive(Debug)]
 pub(crate) struct Window {
     pub width: usize,
-    pub taps: Vec<[f64; MOST_TERMS]>,
+    pub taps: Vec<[f64; MOST_TAP_COEFFICIENTS]>,
     /// The derivatives of `taps` with respect to `t`.
-    pub slopes: Vec<[f64; MOST_TERMS]>,
+    pub slopes: Vec<[f64; MOST_TAP_COEFFICIENTS]>,
     /// The measured worst error along one axis, over all offsets and the whole band.
     pub error: f64,
     beta: f64,
@@ -43,8 +43,8 @@ fn kaiser(beta: f64, width: usize, distance: f64) -> f64 {
 
 impl Window {
     /// How many coefficients of each tap are in use.
-    pub const fn terms(width: usize) -> usize {
-        if width + 2 < MOST_TERMS { width + 2 } else { MOST_TERMS }
+    pub const fn coefficients(width: usize) -> usize {
+        if width + 2 < MOST_TAP_COEFFICIENTS { width + 2 } else { MOST_TAP_COEFFICIENTS }
     }
 
     fn distance(width: usize, tap: usize, t: f64) -> f64 {
@@ -53,15 +53,19 @@ impl Window {
 
     fn from_shape(width: usize, beta: f64, shape: impl Fn(f64) -> f64) -> Self {
         let padded = |powers: &[f64]| std::array::from_fn(|power| powers.get(power).copied().unwrap_or(0.0));
-        let fit = |tap| padded(&chebyshev::fit(Self::terms(width), |t| shape(Self::distance(width, tap, t))));
-        let taps: Vec<[f64; MOST_TERMS]> = (0..width / 2).map(fit).collect();
-        let derivative = |tap: &[f64; MOST_TERMS]| (1..MOST_TERMS).map(|k| k as f64 * tap[k]).collect::<Vec<_>>();
+        let fit = |tap| padded(&chebyshev::fit(Self::coefficients(width), |t| shape(Self::distance(width, tap, t))));
+        let taps: Vec<[f64; MOST_TAP_COEFFICIENTS]> = (0..width / 2).map(fit).collect();
+        let derivative = |tap: &[f64; MOST_TAP_COEFFICIENTS]| {
+            (1..MOST_TAP_COEFFICIENTS).map(|k| k as f64 * tap[k]).collect::<Vec<_>>()
+        };
         let slopes = taps.iter().map(|tap| padded(&derivative(tap))).collect();
         Self { width, taps, slopes, error: f64::NAN, beta }
     }
 
     fn weights(&self, t: f64) -> Vec<f64> {
-        let at = |tap: &[f64; MOST_TERMS], t: f64| tap.iter().rev().fold(0.0, |sum, coefficient| sum * t + coefficient);
+        let at = |tap: &[f64; MOST_TAP_COEFFICIENTS], t: f64| {
+            tap.iter().rev().fold(0.0, |sum, coefficient| sum * t + coefficient)
+        };
         self.taps.iter().map(|tap| at(tap, t)).chain(self.taps.iter().rev().map(|tap| at(tap, -t))).collect()
     }
 

@@ -76,7 +76,7 @@ pub fn describe() -> String {
     };
     format!(
         "cittert {}\nSIMD:       {}\nFFT engine: {}\nthreads:    {} ({})\ndevices:    cpu{gpus}",
-        crate::VERSION,
+        env!("CARGO_PKG_VERSION"),
         runtime::simd::level_name(),
         cpu::FFT_ENGINE,
         runtime::default_threads(),

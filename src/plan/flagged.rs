@@ -3,91 +3,117 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::data::LONGEST_BASELINE;
-use super::{Data, Engine, Job, OwnedData, sort, staging};
+use super::run::{Engine, Request};
+use super::staging;
 use crate::error::Result;
-use crate::model::Sky;
-use crate::numerics::Samples;
+use crate::model::{Sky, Source};
+use crate::objective::{Objective, RowTarget};
+use crate::rows::{Data, LONGEST_BASELINE, OwnedData, length};
 use crate::runtime::{Guarded, try_collect};
 
 /// Rows this many times longer than the longest live one are taken for junk, whose tables could take seconds.
 const FARTHEST: f64 = 10.0;
 
-/// The rows that the last model could reach, prepared.
-type Prepared = Arc<(Vec<u32>, Engine<'static>)>;
+/// The rows at which one walker can be sampled.
+#[derive(Clone, PartialEq)]
+struct Reach {
+    /// How many of the shortest.
+    rows: usize,
+    /// Whether it is defined at each of [`Flagged::frequencies`].
+    frequencies: Vec<bool>,
+}
 
-/// In order of baseline length, with the rows that have none last.
+/// In order of baseline length, with the rows that are no baselines last.
 pub(super) struct Flagged {
     origin: Vec<u32>,
-    u: Vec<f64>,
-    v: Vec<f64>,
-    frequency: Option<Vec<f64>>,
-    prepared: Guarded<Option<Prepared>>,
+    coordinates: OwnedData,
+    /// The distinct frequencies of the sound rows.
+    frequencies: Vec<f64>,
+    /// The rows that the last model could reach.
+    prepared: Guarded<Option<Arc<(Reach, Engine<'static>)>>>,
 }
 
 impl Flagged {
     pub fn new(data: &Data<'_>, mut origin: Vec<u32>) -> Result<Self> {
         // The bits of a NaN sort after those of every length.
-        origin.sort_unstable_by_key(|&row| (sort::length(data.u[row as usize], data.v[row as usize]).to_bits(), row));
-        let pick = |values: &[f64]| try_collect(origin.iter().map(|&row| values[row as usize]));
-        let (u, v, frequency) = (pick(data.u)?, pick(data.v)?, data.frequency.map(pick).transpose()?);
-        Ok(Self { origin, u, v, frequency, prepared: Guarded::new(None) })
+        origin.sort_unstable_by_key(|&row| (length(data.u[row as usize], data.v[row as usize]).to_bits(), row));
+        let coordinates = data.coordinates_of(&origin)?;
+        let mut frequencies = coordinates.frequency.clone().unwrap_or_default();
+        frequencies.retain(|frequency| *frequency > 0.0 && frequency.is_finite());
+        frequencies.sort_unstable_by(f64::total_cmp);
+        frequencies.dedup();
+        frequencies.shrink_to_fit();
+        Ok(Self { origin, coordinates, frequencies, prepared: Guarded::new(None) })
     }
 
-    pub fn restore(&self, data: &mut OwnedData) {
-        for (index, row) in self.origin.iter().map(|&row| row as usize).enumerate() {
-            (data.u[row], data.v[row]) = (self.u[index], self.v[index]);
-            if let (Some(all), Some(own)) = (&mut data.frequency, &self.frequency) {
-                all[row] = own[index];
-            }
-        }
+    /// `len` rows of weight 0, with these in their places.
+    pub fn restored(&self, len: usize, observed: bool) -> Result<OwnedData> {
+        self.coordinates.spread_out(&self.origin, len, observed)
     }
 
     pub fn memory(&self) -> [usize; 2] {
         let [host, device] =
             self.prepared.with(|prepared| prepared.clone()).map_or([0; 2], |prepared| prepared.1.memory());
-        [host + self.origin.len() * if self.frequency.is_some() { 28 } else { 20 }, device]
+        [host + size_of_val(self.origin.as_slice()) + self.coordinates.coordinate_bytes(), device]
     }
 
-    /// The rows at which every source of `sky` can be sampled.
-    fn within_reach(&self, sky: &Sky<'_>, longest: f64) -> Result<Vec<u32>> {
-        let mut rows = try_collect(0..self.origin.len() as u32)?;
-        rows.truncate(rows.partition_point(|&row| {
-            let length = sort::length(self.u[row as usize], self.v[row as usize]);
-            length <= longest && sky.check(|source| source.check_baseline(length)).is_ok()
-        }));
-        if let Some(frequencies) = &self.frequency {
-            let mut verdicts = HashMap::new();
-            rows.retain(|&row| {
-                let frequency = frequencies[row as usize];
-                let defined = || sky.check(|source| source.check_frequencies(Some(&[frequency]))).is_ok();
-                frequency > 0.0 && frequency.is_finite() && *verdicts.entry(frequency.to_bits()).or_insert_with(defined)
-            });
+    fn reach(&self, sources: &[Source<'_>], longest: f64) -> Reach {
+        let is_within = |row: usize| {
+            let length = length(self.coordinates.u[row], self.coordinates.v[row]);
+            length <= longest && sources.iter().all(|source| source.check_baseline(length).is_ok())
+        };
+        let (mut rows, mut beyond) = (0, self.origin.len());
+        while rows < beyond {
+            let middle = rows.midpoint(beyond);
+            (rows, beyond) = if is_within(middle) { (middle + 1, beyond) } else { (rows, middle) };
         }
-        Ok(rows)
+        let is_defined = |&at: &f64| sources.iter().all(|source| source.check_frequencies(Some(&[at])).is_ok());
+        Reach { rows, frequencies: self.frequencies.iter().map(is_defined).collect() }
+    }
+
+    fn prepare(&self, reach: &Reach, live: &Engine<'_>) -> Result<Arc<(Reach, Engine<'static>)>> {
+        if let Some(prepared) = self.prepared.with(|prepared| prepared.clone()).filter(|known| known.0 == *reach) {
+            return Ok(prepared);
+        }
+        let data = self.coordinates.coordinates();
+        let is_defined: HashMap<u64, bool> =
+            self.frequencies.iter().map(|frequency| frequency.to_bits()).zip(reach.frequencies.clone()).collect();
+        let mut rows = try_collect(0..reach.rows as u32)?;
+        rows.retain(|&row| {
+            let row = data.row(row as usize);
+            row.check().is_ok() && row.frequency.is_none_or(|frequency| is_defined[&frequency.to_bits()])
+        });
+        let engine = Engine::new((&data, &rows), Some(&self.origin), live.options.clone(), live.meter.clone())?;
+        let prepared = Arc::new((reach.clone(), engine));
+        drop(self.prepared.with(|stale| stale.replace(prepared.clone())));
+        Ok(prepared)
     }
 
     /// Writes these rows' samples, or NaN. It may overwrite the live rows, so they must come afterwards.
-    pub fn sample(&self, live: &Engine<'_>, sky: &Sky<'_>, samples: Samples<'_>) -> Result<()> {
+    /// Each walker gets the rows that it would alone.
+    pub fn sample(&self, live: &Engine<'_>, request: Request<'_>, out: RowTarget<'_>) -> Result<()> {
         if self.origin.is_empty() {
             return Ok(());
         }
+        let sky: &Sky<'_> = request.sky;
         let longest = if live.coverage.longest > 0.0 { FARTHEST * live.coverage.longest } else { LONGEST_BASELINE };
-        let rows = self.within_reach(sky, longest)?;
-        if rows.len() < self.origin.len() {
-            staging::fill_with_nan(samples.target)?;
-        }
-        let prepared = match self.prepared.with(|prepared| prepared.clone()).filter(|prepared| prepared.0 == rows) {
-            Some(prepared) => prepared,
-            None => {
-                let data = Data { frequency: self.frequency.as_deref(), ..Data::new(&self.u, &self.v) };
-                let origin = |row: u32| self.origin[row as usize];
-                let engine = sort::prepare_moved(&data, &rows, origin, live.options.clone(), live.meter.clone())?;
-                let prepared = Arc::new((rows, engine));
-                drop(self.prepared.with(|stale| stale.replace(prepared.clone())));
-                prepared
+        let mut reaches = (0..sky.walkers()).map(|walker| self.reach(sky.of_walker(walker), longest)).peekable();
+        let mut first = 0;
+        while let Some(reach) = reaches.next() {
+            let alike = std::iter::from_fn(|| reaches.next_if_eq(&reach)).count();
+            let walkers = first..first + 1 + alike;
+            let (prepared, out) = (self.prepare(&reach, live)?, out.of_walkers(&walkers));
+            if prepared.1.coverage.rows < self.origin.len() {
+                staging::fill_with_nan(out.target)?;
             }
-        };
-        prepared.1.run(sky, Job::Sample(samples)).map(drop)
+            request.team.check()?;
+            prepared.1.evaluate(Request {
+                sky: &sky.part(walkers.clone())?,
+                objective: Objective::Sample(out),
+                ..request
+            })?;
+            first = walkers.end;
+        }
+        Ok(())
     }
 }

@@ -1,9 +1,13 @@
 //! The gradient of χ², by the adjoints of the transforms that compute it.
 
-use super::chain::Outputs;
-use super::{Engine, Job, Plan, staging};
+use std::collections::HashSet;
+
+use super::outputs::Wanted;
+use super::prepared::Plan;
+use super::staging;
 use crate::error::{Result, invalid, require};
-use crate::model::{Field, Model, Output, Sky, Target};
+use crate::model::{Field, Model, Output};
+use crate::objective::Objective;
 use crate::runtime::try_filled;
 
 /// A request for the derivative of χ² by one field of one component, and the place for it.
@@ -18,6 +22,21 @@ impl<'a> Derivative<'a> {
     /// `out` takes as many numbers as the field has for one walker, for every walker, even if they share it.
     pub fn new(component: usize, field: Field, out: impl Into<Output<'a>>) -> Self {
         Self { component, field, out: out.into() }
+    }
+
+    /// Checks the request against a model of this many walkers.
+    fn wanted(&self, model: &Model<'_>, walkers: usize) -> Result<Wanted<'a>> {
+        let (&Self { component: index, field, out: Output(target) }, count) = (self, model.components.len());
+        let component = model.components.get(index);
+        let component =
+            component.ok_or_else(|| invalid!("a derivative names component {index}, but the model has {count}"))?;
+        let kind = component.kind();
+        let route = kind.route(field).filter(|_| component.differentiable().any(|known| known == field));
+        let route =
+            route.ok_or_else(|| invalid!("there is no derivative by {field} of this {kind:?} (component {index})"))?;
+        let (needed, len) = (walkers.saturating_mul(component.len_per_walker(field)), target.len());
+        require!(len == needed, "the derivative by {field} has {needed} values, but its output holds {len}");
+        Ok(Wanted { component: index, route, target })
     }
 }
 
@@ -37,29 +56,6 @@ impl Gradient {
     /// The derivative by a field of a component, walker after walker; `None` if there is no such derivative.
     pub fn get(&self, component: usize, field: Field) -> Option<&[f64]> {
         self.derivatives.iter().find(|known| (known.0, known.1) == (component, field)).map(|known| known.2.as_slice())
-    }
-}
-
-impl Engine<'_> {
-    /// Returns χ² and writes the derivatives, each named by its component and field and of the right length.
-    pub(super) fn differentiate(&self, sky: &Sky<'_>, requests: &[(usize, Field, Target<'_>)]) -> Result<Vec<f64>> {
-        let direct = |&(_, field, target): &(usize, Field, Target<'_>)| {
-            matches!(field, Field::Pixels | Field::Intensity) && self.reaches(target)
-        };
-        let targets: Vec<_> = requests.iter().map(|request| (request.2, direct(request))).collect();
-        staging::with_targets(&targets, |targets| {
-            let mut outputs = Outputs { walkers: sky.walkers(), targets: vec![Vec::new(); sky.components] };
-            for (&(component, field, _), &target) in requests.iter().zip(targets) {
-                let source = sky.sources.get(component);
-                if self.coverage.rows == 0
-                    || source.is_some_and(|source| Outputs::needs_clearing(field, source, self.options.beam.as_ref()))
-                {
-                    staging::clear(target)?;
-                }
-                outputs.targets[component].push((field, target));
-            }
-            self.run(sky, Job::Gradient(&outputs))
-        })
     }
 }
 
@@ -89,32 +85,18 @@ impl Plan {
 
     /// Returns each walker's χ², and computes only the derivatives asked for, into memory of the caller's.
     pub fn gradient_into(&self, model: &Model<'_>, derivatives: &mut [Derivative<'_>]) -> Result<Vec<f64>> {
-        self.require_observation()?;
-        self.with_sky(model, |sky| {
-            let mut requests = Vec::new();
-            for &Derivative { component: index, field, out: Output(target) } in &*derivatives {
-                let count = model.components.len();
-                let component = model.components.get(index);
-                let component = component
-                    .ok_or_else(|| invalid!("a derivative names component {index}, but the model has {count}"))?;
+        self.total_weight()?;
+        self.with_sky(model, |sky, team| {
+            let (mut wanted, mut seen) = (Vec::new(), HashSet::new());
+            for derivative @ &Derivative { component, field, .. } in &*derivatives {
+                wanted.push(derivative.wanted(model, sky.walkers())?);
                 require!(
-                    component.differentiable().any(|known| known == field),
-                    "there is no derivative by {field} of this {:?} (component {index})",
-                    component.kind()
+                    seen.insert((component, field)),
+                    "the derivative by {field} of component {component} is asked for twice"
                 );
-                let needed = sky.walkers().saturating_mul(component.len_per_walker(field));
-                require!(
-                    target.len() == needed,
-                    "the derivative by {field} has {needed} values, but its output holds {}",
-                    target.len()
-                );
-                require!(
-                    !requests.iter().any(|&(other, known, _)| (other, known) == (index, field)),
-                    "the derivative by {field} of component {index} is asked for twice"
-                );
-                requests.push((index, field, target));
             }
-            self.engine.differentiate(sky, &requests)
+            staging::check_targets(wanted.iter().map(|wanted| wanted.target), model)?;
+            self.engine.differentiate(self.engine.request(sky, Objective::Chi2, team), &wanted)
         })
     }
 }

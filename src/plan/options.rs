@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Device;
+use super::device::Device;
+use super::warnings::Warning;
 use crate::error::{Result, require};
-use crate::model::{Beam, Precision};
+use crate::model::Beam;
+use crate::runtime::{Precision, Stop, Team, Watch};
 
-pub(super) type Interrupt = Arc<dyn Fn() -> bool + Send + Sync>;
+type Listener = dyn Fn(&Warning) + Send + Sync;
 
 /// How a [`Plan`](crate::Plan) computes. The default is the CPU, in double precision, to a tolerance of 1e-6.
 #[derive(Clone)]
@@ -19,7 +21,8 @@ pub struct Options {
     pub(super) threads: Option<usize>,
     pub(super) memory_limit: Option<usize>,
     pub(super) beam: Option<Beam>,
-    pub(super) interrupt: Option<Interrupt>,
+    interrupt: Option<Arc<Stop>>,
+    listener: Option<Arc<Listener>>,
 }
 
 impl Default for Options {
@@ -32,6 +35,7 @@ impl Default for Options {
             memory_limit: None,
             beam: None,
             interrupt: None,
+            listener: None,
         }
     }
 }
@@ -81,10 +85,27 @@ impl Options {
         Self { beam: Some(beam), ..self }
     }
 
-    /// Has a long call ask `stop`, on the calling thread, whether to give up. It asks between walkers, at most
-    /// twenty times a second, and then fails with [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted).
+    /// Has a long call ask `stop`, on the calling thread, whether to give up. It asks at most twenty times a
+    /// second, and on a yes fails with [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted).
     pub fn interrupt(self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { interrupt: Some(Arc::new(stop)), ..self }
+    }
+
+    /// Has each [`Warning`] about the plan, or about the model of a call that succeeded, given to `listener` on the
+    /// calling thread. Without one, none is looked for.
+    pub fn warnings(self, listener: impl Fn(&Warning) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..self }
+    }
+
+    pub(super) fn warn(&self, find: impl FnOnce() -> Vec<Warning>) {
+        if let Some(listener) = &self.listener {
+            find().iter().for_each(|warning| listener(warning));
+        }
+    }
+
+    /// Runs one call's `work` with its threads, which the interrupt callback can stop.
+    pub(crate) fn with_team<R>(&self, work: impl FnOnce(Team<'_>) -> R) -> R {
+        work(Team::new(self.threads).watched(&Watch::new(self.interrupt.as_deref())))
     }
 
     pub(super) fn chosen_tolerance(&self) -> f64 {

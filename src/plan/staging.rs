@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::Engine;
 use crate::cuda;
 use crate::error::Result;
-use crate::model::{DeviceArray, Field, Model, Output, Reals, Target};
+use crate::model::{DeviceArray, Field, Model, Output, Reals, Route, Target, check_apart};
 use crate::runtime::{try_collect, try_filled};
 
 pub(super) fn to_host(values: Reals<'_>) -> Result<Vec<f64>> {
@@ -32,12 +31,8 @@ pub(super) fn fill_with_nan(target: Target<'_>) -> Result<()> {
     fill(target, f64::NAN, cuda::fill_with_nan)
 }
 
-/// `model` with every field in host doubles, but for the pixels and intensities that `engine` reads in place.
-pub(super) fn localise<'a, 'b>(model: &'a Model<'b>, engine: &Engine<'_>) -> Result<Cow<'a, Model<'b>>> {
-    localise_for(model, |array| engine.reaches(Target::Device(array)))
-}
-
-pub(super) fn localise_for<'a, 'b>(
+/// `model` with every field in host doubles, but for the pixels and intensities that can be read in place.
+pub(super) fn localise<'a, 'b>(
     model: &'a Model<'b>,
     reaches: impl Fn(DeviceArray<'_>) -> bool,
 ) -> Result<Cow<'a, Model<'b>>> {
@@ -49,7 +44,7 @@ pub(super) fn localise_for<'a, 'b>(
                 Reals::Single(_) => field == Field::Pixels,
                 Reals::Device(array) => {
                     cuda::check(array).map_err(|error| error.within(field))?;
-                    matches!(field, Field::Pixels | Field::Intensity) && reaches(array)
+                    component.kind().route(field) == Some(Route::Table) && reaches(array)
                 }
             };
             if !usable {
@@ -58,6 +53,15 @@ pub(super) fn localise_for<'a, 'b>(
         }
     }
     Ok(local)
+}
+
+/// Refuses targets on a GPU that overlap each other or the model. On the host, borrowing rules that out.
+pub(super) fn check_targets<'a>(targets: impl Iterator<Item = Target<'a>>, model: &Model<'_>) -> Result<()> {
+    let outputs = targets.filter_map(|target| if let Target::Device(array) = target { Some(array) } else { None });
+    let inputs = model.components.iter().flat_map(|component| component.fields());
+    let inputs =
+        inputs.filter_map(|(_, values)| if let Reals::Device(array) = values.reals() { Some(array) } else { None });
+    check_apart(outputs.map(DeviceArray::addresses), inputs.map(DeviceArray::addresses))
 }
 
 /// Runs `work` on `targets`. One on a GPU that is not marked as directly writable is replaced by host memory,

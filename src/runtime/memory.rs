@@ -7,6 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use sysinfo::{MemoryRefreshKind, System};
 
 use super::process::{Memory, Process};
+use super::team::Team;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A size that prints in a unit that suits it.
@@ -69,6 +70,16 @@ pub(crate) fn try_filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     Ok(vector)
 }
 
+/// Zeros, of which there may be so many that `team` should be able to stop while their pages arrive.
+pub(crate) fn try_zeroed<T: Pod>(len: usize, team: Team) -> Result<Vec<T>> {
+    let (mut vector, block) = (try_with_capacity(len)?, (32 << 20) / size_of::<T>());
+    while vector.len() < len {
+        team.check()?;
+        vector.resize(len.min(vector.len() + block), T::zeroed());
+    }
+    Ok(vector)
+}
+
 pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut vector = try_with_capacity(items.len())?;
     vector.extend(items);
@@ -97,11 +108,11 @@ pub(crate) struct Buffer(Vec<CacheLine>);
 
 impl Buffer {
     /// `len` elements, holding whatever was left in them.
-    pub fn take<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
+    pub fn take<T: Pod>(&mut self, len: usize, team: Team) -> Result<&mut [T]> {
         let lines = len.saturating_mul(size_of::<T>()).div_ceil(size_of::<CacheLine>());
         if lines > self.0.len() {
             self.0 = Vec::new();
-            self.0 = try_filled(CacheLine::zeroed(), lines)?;
+            self.0 = try_zeroed(lines, team)?;
         }
         Ok(bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.0)[..len * size_of::<T>()]))
     }

@@ -8,7 +8,7 @@ pub(crate) use fearless_simd::prelude::*;
 use fearless_simd::{Level, SimdFloatElement};
 
 /// The native vector of `T`.
-pub(crate) type Lanes<S, T> = <T as SimdFloatElement>::Native<S>;
+pub(crate) type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
 /// `f32` or `f64`.
 pub(crate) trait Real:
@@ -20,13 +20,13 @@ pub(crate) trait Real:
     fn of(value: f64) -> Self;
 
     /// One vector of this precision from as many vectors of doubles as it takes. `part` gets each one's first lane.
-    fn narrow<S: Simd>(part: impl FnMut(usize) -> S::f64s) -> Lanes<S, Self>;
+    fn narrow<S: Simd>(part: impl FnMut(usize) -> S::f64s) -> Vector<S, Self>;
 
     /// Doubles with the same sum as the lanes of `vector`.
-    fn widen_sum<S: Simd>(vector: Lanes<S, Self>) -> S::f64s;
+    fn widen_sum<S: Simd>(vector: Vector<S, Self>) -> S::f64s;
 
     /// The sum of the even lanes, and that of the odd lanes.
-    fn complex_sum<S: Simd>(vector: Lanes<S, Self>) -> [Self; 2];
+    fn complex_sum<S: Simd>(vector: Vector<S, Self>) -> [Self; 2];
 }
 
 impl Real for f64 {
@@ -97,13 +97,13 @@ fn sum_blocks<S: Simd, V: SimdBase<S>>(vector: V) -> V::Block {
 
 #[inline(always)]
 pub(crate) fn lanes<S: Simd, T: Real>(_: S) -> usize {
-    Lanes::<S, T>::LEN
+    Vector::<S, T>::LEN
 }
 
 /// The vector that starts at `values[at]`.
 #[inline(always)]
-pub(crate) fn load<S: Simd, T: Real>(simd: S, values: &[T], at: usize) -> Lanes<S, T> {
-    Lanes::<S, T>::from_slice(simd, &values[at..at + Lanes::<S, T>::LEN])
+pub(crate) fn load<S: Simd, T: Real>(simd: S, values: &[T], at: usize) -> Vector<S, T> {
+    Vector::<S, T>::from_slice(simd, &values[at..at + Vector::<S, T>::LEN])
 }
 
 #[inline(always)]
@@ -112,8 +112,8 @@ pub(crate) fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element
 }
 
 #[inline(always)]
-pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Lanes<S, T> {
-    Lanes::<S, T>::splat(simd, value)
+pub(crate) fn splat<S: Simd, T: Real>(simd: S, value: T) -> Vector<S, T> {
+    Vector::<S, T>::splat(simd, value)
 }
 
 /// Asks for `values[range]` to be brought into the cache. The range may reach past the end.
@@ -138,17 +138,17 @@ pub(crate) fn each<V: Copy, const N: usize>(mut f: impl FnMut(usize) -> V) -> [V
     all
 }
 
-/// Horner's rule on `terms` coefficients, where `coefficient(k)` multiplies `x^k`.
+/// Horner's rule on `count` coefficients, where `coefficient(k)` multiplies `x^k`.
 ///
 /// Each step waits for the one before, so it takes several vectors side by side to keep the arithmetic units busy.
 #[inline(always)]
 pub(crate) fn polynomials<S: Simd, V: SimdFloat<S>, const N: usize>(
     x: [V; N],
-    terms: usize,
+    count: usize,
     mut coefficient: impl FnMut(usize) -> V,
 ) -> [V; N] {
-    let mut sums = [coefficient(terms - 1); N];
-    for power in (0..terms - 1).rev() {
+    let mut sums = [coefficient(count - 1); N];
+    for power in (0..count - 1).rev() {
         let coefficient = coefficient(power);
         for (sum, &x) in sums.iter_mut().zip(&x) {
             *sum = sum.mul_add(x, coefficient);
@@ -158,8 +158,8 @@ pub(crate) fn polynomials<S: Simd, V: SimdFloat<S>, const N: usize>(
 }
 
 #[inline(always)]
-pub(crate) fn polynomial<S: Simd, V: SimdFloat<S>>(x: V, terms: usize, coefficient: impl FnMut(usize) -> V) -> V {
-    polynomials([x], terms, coefficient)[0]
+pub(crate) fn polynomial<S: Simd, V: SimdFloat<S>>(x: V, count: usize, coefficient: impl FnMut(usize) -> V) -> V {
+    polynomials([x], count, coefficient)[0]
 }
 
 /// The transpose of [`polynomial`]: adds `weight` × `x^k` to `sums[k]`.
@@ -169,6 +169,20 @@ pub(crate) fn add_powers<V: Copy + std::ops::AddAssign + std::ops::MulAssign>(su
         *sum += weight;
         weight *= x;
     }
+}
+
+/// Adds a product to the vector of `sums` at `at`, and keeps its rounding error in `carries`, as Kahan's sum does.
+#[inline(always)]
+pub(crate) fn add_compensated<S: Simd, T: Real>(
+    simd: S,
+    [a, b]: [Vector<S, T>; 2],
+    sums: &mut [T],
+    carries: &mut [T],
+    at: usize,
+) {
+    let (before, addend) = (load(simd, sums, at), a.mul_sub(b, load(simd, carries, at)));
+    store(before + addend, sums, at);
+    store(((before + addend) - before) - addend, carries, at);
 }
 
 /// Adding this rounds a double of modest size to a whole number, and leaves that in its low 32 bits.
@@ -205,8 +219,8 @@ const fn turn_series(single: bool) -> [&'static [f64]; 2] {
 #[inline(always)]
 pub(crate) fn sin_cos_turns<S: Simd, T: Real, const N: usize>(
     simd: S,
-    turns: [Lanes<S, T>; N],
-) -> [[Lanes<S, T>; N]; 2] {
+    turns: [Vector<S, T>; N],
+) -> [[Vector<S, T>; N]; 2] {
     let [sin, cos] = const { turn_series(T::IS_SINGLE) };
     let squares: [_; N] = each(
         #[inline(always)]

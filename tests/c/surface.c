@@ -1,5 +1,5 @@
-// The released ABI, spelt out apart from the header: constants, struct layouts and signatures. Add to it; a line
-// that has to change means that compiled programs would break. Also the calls that only report.
+// The released ABI, spelt out apart from the header: constants, struct layouts and signatures. Add to it, and let a
+// struct's size grow; any other change means that compiled programs would break. Also the calls that only report.
 
 #include <stdio.h>
 #include <string.h>
@@ -21,41 +21,41 @@ typedef const cittert_plan *in_plan;
 typedef const cittert_model *in_model;
 typedef const cittert_storage *in_storage;
 typedef int (*callback)(void *);
-
-static void signatures(void){
-    SIGNATURE(get_version, const char **) SIGNATURE(describe, const char **) SIGNATURE(get_gpu_count, size_t *)
-        SIGNATURE(add_cuda_library_path, const char *) SIGNATURE(get_default_threads, size_t *)
-            SIGNATURE(set_default_threads, size_t) SIGNATURE(plan_new, const cittert_data *, const cittert_options *,
-                                                             cittert_plan **) SIGNATURE(plan_free, cittert_plan *)
-                SIGNATURE(plan_get_info, in_plan, cittert_plan_info *) SIGNATURE(plan_get_stats, in_plan,
-                                                                                 cittert_stats *)
-                    SIGNATURE(plan_set_profiling, in_plan, int) SIGNATURE(model_new, cittert_model **)
-                        SIGNATURE(model_free, cittert_model *) SIGNATURE(model_add, cittert_model *, int)
-                            SIGNATURE(model_add_image, cittert_model *, const double *, size_t, size_t, double, int)
-                                SIGNATURE(model_add_profile, cittert_model *, const double *, const double *,
-                                          size_t) SIGNATURE(model_set, cittert_model *, size_t, int, double)
-                                    SIGNATURE(model_set_array, cittert_model *, size_t, int, const void *, size_t,
-                                              in_storage) SIGNATURE(model_set_batch, cittert_model *, size_t, int,
-                                                                    const void *, size_t, size_t, in_storage)
-                                        SIGNATURE(model_set_shape, cittert_model *, size_t, size_t, size_t, int)
-                                            SIGNATURE(model_get_walkers, in_model, size_t *)
-                                                SIGNATURE(chi2, in_plan, in_model, double *, size_t)
-                                                    SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
-                                                        SIGNATURE(gradient, in_plan, in_model, double *, size_t,
-                                                                  const cittert_derivative *,
-                                                                  size_t) SIGNATURE(dirty_image, in_plan,
-                                                                                    in_model, size_t, size_t, double,
-                                                                                    int, double *, size_t)
-                                                            SIGNATURE(beam_variation, in_plan, in_model, double *)
-                                                                SIGNATURE(image_size, const double *, const double *,
-                                                                          size_t, double, size_t *, double *)
-                                                                    SIGNATURE(pixel_coordinates, size_t, size_t, double,
-                                                                              int, double, double, double, double *,
-                                                                              double *, size_t)
-                                                                        SIGNATURE(to_image, in_model, size_t, size_t,
-                                                                                  double, int, double *, size_t)}
+typedef void (*listener)(const char *, void *);
 
 // clang-format off
+static void signatures(void) {
+    SIGNATURE(get_version, const char **)
+    SIGNATURE(describe, const char **)
+    SIGNATURE(get_gpu_count, size_t *)
+    SIGNATURE(add_cuda_library_path, const char *)
+    SIGNATURE(get_default_threads, size_t *)
+    SIGNATURE(set_default_threads, size_t)
+    SIGNATURE(plan_new, const cittert_data *, const cittert_options *, cittert_plan **)
+    SIGNATURE(plan_free, cittert_plan *)
+    SIGNATURE(plan_get_info, in_plan, cittert_plan_info *)
+    SIGNATURE(plan_get_stats, in_plan, cittert_stats *)
+    SIGNATURE(plan_set_profiling, in_plan, int)
+    SIGNATURE(model_new, cittert_model **)
+    SIGNATURE(model_free, cittert_model *)
+    SIGNATURE(model_add, cittert_model *, int)
+    SIGNATURE(model_add_image, cittert_model *, const double *, size_t, size_t, double, int)
+    SIGNATURE(model_add_profile, cittert_model *, const double *, const double *, size_t)
+    SIGNATURE(model_set, cittert_model *, size_t, int, double)
+    SIGNATURE(model_set_array, cittert_model *, size_t, int, const void *, size_t, in_storage)
+    SIGNATURE(model_set_batch, cittert_model *, size_t, int, const void *, size_t, size_t, in_storage)
+    SIGNATURE(model_set_shape, cittert_model *, size_t, size_t, size_t, int)
+    SIGNATURE(model_get_walkers, in_model, size_t *)
+    SIGNATURE(chi2, in_plan, in_model, double *, size_t)
+    SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
+    SIGNATURE(gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
+    SIGNATURE(dirty_image, in_plan, in_model, size_t, size_t, double, int, double *, size_t)
+    SIGNATURE(beam_variation, in_plan, in_model, double *)
+    SIGNATURE(image_size, const double *, const double *, size_t, double, size_t *, double *)
+    SIGNATURE(pixel_coordinates, size_t, size_t, double, int, double, double, double, double *, double *, size_t)
+    SIGNATURE(to_image, in_model, size_t, size_t, double, int, double *, size_t)
+}
+
 #define COUNT_FROM(first, ...) { \
     const int values[] = {__VA_ARGS__}; \
     for (int index = 0; index < (int)LENGTH(values); index++) CHECK(values[index] == first + index); }
@@ -87,7 +87,8 @@ static void layouts(void) {
       FIELD(threads, size_t, 32) FIELD(memory_limit, size_t, 40) FIELD(beam, int, 48) FIELD(beam_fwhm, double, 56)
       FIELD(beam_reference_frequency, double, 64) FIELD(beam_diameter, double, 72) FIELD(beam_dra, double, 80)
       FIELD(beam_ddec, double, 88) FIELD(interrupt, callback, 96) FIELD(interrupt_context, void *, 104)
-      CHECK(sizeof fields == 112); }
+      FIELD(warn, listener, 112) FIELD(warn_context, void *, 120)
+      CHECK(sizeof fields == 128); }
     { cittert_storage fields;
       FIELD(size, size_t, 0) FIELD(precision, int, 8) FIELD(device, const char *, 16) FIELD(stream, void *, 24)
       CHECK(sizeof fields == 32); }
@@ -143,11 +144,30 @@ static void the_library_reports_on_itself(void) {
     OK(cittert_plan_free(plan));
 }
 
+static void keep_warning(const char *message, void *kept) { snprintf(kept, 200, "%s", message); }
+
+static void a_slip_in_units_is_told_to_the_listener(void) {
+    char kept[200] = "";
+    observation seen = observe();
+    cittert_options options = {.size = sizeof options, .warn = keep_warning, .warn_context = kept};
+    cittert_plan *plan = plan_of(&seen, &options);
+    source disk = example(CITTERT_KIND_DISK);
+    cittert_model *model = model_of(&disk, 1);
+    chi2_of(plan, model);
+    CHECK(kept[0] == 0);
+    OK(cittert_model_set(model, 0, CITTERT_INC, 35));
+    chi2_of(plan, model);
+    CHECK(strstr(kept, "inc of the Disk") && strstr(kept, "degrees"));
+    OK(cittert_model_free(model));
+    OK(cittert_plan_free(plan));
+}
+
 int main(void) {
     signatures();
     constants();
     if (sizeof(void *) == 8) layouts();
     else fputs("SKIPPED the struct layouts: they are recorded for 64-bit platforms\n", stderr);
     the_library_reports_on_itself();
+    a_slip_in_units_is_told_to_the_listener();
     return failed();
 }

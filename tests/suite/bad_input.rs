@@ -8,13 +8,14 @@ use cittert::{
     Values,
 };
 
-use crate::reference::{Part, model};
+use crate::reference::{Part, batch, model};
 use crate::samples::*;
 
 on_each_device!(
     bad_models_are_named_and_the_plan_still_works,
     a_nan_is_found_in_any_pixel_by_every_kind_of_call,
     rows_of_weight_zero_are_left_out_but_sampled_where_they_can_be,
+    a_flagged_row_is_sampled_for_each_walker_as_it_is_alone,
     no_rows_give_zero,
 );
 
@@ -117,6 +118,25 @@ fn rows_of_weight_zero_are_left_out_but_sampled_where_they_can_be(device: Device
         assert_close(reals(&samples), reals(&exact), 1e-9);
         exact[9..13].copy_from_slice(&observation.vis[9..13]);
         assert_close(&[plan.chi2(&model(parts)).unwrap()], &[observation.chi2(&exact)], 1e-8);
+    }
+}
+
+fn a_flagged_row_is_sampled_for_each_walker_as_it_is_alone(device: Device) {
+    let mut observation = Observation::new(8, 5).in_bands();
+    (observation.u[6], observation.frequency.as_mut().unwrap()[7]) = (1.9 * LONGEST, 400e9);
+    observation.weights[6..].fill(0.0);
+    let plan = observation.plan(Options::new().device(device));
+    // The first row needs fine pixels, and the second a plane at 400 GHz.
+    let walkers = [(0.2, 400e9), (0.5, 400e9), (0.2, 500e9), (0.2, 500e9), (0.2, 400e9)].map(|(pixel, last)| {
+        let image = Part::image(spaced(16, 0.1, 1.0), [2, 2], pixel / LONGEST);
+        vec![Part { kind: Kind::Cube, ..image }.with_array(Frequency, vec![100e9, 230e9, 345e9, last])]
+    });
+    let samples = plan.sample(&batch(&walkers)).unwrap();
+    let unreachable = [None, Some(6), Some(7), Some(7), None];
+    for ((parts, samples), unreachable) in walkers.iter().zip(samples.chunks(8)).zip(unreachable) {
+        for (row, (ours, exact)) in samples.iter().zip(observation.exact(parts)).enumerate() {
+            assert!(if Some(row) == unreachable { ours.is_nan() } else { (ours - exact).norm() < 1e-5 }, "row {row}");
+        }
     }
 }
 

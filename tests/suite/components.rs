@@ -1,7 +1,7 @@
 //! The tolerance promise for closed forms, cubes, scattered points, spectra, beams and sums.
 
 use cittert::Field::*;
-use cittert::{ARCSEC, Device, Kind, Options, Precision};
+use cittert::{ARCSEC, Component, Device, Kind, Options, Precision};
 use fastrand::Rng;
 
 use crate::reference::{Dish, Part, Pattern, model};
@@ -13,6 +13,7 @@ on_each_device!(
     closed_forms_of_any_size_hold,
     one_bright_point_among_many_holds,
     a_long_direct_sum_holds,
+    a_million_equal_addends_hold,
     a_corner_pixel_holds_under_a_beam,
     every_row_may_have_its_own_frequency,
 );
@@ -81,6 +82,18 @@ fn a_long_direct_sum_holds(device: Device) {
             &[observation.chi2(&[1.0.into()])],
             4.0 * accuracy.1,
         );
+    }
+}
+
+/// Points on one spot, and the segments of a flat profile in one interval, round the same way every time.
+fn a_million_equal_addends_hold(device: Device) {
+    const COUNT: usize = 1_000_000;
+    let plan = Observation::new(5000, 11).plan(options(device, (Precision::Double, 1e-12)));
+    let (zeros, fluxes) = (vec![0.0; COUNT], vec![1.0 / COUNT as f64; COUNT]);
+    let (radius, intensity) = (spaced(COUNT, 0.0, 1e-14), vec![1e28 / std::f64::consts::PI; COUNT]);
+    for unresolved in [Component::points(&zeros, &zeros, &fluxes), Component::profile(&radius, &intensity)] {
+        let samples = plan.sample(&unresolved.into()).unwrap();
+        assert_close(reals(&samples), &[1.0, 0.0].repeat(samples.len()), 1e-12);
     }
 }
 

@@ -1,20 +1,17 @@
-//! Runs a check once on each device, and says so when there is no GPU to run it on.
-
-use std::io::Write;
+//! Runs a check once on each device. The tests that need a GPU are ignored, unless run with `--include-ignored`.
 
 use cittert::Device;
 
-/// The first GPU. With none, the caller's test is reported as skipped, or fails under `CITTERT_REQUIRE_GPU=1`.
-pub fn gpu() -> Option<Device> {
-    let found = cittert::devices().get(1).copied();
-    if found.is_none() {
-        let required = std::env::var("CITTERT_REQUIRE_GPU").is_ok_and(|value| value == "1");
-        assert!(!required, "CITTERT_REQUIRE_GPU is set, but:\n{}", cittert::describe());
-        // The test harness hides what `eprintln!` prints.
-        let line = format!("SKIPPED {}: no usable GPU\n", std::thread::current().name().unwrap_or("a test"));
-        std::io::stderr().write_all(line.as_bytes()).unwrap();
-    }
-    found
+/// The first GPU.
+pub fn gpu() -> Device {
+    cittert::devices().get(1).copied().unwrap_or_else(|| panic!("this test needs a GPU:\n{}", cittert::describe()))
+}
+
+#[test]
+fn a_run_that_requires_a_gpu_does_not_ignore_its_tests() {
+    let is_required = std::env::var("CITTERT_REQUIRE_GPU").is_ok_and(|value| value == "1");
+    let is_included = std::env::args().any(|argument| argument.ends_with("ignored"));
+    assert!(is_included || !is_required, "CITTERT_REQUIRE_GPU is set, so pass --include-ignored");
 }
 
 /// Turns `fn name(device: Device)` into the tests `name::cpu` and `name::gpu`.
@@ -27,10 +24,9 @@ macro_rules! on_each_device {
             }
 
             #[test]
+            #[ignore = "needs a GPU"]
             fn gpu() {
-                if let Some(gpu) = crate::devices::gpu() {
-                    super::$name(gpu);
-                }
+                super::$name(crate::devices::gpu());
             }
         }
     )+};

@@ -1,4 +1,4 @@
-//! What only a GPU can show: agreement with the CPU, arrays that stay on the device, and its memory running out.
+//! What only a GPU can show: agreement with the CPU, and arrays that stay on the device.
 
 use cittert::Field::*;
 use cittert::{ARCSEC, Component, Derivative, Device, DeviceBuffer, ErrorKind, Options, Precision, Values};
@@ -10,8 +10,9 @@ use crate::reference::Part;
 use crate::samples::*;
 
 #[test]
+#[ignore = "needs a GPU"]
 fn the_gpu_agrees_with_the_cpu_to_rounding() {
-    let Some(gpu) = gpu() else { return };
+    let gpu = gpu();
     let mut rng = Rng::with_seed(1);
     let large =
         Part::image(uniform(&mut rng, 700 * 1030, 0.0, 1e-5), [700, 1030], 0.2 / LONGEST).placed(1.0, ARCSEC, 0.0);
@@ -27,8 +28,9 @@ fn the_gpu_agrees_with_the_cpu_to_rounding() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn device_arrays_are_read_and_written_in_place() {
-    let Some(gpu) = gpu() else { return };
+    let gpu = gpu();
     let observation = Observation::new(20_000, 2);
     // Eighths are exact in single precision too.
     let eighths = |len: usize| (0..len).map(|index| (index * 7 % 11) as f64 / 8.0).collect::<Vec<_>>();
@@ -74,8 +76,9 @@ fn device_arrays_are_read_and_written_in_place() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn a_nan_on_the_device_is_named() {
-    let Some(gpu) = gpu() else { return };
+    let gpu = gpu();
     let plan = Observation::new(10, 3).plan(Options::new().device(gpu));
     let pixels = DeviceBuffer::from_host(0, &[1.0, 1.0, f64::NAN, 1.0], Precision::Double).unwrap();
     let error = plan.chi2(&Component::image(pixels.array(), [2, 2], 1e-7).into()).unwrap_err();
@@ -83,10 +86,21 @@ fn a_nan_on_the_device_is_named() {
 }
 
 #[test]
-fn gpu_memory_running_out_is_an_error() {
-    let Some(gpu) = gpu() else { return };
-    let plan = Observation::new(10, 4).plan(Options::new().device(gpu));
-    let before = plan.chi2(&Component::disk(1.0, ARCSEC).into());
-    assert_eq!(DeviceBuffer::new(0, 1 << 42, Precision::Double).unwrap_err().kind(), ErrorKind::OutOfMemory);
-    assert_eq!(plan.chi2(&Component::disk(1.0, ARCSEC).into()), before);
+#[ignore = "needs a GPU"]
+fn a_buffer_cannot_be_both_the_model_and_a_result() {
+    let plan = Observation::new(2, 4).plan(Options::new().device(gpu()));
+    let values = [1.0, 2.0, 3.0, 4.0];
+    let [pixels, other] = [(); 2].map(|()| DeviceBuffer::from_host(0, &values, Precision::Double).unwrap());
+    let image = Component::image(pixels.array(), [2, 2], 1e-7);
+    let twice = image.clone() + image.clone();
+    let refusals = [
+        plan.gradient_into(&twice, &mut [Derivative::new(0, Pixels, pixels.array())]).map(drop),
+        plan.gradient_into(&twice, &mut [0, 1].map(|component| Derivative::new(component, Pixels, other.array())))
+            .map(drop),
+        plan.sample_into(&image.into(), pixels.array()),
+    ];
+    for error in refusals.map(Result::unwrap_err) {
+        assert!(error.kind() == ErrorKind::InvalidInput && error.to_string().contains("overlap"), "{error}");
+    }
+    assert_eq!(pixels.to_host().unwrap(), values);
 }

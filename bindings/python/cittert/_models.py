@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from . import _convert, _core
+from ._files.fits_image import read_sky
 from ._pickling import Record
 
 Origin = Literal["upper", "lower"]
@@ -116,8 +117,6 @@ class Image(Component):
             blank: The value, in Jy/pixel, for pixels that are NaN. By default they are an error.
             options: Those of any component. The reference pixel goes at `dra` and `ddec`, and `pa` turns about it.
         """
-        from ._files.fits_image import read_sky
-
         sky = read_sky(path, hdu, blank, cube=False)
         return cls(sky.pixels[0], sky.pixel_size, origin="lower", **sky.placed(options))
 
@@ -145,8 +144,6 @@ class Cube(Component):
         cls, path: str | os.PathLike[str], *, hdu: int | str | None = None, blank: float | None = None, **options: Any
     ) -> "Cube":
         """Reads a FITS cube with an axis of frequency, wavelength or velocity, as `Image.from_fits` reads an image."""
-        from ._files.fits_image import read_sky
-
         sky = read_sky(path, hdu, blank, cube=True)
         return cls(sky.pixels, sky.pixel_size, sky.frequency, origin="lower", **sky.placed(options))
 

@@ -25,7 +25,7 @@ _MOST_RECEIVED_BYTES = 4 << 30
 def _prepared(rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:
     beam = None if options["beam"] is None else core_beam(options["beam"])
     with _convert.indices_in(rows.shape):
-        return _core.Plan(*rows, options | {"beam": beam})
+        return _core.Plan(rows.shape, rows, options | {"beam": beam})
 
 
 def _prepared_once(identity: bytes, rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:

@@ -5,31 +5,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_ANGLES = "pixel_size radius sigma east north inc pa dra ddec fwhm field_of_view"
+from . import _core
 
-# The units that each argument may be converted to. Any other argument is a pure number.
+# The units of the arguments that are no fields of a component; the core knows those. Any other is a pure number.
 _UNITS = {
-    **dict.fromkeys(_ANGLES.split(), ("rad",)),
-    **dict.fromkeys(["frequency", "reference_frequency"], ("Hz",)),
-    **dict.fromkeys(["u", "v"], ("", "1 / rad")),
-    **dict.fromkeys(["flux", "vis"], ("Jy",)),
-    "pixels": ("Jy / pix", "Jy"),
-    "intensity": ("Jy / sr",),
-    "weights": ("1 / Jy2",),
-    **dict.fromkeys(["diameter", "wavelength"], ("m",)),
-    "memory_limit": ("byte",),
+    **dict.fromkeys(["fwhm", "field_of_view"], "rad"),
+    **dict.fromkeys(["diameter", "wavelength"], "m"),
+    "vis": "Jy",
+    "weights": "1 / Jy2",
+    "memory_limit": "byte",
     # As cittert.galario names them.
-    **dict.fromkeys(["dxy", "dRA", "dDec", "PA", "Rmin", "dR", "Dx", "Dy", "PB"], ("rad",)),
-    **dict.fromkeys(["vis_obs_re", "vis_obs_im"], ("Jy",)),
-    "image": ("Jy / pix", "Jy"),
-    "vis_obs_w": ("1 / Jy2",),
+    **dict.fromkeys(["dxy", "dRA", "dDec", "PA", "Rmin", "dR", "Dx", "Dy", "PB"], "rad"),
+    **dict.fromkeys(["vis_obs_re", "vis_obs_im"], "Jy"),
+    "image": "Jy / pix",
+    "vis_obs_w": "1 / Jy2",
 }
+_BASELINES = ("u", "v")
+
+
+def _targets(name: str) -> tuple[str, ...]:
+    """The units that an argument may be converted to."""
+    if name in _BASELINES:
+        return "", "1 / rad"
+    unit = _core.unit(name) or _UNITS.get(name, "")
+    return (unit, "Jy") if unit == "Jy / pix" else (unit,)
 
 
 def _wanted(name: str) -> str:
-    if name in ("u", "v"):
+    if name in _BASELINES:
         return "wavelengths (divide a length by the wavelength)"
-    return _UNITS.get(name, ("a pure number",))[0]
+    return _targets(name)[0] or "a pure number"
 
 
 def unit_of(name: str, value: object) -> Any:
@@ -44,7 +49,7 @@ def converted(name: str, values: NDArray[Any], unit: Any) -> NDArray[Any]:
     """`values`, which are in `unit`, in the library's unit for the argument `name`."""
     from astropy import units
 
-    for target in _UNITS.get(name, ("",)):
+    for target in _targets(name):
         equivalencies = units.spectral() if target == "Hz" else []
         if unit == target:
             return values

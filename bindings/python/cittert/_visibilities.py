@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _convert, _pickling, _shifts
+from . import _convert, _core, _pickling, _shifts
 from ._files.columns import Columns
 from ._files.dispatch import write
 from ._files.ms_write import write_ms
@@ -249,21 +249,12 @@ def _checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any) -> 
         raise TypeError("Visibilities need both vis and weights")
     rows = _convert.rows(u, v, vis, weights, frequency)
     columns = {name: getattr(rows, name) for name in _COLUMNS}
-    dead = columns["weights"] == 0
     with _convert.indices_in(rows.shape):
-        _require(~(columns["weights"] < 0), "weights", "is negative")
-        for name, column in columns.items():
-            if column is not None:
-                _require(np.isfinite(column) | dead, name, "is NaN or inf")
-                column.flags.writeable = False  # of a view, so the caller's array is not affected
-        if frequency is not None:
-            _require((columns["frequency"] > 0) | dead, "frequency", "is not positive")
+        _core.check_rows(rows)
+    for column in columns.values():
+        if column is not None:
+            column.flags.writeable = False  # of a view, so the caller's array is not affected
     return columns
-
-
-def _require(good: NDArray[np.bool_], name: str, fault: str) -> None:
-    if not good.all():
-        raise ValueError(f"{name}[{np.argmin(good)}] {fault}")
 
 
 def _angle(name: str, value: Any, largest: float, likely_unit: str) -> float:

@@ -1,20 +1,41 @@
-//! The way into the core: the GIL is released, and errors, panics and signals become exceptions.
+//! The way into the core: the GIL is released, and errors, panics, signals and warnings become Python's.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cittert::{Error, ErrorKind};
-use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use cittert::{Error, ErrorKind, Options, Warning, WarningKind};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+pyo3::create_exception!(
+    cittert,
+    BeamWarning,
+    PyUserWarning,
+    "The primary beam changes by more than 1% across a component that is attenuated at its centre alone."
+);
 
 thread_local! {
     /// What a signal handler raised during this thread's call.
     static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
+    static WARNINGS: RefCell<Vec<Warning>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Runs Python's signal handlers, and says whether one raised. Plans call it during long calls.
 pub fn interrupted() -> bool {
     Python::try_attach(|py| py.check_signals()).and_then(Result::err).map(|error| RAISED.set(Some(error))).is_some()
+}
+
+/// The default options, with Ctrl-C and warnings passed to [`run`].
+pub fn options() -> Options {
+    Options::new().interrupt(interrupted).warnings(|warning| WARNINGS.with_borrow_mut(|all| all.push(warning.clone())))
+}
+
+fn warn(py: Python<'_>, warning: &Warning) -> PyResult<()> {
+    static WARN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let category =
+        if warning.kind() == WarningKind::Beam { py.get_type::<BeamWarning>() } else { py.get_type::<PyUserWarning>() };
+    WARN.import(py, "cittert._warnings", "warn")?.call1((warning.to_string(), category)).map(drop)
 }
 
 pub fn exception(error: Error) -> PyErr {
@@ -29,9 +50,11 @@ pub fn exception(error: Error) -> PyErr {
 /// and would kill a pool's worker, leaving the pool waiting for ever.
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> cittert::Result<T> + Send) -> PyResult<T> {
     let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(work)));
+    let warnings = WARNINGS.take();
     if let Some(raised) = RAISED.take() {
         return Err(raised);
     }
+    warnings.iter().try_for_each(|warning| warn(py, warning))?;
     match outcome {
         Ok(result) => result.map_err(exception),
         Err(panic) => {

@@ -7,7 +7,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::array::Array;
-use crate::call::{exception, run};
+use crate::call::{exception, interrupted, run};
 use crate::layout::Layout;
 use crate::model::parse_origin;
 
@@ -71,7 +71,17 @@ impl Galario {
         };
         let (py, device) = (uv[0].0.owner.py(), device.parse().map_err(exception)?);
         let precision = if single { Precision::Single } else { Precision::Double };
-        let call = Call { brightness, pixel_size, pa, offset: [dra, ddec], uv: values(&uv), exact, precision, device };
+        let call = Call {
+            brightness,
+            pixel_size,
+            pa,
+            offset: [dra, ddec],
+            uv: values(&uv),
+            exact,
+            precision,
+            device,
+            interrupt: Some(interrupted),
+        };
         if let Some(observed) = &observed {
             let observed = Observed(values(observed));
             return Ok(run(py, || call.chi2(&observed))?.into_pyobject(py)?.into_any());

@@ -4,7 +4,7 @@ use numpy::{PyArrayDyn, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::array::shaped;
-use crate::call::run;
+use crate::call::{options, run};
 use crate::model::{Parts, parse_origin, with_batch};
 
 pub type Grid<'py> = Bound<'py, PyArrayDyn<f64>>;
@@ -37,5 +37,9 @@ pub fn to_image<'py>(
 ) -> PyResult<Grid<'py>> {
     let (py, parts, origin) = (component.py(), Parts::read(component)?, parse_origin(origin)?);
     let (model, batch) = parts.model()?;
-    shaped(py, run(py, || cittert::to_image(&model, shape, pixel_size, origin))?, with_batch(batch, &shape))
+    shaped(
+        py,
+        run(py, || cittert::to_image_with(&model, shape, pixel_size, origin, &options()))?,
+        with_batch(batch, &shape),
+    )
 }

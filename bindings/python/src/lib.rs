@@ -8,6 +8,7 @@ mod grid;
 mod layout;
 mod model;
 mod plan;
+mod rows;
 
 use pyo3::prelude::*;
 
@@ -15,8 +16,11 @@ use pyo3::prelude::*;
 mod _core {
     use std::path::PathBuf;
 
+    use numpy::prelude::*;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::call::BeamWarning;
     use crate::call::run;
     #[pymodule_export]
     use crate::dlpack::{Buffer, Tensor, borrow};
@@ -25,9 +29,11 @@ mod _core {
     #[pymodule_export]
     use crate::grid::{image_size, pixel_coordinates, to_image};
     #[pymodule_export]
-    use crate::model::{has_derivative, rank};
+    use crate::model::{has_derivative, rank, unit};
     #[pymodule_export]
-    use crate::plan::{Beam, BeamWarning, Plan};
+    use crate::plan::{Beam, Plan};
+    #[pymodule_export]
+    use crate::rows::check_rows;
 
     #[pymodule_export]
     const VERSION: &str = cittert::VERSION;
@@ -35,6 +41,13 @@ mod _core {
     const ARCSEC: f64 = cittert::ARCSEC;
     #[pymodule_export]
     const DEG: f64 = cittert::DEG;
+
+    /// The `numpy` crate finds NumPy on first use, and panics if Ctrl-C is pending then.
+    #[pymodule_init]
+    fn find_numpy(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.py().import("numpy")?;
+        Ok(vec![0.0].into_pyarray(module.py()).try_readonly().map(drop)?)
+    }
 
     #[pyfunction]
     fn devices(py: Python<'_>) -> PyResult<Vec<String>> {

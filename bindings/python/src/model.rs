@@ -11,17 +11,7 @@ use crate::array::{Array, shown};
 use crate::call::exception;
 
 fn parse_kind(name: &str) -> PyResult<Kind> {
-    Ok(match name {
-        "Image" => Kind::Image,
-        "Cube" => Kind::Cube,
-        "Profile" => Kind::Profile,
-        "Point" => Kind::Point,
-        "Gaussian" => Kind::Gaussian,
-        "Disk" => Kind::Disk,
-        "Ring" => Kind::Ring,
-        "Points" => Kind::Points,
-        _ => return Err(PyTypeError::new_err(format!("{name} is not a kind of component"))),
-    })
+    name.parse().map_err(|error: cittert::Error| PyTypeError::new_err(error.to_string()))
 }
 
 pub fn parse_field(name: &str) -> PyResult<Field> {
@@ -36,18 +26,16 @@ pub fn parse_origin(origin: &Bound<'_, PyAny>) -> PyResult<Origin> {
     }
 }
 
-fn axes(kind: Kind, field: Field) -> usize {
-    match (kind, field) {
-        (Kind::Cube, Field::Pixels) => 3,
-        (_, Field::Pixels) => 2,
-        _ => kind.holds_array(field).into(),
-    }
-}
-
 /// How many axes a field has for one walker.
 #[pyfunction]
 pub fn rank(kind: &str, field: &str) -> PyResult<usize> {
-    Ok(axes(parse_kind(kind)?, parse_field(field)?))
+    Ok(parse_kind(kind)?.axes(parse_field(field)?))
+}
+
+/// The unit of the field with this name, or `None` if no component has one.
+#[pyfunction]
+pub fn unit(name: &str) -> Option<&'static str> {
+    name.parse().ok().map(Field::unit)
 }
 
 #[pyfunction]
@@ -101,7 +89,7 @@ impl<'py> Entry<'py> {
             return Ok(None);
         }
         let value = Value::read(&name, &object)?;
-        let (shape, axes) = (value.shape(), axes(kind, field));
+        let (shape, axes) = (value.shape(), kind.axes(field));
         if shape.len() != axes && shape.len() != axes + 1 {
             let one = if axes == 0 { "a number".into() } else { format!("{axes}-D") };
             return Err(PyValueError::new_err(format!(
@@ -144,9 +132,10 @@ impl<'py> Part<'py> {
     fn read(component: &Bound<'py, PyAny>) -> PyResult<Self> {
         let py = component.py();
         let kind = parse_kind(component.getattr(intern!(py, "_kind"))?.extract()?)?;
-        let origin = match kind {
-            Kind::Image | Kind::Cube => parse_origin(&component.getattr(intern!(py, "origin"))?)?,
-            _ => Origin::default(),
+        let origin = if kind.has(Field::Pixels) {
+            parse_origin(&component.getattr(intern!(py, "origin"))?)?
+        } else {
+            Origin::default()
         };
         let names = component.getattr(intern!(py, "_fields"))?.cast_into::<PyTuple>()?;
         let mut entries = Vec::with_capacity(names.len());

@@ -2,25 +2,18 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cittert::{Complex64, Data, Derivative, Device, Model, Options, Precision};
-use numpy::PyReadonlyArray1;
+use cittert::{Derivative, Device, Options, Precision};
 use numpy::prelude::*;
-use pyo3::exceptions::{PyUserWarning, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat};
 
 use crate::array::{Array, shaped, shown};
-use crate::call::{exception, interrupted, run};
+use crate::call::{self, exception, run};
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::model::{Entry, Parts, parse_field, parse_origin, with_batch};
-
-pyo3::create_exception!(
-    cittert,
-    BeamWarning,
-    PyUserWarning,
-    "The primary beam changes by more than 1% across a component that is attenuated at its centre alone."
-);
+use crate::rows::{self, Columns};
 
 #[pyclass(frozen, module = "cittert._core")]
 pub struct Beam(cittert::Beam);
@@ -61,7 +54,7 @@ impl Choices<'_> {
                 return Err(PyValueError::new_err(message));
             }
         };
-        let options = Options::new().devices(devices.map_err(exception)?).precision(precision).interrupt(interrupted);
+        let options = call::options().devices(devices.map_err(exception)?).precision(precision);
         let options = self.tolerance.into_iter().fold(options, Options::tolerance);
         let options = self.threads.into_iter().fold(options, Options::threads);
         let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
@@ -75,29 +68,10 @@ pub struct Plan {
     /// The shape that u was given in.
     #[pyo3(get)]
     shape: Vec<usize>,
-    has_beam: bool,
     profiling: AtomicBool,
 }
 
 impl Plan {
-    /// Runs `work` on `model`, then warns if the beam calls for it.
-    fn evaluate<T: Send>(
-        &self,
-        py: Python<'_>,
-        model: &Model<'_>,
-        work: impl FnOnce(&cittert::Plan) -> cittert::Result<T> + Send,
-    ) -> PyResult<T> {
-        let (result, uneven) =
-            run(py, || Ok((work(&self.plan)?, self.has_beam && self.plan.beam_variation(model)? > 0.01)))?;
-        if uneven {
-            // The text holds no figure, so that Python shows it once in a fit rather than on every call.
-            let message = c"the primary beam changes by more than 1% across a profile or closed form, which is \
-                attenuated at its centre alone; use its to_image() to attenuate every pixel where it lies";
-            PyErr::warn(py, &py.get_type::<BeamWarning>(), message, 2)?;
-        }
-        Ok(result)
-    }
-
     fn first_gpu(&self) -> PyResult<usize> {
         let gpu = |device: &Device| if let Device::Cuda(ordinal) = device { Some(*ordinal) } else { None };
         let found = self.plan.devices().iter().find_map(gpu);
@@ -136,34 +110,15 @@ fn derivative_layout(entry: &Entry<'_>, batch: Option<usize>) -> Layout {
 #[pymethods]
 impl Plan {
     #[new]
-    fn new(
-        shape: Vec<usize>,
-        u: PyReadonlyArray1<'_, f64>,
-        v: PyReadonlyArray1<'_, f64>,
-        vis: Option<PyReadonlyArray1<'_, Complex64>>,
-        weights: Option<PyReadonlyArray1<'_, f64>>,
-        frequency: Option<PyReadonlyArray1<'_, f64>>,
-        choices: Choices<'_>,
-    ) -> PyResult<Self> {
-        let mut data = Data::new(u.as_slice()?, v.as_slice()?);
-        if let Some(vis) = &vis {
-            data = data.vis(vis.as_slice()?);
-        }
-        if let Some(weights) = &weights {
-            data = data.weights(weights.as_slice()?);
-        }
-        if let Some(frequency) = &frequency {
-            data = data.frequency(frequency.as_slice()?);
-        }
-        let options = choices.options()?;
-        let plan = run(u.py(), || cittert::Plan::new(data, &options))?;
-        Ok(Self { plan, shape, has_beam: choices.beam.is_some(), profiling: false.into() })
+    fn new(py: Python<'_>, shape: Vec<usize>, columns: Columns<'_>, choices: Choices<'_>) -> PyResult<Self> {
+        let (data, options) = (columns.data()?, choices.options()?);
+        Ok(Self { plan: run(py, || cittert::Plan::new(data, &options))?, shape, profiling: false.into() })
     }
 
     fn chi2<'py>(&self, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;
-        Ok(per_walker(py, self.evaluate(py, &model, |plan| plan.chi2_batch(&model))?, batch))
+        Ok(per_walker(py, run(py, || self.plan.chi2_batch(&model))?, batch))
     }
 
     /// The package has checked that `out` is writable.
@@ -185,7 +140,7 @@ impl Plan {
         };
         // SAFETY: the array is new, or is writable and overlaps none of the model's.
         let output = unsafe { samples.output() };
-        self.evaluate(py, &model, |plan| plan.sample_into(&model, output))?;
+        run(py, || self.plan.sample_into(&model, output))?;
         samples.into_result()
     }
 
@@ -213,7 +168,7 @@ impl Plan {
             // SAFETY: each array is new.
             .map(|(index, entry, array)| Derivative::new(*index, entry.field, unsafe { array.output() }))
             .collect();
-        let chi2 = self.evaluate(py, &model, |plan| plan.gradient_into(&model, &mut derivatives))?;
+        let chi2 = run(py, || self.plan.gradient_into(&model, &mut derivatives))?;
         drop(derivatives);
         let fields: Vec<_> = parts.0.iter().map(|_| PyDict::new(py)).collect();
         for (index, entry, array) in slots {
@@ -234,19 +189,13 @@ impl Plan {
             return shaped(py, run(py, || self.plan.dirty_image(shape, pixel_size, origin, None))?, shape.into());
         };
         let (model, batch) = parts.model()?;
-        let pixels = self.evaluate(py, &model, |plan| plan.dirty_image(shape, pixel_size, origin, Some(&model)))?;
+        let pixels = run(py, || self.plan.dirty_image(shape, pixel_size, origin, Some(&model)))?;
         shaped(py, pixels, with_batch(batch, &shape))
     }
 
     /// The rows, from which an equal plan can be built.
     fn data<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (data, columns) = (run(py, || self.plan.data())?, PyDict::new(py));
-        columns.set_item("u", data.u.into_pyarray(py))?;
-        columns.set_item("v", data.v.into_pyarray(py))?;
-        columns.set_item("vis", data.vis.map(|vis| vis.into_pyarray(py)))?;
-        columns.set_item("weights", data.weights.into_pyarray(py))?;
-        columns.set_item("frequency", data.frequency.map(|frequency| frequency.into_pyarray(py)))?;
-        Ok(columns)
+        rows::to_dict(py, run(py, || self.plan.data())?)
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

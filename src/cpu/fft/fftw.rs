@@ -9,7 +9,7 @@ use num_complex::Complex;
 use super::planned::PlannedFft;
 use crate::error::Result;
 use crate::runtime::simd::Real;
-use crate::runtime::{Buffer, Guarded};
+use crate::runtime::{Buffer, Guarded, Team};
 
 struct Plan {
     handle: *mut c_void,
@@ -90,7 +90,8 @@ impl Drop for Plan {
 
 pub(super) fn plan<T: Real>(len: usize) -> Result<Box<dyn PlannedFft>> {
     let (mut input, mut output) = (Buffer::default(), Buffer::default());
-    let (input, output) = (input.take::<Complex<T>>(len)?.as_mut_ptr(), output.take::<Complex<T>>(len)?.as_mut_ptr());
+    let start = |buffer: &mut Buffer| buffer.take::<Complex<T>>(len, Team::new(Some(1))).map(<[_]>::as_mut_ptr);
+    let (input, output) = (start(&mut input)?, start(&mut output)?);
     let (n, sign, flags) = (len as i32, ffi::FFTW_FORWARD, ffi::FFTW_ESTIMATE | ffi::FFTW_DESTROY_INPUT);
     // SAFETY: both arrays hold `len` complex numbers of the precision that the planner is called for.
     let make = || unsafe {
@@ -107,18 +108,14 @@ pub(super) fn plan<T: Real>(len: usize) -> Result<Box<dyn PlannedFft>> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     #[test]
+    #[ignore = "needs libfftw3_omp"]
     fn a_hosts_threads_are_off_while_planning_and_on_again_afterwards() {
         // SAFETY: these are FFTW's signatures, and the planner is locked while its state changes.
         unsafe {
-            let Ok(library) = libloading::Library::new("libfftw3_omp.so.3") else {
-                return std::io::stderr().write_all(b"SKIPPED the test of FFTW's threads: no libfftw3_omp\n").unwrap();
-            };
-            let library = Box::leak(Box::new(library));
+            let library = Box::leak(Box::new(libloading::Library::new("libfftw3_omp.so.3").unwrap()));
             let count = library.get::<extern "C" fn() -> c_int>("fftw_planner_nthreads").unwrap();
             let set = library.get::<extern "C" fn(c_int)>("fftw_plan_with_nthreads").unwrap();
             let counts = with_planner(|| {

@@ -1,0 +1,50 @@
+//! The columns of an observation, in and out.
+
+use cittert::{Complex64, Data, OwnedData};
+use numpy::prelude::*;
+use numpy::{Element, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::call::run;
+
+type Column<'py, T> = Option<PyReadonlyArray1<'py, T>>;
+
+/// The flat columns of the package's `Rows`.
+#[derive(FromPyObject)]
+pub struct Columns<'py> {
+    u: PyReadonlyArray1<'py, f64>,
+    v: PyReadonlyArray1<'py, f64>,
+    vis: Column<'py, Complex64>,
+    weights: Column<'py, f64>,
+    frequency: Column<'py, f64>,
+}
+
+fn slice<'a, T: Element>(column: &'a Column<'_, T>) -> PyResult<impl Iterator<Item = &'a [T]>> {
+    Ok(column.as_ref().map(PyReadonlyArray1::as_slice).transpose()?.into_iter())
+}
+
+impl Columns<'_> {
+    pub fn data(&self) -> PyResult<Data<'_>> {
+        let data = Data::new(self.u.as_slice()?, self.v.as_slice()?);
+        let data = slice(&self.vis)?.fold(data, Data::vis);
+        let data = slice(&self.weights)?.fold(data, Data::weights);
+        Ok(slice(&self.frequency)?.fold(data, Data::frequency))
+    }
+}
+
+#[pyfunction]
+pub fn check_rows(py: Python<'_>, columns: Columns<'_>) -> PyResult<()> {
+    let data = columns.data()?;
+    run(py, || data.check())
+}
+
+pub fn to_dict(py: Python<'_>, data: OwnedData) -> PyResult<Bound<'_, PyDict>> {
+    let columns = PyDict::new(py);
+    columns.set_item("u", data.u.into_pyarray(py))?;
+    columns.set_item("v", data.v.into_pyarray(py))?;
+    columns.set_item("vis", data.vis.map(|vis| vis.into_pyarray(py)))?;
+    columns.set_item("weights", data.weights.into_pyarray(py))?;
+    columns.set_item("frequency", data.frequency.map(|frequency| frequency.into_pyarray(py)))?;
+    Ok(columns)
+}

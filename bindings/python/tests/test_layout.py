@@ -1,0 +1,78 @@
+"""Imports point one way, in the core, the binding and the package."""
+
+import ast
+import graphlib
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[3]
+# As in docs/architecture.md: each may import those after it.
+LAYERS = [
+    "ffi",
+    "galario",
+    "plan",
+    "cuda",
+    "cpu",
+    "backend",
+    "objective",
+    "numerics",
+    "model",
+    "rows",
+    "runtime",
+    "error",
+]
+
+
+def use_paths(tree):
+    """The paths in a `use` tree such as a::{b, c::{d, self}}."""
+    while found := re.search(r"([\w:]*)\{([^{}]*)\}", tree):
+        tree = tree.replace(found[0], ",".join(found[1] + leaf for leaf in found[2].split(",") if leaf))
+    return [path.removesuffix("::self").split("::") for path in tree.split(",")]
+
+
+def rust_imports(folder):
+    """Each file's module, and those that it names."""
+    files = {tuple(p for p in file.relative_to(folder).with_suffix("").parts if p not in ("mod", "lib")): file
+             for file in folder.rglob("*.rs")}  # fmt: skip
+    for module, file in files.items():
+        code = re.sub(r"//.*", "", file.read_text().split("#[cfg(test)]\nmod tests")[0])
+        trees = [re.sub(r"\s", "", tree) for tree in re.findall(r"\buse ([^;]+);", code)]
+        inline = re.findall(r"\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]+;", "", code))
+        imported = set()
+        for path in (path for tree in trees + inline for path in use_paths(tree)):
+            start = {"crate": (), "super": module[:-1], "self": module}.get(path[0])
+            full = module + tuple(path) if start is None else start + tuple(path[1:])
+            imported.add(next(full[:end] for end in range(len(full), -1, -1) if full[:end] in files))
+        yield module, imported - {module}
+
+
+def python_imports(folder):
+    files = {tuple(p for p in file.relative_to(folder).with_suffix("").parts if p != "__init__"): file
+             for file in folder.rglob("*.py")}  # fmt: skip
+    for module, file in files.items():
+        package, imported = file.relative_to(folder).parts[:-1], set()
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = package[: len(package) + 1 - node.level] + tuple(node.module.split(".") if node.module else ())
+                names = [alias.name for alias in node.names if alias.name != "_core"]
+                imported |= {(*base, name) if (*base, name) in files else base for name in names}
+        yield module, imported - {module}
+
+
+@pytest.mark.parametrize(
+    ("imports", "folder"),
+    [(rust_imports, "src"), (rust_imports, "bindings/python/src"), (python_imports, "bindings/python/cittert")],
+)
+def test_no_file_imports_itself_through_others(imports, folder):
+    graph = dict(imports(ROOT / folder))
+    assert sum(map(len, graph.values())) > len(graph)
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_core_imports_down_its_layers():
+    for module, imported in rust_imports(ROOT / "src"):
+        for other in imported:
+            if module and other:
+                assert LAYERS.index(module[0]) <= LAYERS.index(other[0]), f"{module} imports {other}"

@@ -1,0 +1,43 @@
+//! What a plan asks of a device.
+
+use crate::error::Result;
+use crate::numerics::{Adjoint, GridLayout, Pixels, Step};
+use crate::objective::Objective;
+use crate::rows::Columns;
+use crate::runtime::Team;
+
+/// The bytes of tables in one step.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    /// Steps are cut to this, unless one walker on one group needs more.
+    pub preferred: usize,
+    pub most: usize,
+}
+
+/// One device, holding the rows in one precision.
+pub(crate) trait Backend: Send + Sync {
+    fn budget(&self) -> Budget;
+
+    /// The scratch that transforming an image takes, beside its table.
+    fn grid_scratch_bytes(&self, layout: &GridLayout, pixels: Pixels<'_>) -> usize;
+
+    /// Starts a call on this many walkers. Any number of calls may be open at once.
+    fn open<'a>(&'a self, walkers: usize, objective: Objective<'a>, team: Team<'a>) -> Result<Box<dyn Session + 'a>>;
+
+    fn columns(&self) -> Result<Columns<'static, f64>>;
+
+    /// The bytes held on the host and on the device.
+    fn memory(&self) -> [usize; 2];
+}
+
+/// One call on one device. A step's arrays are no longer needed when its method returns, unless they are on a GPU.
+pub(crate) trait Session {
+    /// Adds to each walker's value of the objective. The work may still be running on return.
+    fn evaluate(&mut self, step: &mut Step<'_>) -> Result<()>;
+
+    /// Does the same, and pulls the objective's cotangent back to the step's terms and tables.
+    fn differentiate(&mut self, step: &mut Step<'_>) -> Result<Adjoint>;
+
+    /// Waits for all steps, and returns each walker's value.
+    fn finish(&mut self) -> Result<Vec<f64>>;
+}

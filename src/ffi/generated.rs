@@ -1,0 +1,58 @@
+// Generated from the tables in src/model by `make header`; do not edit.
+
+/// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
+/// REFERENCE_FREQUENCY; profiles and closed forms may have INC.
+#[repr(C)]
+pub enum cittert_kind {
+    /// An image, which also needs a shape. PIXELS, PIXEL_SIZE.
+    CITTERT_KIND_IMAGE = 1,
+    /// One image for each frequency, which also needs a shape. PIXELS, PIXEL_SIZE, FREQUENCY.
+    CITTERT_KIND_CUBE = 2,
+    /// An axisymmetric disc, linear between its radii and zero outside them. RADIUS, INTENSITY.
+    CITTERT_KIND_PROFILE = 3,
+    /// An unresolved source. FLUX.
+    CITTERT_KIND_POINT = 4,
+    /// A Gaussian, circular in its own plane. FLUX, SIGMA.
+    CITTERT_KIND_GAUSSIAN = 5,
+    /// A uniformly bright disk. FLUX, RADIUS.
+    CITTERT_KIND_DISK = 6,
+    /// A thin ring, blurred by a Gaussian in its own plane. FLUX, RADIUS, SIGMA.
+    CITTERT_KIND_RING = 7,
+    /// Unresolved sources at any positions. EAST, NORTH, FLUX.
+    CITTERT_KIND_POINTS = 8,
+}
+
+/// A parameter of a component.
+#[repr(C)]
+pub enum cittert_field {
+    /// The pixels of an image or cube, in Jy/pixel, row after row and plane after plane.
+    CITTERT_PIXELS = 1,
+    /// The side of a pixel, in radians.
+    CITTERT_PIXEL_SIZE = 2,
+    /// The frequency of each plane of a cube, in Hz.
+    CITTERT_FREQUENCY = 3,
+    /// The increasing radii of a profile, or the radius of a closed form, in radians.
+    CITTERT_RADIUS = 4,
+    /// The brightness of a profile at each radius, in Jy/sr.
+    CITTERT_INTENSITY = 5,
+    /// The observed flux of a closed form, or of each scattered point, in Jy.
+    CITTERT_FLUX = 6,
+    /// The standard deviation of a Gaussian, or of a ring's blur, in radians.
+    CITTERT_SIGMA = 7,
+    /// The offset of each scattered point to the east, before rotation, in radians.
+    CITTERT_EAST = 8,
+    /// The offset of each scattered point to the north, before rotation, in radians.
+    CITTERT_NORTH = 9,
+    /// The inclination, in radians; 0 is face-on.
+    CITTERT_INC = 10,
+    /// The position angle, in radians east of north.
+    CITTERT_PA = 11,
+    /// The offset of the centre to the east, in radians.
+    CITTERT_DRA = 12,
+    /// The offset of the centre to the north, in radians.
+    CITTERT_DDEC = 13,
+    /// Scales the flux by (frequency / reference frequency) to this power.
+    CITTERT_SPECTRAL_INDEX = 14,
+    /// The frequency at which the spectral index leaves the flux as given, in Hz.
+    CITTERT_REFERENCE_FREQUENCY = 15,
+}

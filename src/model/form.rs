@@ -1,0 +1,113 @@
+//! Radial functions known in closed form: the visibilities of round shapes, and the primary beams.
+
+use std::f64::consts::{PI, TAU};
+
+/// A form's radius and the σ of its blur, in radians. One that a kind lacks is 0.
+pub(crate) type Sizes = [f64; 2];
+
+/// The Fourier transform of a sharp round shape of unit flux, as a function of x = 2π × radius × q.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Curve {
+    Ring,
+    Disk,
+    /// A disk convolved with itself.
+    Airy,
+}
+
+/// 2 J₁(x) / x.
+fn jinc(x: f64) -> f64 {
+    if x < 1e-4 { 1.0 - x * x / 8.0 } else { 2.0 * libm::j1(x) / x }
+}
+
+fn jinc_slope(x: f64) -> f64 {
+    if x < 1e-4 { -x / 4.0 + x.powi(3) / 48.0 } else { -2.0 * libm::jn(2, x) / x }
+}
+
+impl Curve {
+    fn value(self, x: f64) -> f64 {
+        match self {
+            Self::Ring => libm::j0(x),
+            Self::Disk => jinc(x),
+            Self::Airy => jinc(x).powi(2),
+        }
+    }
+
+    fn slope(self, x: f64) -> f64 {
+        match self {
+            Self::Ring => -libm::j1(x),
+            Self::Disk => jinc_slope(x),
+            Self::Airy => 2.0 * jinc(x) * jinc_slope(x),
+        }
+    }
+
+    /// How far the shape reaches, in radii.
+    fn reach(self) -> f64 {
+        if self == Self::Airy { 2.0 } else { 1.0 }
+    }
+}
+
+/// A function of q that is 1 at 0: the Fourier transform of a round shape of unit flux, blurred by a Gaussian.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Form {
+    curve: Curve,
+    pub sizes: Sizes,
+}
+
+impl Form {
+    /// A Gaussian is a ring of radius 0.
+    pub fn ring(sizes: Sizes) -> Self {
+        Self { curve: Curve::Ring, sizes }
+    }
+
+    pub fn disk(sizes: Sizes) -> Self {
+        Self { curve: Curve::Disk, sizes }
+    }
+
+    pub fn airy(radius: f64) -> Self {
+        Self { curve: Curve::Airy, sizes: [radius, 0.0] }
+    }
+
+    fn blur(self, q: f64) -> f64 {
+        (-2.0 * (PI * self.sizes[1] * q).powi(2)).exp()
+    }
+
+    pub fn value(self, q: f64) -> f64 {
+        self.curve.value(TAU * self.sizes[0] * q) * self.blur(q)
+    }
+
+    /// The derivatives with respect to radius × q and to σ × q, the only way that the three enter.
+    fn scaled_slopes(self, q: f64) -> Sizes {
+        let [radius, sigma] = self.sizes;
+        let by_blur = if sigma == 0.0 { 0.0 } else { -TAU * TAU * sigma * q * self.value(q) };
+        [TAU * self.curve.slope(TAU * radius * q) * self.blur(q), by_blur]
+    }
+
+    /// The derivatives with respect to the sizes.
+    pub fn size_slopes(self, q: f64) -> Sizes {
+        self.scaled_slopes(q).map(|slope| slope * q)
+    }
+
+    pub fn slope(self, q: f64) -> f64 {
+        self.scaled_slopes(q).iter().zip(self.sizes).map(|(slope, size)| slope * size).sum()
+    }
+
+    /// How many σ of a Gaussian matter, on the sky or in q.
+    fn sigmas(tolerance: f64) -> f64 {
+        (-2.0 * (tolerance / 100.0).ln()).sqrt()
+    }
+
+    /// The radius at which the shape ends, taking its blur to end at `sigmas` σ.
+    pub fn radius_within(self, sigmas: f64) -> f64 {
+        self.curve.reach() * self.sizes[0] + sigmas * self.sizes[1]
+    }
+
+    /// The radius that holds all the flux that matters, which sets how fast the function can wave.
+    pub fn extent(self, tolerance: f64) -> f64 {
+        self.radius_within(Self::sigmas(tolerance))
+    }
+
+    /// The q past which the function may be taken as zero.
+    pub fn cutoff(self, tolerance: f64) -> f64 {
+        Self::sigmas(tolerance) / (TAU * self.sizes[1].abs())
+    }
+}

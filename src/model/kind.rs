@@ -1,0 +1,201 @@
+//! The table of kinds of component. Checks, derivatives, C codes and Python's conversion all follow from it.
+
+use std::str::FromStr;
+
+use super::field::Field::{self, *};
+use super::form::{Form, Sizes};
+use super::rule::Check::{self, *};
+use crate::error::{Error, invalid};
+
+/// How the sky of a kind is described, and so which methods can compute it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Family {
+    Picture,
+    Profile,
+    Point,
+    Points,
+    /// A flux times the form of these sizes.
+    Closed(fn(Sizes) -> Form),
+}
+
+/// What a field is to the computation, which is how the chain rule finds its derivative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// The numbers that a table is a linear transform of.
+    Table,
+    /// The factor on a closed form, or on each point.
+    Gain,
+    /// This element of a closed form's [`Sizes`].
+    Size(usize),
+    Inc,
+    Pa,
+    Dra,
+    Ddec,
+    SpectralIndex,
+}
+
+/// A field as one kind has it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    pub field: Field,
+    /// The axes that it has for one walker.
+    pub axes: usize,
+    pub check: Check,
+    /// `None` makes asking for its derivative an error.
+    pub route: Option<Route>,
+}
+
+const fn number(field: Field, check: Check, route: Option<Route>) -> Slot {
+    Slot { field, axes: 0, check, route }
+}
+
+const fn array(field: Field, axes: usize, check: Check, route: Option<Route>) -> Slot {
+    Slot { field, axes, check, route }
+}
+
+const FLUX: Slot = number(Flux, Finite, Some(Route::Gain));
+const RADIUS: Slot = number(Radius, Size, Some(Route::Size(0)));
+const SIGMA: Slot = number(Sigma, Size, Some(Route::Size(1)));
+const PIXEL_SIZE: Slot = number(PixelSize, Positive, None);
+
+/// The fields that need not be set. Only round kinds have the first.
+const OPTIONAL: [Slot; 6] = [
+    number(Inc, Finite, Some(Route::Inc)),
+    number(Pa, Finite, Some(Route::Pa)),
+    number(Dra, Finite, Some(Route::Dra)),
+    number(Ddec, Finite, Some(Route::Ddec)),
+    number(SpectralIndex, Finite, Some(Route::SpectralIndex)),
+    number(ReferenceFrequency, Positive, None),
+];
+
+/// One row of the table.
+pub(crate) struct KindRow {
+    pub kind: Kind,
+    /// Its `cittert_kind`, which never changes once released.
+    #[cfg_attr(not(feature = "capi"), allow(dead_code))]
+    pub code: i32,
+    name: &'static str,
+    family: Family,
+    required: &'static [Slot],
+    #[cfg(all(test, feature = "capi"))]
+    pub doc: &'static str,
+}
+
+macro_rules! kinds {
+    ($(#[doc = $doc:literal] $kind:ident = $code:literal, $family:expr, $required:expr;)+) => {
+        /// What a [`Component`](crate::Component) is.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Kind {
+            $(#[doc = $doc] $kind,)+
+        }
+
+        /// In the order of [`Kind`].
+        pub(crate) const KINDS: &[KindRow] = &[$(KindRow {
+            kind: Kind::$kind,
+            code: $code,
+            name: stringify!($kind),
+            family: $family,
+            required: &$required,
+            #[cfg(all(test, feature = "capi"))]
+            doc: $doc,
+        }),+];
+    };
+}
+
+kinds! {
+    /// An image, which also needs a shape.
+    Image = 1, Family::Picture, [array(Pixels, 2, ByResult, Some(Route::Table)), PIXEL_SIZE];
+    /// One image for each frequency, which also needs a shape.
+    Cube = 2, Family::Picture,
+        [array(Pixels, 3, ByResult, Some(Route::Table)), PIXEL_SIZE, array(Frequency, 1, Planes, None)];
+    /// An axisymmetric disc, linear between its radii and zero outside them.
+    Profile = 3, Family::Profile, [array(Radius, 1, Radii, None), array(Intensity, 1, ByResult, Some(Route::Table))];
+    /// An unresolved source.
+    Point = 4, Family::Point, [FLUX];
+    /// A Gaussian, circular in its own plane.
+    Gaussian = 5, Family::Closed(Form::ring), [FLUX, SIGMA];
+    /// A uniformly bright disk.
+    Disk = 6, Family::Closed(Form::disk), [FLUX, RADIUS];
+    /// A thin ring, blurred by a Gaussian in its own plane.
+    Ring = 7, Family::Closed(Form::ring), [FLUX, RADIUS, SIGMA];
+    /// Unresolved sources at any positions.
+    Points = 8, Family::Points,
+        [array(East, 1, Finite, None), array(North, 1, Finite, None), array(Flux, 1, Finite, Some(Route::Gain))];
+}
+
+impl Kind {
+    pub(crate) fn family(self) -> Family {
+        KINDS[self as usize].family
+    }
+
+    /// The fields that the constructor takes.
+    pub(crate) fn required(self) -> &'static [Slot] {
+        KINDS[self as usize].required
+    }
+
+    pub(crate) fn slots(self) -> impl Iterator<Item = &'static Slot> {
+        let is_round = !matches!(self.family(), Family::Picture | Family::Points);
+        self.required().iter().chain(&OPTIONAL[usize::from(!is_round)..])
+    }
+
+    pub(crate) fn slot(self, field: Field) -> Option<&'static Slot> {
+        self.slots().find(|slot| slot.field == field)
+    }
+
+    /// Whether this kind of component has `field`.
+    pub fn has(self, field: Field) -> bool {
+        self.slot(field).is_some()
+    }
+
+    /// How many axes `field` has for each walker: 0 for a number, and 2 for the pixels of an image.
+    pub fn axes(self, field: Field) -> usize {
+        self.slot(field).map_or(0, |slot| slot.axes)
+    }
+
+    /// Whether `field` holds an array for each walker, rather than one number.
+    pub fn holds_array(self, field: Field) -> bool {
+        self.axes(field) > 0
+    }
+
+    /// Whether a plan can give the derivative of χ² with respect to `field`.
+    pub fn has_derivative(self, field: Field) -> bool {
+        self.route(field).is_some()
+    }
+
+    pub(crate) fn route(self, field: Field) -> Option<Route> {
+        self.slot(field)?.route
+    }
+}
+
+/// From the name of the variant, such as `Ring`.
+impl FromStr for Kind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = KINDS.iter().find(|row| row.name == name);
+        found.map(|row| row.kind).ok_or_else(|| invalid!("{name} is not a kind of component"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_route_leads_to_one_field_that_the_family_can_differentiate() {
+        for &KindRow { kind, family, .. } in KINDS {
+            let routes: Vec<Route> = kind.slots().filter_map(|slot| slot.route).collect();
+            for (index, route) in routes.iter().enumerate() {
+                let is_served = match (route, family) {
+                    (Route::Table, _) => matches!(family, Family::Picture | Family::Profile),
+                    (Route::Gain, _) => !matches!(family, Family::Picture | Family::Profile),
+                    (Route::Size(size), Family::Closed(_)) => *size < Sizes::default().len(),
+                    (Route::Size(_), _) => false,
+                    _ => true,
+                };
+                assert!(is_served && !routes[..index].contains(route), "{kind:?}: {route:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The checks that a field's values can be given.
+
+use super::field::Field;
+use crate::error::{Result, invalid, require};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Check {
+    Finite,
+    Positive,
+    /// An angle that is not negative.
+    Size,
+    /// Sizes that increase.
+    Radii,
+    /// Frequencies that rise or fall.
+    Planes,
+    /// Not looked at, which saves a pass over a large array: a transform carries any NaN to its result.
+    ByResult,
+}
+
+impl Check {
+    pub fn number(self, field: Field, number: f64) -> Result<()> {
+        require!(number.is_finite(), "{field} is {number}");
+        require!(self != Self::Size || number >= 0.0, "{field} is {number:e}, but must not be negative");
+        require!(self != Self::Positive || number > 0.0, "{field} is {number:e}, but must be positive");
+        Ok(())
+    }
+
+    pub fn array(self, field: Field, values: &[f64]) -> Result<()> {
+        match self {
+            Self::Radii => check_radii(field, values),
+            Self::Planes => check_planes(field, values),
+            _ => check_finite(field, values),
+        }
+    }
+}
+
+pub(super) fn check_finite(field: Field, values: &[f64]) -> Result<()> {
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(index) => Err(invalid!("{field}[{index}] is {}", values[index])),
+        None => Ok(()),
+    }
+}
+
+fn check_radii(field: Field, radius: &[f64]) -> Result<()> {
+    // No early exit, so that this vectorises: it is on the path of every call.
+    let rising = radius.iter().zip(&radius[1..]).fold(true, |rising, (inner, outer)| rising & (inner < outer));
+    if rising && radius[0] >= 0.0 && radius[radius.len() - 1].is_finite() {
+        return Ok(());
+    }
+    check_finite(field, radius)?;
+    require!(radius[0] >= 0.0, "radius[0] is {:e}, but must not be negative", radius[0]);
+    let index = 1 + radius.windows(2).take_while(|pair| pair[0] < pair[1]).count();
+    Err(invalid!("radius must increase, but radius[{index}] is {:e} after {:e}", radius[index], radius[index - 1]))
+}
+
+fn check_planes(field: Field, frequency: &[f64]) -> Result<()> {
+    check_finite(field, frequency)?;
+    let direction = (frequency[frequency.len() - 1] - frequency[0]).signum();
+    for (index, &plane) in frequency.iter().enumerate() {
+        require!(plane > 0.0, "frequency[{index}] is {plane}, but must be positive");
+        require!(
+            index == 0 || (plane - frequency[index - 1]) * direction > 0.0,
+            "frequency must rise or fall from plane to plane, but frequency[{index}] is {plane} after {}",
+            frequency[index - 1]
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,6 @@
+//! Angles.
+
+/// One degree in radians.
+pub const DEG: f64 = std::f64::consts::PI / 180.0;
+/// One arcsecond in radians.
+pub const ARCSEC: f64 = DEG / 3600.0;

@@ -1,0 +1,96 @@
+//! An image on its way to becoming a grid.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::grid::GridLayout;
+use super::raster::Raster;
+use super::sink::Sink;
+use super::sweep::Sweep;
+use super::term::Term;
+use crate::error::Result;
+use crate::model::{Output, Reals, Scattered, Target};
+use crate::runtime::try_filled;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Pixels<'a> {
+    Stored(Reals<'a>),
+    Swept(Sweep<'a>),
+    /// Zeros that are never transformed: only the derivatives by them are wanted.
+    Blank,
+}
+
+/// Scattered points that an image stands in for.
+#[derive(Debug)]
+pub(crate) struct Cloud<'a> {
+    pub points: Scattered<'a>,
+    /// In place of the points' own.
+    pub flux: Cow<'a, [f64]>,
+    pub raster: Raster,
+    /// Empty until a back end has spread the points.
+    pub pixels: Vec<f64>,
+}
+
+#[derive(Debug)]
+pub(crate) enum GridContent<'a> {
+    Pixels(Pixels<'a>),
+    Cloud(Cloud<'a>),
+}
+
+/// The attenuation of an image's pixels.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GridBeam {
+    /// The row and column that the beam points at.
+    pub centre: [f64; 2],
+    /// The beam's radial table, taking offsets in pixels in place of (u, v).
+    pub term: Term,
+}
+
+/// One image to transform.
+#[derive(Debug)]
+pub(crate) struct Grid<'a> {
+    pub content: GridContent<'a>,
+    pub layout: Arc<GridLayout>,
+    pub beam: Option<GridBeam>,
+    /// Where the table starts among a step's, in cells.
+    pub offset: usize,
+    /// The term that reads it, and the rows for which it does. Walkers share no table in a gradient.
+    pub term: usize,
+    pub rows: Range<usize>,
+    pub sink: Sink<'a>,
+}
+
+impl<'a> Grid<'a> {
+    pub fn pixels(&self) -> Pixels<'_> {
+        match &self.content {
+            GridContent::Pixels(pixels) => *pixels,
+            GridContent::Cloud(cloud) => Pixels::Stored(Reals::Double(&cloud.pixels)),
+        }
+    }
+
+    /// Where on the host the derivatives by the pixels go, if anywhere, and whether they are added to what is there.
+    pub fn host_sink(&self, returned: &'a mut Vec<f64>) -> Result<Option<(Target<'a>, bool)>> {
+        Ok(match self.sink {
+            Sink::None | Sink::Target { target: Target::Device(_), .. } => None,
+            Sink::Target { target, add } => Some((target, add)),
+            Sink::Return => {
+                *returned = try_filled(0.0, self.layout.shape[0] * self.layout.shape[1])?;
+                Some((Output::from(returned.as_mut_slice()).0, false))
+            }
+        })
+    }
+
+    /// Under a beam, the derivatives by the geometry need those by the pixels.
+    pub fn has_adjoint(&self) -> bool {
+        self.sink.is_wanted() || self.beam.is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GridAdjoint {
+    /// For [`Sink::Return`]: the derivatives by the pixels, or by a cloud's fluxes.
+    pub content: Vec<f64>,
+    /// The derivatives by [`GridBeam::centre`].
+    pub beam_centre: [f64; 2],
+}

@@ -1,0 +1,83 @@
+//! The derivatives that a call was asked for, and where each goes.
+
+use std::ops::Range;
+
+use super::choose::has_many_tables;
+use super::staging;
+use crate::error::Result;
+use crate::model::{Beam, Route, Shape, Sky, Target};
+use crate::numerics::Sink;
+
+/// Which part of the sky a term or table stands for.
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    pub walker: usize,
+    pub component: usize,
+    /// The index of a scattered point.
+    pub point: usize,
+}
+
+/// The derivative by one field of one component, for every walker. Only those of tables may be on a GPU.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    pub component: usize,
+    pub route: Route,
+    pub target: Target<'a>,
+}
+
+struct Output<'a> {
+    route: Route,
+    target: Target<'a>,
+    /// Whether it starts at zero. If not, the first step overwrites it, which saves a pass over a large image.
+    is_cleared: bool,
+}
+
+pub(crate) struct Outputs<'a> {
+    walkers: usize,
+    /// For each component.
+    outputs: Vec<Vec<Output<'a>>>,
+}
+
+impl<'a> Outputs<'a> {
+    /// Clears the targets that no single table is sure to fill.
+    pub(super) fn new(wanted: &[Wanted<'a>], sky: &Sky<'_>, beam: Option<&Beam>, has_rows: bool) -> Result<Self> {
+        let mut outputs: Vec<_> = (0..sky.components).map(|_| Vec::new()).collect();
+        for &Wanted { component, route, target } in wanted {
+            let has_one_table = match sky.sources.get(component).map(|source| source.shape) {
+                Some(Shape::Picture(picture)) => !has_many_tables(&picture, beam),
+                _ => true,
+            };
+            let is_cleared = !(route == Route::Table && has_one_table && has_rows);
+            if is_cleared {
+                staging::clear(target)?;
+            }
+            outputs[component].push(Output { route, target, is_cleared });
+        }
+        Ok(Self { walkers: sky.walkers(), outputs })
+    }
+
+    /// An output, and one walker's part of it.
+    fn find(&self, role: Role, route: Route) -> Option<(&Output<'a>, Target<'a>)> {
+        let output = self.outputs[role.component].iter().find(|output| output.route == route)?;
+        let len = output.target.len() / self.walkers;
+        Some((output, output.target.slice(role.walker * len..(role.walker + 1) * len)))
+    }
+
+    pub(super) fn wants(&self, component: usize, is_it: impl Fn(Route) -> bool) -> bool {
+        self.outputs[component].iter().any(|output| is_it(output.route))
+    }
+
+    /// Where a step on these rows puts the derivatives by `span` of a table's numbers.
+    pub(super) fn sink(&self, role: Role, span: Range<usize>, rows: &Range<usize>) -> Sink<'a> {
+        self.find(role, Route::Table).map_or(Sink::None, |(output, target)| Sink::Target {
+            target: target.slice(span),
+            add: output.is_cleared || rows.start > 0,
+        })
+    }
+
+    pub(super) fn add(&self, role: Role, route: Route, derivative: f64) {
+        if let Some((_, target)) = self.find(role, route) {
+            target.store(if route == Route::Gain { role.point } else { 0 }, [derivative], true);
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! The third stage: writes the chosen methods of one cut as a step's terms, tables and entries for each group.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::choose::{Choice, Method, Setting};
+use super::outputs::{Outputs, Role};
+use crate::error::Result;
+use crate::model::{Picture, Route, Scattered};
+use crate::numerics::{
+    Cloud, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster, Sink, Step,
+    Term, TermKind,
+};
+use crate::runtime::try_collect;
+
+/// A step, and what the chain rule needs to know about it.
+#[derive(Default)]
+pub(super) struct Packed<'a> {
+    pub step: Step<'a>,
+    pub term_roles: Vec<Role>,
+    pub radial_roles: Vec<Role>,
+    /// The first group that reads each grid.
+    pub grid_groups: Vec<usize>,
+}
+
+/// The step for the walkers from `first_walker` on that have these choices, on the part of `rows` in `groups`.
+pub(super) fn pack<'a>(
+    setting: &Setting<'a>,
+    outputs: Option<&Outputs<'a>>,
+    (first_walker, choices): (usize, &[Vec<Choice<'a>>]),
+    (rows, groups): (&Range<usize>, &Range<usize>),
+) -> Result<Packed<'a>> {
+    let step = Step {
+        walkers: first_walker..first_walker + choices.len(),
+        rows: setting.coverage.rows_of(groups, rows),
+        groups: groups.clone(),
+        term_starts: vec![0],
+        ..Step::default()
+    };
+    let mut packed = Packed { step, ..Packed::default() };
+    for (walker, choices) in (first_walker..).zip(choices) {
+        for (component, choice) in choices.iter().enumerate() {
+            setting.team.check()?;
+            Packer { setting, outputs, packed: &mut packed, choice, role: Role { walker, component, point: 0 } }
+                .add()?;
+        }
+        packed.step.term_starts.push(packed.step.terms.len() as u32);
+    }
+    Ok(packed)
+}
+
+/// The map from (u, v) to a table whose axes are turned by `pa` and have these scales.
+fn turned([x, y]: [f64; 2], pa: f64) -> [f64; 4] {
+    let (sin, cos) = pa.sin_cos();
+    [x * cos, -x * sin, y * sin, y * cos]
+}
+
+fn radial_term(table: &Radial<'_>, map: [f64; 4]) -> Term {
+    let (offset, has_adjoint) = (table.offset as u64, table.sink.is_wanted().into());
+    Term { kind: TermKind::Radial, map, limit: table.limit(), offset, has_adjoint, entries: -1, ..Term::default() }
+}
+
+impl<'a> Packed<'a> {
+    fn find_radial(&self, table: &Radial<'_>) -> Option<&Radial<'a>> {
+        self.step.radials.iter().rev().find(|known| known.same_table(table))
+    }
+
+    fn find_grid(&self, pixels: Pixels<'_>, layout: &Arc<GridLayout>) -> Option<&Grid<'a>> {
+        let same = |grid: &&Grid<'_>| {
+            let has_pixels = matches!(grid.content, GridContent::Pixels(known) if known == pixels);
+            has_pixels && grid.beam.is_none() && Arc::ptr_eq(&grid.layout, layout)
+        };
+        self.step.grids.iter().rev().find(same)
+    }
+
+    fn push_radial(&mut self, table: Radial<'a>, role: Role) -> &Radial<'a> {
+        self.step.radials.push(Radial { offset: self.step.intervals(), ..table });
+        self.radial_roles.push(role);
+        &self.step.radials[self.radial_roles.len() - 1]
+    }
+
+    fn grid_term(&mut self, layout: &GridLayout, pixel_size: f64, north: f64, pa: f64) -> Term {
+        let window = layout.window.as_ref().map(|window| {
+            self.step.windows.iter().position(|known| Arc::ptr_eq(known, window)).unwrap_or_else(|| {
+                self.step.windows.push(window.clone());
+                self.step.windows.len() - 1
+            })
+        });
+        Term {
+            kind: if window.is_some() { TermKind::Grid } else { TermKind::Bilinear },
+            map: turned([pixel_size * layout.fft[1] as f64, north * pixel_size * layout.fft[0] as f64], pa),
+            gain: 1.0,
+            width: layout.width() as u32,
+            window: window.unwrap_or(0) as u32,
+            stride: layout.stride as u32,
+            half_height: layout.half_height as u32,
+            ..Term::default()
+        }
+    }
+}
+
+/// One source on its way into a step.
+struct Packer<'a, 'b> {
+    setting: &'b Setting<'a>,
+    outputs: Option<&'b Outputs<'a>>,
+    packed: &'b mut Packed<'a>,
+    choice: &'b Choice<'a>,
+    role: Role,
+}
+
+impl<'a> Packer<'a, '_> {
+    fn add(&mut self) -> Result<()> {
+        let source = self.choice.source;
+        match &self.choice.method {
+            Method::Point { flux } => self.push_term(Term { gain: *flux, ..Term::default() }, [0.0; 2], &[]),
+            Method::Direct(points) => {
+                for (point, &gain) in points.flux.iter().enumerate() {
+                    if point % 64 == 0 {
+                        self.setting.team.check()?;
+                    }
+                    self.role.point = point;
+                    self.push_term(Term { gain, ..Term::default() }, points.position(point), &[]);
+                }
+            }
+            Method::Radial { table, gain } => {
+                let map = turned([source.inc.cos() * table.scale(), table.scale()], source.pa);
+                let term = match self.outputs.is_none().then(|| self.packed.find_radial(table)).flatten() {
+                    Some(shared) => radial_term(shared, map),
+                    None => {
+                        let table = Radial { sink: self.radial_sink(table), ..table.clone() };
+                        radial_term(self.packed.push_radial(table, self.role), map)
+                    }
+                };
+                self.push_term(Term { gain: *gain, ..term }, [0.0; 2], &[]);
+            }
+            Method::Picture { picture, pixels, layout, planes } => {
+                let term = self.packed.grid_term(layout, picture.pixel_size, picture.origin.north(), source.pa);
+                self.push_grids(term, [0.0; 2], |packer, group| {
+                    packer.picture_grid((picture, *pixels), layout, planes.get(group).copied().unwrap_or(0), group)
+                })?;
+            }
+            Method::Raster { points, raster, layout } => {
+                let term = self.packed.grid_term(layout, raster.pixel_size, 1.0, source.pa);
+                self.push_grids(term, raster.centre, |packer, group| {
+                    packer.raster_grid(points, raster, layout, group)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn wants(&self, is_it: impl Fn(Route) -> bool) -> bool {
+        self.outputs.is_some_and(|outputs| outputs.wants(self.role.component, is_it))
+    }
+
+    fn sink(&self, span: Range<usize>) -> Sink<'a> {
+        self.outputs.map_or(Sink::None, |outputs| outputs.sink(self.role, span, &self.packed.step.rows))
+    }
+
+    fn radial_sink(&self, table: &Radial<'_>) -> Sink<'a> {
+        match &table.content {
+            RadialContent::Profile { radius, .. } => self.sink(0..radius.len()),
+            RadialContent::Form(_) if self.wants(|route| matches!(route, Route::Size(_))) => Sink::Return,
+            RadialContent::Form(_) => Sink::None,
+        }
+    }
+
+    /// The [`GroupEntry::response`] of a term centred at `place` on the sky.
+    fn response(&self, group: usize, place: [f64; 2]) -> [f64; 4] {
+        let (frequency, spectrum) = (self.setting.frequency(group), self.choice.source.spectrum);
+        let (index, logarithm) =
+            spectrum.map_or((0.0, 0.0), |(index, reference)| (index, (frequency / reference).ln()));
+        let [beam, east, north] =
+            self.choice.beam_at_centre().map_or([1.0, 0.0, 0.0], |beam| beam.response(frequency, place));
+        [beam, beam * logarithm, east, north].map(|part| part * (index * logarithm).exp())
+    }
+
+    /// Adds a term centred at `position` in the source's frame. `offsets` are each group's, if they differ.
+    fn push_term(&mut self, mut term: Term, position: [f64; 2], offsets: &[usize]) {
+        (term.shift, term.entries) = (self.choice.source.on_sky(position), -1);
+        if self.choice.has_entries() {
+            term.entries = self.packed.step.entries.len() as i64;
+            for (index, group) in self.packed.step.groups.clone().enumerate() {
+                let (response, offset) = (self.response(group, term.shift), offsets.get(index).copied().unwrap_or(0));
+                self.packed.step.entries.push(GroupEntry { response, offset: offset as u64 });
+            }
+        }
+        self.packed.step.terms.push(term);
+        self.packed.term_roles.push(self.role);
+    }
+
+    /// Adds a term that reads grids. `grid` adds the one for a group, or finds it, and returns its offset.
+    fn push_grids(
+        &mut self,
+        mut term: Term,
+        position: [f64; 2],
+        grid: impl Fn(&mut Self, usize) -> Result<usize>,
+    ) -> Result<()> {
+        let (groups, mut offsets) = (self.packed.step.groups.clone(), Vec::new());
+        if self.choice.has_many_tables() {
+            for group in groups {
+                let known = offsets.last().copied().filter(|_| !self.choice.changes_table_at(group));
+                offsets.push(known.map_or_else(|| grid(self, group), Ok)?);
+            }
+        } else {
+            term.offset = grid(self, groups.start)? as u64;
+        }
+        term.has_adjoint = self.packed.step.grids.last().is_some_and(Grid::has_adjoint).into();
+        self.push_term(term, position, &offsets);
+        Ok(())
+    }
+
+    /// Adds the grid that serves from `group` until the table next changes.
+    fn push_grid(
+        &mut self,
+        (content, beam): (GridContent<'a>, Option<GridBeam>),
+        layout: &Arc<GridLayout>,
+        sink: Sink<'a>,
+        group: usize,
+    ) -> usize {
+        let step = &mut self.packed.step;
+        let end = (group + 1..step.groups.end).find(|&later| self.choice.changes_table_at(later));
+        let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
+        let offset = step.cells();
+        step.grids.push(Grid { content, layout: layout.clone(), beam, offset, term: step.terms.len(), rows, sink });
+        self.packed.grid_groups.push(group);
+        offset
+    }
+
+    fn picture_grid(
+        &mut self,
+        (picture, pixels): (&Picture<'a>, Pixels<'a>),
+        layout: &Arc<GridLayout>,
+        plane: usize,
+        group: usize,
+    ) -> Result<usize> {
+        let (source, [rows, columns]) = (self.choice.source, picture.shape);
+        let span = plane * rows * columns..(plane + 1) * rows * columns;
+        let pixels = if let Pixels::Stored(all) = pixels { Pixels::Stored(all.slice(span.clone())) } else { pixels };
+        let mut attenuation = None;
+        if let Some(beam) = self.choice.beam {
+            let table = self.setting.beam_table(beam, self.setting.frequency(group), source, picture)?;
+            let (scale, [east, north]) = (table.scale() * picture.pixel_size, source.in_frame(beam.pointing));
+            let centre = [
+                (rows / 2) as f64 - picture.origin.north() * north / picture.pixel_size,
+                (columns / 2) as f64 - east / picture.pixel_size,
+            ];
+            let term = radial_term(self.packed.push_radial(table, self.role), [scale, 0.0, 0.0, scale]);
+            attenuation = Some(GridBeam { centre, term });
+        } else if let Some(shared) = self.outputs.is_none().then(|| self.packed.find_grid(pixels, layout)).flatten() {
+            return Ok(shared.offset);
+        }
+        Ok(self.push_grid((GridContent::Pixels(pixels), attenuation), layout, self.sink(span), group))
+    }
+
+    fn raster_grid(
+        &mut self,
+        points: &Scattered<'a>,
+        raster: &Raster,
+        layout: &Arc<GridLayout>,
+        group: usize,
+    ) -> Result<usize> {
+        self.setting.team.check()?;
+        let (source, frequency) = (self.choice.source, self.setting.frequency(group));
+        let flux = match self.choice.beam {
+            Some(beam) => {
+                let response = |point| beam.response(frequency, source.on_sky(points.position(point)))[0];
+                Cow::Owned(try_collect(points.flux.iter().enumerate().map(|(point, flux)| flux * response(point)))?)
+            }
+            None => Cow::Borrowed(points.flux),
+        };
+        // Under a beam, the derivatives by the geometry need those by the fluxes.
+        let is_wanted = self.wants(|route| route == Route::Gain || self.choice.beam.is_some());
+        let cloud = Cloud { points: *points, flux, raster: raster.clone(), pixels: Vec::new() };
+        let sink = if is_wanted { Sink::Return } else { Sink::None };
+        Ok(self.push_grid((GridContent::Cloud(cloud), None), layout, sink, group))
+    }
+}

@@ -1,0 +1,173 @@
+//! The [`Plan`] itself: it owns the rows, and checks each call before an engine runs it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use num_complex::Complex64;
+
+use super::device::Device;
+use super::flagged::Flagged;
+use super::options::Options;
+use super::run::Engine;
+use super::{staging, warnings};
+use crate::error::{Result, invalid, require};
+use crate::model::{Model, Output, Sky, Target};
+use crate::objective::{Objective, RowTarget};
+use crate::rows::{self, Data, OwnedData};
+use crate::runtime::{Precision, Stage, Stats, Team, try_filled};
+
+/// An observation, prepared once on its devices so that each model costs as little as it can.
+///
+/// Any number of threads may call one plan at once. A CPU plan also works in a forked child.
+pub struct Plan {
+    pub(super) engine: Engine<'static>,
+    flagged: Flagged,
+    rows: usize,
+    /// `None` for a plan without visibilities.
+    total_weight: Option<f64>,
+}
+
+impl Plan {
+    /// Checks and copies the data, and sorts them so that neighbours in (u, v) are neighbours in memory.
+    pub fn new(data: Data<'_>, options: &Options) -> Result<Self> {
+        let options = options.resolved(data.frequency.is_some())?;
+        let (live, flagged) = data.partition(options.precision)?;
+        let engine = Engine::new((&data, &live), None, options, Arc::default())?;
+        engine.options.warn(|| warnings::about_plan(&engine.coverage, engine.options.beam.as_ref()).collect());
+        Ok(Self {
+            engine,
+            flagged: Flagged::new(&data, flagged)?,
+            rows: data.u.len(),
+            total_weight: data.vis.and(data.weights).map(|weights| weights.iter().sum()),
+        })
+    }
+
+    /// The number of rows, those of weight 0 included.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The devices that it computes on, with [`Device::Auto`] replaced by its choice.
+    pub fn devices(&self) -> &[Device] {
+        &self.engine.options.devices
+    }
+
+    /// The precision that it computes in.
+    pub fn precision(&self) -> Precision {
+        self.engine.options.precision
+    }
+
+    /// The bound on the error of a visibility, as a fraction of the model's summed absolute flux.
+    pub fn tolerance(&self) -> f64 {
+        self.engine.options.chosen_tolerance()
+    }
+
+    /// The host threads that a call would use now.
+    pub fn threads(&self) -> usize {
+        Team::new(self.engine.options.threads).threads
+    }
+
+    /// A copy of the rows, in the order they were given.
+    pub fn data(&self) -> Result<OwnedData> {
+        let mut data = self.flagged.restored(self.rows, self.total_weight.is_some())?;
+        rows::restore(&self.engine.columns()?, &self.engine.coverage, &mut data);
+        Ok(data)
+    }
+
+    /// Σ w |V_obs − V|² for one model.
+    pub fn chi2(&self, model: &Model<'_>) -> Result<f64> {
+        require!(model.batch()?.is_none(), "the model is a batch, so it has one χ² for each walker: use chi2_batch");
+        Ok(self.chi2_batch(model)?[0])
+    }
+
+    /// χ² for each walker of a batch. A model that is not a batch counts as one walker.
+    pub fn chi2_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
+        self.total_weight()?;
+        self.with_sky(model, |sky, team| self.engine.evaluate(self.engine.request(sky, Objective::Chi2, team)))
+    }
+
+    /// The model's visibility at every row, in Jy, walker after walker.
+    pub fn sample(&self, model: &Model<'_>) -> Result<Vec<Complex64>> {
+        let mut samples = try_filled(Complex64::ZERO, model.batch()?.unwrap_or(1).saturating_mul(self.rows))?;
+        self.sample_into(model, samples.as_mut_slice())?;
+        Ok(samples)
+    }
+
+    /// As [`Plan::sample`], into memory of the caller's, on the host or on a GPU.
+    pub fn sample_into<'a>(&self, model: &Model<'_>, out: impl Into<Output<'a>>) -> Result<()> {
+        let out = out.into().0;
+        self.with_sky(model, |sky, team| {
+            let needed = sky.walkers().saturating_mul(self.rows);
+            require!(
+                out.len() == needed.saturating_mul(2),
+                "out has room for {} complex numbers, but the result has {needed}",
+                out.len() as f64 / 2.0
+            );
+            staging::check_targets([out].into_iter(), model)?;
+            staging::with_targets(&[(out, self.engine.reaches(out))], |targets| {
+                let out = RowTarget { target: targets[0], rows: self.rows };
+                let request = self.engine.request(sky, Objective::Sample(out), team);
+                self.flagged.sample(&self.engine, request, out)?;
+                self.engine.evaluate(request).map(drop)
+            })
+        })
+    }
+
+    /// The largest fraction by which the beam changes between the centre of a profile or closed form and the
+    /// radius that holds 99% of its flux (the outer radius, for intensities on a GPU); 0 with no beam. Those
+    /// components are attenuated at their centres, so above about 0.01 they are better turned into images with
+    /// [`to_image`](crate::to_image).
+    pub fn beam_variation(&self, model: &Model<'_>) -> Result<f64> {
+        let Engine { coverage, options, .. } = &self.engine;
+        let Some(beam) = &options.beam else { return Ok(0.0) };
+        let model = self.localise(model)?;
+        let sources = Sky::resolve(&model)?.sources;
+        Ok(sources.iter().map(|source| warnings::beam_variation(coverage, Some(beam), source)).fold(0.0, f64::max))
+    }
+
+    /// What this plan has done so far, and the memory that it holds.
+    pub fn stats(&self) -> Stats {
+        let (live, flagged) = (self.engine.memory(), self.flagged.memory());
+        self.engine.meter.stats([live[0] + flagged[0], live[1] + flagged[1]])
+    }
+
+    /// Starts or stops timing each stage for [`Plan::stats`]. A GPU then finishes one stage before the next
+    /// starts, so calls take longer.
+    pub fn set_profiling(&self, on: bool) {
+        self.engine.meter.profiling.store(on, Relaxed);
+    }
+
+    /// The sum of the weights, or an error for a plan without visibilities.
+    pub(super) fn total_weight(&self) -> Result<f64> {
+        let refusal = || invalid!("this plan only samples: it needs vis and weights to compare a model with");
+        self.total_weight.ok_or_else(refusal)
+    }
+
+    fn localise<'a, 'b>(&self, model: &'a Model<'b>) -> Result<Cow<'a, Model<'b>>> {
+        staging::localise(model, |array| self.engine.reaches(Target::Device(array)))
+    }
+
+    /// Checks `model`, counts the call and hands the resolved sky to `work`.
+    pub(super) fn with_sky<R>(&self, model: &Model<'_>, work: impl FnOnce(&Sky<'_>, Team) -> Result<R>) -> Result<R> {
+        let Engine { coverage, options, meter, .. } = &self.engine;
+        let model = meter.time(Stage::Prepare, || self.localise(model))?;
+        let sky = meter.time(Stage::Prepare, || Sky::resolve(&model))?;
+        meter.calls.fetch_add(1, Relaxed);
+        meter.models.fetch_add(sky.walkers() as u64, Relaxed);
+        let result = options.with_team(|team| work(&sky, team))?;
+        options.warn(|| warnings::about_model(&model, &sky, coverage, options.beam.as_ref()));
+        Ok(result)
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Plan")
+            .field("rows", &self.rows)
+            .field("options", &self.engine.options)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,114 @@
+//! What makes a row sound. Plans, galario's calls and Python's `Visibilities` all ask here.
+
+use std::fmt;
+
+use crate::error::{Error, invalid};
+use crate::runtime::Precision;
+
+/// In wavelengths. It is far past any instrument, and keeps squares finite.
+pub(crate) const LONGEST_BASELINE: f64 = 1e15;
+
+/// The values of one row; `None` for a column that the data lack.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Row {
+    pub u: f64,
+    pub v: f64,
+    pub vis: Option<[f64; 2]>,
+    pub weight: Option<f64>,
+    pub frequency: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Problem {
+    NotFinite,
+    Negative,
+    NotPositive,
+    TooLong,
+    TooLargeForSingle,
+    TooSmallForSingle,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::NotFinite => "NaN or inf",
+            Self::Negative => "negative",
+            Self::NotPositive => "not positive",
+            Self::TooLong => "past the limit of 1e15 wavelengths",
+            Self::TooLargeForSingle => "too large for single precision",
+            Self::TooSmallForSingle => "too small for single precision",
+        })
+    }
+}
+
+/// The first wrong value of a row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fault {
+    pub column: &'static str,
+    pub value: f64,
+    problem: Problem,
+}
+
+impl Fault {
+    /// The error for this fault at `row` of the argument `name`.
+    pub fn at(self, name: &str, row: usize) -> Error {
+        let Self { value, problem, .. } = self;
+        let remedy = if self.column == "weights" { "" } else { "; give the row weight 0 to leave it out" };
+        match problem {
+            Problem::NotFinite => invalid!("{name}[{row}] is {value}{remedy}"),
+            Problem::Negative | Problem::NotPositive => invalid!("{name}[{row}] is {value}, which is {problem}"),
+            _ => invalid!("{name}[{row}] is {value:e}, {problem}"),
+        }
+    }
+
+    /// The same without the value.
+    pub fn briefly_at(self, row: usize) -> Error {
+        invalid!("{}[{row}] is {}", self.column, self.problem)
+    }
+}
+
+#[inline(always)]
+fn require(holds: bool, column: &'static str, value: f64, problem: Problem) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault { column, value, problem }) }
+}
+
+impl Row {
+    /// A row of weight 0 takes no part in χ², and may hold anything.
+    pub fn is_live(&self) -> bool {
+        self.weight != Some(0.0)
+    }
+
+    #[inline(always)]
+    fn each_value(&self, mut check: impl FnMut(&'static str, f64) -> Result<(), Fault>) -> Result<(), Fault> {
+        self.weight.map_or(Ok(()), |weight| check("weights", weight))?;
+        check("u", self.u)?;
+        check("v", self.v)?;
+        self.vis.map_or(Ok(()), |[re, im]| check("vis", re).and_then(|()| check("vis", im)))?;
+        self.frequency.map_or(Ok(()), |frequency| check("frequency", frequency))
+    }
+
+    /// Checks that a live row means something.
+    #[inline(always)]
+    pub fn check(&self) -> Result<(), Fault> {
+        self.each_value(|column, value| require(value.is_finite(), column, value, Problem::NotFinite))?;
+        self.weight.map_or(Ok(()), |weight| require(weight > 0.0, "weights", weight, Problem::Negative))?;
+        self.frequency.map_or(Ok(()), |hertz| require(hertz > 0.0, "frequency", hertz, Problem::NotPositive))
+    }
+
+    /// Checks too that it can be computed with in this precision.
+    #[inline(always)]
+    pub fn check_for(&self, precision: Precision) -> Result<(), Fault> {
+        self.check()?;
+        for (column, value) in [("u", self.u), ("v", self.v)] {
+            require(value.abs() <= LONGEST_BASELINE, column, value, Problem::TooLong)?;
+        }
+        if precision == Precision::Single {
+            let ([re, im], weight) = (self.vis.unwrap_or_default(), self.weight.unwrap_or(1.0));
+            for (column, value) in [("weights", weight), ("vis", re), ("vis", im)] {
+                require(value.abs() <= f32::MAX.into(), column, value, Problem::TooLargeForSingle)?;
+            }
+            require(weight >= f32::MIN_POSITIVE.into(), "weights", weight, Problem::TooSmallForSingle)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! The observation: its columns, their checks, and the groups that the rows are sorted into. It knows no model.
+
+mod check;
+mod columns;
+mod data;
+mod groups;
+mod sort;
+
+pub(crate) use check::{Fault, LONGEST_BASELINE, Row};
+pub(crate) use columns::{Columns, PerColumn};
+pub use data::{Data, OwnedData};
+pub(crate) use groups::Coverage;
+pub(crate) use sort::{length, restore, sorted};

@@ -1,0 +1,128 @@
+//! Puts rows in the order that the passes want: by group, then along a Z-order curve in (u, v).
+//!
+//! Rows that are close on that curve are close in the plane, so they stay neighbours under any rotation.
+
+use std::collections::HashMap;
+
+use num_complex::Complex64;
+
+use super::columns::{Columns, pick};
+use super::data::{Data, OwnedData};
+use super::groups::{Coverage, Group};
+use crate::error::Result;
+use crate::runtime::simd::Real;
+use crate::runtime::{try_collect, try_filled};
+
+pub(crate) fn length(u: f64, v: f64) -> f64 {
+    (u * u + v * v).sqrt()
+}
+
+/// Spreads 16 bits over the even places of 32.
+fn spread_bits(bits: u16) -> u64 {
+    let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
+    masks.into_iter().fold(bits.into(), |spread, (shift, mask)| (spread | spread << shift) & mask)
+}
+
+/// What sets a row's group apart, in the order that groups are sorted by.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Key {
+    /// The bits of positive numbers sort as the numbers do.
+    frequency: u64,
+}
+
+impl Key {
+    fn of(data: &Data<'_>, row: usize) -> Self {
+        Self { frequency: data.frequency.map_or(f64::NAN, |frequency| frequency[row]).to_bits() }
+    }
+
+    fn group(self) -> Group {
+        Group { frequency: f64::from_bits(self.frequency) }
+    }
+}
+
+/// The groups of `rows` in order, and the index of each row's among them.
+fn find_groups(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<Group>, Vec<u32>)> {
+    let (mut numbers, mut last) = (HashMap::new(), None);
+    let mut number_of = |key: Key| {
+        let next = numbers.len() as u32;
+        // Neighbours often share a group, which spares the lookup.
+        let known = last.filter(|&(known, _)| known == key);
+        last.insert(known.unwrap_or_else(|| (key, *numbers.entry(key).or_insert(next)))).1
+    };
+    let mut indices = try_collect(rows.iter().map(|&row| number_of(Key::of(data, row as usize))))?;
+    let mut keys = try_collect(numbers.into_iter())?;
+    keys.sort_unstable();
+    let mut ranks = try_filled(0, keys.len())?;
+    (0..).zip(&keys).for_each(|(rank, &(_, number))| ranks[number as usize] = rank);
+    indices.iter_mut().for_each(|index| *index = ranks[*index as usize]);
+    Ok((keys.into_iter().map(|(key, _)| key.group()).collect(), indices))
+}
+
+/// Sets the groups of `coverage`, and returns the `places` of `rows` group after group.
+fn gather_groups(data: &Data<'_>, rows: &[u32], places: Vec<u64>, coverage: &mut Coverage) -> Result<Vec<u64>> {
+    let (groups, indices) = find_groups(data, rows)?;
+    let mut starts = try_filled(0, groups.len() + 1)?;
+    indices.iter().for_each(|&index| starts[index as usize + 1] += 1);
+    (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+    let (mut next, mut gathered) = (starts.clone(), try_filled(0, places.len())?);
+    for (index, place) in indices.into_iter().zip(places) {
+        gathered[next[index as usize] as usize] = place;
+        next[index as usize] += 1;
+    }
+    coverage.frequencies = data.frequency.map(|_| groups.iter().map(|group| group.frequency).collect());
+    (coverage.groups, coverage.starts) = (groups, starts);
+    Ok(gathered)
+}
+
+fn sort(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
+    let longest = rows.iter().map(|&row| length(data.u[row as usize], data.v[row as usize])).fold(0.0, f64::max);
+    let tile = |coordinate: f64| spread_bits((32768.0 + 32768.0 * coordinate / longest) as u16);
+    let place = |row: u32| (tile(data.u[row as usize]) | tile(data.v[row as usize]) << 1) << 32 | u64::from(row);
+    let mut coverage = Coverage::plain(rows.len(), longest);
+    let mut places = try_collect(rows.iter().map(|&row| place(row)))?;
+    if data.has_groups() {
+        places = gather_groups(data, rows, places, &mut coverage)?;
+    }
+    for span in coverage.starts.windows(2) {
+        places[span[0] as usize..span[1] as usize].sort_unstable();
+    }
+    Ok((try_collect(places.into_iter().map(|place| place as u32))?, coverage))
+}
+
+/// Some of the rows of `data`, which must have passed its checks, ready for a back end.
+pub(crate) fn sorted<T: Real>(data: &Data<'_>, rows: &[u32]) -> Result<(Columns<'static, T>, Coverage)> {
+    let (order, coverage) = sort(data, rows)?;
+    let mut group = Vec::new();
+    if coverage.groups.len() > 1 {
+        group = try_filled(0, order.len())?;
+        for (index, span) in (0..).zip(coverage.starts.windows(2)) {
+            group[span[0] as usize..span[1] as usize].fill(index);
+        }
+    }
+    let (vis, weights) = data.vis.zip(data.weights).unwrap_or_default();
+    let columns = Columns {
+        u: pick(data.u, &order, |u| u)?.into(),
+        v: pick(data.v, &order, |v| v)?.into(),
+        re: pick(vis, &order, |vis| T::of(vis.re))?.into(),
+        im: pick(vis, &order, |vis| T::of(vis.im))?.into(),
+        weight: pick(weights, &order, T::of)?.into(),
+        group: group.into(),
+        origin: order.into(),
+    };
+    Ok((columns, coverage))
+}
+
+/// Writes sorted rows back to their places in `data`, whose columns say which are wanted.
+pub(crate) fn restore(sorted: &Columns<'_, f64>, coverage: &Coverage, data: &mut OwnedData) {
+    for index in 0..sorted.len() {
+        let (row, group) = (sorted.origin_of(index), sorted.group.get(index).map_or(0, |&group| group as usize));
+        (data.u[row], data.v[row]) = (sorted.u[index], sorted.v[index]);
+        data.weights[row] = sorted.weight.get(index).copied().unwrap_or(1.0);
+        if let Some(vis) = &mut data.vis {
+            vis[row] = Complex64::new(sorted.re[index], sorted.im[index]);
+        }
+        if let Some(frequency) = &mut data.frequency {
+            frequency[row] = coverage.groups[group].frequency;
+        }
+    }
+}
