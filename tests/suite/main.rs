@@ -10,6 +10,7 @@ mod gpu;
 mod gradients;
 mod images;
 mod imaging;
+mod interrupts;
 mod profiles;
 mod properties;
 mod reference;
