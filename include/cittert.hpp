@@ -221,6 +221,9 @@ public:
     Component add_disk(const Values &flux, const Values &radius) {
         return add(CITTERT_KIND_DISK).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius);
     }
+    Component add_sphere(const Values &flux, const Values &radius) {
+        return add(CITTERT_KIND_SPHERE).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius);
+    }
     Component add_ring(const Values &flux, const Values &radius, const Values &sigma) {
         return add(CITTERT_KIND_RING).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius).set(CITTERT_SIGMA, sigma);
     }

@@ -20,6 +20,8 @@ pub enum cittert_kind {
     CITTERT_KIND_RING = 7,
     /// Unresolved sources at any positions. EAST, NORTH, FLUX.
     CITTERT_KIND_POINTS = 8,
+    /// A uniform sphere that is optically thin. FLUX, RADIUS.
+    CITTERT_KIND_SPHERE = 9,
 }
 
 /// A parameter of a component.

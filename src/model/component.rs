@@ -79,6 +79,11 @@ impl<'a> Component<'a> {
         Self::new(Kind::Disk).with(Field::Flux, flux).with(Field::Radius, radius)
     }
 
+    /// A uniform sphere that is optically thin. An inclination flattens it, as it does any closed form.
+    pub fn sphere(flux: impl Into<Values<'a>>, radius: impl Into<Values<'a>>) -> Self {
+        Self::new(Kind::Sphere).with(Field::Flux, flux).with(Field::Radius, radius)
+    }
+
     /// A thin ring, blurred by a Gaussian in its own plane.
     pub fn ring(flux: impl Into<Values<'a>>, radius: impl Into<Values<'a>>, sigma: impl Into<Values<'a>>) -> Self {
         Self::new(Kind::Ring).with(Field::Flux, flux).with(Field::Radius, radius).with(Field::Sigma, sigma)

@@ -10,6 +10,7 @@ pub(crate) type Sizes = [f64; 2];
 enum Curve {
     Ring,
     Disk,
+    Sphere,
     /// A disk convolved with itself.
     Airy,
 }
@@ -23,11 +24,30 @@ fn jinc_slope(x: f64) -> f64 {
     if x < 1e-4 { -x / 4.0 + x.powi(3) / 48.0 } else { -2.0 * libm::jn(2, x) / x }
 }
 
+/// 3 (sin x − x cos x) / x³, and its slope.
+fn ball(x: f64) -> [f64; 2] {
+    if x >= 1.0 {
+        let (sin, cos) = x.sin_cos();
+        let value = 3.0 * (sin - x * cos) / x.powi(3);
+        return [value, 3.0 * (sin / x - value) / x];
+    }
+    // Below that the two terms cancel, and the series is quick.
+    let (mut term, [mut value, mut slope]) = (1.0, [1.0, 0.0]);
+    for order in (2..=18).step_by(2).map(f64::from) {
+        let over_x = -term * x / (order * (order + 3.0));
+        term = over_x * x;
+        value += term;
+        slope += order * over_x;
+    }
+    [value, slope]
+}
+
 impl Curve {
     fn value(self, x: f64) -> f64 {
         match self {
             Self::Ring => libm::j0(x),
             Self::Disk => jinc(x),
+            Self::Sphere => ball(x)[0],
             Self::Airy => jinc(x).powi(2),
         }
     }
@@ -36,6 +56,7 @@ impl Curve {
         match self {
             Self::Ring => -libm::j1(x),
             Self::Disk => jinc_slope(x),
+            Self::Sphere => ball(x)[1],
             Self::Airy => 2.0 * jinc(x) * jinc_slope(x),
         }
     }
@@ -61,6 +82,10 @@ impl Form {
 
     pub fn disk(sizes: Sizes) -> Self {
         Self { curve: Curve::Disk, sizes }
+    }
+
+    pub fn sphere(sizes: Sizes) -> Self {
+        Self { curve: Curve::Sphere, sizes }
     }
 
     pub fn airy(radius: f64) -> Self {

@@ -122,6 +122,8 @@ kinds! {
     /// Unresolved sources at any positions.
     Points = 8, Family::Points,
         [array(East, 1, Finite, None), array(North, 1, Finite, None), array(Flux, 1, Finite, Some(Route::Gain))];
+    /// A uniform sphere that is optically thin.
+    Sphere = 9, Family::Closed(Form::sphere), [FLUX, RADIUS];
 }
 
 impl Kind {

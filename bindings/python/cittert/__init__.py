@@ -9,7 +9,7 @@ from ._beams import AiryBeam, GaussianBeam
 from ._core import BeamWarning
 from ._device_array import DeviceArray
 from ._grids import image_size, pixel_coordinates
-from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sum
+from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sphere, Sum
 from ._plan import Plan, devices, sample
 from ._read import read
 from ._results import Gradient, Stats
@@ -32,6 +32,7 @@ __all__ = [
     "Points",
     "Profile",
     "Ring",
+    "Sphere",
     "Stats",
     "Sum",
     "Visibilities",

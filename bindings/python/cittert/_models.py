@@ -235,3 +235,12 @@ class Ring(_Axisymmetric):
     flux: Any
     radius: Any
     sigma: Any
+
+
+@_core_kind
+@dataclass(eq=False, slots=True)
+class Sphere(_Axisymmetric):
+    """A uniform, optically thin sphere of `flux` Jy and of `radius` radians. `inc` flattens it by ``|cos inc|``."""
+
+    flux: Any
+    radius: Any
