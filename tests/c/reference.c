@@ -32,7 +32,8 @@ source example(int kind) {
         for (size_t index = 1; index < 8; index++)
             s.values[CITTERT_RADIUS][index] += s.values[CITTERT_RADIUS][index - 1];
     }
-    if (kind == CITTERT_KIND_DISK || kind == CITTERT_KIND_RING) draw(&s, CITTERT_RADIUS, 1, 1e-6, 2e-6);
+    if (kind == CITTERT_KIND_DISK || kind == CITTERT_KIND_RING || kind == CITTERT_KIND_SPHERE)
+        draw(&s, CITTERT_RADIUS, 1, 1e-6, 2e-6);
     if (kind == CITTERT_KIND_GAUSSIAN || kind == CITTERT_KIND_RING) draw(&s, CITTERT_SIGMA, 1, 1e-7, 3e-7);
     draw(&s, CITTERT_PA, 1, 0.2, 3);
     draw(&s, CITTERT_DRA, 1, 1e-6, 2e-6);
@@ -124,6 +125,8 @@ static double complex without_spectrum(const source *s, baseline b) {
     }
     double minor = b.u * cos(NUMBER(PA)) - b.v * sin(NUMBER(PA)), major = b.u * sin(NUMBER(PA)) + b.v * cos(NUMBER(PA));
     double q = hypot(minor * cos(NUMBER(INC)), major), x = 2 * M_PI * q * NUMBER(RADIUS);
+    if (s->kind == CITTERT_KIND_SPHERE)
+        return NUMBER(FLUX) * (x < 1e-3 ? 1 - x * x / 10 : 3 * (sin(x) - x * cos(x)) / pow(x, 3)) * unit_point(s, b, 0, 0);
     double amplitude = s->kind == CITTERT_KIND_PROFILE ? hankel(s, q)
                        : s->kind == CITTERT_KIND_DISK
                            ? NUMBER(FLUX) * jinc(x)

@@ -7,7 +7,7 @@
 
 #include "check.h"
 
-enum { KINDS = CITTERT_KIND_POINTS, FIELDS = CITTERT_REFERENCE_FREQUENCY, MOST_VALUES = 256 };
+enum { KINDS = CITTERT_KIND_SPHERE, FIELDS = CITTERT_REFERENCE_FREQUENCY, MOST_VALUES = 256 };
 #define PIXEL (0.4 / LONGEST)
 
 // `count` and `values` are indexed by cittert_field. A field that is not set has a count of 0 and reads as 0.

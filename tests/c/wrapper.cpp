@@ -39,6 +39,7 @@ static void every_kind_adds_its_flux(const cittert::Plan &plan) {
         sky.add_point(1),
         sky.add_gaussian(1, tiny),
         sky.add_disk(1, tiny),
+        sky.add_sphere(1, tiny),
         sky.add_ring(1, tiny, tiny).pa(1),
         sky.add_points(zero, zero, {&pixels[2], 1}),
     };
@@ -47,11 +48,11 @@ static void every_kind_adds_its_flux(const cittert::Plan &plan) {
     std::vector<std::complex<float>> narrow(3);
     plan.sample(moved, narrow);
     for (size_t row = 0; row < 3; row++) {
-        const Complex expected = std::polar(8.0, 2 * M_PI * (u[row] * dra + v[row] * ddec));
+        const Complex expected = std::polar(9.0, 2 * M_PI * (u[row] * dra + v[row] * ddec));
         CLOSE(std::abs(plan.sample(moved)[row] - expected), 0, 8e-6);
         CLOSE(std::abs(Complex(narrow[row]) - expected), 0, 1e-5);
     }
-    CLOSE(plan.chi2(moved), 6 * 64, 1e-3);
+    CLOSE(plan.chi2(moved), 6 * 81, 1e-3);
     CHECK(plan.beam_variation(moved) == 0);
     CHECK(is_refused("model is NULL", [&] { plan.chi2(sky); }));
 }

@@ -52,7 +52,11 @@ fn closed_forms_of_any_size_hold(device: Device) {
         let sized =
             |kind, field| Part::new(kind, [(Flux, vec![-2.0]), (field, vec![size])]).with(Inc, 1.0).with(Pa, 0.4);
         let rings = [0.0, 0.05].map(|blur| sized(Kind::Ring, Radius).with(Sigma, blur * size));
-        for part in rings.into_iter().chain([sized(Kind::Gaussian, Sigma), sized(Kind::Disk, Radius)]) {
+        for part in rings.into_iter().chain([
+            sized(Kind::Gaussian, Sigma),
+            sized(Kind::Disk, Radius),
+            sized(Kind::Sphere, Radius),
+        ]) {
             observation.assert_promise(device, &[part], size, accuracies());
         }
     }

@@ -48,7 +48,7 @@ fn cases(device: Device, seed: u64) -> impl Iterator<Item = Case> {
     let mut rng = Rng::with_seed(seed);
     (0..30).map(move |_| {
         let accuracy = rng.choice(accuracies().collect::<Vec<_>>()).unwrap();
-        let mut part = one_of_each(&mut rng).swap_remove(rng.usize(..9));
+        let mut part = one_of_each(&mut rng).swap_remove(rng.usize(..10));
         if part.kind == Kind::Image || rng.u8(..4) == 0 {
             let shape = [rng.usize(1..90), rng.usize(1..90)];
             let pixels = uniform(&mut rng, shape[0] * shape[1], -1.0, 1.0);

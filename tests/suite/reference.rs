@@ -47,6 +47,14 @@ fn jinc(x: f64) -> f64 {
     if x == 0.0 { 1.0 } else { 2.0 * libm::j1(x) / x }
 }
 
+/// The transform of a unit sphere, as the sum of its slices, whose areas go as 1 − z².
+fn sphere(x: f64) -> f64 {
+    let (nodes, pieces) = (gauss_legendre(), x as usize / 3 + 1);
+    let slices =
+        (0..pieces).flat_map(|piece| nodes.map(|[node, weight]| ((piece as f64 + node) / pieces as f64, weight)));
+    slices.map(|(z, weight)| 1.5 * weight * (1.0 - z * z) * (x * z).cos()).sum::<f64>() / pieces as f64
+}
+
 /// Twelve Gauss–Legendre nodes and weights on [0, 1], by Newton's method.
 fn gauss_legendre() -> [[f64; 2]; 12] {
     std::array::from_fn(|index| {
@@ -179,6 +187,7 @@ impl Part {
                 self.points(frequency).into_iter().map(|[east, north, flux]| at(on_sky(east, north)) * flux).sum()
             }
             Kind::Profile => at(offset) * self.integrate(q, |radius, intensity| intensity * libm::j0(TAU * q * radius)),
+            Kind::Sphere => at(offset) * flux * sphere(x),
             Kind::Disk => at(offset) * flux * jinc(x),
             _ => at(offset) * flux * libm::j0(x) * (-0.5 * (TAU * q * self.number(Sigma)).powi(2)).exp(),
         };

@@ -176,6 +176,7 @@ pub fn one_of_each(rng: &mut Rng) -> Vec<Part> {
         ),
         few,
         many,
+        Part::new(Kind::Sphere, [(Flux, vec![0.6]), (Radius, vec![0.3 * ARCSEC])]),
     ];
     let with_geometry = parts.map(|part| {
         let [inc, pa, dra, ddec] =

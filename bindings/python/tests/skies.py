@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import j0, j1
+from scipy.special import j0, j1, spherical_jn
 from workloads import alma_uv, disc, exact_profile, rotate
 
 import cittert as ct
@@ -30,6 +30,7 @@ MODELS = {
     "point": ct.Point(0.1, **_PLACE),
     "gaussian": ct.Gaussian(0.2, 0.1 * arcsec, **_TILT),
     "disk": ct.Disk(0.2, 0.4 * arcsec, **_TILT),
+    "sphere": ct.Sphere(0.2, 0.5 * arcsec, **_TILT),
     "ring": ct.Ring(0.3, 0.6 * arcsec, 0.05 * arcsec, spectral_index=2.5, reference_frequency=200e9, **_TILT),
     "points": ct.Points(*_rng.normal(0, 0.5 * arcsec, (2, 30)), _rng.random(30) / 50, **_PLACE),
 }
@@ -72,6 +73,9 @@ def _centred(part, u, v):
         return exact_profile(part.radius, part.intensity, u, v, part.inc, part.pa)
     along, across = rotate(u, v, part.pa)
     k = 2 * np.pi * np.hypot(along * np.cos(part.inc), across)
+    if isinstance(part, ct.Sphere):
+        y = np.maximum(k * part.radius, 1e-30)
+        return part.flux * 3 * spherical_jn(1, y) / y
     if isinstance(part, ct.Disk):
         return part.flux * np.divide(2 * j1(k * part.radius), k * part.radius, np.ones_like(k), where=k > 0)
     return part.flux * j0(k * getattr(part, "radius", 0)) * np.exp(-0.5 * (k * getattr(part, "sigma", 0)) ** 2)
