@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._labels import Labels
+
 _MOST_CHANNELS = 1 << 24
 
 
@@ -20,17 +22,37 @@ def rows_and_channels(cells: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDAr
     return cells // _MOST_CHANNELS, cells % _MOST_CHANNELS
 
 
-class Origin(NamedTuple):
+class Source(NamedTuple):
+    """A Measurement Set, and what was read from it."""
+
     path: Path
     column: str
     polarisation: str
+
+
+class Origin(NamedTuple):
+    sources: tuple[Source, ...]
+    source: Labels  # each row's place in `sources`
     cells: NDArray[np.int64]
+    rephased: bool = False  # whether u, v and w are no longer those of the file
+
+    @classmethod
+    def in_one_set(cls, source: Source, cells: NDArray[np.int64]) -> Origin:
+        return cls((source,), Labels.constant(0, len(cells)), cells)
+
+    def take(self, index: NDArray[Any]) -> Origin:
+        return self._replace(source=self.source.take(index), cells=self.cells[index])
 
 
 def common_origin(origins: Sequence[Origin | None]) -> Origin | None:
-    """The origin of several parts put end to end, if they have one in common."""
+    """The origin of several parts put end to end, if all have one and each set was read in one way."""
     known = [origin for origin in origins if origin is not None]
-    sources = {(origin.path, origin.column, origin.polarisation) for origin in known}
-    if len(known) < len(origins) or len(sources) > 1:
+    sources = list(dict.fromkeys(source for origin in known for source in origin.sources))
+    if len(known) < len(origins) or len({source.path for source in sources}) < len(sources):
         return None
-    return known[0]._replace(cells=np.concatenate([origin.cells for origin in known]))
+    places = [
+        origin.source.renamed([sources.index(origin.sources[number]) for number in origin.source.values])
+        for origin in known
+    ]
+    cells = np.concatenate([origin.cells for origin in known])
+    return Origin(tuple(sources), Labels.joined(places), cells, any(origin.rephased for origin in known))

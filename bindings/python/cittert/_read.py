@@ -1,18 +1,29 @@
-"""`read`: from a file to `Visibilities`."""
+"""`read`: from files to `Visibilities`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from . import _core
+from ._columns import Columns
+from ._extra_columns import checked_centre
 from ._files.dispatch import Options, read_columns
 from ._files.storage import naming_errors
+from ._geometry import offset_of
+from ._joining import join_files, recentred
 from ._visibilities import Visibilities
+from ._warnings import warn
+
+# Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
+_BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     units: str | None = None,
     wavelength: float | None = None,
@@ -20,27 +31,66 @@ def read(
     field: int | str | Sequence[int | str] | None = None,
     spw: int | Sequence[int] | None = None,
     polarisation: str | None = None,
+    stokes: str | None = None,
     data_column: str | None = None,
+    phase_centre: tuple[float, float] | None = None,
     progress: bool = True,
 ) -> Visibilities:
-    """Read a text table, an npz file, a UVFITS file or a Measurement Set.
+    """Read a text table, an npz file, a UVFITS file or a Measurement Set, or a list of them as one observation.
 
     Files may be compressed (.gz, .bz2, .xz), and a Measurement Set may be in a tar archive.
-    An option that does not apply to the file's format is an error.
+    An option that does not apply to a file's format is an error.
 
     Args:
         units: of u and v in a text table that does not state them: "m", "km", "lambda", "klambda", "Mlambda" or
             "Glambda".
         wavelength: in metres, for a table that does not state it.
         columns: names for all of a text table's columns, in place of its header's, as in "u v w re im weight".
-        field: the names or numbers of the fields to read. They must share a phase centre. Default: all.
+        field: the names or numbers of the fields to read. Default: all.
         spw: the spectral windows (IFs in UVFITS) to read, counted from 0. Default: all.
-        polarisation: one correlation, such as "XX" or "RL". Default: Stokes I, from the parallel hands.
+        polarisation: one correlation, such as "XX" or "RL".
+        stokes: "I", "Q", "U" or "V", formed from calibrated correlations. Default: I, from the parallel hands.
         data_column: of a Measurement Set. Default: CORRECTED_DATA if there is one, or else DATA.
+        phase_centre: (ra, dec) in radians and in the file's frame, to turn all fields to. Default: their mean.
         progress: whether a slow read of UVFITS or a Measurement Set shows a progress bar.
     """
+    options = Options(units, wavelength, columns, field, spw, polarisation, stokes, data_column)
+    centre = None if phase_centre is None else checked_centre(phase_centre)
+    if isinstance(path, str | os.PathLike):
+        data = _read_one(path, options, progress)
+        data = data if centre is None else recentred(data, centre)
+    elif parts := [_read_one(one, options, progress) for one in path]:
+        data = join_files(parts, centre)
+    else:
+        raise ValueError("the list of files to read is empty")
+    if field is None and data.geometry.mosaic:
+        _warn_of_separate_targets(data)
+    return Visibilities._of(data)
+
+
+def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) -> Columns:
     path = Path(path).expanduser()
-    options = Options(units, wavelength, columns, field, spw, polarisation, data_column)
     with naming_errors(path):
-        found, origin = read_columns(path, options, progress)
-        return Visibilities(*found)._from(origin)
+        found = read_columns(path, options, progress)
+        checked = Visibilities(**found.basic(), w=found.w)._data
+        return checked._replace(labels=found.labels, geometry=found.geometry, origin=found.origin)
+
+
+def _warn_of_separate_targets(data: Columns) -> None:
+    """A file often holds its calibrators too, and they are no part of the mosaic."""
+    pointings = data.geometry.pointings
+    if not pointings:
+        return
+    dish = min(pointing.dishes[0] for pointing in pointings)
+    reach = _BEAMS_APART * data.shortest_wavelength() / dish if dish else _ANGLE_APART
+    offsets = np.array([offset_of(pointing) for pointing in pointings])
+    reached, apart = [offsets[0]], np.arange(len(offsets))
+    while reached:
+        near = np.abs(offsets[apart] - reached.pop()) <= reach
+        reached.extend(offsets[apart[near]])
+        apart = apart[~near]
+    if apart.size:
+        warn(
+            f"the fields {pointings[0].name!r} and {pointings[apart[0]].name!r} are far apart, as a calibrator and "
+            "its target are, but are read as one mosaic; choose the fields with field="
+        )

@@ -36,22 +36,22 @@ def warn_of_centred_beam(shift: Shift, beam: GaussianBeam | AiryBeam | None) -> 
         return
     if isinstance(shift, np.ndarray):
         farthest = shift[np.abs(shift).argmax()]
-        fault = f"parts of these data were shifted by different amounts, up to {_keywords(farthest)}"
-        remedy = f"make a plan for each part, with its beam at minus its shift, such as {_keywords(-farthest)}"
+        fault = f"parts of these data were shifted by different amounts, up to {as_keywords(farthest)}"
+        remedy = f"make a plan for each part, with its beam at minus its shift, such as {as_keywords(-farthest)}"
     else:
-        fault, remedy = f"these data were shifted by {_keywords(shift)}", f"give the beam {_keywords(-shift)}"
+        fault, remedy = f"these data were shifted by {as_keywords(shift)}", f"give the beam {as_keywords(-shift)}"
     warn(
         f"{fault}, but the beam is at the new phase centre; if the dishes pointed at the old one, {remedy}",
         _core.BeamWarning,
     )
 
 
+def as_keywords(shift: complex) -> str:
+    # Adding 0 turns -0 into 0.
+    return f"dra={shift.real / _core.ARCSEC + 0:.7g} * arcsec, ddec={shift.imag / _core.ARCSEC + 0:.7g} * arcsec"
+
+
 def _compact(shifts: NDArray[np.complex128]) -> Shift:
     if shifts.size == 0:
         return 0j
     return complex(shifts[0]) if (shifts == shifts[0]).all() else shifts
-
-
-def _keywords(shift: complex) -> str:
-    # Adding 0 turns -0 into 0.
-    return f"dra={shift.real / _core.ARCSEC + 0:.7g} * arcsec, ddec={shift.imag / _core.ARCSEC + 0:.7g} * arcsec"

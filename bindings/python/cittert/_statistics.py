@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from . import _convert
+from ._columns import Columns
+from ._labels import NAMES, Labels, groups
 
 Floats = NDArray[np.float64]
 
@@ -50,7 +55,47 @@ def briggs_weights(u: Floats, v: Floats, weights: Floats, field_of_view: float, 
     return np.asarray(weights / (1 + strength * density[cell[: len(u)]]))
 
 
-def scale_from_residuals(residuals: NDArray[np.complex128], weights: Floats) -> float:
+def calibrated_weights(data: Columns, calibration: Any, dataset: Any) -> Floats:
+    """The weights times a calibration's `weight_scale`, for the caller's `dataset` or else the data's own."""
+    if calibration is None:
+        return data.weights
+    scale = _convert.real("weight_scale", calibration.weight_scale).reshape(-1)
+    if dataset is None:
+        dataset = data.labels["dataset"].column() if "dataset" in data.labels else 0
+    return np.asarray(data.weights * scale[dataset if scale.size > 1 else 0])
+
+
+def scale_of_weights(data: Columns, are_residuals: bool) -> float:
+    """For live rows."""
+    if are_residuals:
+        return _scale_from_residuals(data.vis, data.weights)
+    # Pairs stay within a channel: adjacent ones have correlated noise, and may see different lines.
+    channel = Labels.of(np.zeros(len(data.u)) if data.frequency is None else data.frequency).codes.astype(np.intp)
+    if data.geometry.mosaic and "pointing" in data.labels:  # and each pointing sees another sky
+        channel = groups([channel, data.labels["pointing"].codes], len(channel))[1]
+    return _scale_from_neighbours(data.u, data.v, data.vis, data.weights, channel)
+
+
+def scales_by(data: Columns, are_residuals: bool, by: str | Sequence[str]) -> dict[Any, float]:
+    """`scale_of_weights` for each value of one column, or for each tuple of values of several."""
+    names = [by] if isinstance(by, str) else list(by)
+    if not names or not set(names) <= {*NAMES, "pointing"}:
+        raise ValueError(f"by is {by!r}, but must be one or more of {', '.join(NAMES)} and pointing")
+    columns = [data.needed(name, "scale the weights by") for name in names]
+    first, group = groups([labels.codes for labels in columns], len(data.u))
+    members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group)))
+    scales = {}
+    for row, rows in zip(first, members, strict=False):
+        values = tuple(labels.values[labels.codes[row]].item() for labels in columns)
+        key = values[0] if isinstance(by, str) else values
+        try:
+            scales[key] = scale_of_weights(data.take(rows), are_residuals)
+        except ValueError as error:
+            raise ValueError(f"in {by} {key}: {error}") from None
+    return dict(sorted(scales.items()))
+
+
+def _scale_from_residuals(residuals: NDArray[np.complex128], weights: Floats) -> float:
     """The factor on `weights` that makes χ² equal to the number of real values."""
     chi2 = float(np.sum(weights * np.abs(residuals) ** 2))
     if chi2 == 0:
@@ -58,15 +103,13 @@ def scale_from_residuals(residuals: NDArray[np.complex128], weights: Floats) -> 
     return 2 * len(weights) / chi2
 
 
-def scale_from_neighbours(
-    u: Floats, v: Floats, vis: NDArray[np.complex128], weights: Floats, frequency: Floats | None
+def _scale_from_neighbours(
+    u: Floats, v: Floats, vis: NDArray[np.complex128], weights: Floats, channel: NDArray[np.intp]
 ) -> float:
     """The same factor with no model: rows close together in (u, v) see the same sky, and differ only by noise."""
     mirrored = (u < 0) | ((u == 0) & (v < 0))
     u, v, vis = np.abs(u), np.where(mirrored, -v, v), np.where(mirrored, vis.conj(), vis)
-    # Pairs stay within a channel: adjacent ones have correlated noise, and may see different lines.
-    channels, channel = np.unique(np.zeros(len(u)) if frequency is None else frequency, return_inverse=True)
-    rows_per_strip = 1 + int(np.sqrt(len(u) * len(channels)))
+    rows_per_strip = 1 + int(np.sqrt(len(u) * (channel.max(initial=0) + 1)))
     strip = np.argsort(np.argsort(u, kind="stable")) // rows_per_strip
     order = np.lexsort((v, strip, channel))
     a, b = order[:-1], order[1:]
@@ -78,7 +121,7 @@ def scale_from_neighbours(
         raise ValueError("too few rows share a frequency to estimate the weights' scale from neighbours; pass a model")
     a, b = a[closest], b[closest]
     pair_weights = 1 / (1 / weights[a] + 1 / weights[b])
-    return scale_from_residuals(vis[a] - vis[b], pair_weights * _representation(weights, a, b))
+    return _scale_from_residuals(vis[a] - vis[b], pair_weights * _representation(weights, a, b))
 
 
 def _representation(weights: Floats, a: NDArray[np.intp], b: NDArray[np.intp]) -> Floats:

@@ -3,25 +3,39 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _convert, _core, _pickling, _shifts
-from ._files.columns import Columns
+from . import _convert, _core, _rephasing, _stored
+from ._averaging import average
+from ._columns import BASIC, Columns
+from ._extra_columns import number_in, with_columns
 from ._files.dispatch import write
-from ._files.ms_write import write_ms
+from ._files.ms_write import destinations, write_ms
+from ._geometry import Pointing
+from ._joining import join
 from ._models import Model
-from ._origin import Origin, common_origin
 from ._plan import Plan
-from ._statistics import Binned, bin_by_length, scale_from_neighbours, scale_from_residuals
+from ._plan_options import plan_options
+from ._selection import meets
+from ._statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
+from ._warnings import warn
 
-_COLUMNS = ("u", "v", "vis", "weights", "frequency")
 # Angles above these were not given in radians. An offset may be any fraction of a degree, or more on short baselines.
 _PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES = 0.01, 1000
 _LARGEST_INCLINATION = np.pi
+
+_Range = tuple[float | None, float | None]
+
+
+def _label(name: str, description: str) -> Any:
+    def column(self: Visibilities) -> NDArray[Any] | None:
+        return self._data.labels[name].column() if name in self._data.labels else None
+
+    return property(column, doc=f"{description}, or None if that is not known. It is unpacked at each use.")
 
 
 class Visibilities:
@@ -34,7 +48,11 @@ class Visibilities:
         u, v: in wavelengths, of any one shape.
         vis: complex, in Jy, of that shape.
         weights: 1 / σ² of the real part, and equally of the imaginary part, in Jy⁻²; broadcast against `u`.
-        frequency: in Hz, broadcast against `u`; None if it is not known.
+        frequency: in Hz, broadcast against `u`; None if it is not known. So are the columns that follow.
+        w: in wavelengths.
+        time: in seconds.
+        antenna1, antenna2, spw, channel, field, dataset: whole numbers from 0 up.
+        phase_centre: (ra, dec) in radians.
     """
 
     __module__ = "cittert"
@@ -44,13 +62,40 @@ class Visibilities:
     vis: NDArray[np.complex128]
     weights: NDArray[np.float64]
     frequency: NDArray[np.float64] | None
-    _origin: Origin | None
-    _shift: _shifts.Shift
+    w: NDArray[np.float64] | None
+    _data: Columns
+
+    time = _label("time", "Each row's time in seconds, which from a file count from MJD 0")
+    antenna1 = _label("antenna1", "The number of each row's first antenna")
+    antenna2 = _label("antenna2", "The number of each row's second antenna")
+    spw = _label("spw", "Each row's spectral window")
+    channel = _label("channel", "Each row's channel within its window")
+    field = _label("field", "The number that each row's field has in its file")
+    dataset = _label("dataset", "Each row's execution, and so its place in a `Calibration`")
+    pointing = _label("pointing", "Each row's place in `pointings`")
 
     def __init__(
-        self, u: ArrayLike, v: ArrayLike, vis: ArrayLike, weights: ArrayLike, frequency: ArrayLike | None = None
+        self,
+        u: ArrayLike,
+        v: ArrayLike,
+        vis: ArrayLike,
+        weights: ArrayLike,
+        frequency: ArrayLike | None = None,
+        *,
+        w: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        antenna1: ArrayLike | None = None,
+        antenna2: ArrayLike | None = None,
+        spw: ArrayLike | None = None,
+        channel: ArrayLike | None = None,
+        field: ArrayLike | None = None,
+        dataset: ArrayLike | None = None,
+        phase_centre: tuple[float, float] | None = None,
     ) -> None:
-        self.__dict__.update(_checked_columns(u, v, vis, weights, frequency), _origin=None, _shift=0j)
+        data = Columns(**_checked_columns(u, v, vis, weights, frequency))
+        extra = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw, "channel": channel}
+        extra |= {"field": field, "dataset": dataset, "phase_centre": phase_centre}
+        self._hold(_with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Visibilities cannot be changed; use replace({name}=...) to make new ones")
@@ -66,100 +111,139 @@ class Visibilities:
         if self.frequency is not None and len(self):
             ends = np.unique([self.frequency.min(), self.frequency.max()]) / 1e9
             parts.append(" to ".join(f"{end:.7g}" for end in ends) + " GHz")
+        if self._data.geometry.mosaic:
+            parts.append("a mosaic")
         return f"<Visibilities: {', '.join(parts)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        origin = self._origin and {**self._origin._asdict(), "path": str(self._origin.path)}
-        if origin:
-            # The first release knows of a shift only from here.
-            origin |= {"dra": self._shift.real, "ddec": self._shift.imag}
-        return _pickling.versioned({"columns": self._columns(), "origin": origin, "shift": self._shift})
+        return _stored.pickled(self._data)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = _pickling.unversioned(state)
-        origin, shift = None, state.get("shift", 0j)
-        if stored := state["origin"]:
-            origin = Origin(Path(stored["path"]), stored["column"], stored["polarisation"], stored["cells"])
-            shift = complex(stored["dra"], stored["ddec"])
-        self.__dict__.update(_checked_columns(**state["columns"]), _origin=origin, _shift=shift)
+        data = _stored.unpickled(state)
+        self._hold(data._replace(**_checked_columns(**data.basic())))
 
     @property
     def baseline(self) -> NDArray[np.float64]:
         """Each row's distance from the origin of the uv plane, in wavelengths."""
         return np.asarray(np.hypot(self.u, self.v))
 
+    @property
+    def phase_centre(self) -> tuple[float, float] | None:
+        """(ra, dec) in radians and in the file's frame, after any `shift`. None if it is unknown or moves."""
+        return self._data.geometry.phase_centre
+
+    @property
+    def pointings(self) -> tuple[Pointing, ...]:
+        """For each field and kind of baseline that was read: its `dra`, `ddec`, `name`, `telescope` and `dishes`."""
+        return self._data.geometry.pointings
+
     def plan(self, **options: Any) -> Plan:
-        """A `Plan` for these data, with any of its options. A beam left at the centre of shifted data warns."""
-        plan = Plan(self.u, self.v, self.vis, self.weights, **{"frequency": self.frequency, **options})
-        _shifts.warn_of_centred_beam(self._shift, plan.beam)
-        return plan
+        """A `Plan` for these data, with any of its options. A beam that is not where the dishes point warns.
+
+        Args:
+            beam: also "auto", for those of the file's telescope, which is a mosaic's default. A mosaic puts one
+                centred beam at each of its pointings. A list has a beam for each of `pointings`.
+            w: also True, for the data's own, which is a mosaic's default; or False.
+            exact_beam: True by default for a mosaic.
+        """
+        return Plan(self.u, self.v, self.vis, self.weights, **plan_options(self._data, options))
 
     def replace(self, **columns: ArrayLike | None) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`."""
-        moved = not {"u", "v"}.isdisjoint(columns)
-        data = Visibilities(**{**self._columns(), **columns})
-        # Shifts that differ from row to row say nothing of other rows.
-        shift = self._shift if np.shape(self._shift) in ((), data.u.shape) else 0j
-        return data._from(None if moved else self._origin, shift)
+        basic = self._data.basic() | {name: columns[name] for name in BASIC if name in columns}
+        data = self._data._replace(**_checked_columns(**basic))
+        if len(data.u) != len(self):
+            data = _for_other_rows(data)
+        if not {"u", "v", "w"}.isdisjoint(columns):
+            data = data._replace(origin=None)
+        return self._of(_with_given(data, {name: columns[name] for name in columns if name not in BASIC}, basic["u"]))
 
     def select(
         self,
         rows: Any = None,
         *,
-        baseline: tuple[float | None, float | None] | None = None,
-        frequency: tuple[float | None, float | None] | None = None,
+        baseline: _Range | None = None,
+        frequency: _Range | None = None,
+        time: _Range | None = None,
+        field: int | str | Sequence[int | str] | None = None,
+        spw: int | Sequence[int] | None = None,
+        dataset: int | Sequence[int] | None = None,
+        antenna: int | Sequence[int] | None = None,
     ) -> Visibilities:
-        """Some of the rows.
+        """The rows that meet every condition.
 
         Args:
             rows: a boolean mask, indices or a slice.
             baseline: the shortest and the longest to keep, in wavelengths; None for no limit.
             frequency: the lowest and the highest to keep, in Hz.
+            time: the first and the last to keep, in the seconds of the column `time`.
+            field, spw, dataset: a number or a list of them. A field may be given by its name.
+            antenna: a number or a list; baselines with one of them at either end are kept.
         """
         index = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
-        if baseline is not None:
-            index = index[_within(self.baseline[index], baseline, "baseline")]
-        if frequency is not None:
-            if self.frequency is None:
-                raise ValueError("these visibilities have no frequencies to select by")
-            index = index[_within(self.frequency[index], frequency, "frequency")]
-        columns = {name: column[index] for name, column in self._columns().items() if column is not None}
-        origin = self._origin and self._origin._replace(cells=self._origin.cells[index])
-        return Visibilities(**columns)._from(origin, _shifts.of_rows(self._shift, index))
+        ranges = {"baseline": baseline, "frequency": frequency, "time": time}
+        numbers = {"field": field, "spw": spw, "dataset": dataset, "antenna": antenna}
+        for name, condition in {**ranges, **numbers}.items():
+            if condition is not None:
+                index = index[meets(self._data, name, condition)[index]]
+        return self._of(self._data.take(index))
 
-    def join(self, *others: Visibilities) -> Visibilities:
-        """These rows followed by those of `others`, which should have the same phase centre."""
+    def join(self, *others: Visibilities, align: bool | None = None) -> Visibilities:
+        """These rows followed by those of `others`, with the parts' datasets numbered in turn from 0.
+
+        Args:
+            align: whether to turn the parts whose phase centre is known to that of the first. By default they are,
+                unless they were shifted by different amounts or cannot be, which warns.
+        """
         parts = [self, *others]
         if not all(isinstance(part, Visibilities) for part in parts):
             raise TypeError("join takes Visibilities one by one; for a list, call Visibilities.join(*parts)")
-        if len({part.frequency is None for part in parts}) > 1:
-            raise ValueError("only some parts have frequencies; give the others theirs with replace(frequency=...)")
-        names = _COLUMNS[:-1] if self.frequency is None else _COLUMNS
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        shift = _shifts.joined([part._shift for part in parts], [len(part) for part in parts])
-        origin = None if np.ndim(shift) else common_origin([part._origin for part in parts])
-        return Visibilities(**columns)._from(origin, shift)
+        return self._of(join([part._data for part in parts], None if align is None else bool(align)))
 
     def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
         """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred.
 
-        The dishes still point at the old centre, so a primary beam then belongs at (-dra, -ddec).
+        u, v and w stay as they are. The dishes still point at the old centre, which is then at (-dra, -ddec).
         """
-        longest = np.max(self.baseline, where=self.weights > 0, initial=1.0)
-        largest = max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest)
+        largest = self._largest_offset()
         dra, ddec = _angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec")
-        step = complex(dra, ddec)
-        return self.replace(vis=self._times_fringe(self.vis, -step))._from(self._origin, self._shift + step)
+        return self._of(_rephasing.shifted(self._data, complex(dra, ddec)))
 
     def deproject(self, *, inc: float, pa: float, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
         """The data as if a thin disc with this geometry were centred and face-on, with its major axis along v.
 
-        The amplitudes are not changed, so the total flux stays the observed one.
+        The amplitudes are not changed, so the total flux stays the observed one. The result has no w and no phase
+        centre; a mosaic's w term is first taken out at the disc's centre.
         """
         inc, pa = _angle("inc", inc, _LARGEST_INCLINATION, "deg"), _angle("pa", pa, np.inf, "deg")
-        u = (self.u * np.cos(pa) - self.v * np.sin(pa)) * abs(np.cos(inc))
-        v = self.u * np.sin(pa) + self.v * np.cos(pa)
-        return self.shift(dra=dra, ddec=ddec).replace(u=u, v=v)
+        data = self.shift(dra=dra, ddec=ddec)._data
+        if data.geometry.mosaic:
+            labels = {name: column for name, column in data.labels.items() if name != "pointing"}
+            data = _rephasing.flattened(data)._replace(labels=labels, geometry=data.geometry._replace(pointings=()))
+        u = (data.u * np.cos(pa) - data.v * np.sin(pa)) * abs(np.cos(inc))
+        v = data.u * np.sin(pa) + data.v * np.cos(pa)
+        return self._of(data).replace(u=u, v=v, w=None, phase_centre=None)
+
+    def average(
+        self, *, time: float | None = None, channels: int | None = None, field_radius: float | None = None
+    ) -> Visibilities:
+        """Weighted means of each baseline, within its dataset, field and window. The weights are summed.
+
+        Args:
+            time: the length of an interval, in seconds.
+            channels: how many neighbouring channels become one.
+            field_radius: how far the sky reaches from the phase centre, in radians. Smearing above 1% there warns.
+                For a mosaic the default is the distance of the farthest pointing.
+        """
+        if time is None and channels is None:
+            raise ValueError("average needs time= in seconds, channels=, or both")
+        if time is not None and not (time := number_in("s", "time", time)) > 0:
+            raise ValueError(f"time is {time:g}, but must be a positive number of seconds")
+        if field_radius is not None:
+            radius = number_in("rad", "field_radius", field_radius)
+            field_radius = _angle("field_radius", radius, self._largest_offset(), "arcsec")
+        count = 1 if channels is None else _convert.count("channels", channels)
+        return self._of(average(self._data, time, count, field_radius))
 
     def bin(self, bins: int | ArrayLike = 50) -> Binned:
         """Weighted means in rings of baseline length, with their errors.
@@ -171,84 +255,139 @@ class Visibilities:
         edges = bins if np.ndim(bins) == 0 else _convert.real("bins", bins)
         return bin_by_length(live.baseline, live.vis, live.weights, edges)
 
-    def residuals(self, model: Model | ArrayLike, **options: Any) -> Visibilities:
+    def residuals(self, model: Model | ArrayLike, *, calibration: Any = None, **options: Any) -> Visibilities:
         """The data less a model, or less an array of one visibility a row. `options` are those of `Plan`."""
-        return self.replace(vis=self.vis - self._sample(model, options))
+        return self.replace(vis=self.vis - self._sample(model, options, calibration))
 
-    def weight_scale(self, model: Model | ArrayLike | None = None, **options: Any) -> float:
+    def simulate(
+        self, model: Model | ArrayLike, *, seed: Any = None, calibration: Any = None, **options: Any
+    ) -> Visibilities:
+        """The same rows holding a model, plus Gaussian noise that agrees with their weights.
+
+        Args:
+            seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time.
+            calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
+            options: those of `Plan`.
+        """
+        vis = self._sample(model, options, calibration)
+        weights = calibrated_weights(self._data, calibration, options.get("dataset"))
+        sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
+        real, imaginary = np.random.default_rng(seed).standard_normal((2, len(self)))
+        return self.replace(vis=vis + sigma * (real + 1j * imaginary))
+
+    def weight_scale(
+        self,
+        model: Model | ArrayLike | None = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        calibration: Any = None,
+        **options: Any,
+    ) -> Any:
         """The factor to multiply the weights by, so that they match the data's scatter.
 
         The scatter is taken about `model`, which must fit well; with none, between near neighbours in the uv plane.
         Sky that is left in it counts as noise, and lowers the estimate. Noise that neighbours share raises it.
-        Observations whose weights are off by different factors are best scaled one by one, before they are joined.
+
+        Args:
+            by: a column such as "spw" or "dataset", for a dictionary with the factor for each of its values; or a
+                tuple of columns, for one with tuples as keys.
+            calibration: applied to the model. Its own `weight_scale` is not used, so the result can replace that.
+            options: those of `Plan`.
         """
-        if model is None:
-            live = self._live()
-            return scale_from_neighbours(live.u, live.v, live.vis, live.weights, live.frequency)
-        live = self.residuals(model, **options)._live()
-        return scale_from_residuals(live.vis, live.weights)
+        if model is None and calibration is not None:
+            raise ValueError("calibration= applies to a model, and none was given")
+        data = (self if model is None else self.residuals(model, calibration=calibration, **options))._data.live()
+        return scale_of_weights(data, model is not None) if by is None else scales_by(data, model is not None, by)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too)."""
-        write(path, Columns(**self._columns()))
+        """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too).
+
+        An npz file keeps every column, the phase centre and the pointings. Text keeps u, v, vis and weights.
+        """
+        write(path, self._data)
 
     def write_ms(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
         model: Model | ArrayLike,
         *,
         residual: bool = False,
         progress: bool = True,
+        calibration: Any = None,
         **options: Any,
     ) -> None:
         """Copy the Measurement Set that these data were read from, with a model's visibilities in their place.
 
-        Whatever is not among these rows is flagged in the copy. The original is only read.
+        Each field keeps its own phase centre. Whatever is not among these rows is flagged in the copy. The original
+        is only read.
 
         Args:
-            path: of the copy, which must not exist.
+            path: of the copy, which must not exist. For data from several sets, a list in the order they were joined.
             model: a model, or an array of one visibility a row.
             residual: write the original's data less the model, instead of the model.
             progress: whether a slow write shows a progress bar.
+            calibration: applied to the model.
             options: those of `Plan`.
         """
-        if self._origin is None:
-            raise ValueError(
-                "write_ms needs visibilities that were read from one Measurement Set, with u and v as they were; "
-                "they may have been selected, shifted or reweighted, but not deprojected or joined to other data"
-            )
-        unshifted = self._times_fringe(self._sample(model, options), self._shift)
-        write_ms(Path(path).expanduser(), Columns(**self._columns()), self._origin, unshifted, residual, progress)
+        paths = destinations(path, self._data.origin)
+        values = self._sample(model, options, calibration)
+        unshifted = _rephasing.times_fringe(self._data, values, self._data.geometry.shift)
+        write_ms(paths, self._data._replace(vis=unshifted), residual, progress)
 
-    def _columns(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _COLUMNS}
+    @staticmethod
+    def _of(data: Columns) -> Visibilities:
+        """For flat columns that need no check."""
+        made = object.__new__(Visibilities)
+        made._hold(data)
+        return made
 
-    def _from(self, origin: Origin | None, shift: _shifts.Shift = 0j) -> Visibilities:
-        self.__dict__.update(_origin=origin, _shift=shift)
-        return self
+    def _hold(self, data: Columns) -> None:
+        arrays = {**data.basic(), "w": data.w}
+        for column in arrays.values():
+            if column is not None:
+                column.flags.writeable = False
+        self.__dict__.update(arrays, _data=data)
 
     def _live(self) -> Visibilities:
-        return self if self.weights.all() else self.select(self.weights > 0)
+        return self._of(self._data.live())
 
-    def _times_fringe(self, vis: NDArray[np.complex128], offset: _shifts.Shift) -> NDArray[np.complex128]:
-        with np.errstate(invalid="ignore"):  # rows of weight 0 may hold inf
-            return np.asarray(vis * np.exp(2j * np.pi * (self.u * offset.real + self.v * offset.imag)))
+    def _largest_offset(self) -> float:
+        longest = np.max(self.baseline, where=self.weights > 0, initial=1.0)
+        return float(max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest))
 
-    def _sample(self, model: Model | ArrayLike, options: dict[str, Any]) -> NDArray[np.complex128]:
+    def _sample(
+        self, model: Model | ArrayLike, options: dict[str, Any], calibration: Any = None
+    ) -> NDArray[np.complex128]:
         """One visibility for each row."""
-        values = self.plan(**options).sample(model) if isinstance(model, Model) else model
-        if np.shape(values) != self.u.shape:
+        if isinstance(model, Model):
+            plan = self.plan(**options)
+            model = plan.sample(model) if calibration is None else plan.sample(model, calibration)
+        elif calibration is not None:
+            raise ValueError("calibration= applies to a model, not to an array of visibilities")
+        if np.shape(model) != self.u.shape:
             raise ValueError(
-                f"expected one model, or one visibility for each of {len(self)} rows, not {np.shape(values)}"
+                f"expected one model, or one visibility for each of {len(self)} rows, not {np.shape(model)}"
             )
-        return self.replace(vis=values).vis
+        return self.replace(vis=model).vis
+
+
+def _with_given(data: Columns, given: dict[str, Any], u: Any) -> Columns:
+    return with_columns(data, given, _convert.column("u", u, np.float64)[0].shape) if given else data
+
+
+def _for_other_rows(data: Columns) -> Columns:
+    """What still holds once all the basic columns have been replaced by longer or shorter ones."""
+    geometry = data.geometry._replace(pointings=(), mosaic=False)
+    if data.geometry.mosaic:
+        warn("the new columns have another number of rows, so the mosaic's pointings are lost; use select to keep them")
+    return Columns(**data.basic(), geometry=geometry._replace(shift=0j) if np.ndim(geometry.shift) else geometry)
 
 
 def _checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any) -> dict[str, Any]:
     if vis is None or weights is None:
         raise TypeError("Visibilities need both vis and weights")
     rows = _convert.rows(u, v, vis, weights, frequency)
-    columns = {name: getattr(rows, name) for name in _COLUMNS}
+    columns = {name: getattr(rows, name) for name in BASIC}
     with _convert.indices_in(rows.shape):
         _core.check_rows(rows)
     for column in columns.values():
@@ -266,13 +405,3 @@ def _angle(name: str, value: Any, largest: float, likely_unit: str) -> float:
             f"{name} is {angle:g} radians; if that is in {likely_unit}, multiply it by cittert.{likely_unit}"
         )
     return angle
-
-
-def _within(values: NDArray[np.float64], limits: tuple[Any, Any], name: str) -> NDArray[np.bool_]:
-    low, high = (
-        default if limit is None else _convert.number(name, limit)
-        for limit, default in zip(limits, (-np.inf, np.inf), strict=True)
-    )
-    if not low <= high:
-        raise ValueError(f"{name} must be (lowest, highest), not {limits}")
-    return np.asarray((low <= values) & (values <= high))

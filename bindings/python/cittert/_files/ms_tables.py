@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._columns import SPEED_OF_LIGHT
 from .._extras import require
-from .correlations import Field, hands_are_summed, pieces, plain_name
-from .units import SPEED_OF_LIGHT
+from .correlations import hands_are_summed, pieces
 
 _CORRELATIONS = dict(enumerate(["I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
-# casacore numbers its frames of direction. Those from here on are centred on a body of the solar system.
-_FIRST_PLANET_FRAME = 32
 
 
 @contextmanager
@@ -82,29 +80,6 @@ def setups(table: Any, wanted: NDArray[np.bool_]) -> list[Setup]:
     ]
 
 
-def fields(table: Any, numbers: NDArray[Any]) -> dict[int, Field]:
-    with _open_subtable(table, "FIELD") as rows:
-        return {row: _field(rows, row) for row in map(int, numbers)}
-
-
-def _field(fields: Any, row: int) -> Field:
-    ra, dec = fields.getcell("PHASE_DIR", row)[0]
-    return Field(plain_name(fields.getcell("NAME", row)), ra, dec, _motion(fields, row))
-
-
-def _motion(fields: Any, row: int) -> Hashable:
-    """What a field's centre moves with: an ephemeris, a planet's frame or a polynomial in time. None if it is fixed."""
-    if "EPHEMERIS_ID" in fields.colnames() and (ephemeris := fields.getcell("EPHEMERIS_ID", row)) >= 0:
-        # Each observation of a target brings its own ephemeris, so that is known by the name of its first field.
-        first = int(np.argmax(fields.getcol("EPHEMERIS_ID") == ephemeris))
-        return plain_name(fields.getcell("NAME", first)).casefold()
-    frames = fields.getcolkeywords("PHASE_DIR").get("MEASINFO", {}).get("VarRefCol")
-    if frames and isinstance(frame := fields.getcell(frames, row), int) and frame >= _FIRST_PLANET_FRAME:
-        return frame
-    rates = fields.getcell("PHASE_DIR", row)[1:]
-    return (fields.getcell("TIME", row), *rates.flat) if rates.any() else None
-
-
 def is_summed(table: Any) -> bool:
     """Whether the set declares I = XX + YY."""
     keyword = "pyuvdata_polconv"
@@ -112,14 +87,14 @@ def is_summed(table: Any) -> bool:
 
 
 def light_seconds(table: Any) -> NDArray[np.float64]:
-    """u and v as (rows, 2), to be multiplied by a frequency."""
-    return np.asarray(table.getcol("UVW")[:, :2] / SPEED_OF_LIGHT)
+    """u, v and w as (rows, 3), to be multiplied by a frequency."""
+    return np.asarray(table.getcol("UVW") / SPEED_OF_LIGHT)
 
 
 def _cells(table: Any, subtable: str, column: str, rows: Any) -> list[Any]:
-    with _open_subtable(table, subtable) as cells:
+    with open_subtable(table, subtable) as cells:
         return [cells.getcell(column, int(row)) for row in rows]
 
 
-def _open_subtable(table: Any, name: str) -> AbstractContextManager[Any]:
+def open_subtable(table: Any, name: str) -> AbstractContextManager[Any]:
     return open_table(table.getkeyword(name).removeprefix("Table: "))

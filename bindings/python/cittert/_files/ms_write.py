@@ -1,41 +1,68 @@
-"""Writing model or residual visibilities into a copy of a Measurement Set."""
+"""Writing model or residual visibilities into copies of Measurement Sets."""
 
 from __future__ import annotations
 
 import os
 import shutil
 import stat
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._origin import Origin, rows_and_channels
+from .._columns import Columns
+from .._origin import Origin, Source, rows_and_channels
+from .._rephasing import times_phase
 from . import ms_columns
-from .columns import Columns
-from .correlations import Selection, progress_bar
+from .correlations import progress_bar
+from .hands import choose_hands
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, open_table, setups
 from .storage import naming_errors, staged, unpacked
 
 
-def write_ms(path: Path, data: Columns, origin: Origin, model: NDArray[Any], residual: bool, progress: bool) -> None:
-    """`model` holds a visibility for each row of `data`, about the Measurement Set's own phase centre."""
-    if os.path.lexists(path):
-        raise FileExistsError(f"{path} exists, and a Measurement Set is never overwritten; remove it first")
-    if origin.path in path.resolve().parents:
-        raise ValueError(f"{path} is inside the original Measurement Set")
-    with staged(path) as draft:
-        with naming_errors(origin.path), unpacked(origin.path) as plain, open_ms(plain) as original:
-            _copy(original, draft)
-        with open_table(draft, writable=True) as table:
-            writer = _Writer(data, origin, model, residual, is_summed(table))
-            with progress_bar(table.nrows(), "Writing", progress, "ms") as bar:
-                for setup in setups(table, np.ones(table.nrows(), bool)):
-                    for rows, part in setup.pieces(table):
-                        writer.fill(setup, rows, part)
-                        bar.update(len(rows))
-            writer.require_all_written()
+def destinations(given: Any, origin: Origin | None) -> dict[int, Path]:
+    """The caller's path for the copy of each of the origin's sources that has rows."""
+    if origin is None:
+        raise ValueError(
+            "write_ms needs visibilities that were read from one Measurement Set, or from several, with u, v and w "
+            "as they were; they may have been selected, shifted or reweighted, but not deprojected, averaged or "
+            "joined to other data"
+        )
+    paths = [Path(path).expanduser() for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+    numbers = [int(number) for number in origin.source.present()] or [0]
+    if len(paths) != len(numbers):
+        listing = ", ".join(str(origin.sources[number].path) for number in numbers)
+        raise ValueError(f"write_ms needs a list of {len(numbers)} paths, not {len(paths)}: one for each of {listing}")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ValueError("each Measurement Set needs a path of its own")
+    for path in paths:
+        if os.path.lexists(path):
+            raise FileExistsError(f"{path} exists, and a Measurement Set is never overwritten; remove it first")
+        if any(source.path in path.resolve().parents for source in origin.sources):
+            raise ValueError(f"{path} is inside the original Measurement Set")
+    return dict(zip(numbers, paths, strict=True))
+
+
+def write_ms(paths: dict[int, Path], model: Columns, residual: bool, progress: bool) -> None:
+    """`model` holds its visibilities as they were before any shift. No copy appears until all are whole."""
+    origin = model.origin
+    assert origin is not None
+    with ExitStack() as stack:
+        for number, path in paths.items():
+            source, draft = origin.sources[number], stack.enter_context(staged(path))
+            with naming_errors(source.path), unpacked(source.path) as plain, open_ms(plain) as original:
+                _copy(original, draft)
+            ours = np.flatnonzero((model.weights > 0) & (origin.source.column() == number))
+            with open_table(draft, writable=True) as table:
+                writer = _Writer(model, ours, source, residual, is_summed(table))
+                with progress_bar(table.nrows(), "Writing", progress, "ms") as bar:
+                    for setup in setups(table, np.ones(table.nrows(), bool)):
+                        for rows, part in setup.pieces(table):
+                            writer.fill(setup, rows, part)
+                            bar.update(len(rows))
+                writer.require_all_written()
 
 
 def _copy(original: Any, path: Path) -> None:
@@ -56,36 +83,36 @@ def _copy(original: Any, path: Path) -> None:
 class _Writer:
     """Puts each visibility back in the row and channel that it was read from, and flags all else."""
 
-    def __init__(self, data: Columns, origin: Origin, model: NDArray[Any], residual: bool, summed: bool) -> None:
-        self._data, self._origin, self._model, self._residual = data, origin, model, residual
-        self._summed = summed
-        live = np.flatnonzero(data.weights > 0)
-        self._order = live[np.argsort(origin.cells[live], kind="stable")]
-        self._rows, self._channels = rows_and_channels(origin.cells[self._order])
+    def __init__(self, model: Columns, ours: NDArray[np.intp], source: Source, residual: bool, summed: bool) -> None:
+        """`ours` are the rows of `model` to write."""
+        assert model.origin is not None
+        self._model, self._source, self._residual, self._summed = model, source, residual, summed
+        self._rephased = model.origin.rephased
+        self._order = ours[np.argsort(model.origin.cells[ours], kind="stable")]
+        self._rows, self._channels = rows_and_channels(model.origin.cells[self._order])
         self._written = 0
 
     def fill(self, setup: Setup, rows: NDArray[np.int64], part: Any) -> None:
         first, end = np.searchsorted(self._rows, [rows[0], rows[-1] + 1])
         ours = first + np.flatnonzero(np.isin(self._rows[first:end], rows))
-        source, row, channel = self._order[ours], np.searchsorted(rows, self._rows[ours]), self._channels[ours]
+        index, row, channel = self._order[ours], np.searchsorted(rows, self._rows[ours]), self._channels[ours]
         flags = np.ones(setup.shape(part), bool)
         values = np.zeros(flags.shape, np.complex64)
         if ours.size:
-            if channel.max() >= len(setup.frequency) or not np.allclose(
-                light_seconds(part)[row, 0] * setup.frequency[channel], self._data.u[source], rtol=1e-12, atol=0
-            ):
+            if channel.max() >= len(setup.frequency):
                 raise self._changed()
-            hands = Selection(None, None, self._origin.polarisation).hands(setup.correlations, self._summed)
-            # A model of Stokes I is unpolarised: zero in the cross hands. One of a single hand covers no other.
-            covered = range(len(setup.correlations)) if self._origin.polarisation == "I" else hands.positions
+            model = self._about_own_centres(index, light_seconds(part)[row] * setup.frequency[channel, None])
+            hands = choose_hands(self._source.polarisation, setup.correlations, self._summed)
+            # A model of Stokes I is unpolarised: zero in the cross hands. Any other covers only the hands it is from.
+            covered = list(range(len(setup.correlations))) if self._source.polarisation == "I" else hands.positions
             cells = (row[:, None], channel[:, None], covered)
-            observed = ms_columns.visibilities(part, self._origin.column, flags.shape)[cells]
-            model = self._model[source, None] * np.isin(covered, hands.positions) / hands.factor
+            observed = ms_columns.visibilities(part, self._source.column, flags.shape)[cells]
+            model = model[:, None] * hands.of_one_jansky(len(setup.correlations))[covered]
             values[cells] = observed - model if self._residual else model
             flags[cells] = part.getcol("FLAG")[cells] | ~np.isfinite(observed)
-        columns = {"DATA", "CORRECTED_DATA"} & set(part.colnames()) or {self._origin.column}
+        columns = {"DATA", "CORRECTED_DATA"} & set(part.colnames()) or {self._source.column}
         if "CORRECTED_DATA" in columns:
-            ms_columns.share_weights(part, self._origin.column, flags.shape)
+            ms_columns.share_weights(part, self._source.column, flags.shape)
         for column in columns:
             part.putcol(column, values)
         part.putcol("FLAG", flags)
@@ -96,5 +123,19 @@ class _Writer:
         if self._written != len(self._order):
             raise self._changed()
 
+    def _about_own_centres(self, index: NDArray[np.intp], uvw: NDArray[np.float64]) -> NDArray[np.complex128]:
+        """Some of the model's rows, phased as the set's own, which have these baselines."""
+        u, v, w, vis = self._model.u, self._model.v, self._model.w, self._model.vis[index]
+        if not self._rephased:
+            if not np.allclose(uvw[:, 0], u[index], rtol=1e-12, atol=0):
+                raise self._changed()
+            return np.asarray(vis)
+        assert w is not None
+        lengths = np.linalg.norm([u[index], v[index], w[index]], axis=0)
+        if not np.allclose(np.linalg.norm(uvw, axis=1), lengths, rtol=1e-12, atol=0):
+            raise self._changed()
+        # However often the centre was moved, the phase has changed by the change in w.
+        return times_phase(vis, w[index] - uvw[:, 2])
+
     def _changed(self) -> ValueError:
-        return ValueError(f"{self._origin.path} has changed since it was read; read it again")
+        return ValueError(f"{self._source.path} has changed since it was read; read it again")

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import _stored
+from .._columns import SPEED_OF_LIGHT, Columns
 from .._warnings import warn
-from .columns import Columns
-from .units import LOWEST_BARE_FREQUENCY, SPEED_OF_LIGHT, BaselineUnit, same_wavelength, wavelength_in_metres
+from .units import LOWEST_BARE_FREQUENCY, BaselineUnit, same_wavelength, wavelength_in_metres
 
 _LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}
-_FORMAT = 1
 
 
 def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns:
@@ -25,9 +26,13 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
             columns = [_numbers(archive, key) for key in _layout(archive.files)]
             # Other programs may mean anything by "frequency", in any unit.
             is_ours = "cittert_format" in archive.files
-            if is_ours and _numbers(archive, "cittert_format") > _FORMAT:
+            if is_ours and _numbers(archive, "cittert_format") > _stored.LATEST_FORMAT:
                 raise ValueError("the file is from a later release of cittert; upgrade to read it")
             frequency = _numbers(archive, "frequency") if is_ours and "frequency" in archive.files else None
+            if is_ours:
+                extras = {key: _array(archive, key) for key in _stored.KEYS if key in archive.files}
+            else:
+                extras = _foreign_w(archive, columns[0].shape)
             from_uvplot = not is_ours and {"freqs", "spws"} <= set(archive.files)
             if from_uvplot:
                 frequency = _uvplot_frequencies(archive, columns[0].shape)
@@ -40,15 +45,16 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
             raise ValueError("the file holds its own frequencies; leave wavelength= out")
         frequency = SPEED_OF_LIGHT / metres
     u, v, vis, weights = columns
-    return Columns(u, v, vis, weights, frequency)
+    return _stored.with_extras(Columns(u, v, vis, weights, frequency), extras)
 
 
 def write_npz(path: Path, data: Columns) -> None:
     arrays: dict[str, Any] = {"u": data.u, "v": data.v, "V": data.vis, "weights": data.weights}
     if data.frequency is not None:
         arrays["frequency"] = data.frequency
+    arrays |= _stored.extras(data)
     with path.open("wb") as file:
-        np.savez(file, cittert_format=_FORMAT, **arrays)
+        np.savez(file, cittert_format=_stored.format_of(data), **arrays)
 
 
 def _layout(keys: list[str]) -> tuple[str, ...]:
@@ -75,16 +81,30 @@ def _uvplot_frequencies(archive: Any, shape: tuple[int, ...]) -> Any:
     return None
 
 
+def _foreign_w(archive: Any, shape: tuple[int, ...]) -> dict[str, Any]:
+    """w beside u and v, in their unit. Whatever else has that name is passed over."""
+    for key in (key for key in ("w", "w_obs") if key in archive.files):
+        with suppress(ValueError):
+            w = _numbers(archive, key)
+            if w.shape == shape and np.isrealobj(w) and np.isfinite(w).all():
+                return {"w": w}
+    return {}
+
+
 def _is_in_band(wavelength: float, frequency: Any) -> bool:
     nearest = np.clip(SPEED_OF_LIGHT / wavelength, frequency.min(), frequency.max())
     return bool(same_wavelength(SPEED_OF_LIGHT / nearest, wavelength))
 
 
-def _numbers(archive: Any, key: str) -> Any:
+def _array(archive: Any, key: str) -> Any:
     try:
-        array = np.asarray(archive[key])
+        return np.asarray(archive[key])
     except ValueError as error:
         raise ValueError(f"{key!r} is damaged or pickled, and a pickle is never loaded") from error
+
+
+def _numbers(archive: Any, key: str) -> Any:
+    array = _array(archive, key)
     if array.dtype.kind not in "iufc":
         raise ValueError(f"{key!r} does not hold numbers")
     return array

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from .._columns import SPEED_OF_LIGHT, Columns
 from .._warnings import warn
 from . import units as known
-from .columns import Columns
 from .storage import COMPRESSORS
 from .text_astropy import DescribedTable, described_format
 from .text_header import Header, without_labels
 from .text_remarks import refuse_doubtful_units
 from .text_rows import TextTable
 from .text_wavelength import stated_wavelengths
-from .units import LOWEST_BARE_FREQUENCY, SPEED_OF_LIGHT, BaselineUnit, same_wavelength
+from .units import LOWEST_BARE_FREQUENCY, BaselineUnit, same_wavelength
 
 Table = TextTable | DescribedTable
 Floats = NDArray[np.float64]
@@ -36,11 +36,12 @@ def read_text(path: Path, units: str | None, wavelength: float | None, columns: 
         in_metres = any(unit.in_metres for unit in baseline_units)
         frequency = _frequency(table, header, values, known.wavelength_in_metres(wavelength), needed=in_metres)
         u, v = (unit.to_wavelengths(values[role], frequency) for role, unit in zip("uv", baseline_units, strict=True))
+        w = _w(header, values, baseline_units[0], frequency, weights)
         vis = _vis(header, values)
     refuse_doubtful_units(without_labels(table.remarks, header), header, units)
     for name, column in (("u", u), ("v", v), ("the visibility", vis)):
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
-    return Columns(u, v, vis, weights, frequency)
+    return Columns(u, v, vis, weights, frequency, w)
 
 
 def write_text(path: Path, data: Columns) -> None:
@@ -52,6 +53,8 @@ def write_text(path: Path, data: Columns) -> None:
     elif frequencies.size > 1:
         message = f"a text table has no column for the {frequencies.size} frequencies; an .npz file keeps them"
         warn(message)
+    if data.geometry.mosaic:
+        warn("a text table cannot hold a mosaic's pointings, and will read back as one field; an .npz file keeps them")
     header.append("u [lambda]\tv [lambda]\tRe(V) [Jy]\tIm(V) [Jy]\tweight [Jy^-2]")
     rows = np.column_stack([data.u, data.v, data.vis.real, data.vis.imag, data.weights])
     with COMPRESSORS.get(path.suffix.lower(), open)(path, "wt") as file:
@@ -91,6 +94,22 @@ def _baseline_unit(header: Header, role: str, units: str | None) -> BaselineUnit
     if given not in (None, stated):
         raise ValueError(f"{header.source} says that {role} is in {written}, which contradicts units={units!r}")
     return stated
+
+
+def _w(
+    header: Header, values: dict[str, Floats], of_u: BaselineUnit, frequency: Floats | float | None, weights: Floats
+) -> Floats | None:
+    """In its own unit or else in that of u. A table needs no w, so one that cannot be used is passed over."""
+    if "w" not in values:
+        return None
+    try:
+        unit = BaselineUnit.named(_unit(header, "w")) if _unit(header, "w") else of_u
+    except ValueError:
+        return None
+    if unit.in_metres and frequency is None:
+        return None
+    w = unit.to_wavelengths(values["w"], frequency)
+    return w if np.isfinite(w[weights > 0]).all() else None
 
 
 def _vis(header: Header, values: dict[str, Floats]) -> NDArray[np.complex128]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._extras import require
 from .text_header import Column, Header, Layout, Line, described_header, given_header
-from .text_rows import flag_value, numbered_lines, refuse_cut_number
+from .text_rows import CONVERTERS, numbered_lines, refuse_cut_number
 
 _LINES_THAT_SHOW_THE_FORMAT = 200
 _BASE_UNITS = ("Jy", "Jy-2", "m", "Hz", "rad")
@@ -86,7 +86,7 @@ class DescribedTable:
         for row in np.flatnonzero(~empty):
             cell = str(cells[row])
             try:
-                numbers[row] = flag_value(cell) if role == "flag" else float(cell)
+                numbers[row] = CONVERTERS.get(role, float)(cell)
             except ValueError:
                 raise ValueError(f"line {self.line_of(row)}: the {role} value {cell!r} is not a number") from None
         return numbers

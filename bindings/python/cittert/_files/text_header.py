@@ -46,6 +46,7 @@ NAMES = {
     "w": r"w",
     "uwave": r"uwave",
     "vwave": r"vwave",
+    "wwave": r"wwave",
     "real": r"(v|vis)?(re|real)(v|vis|part)?",
     "imaginary": r"(v|vis)?(im|imag|imaginary)(v|vis|part)?",
     "amplitude": r"(i|vis)?amp(litude)?",
@@ -203,6 +204,8 @@ def _checked(header: Header, layout: Layout) -> Header:
     needed = ["u", "v", *(("amplitude", "phase") if polar else ("real", "imaginary"))]
     needed.append("sigma" if "sigma" in roles and "weight" not in roles else "weight")
     used = [*needed, *(role for role in ("frequency", "wavelength", "flag") if role in roles)]
+    if _has_w_of_baseline(columns):
+        used.append("w")
     for role in used:
         if roles.count(role) != 1:
             raise ValueError(f"{header.source} names {'more than one' if role in roles else 'no'} {role} column")
@@ -210,10 +213,10 @@ def _checked(header: Header, layout: Layout) -> Header:
 
 
 def _with_uwave_resolved(columns: list[Column]) -> list[Column]:
-    """Read plotms's Uwave and Vwave as u and v in wavelengths, unless those have columns of their own."""
+    """Read plotms's Uwave, Vwave and Wwave as u, v and w in wavelengths, unless those have columns of their own."""
     if _roles(columns) & {"u", "v"}:
         return columns
-    baselines = {"uwave": "u", "vwave": "v"}
+    baselines = {"uwave": "u", "vwave": "v"} | ({} if "w" in _roles(columns) else {"wwave": "w"})
     return [
         Column(baselines[column.role], column.unit or "lambda") if column.role in baselines else column
         for column in columns
@@ -230,6 +233,12 @@ def _with_w_resolved(columns: list[Column]) -> list[Column]:
         else column
         for before, column in zip([_UNUSED, *columns], columns, strict=False)
     ]
+
+
+def _has_w_of_baseline(columns: list[Column]) -> bool:
+    """Whether there is one column w, which follows v or has a length's unit."""
+    found = [pair for pair in zip([_UNUSED, *columns], columns, strict=False) if pair[1].role == "w"]
+    return len(found) == 1 and (found[0][0].role == "v" or _is_baseline_unit(found[0][1].unit))
 
 
 def _is_baseline_unit(unit: str) -> bool:

@@ -80,14 +80,16 @@ class TextTable:
                     raise ValueError("a quotation mark is not closed")
                 yield _without_fortran_exponents(row.text)
 
-        flags: Any = {index: flag_value for index, (role, _) in enumerate(header.columns) if role == "flag"}
+        converters: Any = {
+            index: CONVERTERS[role] for index, (role, _) in enumerate(header.columns) if role in CONVERTERS
+        }
         try:
             table = np.loadtxt(
                 feed(),
                 dtype,
                 comments=None,
                 delimiter=self._layout.delimiter,
-                converters=flags,
+                converters=converters,
                 quotechar='"',
                 encoding="utf-8",
                 ndmin=1,
@@ -152,7 +154,7 @@ class TextTable:
             found = f"expected {self._layout.width} columns, as on line {self._layout.line}, but found {len(cells)}"
             return f"{found} in {row.text.strip()[:80]!r}"
         for cell, (role, _) in zip(cells, header.columns, strict=True):
-            if role == "flag" and cell.casefold() in _BOOLEANS:
+            if role == "w" or (role == "flag" and cell.casefold() in _BOOLEANS):
                 continue
             if role and not _is_float(cell):
                 advice = "; write numbers with a decimal point and no commas" if "," in cell else ""
@@ -168,9 +170,20 @@ def numbered_lines(path: Path) -> Iterator[Line]:
                 yield Line(number, text)
 
 
-def flag_value(cell: str) -> float:
+def _flag_value(cell: str) -> float:
     word = cell.strip().casefold()
     return _BOOLEANS[word] if word in _BOOLEANS else float(cell)
+
+
+def _number_or_nan(cell: str) -> float:
+    """For w, without which a table still serves."""
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan
+
+
+CONVERTERS = {"flag": _flag_value, "w": _number_or_nan}
 
 
 def _without_fortran_exponents(text: str) -> str:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._columns import SPEED_OF_LIGHT
 from .text_header import LONGEST_HEADER, NAMES, Line, labelled_column
-from .units import HERTZ, LOWEST_BARE_FREQUENCY, METRES, SPEED_OF_LIGHT, canonical, same_wavelength
+from .units import HERTZ, LOWEST_BARE_FREQUENCY, METRES, canonical, same_wavelength
 
 _NUMBER = r"(?P<value>(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][+-]?\d+)?)(?![\d.]|[ed][+-]?\d|,\d)"
 STATEMENT = re.compile(

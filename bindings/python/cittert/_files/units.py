@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _convert
+from .._columns import SPEED_OF_LIGHT
 
-SPEED_OF_LIGHT = 299_792_458.0
 _LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
 # A bare number below this could as well be in megahertz or gigahertz.
 LOWEST_BARE_FREQUENCY = 1e6

@@ -9,14 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._centres import Centre
+from .._columns import Columns
 from .._warnings import warn
-from .columns import Columns
-from .correlations import Collector, Field, Selection, hands_are_summed, pieces, plain_name, progress_bar
+from .collector import Collector, Piece, Survey
+from .correlations import Field, Selection, hands_are_summed, pieces, progress_bar
 from .fits import header_texts, open_fits
+from .hands import choose_hands
 from .uvfits_channels import channel_steps
+from .uvfits_tables import direction_frame, dish_diameters, listed_field
 
 _STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "I", "Q", "U", "V"], start=-8))
 _AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
+_MJD_0, _DAY = 2_400_000.5, 86_400.0
 
 
 def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
@@ -38,12 +43,15 @@ def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
 
 
 def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector:
-    fields = selection.fields(groups.fields())
+    survey = groups.survey()
+    fields = selection.fields(survey.fields)
     windows = selection.windows(range(groups.length("IF")))
-    hands = selection.hands([_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")], groups.summed)
-    wanted = np.isin(groups.source, fields) & groups.is_cross_correlation()
-    light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV")])
-    collector = Collector()
+    names = [_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")]
+    hands = choose_hands(selection.polarisation, names, groups.summed)
+    wanted = np.isin(groups.source, fields) & (survey.labels["antenna1"] != survey.labels["antenna2"])
+    light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV"), groups.optional("WW")])
+    spw, channel = (grid.ravel() for grid in np.meshgrid(windows, range(groups.length("FREQ")), indexing="ij"))
+    collector = Collector(survey)
     with progress_bar(len(wanted), "Reading", progress, "files") as bar:
         for piece in pieces(len(wanted), groups.values_per_row):
             rows = piece.start + np.flatnonzero(wanted[piece])
@@ -54,7 +62,7 @@ def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector
                 vis.imag = values[..., 1]
                 weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
                 frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
-                collector.add(light_seconds[rows], frequency, vis, weights, hands.factor)
+                collector.add(Piece(rows, light_seconds[rows], frequency, spw, channel, vis, weights), hands)
             bar.update(piece.stop - piece.start)
     return collector
 
@@ -89,6 +97,13 @@ class _Groups:
                 return np.asarray(self._data.par(full_name), np.float64)
         raise KeyError(f"the {name} parameter")
 
+    def optional(self, name: str) -> NDArray[np.float64]:
+        """A random parameter, or NaN if the file lacks it."""
+        try:
+            return self.parameter(name)
+        except KeyError:
+            return np.full(len(self._data), np.nan)
+
     def values(self, rows: slice) -> NDArray[Any]:
         """The data as (rows, windows, channels, correlations, parts)."""
         values = self._physical(np.asarray(self._data)[self._data.dtype.names[-1]][rows])
@@ -96,22 +111,13 @@ class _Groups:
         order = [1 + self._header["NAXIS"] - self._axes[name] for name in _AXES if name in self._axes]
         return np.moveaxis(values, order, range(-len(order), 0)).reshape(len(values), *map(self.length, _AXES))
 
-    def is_cross_correlation(self) -> NDArray[np.bool_]:
-        if "ANTENNA1" in self._data.parnames:
-            return np.asarray(self.parameter("ANTENNA1") != self.parameter("ANTENNA2"))
-        code = np.floor(self.parameter("BASELINE")).astype(np.int64)  # the fraction is the subarray
-        first, second = np.where(code > 65536, np.divmod(code - 65536, 2048), np.divmod(code, 256))
-        return np.asarray(first != second)
-
-    def fields(self) -> dict[int, Field]:
-        numbers = np.unique(self.source)
-        if "AIPS SU" not in self._hdus and numbers.size == 1:
-            return {int(numbers[0]): Field(self._texts.get("OBJECT", ""), 0.0, 0.0)}
-        names, ra, dec = (self._look_up("AIPS SU", "ID. NO.", numbers, name) for name in ("SOURCE", "RAEPO", "DECEPO"))
-        return {
-            int(number): Field(_name(names[index, 0]), np.radians(ra[index, 0]), np.radians(dec[index, 0]))
-            for index, number in enumerate(numbers)
-        }
+    def survey(self) -> Survey:
+        antennas, subarray = self._antennas()
+        time = (self.optional("DATE") - _MJD_0) * _DAY
+        labels = {"time": time, "antenna1": antennas[0], "antenna2": antennas[1]}
+        labels |= {"field": self.source, "dataset": subarray}
+        telescopes = dict.fromkeys(map(int, np.unique(subarray)), self._texts.get("TELESCOP", ""))
+        return Survey(labels, self._fields(), telescopes, dish_diameters(self._hdus, antennas, subarray))
 
     def frequencies(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         """In Hz, as (rows, windows, channels)."""
@@ -123,6 +129,34 @@ class _Groups:
         if "AIPS SU" in self._hdus and "FREQOFF" in self._hdus["AIPS SU"].columns.names:
             offset = offset + self._look_up("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")
         return np.asarray(self._keyword("CRVAL", "FREQ") + offset[..., None] + step[..., None] * self._steps("FREQ"))
+
+    def _antennas(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Those at the two ends, as (2, rows), and each row's subarray, counted from 0."""
+        if "ANTENNA1" in self._data.parnames:
+            ends = np.rint([self.parameter("ANTENNA1"), self.parameter("ANTENNA2")]).astype(np.int64)
+            return ends, np.maximum(self._identifiers("SUBARRAY") - 1, 0)
+        fraction, whole = np.modf(self.parameter("BASELINE"))
+        code = whole.astype(np.int64)
+        ends = np.where(code > 65536, np.divmod(code - 65536, 2048), np.divmod(code, 256))
+        return ends, np.rint(100 * fraction).astype(np.int64)
+
+    def _fields(self) -> dict[int, Field]:
+        numbers = np.unique(self.source)
+        frame = direction_frame(self._header, self._texts, self._data.parnames)
+        if "AIPS SU" not in self._hdus and numbers.size == 1:
+            return {int(numbers[0]): Field(self._texts.get("OBJECT", ""), self._only_centre(frame))}
+        rows = self._rows_of("AIPS SU", "ID. NO.", numbers)
+        sources = self._hdus["AIPS SU"].data
+        return {int(number): listed_field(sources, row, frame) for number, row in zip(numbers, rows, strict=True)}
+
+    def _only_centre(self, frame: str) -> Centre | None:
+        on_axes = [f"CRVAL{self._axes.get(axis, '')}" for axis in ("RA", "DEC")]
+        for cards in (on_axes, ["OBSRA", "OBSDEC"]):
+            ra, dec = (self._header.get(card) for card in cards)
+            # Writers that have no position put zeros.
+            if isinstance(ra, int | float) and isinstance(dec, int | float) and (ra or dec):
+                return Centre(float(np.radians(ra)), float(np.radians(dec)), frame)
+        return None
 
     @cached_property
     def _channel_steps(self) -> NDArray[np.float64]:
@@ -160,8 +194,3 @@ class _Groups:
         if not matches.any(axis=1).all():
             raise KeyError(f"a row of the {table} table that the data refer to")
         return np.asarray(matches.argmax(axis=1))
-
-
-def _name(cell: str | bytes) -> str:
-    """astropy leaves a column as bytes if any of it is not ASCII."""
-    return plain_name(cell.decode("ascii", "replace") if isinstance(cell, bytes) else str(cell))

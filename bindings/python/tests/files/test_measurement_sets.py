@@ -122,7 +122,6 @@ def test_fields_with_one_centre_are_read_together(ms):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, r"different phase centres.*0 \(disc\), 1 \(quasar\)"),
         ({"field": "moon"}, "no data for field 'moon'"),
         ({"field": 0, "spw": 5}, "no data for spectral window 5; the windows are 0, 1"),
         ({"field": 0, "data_column": "model"}, "no data column model; choose from .*CORRECTED_DATA"),
@@ -133,6 +132,11 @@ def test_fields_with_one_centre_are_read_together(ms):
 def test_bad_selections(ms, options, message):
     with pytest.raises(ValueError, match=message):
         ct.read(ms, **options)
+
+
+def test_a_calibrator_is_not_taken_into_a_mosaic_in_silence(ms):
+    with pytest.warns(UserWarning, match="'disc' and 'quasar' are far apart.*field="):
+        assert len(ct.read(ms)) == len(CELLS) + 5
 
 
 def test_all_flagged(ms):

@@ -81,13 +81,29 @@ def test_autocorrelations_are_left_out(read, parameters):
 
 
 def test_sources(read):
-    hdus = uvfits(SOURCE=[1, 2, 2, 2])
+    hdus = uvfits(SOURCE=[1, 2, 2, 2], WW=SECONDS)
     sources = {"ID. NO.": [2, 1], "SOURCE": ["disc", "quasar"], "RAEPO": [10.0, 11.0], "DECEPO": [5.0, 5.0]}
     hdus.append(extension("AIPS SU", sources | {"FREQOFF": [[1e3, 0], [0, 0]]}))
-    with pytest.raises(ValueError, match=r"different phase centres.*1 \(quasar\), 2 \(disc\)"):
-        read(hdus)
+    with pytest.warns(UserWarning, match="'quasar' and 'disc' are far apart"):
+        assert list(read(hdus).field) == [1] * 4 + [2] * 12
     assert (len(read(hdus, field="disc")), len(read(hdus, field=1))) == (12, 4)
     assert read(hdus, field="disc").frequency[1] == 1e9 + 1e3
+
+
+def test_columns_that_the_file_has_or_lacks(read):
+    data = read(uvfits(BASELINE=[258, 259, 515.01, 516.01]), spw=1)
+    assert (data.w, data.time, data.phase_centre) == (None, None, None)
+    assert (list(data.antenna2[::2]), list(data.dataset[::2])) == ([2, 3, 3, 4], [0, 0, 1, 1])
+    assert (set(data.spw), list(data.channel)) == ({1}, [0, 1] * 4)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"), [({"EPOCH": [2000.0, 1950.0]}, "different frames"), ({"PMRA": [0, 0.1]}, "moving target")]
+)
+def test_sources_that_cannot_share_a_centre(read, column, message):
+    sources = {"ID. NO.": [1, 2], "SOURCE": ["a", "b"], "RAEPO": [10.0, 10.0], "DECEPO": [5.0, 5.0]}
+    with pytest.raises(ValueError, match=message):
+        read(fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), extension("AIPS SU", sources | column)]))
 
 
 def test_a_flag_table_is_not_passed_over_in_silence(read):

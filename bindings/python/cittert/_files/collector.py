@@ -1,0 +1,113 @@
+"""Reducing the pieces of UVFITS or a Measurement Set to flat columns about one phase centre."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._columns import BASIC, Columns
+from .._geometry import Geometry, Pointing
+from .._labels import Labels, groups
+from .._origin import Origin
+from .._rephasing import fields_aligned
+from .._warnings import warn
+from .correlations import Field
+from .hands import Hands
+
+
+class Piece(NamedTuple):
+    """Some rows of a file. A weight that is not positive is a flag."""
+
+    rows: NDArray[Any]  # their numbers
+    light_seconds: NDArray[Any]  # (rows, 3): u, v and w, to be multiplied by a frequency
+    frequency: NDArray[Any]  # (channels) or (rows, channels)
+    spw: NDArray[Any]  # (channels)
+    channel: NDArray[Any]  # (channels)
+    vis: NDArray[Any]  # (rows, channels, hands)
+    weights: NDArray[Any]
+
+
+class Survey(NamedTuple):
+    """What a file says of each of its rows, whichever channels they have."""
+
+    labels: Mapping[str, NDArray[Any]]  # with at least "field" and "dataset"
+    fields: Mapping[int, Field]
+    telescopes: Mapping[int, str]  # by dataset
+    dishes: NDArray[np.float64]  # (2, rows), in metres; 0 if unknown
+
+
+class Collector:
+    """Gathers the samples that are not flagged."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        dishes = np.sort(np.round(np.where(survey.dishes > 0, survey.dishes, 0), 2), axis=0)
+        keys = [Labels.of(key).codes for key in (survey.labels["field"], survey.labels["dataset"], *dishes)]
+        first, group = groups(keys, dishes.shape[1])
+        described = [self._describe(row, *dishes[:, row]) for row in first]
+        # Executions that observe a field with the same dishes share its pointing.
+        self._pointings = sorted(set(described))
+        numbers = {pointing: number for number, pointing in enumerate(self._pointings)}
+        self._of_rows = {**survey.labels, "pointing": np.array([numbers[one] for one in described])[group]}
+        self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._labels: dict[str, list[Labels]] = defaultdict(list)
+        self._not_finite = 0
+
+    def add(self, piece: Piece, hands: Hands) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Take a piece, and return the places in it of the rows and channels that were kept."""
+        unflagged = ~(piece.weights <= 0)
+        located = np.isfinite(piece.light_seconds[:, :2]).all(axis=1)
+        finite = np.isfinite(piece.vis) & np.isfinite(piece.weights) & located[:, None, None]
+        self._not_finite += int(np.count_nonzero(unflagged & ~finite))
+        good = unflagged & finite
+        kept = hands.usable(good)
+        rows, channels = np.nonzero(kept)
+        weights = np.where(good, piece.weights, 0)[kept].astype(np.float64)
+        vis, weights = hands.combined(np.where(good, piece.vis, 0)[kept], weights)
+        frequency = np.broadcast_to(piece.frequency, kept.shape)[kept]
+        u, v, w = (seconds[rows] * frequency for seconds in piece.light_seconds.T)
+        for name, values in zip((*BASIC, "w"), (u, v, vis, weights, frequency, w), strict=True):
+            self._columns[name].append(values)
+        for name, values in self._of_rows.items():
+            self._labels[name].append(Labels.of(values[piece.rows]).take(rows))
+        for name in ("spw", "channel"):
+            self._labels[name].append(Labels.of(getattr(piece, name)).take(channels))
+        return rows, channels
+
+    def finish(self, origin: Origin | None = None) -> Columns:
+        if self._not_finite:
+            warn(f"left out {self._not_finite} values that are not flagged but are NaN or inf")
+        if not any(map(len, self._columns["u"])):
+            raise ValueError("nothing is left: all that was selected is flagged, of zero weight or an autocorrelation")
+        # One column at a time, so that only one is ever held twice.
+        columns: dict[str, Any] = {name: np.concatenate(self._columns.pop(name)) for name in list(self._columns)}
+        if not np.isfinite(columns["w"]).all():
+            del columns["w"]
+        labels = {name: Labels.joined(parts) for name, parts in self._labels.items()}
+        labels = {name: column for name, column in labels.items() if _is_known(name, column)}
+        # A field that is wholly flagged has no say in the phase centre.
+        seen = [self._pointings[number] for number in labels["pointing"].present()]
+        labels["pointing"] = labels["pointing"].ranked()
+        geometry = Geometry(pointings=tuple(pointing for _, pointing in seen))
+        data = Columns(**columns, labels=labels, geometry=geometry, origin=origin)
+        return _aligned(data, [self._survey.fields[number] for number, _ in seen])
+
+    def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
+        number, dataset = (int(self._survey.labels[name][row]) for name in ("field", "dataset"))
+        field, telescope = self._survey.fields[number], self._survey.telescopes.get(dataset, "")
+        return number, Pointing(0.0, 0.0, field.name, telescope, (float(small), float(large)), field.was_rephased)
+
+
+def _is_known(name: str, labels: Labels) -> bool:
+    """Files mark what they do not know by NaN or by -1."""
+    present = labels.present()
+    return bool(np.isfinite(present).all() and (name == "time" or present[0] >= 0))
+
+
+def _aligned(data: Columns, fields: Sequence[Field]) -> Columns:
+    centres = [field.centre for field in fields if field.centre is not None]
+    return fields_aligned(data, centres) if len(centres) == len(fields) else data
