@@ -9,6 +9,7 @@ import cittert as ct
 
 ROOT = Path(__file__).parents[4]
 LIGHT = 299_792_458.0
+LABELS = ("time", "antenna1", "antenna2", "spw", "channel", "field", "dataset")
 
 
 def public_data(name):
@@ -35,3 +36,11 @@ def assert_same(found, expected, rtol=1e-12):
     for name in ("u", "v", "vis", "weights"):
         np.testing.assert_allclose(getattr(found, name), getattr(expected, name), rtol=rtol, err_msg=name)
     assert len(found) == len(expected)
+
+
+def assert_whole(found, expected):
+    """Every column, the centre and the pointings are equal to the bit."""
+    for name in ("u", "v", "vis", "weights", "frequency", "w", *LABELS, "pointing"):
+        assert np.array_equal(getattr(found, name), getattr(expected, name)), name
+    assert (found.phase_centre, found.pointings) == (expected.phase_centre, expected.pointings)
+    assert repr(found) == repr(expected)

@@ -61,6 +61,12 @@ def folder(tmp_path_factory):
         observation = observe(pyuvdata)
         observation.write_uvfits(str(folder / "point.uvfits"))
         observation.write_ms(str(folder / "point.ms"))
+        mosaic = observation.copy()
+        for number, (east, north) in enumerate([(40, 0), (-30, 50)]):
+            centre = {"ra": RA + east * arcsec / np.cos(DEC), "dec": DEC + north * arcsec, "cat_name": str(east)}
+            mosaic.phase(**centre, select_mask=mosaic.time_array == np.unique(mosaic.time_array)[number])
+        mosaic.write_uvfits(str(folder / "mosaic.uvfits"))
+        mosaic.write_ms(str(folder / "mosaic.ms"))
         observation.pol_convention = "sum"
         observation.data_array /= 2
         observation.write_uvfits(str(folder / "summed.uvfits"))
@@ -85,6 +91,17 @@ def test_windows_of_either_sideband(folder, name):
         data = ct.read(folder / name, spw=window)
         np.testing.assert_allclose(data.frequency[:3], frequencies)
         assert_same(data, ct.read(folder / name).select(frequency=(frequencies.min() - 1, frequencies.max() + 1)))
+
+
+@pytest.mark.parametrize("suffix", ["uvfits", "ms"])
+def test_fields_that_pyuvdata_phased_apart_come_back_together(folder, suffix):
+    whole, data = ct.read(folder / f"point.{suffix}"), ct.read(folder / f"mosaic.{suffix}", phase_centre=(RA, DEC))
+    assert len(data.pointings) == 3
+    np.testing.assert_allclose(whole.phase_centre, (RA, DEC), rtol=1e-12)
+    # pyuvdata includes aberration, which changes the scale of the sky by up to 1e-4.
+    for name in ("u", "v", "w"):
+        np.testing.assert_allclose(getattr(data, name), getattr(whole, name), atol=0.1)
+    assert np.abs(data.vis - whole.vis).max() < 0.1
 
 
 def test_hands_that_sum_to_stokes_i(folder, tmp_path):

@@ -1,6 +1,7 @@
 """Real files from telescopes and from other programs."""
 
 import gzip
+import warnings
 
 import numpy as np
 import pytest
@@ -45,6 +46,29 @@ def test_m87_infinite_weights_are_left_out_aloud():
     pytest.importorskip("astropy")
     with pytest.warns(UserWarning, match="left out 1814 values"), pytest.raises(ValueError, match="nothing is left"):
         ct.read(public_data("m87.uvfits"), polarisation="RL")
+
+
+def test_mojave_polarisation_equals_that_from_pyuvdata():
+    path, pyuvdata = public_data("mojave.uvfits"), pytest.importorskip("pyuvdata")
+    from astropy.utils import iers
+
+    with iers.conf.set_temp("auto_download", False), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        theirs = pyuvdata.UVData.from_file(str(path), run_check=False)
+    # pyuvdata conjugates what it reads, and turns the baselines round.
+    rr, ll, rl, lr = np.moveaxis(theirs.data_array.conj(), 2, 0)
+    for stokes, hands, vis in [
+        ("Q", [2, 3], (rl + lr) / 2),
+        ("U", [2, 3], (rl - lr) / 2j),
+        ("V", [0, 1], (rr - ll) / 2),
+    ]:
+        data, kept = ct.read(path, stokes=stokes), ~theirs.flag_array[..., hands].any(axis=2)
+        np.testing.assert_allclose(data.vis, vis[kept], atol=1e-6)
+        np.testing.assert_allclose(data.weights, 4 / (1 / theirs.nsample_array[kept][:, hands]).sum(axis=1), rtol=1e-6)
+        rows = np.nonzero(kept)[0]
+        np.testing.assert_allclose(data.w, -theirs.uvw_array[rows, 2] * data.frequency / LIGHT, rtol=1e-6)
+        np.testing.assert_allclose(data.time, (theirs.time_array[rows] - 2400000.5) * 86400, rtol=0, atol=0.01)
+        assert np.array_equal(data.antenna2, theirs.ant_2_array[rows])
 
 
 def test_paper_in_two_formats():

@@ -1,0 +1,103 @@
+"""Small mosaics as Measurement Sets, worked out in vectors on the sky with none of cittert's geometry."""
+
+import numpy as np
+
+from cittert import arcsec, deg
+
+from .support import LIGHT
+from .test_measurement_sets import fill, opened, tables
+
+CENTRE = (165 * deg, -62 * deg)
+OFFSETS = np.array([[12, 0], [-6, 10], [-6, -10]]) * arcsec
+SOURCE = np.array([9.0, 5.0]) * arcsec
+FREQUENCIES = np.array([230e9, 230.5e9, 231e9, 231.5e9])
+ACTS_AS = {12.0: 10.7, 7.0: 6.25}
+START = 5e9
+
+
+def axes(ra, dec):
+    towards = np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
+    east = np.cross([0, 0, 1], towards) / np.cos(dec)
+    return np.array([east, np.cross(towards, east), towards])
+
+
+def vector(east, north):
+    return np.array([east, north, np.sqrt(1 - east**2 - north**2)]) @ axes(*CENTRE)
+
+
+def ra_and_dec(east, north):
+    x, y, z = vector(east, north)
+    return np.arctan2(y, x), np.arcsin(z)
+
+
+def airy(angle, frequency, diameter):
+    """With 0.75 m blocked."""
+    from scipy.special import j1
+
+    def aperture(size):
+        x = np.maximum(np.pi * size * angle * frequency / LIGHT, 1e-30)
+        return size**2 * 2 * j1(x) / x
+
+    return ((aperture(diameter) - aperture(0.75)) / (diameter**2 - 0.75**2)) ** 2
+
+
+def curved_fringe(data, east, north):
+    squared = east**2 + north**2
+    return np.exp(2j * np.pi * (data.u * east + data.v * north - data.w * squared / (1 + np.sqrt(1 - squared))))
+
+
+def write_mosaic(path, offsets=OFFSETS, dishes=(12.0,), telescope="ALMA", frame="ICRS", stokes=(1, 0, 0, 0), times=4):
+    """A point at SOURCE, seen for some integrations of 6 s in each field, by an execution for each size of dish."""
+    rng = np.random.default_rng(0)
+    places = rng.normal(0, 3000, (4, 3))
+    i, q, u, v = stokes
+    rows = []
+    for execution, dish in enumerate(dishes):
+        for field, offset in enumerate(offsets):
+            for step in range(times):
+                seconds = 6.0 * (step + field * (times + 3))
+                turn = 7.29e-5 * seconds + execution
+                spin = np.array([[np.cos(turn), -np.sin(turn), 0], [np.sin(turn), np.cos(turn), 0], [0, 0, 1]])
+                for first, second in zip(*np.triu_indices(4, 1), strict=True):
+                    baseline, towards = spin @ (places[second] - places[first]), vector(*SOURCE) - vector(*offset)
+                    seen = airy(np.linalg.norm(towards), FREQUENCIES, ACTS_AS.get(dish, dish))
+                    seen = seen * np.exp(2j * np.pi * (baseline @ towards) * FREQUENCIES / LIGHT)
+                    rows.append(
+                        {
+                            "UVW": axes(*ra_and_dec(*offset)) @ baseline,
+                            "DATA": np.outer(seen, [i + q, u + 1j * v, u - 1j * v, i - q]),
+                            "FLAG": np.zeros((len(FREQUENCIES), 4), bool),
+                            "WEIGHT": np.array([1e3, 2e3, 3e3, 4e3]),
+                            "TIME": START + 1e5 * execution + seconds,
+                            "ANTENNA1": int(4 * execution + first),
+                            "ANTENNA2": int(4 * execution + second),
+                            "FIELD_ID": field,
+                            "OBSERVATION_ID": execution,
+                        }
+                    )
+    with tables.default_ms(str(path), tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2)])) as main:
+        main.addrows(len(rows))
+        for name in rows[0]:
+            main.putcol(name, np.array([row[name] for row in rows]))
+    directions = np.array([[ra_and_dec(*offset)] for offset in offsets])
+    for name, columns in {
+        "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": [0]},
+        "SPECTRAL_WINDOW": {"CHAN_FREQ": [FREQUENCIES]},
+        "POLARIZATION": {"CORR_TYPE": np.array([[9, 10, 11, 12]])},
+        "FIELD": {"NAME": [f"part {number}" for number in range(len(offsets))], "PHASE_DIR": directions},
+        "OBSERVATION": {"TELESCOPE_NAME": [telescope] * len(dishes)},
+        "ANTENNA": {"DISH_DIAMETER": np.repeat(dishes, 4)},
+    }.items():
+        with opened(path / name, readonly=False) as subtable:
+            fill(subtable, **columns)
+            if name == "FIELD":
+                subtable.putcolkeyword("PHASE_DIR", "MEASINFO", {"type": "direction", "Ref": frame})
+    return path
+
+
+def expected(data, source=SOURCE):
+    """The visibilities of `write_mosaic`'s point on the rows of unshifted data, through the beams that they list."""
+    east, north, dish = np.array([(one.dra, one.ddec, ACTS_AS[one.dishes[0]]) for one in data.pointings])[
+        data.pointing
+    ].T
+    return airy(np.hypot(source[0] - east, source[1] - north), data.frequency, dish) * curved_fringe(data, *source)
