@@ -14,13 +14,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _convert
 from ._extras import require
+from ._for_plots import calibrated, divided, image_noise, without_sky_effects
+from ._models import Model, Point
+from ._plan import Plan
+from ._plan_options import plan_options
 from ._statistics import Binned, briggs_weights
 from ._visibilities import Visibilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ._models import Model
 
 __all__ = ["dirty_images", "uv_coverage", "visibility_profile"]
 
@@ -68,22 +70,30 @@ def visibility_profile(
     ddec: float | None = None,
     bins: int | ArrayLike = 60,
     axes: Sequence[Axes] | None = None,
+    calibration: Any = None,
     **options: Any,
 ) -> list[Axes]:
     """Plot the real and imaginary parts against deprojected baseline; with a model, its curves and the residuals too.
 
-    The model is sampled at the data's own baselines and binned as they are.
+    The model is sampled at the data's own baselines and binned as they are. In a mosaic both are first divided by each
+    pointing's beam at the centre of the disc.
 
     Args:
         inc, pa, dra, ddec: the geometry to deproject by. Default: the model's (a sum's first component's), or else 0.
         bins: as in `Visibilities.bin`.
         axes: two, or three with a model: real, imaginary, residuals.
+        calibration: a `Calibration` to correct the data by.
         options: those of `Plan`.
     """
     given = {"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}
     disc = getattr(model, "components", [model])[0]
     geometry = {name: getattr(disc, name, 0.0) if value is None else value for name, value in given.items()}
+    data = calibrated(data, calibration, options)
     sets = [data] if model is None else [data, data.replace(vis=data._sample(model, options))]
+    if data._data.geometry.mosaic and data.pointings:
+        centre = Point(1.0, dra=geometry["dra"], ddec=geometry["ddec"])
+        attenuation = np.abs(data._sample(centre, options))
+        sets = [divided(one, attenuation) for one in sets]
     observed, *modelled = (_live(one).deproject(**geometry).bin(bins) for one in sets)
     if not observed.rows.size:
         raise ValueError("no baseline falls in the bins, whose edges are in wavelengths")
@@ -121,9 +131,12 @@ def dirty_images(
     model: Model | ArrayLike | None = None,
     *,
     field_of_view: float | None = None,
+    dra: float = 0.0,
+    ddec: float = 0.0,
     robust: float | None = None,
     stretch: float = 0.6,
     axes: Axes | Sequence[Axes] | None = None,
+    calibration: Any = None,
     **options: Any,
 ) -> list[Axes]:
     """Show the dirty image of the data; with a model, those of the model and the residuals too. East is to the left.
@@ -133,12 +146,17 @@ def dirty_images(
 
     Args:
         field_of_view: the width, in radians. Default: about 20 beams.
+        dra, ddec: the images' centre, in radians from the phase centre. The axes count from the phase centre.
         robust: Briggs's parameter, from -2 (uniform, the sharpest) to 2. Default: natural weighting.
         stretch: the power of the data's and the model's colour scale: 1 is linear, and less brings out faint emission.
         axes: one, or three with a model: data, model, residuals.
+        calibration: a `Calibration` to correct the data by.
         options: those of `Plan`.
     """
     colors = require("matplotlib.colors", "plot")
+    given = {"dra": _convert.number("dra", dra), "ddec": _convert.number("ddec", ddec)}
+    centre: dict[str, Any] = given if any(given.values()) else {}
+    data = calibrated(data, calibration, options)
     modelled = None if model is None else data._sample(model, options)[data.weights > 0]
     data = _live(data)
     pixels, pixel_size = _grid(data, field_of_view)
@@ -148,8 +166,10 @@ def dirty_images(
             raise ValueError(f"robust is {robust}, but must be between -2 and 2")
         weights = briggs_weights(data.u, data.v, weights, pixels * pixel_size, robust)
 
-    def image_of(vis: ArrayLike, side: int = pixels) -> NDArray[np.float64]:
-        return data.replace(vis=vis, weights=weights).plan(**options).dirty_image(side, pixel_size)
+    keywords = plan_options(data._data, options)
+
+    def image_of(vis: ArrayLike) -> NDArray[np.float64]:
+        return Plan(data.u, data.v, vis, weights, **keywords).dirty_image(pixels, pixel_size, **centre)
 
     images = [image_of(data.vis)]
     if modelled is not None:
@@ -162,29 +182,34 @@ def dirty_images(
 
     angle_unit, angle_scale = _unit(_ANGLE_UNITS, 2 * pixels * pixel_size)
     offsets = (pixels // 2 - np.arange(pixels)) * pixel_size / angle_scale
+    east, north = (angle / angle_scale for angle in given.values())
     edge = pixels * pixel_size / angle_scale / 2
-    peak = float(np.abs(images[:2]).max())
-    noise = float(np.sqrt(np.sum(weights**2 / data.weights)) / weights.sum())
+    extent = (east + edge, east - edge, north - edge, north + edge)
+    peak = float(np.nanmax(np.abs(images[:2])))
+    noises = image_noise(data, weights, keywords, pixels, pixel_size, centre)
+    noise = float(noises.min())
     for ax, image, title in zip(axes, images, ("Data", "Model", "Residuals"), strict=False):
         is_residual = title == "Residuals"
-        limit = max(float(np.abs(image).max()), 5 * noise) if is_residual else max(peak, noise)
+        limit = max(float(np.nanmax(np.abs(image))), 5 * noise) if is_residual else max(peak, noise)
         unit, scale = _unit(_FLUX_UNITS, 5 * limit)
         norm = colors.CenteredNorm(0, limit / scale) if is_residual else colors.PowerNorm(stretch, 0, limit / scale)
         colours = "RdBu_r" if is_residual else "inferno"
-        shown = ax.imshow(image / scale, colours, norm, origin="upper", extent=(edge, -edge, -edge, edge))
+        shown = ax.imshow(image / scale, colours, norm, origin="upper", extent=extent)
         bar = ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top")
         bar.set_label(f"{unit} beam$^{{-1}}$")
         if is_residual:
             levels = np.concatenate([-_CONTOURS[::-1], _CONTOURS])
-            ax.contour(offsets, offsets, image / noise, levels, colors=_DATA, linewidths=0.5)
+            ax.contour(east + offsets, north + offsets, image / noises, levels, colors=_DATA, linewidths=0.5)
         ink = _DATA if is_residual else "white"
         backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if is_residual else None
         ax.text(0.06, 0.94, title, color=ink, transform=ax.transAxes, va="top", bbox=backing)
         ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
-        ax.set(xlabel=rf"$\Delta$RA ({angle_unit})", xlim=(edge, -edge), ylim=(-edge, edge))
+        ax.set(xlabel=rf"$\Delta$RA ({angle_unit})", xlim=extent[:2], ylim=extent[2:])
         _finish(ax, ink)
     axes[0].set_ylabel(rf"$\Delta$Dec ({angle_unit})")
-    _draw_beam(axes[0], image_of(np.ones(len(data)), pixels // 10 * 2 + 1), offsets)
+    bare = Plan(data.u, data.v, np.ones(len(data)), weights, **without_sky_effects(keywords))
+    beam = bare.dirty_image(pixels // 10 * 2 + 1, pixel_size)
+    _draw_beam(axes[0], beam, east + offsets, north + offsets)
     return axes
 
 
@@ -201,13 +226,13 @@ def _draw_residuals(ax: Axes, x: NDArray[np.float64], observed: Binned, modelled
     )
 
 
-def _draw_beam(ax: Axes, beam: NDArray[np.float64], offsets: NDArray[np.float64]) -> None:
-    """In the lower left corner of an image whose pixels lie at `offsets`."""
-    ax.contourf(offsets[: len(beam)], offsets[-len(beam) :], beam, [0.5, 2], colors="white")
+def _draw_beam(ax: Axes, beam: NDArray[np.float64], east: NDArray[np.float64], north: NDArray[np.float64]) -> None:
+    """In the lower left corner of an image whose pixels lie at these offsets."""
+    ax.contourf(east[: len(beam)], north[-len(beam) :], beam, [0.5, 2], colors="white")
 
 
 def _grid(data: Visibilities, field_of_view: float | None) -> tuple[int, float]:
-    """An odd number of pixels, so that the image is symmetric about the phase centre, and their size."""
+    """An odd number of pixels, so that the image is symmetric about its centre, and their size."""
     baseline = data.baseline
     if field_of_view is None:
         width = 10 / float(np.sqrt(np.average(baseline**2, weights=data.weights)))
