@@ -1,28 +1,17 @@
 """Files that CASA itself has exported, imported, concatenated and split. `make test-casa` runs these."""
 
-import os
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 from windows import CASES, CHANNELS
 
 import cittert as ct
 
-HERE = Path(__file__).parent
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    if "CITTERT_CASA_ENV" not in os.environ:
-        pytest.skip("these need CASA; run make test-casa")
-    folder = tmp_path_factory.mktemp("casa")
-    python = Path(os.environ["CITTERT_CASA_ENV"], "bin", "python")
-    settings = os.environ | {"CASASITECONFIG": str(HERE / "site_config.py"), "HOME": str(folder)}
-    subprocess.run([python, HERE / "make_files.py"], cwd=folder, env=settings, check=True)
-    return folder
+def folder(made_by):
+    return made_by("make_files.py")
 
 
 def frequencies(path, windows):
