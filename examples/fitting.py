@@ -6,13 +6,13 @@ Parameters are dictionaries, in the units that `UNITS` gives for the last word o
 import argparse
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize
 
 import cittert as ct
 from cittert import arcsec, deg
 
 UNITS = {"inc": "deg", "pa": "deg", "peak": "GJy/sr", "flux": "mJy", "mass": "Msun", "velocity": "km/s"}
-UNITS |= dict.fromkeys(["dra", "ddec", "radius", "sigma"], "arcsec")
+UNITS |= dict.fromkeys(["dra", "ddec", "east", "north", "radius", "sigma"], "arcsec")
 
 
 def parser(description, device="cpu"):
@@ -38,6 +38,23 @@ def best_fit(data, plan, build, guess):
 
     fit = least_squares(residuals, list(guess.values()), x_scale="jac", ftol=1e-12)
     return named(guess, fit.x), named(guess, np.sqrt(np.diag(np.linalg.inv(fit.jac.T @ fit.jac))))
+
+
+def most_likely(log_likelihood, guess):
+    """The parameters at the peak, and their standard errors from its curvature."""
+
+    def loss(x):
+        return -log_likelihood(named(guess, x))
+
+    best = minimize(loss, list(guess.values()), method="Nelder-Mead", options={"adaptive": True, "maxfev": 10_000}).x
+    widths = 1e-3 * np.abs(best)
+
+    def second_difference(a, b):
+        return loss(best + a + b) - loss(best + a - b) - loss(best - a + b) + loss(best - a - b)
+
+    steps = np.diag(widths)
+    curvature = [[second_difference(a, b) for a in steps] for b in steps] / (4 * np.outer(widths, widths))
+    return named(guess, best), named(guess, np.sqrt(np.diag(np.linalg.inv(curvature))))
 
 
 def sample_posterior(chi2, guess, *, walkers=48, steps=900, progress=True):

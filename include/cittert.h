@@ -63,7 +63,7 @@ typedef enum cittert_beam {
     CITTERT_BEAM_AIRY = 2,
 } cittert_beam;
 
-// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
+// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
 // REFERENCE_FREQUENCY; profiles and closed forms may have INC.
 typedef enum cittert_kind {
     // An image, which also needs a shape. PIXELS, PIXEL_SIZE.
@@ -84,6 +84,8 @@ typedef enum cittert_kind {
     CITTERT_KIND_POINTS = 8,
     // A uniform sphere that is optically thin. FLUX, RADIUS.
     CITTERT_KIND_SPHERE = 9,
+    // The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
+    CITTERT_KIND_CALIBRATION = 10,
 } cittert_kind;
 
 // A parameter of a component.
@@ -118,6 +120,10 @@ typedef enum cittert_field {
     CITTERT_SPECTRAL_INDEX = 14,
     // The frequency at which the spectral index leaves the flux as given, in Hz.
     CITTERT_REFERENCE_FREQUENCY = 15,
+    // A calibration's factor on the model, for each dataset.
+    CITTERT_GAIN = 32,
+    // A calibration's factor on the weights, for each dataset.
+    CITTERT_WEIGHT_SCALE = 33,
 } cittert_field;
 
 // A sum of components, numbered from 0 in the order they were added.
@@ -150,7 +156,8 @@ typedef struct cittert_derivative {
     // `sizeof(cittert_derivative)`.
     size_t size;
     size_t component;
-    // A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry or a spectral index.
+    // A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry, a spectral index, or
+    // any field of a calibration.
     int field;
     // Walker after walker, even for a field that the walkers share.
     void *out;
@@ -225,6 +232,20 @@ typedef struct cittert_data {
     const double *frequency;
 } cittert_data;
 
+// The beam of one pointing. Its fields are those that `cittert_options` has for a single beam.
+typedef struct cittert_pointing {
+    // `sizeof(cittert_pointing)`.
+    size_t size;
+    // A `cittert_beam`, other than CITTERT_BEAM_NONE.
+    int beam;
+    double beam_fwhm;
+    double beam_reference_frequency;
+    double beam_diameter;
+    double beam_blockage;
+    double beam_dra;
+    double beam_ddec;
+} cittert_pointing;
+
 // How a plan computes. Zero is the default of every field.
 typedef struct cittert_options {
     // `sizeof(cittert_options)`.
@@ -262,7 +283,31 @@ typedef struct cittert_options {
     void (*warn)(const char *message, void *context);
     // Passed to `warn` for as long as the plan lives.
     void *warn_context;
+    // The diameter that is blocked in the middle of an Airy beam's dish, in metres.
+    double beam_blockage;
+    // For a mosaic, in place of `beam`: `pointing_count` beams, among which the columns' `pointing` chooses.
+    const struct cittert_pointing *pointings;
+    size_t pointing_count;
+    // Non-zero applies the beams across profiles and closed forms too, at the cost of an image of each.
+    int exact_beam;
+    // Where w points, east of the phase centre: minus any shift that the phases were given.
+    double w_dra;
+    // The same, to the north.
+    double w_ddec;
 } cittert_options;
+
+// What a whole observation adds to `cittert_data`: an array of its `rows` values, or NULL, for each field.
+typedef struct cittert_columns {
+    // `sizeof(cittert_columns)`.
+    size_t size;
+    // In wavelengths; NULL for a flat sky. With it, offsets are direction cosines, and a point's phase is
+    // 2 pi (u l + v m + w (n - 1)).
+    const double *w;
+    // Each row's place among the options' `pointings`, from 0; NULL for one beam or none.
+    const uint32_t *pointing;
+    // Each row's place in a calibration, from 0; NULL for one dataset.
+    const uint32_t *dataset;
+} cittert_columns;
 
 // What a plan chose.
 typedef struct cittert_plan_info {
@@ -275,6 +320,8 @@ typedef struct cittert_plan_info {
     int precision;
     double tolerance;
     size_t threads;
+    // The length of a calibration's arrays.
+    size_t datasets;
 } cittert_plan_info;
 
 // What a plan has done and what it holds. The times grow only while profiling is on.
@@ -311,6 +358,13 @@ cittert_status cittert_chi2(const struct cittert_plan *plan,
                             double *chi2,
                             size_t walkers);
 
+// Computes -chi-squared / 2 plus the sum of ln(weight / 2 pi) over the live rows, with the weights that the model's
+// calibration gives. `walkers` is as for `cittert_chi2`.
+cittert_status cittert_log_likelihood(const struct cittert_plan *plan,
+                                      const struct cittert_model *model,
+                                      double *out,
+                                      size_t walkers);
+
 // Writes the model's visibilities, walker after walker and in the order of the rows. `out` holds `count` complex
 // numbers, the walkers times the rows, and must not overlap the model's arrays.
 cittert_status cittert_sample(const struct cittert_plan *plan,
@@ -329,6 +383,7 @@ cittert_status cittert_gradient(const struct cittert_plan *plan,
                                 size_t count);
 
 // Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
+// That of a mosaic is weighted by the beams, and corrected for them.
 // `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
 cittert_status cittert_dirty_image(const struct cittert_plan *plan,
                                    const struct cittert_model *model,
@@ -339,8 +394,20 @@ cittert_status cittert_dirty_image(const struct cittert_plan *plan,
                                    double *out,
                                    size_t count);
 
+// As `cittert_dirty_image`, centred `dra` to the east and `ddec` to the north.
+cittert_status cittert_dirty_image_at(const struct cittert_plan *plan,
+                                      const struct cittert_model *model,
+                                      double dra,
+                                      double ddec,
+                                      size_t rows,
+                                      size_t columns,
+                                      double pixel_size,
+                                      int origin,
+                                      double *out,
+                                      size_t count);
+
 // Gives the largest relative change of the beam across any profile or closed form, which are attenuated at their
-// centres alone. Above 0.01, consider `cittert_to_image`.
+// centres alone. Above 0.01, consider the option `exact_beam`.
 cittert_status cittert_beam_variation(const struct cittert_plan *plan,
                                       const struct cittert_model *model,
                                       double *variation);
@@ -514,6 +581,12 @@ cittert_status cittert_model_get_walkers(const struct cittert_model *model, size
 cittert_status cittert_plan_new(const struct cittert_data *data,
                                 const struct cittert_options *options,
                                 struct cittert_plan **plan);
+
+// As `cittert_plan_new`, for rows with a w, a pointing or a dataset. `columns` may be NULL for none.
+cittert_status cittert_plan_new_with_columns(const struct cittert_data *data,
+                                             const struct cittert_columns *columns,
+                                             const struct cittert_options *options,
+                                             struct cittert_plan **plan);
 
 // Frees a plan that no thread is using. NULL is allowed.
 cittert_status cittert_plan_free(struct cittert_plan *plan);

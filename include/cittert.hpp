@@ -5,6 +5,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <stdexcept>
@@ -175,6 +176,8 @@ public:
     Component spectral_index(const Values &power, const Values &reference_frequency) const {
         return set(CITTERT_SPECTRAL_INDEX, power).set(CITTERT_REFERENCE_FREQUENCY, reference_frequency);
     }
+    Component gain(const Values &factor) const { return set(CITTERT_GAIN, factor); }
+    Component weight_scale(const Values &factor) const { return set(CITTERT_WEIGHT_SCALE, factor); }
 
 private:
     friend class Model;
@@ -230,6 +233,9 @@ public:
     Component add_points(const Values &east, const Values &north, const Values &flux) {
         return add(CITTERT_KIND_POINTS).set(CITTERT_EAST, east).set(CITTERT_NORTH, north).set(CITTERT_FLUX, flux);
     }
+    // Each dataset's errors, which act on the sum of the other components. Set its gain, offset and weight_scale to one
+    // number for all datasets, an array of one for each, or a batch of either.
+    Component add_calibration() { return add(CITTERT_KIND_CALIBRATION); }
 
     // 1 when no field holds a batch.
     std::size_t walkers() const {
@@ -250,6 +256,23 @@ private:
     std::size_t components_ = 0;
 };
 
+// One beam of a mosaic, for the options' `pointings`, which borrow it until a Plan is made.
+inline cittert_pointing airy_pointing(double diameter, double blockage, double dra, double ddec) {
+    cittert_pointing pointing = detail::zeroed<cittert_pointing>();
+    pointing.beam = CITTERT_BEAM_AIRY;
+    pointing.beam_diameter = diameter, pointing.beam_blockage = blockage;
+    pointing.beam_dra = dra, pointing.beam_ddec = ddec;
+    return pointing;
+}
+
+inline cittert_pointing gaussian_pointing(double fwhm, double reference_frequency, double dra, double ddec) {
+    cittert_pointing pointing = detail::zeroed<cittert_pointing>();
+    pointing.beam = CITTERT_BEAM_GAUSSIAN;
+    pointing.beam_fwhm = fwhm, pointing.beam_reference_frequency = reference_frequency;
+    pointing.beam_dra = dra, pointing.beam_ddec = ddec;
+    return pointing;
+}
+
 // The defaults, whose fields you then set.
 struct Options : cittert_options {
     Options() : cittert_options(detail::zeroed<cittert_options>()) {}
@@ -258,7 +281,8 @@ struct Options : cittert_options {
 // The rows of an observation, for a Plan to copy. Like a Column, it borrows named arrays and keeps temporaries.
 class Data {
 public:
-    Data(Column<double> u, Column<double> v) : data_(detail::zeroed<cittert_data>()) {
+    Data(Column<double> u, Column<double> v)
+        : data_(detail::zeroed<cittert_data>()), columns_(detail::zeroed<cittert_columns>()) {
         data_.rows = u.count;
         data_.u = keep("u", u);
         data_.v = keep("v", v);
@@ -279,7 +303,20 @@ public:
         data_.frequency = keep("frequency", column);
         return *this;
     }
+    Data &w(Column<double> column) {
+        columns_.w = keep("w", column);
+        return *this;
+    }
+    Data &pointing(Column<std::uint32_t> column) {
+        columns_.pointing = keep("pointing", column);
+        return *this;
+    }
+    Data &dataset(Column<std::uint32_t> column) {
+        columns_.dataset = keep("dataset", column);
+        return *this;
+    }
     const cittert_data *get() const noexcept { return &data_; }
+    const cittert_columns *columns() const noexcept { return &columns_; }
 
 private:
     // Every column comes through here, to be checked and to live as long as this does.
@@ -289,6 +326,7 @@ private:
         return column.data;
     }
     cittert_data data_;
+    cittert_columns columns_;
     std::map<std::string, std::shared_ptr<const void>> owners_;
 };
 
@@ -304,7 +342,7 @@ class Plan {
 public:
     explicit Plan(const Data &data, const Options &options = Options()) {
         cittert_plan *plan;
-        check(cittert_plan_new(data.get(), &options, &plan));
+        check(cittert_plan_new_with_columns(data.get(), data.columns(), &options, &plan));
         handle_.reset(plan);
     }
 
@@ -316,6 +354,16 @@ public:
     std::vector<double> chi2_batch(const Model &model) const {
         std::vector<double> results(model.walkers());
         check(cittert_chi2(get(), model.get(), results.data(), results.size()));
+        return results;
+    }
+    double log_likelihood(const Model &model) const {
+        double result;
+        check(cittert_log_likelihood(get(), model.get(), &result, 1));
+        return result;
+    }
+    std::vector<double> log_likelihood_batch(const Model &model) const {
+        std::vector<double> results(model.walkers());
+        check(cittert_log_likelihood(get(), model.get(), results.data(), results.size()));
         return results;
     }
     void sample(const Model &model, const ComplexOutput &out) const {
@@ -345,9 +393,14 @@ public:
     // Of the data, or of the residuals of `model`.
     std::vector<double> dirty_image(std::size_t rows, std::size_t columns, double pixel_size,
                                     const Model *model = nullptr, cittert_origin origin = CITTERT_ORIGIN_UPPER) const {
+        return dirty_image_at(0, 0, rows, columns, pixel_size, model, origin);
+    }
+    std::vector<double> dirty_image_at(double dra, double ddec, std::size_t rows, std::size_t columns,
+                                       double pixel_size, const Model *model = nullptr,
+                                       cittert_origin origin = CITTERT_ORIGIN_UPPER) const {
         std::vector<double> out = detail::images(model ? model->walkers() : 1, rows, columns);
-        check(cittert_dirty_image(get(), model ? model->get() : nullptr, rows, columns, pixel_size, origin, out.data(),
-                                  out.size()));
+        check(cittert_dirty_image_at(get(), model ? model->get() : nullptr, dra, ddec, rows, columns, pixel_size,
+                                     origin, out.data(), out.size()));
         return out;
     }
     double beam_variation(const Model &model) const {

@@ -33,7 +33,7 @@ __device__ inline void add_moments(const PassArguments &pass, const Lookup &look
 
 extern "C" __global__ void __launch_bounds__(THREADS) backward(const PassArguments pass) {
     const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
-    const u32 first = pass.term_starts[walker], count = pass.term_starts[walker + 1] - first;
+    const u32 first = pass.term_starts[walker], count = pass.is_blank ? 0 : pass.term_starts[walker + 1] - first;
     const Row row = read_row(pass, index);
     Visibility model = {};
     complex cotangent = {}, turn;
@@ -43,7 +43,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const PassArgumen
     // still holds the last term.
     for (u32 visit = 0; visit <= 2 * count; visit++) {
         if (visit == count) {
-            double value[8] = {meet(pass, walker, index, read_observation(pass, index), model, cotangent)};
+            Observation observed = read_observation(pass, index);
+            Calibrated calibrated;
+            calibrated.apply(pass, walker, row, model, observed.weight);
+            double value[8] = {meet(pass, walker, index, observed, model, cotangent)};
+            calibrated.pull_back(pass, walker, row, value[0], cotangent);
             if (pass.cotangents && index < pass.rows) pass.cotangents[(u64)walker * pass.rows + index] = cotangent;
             store_block_sums(pass, walker, 1, value);
             continue;
@@ -60,10 +64,18 @@ extern "C" __global__ void __launch_bounds__(THREADS) backward(const PassArgumen
             continue;
         }
         const complex factor = sensitivity(cotangent, turn), by_gain = factor * lookup.value;
-        const double by_phase = -6.283185307179586 * by_gain.im * scale;
+        const double by_phase = -TAU * by_gain.im * scale;
         const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
-        double sums[SUMS] = {by_gain.re,   0,           by_phase * row.u, by_phase * row.v, by_x * row.u, by_x * row.v,
-                             by_y * row.u, by_y * row.v};
+        const Row seen = seen_by(term, row);
+        double sums[SUMS] = {by_gain.re,    0,             by_phase * seen.u, by_phase * seen.v,
+                             by_x * seen.u, by_x * seen.v, by_y * seen.u,     by_y * seen.v};
+        if (HAS_W) {
+            // Moving the term changes its tilt: see Facet::tilt_change.
+            const double east = term.map[0] * by_x + term.map[2] * by_y, north = term.map[1] * by_x + term.map[3] * by_y;
+            const double along = term.tilt[0] * east + term.tilt[1] * north, lever = row.w / (1 + term.depth);
+            sums[2] -= lever * (east + term.tilt[0] * along);
+            sums[3] -= lever * (north + term.tilt[1] * along);
+        }
         if (term.entries >= 0) {
             const double *response = pass.entries[term.entries + row.group].response;
             sums[0] *= response[0];
@@ -124,7 +136,7 @@ extern "C" __global__ void __launch_bounds__(SPREAD_THREADS) spread(const PassAr
         const Term &term = pass.terms[which];
         if (term.kind != GRID || !term.has_adjoint) continue;
         Lookup place;
-        locate(pass, term, row, place);
+        locate(pass, term, seen_by(term, row), place);
         complex value = sensitivity(cotangent, phasor(term, row)) * gain(pass, term, row);
         value.im *= place.sign;
         with_width(term.width, [&](auto width) {

@@ -1,6 +1,7 @@
 // What every kernel shares.
 
 constexpr u32 WARP = 32, ALL_LANES = 0xffffffffu;
+constexpr double TAU = 6.283185307179586;
 
 __device__ inline complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }
 __device__ inline complex operator*(complex a, real b) { return {a.re * b, a.im * b}; }

@@ -23,7 +23,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
 #pragma unroll
                 for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
                     Lookup lookup;
-                    look_up_radial(term, pass.radials, rows[k].u, rows[k].v, lookup);
+                    const Row seen = seen_by(term, rows[k]);
+                    look_up_radial(term, pass.radials, seen.u, seen.v, lookup);
                     model[k].add(term, lookup, phasor(term, rows[k]), (real)term.gain);
                 }
                 continue;
@@ -39,7 +40,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
 #pragma unroll
         for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
             complex cotangent;
-            sum += meet(pass, walker, first_row + k * THREADS, observed[k], model[k], cotangent);
+            Observation scaled = observed[k];
+            Calibrated().apply(pass, walker, rows[k], model[k], scaled.weight);
+            sum += meet(pass, walker, first_row + k * THREADS, scaled, model[k], cotangent);
         }
         sum = warp_sum(sum);
         if (threadIdx.x % WARP == 0) sums[walker - first_walker][threadIdx.x / WARP] = sum;

@@ -1,7 +1,7 @@
 // One term at one row. WIDTHS has a bit set for each window width in the step; bilinear sampling counts as 2.
 
 struct Row {
-    double u, v;
+    double u, v, w;
     // Counted from the step's first.
     u32 group;
 };
@@ -10,7 +10,13 @@ struct Row {
 __device__ inline Row read_row(const PassArguments &pass, u32 index) {
     const Columns &columns = pass.columns;
     index = min(index, pass.rows - 1);
-    return {columns.u[index], columns.v[index], columns.group ? columns.group[index] - pass.first_group : 0};
+    return {columns.u[index], columns.v[index], HAS_W ? columns.w[index] : 0,
+            columns.group ? columns.group[index] - pass.first_group : 0};
+}
+
+// The row as a term's table sees it.
+__device__ inline Row seen_by(const Term &term, const Row &row) {
+    return HAS_W ? Row{row.u - row.w * term.tilt[0], row.v - row.w * term.tilt[1], row.w, row.group} : row;
 }
 
 template <int N> struct Width {
@@ -39,7 +45,7 @@ __device__ inline void weigh(const real *window, u32 tap, real t, real &near, re
     far = SLOPE ? t * sum.im - sum.re : sum.re - t * sum.im;
 }
 
-// Mirrors the row into x >= 0, and finds the first cell of its window.
+// Mirrors the row, as the term sees it, into x >= 0, and finds the first cell of its window.
 __device__ inline void locate(const PassArguments &pass, const Term &term, const Row &row, Lookup &out) {
     const double x = term.map[0] * row.u + term.map[1] * row.v, y = term.map[2] * row.u + term.map[3] * row.v;
     const bool mirrored = signbit(x);
@@ -105,11 +111,12 @@ __device__ inline void bilinear(const PassArguments &pass, const Term &term, Loo
 }
 
 template <bool SLOPES> __device__ inline void look_up(const PassArguments &pass, const Term &term, const Row &row, Lookup &out) {
-    if (term.kind == RADIAL) return look_up_radial(term, pass.radials, row.u, row.v, out);
+    const Row seen = seen_by(term, row);
+    if (term.kind == RADIAL) return look_up_radial(term, pass.radials, seen.u, seen.v, out);
     out.value = {1, 0};
     out.slope[0] = out.slope[1] = {};
     if (WIDTHS == 0 || term.kind == POINT) return;
-    locate(pass, term, row, out);
+    locate(pass, term, seen, out);
     if (WIDTHS >> 2 & 1 && term.kind == BILINEAR) return bilinear(pass, term, out);
     with_width(term.width, [&](auto width) { gather<decltype(width)::value, SLOPES>(pass, term, out); });
 }
@@ -128,7 +135,7 @@ __device__ inline double flip(double x, u32 bits) {
 }
 
 // The pass is bound by its double arithmetic, so this reduces to the nearest quarter turn, where the series are short.
-__device__ inline complex phasor(const Term &term, const Row &row) {
+__device__ inline complex phasor_of(double quarters) {
     // Coefficients in t^2 of sin(pi t / 2) / t and of cos(pi t / 2) for |t| <= 1/2, good to 4e-15 and to 3e-8.
     constexpr double sine[] = {1.57079632679489,      -0.645964097504309,     0.07969262615574603,
                                -0.004681752591458209, 0.00016042926504495616, -3.556386260704784e-06},
@@ -142,8 +149,7 @@ __device__ inline complex phasor(const Term &term, const Row &row) {
     constexpr double short_sine[] = {1.5707963219532366, -0.6459634776648118, 0.07968021764775542,
                                      -0.004602149212814176},
                      short_cosine[] = {1.0, -1.2336970074214912, 0.25359857130254576, -0.020408158392998334};
-    const double quarters = (4 * term.shift[0]) * row.u + (4 * term.shift[1]) * row.v,
-                 rounded = __dadd_rn(quarters, ROUNDER);
+    const double rounded = __dadd_rn(quarters, ROUNDER);
     const real t = (real)(quarters - __dadd_rn(rounded, -ROUNDER));
     const real sin = t * (sizeof(real) == 4 ? polynomial(short_sine, t * t) : polynomial(sine, t * t));
     const real cos = sizeof(real) == 4 ? polynomial(short_cosine, t * t) : polynomial(cosine, t * t);
@@ -151,8 +157,16 @@ __device__ inline complex phasor(const Term &term, const Row &row) {
     return {flip(quadrant % 2 ? sin : cos, (quadrant + 1) << 30), flip(quadrant % 2 ? cos : sin, quadrant << 30)};
 }
 
+// Each power of i is a quarter of a turn.
+__device__ inline complex phasor(const Term &term, const Row &row) {
+    const double flat = (4 * term.shift[0]) * row.u + (4 * term.shift[1]) * row.v;
+    return phasor_of(HAS_W ? (4 * term.depth) * row.w + (flat + term.w_power) : flat);
+}
+
 __device__ inline real gain(const PassArguments &pass, const Term &term, const Row &row) {
-    return (real)(term.entries < 0 ? term.gain : term.gain * pass.entries[term.entries + row.group].response[0]);
+    double gain = term.entries < 0 ? term.gain : term.gain * pass.entries[term.entries + row.group].response[0];
+    for (u32 power = 0; HAS_W && WIDTHS != 0 && power < term.w_power; power++) gain *= row.w * term.w_scale;
+    return (real)gain;
 }
 
 // A model's visibility. With COMPENSATED the sum is Kahan's.

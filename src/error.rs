@@ -1,4 +1,4 @@
-//! The one error type.
+//! The one error type, and warnings.
 
 use std::fmt;
 
@@ -49,6 +49,39 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// What a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// A value looks to be in degrees, or in GHz.
+    Units,
+    /// The primary beam changes by more than 1% across a component that is attenuated at its centre alone.
+    Beam,
+    /// An extended component is so wide, or w so long, that the sky curves by more than 0.01 rad of phase across it.
+    Curvature,
+}
+
+/// A doubt about a call that succeeded. Its text names the remedy, and holds no figure that changes in a fit, so
+/// that repeats can be told from news.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub(crate) kind: WarningKind,
+    pub(crate) message: String,
+}
+
+impl Warning {
+    /// What it is about.
+    pub fn kind(&self) -> WarningKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
 
 /// An [`ErrorKind::InvalidInput`] with a formatted message.
 macro_rules! invalid {

@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::chunk::{Aligned, CHUNK, Chunk, Line, Pair, Reader, vectors};
-use super::pass::{Pass, TermState, times};
+use super::calibrate::Calibrated;
+use super::chunk::{Aligned, CHUNK, Chunk, Line, Pair, Reader, times, vectors};
+use super::pass::{Pass, TermState, seen_by};
 use super::radial::Moments;
 use crate::error::Result;
+use crate::model::Facet;
 use crate::numerics::{COEFFICIENTS, SUMS, Step, Term, TermKind, sum};
 use crate::runtime::simd::*;
 use crate::runtime::{Team, try_filled};
@@ -17,6 +19,7 @@ use crate::runtime::{Team, try_filled};
 pub(super) struct Totals {
     pub terms: Vec<[f64; SUMS]>,
     pub moments: Vec<[f64; COEFFICIENTS]>,
+    pub calibrations: Vec<[f64; 4]>,
 }
 
 impl Totals {
@@ -24,8 +27,17 @@ impl Totals {
         Ok(Self {
             terms: try_filled([0.0; SUMS], step.terms.len())?,
             moments: try_filled([0.0; COEFFICIENTS], step.intervals())?,
+            calibrations: try_filled([0.0; 4], step.calibrations.len())?,
         })
     }
+}
+
+/// One walker's share of the [`Totals`], on one slab.
+struct Part {
+    value: f64,
+    terms: Vec<[f64; SUMS]>,
+    moments: Vec<(usize, [f64; COEFFICIENTS])>,
+    calibration: Vec<[f64; 4]>,
 }
 
 /// conj(cotangent) × phasor: times a change in a table's value, its real part is the objective's for unit gain.
@@ -64,7 +76,16 @@ impl<T: Real> Pass<'_, T> {
         (sums, moments): (&mut [f64; SUMS], &mut Moments),
     ) {
         // The window's weights are no longer needed, so their lines serve as scratch.
-        let TermState { lookup, phasor, gain, taps: [[[by_gain, by_value, response, ..], _], _], .. } = state;
+        let TermState {
+            lookup,
+            phasor,
+            gain,
+            tilted,
+            taps: [[[by_gain, by_value, response, by_x, by_y, ..], _], _],
+            ..
+        } = state;
+        // The phase changes with the place by the tilted baseline too.
+        let uv = seen_by(simd, term, chunk, tilted);
         let complex = term.reads_grid();
         let mut unweighted = splat(simd, T::ZERO);
         // The derivatives by the phase, by x and by y, each times u and times v.
@@ -79,7 +100,11 @@ impl<T: Real> Pass<'_, T> {
             unweighted += products[0][0];
             store(products[0][0], by_gain, at);
             store(factor[0] * gain, by_value, at);
-            for (axis, coordinate) in chunk.uv.into_iter().enumerate() {
+            if chunk.w.is_some() {
+                store(products[1][0] * gain, by_x, at);
+                store(products[2][0] * gain, by_y, at);
+            }
+            for (axis, coordinate) in uv.into_iter().enumerate() {
                 let scaled = T::narrow::<S>(
                     #[inline(always)]
                     |lane| load(simd, coordinate, at + lane),
@@ -96,6 +121,14 @@ impl<T: Real> Pass<'_, T> {
                 sums[sum::MAP + 2 + axis] += by_coordinate[2][axis].reduce_sum().into();
             }
         }
+        if let Some(w) = chunk.w.filter(|_| term.kind != TermKind::Point) {
+            // Moving the term changes its tilt, and with that the baseline that its table sees.
+            let (w, map) = (w.map(T::of), term.map);
+            let [x, y] = [dot(simd, by_x, &w), dot(simd, by_y, &w)];
+            let by_tilt = [-(map[0] * x + map[2] * y), -(map[1] * x + map[3] * y)];
+            let by_place = Facet { depth: term.depth, tilt: term.tilt }.tilt_change(by_tilt);
+            (0..2).for_each(|axis| sums[sum::SHIFT + axis] += by_place[axis]);
+        }
         if term.entries < 0 {
             sums[sum::GAIN] += unweighted.reduce_sum().into();
         } else {
@@ -111,22 +144,21 @@ impl<T: Real> Pass<'_, T> {
     }
 
     #[inline(always)]
-    fn run_slab_backward<S: Simd>(
-        &self,
-        simd: S,
-        slab: Range<usize>,
-        walker: usize,
-        kept: &mut [Pair<T>],
-    ) -> (f64, Vec<[f64; SUMS]>, Moments) {
+    fn run_slab_backward<S: Simd>(&self, simd: S, slab: Range<usize>, walker: usize, kept: &mut [Pair<T>]) -> Part {
         let (Aligned(reader), Aligned(state), Aligned(cotangent)) =
             &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()), Aligned(Pair::<T>::zeroed()));
         let terms = if self.step.is_blank() { &[] } else { &self.step.terms[self.step.terms_of(walker)] };
         let (mut sums, mut moments) = (vec![[0.0; SUMS]; terms.len()], Moments::new(self.step.intervals()));
+        let Aligned(calibrated) = &mut Aligned(Calibrated::zeroed());
+        let mut calibration = vec![[0.0; 4]; self.step.dataset_count()];
         let mut value = splat(simd, 0f64);
         for (count, start) in slab.clone().step_by(CHUNK).enumerate() {
             let chunk = reader.read(self.columns, start, slab.end);
             self.predict::<S, true>(simd, terms, &chunk, state, cotangent);
-            value += self.meeting(walker, &chunk).meet::<S, true>(simd, cotangent);
+            value += self.meet::<S, true>(simd, walker, (&chunk, calibrated), cotangent);
+            if self.step.is_calibrated() {
+                calibrated.pull_back(simd, (self.step, walker), &chunk, cotangent, &mut calibration);
+            }
             for (done, (term, sums)) in terms.iter().zip(&mut sums).rev().enumerate() {
                 if done > 0 {
                     self.evaluate::<S, true>(simd, term, &chunk, state);
@@ -137,7 +169,7 @@ impl<T: Real> Pass<'_, T> {
                 *kept = *cotangent;
             }
         }
-        (value.reduce_sum(), sums, moments)
+        Part { value: value.reduce_sum(), terms: sums, moments: moments.touched, calibration }
     }
 
     /// Adds a piece of the rows to `values` and `totals`. Unless it is empty, `cotangents` gets every walker's chunks.
@@ -153,14 +185,18 @@ impl<T: Real> Pass<'_, T> {
         let tasks = tasks.map(|(walker, slab)| {
             (walker, cotangents.split_off_mut(..slab.len().div_ceil(CHUNK)).unwrap_or_default(), slab)
         });
-        let results = team.map(tasks, |(walker, kept, slab)| {
-            let (value, sums, moments) = with_simd!(simd => self.run_slab_backward(simd, slab, walker, kept));
-            (walker, value, sums, moments.touched)
+        let parts = team.map(tasks, |(walker, kept, slab)| {
+            (walker, with_simd!(simd => self.run_slab_backward(simd, slab, walker, kept)))
         })?;
-        for (walker, part, sums, moments) in results {
-            values[walker] += part;
-            totals.terms[self.step.terms_of(walker)].iter_mut().zip(sums).for_each(|(total, sums)| add_to(total, sums));
-            moments.into_iter().for_each(|(interval, moments)| add_to(&mut totals.moments[interval], moments));
+        for (walker, part) in parts {
+            values[walker] += part.value;
+            totals.terms[self.step.terms_of(walker)]
+                .iter_mut()
+                .zip(part.terms)
+                .for_each(|(total, sums)| add_to(total, sums));
+            part.moments.into_iter().for_each(|(interval, moments)| add_to(&mut totals.moments[interval], moments));
+            let calibration = &mut totals.calibrations[walker * part.calibration.len()..];
+            calibration.iter_mut().zip(part.calibration).for_each(|(total, sums)| add_to(total, sums));
         }
         Ok(())
     }

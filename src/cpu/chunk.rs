@@ -39,6 +39,37 @@ pub(super) fn project<S: Simd>(simd: S, [u, v]: [&Line<f64>; 2], [a, b]: [f64; 2
     load(simd, u, at).mul_add(a, load(simd, v, at) * b)
 }
 
+/// The complex product of a vector with the vector of `other` at `at`.
+#[inline(always)]
+pub(super) fn times<S: Simd, T: Real>(
+    simd: S,
+    [re, im]: [Vector<S, T>; 2],
+    other: &Pair<T>,
+    at: usize,
+) -> [Vector<S, T>; 2] {
+    let (a, b) = (load(simd, &other[0], at), load(simd, &other[1], at));
+    [re.mul_sub(a, im * b), re.mul_add(b, im * a)]
+}
+
+/// Fills exp(2πi turns), where `turns(at)` is the vector of doubles from lane `at` on.
+#[inline(always)]
+pub(super) fn fill_phasor<S: Simd, T: Real>(simd: S, turns: impl Fn(usize) -> S::f64s, phasor: &mut Pair<T>) {
+    for set in abreast::<S, T>() {
+        let mut reduced = [splat(simd, T::ZERO); ABREAST];
+        for (reduced, at) in reduced.iter_mut().zip(set) {
+            *reduced = T::narrow::<S>(
+                #[inline(always)]
+                |lane| reduce_turns::<S>(turns(at + lane)),
+            );
+        }
+        let [sin, cos] = sin_cos_turns::<S, T, ABREAST>(simd, reduced);
+        for (k, at) in set.into_iter().enumerate() {
+            store(cos[k], &mut phasor[0], at);
+            store(sin[k], &mut phasor[1], at);
+        }
+    }
+}
+
 /// Stores the whole part of `position` in `cells` and returns the rest, from −½ to ½ about the cell's middle.
 #[inline(always)]
 pub(super) fn split<S: Simd>(position: S::f64s, cells: &mut Line<f64>, at: usize) -> S::f64s {
@@ -55,10 +86,12 @@ pub(super) fn index(cell: f64) -> usize {
 }
 
 /// A short last chunk repeats its last row with no weight.
+#[derive(Clone, Copy)]
 pub(super) struct Chunk<'a, T> {
     pub start: usize,
     pub len: usize,
     pub uv: [&'a Line<f64>; 2],
+    pub w: Option<&'a Line<f64>>,
     pub observed: [&'a Line<T>; 2],
     pub weight: &'a Line<T>,
     pub group: &'a Line<u32>,
@@ -68,6 +101,7 @@ pub(super) struct Chunk<'a, T> {
 #[derive(Clone, Copy, Zeroable)]
 pub(super) struct Reader<T> {
     uv: [Line<f64>; 2],
+    w: Line<f64>,
     data: [Line<T>; 3],
     group: Line<u32>,
 }
@@ -99,11 +133,12 @@ impl<T: Real> Reader<T> {
     #[inline(always)]
     pub fn read<'a>(&'a mut self, rows: &'a Columns<'_, T>, start: usize, end: usize) -> Chunk<'a, T> {
         let len = CHUNK.min(end - start);
-        let Self { uv: [u, v], data: [re, im, weight], group } = self;
+        let Self { uv: [u, v], w, data: [re, im, weight], group } = self;
         Chunk {
             start,
             len,
             uv: [line(&rows.u, start, len, u, None), line(&rows.v, start, len, v, None)],
+            w: if rows.w.is_empty() { None } else { Some(line(&rows.w, start, len, w, None)) },
             observed: [line(&rows.re, start, len, re, None), line(&rows.im, start, len, im, None)],
             weight: line(&rows.weight, start, len, weight, Some(T::ZERO)),
             group: line(&rows.group, start, len, group, None),

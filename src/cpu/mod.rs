@@ -1,6 +1,7 @@
 //! The CPU back end.
 
 mod backward;
+mod calibrate;
 mod chunk;
 mod fft;
 mod gather;

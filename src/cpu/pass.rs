@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::chunk::{ABREAST, Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, abreast, index, project, vectors};
+use super::calibrate::Calibrated;
+use super::chunk::{Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, fill_phasor, index, project, times, vectors};
 use super::gather::{self, Cells};
 use super::meet::Meeting;
 use super::radial;
@@ -37,19 +38,26 @@ pub(super) struct TermState<T> {
     pub gain: Line<T>,
     /// The rounding error of a long sum of terms.
     carry: Pair<T>,
+    /// See [`seen_by`].
+    pub tilted: Pair<f64>,
     pub taps: [Taps<T>; 2],
 }
 
-/// The complex product of a vector with the vector of `other` at `at`.
+/// The baselines that a term's table sees. With a w they are tilted, and kept in `tilted`.
 #[inline(always)]
-pub(super) fn times<S: Simd, T: Real>(
+pub(super) fn seen_by<'a, S: Simd, T>(
     simd: S,
-    [re, im]: [Vector<S, T>; 2],
-    other: &Pair<T>,
-    at: usize,
-) -> [Vector<S, T>; 2] {
-    let (a, b) = (load(simd, &other[0], at), load(simd, &other[1], at));
-    [re.mul_sub(a, im * b), re.mul_add(b, im * a)]
+    term: &Term,
+    chunk: &Chunk<'a, T>,
+    tilted: &'a mut Pair<f64>,
+) -> [&'a Line<f64>; 2] {
+    let Some(w) = chunk.w else { return chunk.uv };
+    for (axis, tilted) in tilted.iter_mut().enumerate() {
+        for at in vectors::<S, f64>() {
+            store(load(simd, w, at).mul_add(-term.tilt[axis], load(simd, chunk.uv[axis], at)), tilted, at);
+        }
+    }
+    [&tilted[0], &tilted[1]]
 }
 
 impl<T: Real> Pass<'_, T> {
@@ -60,10 +68,24 @@ impl<T: Real> Pass<'_, T> {
         piece.clone().step_by(len).map(move |start| start..end.min(start + len))
     }
 
-    /// The step's `walker`th walker on a chunk.
+    /// Hands the prediction of the step's `walker`th walker to the objective, through any calibration.
+    /// See [`Meeting::meet`].
     #[inline(always)]
-    pub fn meeting<'a>(&'a self, walker: usize, chunk: &'a Chunk<'a, T>) -> Meeting<'a, T> {
-        Meeting { objective: self.objective, columns: self.columns, chunk, walker: self.step.walkers.start + walker }
+    pub fn meet<S: Simd, const COTANGENT: bool>(
+        &self,
+        simd: S,
+        walker: usize,
+        (chunk, calibrated): (&Chunk<'_, T>, &mut Calibrated<T>),
+        model: &mut Pair<T>,
+    ) -> S::f64s {
+        let mut chunk = *chunk;
+        if self.step.is_calibrated() {
+            calibrated.apply(simd, self.step, walker, &chunk, model);
+            chunk.weight = &calibrated.weight;
+        }
+        let walker = self.step.walkers.start + walker;
+        Meeting { objective: self.objective, columns: self.columns, chunk: &chunk, walker }
+            .meet::<S, COTANGENT>(simd, model)
     }
 
     /// How `term` differs in a row's group. The term must have entries.
@@ -90,23 +112,27 @@ impl<T: Real> Pass<'_, T> {
     pub fn shift<S: Simd, R: Real>(&self, simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<R>) {
         self.respond(term, chunk, 0, term.gain, &mut state.gain);
         let (shift, uv) = (term.shift, chunk.uv);
-        if shift == [0.0; 2] {
-            state.phasor = [[R::of(1.0); CHUNK], [R::ZERO; CHUNK]];
-            return;
-        }
-        for set in abreast::<S, R>() {
-            let mut turns = [splat(simd, R::ZERO); ABREAST];
-            for (turns, at) in turns.iter_mut().zip(set) {
-                *turns = R::narrow::<S>(
-                    #[inline(always)]
-                    |lane| reduce_turns::<S>(project(simd, uv, shift, at + lane)),
-                );
+        let Some(w) = chunk.w else {
+            if shift == [0.0; 2] {
+                return state.phasor = [[R::of(1.0); CHUNK], [R::ZERO; CHUNK]];
             }
-            let [sin, cos] = sin_cos_turns::<S, R, ABREAST>(simd, turns);
-            for (k, at) in set.into_iter().enumerate() {
-                store(cos[k], &mut state.phasor[0], at);
-                store(sin[k], &mut state.phasor[1], at);
-            }
+            return fill_phasor(
+                simd,
+                #[inline(always)]
+                |at| project(simd, uv, shift, at),
+                &mut state.phasor,
+            );
+        };
+        // Each power of i is a quarter of a turn.
+        let quarters = 0.25 * f64::from(term.w_power);
+        fill_phasor(
+            simd,
+            #[inline(always)]
+            |at| load(simd, w, at).mul_add(term.depth, project(simd, uv, shift, at) + quarters),
+            &mut state.phasor,
+        );
+        for _ in 0..term.w_power {
+            state.gain.iter_mut().zip(w).for_each(|(gain, w)| *gain *= R::of(w * term.w_scale));
         }
     }
 
@@ -118,8 +144,8 @@ impl<T: Real> Pass<'_, T> {
         chunk: &Chunk<'_, T>,
         state: &mut TermState<T>,
     ) {
-        let TermState { lookup, taps, .. } = state;
-        taps::locate(simd, term, chunk.uv, lookup);
+        let TermState { lookup, taps, tilted, .. } = state;
+        taps::locate(simd, term, seen_by(simd, term, chunk, tilted), lookup);
         let (offset, stride) = (term.offset as usize, term.stride as usize);
         let mut starts = [0; CHUNK];
         for (row, start) in starts.iter_mut().enumerate() {
@@ -155,7 +181,8 @@ impl<T: Real> Pass<'_, T> {
                 match term.kind {
                     TermKind::Point => state.lookup.value[0].fill(T::of(1.0)),
                     TermKind::Radial => {
-                        radial::look_up::<S, T, SLOPES>(simd, term, chunk.uv, self.radials, &mut state.lookup)
+                        let uv = seen_by(simd, term, chunk, &mut state.tilted);
+                        radial::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, &mut state.lookup)
                     }
                     TermKind::Grid | TermKind::Bilinear => self.look_up_grid::<S, SLOPES>(simd, term, chunk, state),
                 }
@@ -213,12 +240,13 @@ impl<T: Real> Pass<'_, T> {
     fn run_slab<S: Simd>(&self, simd: S, slab: Range<usize>, walkers: Range<usize>) -> [f64; WALKERS_TOGETHER] {
         let (Aligned(reader), Aligned(state), Aligned(model)) =
             &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()), Aligned(Pair::<T>::zeroed()));
+        let Aligned(calibrated) = &mut Aligned(Calibrated::zeroed());
         let mut sums = [splat(simd, 0f64); WALKERS_TOGETHER];
         for start in slab.clone().step_by(CHUNK) {
             let chunk = reader.read(self.columns, start, slab.end);
             for (walker, sum) in walkers.clone().zip(&mut sums) {
                 self.predict::<S, false>(simd, &self.step.terms[self.step.terms_of(walker)], &chunk, state, model);
-                *sum += self.meeting(walker, &chunk).meet::<S, false>(simd, model);
+                *sum += self.meet::<S, false>(simd, walker, (&chunk, calibrated), model);
             }
         }
         sums.map(|sum| sum.reduce_sum())

@@ -165,7 +165,12 @@ impl<T: Real> Session for CpuSession<'_, T> {
                 let adjoint = image_adjoint::pull_back(grid, cells, pass.radials, team, scratch)?;
                 scatter::gather_cloud(grid, adjoint, team)
             });
-            Ok(Adjoint { grids: grids.collect::<Result<_>>()?, terms: totals.terms, radials })
+            Ok(Adjoint {
+                grids: grids.collect::<Result<_>>()?,
+                terms: totals.terms,
+                radials,
+                calibrations: totals.calibrations,
+            })
         })
     }
 

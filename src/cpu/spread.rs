@@ -10,8 +10,8 @@ use bytemuck::Zeroable;
 use num_complex::Complex;
 
 use super::backward::sensitivity;
-use super::chunk::{Aligned, CHUNK, Chunk, Pair, Reader, index, project, vectors};
-use super::pass::{Pass, TermState};
+use super::chunk::{Aligned, CHUNK, Line, Pair, Reader, index, project, vectors};
+use super::pass::{Pass, TermState, seen_by};
 use super::taps::{self, doubled, vectors_across, weigh, with_width};
 use crate::error::Result;
 use crate::numerics::{Grid, Term, WIDEST, Window};
@@ -65,10 +65,10 @@ fn through_window<S: Simd, const WIDTH: usize>(
 
 /// Whether the window of any row of the chunk may reach `columns`.
 #[inline(always)]
-fn reaches<S: Simd, T>(simd: S, term: &Term, chunk: &Chunk<'_, T>, columns: &Range<usize>) -> bool {
+fn reaches<S: Simd>(simd: S, term: &Term, uv: [&Line<f64>; 2], columns: &Range<usize>) -> bool {
     let (mut least, mut most) = (splat(simd, f64::INFINITY), splat(simd, 0f64));
     for at in vectors::<S, f64>() {
-        let x = project(simd, chunk.uv, [term.map[0], term.map[1]], at).abs();
+        let x = project(simd, uv, [term.map[0], term.map[1]], at).abs();
         (least, most) = (least.min(x), most.max(x));
     }
     least.reduce_min() <= columns.end as f64 && most.reduce_max() + f64::from(term.width) >= columns.start as f64
@@ -84,10 +84,11 @@ impl<T: Real> Pass<'_, T> {
         for (count, cotangent) in chunks.clone().zip(&cotangents[chunks]) {
             let start = piece.start + count * CHUNK;
             let chunk = reader.read(self.columns, start, piece.end);
-            if !reaches(simd, term, &chunk, &strip.columns) {
+            let uv = seen_by(simd, term, &chunk, &mut state.tilted);
+            if !reaches(simd, term, uv, &strip.columns) {
                 continue;
             }
-            taps::locate(simd, term, chunk.uv, &mut state.lookup);
+            taps::locate(simd, term, uv, &mut state.lookup);
             self.shift(simd, term, &chunk, state);
             let cotangent: Pair<f64> = cotangent.map(|line| line.map(Into::into));
             for at in vectors::<S, f64>() {

@@ -1,7 +1,7 @@
 //! The structs and block sizes that the kernels are launched with. The kernels' declarations are made from these.
 
 use crate::model::DeviceArray;
-use crate::numerics::{GroupEntry, Term, TermKind};
+use crate::numerics::{DatasetEntry, GroupEntry, Term, TermKind};
 use crate::rows::PerColumn;
 use crate::runtime::Precision;
 use crate::runtime::shared::{Shared, shared_structs};
@@ -28,7 +28,7 @@ pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 6] = [
 
 /// The C++ of every shared type, each after those that it holds.
 pub(super) fn definitions() -> String {
-    let of_terms = [TermKind::definition(), Term::definition(), GroupEntry::definition()];
+    let of_terms = [TermKind::definition(), Term::definition(), GroupEntry::definition(), DatasetEntry::definition()];
     let of_tables =
         [Array::definition(), ProfileTransform::definition(), ImageTransform::definition(), ImageSet::definition()];
     let of_passes = [PerColumn::definition(), PassArguments::definition(), Reduction::definition()];
@@ -107,6 +107,8 @@ shared_structs! {
         pub terms: Address as "const Term *",
         pub term_starts: Address as "const u32 *",
         pub entries: Address as "const GroupEntry *",
+        pub calibrations: Address as "const DatasetEntry *",
+        pub datasets: Address as "const u32 *",
         pub windows: Address as "const real *",
         pub radials: Address as "const real *",
         pub grids: Address as "const complex *",
@@ -120,9 +122,13 @@ shared_structs! {
         /// Double in either precision, because a central cell adds up millions of rows.
         pub adjoint_grids: Address as "double *",
         pub moments: Address as "double *",
+        /// The derivatives by each of `calibrations`.
+        pub calibration_sums: Address as "double *",
         pub rows: u32,
         pub first_group: u32,
         pub walkers: u32,
+        pub dataset_count: u32,
+        pub is_blank: u32,
         pub padding: u32,
     }
 

@@ -30,11 +30,21 @@ pub(super) struct Program {
     pub widths: u32,
     /// Whether a walker has so many terms that their sum needs compensating.
     pub compensated: bool,
+    pub has_w: bool,
+    pub calibrated: bool,
 }
 
 impl Program {
     pub fn new<T: Real>(kernels: Kernels) -> Self {
-        Self { kernels, single: T::IS_SINGLE, objective: 0, widths: 0, compensated: false }
+        Self {
+            kernels,
+            single: T::IS_SINGLE,
+            objective: 0,
+            widths: 0,
+            compensated: false,
+            has_w: false,
+            calibrated: false,
+        }
     }
 
     /// Without grids a thread has registers for several rows, whose arithmetic then overlaps.
@@ -48,6 +58,8 @@ impl Program {
             ("WIDTHS", self.widths as usize),
             ("ROWS_PER_THREAD", self.rows_per_thread()),
             ("COMPENSATED", usize::from(self.compensated)),
+            ("HAS_W", usize::from(self.has_w)),
+            ("CALIBRATED", usize::from(self.calibrated)),
             ("NODES", NODES),
             ("COEFFICIENTS", COEFFICIENTS),
             ("SUMS", SUMS),
@@ -60,8 +72,11 @@ impl Program {
     }
 
     fn text(self) -> String {
-        const OF_PASSES: &str =
-            concat!(include_str!("../../kernels/terms.cuh"), include_str!("../../kernels/objective.cuh"));
+        const OF_PASSES: &str = concat!(
+            include_str!("../../kernels/terms.cuh"),
+            include_str!("../../kernels/calibration.cuh"),
+            include_str!("../../kernels/objective.cuh")
+        );
         let own: &[&str] = match self.kernels {
             Kernels::Hankel => &[include_str!("../../kernels/hankel.cu")],
             Kernels::Image => &[include_str!("../../kernels/image.cu")],
@@ -133,7 +148,16 @@ mod tests {
         });
         for (kernels, objective, widths) in tables.into_iter().chain(passes) {
             for single in [false, true] {
-                let program = Program { kernels, single, objective, widths, compensated: single };
+                // Every option is on in one precision, and off in the other.
+                let program = Program {
+                    kernels,
+                    single,
+                    objective,
+                    widths,
+                    compensated: single,
+                    has_w: single,
+                    calibrated: single,
+                };
                 let image = nvrtc.compile(&program.text(), &target);
                 assert!(image.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF"));
             }

@@ -169,7 +169,7 @@ impl Lane {
             unsafe {
                 self.stream.clear(
                     stages.layout.returned.start,
-                    if step.has_beam() { stages.layout.returned.bytes } else { 0 },
+                    if step.has_beam() || step.is_calibrated() { stages.layout.returned.bytes } else { 0 },
                 )?;
                 self.stream.clear(stages.radials.moments, 8 * COEFFICIENTS * step.intervals())?;
                 self.stream.clear(
@@ -185,7 +185,7 @@ impl Lane {
             }
             self.run_piece(work, &stages.pass, piece)?;
         }
-        self.pending = if step.is_blank() { 0..0 } else { step.walkers.clone() };
+        self.pending = step.walkers.clone();
         if work.differentiate { self.pull_back(work, &stages) } else { Ok(Adjoint::default()) }
     }
 
@@ -276,7 +276,9 @@ impl Lane {
             grids.push(scatter::gather_cloud(grid, adjoint, team)?);
         }
         let sums = self.wait(stages.pass.slots, meter)?;
-        let terms = bytemuck::cast_slice(sums.get(step.walkers.len()..).unwrap_or_default()).to_vec();
-        Ok(Adjoint { terms, radials: stages.radials.deliver(step, returned, team)?, grids })
+        let terms = bytemuck::cast_slice(&sums[step.walkers.len()..]).to_vec();
+        let calibrations =
+            bytemuck::cast_slice(returned(stages.pass.calibration_sums, 4 * step.calibrations.len())).to_vec();
+        Ok(Adjoint { terms, radials: stages.radials.deliver(step, returned, team)?, grids, calibrations })
     }
 }

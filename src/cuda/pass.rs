@@ -19,7 +19,7 @@ use crate::runtime::simd::Real;
 pub(super) struct Pass {
     arguments: PassArguments,
     program: Program,
-    /// The sums that the step makes: each walker's value, then each term's derivatives. A blank one makes none.
+    /// The sums that the step makes: each walker's value, then each term's derivatives. A blank one has no terms.
     pub slots: usize,
     pub bytes_per_row: usize,
     /// Where a streamed piece of the rows goes.
@@ -27,13 +27,15 @@ pub(super) struct Pass {
     /// A complex number for each walker and row of a piece, in the sorted order: its cotangents, or what it writes
     /// for the host.
     pub per_row: Address,
+    /// In the region that a gradient returns.
+    pub calibration_sums: Address,
 }
 
 impl Pass {
     pub fn lay_out<'a, T: Real>(work: &Work<'a, T>, radials: &Radials, grids: &Grids, layout: &mut Layout<'a>) -> Self {
         let (step, walkers) = (work.step, work.step.walkers.len());
         let (kernels, sums) = if work.differentiate { (Kernels::Backward, SUMS) } else { (Kernels::Forward, 0) };
-        let slots = if step.is_blank() { 0 } else { walkers + sums * step.terms.len() };
+        let slots = walkers + if step.is_blank() { 0 } else { sums * step.terms.len() };
         let per_walker = match work.objective {
             Objective::Chi2 => grids.adjoints != 0,
             Objective::Projection(_) => true,
@@ -43,6 +45,8 @@ impl Pass {
             objective: work.objective.code(),
             widths: step.terms.iter().fold(0, |widths, term| widths | 1 << term.width) & !1,
             compensated: (0..walkers).any(|walker| step.terms_of(walker).len() > MOST_PLAIN_TERMS),
+            has_w: work.rows.has_w(),
+            calibrated: step.is_calibrated(),
             ..Program::new::<T>(kernels)
         };
         let rows_per_block = THREADS * program.rows_per_thread();
@@ -56,10 +60,18 @@ impl Pass {
             (0..WIDEST / 2).map(|tap| taps.get(tap).unwrap_or(&[0.0; MOST_TAP_COEFFICIENTS]).map(T::of))
         });
         let per_row = if per_walker { layout.scratch.take(complexes * longest) } else { 0 };
+        let calibration_sums = layout
+            .returned
+            .take_packed(usize::from(work.differentiate) * size_of::<[f64; 4]>() * step.calibrations.len());
         let arguments = PassArguments {
             terms: layout.packet.borrow(&step.terms),
             term_starts: layout.packet.borrow(&step.term_starts),
             entries: layout.packet.borrow(&step.entries),
+            calibrations: layout.packet.borrow(&step.calibrations),
+            datasets: layout.packet.borrow(&step.datasets),
+            calibration_sums,
+            dataset_count: step.dataset_count() as u32,
+            is_blank: step.is_blank().into(),
             windows: layout.packet.copy(&polynomials.collect::<Vec<_>>()),
             radials: radials.tables,
             grids: grids.tables,
@@ -76,7 +88,7 @@ impl Pass {
         } else {
             streamed * longest + PerColumn::<Address>::COUNT * Region::ALIGNMENT
         });
-        Self { arguments, program, slots, bytes_per_row, streamed, per_row }
+        Self { arguments, program, slots, bytes_per_row, streamed, per_row, calibration_sums }
     }
 
     /// Queues the pass over one piece, whose columns are at `columns`, and adds its sums to those at `totals`.
@@ -116,15 +128,8 @@ impl Pass {
         };
         // SAFETY: each kernel gets the struct that it declares, and no piece is longer than the one laid out for.
         unsafe {
-            if self.slots > 0 {
-                stream.launch((self.program, kernel), [blocks, sets], THREADS, &arguments)?;
-                stream.launch(
-                    (Program::new::<f64>(Kernels::Reduce), c"reduce"),
-                    [self.slots, 1],
-                    THREADS,
-                    &reduction,
-                )?;
-            }
+            stream.launch((self.program, kernel), [blocks, sets], THREADS, &arguments)?;
+            stream.launch((Program::new::<f64>(Kernels::Reduce), c"reduce"), [self.slots, 1], THREADS, &reduction)?;
             if arguments.adjoint_grids != 0 {
                 let blocks = [piece.len().div_ceil(SPREAD_THREADS), walkers];
                 stream.launch((self.program, c"spread"), blocks, SPREAD_THREADS, &arguments)?;

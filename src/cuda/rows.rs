@@ -39,6 +39,10 @@ impl<'a, T: Real> Rows<'a, T> {
         [self.host.bytes(), columns.map(|column| column.bytes).sum()]
     }
 
+    pub fn has_w(&self) -> bool {
+        self.widths.w > 0
+    }
+
     /// What each row of a piece takes on its way through.
     pub fn streamed_bytes_per_row(&self) -> usize {
         if self.device.is_some() { 0 } else { self.widths.values().sum() }

@@ -79,14 +79,15 @@ mod tests {
         let capitals = |field: Field| field.to_string().to_uppercase();
         let mut text = String::from(
             "// Generated from the tables in src/model by `make header`; do not edit.\n\n\
-             /// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and \
+             /// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, and \
              SPECTRAL_INDEX with\n/// REFERENCE_FREQUENCY; profiles and closed forms may have INC.\n\
              #[repr(C)]\npub enum cittert_kind {\n",
         );
         for row in KINDS {
             let needed: Vec<_> = row.kind.required().iter().map(|slot| capitals(slot.field)).collect();
             let name = format!("{:?}", row.kind).to_uppercase();
-            text += &format!("    ///{} {}.\n    CITTERT_KIND_{name} = {},\n", row.doc, needed.join(", "), row.code);
+            let needs = if needed.is_empty() { String::new() } else { format!(" {}.", needed.join(", ")) };
+            text += &format!("    ///{}{needs}\n    CITTERT_KIND_{name} = {},\n", row.doc, row.code);
         }
         text += "}\n\n/// A parameter of a component.\n#[repr(C)]\npub enum cittert_field {\n";
         for row in FIELDS {

@@ -8,7 +8,7 @@ use super::plan::cittert_plan;
 use super::pointer::{self, Growing, fill};
 use super::status::{cittert_status, guard};
 use super::storage::{Span, cittert_storage};
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::model::check_apart;
 use crate::{Derivative, Field};
 
@@ -18,7 +18,8 @@ pub struct cittert_derivative {
     /// `sizeof(cittert_derivative)`.
     pub size: usize,
     pub component: usize,
-    /// A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry or a spectral index.
+    /// A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry, a spectral index, or
+    /// any field of a calibration.
     pub field: c_int,
     /// Walker after walker, even for a field that the walkers share.
     pub out: *mut c_void,
@@ -33,23 +34,19 @@ unsafe impl Growing for cittert_derivative {
     const LEAST: usize = std::mem::offset_of!(Self, storage);
 }
 
-/// Reads an array of structs, which lie as far apart as the caller's header makes them long.
-///
 /// # Safety
 /// `first` must be null, or point to `count` structs whose `storage` is each null or valid.
 unsafe fn read_derivatives(first: *const cittert_derivative, count: usize) -> Result<Vec<(usize, Field, Span)>> {
-    pointer::check("derivatives", first, count)?;
-    let mut stride = 0;
     // SAFETY: the caller vouches for `count` structs, and for what each points at.
-    let read_one = |index: usize| unsafe {
-        let asked = pointer::read("derivative", first.wrapping_byte_add(index * stride))?;
-        require!(index == 0 || asked.size == stride, "size is {}, but the first derivative's is {stride}", asked.size);
-        stride = asked.size;
-        Ok((asked.component, codes::field(asked.field)?, Span::new::<1>("out", asked.out, asked.count, asked.storage)?))
-    };
-    let located =
-        |(index, result): (usize, Result<_>)| result.map_err(|e| e.within(format_args!("derivatives[{index}]")));
-    (0..count).map(read_one).enumerate().map(located).collect()
+    unsafe {
+        pointer::read_each(["derivatives", "derivative"], first, count, |asked| {
+            Ok((
+                asked.component,
+                codes::field(asked.field)?,
+                Span::new::<1>("out", asked.out, asked.count, asked.storage)?,
+            ))
+        })
+    }
 }
 
 /// Computes the sum of weight * |observed - model|^2 for each walker. `walkers`, the length of `chi2`, is 1 for a
@@ -65,6 +62,22 @@ pub unsafe extern "C" fn cittert_chi2(
     guard(|| unsafe {
         let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?.borrow()?);
         fill("chi2", chi2, walkers, &[(walkers_of(&model)?, "walker(s)")], move || plan.chi2_batch(&model))
+    })
+}
+
+/// Computes -chi-squared / 2 plus the sum of ln(weight / 2 pi) over the live rows, with the weights that the model's
+/// calibration gives. `walkers` is as for `cittert_chi2`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_log_likelihood(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    out: *mut f64,
+    walkers: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?.borrow()?);
+        fill("out", out, walkers, &[(walkers_of(&model)?, "walker(s)")], move || plan.log_likelihood_batch(&model))
     })
 }
 
@@ -113,6 +126,7 @@ pub unsafe extern "C" fn cittert_gradient(
 }
 
 /// Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
+/// That of a mosaic is weighted by the beams, and corrected for them.
 /// `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_dirty_image(
@@ -126,18 +140,36 @@ pub unsafe extern "C" fn cittert_dirty_image(
     count: usize,
 ) -> cittert_status {
     // SAFETY: the header's contract.
+    unsafe { cittert_dirty_image_at(plan, model, 0.0, 0.0, rows, columns, pixel_size, origin, out, count) }
+}
+
+/// As `cittert_dirty_image`, centred `dra` to the east and `ddec` to the north.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_dirty_image_at(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    dra: f64,
+    ddec: f64,
+    rows: usize,
+    columns: usize,
+    pixel_size: f64,
+    origin: c_int,
+    out: *mut f64,
+    count: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract.
     guard(|| unsafe {
         let plan = &pointer::one("plan", plan)?.plan;
         let model = if model.is_null() { None } else { Some(pointer::one("model", model)?.borrow()?) };
         let shape = [(model.as_ref().map_or(Ok(1), walkers_of)?, "walker(s)"), (rows, "rows"), (columns, "columns")];
         fill("out", out, count, &shape, move || {
-            plan.dirty_image([rows, columns], pixel_size, codes::origin(origin)?, model.as_ref())
+            plan.dirty_image_at([dra, ddec], [rows, columns], pixel_size, codes::origin(origin)?, model.as_ref())
         })
     })
 }
 
 /// Gives the largest relative change of the beam across any profile or closed form, which are attenuated at their
-/// centres alone. Above 0.01, consider `cittert_to_image`.
+/// centres alone. Above 0.01, consider the option `exact_beam`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_beam_variation(
     plan: *const cittert_plan,

@@ -1,6 +1,6 @@
 // Generated from the tables in src/model by `make header`; do not edit.
 
-/// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
+/// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
 /// REFERENCE_FREQUENCY; profiles and closed forms may have INC.
 #[repr(C)]
 pub enum cittert_kind {
@@ -22,6 +22,8 @@ pub enum cittert_kind {
     CITTERT_KIND_POINTS = 8,
     /// A uniform sphere that is optically thin. FLUX, RADIUS.
     CITTERT_KIND_SPHERE = 9,
+    /// The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
+    CITTERT_KIND_CALIBRATION = 10,
 }
 
 /// A parameter of a component.
@@ -57,4 +59,8 @@ pub enum cittert_field {
     CITTERT_SPECTRAL_INDEX = 14,
     /// The frequency at which the spectral index leaves the flux as given, in Hz.
     CITTERT_REFERENCE_FREQUENCY = 15,
+    /// A calibration's factor on the model, for each dataset.
+    CITTERT_GAIN = 32,
+    /// A calibration's factor on the weights, for each dataset.
+    CITTERT_WEIGHT_SCALE = 33,
 }

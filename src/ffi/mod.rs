@@ -12,6 +12,7 @@ mod galario;
 #[allow(dead_code, reason = "cbindgen alone reads it")]
 mod generated;
 mod grid;
+mod inputs;
 mod library;
 mod model;
 mod plan;

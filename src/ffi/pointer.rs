@@ -151,6 +151,30 @@ pub(super) unsafe fn read<T: Growing>(name: &str, pointer: *const T) -> Result<T
     }
 }
 
+/// Decodes an array of structs, which lie as far apart as the caller's header makes them long. `names` are those of
+/// the array and of one element.
+///
+/// # Safety
+/// `first` must be null, or valid for `count` structs.
+pub(super) unsafe fn read_each<T: Growing, R>(
+    [name, each]: [&str; 2],
+    first: *const T,
+    count: usize,
+    decode: impl Fn(T) -> Result<R>,
+) -> Result<Vec<R>> {
+    check(name, first, count)?;
+    let mut stride = 0;
+    // SAFETY: the caller vouches for the structs.
+    let mut read_one = |index: usize| unsafe {
+        let element = first.wrapping_byte_add(index * stride);
+        let size = size_given(each, element)?;
+        require!(index == 0 || size == stride, "size is {size}, but the first {each}'s is {stride}");
+        stride = size;
+        decode(read(each, element)?)
+    };
+    (0..count).map(|index| read_one(index).map_err(|error| error.within(format_args!("{name}[{index}]")))).collect()
+}
+
 /// As [`read`], with null standing for a struct of zeros.
 ///
 /// # Safety

@@ -94,7 +94,7 @@ impl Call<'_> {
     fn picture<'p>(&self, pixels: Reals<'p>, shape: [usize; 2], origin: Origin) -> Result<Shape<'p>> {
         let pixel_size = self.pixel_size;
         check_positive("dxy", pixel_size)?;
-        Ok(Shape::Picture(Picture { pixels, shape, pixel_size, origin, frequency: None }))
+        Ok(Shape::Picture(Picture::new(pixels, shape, pixel_size, origin)))
     }
 
     fn evaluate<T: Real>(

@@ -2,9 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::array::Reals;
 use super::form::Form;
-use super::source::{Shape, Source};
+use super::source::Source;
 use crate::error::{Result, require};
 
 const SPEED_OF_LIGHT: f64 = 299_792_458.0;
@@ -18,10 +17,11 @@ enum Pattern {
 /// The power pattern of the antennas, which attenuates the sky away from the pointing.
 ///
 /// Images, cubes and scattered points are attenuated where each pixel or point lies on the sky. Profiles and
-/// closed forms are attenuated at their centres: see [`Plan::beam_variation`](crate::Plan::beam_variation).
+/// closed forms are attenuated at their centres, unless the plan has an [exact beam](crate::Options::exact_beam).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Beam {
     pattern: Pattern,
+    blockage: f64,
     pub(crate) pointing: [f64; 2],
 }
 
@@ -29,12 +29,18 @@ impl Beam {
     /// A Gaussian with this full width at half maximum, in radians. With a reference frequency in Hz, that is
     /// its width there and it narrows as 1 / frequency; without one it is the same for every row.
     pub fn gaussian(fwhm: f64, reference_frequency: Option<f64>) -> Self {
-        Self { pattern: Pattern::Gaussian { fwhm, reference_frequency }, pointing: [0.0; 2] }
+        Self { pattern: Pattern::Gaussian { fwhm, reference_frequency }, blockage: 0.0, pointing: [0.0; 2] }
     }
 
     /// The pattern (2 J₁(x) / x)² of a uniformly lit dish of this diameter, in metres.
     pub fn airy(diameter: f64) -> Self {
-        Self { pattern: Pattern::Airy { diameter }, pointing: [0.0; 2] }
+        Self { pattern: Pattern::Airy { diameter }, blockage: 0.0, pointing: [0.0; 2] }
+    }
+
+    /// Blocks the middle of an Airy beam's dish, over this diameter in metres.
+    #[must_use]
+    pub fn blockage(self, blockage: f64) -> Self {
+        Self { blockage, ..self }
     }
 
     /// Points the beam to the east and to the north of the phase centre, in radians.
@@ -58,8 +64,14 @@ impl Beam {
                 let fwhm = fwhm * reference_frequency.map_or(1.0, |reference| reference / frequency);
                 Form::ring([0.0, (8.0 * 2f64.ln()).sqrt() / (TAU * fwhm)])
             }
-            Pattern::Airy { diameter } => Form::airy(0.5 * diameter * frequency / SPEED_OF_LIGHT),
+            Pattern::Airy { diameter } => {
+                Form::airy(0.5 * diameter * frequency / SPEED_OF_LIGHT, self.blockage / diameter)
+            }
         }
+    }
+
+    pub(crate) fn value(&self, frequency: f64, place: [f64; 2]) -> f64 {
+        self.form(frequency).value(self.angle_to(place))
     }
 
     /// The beam at a place on the sky, then its derivatives as that place moves east and north.
@@ -71,13 +83,17 @@ impl Beam {
         [form.value(angle), slope * east, slope * north]
     }
 
-    /// The largest change of the beam across a source, as a fraction of its value at the source's centre.
-    pub(crate) fn variation(&self, frequency: f64, source: &Source<'_>) -> f64 {
-        let (form, radius) = (self.form(frequency), bulk_radius(&source.shape));
-        let centre = (source.offset[0] - self.pointing[0]).hypot(source.offset[1] - self.pointing[1]);
+    /// The angle from the pointing to a place on the sky.
+    pub(crate) fn angle_to(&self, place: [f64; 2]) -> f64 {
+        (place[0] - self.pointing[0]).hypot(place[1] - self.pointing[1])
+    }
+
+    /// The beam at the centre of a source that is attenuated there, and its largest change across the source.
+    pub(crate) fn variation(&self, frequency: f64, source: &Source<'_>, radius: f64) -> [f64; 2] {
+        let (form, centre) = (self.form(frequency), self.angle_to(source.offset));
         let across = (-4..=4).map(|step| form.value((centre + radius * f64::from(step) / 4.0).max(0.0)));
         let reference = form.value(centre);
-        across.map(|value| (value - reference).abs()).fold(0.0, f64::max) / reference.max(f64::MIN_POSITIVE)
+        [reference, across.map(|value| (value - reference).abs()).fold(0.0, f64::max)]
     }
 
     pub(crate) fn check(&self, has_frequency: bool) -> Result<()> {
@@ -88,6 +104,7 @@ impl Beam {
                     fwhm <= std::f64::consts::PI,
                     "the beam's fwhm is {fwhm} radians, wider than the sky; is it in arcsec or degrees?"
                 );
+                require!(self.blockage == 0.0, "a Gaussian beam has no blockage");
                 let reference = reference_frequency.unwrap_or(1.0);
                 require!(
                     reference > 0.0 && reference.is_finite(),
@@ -98,6 +115,11 @@ impl Beam {
                 require!(
                     diameter > 0.0 && diameter <= 1e4,
                     "the beam's diameter is {diameter}, but must be a dish's, in metres (above 0, at most 10000)"
+                );
+                require!(
+                    (0.0..=0.9 * diameter).contains(&self.blockage),
+                    "the beam's blockage is {}, but must be a diameter in metres, from 0 to 0.9 of the dish's",
+                    self.blockage
                 );
             }
         }
@@ -112,24 +134,5 @@ impl Beam {
             "the beam scales with frequency, so the plan needs a frequency for each row"
         );
         Ok(())
-    }
-}
-
-/// The radius that holds 99% of the flux of a source that is attenuated at its centre; 0 for the others.
-fn bulk_radius(shape: &Shape<'_>) -> f64 {
-    match *shape {
-        Shape::Closed { form, .. } => form.radius_within(3.0),
-        Shape::Profile { radius, intensity: Reals::Double(intensity) } => {
-            let annuli = radius.windows(2).zip(intensity.windows(2));
-            let fluxes = annuli.map(|(r, i)| (r[0] * i[0].abs() + r[1] * i[1].abs()) * (r[1] - r[0]));
-            let mut left = 0.99 * fluxes.clone().sum::<f64>();
-            let inner = fluxes.take_while(|flux| {
-                left -= flux;
-                left > 0.0
-            });
-            radius[(inner.count() + 1).min(radius.len() - 1)]
-        }
-        Shape::Profile { radius, .. } => radius[radius.len() - 1],
-        Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) => 0.0,
     }
 }

@@ -94,6 +94,16 @@ impl<'a> Component<'a> {
         Self::new(Kind::Points).with(Field::East, east).with(Field::North, north).with(Field::Flux, flux)
     }
 
+    /// How each [dataset](crate::Data::dataset) departs from the sky. Added to a model, once, it multiplies the sum of
+    /// the other components by `gain × exp(2πi(u dra + v ddec))`, which moves no beam, and the weights by
+    /// `weight_scale`.
+    ///
+    /// Set those with [`Component::with`]: each to one number for all datasets, an array of one for each, or a
+    /// [batch](Values::batched) of either. One that is not set changes nothing.
+    pub fn calibration() -> Self {
+        Self::new(Kind::Calibration)
+    }
+
     /// Sets any field.
     #[must_use]
     pub fn with(mut self, field: Field, values: impl Into<Values<'a>>) -> Self {

@@ -63,6 +63,10 @@ fields! {
     SpectralIndex = 14, "spectral_index" in "";
     /// The frequency at which the spectral index leaves the flux as given, in Hz.
     ReferenceFrequency = 15, "reference_frequency" in "Hz";
+    /// A calibration's factor on the model, for each dataset.
+    Gain = 32, "gain" in "";
+    /// A calibration's factor on the weights, for each dataset.
+    WeightScale = 33, "weight_scale" in "";
 }
 
 impl Field {

@@ -11,8 +11,10 @@ enum Curve {
     Ring,
     Disk,
     Sphere,
-    /// A disk convolved with itself.
-    Airy,
+    /// A disk convolved with itself, with a hole of this part of its radius.
+    Airy {
+        hole: f64,
+    },
 }
 
 /// 2 J₁(x) / x.
@@ -22,6 +24,11 @@ fn jinc(x: f64) -> f64 {
 
 fn jinc_slope(x: f64) -> f64 {
     if x < 1e-4 { -x / 4.0 + x.powi(3) / 48.0 } else { -2.0 * libm::jn(2, x) / x }
+}
+
+/// The transform of a disk with a hole.
+fn holed_jinc(x: f64, hole: f64) -> f64 {
+    (jinc(x) - hole * hole * jinc(hole * x)) / (1.0 - hole * hole)
 }
 
 /// 3 (sin x − x cos x) / x³, and its slope.
@@ -48,7 +55,7 @@ impl Curve {
             Self::Ring => libm::j0(x),
             Self::Disk => jinc(x),
             Self::Sphere => ball(x)[0],
-            Self::Airy => jinc(x).powi(2),
+            Self::Airy { hole } => holed_jinc(x, hole).powi(2),
         }
     }
 
@@ -57,13 +64,15 @@ impl Curve {
             Self::Ring => -libm::j1(x),
             Self::Disk => jinc_slope(x),
             Self::Sphere => ball(x)[1],
-            Self::Airy => 2.0 * jinc(x) * jinc_slope(x),
+            Self::Airy { hole } => {
+                2.0 * holed_jinc(x, hole) * (jinc_slope(x) - hole.powi(3) * jinc_slope(hole * x)) / (1.0 - hole * hole)
+            }
         }
     }
 
     /// How far the shape reaches, in radii.
     fn reach(self) -> f64 {
-        if self == Self::Airy { 2.0 } else { 1.0 }
+        if matches!(self, Self::Airy { .. }) { 2.0 } else { 1.0 }
     }
 }
 
@@ -88,8 +97,8 @@ impl Form {
         Self { curve: Curve::Sphere, sizes }
     }
 
-    pub fn airy(radius: f64) -> Self {
-        Self { curve: Curve::Airy, sizes: [radius, 0.0] }
+    pub fn airy(radius: f64, hole: f64) -> Self {
+        Self { curve: Curve::Airy { hole }, sizes: [radius, 0.0] }
     }
 
     fn blur(self, q: f64) -> f64 {
@@ -98,6 +107,15 @@ impl Form {
 
     pub fn value(self, q: f64) -> f64 {
         self.curve.value(TAU * self.sizes[0] * q) * self.blur(q)
+    }
+
+    /// A bound on the function from `q` on.
+    pub fn envelope(self, q: f64) -> f64 {
+        let Curve::Airy { hole } = self.curve else { return self.blur(q) };
+        // √x |J₁(x)| is never above 0.826.
+        let of_jinc = |x: f64| (1.652 / (x * x.sqrt())).min(1.0);
+        let x = TAU * self.sizes[0] * q;
+        ((of_jinc(x) + hole * hole * of_jinc(hole * x)) / (1.0 - hole * hole)).powi(2).min(1.0)
     }
 
     /// The derivatives with respect to radius × q and to σ × q, the only way that the three enter.

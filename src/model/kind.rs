@@ -16,6 +16,8 @@ pub(crate) enum Family {
     Points,
     /// A flux times the form of these sizes.
     Closed(fn(Sizes) -> Form),
+    /// No part of the sky: it acts on the sum of the others.
+    Calibration,
 }
 
 /// What a field is to the computation, which is how the chain rule finds its derivative.
@@ -32,6 +34,8 @@ pub(crate) enum Route {
     Dra,
     Ddec,
     SpectralIndex,
+    /// This one of a calibration's fields.
+    Calibration(usize),
 }
 
 /// A field as one kind has it.
@@ -66,6 +70,14 @@ const OPTIONAL: [Slot; 6] = [
     number(Ddec, Finite, Some(Route::Ddec)),
     number(SpectralIndex, Finite, Some(Route::SpectralIndex)),
     number(ReferenceFrequency, Positive, None),
+];
+
+/// A calibration's fields, none of which need be set.
+pub(super) const OF_CALIBRATION: [Slot; 4] = [
+    array(Gain, 1, Finite, Some(Route::Calibration(0))),
+    array(Dra, 1, Finite, Some(Route::Calibration(1))),
+    array(Ddec, 1, Finite, Some(Route::Calibration(2))),
+    array(WeightScale, 1, Positive, Some(Route::Calibration(3))),
 ];
 
 /// One row of the table.
@@ -124,6 +136,8 @@ kinds! {
         [array(East, 1, Finite, None), array(North, 1, Finite, None), array(Flux, 1, Finite, Some(Route::Gain))];
     /// A uniform sphere that is optically thin.
     Sphere = 9, Family::Closed(Form::sphere), [FLUX, RADIUS];
+    /// The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
+    Calibration = 10, Family::Calibration, [];
 }
 
 impl Kind {
@@ -137,8 +151,12 @@ impl Kind {
     }
 
     pub(crate) fn slots(self) -> impl Iterator<Item = &'static Slot> {
-        let is_round = !matches!(self.family(), Family::Picture | Family::Points);
-        self.required().iter().chain(&OPTIONAL[usize::from(!is_round)..])
+        let optional: &[Slot] = match self.family() {
+            Family::Profile | Family::Point | Family::Closed(_) => &OPTIONAL,
+            Family::Picture | Family::Points => &OPTIONAL[1..],
+            Family::Calibration => &OF_CALIBRATION,
+        };
+        self.required().iter().chain(optional)
     }
 
     pub(crate) fn slot(self, field: Field) -> Option<&'static Slot> {
@@ -194,7 +212,8 @@ mod tests {
                     (Route::Gain, _) => !matches!(family, Family::Picture | Family::Profile),
                     (Route::Size(size), Family::Closed(_)) => *size < Sizes::default().len(),
                     (Route::Size(_), _) => false,
-                    _ => true,
+                    (Route::Calibration(_), _) => matches!(family, Family::Calibration),
+                    _ => !matches!(family, Family::Calibration),
                 };
                 assert!(is_served && !routes[..index].contains(route), "{kind:?}: {route:?}");
             }

@@ -2,7 +2,9 @@
 
 mod array;
 mod beam;
+mod calibration;
 mod component;
+mod facet;
 pub(crate) mod field;
 mod form;
 pub(crate) mod kind;
@@ -15,7 +17,9 @@ mod values;
 pub use array::{DeviceArray, Output};
 pub(crate) use array::{Reals, Target, check_apart};
 pub use beam::Beam;
+pub(crate) use calibration::Calibration;
 pub use component::{Component, Model, Origin};
+pub(crate) use facet::Facet;
 pub use field::Field;
 pub(crate) use form::Form;
 pub use kind::Kind;

@@ -29,6 +29,12 @@ impl Check {
         match self {
             Self::Radii => check_radii(field, values),
             Self::Planes => check_planes(field, values),
+            Self::Positive => {
+                check_finite(field, values)?;
+                let first = values.iter().enumerate().find(|(_, value)| **value <= 0.0);
+                first
+                    .map_or(Ok(()), |(index, value)| Err(invalid!("{field}[{index}] is {value}, but must be positive")))
+            }
             _ => check_finite(field, values),
         }
     }

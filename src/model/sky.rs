@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::array::Reals;
+use super::calibration::Calibration;
 use super::component::{Component, Model};
 use super::field::Field;
 use super::form::Sizes;
-use super::kind::{Family, Kind, Route, Slot};
+use super::kind::{Family, Kind, OF_CALIBRATION, Route, Slot};
 use super::rule::{Check, check_finite};
 use super::source::{Picture, Scattered, Shape, Source, check_sides};
 use crate::error::{Error, Result, invalid, require};
@@ -20,6 +21,8 @@ pub(crate) struct Sky<'a> {
     pub sources: Vec<Source<'a>>,
     /// The caller's number for the first walker.
     first_walker: usize,
+    /// The component that is a calibration.
+    calibration: Option<usize>,
 }
 
 impl<'a> Sky<'a> {
@@ -27,7 +30,11 @@ impl<'a> Sky<'a> {
     pub fn resolve(model: &'a Model<'_>) -> Result<Self> {
         let (batch, components) = (model.batch()?, model.components.len());
         let sources = try_with_capacity(batch.unwrap_or(1).saturating_mul(components))?;
-        let mut sky = Self { batch, components, sources, first_walker: 0 };
+        let is_calibration = |component: &Component<'_>| component.kind() == Kind::Calibration;
+        let calibration = model.components.iter().position(is_calibration);
+        let mut sky = Self { batch, components, sources, first_walker: 0, calibration };
+        let calibrations = model.components.iter().filter(|component| is_calibration(component)).count();
+        require!(calibrations <= 1, "the model has {calibrations} calibrations, but may have only one");
         for (index, component) in model.components.iter().enumerate() {
             check_layout(component).map_err(|error| sky.blame(None, index, error))?;
         }
@@ -40,8 +47,15 @@ impl<'a> Sky<'a> {
         Ok(sky)
     }
 
+    /// One walker.
+    pub fn of(sources: impl IntoIterator<Item = Source<'a>>) -> Self {
+        let sources: Vec<_> = sources.into_iter().collect();
+        let calibration = sources.iter().position(|source| matches!(source.shape, Shape::Calibration(_)));
+        Self { batch: None, components: sources.len(), sources, first_walker: 0, calibration }
+    }
+
     pub fn single(source: Source<'a>) -> Self {
-        Self { batch: None, components: 1, sources: vec![source], first_walker: 0 }
+        Self::of([source])
     }
 
     /// Some of the walkers, which errors still call by their numbers in the whole.
@@ -52,6 +66,7 @@ impl<'a> Sky<'a> {
             components: self.components,
             sources: try_collect(sources.iter().copied())?,
             first_walker: self.first_walker + walkers.start,
+            calibration: self.calibration,
         })
     }
 
@@ -63,9 +78,23 @@ impl<'a> Sky<'a> {
         &self.sources[walker * self.components..][..self.components]
     }
 
+    /// The components that are no calibration.
+    pub fn emitters(&self) -> usize {
+        self.components - usize::from(self.calibration.is_some())
+    }
+
+    pub fn calibration(&self, walker: usize) -> Option<Calibration<'a>> {
+        match self.of_walker(walker)[self.calibration?].shape {
+            Shape::Calibration(calibration) => Some(calibration),
+            _ => None,
+        }
+    }
+
     /// Names the walker and the component in an error, where there is more than one.
     pub fn blame(&self, walker: Option<usize>, component: usize, mut error: Error) -> Error {
-        if self.components > 1 {
+        if self.calibration == Some(component) {
+            error = error.within("calibration");
+        } else if self.emitters() > 1 {
             error = error.within(format_args!("component {component}"));
         }
         walker.into_iter().fold(error, |error, walker| self.blame_walker(walker, error))
@@ -148,7 +177,7 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
             same_length(Field::Intensity, Field::Radius)
         }
         Family::Points => same_length(Field::North, Field::East).and(same_length(Field::Flux, Field::East)),
-        Family::Point | Family::Closed(_) => Ok(()),
+        Family::Point | Family::Closed(_) | Family::Calibration => Ok(()),
     }
 }
 
@@ -189,6 +218,9 @@ impl<'a> Walker<'a, '_> {
     fn source(&self) -> Result<Source<'a>> {
         use Field::*;
         self.component.kind().slots().try_for_each(|slot| self.check(slot))?;
+        if self.component.kind() == Kind::Calibration {
+            return Ok(Source::centred(self.shape()));
+        }
         let has_spectrum = self.component.get(SpectralIndex).is_some();
         Ok(Source {
             shape: self.shape(),
@@ -204,15 +236,19 @@ impl<'a> Walker<'a, '_> {
         let kind = self.component.kind();
         match kind.family() {
             Family::Picture => Shape::Picture(Picture {
-                pixels: self.reals(Pixels),
-                shape: self.component.shape,
-                pixel_size: self.number(PixelSize),
-                origin: self.component.origin,
                 frequency: kind.has(Frequency).then(|| self.array(Frequency)),
+                ..Picture::new(self.reals(Pixels), self.component.shape, self.number(PixelSize), self.component.origin)
             }),
             Family::Profile => Shape::Profile { radius: self.array(Radius), intensity: self.reals(Intensity) },
             Family::Point => Shape::Point { flux: self.number(Flux) },
             Family::Points => Shape::Points(Scattered::new(self.array(East), self.array(North), self.array(Flux))),
+            Family::Calibration => {
+                let given = |index: usize| {
+                    self.component.get(OF_CALIBRATION[index].field).map(|_| self.array(OF_CALIBRATION[index].field))
+                };
+                let fields = std::array::from_fn(|index| given(index).unwrap_or(Calibration::NEUTRAL.fields[index]));
+                Shape::Calibration(Calibration { fields })
+            }
             Family::Closed(form) => {
                 let mut sizes = Sizes::default();
                 for slot in kind.required() {

@@ -1,10 +1,12 @@
 //! One component of one walker, with every field resolved to plain numbers.
 
 use super::array::Reals;
+use super::calibration::Calibration;
 use super::component::Origin;
+use super::facet::Facet;
 use super::field::Field;
 use super::form::Form;
-use super::kind::{Kind, Route};
+use super::kind::{Kind, OF_CALIBRATION, Route};
 use super::units::ARCSEC;
 use crate::error::{Result, invalid, require};
 
@@ -34,9 +36,29 @@ pub(crate) struct Picture<'a> {
     pub pixel_size: f64,
     pub origin: Origin,
     pub frequency: Option<&'a [f64]>,
+    /// How many times its summed absolute pixels may exceed the flux that the tolerance refers to.
+    pub magnification: f64,
 }
 
-impl Picture<'_> {
+impl<'a> Picture<'a> {
+    pub fn new(pixels: Reals<'a>, shape: [usize; 2], pixel_size: f64, origin: Origin) -> Self {
+        Self { pixels, shape, pixel_size, origin, frequency: None, magnification: 1.0 }
+    }
+
+    /// A bound on the angle from the centre to any pixel.
+    pub fn corner(&self) -> f64 {
+        0.5 * (self.shape[0] as f64 + 2.0).hypot(self.shape[1] as f64 + 2.0) * self.pixel_size
+    }
+
+    /// The row and column of a position in its own frame.
+    pub fn pixel_at(&self, [east, north]: [f64; 2]) -> [f64; 2] {
+        let [rows, columns] = self.shape;
+        [
+            (rows / 2) as f64 - self.origin.north() * north / self.pixel_size,
+            (columns / 2) as f64 - east / self.pixel_size,
+        ]
+    }
+
     /// The plane within a tenth of the channel spacing of `frequency`. An image has one plane for all.
     pub fn plane_at(&self, frequency: f64) -> Option<usize> {
         let Some(planes) = self.frequency else { return Some(0) };
@@ -71,6 +93,15 @@ impl<'a> Scattered<'a> {
         Self { east, north, flux, bounds }
     }
 
+    /// The middle of the box that holds the points.
+    pub fn centre(&self) -> [f64; 2] {
+        self.bounds.map(|[least, most]| 0.5 * (least + most))
+    }
+
+    pub fn corners(&self) -> [[f64; 2]; 4] {
+        std::array::from_fn(|corner| [self.bounds[0][corner % 2], self.bounds[1][corner / 2]])
+    }
+
     /// East and north of a point, in the component's frame.
     pub fn position(&self, point: usize) -> [f64; 2] {
         [self.east[point], self.north[point]]
@@ -84,6 +115,28 @@ pub(crate) enum Shape<'a> {
     Point { flux: f64 },
     Closed { kind: Kind, flux: f64, form: Form },
     Points(Scattered<'a>),
+    Calibration(Calibration<'a>),
+}
+
+impl Shape<'_> {
+    /// The radius that holds 99% of the flux of a profile or closed form; 0 for the others.
+    pub fn bulk_radius(&self) -> f64 {
+        match *self {
+            Shape::Closed { form, .. } => form.radius_within(3.0),
+            Shape::Profile { radius, intensity: Reals::Double(intensity) } => {
+                let annuli = radius.windows(2).zip(intensity.windows(2));
+                let fluxes = annuli.map(|(r, i)| (r[0] * i[0].abs() + r[1] * i[1].abs()) * (r[1] - r[0]));
+                let mut left = 0.99 * fluxes.clone().sum::<f64>();
+                let inner = fluxes.take_while(|flux| {
+                    left -= flux;
+                    left > 0.0
+                });
+                radius[(inner.count() + 1).min(radius.len() - 1)]
+            }
+            Shape::Profile { radius, .. } => radius[radius.len() - 1],
+            Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) | Shape::Calibration(_) => 0.0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -130,6 +183,10 @@ impl<'a> Source<'a> {
                 let slot = kind.required().iter().find(|slot| slot.route == Some(Route::Size(index)))?;
                 size(slot.field, form.sizes[index])
             }),
+            Shape::Calibration(Calibration { fields: [_, east, north, _] }) => {
+                let farthest = |offsets: &[f64]| offsets.iter().fold(0.0, |most, offset| offset.abs().max(most));
+                [offset(Field::Dra, farthest(east)), offset(Field::Ddec, farthest(north))]
+            }
             Shape::Points(Scattered { bounds: [east, north], .. }) => {
                 [offset(Field::East, east[1].max(-east[0])), offset(Field::North, north[1].max(-north[0]))]
             }
@@ -161,6 +218,39 @@ impl<'a> Source<'a> {
                 angle * longest
             );
             require!(angle <= std::f64::consts::PI, "{field} reaches {angle:e} radians, past the whole sky; {HINT}");
+        }
+        Ok(())
+    }
+
+    /// Checks that this source is above the horizon of rows whose |w| reaches `deepest` towards `w_centre`.
+    pub fn check_w(&self, deepest: f64, w_centre: [f64; 2]) -> Result<()> {
+        let facet = |position| Facet::at(self.on_sky(position), w_centre);
+        let is_visible = match self.shape {
+            Shape::Calibration(_) => return Ok(()),
+            Shape::Points(points) => {
+                points.corners().into_iter().all(|corner| facet(corner).is_visible())
+                    || (0..points.flux.len()).all(|point| facet(points.position(point)).is_visible())
+            }
+            _ => facet([0.0; 2]).is_visible(),
+        };
+        require!(is_visible, "with w, offsets are direction cosines, and must lie within the unit circle");
+        if matches!(self.shape, Shape::Point { .. } | Shape::Points(_)) {
+            return Ok(());
+        }
+        // A table may reach a little further than a baseline could, so that no small offset is refused.
+        let tilted = Self { offset: [0.0; 2], ..*self }.check_baseline(deepest * facet([0.0; 2]).steepness() / 4.0);
+        tilted.map_err(|error| error.within("so far from the centre, w lengthens the baselines"))
+    }
+
+    /// Checks that a calibration has a value for each of this many datasets.
+    pub fn check_datasets(&self, datasets: usize) -> Result<()> {
+        let Shape::Calibration(Calibration { fields }) = self.shape else { return Ok(()) };
+        for (slot, len) in OF_CALIBRATION.iter().zip(fields.map(<[f64]>::len)) {
+            require!(
+                len == 1 || len == datasets,
+                "{} has {len} values, but the plan has {datasets} dataset(s); a batch is walkers by datasets",
+                slot.field
+            );
         }
         Ok(())
     }

@@ -48,7 +48,7 @@ pub(crate) fn fast_length(least: usize) -> usize {
 
 fn round_up(reach: f64) -> f64 {
     // The nudge keeps a baseline at exactly the Nyquist limit, or a rounding error past it, inside the table.
-    ((reach / REACH_STEP - 1e-9).ceil().max(1.0) * REACH_STEP).min(0.5)
+    (reach / REACH_STEP - 1e-9).ceil().max(1.0) * REACH_STEP
 }
 
 /// A bound on the error at a corner pixel: aliasing along both axes, and rounding that the correction magnifies.

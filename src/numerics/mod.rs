@@ -10,6 +10,7 @@ mod raster;
 mod sink;
 mod step;
 mod sweep;
+mod tabulated;
 mod term;
 mod window;
 
@@ -22,5 +23,6 @@ pub(crate) use raster::Raster;
 pub(crate) use sink::Sink;
 pub(crate) use step::{Adjoint, Step};
 pub(crate) use sweep::Sweep;
-pub(crate) use term::{GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, sum};
+pub(crate) use tabulated::Tabulated;
+pub(crate) use term::{DatasetEntry, GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, sum};
 pub(crate) use window::{MOST_TAP_COEFFICIENTS, WIDEST, WIDEST_IN_SINGLE, Window};

@@ -89,6 +89,7 @@ impl<'a> Radial<'a> {
     pub fn same_table(&self, other: &Self) -> bool {
         use RadialContent::*;
         match (&self.content, &other.content) {
+            _ if self.end != other.end || self.basis.decade != other.basis.decade => false,
             (Profile { radius, intensity, .. }, Profile { radius: other_radius, intensity: other_intensity, .. }) => {
                 std::ptr::eq(*radius, *other_radius) && intensity == other_intensity
             }

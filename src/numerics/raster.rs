@@ -35,7 +35,7 @@ impl Raster {
             // Few sizes, so that points that move from call to call meet few layouts.
             needed.next_multiple_of(1 << (needed.ilog2() - 2))
         });
-        let centre = points.bounds.map(|[least, most]| 0.5 * (least + most));
+        let centre = points.centre();
         // Equal addends can all round the same way.
         let compensated = points.flux.len() as f64 * f64::EPSILON > tolerance / 20.0;
         let raster = Self { shape: [rows, columns], pixel_size, centre, window, compensated };

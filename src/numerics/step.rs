@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::image::{Grid, GridAdjoint, Pixels};
 use super::radial::{Radial, RadialContent, share_out};
 use super::sink::Sink;
-use super::term::{GroupEntry, SUMS, Term, TermKind};
+use super::term::{DatasetEntry, GroupEntry, SUMS, Term, TermKind};
 use super::window::Window;
 use crate::error::Result;
 use crate::model::{DeviceArray, Reals, Target};
@@ -24,25 +24,43 @@ pub(crate) struct Step<'a> {
     /// Each walker's first term, then the number of terms.
     pub term_starts: Vec<u32>,
     pub entries: Vec<GroupEntry>,
+    /// Walker after walker, each with every dataset; empty without a calibration.
+    pub calibrations: Vec<DatasetEntry>,
+    /// With a calibration, the dataset of each of the step's groups.
+    pub datasets: Vec<u32>,
     pub windows: Vec<Arc<Window>>,
     /// In the order of their offsets, with no gaps.
     pub radials: Vec<Radial<'a>>,
     pub grids: Vec<Grid<'a>>,
 }
 
-/// The derivatives of a step's objective, with one element for each of its terms, radial tables and grids.
+/// The derivatives of a step's objective, with one element for each of its terms, tables and calibrations.
 #[derive(Debug, Default)]
 pub(crate) struct Adjoint {
     pub terms: Vec<[f64; SUMS]>,
     /// Filled for [`Sink::Return`]: see [`Radial::pull_back`].
     pub radials: Vec<Vec<f64>>,
     pub grids: Vec<GridAdjoint>,
+    pub calibrations: Vec<[f64; 4]>,
 }
 
 impl Step<'_> {
     /// The terms of the step's `walker`th walker.
     pub fn terms_of(&self, walker: usize) -> Range<usize> {
         self.term_starts[walker] as usize..self.term_starts[walker + 1] as usize
+    }
+
+    pub fn is_calibrated(&self) -> bool {
+        !self.calibrations.is_empty()
+    }
+
+    /// The datasets in each walker's calibration.
+    pub fn dataset_count(&self) -> usize {
+        self.calibrations.len() / self.walkers.len()
+    }
+
+    pub fn calibration_of(&self, walker: usize) -> &[DatasetEntry] {
+        &self.calibrations[walker * self.dataset_count()..][..self.dataset_count()]
     }
 
     pub fn intervals(&self) -> usize {
@@ -57,7 +75,7 @@ impl Step<'_> {
         self.grids.iter().any(|grid| grid.beam.is_some())
     }
 
-    /// Whether its images are blank, so that it predicts nothing. They are then all that it holds.
+    /// Whether its images are blank, so that it predicts nothing. They are then its only terms.
     pub fn is_blank(&self) -> bool {
         self.grids.first().is_some_and(|grid| grid.pixels() == Pixels::Blank)
     }
@@ -112,7 +130,10 @@ impl Step<'_> {
             && starts.is_sorted()
             && starts.last().is_some_and(|&end| end as usize == self.terms.len());
         let beams = self.grids.iter().filter_map(|grid| Some(&grid.beam.as_ref()?.term));
-        covers_terms && self.terms.iter().chain(beams).all(|term| self.holds_tables_of(term))
+        let has_calibrations = !self.is_calibrated()
+            || (self.datasets.len() == self.groups.len()
+                && self.datasets.iter().all(|&dataset| (dataset as usize) < self.dataset_count()));
+        covers_terms && has_calibrations && self.terms.iter().chain(beams).all(|term| self.holds_tables_of(term))
     }
 
     fn holds_tables_of(&self, term: &Term) -> bool {
@@ -158,6 +179,8 @@ mod tests {
             terms: vec![on_radial, on_grid],
             term_starts: vec![0, 2],
             entries: vec![GroupEntry::default(); 2],
+            calibrations: vec![DatasetEntry::default(); 2],
+            datasets: vec![1, 0],
             windows: Vec::new(),
             radials: vec![radial],
             grids: vec![Grid { content, layout, beam: None, offset: 0, term: 1, rows: 0..10, sink: Sink::None }],
@@ -167,7 +190,8 @@ mod tests {
     #[test]
     fn each_stray_index_is_caught() {
         assert!(sound_step().is_sound());
-        let faults: [fn(&mut Step<'_>); 7] = [
+        let faults: [fn(&mut Step<'_>); 8] = [
+            |step| step.datasets[1] = 2,
             |step| step.term_starts[1] = 3,
             |step| step.terms[0].offset = 1,
             |step| step.terms[0].limit = f64::NAN,

@@ -33,11 +33,15 @@ impl Shared for TermKind {
 }
 
 shared_structs! {
-    /// One addend: `gain × table(x, y) × exp(2πi (u, v) · shift)`.
+    /// One addend: `gain × table(x, y) × exp(2πi (u, v) · shift)`. On rows with a w, it is also multiplied by
+    /// `exp(2πi w depth) × (i w w_scale)^w_power`, and its table sees (u, v) − w × `tilt`.
     pub(crate) struct Term {
         /// x = map[0] u + map[1] v and y = map[2] u + map[3] v, in intervals or cells.
         pub map: [f64; 4],
         pub shift: [f64; 2],
+        pub depth: f64,
+        pub tilt: [f64; 2],
+        pub w_scale: f64,
         pub gain: f64,
         /// See [`Radial::limit`](super::Radial::limit).
         pub limit: f64,
@@ -53,6 +57,8 @@ shared_structs! {
         pub half_height: u32,
         /// Whether a gradient needs the derivatives by this term's table.
         pub has_adjoint: u32,
+        pub w_power: u32,
+        pub padding: u32,
     }
 
     /// How a term differs in one group.
@@ -61,6 +67,13 @@ shared_structs! {
         pub response: [f64; 4],
         /// Added to the term's offset.
         pub offset: u64,
+    }
+
+    /// One walker's calibration of one dataset. Its derivatives come in the order of these numbers.
+    pub(crate) struct DatasetEntry {
+        pub gain: f64,
+        pub shift: [f64; 2],
+        pub weight_scale: f64,
     }
 }
 

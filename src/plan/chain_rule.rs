@@ -3,9 +3,10 @@
 use std::f64::consts::TAU;
 
 use super::choose::Setting;
+use super::curvature::Series;
 use super::outputs::{Outputs, Role};
 use super::pack::Packed;
-use crate::model::{Route, Shape, Sky, Source, rotate};
+use crate::model::{Beam, Route, Scattered, Shape, Sky, Source, rotate};
 use crate::numerics::{Adjoint, SUMS, Term, TermKind, sum};
 
 /// The derivatives of one source.
@@ -44,6 +45,33 @@ impl Slopes<'_> {
             _ => self.add(Route::Gain, sums[sum::GAIN]),
         }
     }
+
+    /// Adds the derivatives by the fluxes of one raster, each of which is a point's times its beam and its factor in
+    /// the series.
+    fn add_raster(
+        self,
+        points: &Scattered<'_>,
+        beam: Option<(&Beam, f64)>,
+        (series, order): (Series, u32),
+        by_fluxes: Vec<f64>,
+    ) {
+        for (point, by_flux) in by_fluxes.into_iter().enumerate() {
+            let (mut weight, by_weight) = (1.0, by_flux * points.flux[point]);
+            if beam.is_some() || order > 0 {
+                let place = self.source.on_sky(points.position(point));
+                let [response, east, north] = beam.map_or([1.0, 0.0, 0.0], |(beam, at)| beam.response(at, place));
+                let factor = series.factor(order, place);
+                self.add_motion(place, [east, north].map(|slope| slope * factor * by_weight));
+                if order > 0 {
+                    for (moved, slopes) in [place, series.centre].into_iter().zip(series.slopes(order, place)) {
+                        self.add_motion(moved, slopes.map(|slope| slope * response * by_weight));
+                    }
+                }
+                weight = response * factor;
+            }
+            self.outputs.add(Role { element: point, ..self.role }, Route::Gain, by_flux * weight);
+        }
+    }
 }
 
 /// Adds a step's share of the derivatives to `outputs`. Those by pixels and intensities are there already.
@@ -61,27 +89,30 @@ pub(super) fn apply(
     for (&role, sizes) in packed.radial_roles.iter().zip(adjoint.radials) {
         sizes.into_iter().enumerate().for_each(|(size, derivative)| outputs.add(role, Route::Size(size), derivative));
     }
-    for ((grid, &group), adjoint) in packed.step.grids.iter().zip(&packed.grid_groups).zip(adjoint.grids) {
-        let slopes @ Slopes { source, role, .. } = slopes_of(packed.term_roles[grid.term]);
-        match (source.shape, setting.beam) {
-            (Shape::Picture(picture), Some(beam)) => {
+    for ((grid, &(group, series)), adjoint) in packed.step.grids.iter().zip(&packed.grid_roles).zip(adjoint.grids) {
+        let slopes @ Slopes { source, .. } = slopes_of(packed.term_roles[grid.term]);
+        match (source.shape, setting.beam(group), series) {
+            (Shape::Picture(picture), Some(beam), _) => {
                 let [by_row, by_column] = adjoint.beam_centre.map(|derivative| derivative / picture.pixel_size);
                 // Moving the picture moves the beam across it the other way.
                 slopes.add_motion(beam.pointing, rotate([by_column, picture.origin.north() * by_row], source.pa));
             }
-            (Shape::Points(points), beam) => {
-                for (point, derivative) in adjoint.content.into_iter().enumerate() {
-                    let mut attenuation = 1.0;
-                    if let Some(beam) = beam {
-                        let place = source.on_sky(points.position(point));
-                        let [response, east, north] = beam.response(setting.frequency(group), place);
-                        slopes.add_motion(place, [east, north].map(|slope| slope * derivative * points.flux[point]));
-                        attenuation = response;
-                    }
-                    outputs.add(Role { point, ..role }, Route::Gain, derivative * attenuation);
-                }
+            (Shape::Points(points), beam, Some(series)) => {
+                let (beam, order) =
+                    (beam.map(|beam| (beam, setting.frequency(group))), packed.step.terms[grid.term].w_power);
+                slopes.add_raster(&points, beam, (series, order), adjoint.content);
             }
             _ => {}
+        }
+    }
+    let by_walker = adjoint.calibrations.chunks(packed.step.dataset_count().max(1));
+    for (&role, by_dataset) in packed.calibration_roles.iter().zip(by_walker) {
+        let Some(calibration) = sky.calibration(role.walker) else { continue };
+        for (dataset, derivatives) in by_dataset.iter().enumerate() {
+            for (field, &derivative) in derivatives.iter().enumerate() {
+                let role = Role { element: calibration.place(field, dataset), ..role };
+                outputs.add(role, Route::Calibration(field), derivative);
+            }
         }
     }
 }

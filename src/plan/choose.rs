@@ -4,19 +4,25 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::curvature::Series;
 use super::cut::Load;
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::model::{Beam, Picture, Reals, Scattered, Shape, Source};
+use crate::model::{Beam, Calibration, Facet, Picture, Reals, Scattered, Shape, Source};
 use crate::numerics::{
-    COEFFICIENTS, GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster, SUMS, Sweep, Term,
+    COEFFICIENTS, DatasetEntry, GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster, SUMS, Sweep, Term,
 };
-use crate::rows::Coverage;
+use crate::rows::{Coverage, Extent, Group};
 use crate::runtime::{Precision, Team};
 
 /// The parts of the tolerance that go to the table of a beam, and to the image under it.
 const BEAM_SHARE: f64 = 0.1;
 const UNDER_BEAM_SHARE: f64 = 0.85;
+
+/// The loosest tolerance that a faint pointing is given. No layout is cheaper past it.
+const LOOSEST: f64 = 0.1;
+/// No raster beats so few points, so its windows need not be designed.
+const FEW_POINTS: usize = 4;
 
 /// Nanoseconds on one core, to set beside [`GridLayout::cost`].
 const DIRECT_COST_PER_PAIR: f64 = 1.2;
@@ -38,8 +44,11 @@ pub(crate) enum PictureMethod<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
     pub coverage: &'a Coverage,
+    /// The groups being chosen for: all of them, or those of one pointing.
+    pub extent: &'a Extent,
     pub backend: &'a dyn Backend,
-    pub beam: Option<&'a Beam>,
+    pub beams: &'a [Beam],
+    pub w_centre: [f64; 2],
     pub tolerance: f64,
     pub precision: Precision,
     pub pictures: PictureMethod<'a>,
@@ -48,6 +57,9 @@ pub(super) struct Setting<'a> {
 }
 
 pub(super) enum Method<'a> {
+    /// The pointing's beam leaves less of the source than the tolerance.
+    Unseen,
+    Calibration(Calibration<'a>),
     Point {
         flux: f64,
     },
@@ -57,15 +69,17 @@ pub(super) enum Method<'a> {
         table: Radial<'a>,
         gain: f64,
     },
-    /// `planes` has an element for each group if the picture is a cube.
+    /// `planes` has an element for each of the extent's groups if the picture is a cube.
     Picture {
         picture: Picture<'a>,
         pixels: Pixels<'a>,
         layout: Arc<GridLayout>,
         planes: Vec<usize>,
     },
+    /// One term for each order of the series.
     Raster {
         points: Scattered<'a>,
+        series: Series,
         raster: Raster,
         layout: Arc<GridLayout>,
     },
@@ -74,7 +88,10 @@ pub(super) enum Method<'a> {
 pub(super) struct Choice<'a> {
     pub source: &'a Source<'a>,
     pub method: Method<'a>,
+    /// That of the extent's first group, and of all its groups if the source is gridded.
     pub beam: Option<&'a Beam>,
+    /// The extent's, and the index of the first.
+    groups: (&'a [Group], usize),
     term_bytes: usize,
     table_bytes: usize,
 }
@@ -84,9 +101,40 @@ pub(super) fn has_many_tables(picture: &Picture<'_>, beam: Option<&Beam>) -> boo
     picture.frequency.is_some() || beam.is_some_and(Beam::scales_with_frequency)
 }
 
+/// Whether a mosaic has to take this source pointing by pointing, because its tables may hold a beam.
+pub(super) fn may_be_gridded(source: &Source<'_>) -> bool {
+    match source.shape {
+        Shape::Picture(_) => true,
+        Shape::Points(points) => points.flux.len() > FEW_POINTS,
+        _ => false,
+    }
+}
+
+/// A bound on the baselines that a table centred at `place` sees, which w lengthens.
+pub(super) fn reach(extent: &Extent, place: [f64; 2], w_centre: [f64; 2]) -> f64 {
+    if extent.deepest == 0.0 {
+        return extent.longest;
+    }
+    // In a few sizes, so that a source that moves keeps its tables.
+    let further = (extent.deepest * Facet::at(place, w_centre).steepness()).max(extent.longest / 128.0);
+    extent.longest + further.log2().ceil().exp2()
+}
+
 impl<'a> Setting<'a> {
     pub fn frequency(&self, group: usize) -> f64 {
         self.coverage.groups[group].frequency
+    }
+
+    pub fn beam(&self, group: usize) -> Option<&'a Beam> {
+        self.beams.get(self.coverage.groups[group].pointing as usize)
+    }
+
+    fn groups(&self) -> &'a [Group] {
+        &self.coverage.groups[self.extent.groups.clone()]
+    }
+
+    fn first_beam(&self) -> Option<&'a Beam> {
+        self.beam(self.extent.groups.start)
     }
 
     /// The table of the beam over a picture.
@@ -97,34 +145,44 @@ impl<'a> Setting<'a> {
         source: &Source<'_>,
         picture: &Picture<'_>,
     ) -> Result<Radial<'a>> {
-        let [east, north] = source.in_frame(beam.pointing);
-        let corner = 0.5 * (picture.shape[0] as f64 + 2.0).hypot(picture.shape[1] as f64 + 2.0) * picture.pixel_size;
-        Radial::form(beam.form(frequency), east.hypot(north) + corner, BEAM_SHARE * self.tolerance)
+        let farthest = beam.angle_to(source.offset) + picture.corner();
+        Radial::form(beam.form(frequency), farthest, BEAM_SHARE * self.tolerance / picture.magnification)
+    }
+
+    /// A bound on the beam over a source, in one pointing of a mosaic; otherwise 1.
+    fn brightest_beam(&self, source: &Source<'_>) -> f64 {
+        let groups = self.groups();
+        let is_one_of_many = self.beams.len() > 1 && groups[0].pointing == groups[groups.len() - 1].pointing;
+        let Some(beam) = self.first_beam().filter(|_| is_one_of_many) else { return 1.0 };
+        let (centre, radius) = match source.shape {
+            Shape::Picture(picture) => (source.offset, picture.corner()),
+            Shape::Points(points @ Scattered { bounds: [east, north], .. }) => {
+                (source.on_sky(points.centre()), 0.5 * (east[1] - east[0]).hypot(north[1] - north[0]))
+            }
+            _ => (source.offset, 0.0),
+        };
+        beam.form(groups[0].frequency).envelope((beam.angle_to(centre) - radius).max(0.0))
     }
 
     fn layout(&self, shape: [usize; 2], reach: f64, transforms: usize, tolerance: f64) -> Result<Arc<GridLayout>> {
-        GridLayout::accurate(shape, reach, self.coverage.rows / transforms, tolerance, self.precision)
+        GridLayout::accurate(shape, reach, self.extent.rows / transforms, tolerance, self.precision)
     }
 
     /// The transforms of one image: one for each frequency under a beam that scales.
     fn transforms_under_beam(&self) -> Option<usize> {
-        self.beam.filter(|beam| beam.scales_with_frequency()).map(|_| self.coverage.groups.len())
+        let frequencies = || self.groups().chunk_by(|a, b| a.frequency == b.frequency).count();
+        self.first_beam().filter(|beam| beam.scales_with_frequency()).map(|_| frequencies())
     }
 
-    fn picture_method(&self, picture: Picture<'a>) -> Result<Method<'a>> {
-        let (reach, shape) = (self.coverage.longest * picture.pixel_size, picture.shape);
-        let groups = if picture.frequency.is_some() { self.coverage.groups.len() } else { 0 };
-        let plane = |group| picture.plane_at(self.frequency(group)).expect("the frequencies were checked");
-        let planes: Vec<usize> = (0..groups).map(plane).collect();
+    fn picture_method(&self, picture: Picture<'a>, longest: f64, tolerance: f64) -> Result<Method<'a>> {
+        let (reach, shape) = (longest * picture.pixel_size, picture.shape);
+        let groups = if picture.frequency.is_some() { self.groups() } else { &[] };
+        let plane = |group: &Group| picture.plane_at(group.frequency).expect("the frequencies were checked");
+        let planes: Vec<usize> = groups.iter().map(plane).collect();
         let accurate = || {
             let planes_in_use = || planes.chunk_by(|a, b| a == b).count().max(1);
-            let share = if self.beam.is_some() { UNDER_BEAM_SHARE } else { 1.0 };
-            self.layout(
-                shape,
-                reach,
-                self.transforms_under_beam().unwrap_or_else(planes_in_use),
-                share * self.tolerance,
-            )
+            let share = if self.beams.is_empty() { 1.0 } else { UNDER_BEAM_SHARE };
+            self.layout(shape, reach, self.transforms_under_beam().unwrap_or_else(planes_in_use), share * tolerance)
         };
         let (pixels, layout) = match self.pictures {
             PictureMethod::Accurate => (Pixels::Stored(picture.pixels), accurate()?),
@@ -138,21 +196,22 @@ impl<'a> Setting<'a> {
         Ok(Method::Picture { picture, pixels, layout, planes })
     }
 
-    fn points_method(&self, points: Scattered<'a>) -> Result<Method<'a>> {
-        let (rows, count) = (self.coverage.rows, points.flux.len());
-        // No raster beats a handful of points, so its windows need not be designed.
-        if count <= 4 {
-            return Ok(Method::Direct(points));
-        }
-        let Some(raster) = Raster::new(&points, self.coverage.longest, self.tolerance)? else {
-            return Ok(Method::Direct(points));
-        };
+    /// A raster for the points, if there is one that is cheaper than their direct sum.
+    fn raster_method(&self, source: &Source<'_>, points: Scattered<'a>, tolerance: f64) -> Result<Option<Method<'a>>> {
+        let (rows, count) = (self.extent.rows, points.flux.len());
+        let series =
+            (count > FEW_POINTS).then(|| Series::new(source, &points, (self.extent.deepest, self.w_centre), tolerance));
+        let Some(series) = series.flatten() else { return Ok(None) };
+        let tolerance = series.raster_tolerance(tolerance);
+        let longest = reach(self.extent, series.centre, self.w_centre);
+        let Some(raster) = Raster::new(&points, longest, tolerance)? else { return Ok(None) };
         let transforms = self.transforms_under_beam().unwrap_or(1);
-        let layout = self.layout(raster.shape, Raster::REACH, transforms, raster.image_tolerance(self.tolerance))?;
+        let layout = self.layout(raster.shape, Raster::REACH, transforms, raster.image_tolerance(tolerance))?;
         let spreading = SPREAD_COST_PER_TAP * (count * raster.window.width.pow(2)) as f64;
-        let raster_cost = transforms as f64 * (spreading + layout.cost(layout.width(), rows / transforms));
+        let cost_of_each = spreading + layout.cost(layout.width(), rows / transforms);
+        let cost = f64::from(series.orders) * transforms as f64 * cost_of_each;
         let direct_cost = DIRECT_COST_PER_PAIR * count as f64 * rows as f64;
-        Ok(if direct_cost <= raster_cost { Method::Direct(points) } else { Method::Raster { points, raster, layout } })
+        Ok((cost < direct_cost).then_some(Method::Raster { points, series, raster, layout }))
     }
 
     fn table_bytes(&self, source: &Source<'_>, method: &Method<'_>) -> Result<usize> {
@@ -166,22 +225,32 @@ impl<'a> Setting<'a> {
                 + differentiating * real * layout.shape[0] * layout.shape[1]
         };
         Ok(match method {
-            Method::Point { .. } | Method::Direct(_) => 0,
+            Method::Unseen | Method::Point { .. } | Method::Direct(_) => 0,
+            Method::Calibration(_) => self.coverage.datasets.len() * size_of::<DatasetEntry>() * (1 + differentiating),
             Method::Radial { table, .. } => radial_bytes(table),
             Method::Picture { picture, pixels, layout, .. } => {
-                let highest = self.frequency(self.coverage.groups.len() - 1);
-                let finest = self.beam.map(|beam| self.beam_table(beam, highest, source, picture)).transpose()?;
+                let highest = self.frequency(self.extent.groups.end - 1);
+                let finest =
+                    self.first_beam().map(|beam| self.beam_table(beam, highest, source, picture)).transpose()?;
                 grid_bytes(layout, *pixels) + finest.as_ref().map_or(0, radial_bytes)
             }
-            Method::Raster { raster, layout, .. } => {
-                grid_bytes(layout, Pixels::Stored(Reals::Double(&[]))) + raster.bytes()
+            Method::Raster { series, raster, layout, .. } => {
+                series.orders as usize * (grid_bytes(layout, Pixels::Stored(Reals::Double(&[]))) + raster.bytes())
             }
         })
     }
 
-    pub fn choose(&self, source: &'a Source<'a>) -> Result<Choice<'a>> {
-        let (longest, tolerance) = (self.coverage.longest, self.tolerance);
-        let method = match source.shape {
+    fn method(&self, source: &Source<'a>) -> Result<Method<'a>> {
+        let (longest, mut tolerance) = (reach(self.extent, source.offset, self.w_centre), self.tolerance);
+        if let Shape::Picture(picture) = source.shape {
+            tolerance /= picture.magnification;
+        }
+        // The beam dims a grid's errors along with the source. Whole halvings keep the layouts few.
+        let dimming = self.brightest_beam(source);
+        let dimmed = (tolerance / dimming.log2().ceil().exp2()).min(LOOSEST.max(tolerance));
+        Ok(match source.shape {
+            Shape::Calibration(calibration) => Method::Calibration(calibration),
+            _ if dimming <= tolerance / 2.0 => Method::Unseen,
             Shape::Point { flux } => Method::Point { flux },
             Shape::Closed { flux, form, .. } => {
                 Method::Radial { table: Radial::form(form, longest, tolerance)?, gain: flux }
@@ -190,11 +259,21 @@ impl<'a> Setting<'a> {
                 table: Radial::profile(radius, intensity, longest, tolerance, self.team)?,
                 gain: TAU * source.inc.cos().abs(),
             },
-            Shape::Picture(picture) => self.picture_method(picture)?,
-            Shape::Points(points) => self.points_method(points)?,
-        };
-        let term_bytes = size_of::<Term>() + if self.differentiating { 8 * SUMS } else { 0 };
-        Ok(Choice { source, beam: self.beam, term_bytes, table_bytes: self.table_bytes(source, &method)?, method })
+            Shape::Picture(picture) => self.picture_method(picture, longest, dimmed)?,
+            Shape::Points(points) => self.raster_method(source, points, dimmed)?.unwrap_or(Method::Direct(points)),
+        })
+    }
+
+    pub fn choose(&self, source: &'a Source<'a>) -> Result<Choice<'a>> {
+        let method = self.method(source)?;
+        Ok(Choice {
+            source,
+            beam: self.first_beam(),
+            groups: (self.groups(), self.extent.groups.start),
+            term_bytes: size_of::<Term>() + if self.differentiating { 8 * SUMS } else { 0 },
+            table_bytes: self.table_bytes(source, &method)?,
+            method,
+        })
     }
 
     /// What a walker with these choices asks of a step on this many `rows` in `groups`, after the walker `before`.
@@ -217,7 +296,12 @@ impl<'a> Setting<'a> {
 
 impl Choice<'_> {
     fn terms(&self) -> usize {
-        if let Method::Direct(points) = &self.method { points.flux.len() } else { 1 }
+        match &self.method {
+            Method::Unseen | Method::Calibration(_) => 0,
+            Method::Direct(points) => points.flux.len(),
+            Method::Raster { series, .. } => series.orders as usize,
+            _ => 1,
+        }
     }
 
     /// Terms times rows, and the elements of a Hankel matrix.
@@ -246,9 +330,17 @@ impl Choice<'_> {
         matches!(self.method, Method::Picture { .. } | Method::Raster { .. })
     }
 
-    /// The beam, if it is to be applied as a gain at each term's centre.
-    pub fn beam_at_centre(&self) -> Option<&Beam> {
-        self.beam.filter(|_| !self.is_gridded())
+    /// Whether the beams are to be applied as a gain at each term's centre.
+    pub fn has_beam_at_centre(&self) -> bool {
+        self.beam.is_some() && !self.is_gridded()
+    }
+
+    /// The plane of a cube that `group` sees; 0 for anything else.
+    pub fn plane(&self, group: usize) -> usize {
+        match &self.method {
+            Method::Picture { planes, .. } => planes.get(group - self.groups.1).copied().unwrap_or(0),
+            _ => 0,
+        }
     }
 
     /// Whether different groups may read different tables.
@@ -261,15 +353,17 @@ impl Choice<'_> {
 
     /// Whether its terms differ from group to group.
     pub fn has_entries(&self) -> bool {
-        self.source.spectrum.is_some() || self.beam_at_centre().is_some() || self.has_many_tables()
+        self.source.spectrum.is_some() || self.has_beam_at_centre() || self.has_many_tables()
     }
 
     /// Whether `group` needs another table than the group before it.
     pub fn changes_table_at(&self, group: usize) -> bool {
-        match &self.method {
-            _ if self.beam.is_some_and(Beam::scales_with_frequency) => self.is_gridded(),
-            Method::Picture { planes, .. } => planes.get(group).is_some_and(|&plane| plane != planes[group - 1]),
-            _ => false,
+        let ((groups, first), is_scaled) = (self.groups, self.beam.is_some_and(Beam::scales_with_frequency));
+        let Some(before) = (group - first).checked_sub(1) else { return true };
+        if is_scaled && self.is_gridded() {
+            groups[before].frequency != groups[before + 1].frequency
+        } else {
+            self.plane(group) != self.plane(group - 1)
         }
     }
 

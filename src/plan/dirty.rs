@@ -1,20 +1,76 @@
-//! Dirty images: the residuals, pulled back to a blank image.
+//! Dirty images: the residuals, pulled back to a blank image and divided by the sensitivity there.
 
 use num_complex::Complex64;
 
 use super::choose::PictureMethod;
+use super::exact_beam;
 use super::grids::check_grid;
 use super::outputs::Wanted;
 use super::prepared::Plan;
-use super::run::Request;
-use crate::error::{Result, invalid};
-use crate::model::{Model, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use super::run::{Engine, Request};
+use crate::error::{Result, require};
+use crate::model::{Beam, Calibration, Model, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::numerics::Tabulated;
 use crate::objective::{Cotangent, Objective, RowTarget};
-use crate::runtime::try_zeroed;
+use crate::rows::Group;
+use crate::runtime::{Team, try_zeroed};
+
+/// Where the pointings' beams add, in quadrature, to less than this, the image fades rather than magnify its noise.
+const FAINTEST_BEAM: f64 = 0.2;
+
+/// The weight that a group has in the image of a unit source.
+fn weight_of(group: &Group, calibration: Calibration<'_>) -> f64 {
+    let [gain, _, _, weight_scale] = calibration.of(group.dataset as usize);
+    group.weight * weight_scale * gain * gain
+}
+
+/// Σ w B² over one pointing's `groups`, as a function of the angle from it up to `farthest`.
+fn sensitivity(beam: &Beam, groups: &[Group], calibration: Calibration<'_>, farthest: f64) -> Result<Tabulated> {
+    const TOLERANCE: f64 = 1e-10;
+    let bandwidth = 2.0 * beam.form(groups[groups.len() - 1].frequency).extent(TOLERANCE);
+    let at = |angle| {
+        groups.iter().map(|group| weight_of(group, calibration) * beam.form(group.frequency).value(angle).powi(2)).sum()
+    };
+    Tabulated::new(at, bandwidth, farthest, TOLERANCE)
+}
+
+/// Divides a mosaic's beam-weighted sum by the sensitivity at each pixel.
+fn divide_by_beams(
+    engine: &Engine<'_>,
+    (frame, picture): (&Source<'_>, &Picture<'_>),
+    calibration: Calibration<'_>,
+    team: Team,
+    image: &mut [f64],
+) -> Result<()> {
+    let mut pointings = Vec::new();
+    for extent in &engine.coverage.pointings {
+        team.check()?;
+        let groups = &engine.coverage.groups[extent.groups.clone()];
+        let beam = &engine.options.beams[groups[0].pointing as usize];
+        let [east, north] = frame.in_frame(beam.pointing);
+        let table = sensitivity(beam, groups, calibration, east.hypot(north) + picture.corner())?;
+        pointings.push((picture.pixel_at([east, north]), table.at(0.0), table));
+    }
+    team.map(image.chunks_mut(picture.shape[1]).enumerate(), |(row, pixels)| {
+        for (column, pixel) in pixels.iter_mut().enumerate() {
+            let (mut weight, mut beams) = (0.0, 0.0);
+            for (centre, peak, table) in pointings.iter().filter(|(_, peak, _)| *peak > 0.0) {
+                let (down, across) = (row as f64 - centre[0], column as f64 - centre[1]);
+                let own = table.at((down * down + across * across).sqrt() * picture.pixel_size).max(0.0);
+                (weight, beams) = (weight + own, beams + own / peak);
+            }
+            *pixel *= if weight > 0.0 { (beams / FAINTEST_BEAM.powi(2)).min(1.0) / weight } else { 0.0 };
+        }
+    })
+    .map(drop)
+}
 
 impl Plan {
     /// The weighted dirty image of the data, or of the residuals from `model`, in Jy/beam: a point source peaks at
-    /// its flux. It is not corrected for the primary beam. A batch gives one image for each walker.
+    /// its flux. A batch gives one image for each walker. A calibration in the model corrects the data first.
+    ///
+    /// With one beam the image is not corrected for it. With several it is Σ w B V / Σ w B², the sky itself, which
+    /// fades to zero where the beams add, in quadrature, to less than 0.2.
     pub fn dirty_image(
         &self,
         shape: [usize; 2],
@@ -22,27 +78,56 @@ impl Plan {
         origin: Origin,
         model: Option<&Model<'_>>,
     ) -> Result<Vec<f64>> {
-        let weight = self.total_weight()?;
+        self.dirty_image_at([0.0; 2], shape, pixel_size, origin, model)
+    }
+
+    /// As [`Plan::dirty_image`], centred this far to the east and to the north.
+    pub fn dirty_image_at(
+        &self,
+        centre: [f64; 2],
+        shape: [usize; 2],
+        pixel_size: f64,
+        origin: Origin,
+        model: Option<&Model<'_>>,
+    ) -> Result<Vec<f64>> {
+        self.require_observation()?;
         check_grid(shape, pixel_size)?;
-        if weight == 0.0 {
-            return Err(invalid!("a dirty image needs at least one row with a weight above 0"));
-        }
         let (engine, rows) = (&self.engine, self.rows());
-        let blank = Picture { pixels: Reals::Double(&[]), shape, pixel_size, origin, frequency: None };
-        let blank = Sky::single(Source::centred(Shape::Picture(blank)));
-        blank.check(|source| source.check_baseline(engine.coverage.longest))?;
+        require!(engine.coverage.all.rows > 0, "a dirty image needs at least one row with a weight above 0");
+        for (name, offset) in ["dra", "ddec"].into_iter().zip(centre) {
+            require!(offset.is_finite(), "{name} is {offset}");
+        }
+        let picture = Picture::new(Reals::Double(&[]), shape, pixel_size, origin);
+        let frame = Source { offset: centre, ..Source::centred(Shape::Picture(picture)) };
+        engine.check(&Sky::single(frame))?;
+        let is_mosaic = engine.options.beams.len() > 1;
         self.with_sky(model.unwrap_or(&Model::default()), |sky, team| {
             let mut images = try_zeroed(sky.walkers().saturating_mul(shape[0] * shape[1]), team)?;
             let mut residuals = try_zeroed::<Complex64>(rows, team)?;
             for (walker, image) in images.chunks_mut(shape[0] * shape[1]).enumerate() {
-                let target = RowTarget { target: Output::from(residuals.as_mut_slice()).0, rows };
-                engine.evaluate(engine.request(&sky.part(walker..walker + 1)?, Objective::Residuals(target), team))?;
+                let out = RowTarget { target: Output::from(residuals.as_mut_slice()).0, rows };
+                let own = sky.part(walker..walker + 1)?;
+                exact_beam::run(engine, engine.request(&own, Objective::Residuals(out), team), None)?;
+                // The cotangent of χ² is −2 times the weighted residual.
+                residuals.iter_mut().for_each(|residual| *residual *= -0.5);
 
+                let calibration = sky.calibration(walker);
+                let blank =
+                    Sky::of([frame].into_iter().chain(calibration.map(Shape::Calibration).map(Source::centred)));
                 let request =
                     engine.request(&blank, Objective::Projection(Cotangent { values: &residuals, rows }), team);
+                let beams = if is_mosaic { request.beams } else { &[] };
                 let wanted = Wanted { component: 0, route: Route::Table, target: Output::from(&mut *image).0 };
-                engine.differentiate(Request { beam: None, pictures: PictureMethod::Blank, ..request }, &[wanted])?;
-                image.iter_mut().for_each(|pixel| *pixel *= -0.5 / weight);
+                engine.differentiate(Request { beams, pictures: PictureMethod::Blank, ..request }, &[wanted])?;
+
+                let calibration = calibration.unwrap_or(Calibration::NEUTRAL);
+                let weight: f64 = engine.coverage.groups.iter().map(|group| weight_of(group, calibration)).sum();
+                require!(weight > 0.0, "a dirty image needs a gain that is not 0");
+                if is_mosaic {
+                    divide_by_beams(engine, (&frame, &picture), calibration, team, image)?;
+                } else {
+                    image.iter_mut().for_each(|pixel| *pixel /= weight);
+                }
             }
             Ok(images)
         })

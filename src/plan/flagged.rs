@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::run::{Engine, Request};
-use super::staging;
+use super::{exact_beam, staging};
 use crate::error::Result;
 use crate::model::{Sky, Source};
 use crate::objective::{Objective, RowTarget};
@@ -13,6 +13,10 @@ use crate::runtime::{Guarded, try_collect};
 
 /// Rows this many times longer than the longest live one are taken for junk, whose tables could take seconds.
 const FARTHEST: f64 = 10.0;
+
+fn farthest(longest_live: f64) -> f64 {
+    if longest_live > 0.0 { FARTHEST * longest_live } else { LONGEST_BASELINE }
+}
 
 /// The rows at which one walker can be sampled.
 #[derive(Clone, PartialEq)]
@@ -78,12 +82,18 @@ impl Flagged {
         let data = self.coordinates.coordinates();
         let is_defined: HashMap<u64, bool> =
             self.frequencies.iter().map(|frequency| frequency.to_bits()).zip(reach.frequencies.clone()).collect();
+        let (beams, datasets) = (live.options.beams.len(), live.coverage.datasets.len());
+        let deepest = farthest(live.coverage.all.longest.max(live.coverage.all.deepest));
         let mut rows = try_collect(0..reach.rows as u32)?;
-        rows.retain(|&row| {
-            let row = data.row(row as usize);
-            row.check().is_ok() && row.frequency.is_none_or(|frequency| is_defined[&frequency.to_bits()])
+        rows.retain(|&index| {
+            let row = data.row(index as usize);
+            let is_sound = row.check().is_ok() && data.check_places(index as usize, beams).is_ok();
+            is_sound
+                && row.w.is_none_or(|w| w.abs() <= deepest)
+                && row.frequency.is_none_or(|frequency| is_defined[&frequency.to_bits()])
         });
-        let engine = Engine::new((&data, &rows), Some(&self.origin), live.options.clone(), live.meter.clone())?;
+        let engine =
+            Engine::new((&data, &rows, datasets), Some(&self.origin), live.options.clone(), live.meter.clone())?;
         let prepared = Arc::new((reach.clone(), engine));
         drop(self.prepared.with(|stale| stale.replace(prepared.clone())));
         Ok(prepared)
@@ -96,22 +106,19 @@ impl Flagged {
             return Ok(());
         }
         let sky: &Sky<'_> = request.sky;
-        let longest = if live.coverage.longest > 0.0 { FARTHEST * live.coverage.longest } else { LONGEST_BASELINE };
+        let longest = farthest(live.coverage.all.longest);
         let mut reaches = (0..sky.walkers()).map(|walker| self.reach(sky.of_walker(walker), longest)).peekable();
         let mut first = 0;
         while let Some(reach) = reaches.next() {
             let alike = std::iter::from_fn(|| reaches.next_if_eq(&reach)).count();
             let walkers = first..first + 1 + alike;
             let (prepared, out) = (self.prepare(&reach, live)?, out.of_walkers(&walkers));
-            if prepared.1.coverage.rows < self.origin.len() {
+            if prepared.1.coverage.all.rows < self.origin.len() {
                 staging::fill_with_nan(out.target)?;
             }
             request.team.check()?;
-            prepared.1.evaluate(Request {
-                sky: &sky.part(walkers.clone())?,
-                objective: Objective::Sample(out),
-                ..request
-            })?;
+            let request = Request { sky: &sky.part(walkers.clone())?, objective: Objective::Sample(out), ..request };
+            exact_beam::run(&prepared.1, request, None)?;
             first = walkers.end;
         }
         Ok(())

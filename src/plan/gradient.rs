@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::outputs::Wanted;
 use super::prepared::Plan;
-use super::staging;
+use super::{exact_beam, staging};
 use crate::error::{Result, invalid, require};
 use crate::model::{Field, Model, Output};
 use crate::objective::Objective;
@@ -85,7 +85,7 @@ impl Plan {
 
     /// Returns each walker's χ², and computes only the derivatives asked for, into memory of the caller's.
     pub fn gradient_into(&self, model: &Model<'_>, derivatives: &mut [Derivative<'_>]) -> Result<Vec<f64>> {
-        self.total_weight()?;
+        self.require_observation()?;
         self.with_sky(model, |sky, team| {
             let (mut wanted, mut seen) = (Vec::new(), HashSet::new());
             for derivative @ &Derivative { component, field, .. } in &*derivatives {
@@ -96,7 +96,7 @@ impl Plan {
                 );
             }
             staging::check_targets(wanted.iter().map(|wanted| wanted.target), model)?;
-            self.engine.differentiate(self.engine.request(sky, Objective::Chi2, team), &wanted)
+            exact_beam::run(&self.engine, self.engine.request(sky, Objective::Chi2, team), Some(&wanted))
         })
     }
 }

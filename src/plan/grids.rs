@@ -20,7 +20,7 @@ pub(super) fn check_grid(shape: [usize; 2], pixel_size: f64) -> Result<()> {
 /// The side and the pixel size of a square image that covers `field_of_view` radians, with five pixels across the
 /// finest fringe. Two would pass a plan's check; five leave room for the pixels to describe the source.
 pub fn image_size(u: &[f64], v: &[f64], field_of_view: f64) -> Result<(usize, f64)> {
-    Data::new(u, v).partition(Precision::Double)?;
+    Data::new(u, v).partition(Precision::Double, 0)?;
     let longest = u.iter().zip(v).map(|(&u, &v)| length(u, v)).fold(0.0, f64::max);
     require!(longest > 0.0, "u and v have no baseline longer than 0, so they set no pixel size");
     require!(field_of_view > 0.0, "field_of_view is {field_of_view:e}, but must be positive");
@@ -73,7 +73,7 @@ fn draw(
         Shape::Profile { radius, .. } => radius[radius.len() - 1],
         Shape::Closed { form, .. } => form.radius_within(6.0),
         Shape::Point { .. } => 0.0,
-        Shape::Picture(_) | Shape::Points(_) => return Err(invalid!("to_image takes a profile or a closed form")),
+        _ => return Err(invalid!("to_image takes a profile or a closed form")),
     };
     require!(
         extent / pixel_size <= 8192.0,
@@ -117,7 +117,7 @@ pub fn to_image_with(
 ) -> Result<Vec<f64>> {
     check_grid(shape, pixel_size)?;
     require!(model.components.len() == 1, "to_image takes one component, not a sum of {}", model.components.len());
-    let model = staging::localise(model, |_| false)?;
+    let model = staging::localise(model, |_, _| false)?;
     let sky = Sky::resolve(&model)?;
     let mut images = try_with_capacity(sky.walkers().saturating_mul(shape[0] * shape[1]))?;
     options.with_team(|team| {
@@ -126,6 +126,6 @@ pub fn to_image_with(
             drawn.map_err(|error| sky.blame_walker(walker, error))
         })
     })?;
-    options.warn(|| warnings::about_model(&model, &sky, &Coverage::plain(0, 0.0), None));
+    options.warn(|| warnings::about_model(&model, &sky, &Coverage::plain(0, 0.0), options));
     Ok(images)
 }

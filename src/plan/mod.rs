@@ -3,9 +3,11 @@
 
 mod chain_rule;
 mod choose;
+mod curvature;
 mod cut;
 mod device;
 mod dirty;
+mod exact_beam;
 mod flagged;
 mod gradient;
 mod grids;
@@ -25,4 +27,3 @@ pub use grids::{image_size, pixel_coordinates, to_image, to_image_with};
 pub use options::Options;
 pub use prepared::Plan;
 pub(crate) use run::{Engine, Request};
-pub use warnings::{Warning, WarningKind};

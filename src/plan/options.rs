@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::device::Device;
-use super::warnings::Warning;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, Warning, require};
 use crate::model::Beam;
 use crate::runtime::{Precision, Stop, Team, Watch};
 
@@ -20,7 +19,9 @@ pub struct Options {
     tolerance: Option<f64>,
     pub(super) threads: Option<usize>,
     pub(super) memory_limit: Option<usize>,
-    pub(super) beam: Option<Beam>,
+    pub(super) beams: Vec<Beam>,
+    exact_beam: bool,
+    pub(super) w_centre: [f64; 2],
     interrupt: Option<Arc<Stop>>,
     listener: Option<Arc<Listener>>,
 }
@@ -33,7 +34,9 @@ impl Default for Options {
             tolerance: None,
             threads: None,
             memory_limit: None,
-            beam: None,
+            beams: Vec::new(),
+            exact_beam: false,
+            w_centre: [0.0; 2],
             interrupt: None,
             listener: None,
         }
@@ -82,7 +85,29 @@ impl Options {
 
     /// Attenuates every model by a primary beam.
     pub fn beam(self, beam: Beam) -> Self {
-        Self { beam: Some(beam), ..self }
+        self.beams([beam])
+    }
+
+    /// Gives each pointing of a mosaic its beam. [`Data::pointing`](crate::Data::pointing) says which a row sees.
+    pub fn beams(self, beams: impl IntoIterator<Item = Beam>) -> Self {
+        Self { beams: beams.into_iter().collect(), ..self }
+    }
+
+    /// Applies the beams across profiles and closed forms too, not only at their centres. Each then costs what an
+    /// image of it does.
+    pub fn exact_beam(self, exact_beam: bool) -> Self {
+        Self { exact_beam, ..self }
+    }
+
+    /// Says that [w](crate::Data::w) points this far to the east and north of the phase centre, as it does when the
+    /// phases have been shifted by minus that. n is then taken from there.
+    pub fn w_centre(self, dra: f64, ddec: f64) -> Self {
+        Self { w_centre: [dra, ddec], ..self }
+    }
+
+    /// Whether round sources become images.
+    pub(super) fn renders(&self) -> bool {
+        self.exact_beam && !self.beams.is_empty()
     }
 
     /// Has a long call ask `stop`, on the calling thread, whether to give up. It asks at most twenty times a
@@ -124,7 +149,16 @@ impl Options {
         require!(self.threads != Some(0), "threads is 0, but must be at least 1");
         require!(self.memory_limit != Some(0), "memory_limit is 0, but must be a positive number of bytes");
         require!((1..=64).contains(&self.devices.len()), "device lists {} devices, not 1 to 64", self.devices.len());
-        self.beam.iter().try_for_each(|beam| beam.check(has_frequency))?;
+        for (index, beam) in self.beams.iter().enumerate() {
+            let placed =
+                |error: Error| if self.beams.len() > 1 { error.within(format_args!("beam {index}")) } else { error };
+            beam.check(has_frequency).map_err(placed)?;
+        }
+        let [east, north] = self.w_centre;
+        require!(
+            east.hypot(north) < 1.0,
+            "w_centre is ({east}, {north}), but must be direction cosines; is it in arcsec?"
+        );
         Ok(self.clone().devices(self.devices.iter().map(|device| device.resolve())))
     }
 }
@@ -138,7 +172,9 @@ impl fmt::Debug for Options {
             .field("tolerance", &self.chosen_tolerance())
             .field("threads", &self.threads)
             .field("memory_limit", &self.memory_limit)
-            .field("beam", &self.beam)
+            .field("beams", &self.beams)
+            .field("exact_beam", &self.exact_beam)
+            .field("w_centre", &self.w_centre)
             .finish_non_exhaustive()
     }
 }

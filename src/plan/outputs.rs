@@ -13,8 +13,8 @@ use crate::numerics::Sink;
 pub(super) struct Role {
     pub walker: usize,
     pub component: usize,
-    /// The index of a scattered point.
-    pub point: usize,
+    /// The index of a scattered point, or of a calibration's value.
+    pub element: usize,
 }
 
 /// The derivative by one field of one component, for every walker. Only those of tables may be on a GPU.
@@ -40,14 +40,15 @@ pub(crate) struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     /// Clears the targets that no single table is sure to fill.
-    pub(super) fn new(wanted: &[Wanted<'a>], sky: &Sky<'_>, beam: Option<&Beam>, has_rows: bool) -> Result<Self> {
+    pub(super) fn new(wanted: &[Wanted<'a>], sky: &Sky<'_>, beams: &[Beam], has_rows: bool) -> Result<Self> {
         let mut outputs: Vec<_> = (0..sky.components).map(|_| Vec::new()).collect();
         for &Wanted { component, route, target } in wanted {
             let has_one_table = match sky.sources.get(component).map(|source| source.shape) {
-                Some(Shape::Picture(picture)) => !has_many_tables(&picture, beam),
+                Some(Shape::Picture(picture)) => !has_many_tables(&picture, beams.first()),
                 _ => true,
             };
-            let is_cleared = !(route == Route::Table && has_one_table && has_rows);
+            // A mosaic may go pointing by pointing, and leave some out.
+            let is_cleared = !(route == Route::Table && has_one_table && has_rows && beams.len() <= 1);
             if is_cleared {
                 staging::clear(target)?;
             }
@@ -77,7 +78,11 @@ impl<'a> Outputs<'a> {
 
     pub(super) fn add(&self, role: Role, route: Route, derivative: f64) {
         if let Some((_, target)) = self.find(role, route) {
-            target.store(if route == Route::Gain { role.point } else { 0 }, [derivative], true);
+            target.store(
+                if matches!(route, Route::Gain | Route::Calibration(_)) { role.element } else { 0 },
+                [derivative],
+                true,
+            );
         }
     }
 }

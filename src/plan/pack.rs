@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::choose::{Choice, Method, Setting};
+use super::curvature::Series;
 use super::outputs::{Outputs, Role};
 use crate::error::Result;
-use crate::model::{Picture, Route, Scattered};
+use crate::model::{Calibration, Facet, Picture, Route, Scattered};
 use crate::numerics::{
-    Cloud, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster, Sink, Step,
-    Term, TermKind,
+    Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster,
+    Sink, Step, Term, TermKind,
 };
 use crate::runtime::try_collect;
 
@@ -20,8 +21,10 @@ pub(super) struct Packed<'a> {
     pub step: Step<'a>,
     pub term_roles: Vec<Role>,
     pub radial_roles: Vec<Role>,
-    /// The first group that reads each grid.
-    pub grid_groups: Vec<usize>,
+    /// For each grid: the first group that reads it, and the series that a raster is part of.
+    pub grid_roles: Vec<(usize, Option<Series>)>,
+    /// One for each walker, if there is a calibration.
+    pub calibration_roles: Vec<Role>,
 }
 
 /// The step for the walkers from `first_walker` on that have these choices, on the part of `rows` in `groups`.
@@ -42,7 +45,7 @@ pub(super) fn pack<'a>(
     for (walker, choices) in (first_walker..).zip(choices) {
         for (component, choice) in choices.iter().enumerate() {
             setting.team.check()?;
-            Packer { setting, outputs, packed: &mut packed, choice, role: Role { walker, component, point: 0 } }
+            Packer { setting, outputs, packed: &mut packed, choice, role: Role { walker, component, element: 0 } }
                 .add()?;
         }
         packed.step.term_starts.push(packed.step.terms.len() as u32);
@@ -113,13 +116,15 @@ impl<'a> Packer<'a, '_> {
     fn add(&mut self) -> Result<()> {
         let source = self.choice.source;
         match &self.choice.method {
+            Method::Unseen => {}
+            Method::Calibration(calibration) => self.push_calibration(*calibration),
             Method::Point { flux } => self.push_term(Term { gain: *flux, ..Term::default() }, [0.0; 2], &[]),
             Method::Direct(points) => {
                 for (point, &gain) in points.flux.iter().enumerate() {
                     if point % 64 == 0 {
                         self.setting.team.check()?;
                     }
-                    self.role.point = point;
+                    self.role.element = point;
                     self.push_term(Term { gain, ..Term::default() }, points.position(point), &[]);
                 }
             }
@@ -134,20 +139,36 @@ impl<'a> Packer<'a, '_> {
                 };
                 self.push_term(Term { gain: *gain, ..term }, [0.0; 2], &[]);
             }
-            Method::Picture { picture, pixels, layout, planes } => {
+            Method::Picture { picture, pixels, layout, .. } => {
                 let term = self.packed.grid_term(layout, picture.pixel_size, picture.origin.north(), source.pa);
                 self.push_grids(term, [0.0; 2], |packer, group| {
-                    packer.picture_grid((picture, *pixels), layout, planes.get(group).copied().unwrap_or(0), group)
+                    packer.picture_grid((picture, *pixels), layout, group)
                 })?;
             }
-            Method::Raster { points, raster, layout } => {
-                let term = self.packed.grid_term(layout, raster.pixel_size, 1.0, source.pa);
-                self.push_grids(term, raster.centre, |packer, group| {
-                    packer.raster_grid(points, raster, layout, group)
-                })?;
+            Method::Raster { points, series, raster, layout } => {
+                for w_power in 0..series.orders {
+                    let term = self.packed.grid_term(layout, raster.pixel_size, 1.0, source.pa);
+                    let term =
+                        Term { w_power, w_scale: if w_power > 0 { series.deepest.recip() } else { 0.0 }, ..term };
+                    self.push_grids(term, raster.centre, |packer, group| {
+                        packer.raster_grid((points, raster), (series, w_power), layout, group)
+                    })?;
+                }
             }
         }
         Ok(())
+    }
+
+    fn push_calibration(&mut self, calibration: Calibration<'_>) {
+        let (step, coverage) = (&mut self.packed.step, self.setting.coverage);
+        step.calibrations.extend((0..coverage.datasets.len()).map(|dataset| {
+            let [gain, east, north, weight_scale] = calibration.of(dataset);
+            DatasetEntry { gain, shift: [east, north], weight_scale }
+        }));
+        if step.datasets.is_empty() {
+            step.datasets = coverage.groups[step.groups.clone()].iter().map(|group| group.dataset).collect();
+        }
+        self.packed.calibration_roles.push(self.role);
     }
 
     fn wants(&self, is_it: impl Fn(Route) -> bool) -> bool {
@@ -171,14 +192,17 @@ impl<'a> Packer<'a, '_> {
         let (frequency, spectrum) = (self.setting.frequency(group), self.choice.source.spectrum);
         let (index, logarithm) =
             spectrum.map_or((0.0, 0.0), |(index, reference)| (index, (frequency / reference).ln()));
-        let [beam, east, north] =
-            self.choice.beam_at_centre().map_or([1.0, 0.0, 0.0], |beam| beam.response(frequency, place));
+        let beam = self.setting.beam(group).filter(|_| self.choice.has_beam_at_centre());
+        let [beam, east, north] = beam.map_or([1.0, 0.0, 0.0], |beam| beam.response(frequency, place));
         [beam, beam * logarithm, east, north].map(|part| part * (index * logarithm).exp())
     }
 
     /// Adds a term centred at `position` in the source's frame. `offsets` are each group's, if they differ.
     fn push_term(&mut self, mut term: Term, position: [f64; 2], offsets: &[usize]) {
         (term.shift, term.entries) = (self.choice.source.on_sky(position), -1);
+        if self.setting.coverage.has_w {
+            Facet { depth: term.depth, tilt: term.tilt } = Facet::at(term.shift, self.setting.w_centre);
+        }
         if self.choice.has_entries() {
             term.entries = self.packed.step.entries.len() as i64;
             for (index, group) in self.packed.step.groups.clone().enumerate() {
@@ -224,7 +248,8 @@ impl<'a> Packer<'a, '_> {
         let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
         let offset = step.cells();
         step.grids.push(Grid { content, layout: layout.clone(), beam, offset, term: step.terms.len(), rows, sink });
-        self.packed.grid_groups.push(group);
+        let series = if let Method::Raster { series, .. } = self.choice.method { Some(series) } else { None };
+        self.packed.grid_roles.push((group, series));
         offset
     }
 
@@ -232,20 +257,16 @@ impl<'a> Packer<'a, '_> {
         &mut self,
         (picture, pixels): (&Picture<'a>, Pixels<'a>),
         layout: &Arc<GridLayout>,
-        plane: usize,
         group: usize,
     ) -> Result<usize> {
-        let (source, [rows, columns]) = (self.choice.source, picture.shape);
+        let (source, [rows, columns], plane) = (self.choice.source, picture.shape, self.choice.plane(group));
         let span = plane * rows * columns..(plane + 1) * rows * columns;
         let pixels = if let Pixels::Stored(all) = pixels { Pixels::Stored(all.slice(span.clone())) } else { pixels };
         let mut attenuation = None;
         if let Some(beam) = self.choice.beam {
             let table = self.setting.beam_table(beam, self.setting.frequency(group), source, picture)?;
-            let (scale, [east, north]) = (table.scale() * picture.pixel_size, source.in_frame(beam.pointing));
-            let centre = [
-                (rows / 2) as f64 - picture.origin.north() * north / picture.pixel_size,
-                (columns / 2) as f64 - east / picture.pixel_size,
-            ];
+            let (scale, centre) =
+                (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
             let term = radial_term(self.packed.push_radial(table, self.role), [scale, 0.0, 0.0, scale]);
             attenuation = Some(GridBeam { centre, term });
         } else if let Some(shared) = self.outputs.is_none().then(|| self.packed.find_grid(pixels, layout)).flatten() {
@@ -256,22 +277,25 @@ impl<'a> Packer<'a, '_> {
 
     fn raster_grid(
         &mut self,
-        points: &Scattered<'a>,
-        raster: &Raster,
+        (points, raster): (&Scattered<'a>, &Raster),
+        (series, order): (&Series, u32),
         layout: &Arc<GridLayout>,
         group: usize,
     ) -> Result<usize> {
         self.setting.team.check()?;
         let (source, frequency) = (self.choice.source, self.setting.frequency(group));
-        let flux = match self.choice.beam {
-            Some(beam) => {
-                let response = |point| beam.response(frequency, source.on_sky(points.position(point)))[0];
-                Cow::Owned(try_collect(points.flux.iter().enumerate().map(|(point, flux)| flux * response(point)))?)
-            }
-            None => Cow::Borrowed(points.flux),
+        let factor = |point| {
+            let place = source.on_sky(points.position(point));
+            series.factor(order, place) * self.choice.beam.map_or(1.0, |beam| beam.value(frequency, place))
         };
-        // Under a beam, the derivatives by the geometry need those by the fluxes.
-        let is_wanted = self.wants(|route| route == Route::Gain || self.choice.beam.is_some());
+        let has_factors = self.choice.beam.is_some() || order > 0;
+        let flux = if has_factors {
+            Cow::Owned(try_collect(points.flux.iter().enumerate().map(|(point, flux)| flux * factor(point)))?)
+        } else {
+            Cow::Borrowed(points.flux)
+        };
+        // The factors depend on the geometry, whose derivatives then need those by the fluxes.
+        let is_wanted = self.wants(|route| route == Route::Gain || has_factors);
         let cloud = Cloud { points: *points, flux, raster: raster.clone(), pixels: Vec::new() };
         let sink = if is_wanted { Sink::Return } else { Sink::None };
         Ok(self.push_grid((GridContent::Cloud(cloud), None), layout, sink, group))

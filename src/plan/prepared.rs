@@ -11,10 +11,10 @@ use super::device::Device;
 use super::flagged::Flagged;
 use super::options::Options;
 use super::run::Engine;
-use super::{staging, warnings};
-use crate::error::{Result, invalid, require};
-use crate::model::{Model, Output, Sky, Target};
-use crate::objective::{Objective, RowTarget};
+use super::{exact_beam, staging, warnings};
+use crate::error::{Result, require};
+use crate::model::{Calibration, Field, Model, Output, Sky, Target};
+use crate::objective::{Objective, RowTarget, log_likelihood};
 use crate::rows::{self, Data, OwnedData};
 use crate::runtime::{Precision, Stage, Stats, Team, try_filled};
 
@@ -25,28 +25,27 @@ pub struct Plan {
     pub(super) engine: Engine<'static>,
     flagged: Flagged,
     rows: usize,
-    /// `None` for a plan without visibilities.
-    total_weight: Option<f64>,
+    has_vis: bool,
 }
 
 impl Plan {
     /// Checks and copies the data, and sorts them so that neighbours in (u, v) are neighbours in memory.
     pub fn new(data: Data<'_>, options: &Options) -> Result<Self> {
         let options = options.resolved(data.frequency.is_some())?;
-        let (live, flagged) = data.partition(options.precision)?;
-        let engine = Engine::new((&data, &live), None, options, Arc::default())?;
-        engine.options.warn(|| warnings::about_plan(&engine.coverage, engine.options.beam.as_ref()).collect());
-        Ok(Self {
-            engine,
-            flagged: Flagged::new(&data, flagged)?,
-            rows: data.u.len(),
-            total_weight: data.vis.and(data.weights).map(|weights| weights.iter().sum()),
-        })
+        let (live, flagged) = data.partition(options.precision, options.beams.len())?;
+        let engine = Engine::new((&data, &live, data.datasets()), None, options, Arc::default())?;
+        engine.options.warn(|| warnings::about_plan(&engine.coverage, &engine.options.beams));
+        Ok(Self { engine, flagged: Flagged::new(&data, flagged)?, rows: data.u.len(), has_vis: data.vis.is_some() })
     }
 
     /// The number of rows, those of weight 0 included.
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    /// The number of datasets, which is the length of a calibration's arrays: one more than the largest given.
+    pub fn datasets(&self) -> usize {
+        self.engine.coverage.datasets.len()
     }
 
     /// The devices that it computes on, with [`Device::Auto`] replaced by its choice.
@@ -71,7 +70,7 @@ impl Plan {
 
     /// A copy of the rows, in the order they were given.
     pub fn data(&self) -> Result<OwnedData> {
-        let mut data = self.flagged.restored(self.rows, self.total_weight.is_some())?;
+        let mut data = self.flagged.restored(self.rows, self.has_vis)?;
         rows::restore(&self.engine.columns()?, &self.engine.coverage, &mut data);
         Ok(data)
     }
@@ -84,8 +83,30 @@ impl Plan {
 
     /// χ² for each walker of a batch. A model that is not a batch counts as one walker.
     pub fn chi2_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
-        self.total_weight()?;
-        self.with_sky(model, |sky, team| self.engine.evaluate(self.engine.request(sky, Objective::Chi2, team)))
+        self.require_observation()?;
+        self.with_sky(model, |sky, team| self.evaluate(sky, Objective::Chi2, team))
+    }
+
+    /// −χ² / 2 + Σ ln(w / 2π) over the live rows, for one model, with the weights that its calibration gives.
+    pub fn log_likelihood(&self, model: &Model<'_>) -> Result<f64> {
+        require!(model.batch()?.is_none(), "the model is a batch: use log_likelihood_batch");
+        Ok(self.log_likelihood_batch(model)?[0])
+    }
+
+    /// That for each walker of a batch.
+    pub fn log_likelihood_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
+        self.require_observation()?;
+        self.with_sky(model, |sky, team| {
+            let of_walker = |(walker, chi2)| {
+                let calibration = sky.calibration(walker).unwrap_or(Calibration::NEUTRAL);
+                log_likelihood(chi2, &self.engine.coverage.datasets, calibration)
+            };
+            Ok(self.evaluate(sky, Objective::Chi2, team)?.into_iter().enumerate().map(of_walker).collect())
+        })
+    }
+
+    fn evaluate(&self, sky: &Sky<'_>, objective: Objective<'_>, team: Team) -> Result<Vec<f64>> {
+        exact_beam::run(&self.engine, self.engine.request(sky, objective, team), None)
     }
 
     /// The model's visibility at every row, in Jy, walker after walker.
@@ -110,21 +131,23 @@ impl Plan {
                 let out = RowTarget { target: targets[0], rows: self.rows };
                 let request = self.engine.request(sky, Objective::Sample(out), team);
                 self.flagged.sample(&self.engine, request, out)?;
-                self.engine.evaluate(request).map(drop)
+                self.evaluate(sky, request.objective, team).map(drop)
             })
         })
     }
 
     /// The largest fraction by which the beam changes between the centre of a profile or closed form and the
-    /// radius that holds 99% of its flux (the outer radius, for intensities on a GPU); 0 with no beam. Those
-    /// components are attenuated at their centres, so above about 0.01 they are better turned into images with
-    /// [`to_image`](crate::to_image).
+    /// radius that holds 99% of its flux (the outer radius, for intensities on a GPU). Those components are
+    /// attenuated at their centres, so above about 0.01 they need an [exact beam](Options::exact_beam). With that, or
+    /// with no beam, it is 0. In a mosaic it is a fraction of the brightest pointing's beam.
     pub fn beam_variation(&self, model: &Model<'_>) -> Result<f64> {
         let Engine { coverage, options, .. } = &self.engine;
-        let Some(beam) = &options.beam else { return Ok(0.0) };
+        if options.beams.is_empty() {
+            return Ok(0.0);
+        }
         let model = self.localise(model)?;
         let sources = Sky::resolve(&model)?.sources;
-        Ok(sources.iter().map(|source| warnings::beam_variation(coverage, Some(beam), source)).fold(0.0, f64::max))
+        Ok(sources.iter().map(|source| warnings::beam_variation(coverage, options, source)).fold(0.0, f64::max))
     }
 
     /// What this plan has done so far, and the memory that it holds.
@@ -139,14 +162,17 @@ impl Plan {
         self.engine.meter.profiling.store(on, Relaxed);
     }
 
-    /// The sum of the weights, or an error for a plan without visibilities.
-    pub(super) fn total_weight(&self) -> Result<f64> {
-        let refusal = || invalid!("this plan only samples: it needs vis and weights to compare a model with");
-        self.total_weight.ok_or_else(refusal)
+    pub(super) fn require_observation(&self) -> Result<()> {
+        require!(self.has_vis, "this plan only samples: it needs vis and weights to compare a model with");
+        Ok(())
     }
 
     fn localise<'a, 'b>(&self, model: &'a Model<'b>) -> Result<Cow<'a, Model<'b>>> {
-        staging::localise(model, |array| self.engine.reaches(Target::Device(array)))
+        staging::localise(model, |field, array| {
+            // A profile is rendered on the host.
+            let is_rendered = field == Field::Intensity && self.engine.options.renders();
+            !is_rendered && self.engine.reaches(Target::Device(array))
+        })
     }
 
     /// Checks `model`, counts the call and hands the resolved sky to `work`.
@@ -157,7 +183,7 @@ impl Plan {
         meter.calls.fetch_add(1, Relaxed);
         meter.models.fetch_add(sky.walkers() as u64, Relaxed);
         let result = options.with_team(|team| work(&sky, team))?;
-        options.warn(|| warnings::about_model(&model, &sky, coverage, options.beam.as_ref()));
+        options.warn(|| warnings::about_model(&model, &sky, coverage, options));
         Ok(result)
     }
 }

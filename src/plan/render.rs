@@ -5,12 +5,13 @@
 use num_complex::Complex64;
 
 use super::options::Options;
+use super::outputs::Wanted;
 use super::run::Engine;
 use crate::cpu::plain;
 use crate::error::Result;
 use crate::model::{Output, Sky, Source};
 use crate::numerics::fast_length;
-use crate::objective::{Objective, RowTarget};
+use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::rows::Columns;
 use crate::runtime::{Team, try_with_capacity, try_zeroed};
 
@@ -22,6 +23,16 @@ pub(super) struct Taper {
 }
 
 impl Taper {
+    /// The taper that is within `error` of 1 up to `pass`, and of 0 from half a cycle on.
+    pub fn falling_from(pass: f64, error: f64) -> Self {
+        Self { middle: 0.5 * (pass + 0.5), scale: 0.5 * (0.5 - pass) / (-error.ln()).sqrt() }
+    }
+
+    /// The pixels in which its kernel falls to `error`.
+    pub fn reach(self, error: f64) -> f64 {
+        (-error.ln()).sqrt() / (std::f64::consts::PI * self.scale)
+    }
+
     fn at(self, cycles: f64) -> f64 {
         let distance = (cycles - self.middle) / self.scale;
         if distance < -6.0 { 1.0 } else { 0.5 * libm::erfc(distance) }
@@ -30,8 +41,8 @@ impl Taper {
 
 /// The baselines with v ≥ 0, up to half a cycle a pixel, on which an image repeats every `period` pixels.
 pub(super) struct Lattice {
-    period: usize,
-    pixel_size: f64,
+    pub period: usize,
+    pub pixel_size: f64,
     taper: Taper,
     u: Vec<f64>,
     v: Vec<f64>,
@@ -98,15 +109,18 @@ impl Lattice {
 
     fn engine(&self, tolerance: f64) -> Result<Engine<'_>> {
         let columns = Columns { u: self.u.as_slice().into(), v: self.v.as_slice().into(), ..Columns::default() };
-        Engine::transient::<f64>(columns, 0.5 / self.pixel_size, &Options::new().tolerance(tolerance))
+        Engine::transient::<f64>(columns, 0.5 / self.pixel_size, &Options::new().tolerance(tolerance.max(1e-12)))
+    }
+
+    fn centred(source: Source<'_>) -> Sky<'_> {
+        Sky::single(Source { offset: [0.0; 2], spectrum: None, ..source })
     }
 
     /// The image, in Jy/pixel, of a source that is in host memory. Its offset and spectrum are left out.
     pub fn render(&self, source: Source<'_>, tolerance: f64, team: Team) -> Result<Periodic> {
         let (period, rows) = (self.period, self.u.len());
         let mut samples = try_zeroed::<Complex64>(rows, team)?;
-        let (engine, sky) =
-            (self.engine(tolerance)?, Sky::single(Source { offset: [0.0; 2], spectrum: None, ..source }));
+        let (engine, sky) = (self.engine(tolerance)?, Self::centred(source));
         let target = RowTarget { target: Output::from(samples.as_mut_slice()).0, rows };
         engine.evaluate(engine.request(&sky, Objective::Sample(target), team))?;
 
@@ -121,5 +135,36 @@ impl Lattice {
         drop(samples);
         plain::half_transform(&mut cells, period, team)?;
         Ok(Periodic { period, cells })
+    }
+
+    /// The transpose of [`Lattice::render`]: writes the `wanted` derivatives of the source, given those by one period
+    /// of its pixels with the centre in the middle.
+    pub fn pull_back(
+        &self,
+        source: Source<'_>,
+        tolerance: f64,
+        by_pixels: &[f64],
+        wanted: &[Wanted<'_>],
+        team: Team,
+    ) -> Result<()> {
+        let (period, half, rows) = (self.period, self.period / 2, self.u.len());
+        let mut cells = try_zeroed::<Complex64>(period * (half + 1), team)?;
+        let padded = bytemuck::cast_slice_mut::<_, f64>(&mut cells).chunks_mut(period + 2);
+        for (padded, row) in padded.zip(by_pixels.chunks(period).cycle().skip(half)) {
+            padded[..half].copy_from_slice(&row[half..]);
+            padded[half..period].copy_from_slice(&row[..half]);
+        }
+        plain::half_transform(&mut cells, period, team)?;
+
+        let mut values = try_with_capacity(rows)?;
+        self.for_each(team, |_, [across, down], weight| {
+            let cell = cells[wrap(if across < 0 { -down } else { down }, period) * (half + 1) + across.unsigned_abs()];
+            // Each baseline stands for its mirror image too, except on the first line, which lists both.
+            values.push(if across < 0 { cell.conj() } else { cell } * weight * if down == 0 { 1.0 } else { 2.0 });
+        })?;
+        drop(cells);
+        let (engine, sky) = (self.engine(tolerance)?, Self::centred(source));
+        let objective = Objective::Projection(Cotangent { values: &values, rows });
+        engine.differentiate(engine.request(&sky, objective, team), wanted).map(drop)
     }
 }

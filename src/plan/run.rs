@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
-use super::choose::{Choice, PictureMethod, Setting};
+use super::choose::{Choice, PictureMethod, Setting, may_be_gridded};
 use super::cut::{Cut, MOST_WALKERS_IN_STEP, TooLarge, cut};
 use super::device::Device;
 use super::options::Options;
 use super::outputs::{Outputs, Wanted};
 use super::pack::pack;
 use super::{chain_rule, staging};
-use crate::backend::Backend;
+use crate::backend::{Backend, Session};
 use crate::error::{Error, ErrorKind, Result, invalid};
 use crate::model::{Beam, Route, Sky, Target};
 use crate::objective::Objective;
@@ -24,7 +24,7 @@ use crate::{cpu, cuda};
 pub(crate) struct Request<'a> {
     pub sky: &'a Sky<'a>,
     pub objective: Objective<'a>,
-    pub beam: Option<&'a Beam>,
+    pub beams: &'a [Beam],
     pub pictures: PictureMethod<'a>,
     pub team: Team<'a>,
 }
@@ -48,14 +48,14 @@ impl Engine<'static> {
     /// An engine for some of the rows of `data`, which must have passed its checks, under resolved `options`.
     /// `origins` says where the samples of each row of `data` go, if not to its own place.
     pub(super) fn new(
-        (data, rows): (&Data<'_>, &[u32]),
+        (data, rows, datasets): (&Data<'_>, &[u32], usize),
         origins: Option<&[u32]>,
         options: Options,
         meter: Arc<Meter>,
     ) -> Result<Self> {
         match options.precision {
-            Precision::Single => Self::holding(rows::sorted::<f32>(data, rows)?, origins, options, meter),
-            Precision::Double => Self::holding(rows::sorted::<f64>(data, rows)?, origins, options, meter),
+            Precision::Single => Self::holding(rows::sorted::<f32>(data, rows, datasets)?, origins, options, meter),
+            Precision::Double => Self::holding(rows::sorted::<f64>(data, rows, datasets)?, origins, options, meter),
         }
     }
 
@@ -92,7 +92,7 @@ impl<'a> Engine<'a> {
 
     /// The request that the options make of `sky`.
     pub fn request<'r>(&'r self, sky: &'r Sky<'r>, objective: Objective<'r>, team: Team<'r>) -> Request<'r> {
-        Request { sky, objective, beam: self.options.beam.as_ref(), pictures: PictureMethod::Accurate, team }
+        Request { sky, objective, beams: &self.options.beams, pictures: PictureMethod::Accurate, team }
     }
 
     /// Whether every device can use `array` where it is.
@@ -123,17 +123,25 @@ impl<'a> Engine<'a> {
         staging::with_targets(&targets, |targets| {
             let staged: Vec<_> =
                 wanted.iter().zip(targets).map(|(wanted, &target)| Wanted { target, ..*wanted }).collect();
-            self.run(request, Some(&Outputs::new(&staged, request.sky, request.beam, self.coverage.rows > 0)?))
+            self.run(request, Some(&Outputs::new(&staged, request.sky, request.beams, self.coverage.all.rows > 0)?))
+        })
+    }
+
+    /// Checks that every source can be computed on these rows.
+    pub(super) fn check(&self, sky: &Sky<'_>) -> Result<()> {
+        let Coverage { all, frequencies, datasets, has_w, .. } = &self.coverage;
+        sky.check(|source| {
+            source.check_baseline(all.longest)?;
+            source.check_frequencies(frequencies.as_deref())?;
+            source.check_datasets(datasets.len())?;
+            if *has_w { source.check_w(all.deepest, self.options.w_centre) } else { Ok(()) }
         })
     }
 
     fn run(&self, request: Request<'_>, outputs: Option<&Outputs<'_>>) -> Result<Vec<f64>> {
         let sky = request.sky;
-        sky.check(|source| {
-            source.check_baseline(self.coverage.longest)?;
-            source.check_frequencies(self.coverage.frequencies.as_deref())
-        })?;
-        if self.coverage.rows == 0 || sky.walkers() == 0 {
+        self.check(sky)?;
+        if self.coverage.all.rows == 0 || sky.walkers() == 0 {
             sky.check_finite(staging::to_host)?;
             return try_filled(0.0, sky.walkers());
         }
@@ -149,7 +157,7 @@ impl<'a> Engine<'a> {
 
     /// The shares that are not empty.
     fn shares(&self, walkers: usize, differentiating: bool) -> impl Iterator<Item = Share<'_>> {
-        let (devices, rows) = (self.backends.len(), self.coverage.rows);
+        let (devices, rows) = (self.backends.len(), self.coverage.all.rows);
         let shares = self.backends.iter().enumerate().map(move |(index, backend)| {
             let part = |len: usize| len * index / devices..len * (index + 1) / devices;
             let (walkers, rows) = match walkers {
@@ -192,36 +200,55 @@ impl<'a> Engine<'a> {
     }
 
     fn run_share(&self, share: Share<'_>, request: Request<'_>, outputs: Option<&Outputs<'_>>) -> Result<Vec<f64>> {
-        let Request { sky, objective, beam, pictures, team } = request;
-        let setting = Setting {
+        let Request { sky, objective, beams, pictures, team } = request;
+        let whole = Setting {
             coverage: &self.coverage,
+            extent: &self.coverage.all,
             backend: share.backend,
-            beam,
+            beams,
+            w_centre: self.options.w_centre,
             tolerance: self.options.chosen_tolerance(),
             precision: self.options.precision,
             pictures,
             differentiating: outputs.is_some(),
             team,
         };
+        let by_pointing = beams.len() > 1 && sky.of_walker(0).iter().any(may_be_gridded);
+        let extents = if by_pointing { &self.coverage.pointings } else { std::slice::from_ref(whole.extent) };
         let mut session = share.backend.open(sky.walkers(), objective, team)?;
-        // A long batch is planned a part at a time, which bounds the memory that planning takes.
-        for first in share.walkers.clone().step_by(MOST_WALKERS_IN_STEP) {
-            let walkers = first..share.walkers.end.min(first + MOST_WALKERS_IN_STEP);
-            let (choices, cuts) = self.meter.time(Stage::Prepare, || self.plan(&setting, sky, walkers, &share.rows))?;
-            for Cut { walkers, groups } in cuts {
-                let chosen = (first + walkers.start, &choices[walkers]);
-                let mut packed =
-                    self.meter.time(Stage::Prepare, || pack(&setting, outputs, chosen, (&share.rows, &groups)))?;
-                match outputs {
-                    None => session.evaluate(&mut packed.step)?,
-                    Some(outputs) => {
-                        let adjoint = session.differentiate(&mut packed.step)?;
-                        chain_rule::apply(&setting, sky, &packed, adjoint, outputs);
-                    }
-                }
+        for extent in extents {
+            let rows = self.coverage.rows_of(&extent.groups, &share.rows);
+            // A long batch is planned a part at a time, which bounds the memory that planning takes.
+            for first in share.walkers.clone().step_by(MOST_WALKERS_IN_STEP).filter(|_| !rows.is_empty()) {
+                let walkers = first..share.walkers.end.min(first + MOST_WALKERS_IN_STEP);
+                self.run_stages(&Setting { extent, ..whole }, sky, (walkers, &rows), outputs, &mut *session)?;
             }
         }
         session.finish()
+    }
+
+    fn run_stages<'s>(
+        &self,
+        setting: &Setting<'s>,
+        sky: &'s Sky<'s>,
+        (walkers, rows): (Range<usize>, &Range<usize>),
+        outputs: Option<&Outputs<'s>>,
+        session: &mut dyn Session,
+    ) -> Result<()> {
+        let first = walkers.start;
+        let (choices, cuts) = self.meter.time(Stage::Prepare, || self.plan(setting, sky, walkers, rows))?;
+        for Cut { walkers, groups } in cuts {
+            let chosen = (first + walkers.start, &choices[walkers]);
+            let mut packed = self.meter.time(Stage::Prepare, || pack(setting, outputs, chosen, (rows, &groups)))?;
+            match outputs {
+                None => session.evaluate(&mut packed.step)?,
+                Some(outputs) => {
+                    let adjoint = session.differentiate(&mut packed.step)?;
+                    chain_rule::apply(setting, sky, &packed, adjoint, outputs);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The choices of each of `walkers`, and the steps for them, whose walkers count from the first of these.

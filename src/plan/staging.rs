@@ -34,7 +34,7 @@ pub(super) fn fill_with_nan(target: Target<'_>) -> Result<()> {
 /// `model` with every field in host doubles, but for the pixels and intensities that can be read in place.
 pub(super) fn localise<'a, 'b>(
     model: &'a Model<'b>,
-    reaches: impl Fn(DeviceArray<'_>) -> bool,
+    reaches: impl Fn(Field, DeviceArray<'_>) -> bool,
 ) -> Result<Cow<'a, Model<'b>>> {
     let mut local = Cow::Borrowed(model);
     for (index, component) in model.components.iter().enumerate() {
@@ -44,7 +44,7 @@ pub(super) fn localise<'a, 'b>(
                 Reals::Single(_) => field == Field::Pixels,
                 Reals::Device(array) => {
                     cuda::check(array).map_err(|error| error.within(field))?;
-                    component.kind().route(field) == Some(Route::Table) && reaches(array)
+                    component.kind().route(field) == Some(Route::Table) && reaches(field, array)
                 }
             };
             if !usable {

@@ -1,9 +1,11 @@
 //! Input that can be computed with, but is probably not what was meant.
 
 use std::f64::consts::{PI, TAU};
-use std::fmt;
+use std::ops::Range;
 
-use crate::model::{Beam, Model, Sky, Source};
+use super::options::Options;
+use crate::error::{Warning, WarningKind};
+use crate::model::{Beam, Facet, Model, Shape, Sky, Source};
 use crate::rows::Coverage;
 
 /// No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
@@ -11,37 +13,8 @@ const LOWEST_FREQUENCY: f64 = 1e6;
 /// A fit may take an angle this far past its usual range.
 const ANGLE_SLACK: f64 = 1.25;
 const MOST_BEAM_VARIATION: f64 = 0.01;
-
-/// What a [`Warning`] is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum WarningKind {
-    /// A value looks to be in degrees, or in GHz.
-    Units,
-    /// The primary beam changes by more than 1% across a component that is attenuated at its centre alone.
-    Beam,
-}
-
-/// A doubt about a call that succeeded. Its text names the remedy, and holds no figure that changes in a fit, so
-/// that repeats can be told from news.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Warning {
-    kind: WarningKind,
-    message: String,
-}
-
-impl Warning {
-    /// What it is about.
-    pub fn kind(&self) -> WarningKind {
-        self.kind
-    }
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
+/// In radians of phase.
+const MOST_CURVATURE: f64 = 0.01;
 
 fn too_low(name: &str) -> Warning {
     let message = format!("{name} is below 1 MHz, but frequencies are in Hz; if it is in GHz, multiply it by 1e9");
@@ -55,27 +28,43 @@ fn in_degrees(name: &str) -> Warning {
     Warning { kind: WarningKind::Units, message }
 }
 
-pub(super) fn about_plan(coverage: &Coverage, beam: Option<&Beam>) -> impl Iterator<Item = Warning> {
+pub(super) fn about_plan(coverage: &Coverage, beams: &[Beam]) -> Vec<Warning> {
     let lowest = coverage.frequencies.as_ref().and_then(|frequencies| frequencies.first().copied());
-    let named = [("frequency", lowest), ("the beam's reference_frequency", beam.and_then(Beam::reference_frequency))];
-    named
-        .into_iter()
-        .filter(|(_, value)| value.is_some_and(|value| value < LOWEST_FREQUENCY))
-        .map(|(name, _)| too_low(name))
+    let reference = beams.iter().filter_map(Beam::reference_frequency).reduce(f64::min);
+    let named = [("frequency", lowest), ("the beam's reference_frequency", reference)];
+    let slips = named.into_iter().filter(|(_, value)| value.is_some_and(|value| value < LOWEST_FREQUENCY));
+    slips.map(|(name, _)| too_low(name)).collect()
 }
 
-/// The largest fraction by which the beam changes across a source that is attenuated at its centre.
-pub(super) fn beam_variation(coverage: &Coverage, beam: Option<&Beam>, source: &Source<'_>) -> f64 {
-    let ends = [coverage.groups.first(), coverage.groups.last()].into_iter().flatten();
-    ends.filter_map(|group| Some(beam?.variation(group.frequency, source))).fold(0.0, f64::max)
+/// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.
+pub(super) fn beam_variation(coverage: &Coverage, options: &Options, source: &Source<'_>) -> f64 {
+    if options.beams.is_empty() || options.renders() {
+        return 0.0;
+    }
+    let radius = source.shape.bulk_radius();
+    let at_end = |end: fn(&Range<usize>) -> usize| {
+        let groups = coverage.pointings.iter().map(|extent| &coverage.groups[end(&extent.groups)]);
+        let each =
+            groups.map(|group| options.beams[group.pointing as usize].variation(group.frequency, source, radius));
+        let [brightest, change] =
+            each.fold([f64::MIN_POSITIVE, 0.0], |most, own| [most[0].max(own[0]), own[1].max(most[1])]);
+        change / brightest
+    };
+    at_end(|groups| groups.start).max(at_end(|groups| groups.end - 1))
 }
 
-pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage, beam: Option<&Beam>) -> Vec<Warning> {
+/// The phase that treating a source as flat leaves out, at its edge and on the deepest row.
+fn curvature(coverage: &Coverage, options: &Options, source: &Source<'_>) -> f64 {
+    let radius = if let Shape::Picture(picture) = source.shape { picture.corner() } else { source.shape.bulk_radius() };
+    Facet::at(source.offset, options.w_centre).curvature(radius, coverage.all.deepest)
+}
+
+pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage, options: &Options) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for (index, component) in model.components().iter().enumerate() {
         let any =
             |is_it: &dyn Fn(&Source<'_>) -> bool| sky.sources.iter().skip(index).step_by(sky.components).any(is_it);
-        let name = || match sky.components {
+        let name = || match sky.emitters() {
             1 => format!("the {:?}", component.kind()),
             _ => format!("component {index} ({:?})", component.kind()),
         };
@@ -88,13 +77,21 @@ pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage,
         if any(&|source| source.spectrum.is_some_and(|(_, reference)| reference < LOWEST_FREQUENCY)) {
             warnings.push(too_low(&format!("the reference_frequency of {}", name())));
         }
-        if beam.is_some() && any(&|source| beam_variation(coverage, beam, source) > MOST_BEAM_VARIATION) {
+        if any(&|source| beam_variation(coverage, options, source) > MOST_BEAM_VARIATION) {
             let message = format!(
                 "the primary beam changes by more than 1% across {}, which is attenuated at its centre alone; \
-                 use its to_image() to attenuate every pixel where it lies",
+                 give the plan exact_beam=True, or use its to_image(), to attenuate every pixel where it lies",
                 name()
             );
             warnings.push(Warning { kind: WarningKind::Beam, message });
+        }
+        if coverage.has_w && any(&|source| curvature(coverage, options, source) > MOST_CURVATURE) {
+            let message = format!(
+                "the sky's curvature shifts the phase by more than 0.01 rad across {}, which is taken as flat; \
+                 cut it into smaller components, or describe it with Points, which are exact",
+                name()
+            );
+            warnings.push(Warning { kind: WarningKind::Curvature, message });
         }
     }
     warnings

@@ -13,6 +13,7 @@ pub(crate) const LONGEST_BASELINE: f64 = 1e15;
 pub(crate) struct Row {
     pub u: f64,
     pub v: f64,
+    pub w: Option<f64>,
     pub vis: Option<[f64; 2]>,
     pub weight: Option<f64>,
     pub frequency: Option<f64>,
@@ -83,6 +84,7 @@ impl Row {
         self.weight.map_or(Ok(()), |weight| check("weights", weight))?;
         check("u", self.u)?;
         check("v", self.v)?;
+        self.w.map_or(Ok(()), |w| check("w", w))?;
         self.vis.map_or(Ok(()), |[re, im]| check("vis", re).and_then(|()| check("vis", im)))?;
         self.frequency.map_or(Ok(()), |frequency| check("frequency", frequency))
     }
@@ -99,7 +101,7 @@ impl Row {
     #[inline(always)]
     pub fn check_for(&self, precision: Precision) -> Result<(), Fault> {
         self.check()?;
-        for (column, value) in [("u", self.u), ("v", self.v)] {
+        for (column, value) in [("u", self.u), ("v", self.v), ("w", self.w.unwrap_or(0.0))] {
             require(value.abs() <= LONGEST_BASELINE, column, value, Problem::TooLong)?;
         }
         if precision == Precision::Single {

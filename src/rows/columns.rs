@@ -90,6 +90,7 @@ macro_rules! columns {
 columns! {
     u: f64 as "double",
     v: f64 as "double",
+    w: f64 as "double",
     re: T as "real",
     im: T as "real",
     weight: T as "real",

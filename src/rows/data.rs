@@ -7,6 +7,8 @@ use super::columns::pick;
 use crate::error::{Result, require};
 use crate::runtime::{Precision, try_filled, try_with_capacity};
 
+const MOST_DATASETS: u32 = 1 << 16;
+
 /// The rows of an observation. A plan copies them.
 ///
 /// A row of weight 0 is left out of χ² and may hold anything, NaN included. It is still sampled where the model
@@ -16,15 +18,34 @@ use crate::runtime::{Precision, try_filled, try_with_capacity};
 pub struct Data<'a> {
     pub(crate) u: &'a [f64],
     pub(crate) v: &'a [f64],
+    pub(crate) w: Option<&'a [f64]>,
     pub(crate) vis: Option<&'a [Complex64]>,
     pub(crate) weights: Option<&'a [f64]>,
     pub(crate) frequency: Option<&'a [f64]>,
+    pub(crate) pointing: Option<&'a [u32]>,
+    pub(crate) dataset: Option<&'a [u32]>,
 }
 
 impl<'a> Data<'a> {
     /// Columns in wavelengths: enough for a plan that only samples.
     pub fn new(u: &'a [f64], v: &'a [f64]) -> Self {
-        Self { u, v, vis: None, weights: None, frequency: None }
+        Self { u, v, w: None, vis: None, weights: None, frequency: None, pointing: None, dataset: None }
+    }
+
+    /// Adds w, in wavelengths, which curves the sky: offsets become direction cosines, and a point's phase is
+    /// 2π(ul + vm + w(n − 1)). Any extended component is a flat patch at its centre.
+    pub fn w(self, w: &'a [f64]) -> Self {
+        Self { w: Some(w), ..self }
+    }
+
+    /// Adds each row's place, from 0, among the plan's [beams](crate::Options::beams).
+    pub fn pointing(self, pointing: &'a [u32]) -> Self {
+        Self { pointing: Some(pointing), ..self }
+    }
+
+    /// Adds each row's place, from 0, in a [calibration](crate::Component::calibration).
+    pub fn dataset(self, dataset: &'a [u32]) -> Self {
+        Self { dataset: Some(dataset), ..self }
     }
 
     /// Adds the observed visibilities, in Jy. They need weights.
@@ -56,6 +77,9 @@ impl<'a> Data<'a> {
             ("vis", self.vis.map(<[_]>::len)),
             ("weights", self.weights.map(<[_]>::len)),
             ("frequency", self.frequency.map(<[_]>::len)),
+            ("w", self.w.map(<[_]>::len)),
+            ("pointing", self.pointing.map(<[_]>::len)),
+            ("dataset", self.dataset.map(<[_]>::len)),
         ];
         let rows = self.u.len();
         for (name, len) in lengths {
@@ -71,6 +95,7 @@ impl<'a> Data<'a> {
         Row {
             u: self.u[index],
             v: self.v[index],
+            w: self.w.map(|w| w[index]),
             vis: self.vis.map(|vis| [vis[index].re, vis[index].im]),
             weight: self.weights.map(|weights| weights[index]),
             frequency: self.frequency.map(|frequency| frequency[index]),
@@ -78,19 +103,43 @@ impl<'a> Data<'a> {
     }
 
     pub(super) fn has_groups(&self) -> bool {
-        self.frequency.is_some()
+        self.frequency.is_some() || self.pointing.is_some() || self.dataset.is_some()
+    }
+
+    /// Checks that a row has one of this many beams, and a dataset that a calibration could hold.
+    pub(crate) fn check_places(&self, row: usize, beams: usize) -> Result<()> {
+        if let Some(pointing) = self.pointing.map(|pointing| pointing[row]) {
+            require!(
+                (pointing as usize) < beams,
+                "pointing[{row}] is {pointing}, but there are {beams} beams, counted from 0"
+            );
+        }
+        let dataset = self.dataset.map_or(0, |dataset| dataset[row]);
+        require!(
+            dataset < MOST_DATASETS,
+            "dataset[{row}] is {dataset}, but datasets count from 0, up to {MOST_DATASETS}"
+        );
+        Ok(())
+    }
+
+    /// The length of a calibration. Rows of weight 0 count, so that flagging a dataset does not change it.
+    pub(crate) fn datasets(&self) -> usize {
+        let numbers = self.dataset.unwrap_or_default().iter().filter(|&&dataset| dataset < MOST_DATASETS);
+        numbers.max().map_or(1, |&last| last as usize + 1)
     }
 
     /// Checks every row, and returns the indices of the live ones and of those of weight 0.
-    pub(crate) fn partition(&self, precision: Precision) -> Result<(Vec<u32>, Vec<u32>)> {
+    pub(crate) fn partition(&self, precision: Precision, beams: usize) -> Result<(Vec<u32>, Vec<u32>)> {
         let rows = self.u.len();
         require!(rows <= u32::MAX as usize, "u has {rows} rows, and a plan holds at most {}", u32::MAX);
         self.check_lengths()?;
+        require!(beams <= 1 || self.pointing.is_some(), "there are {beams} beams, so each row needs its pointing");
         let (mut live, mut dead) = (try_with_capacity(rows)?, Vec::new());
         for index in 0..rows {
             let row = self.row(index);
             if row.is_live() {
                 row.check_for(precision).map_err(|fault| fault.at(fault.column, index))?;
+                self.check_places(index, beams)?;
                 live.push(index as u32);
             } else {
                 dead.push(index as u32);
@@ -107,7 +156,10 @@ impl<'a> Data<'a> {
         Ok(OwnedData {
             u: pick(self.u, rows, |u| u)?,
             v: pick(self.v, rows, |v| v)?,
+            w: copy(self.w, rows)?,
             frequency: copy(self.frequency, rows)?,
+            pointing: copy(self.pointing, rows)?,
+            dataset: copy(self.dataset, rows)?,
             ..OwnedData::default()
         })
     }
@@ -127,6 +179,12 @@ pub struct OwnedData {
     pub weights: Vec<f64>,
     /// In Hz.
     pub frequency: Option<Vec<f64>>,
+    /// In wavelengths.
+    pub w: Option<Vec<f64>>,
+    /// Each row's place among the beams.
+    pub pointing: Option<Vec<u32>>,
+    /// Each row's place in a calibration.
+    pub dataset: Option<Vec<u32>>,
 }
 
 impl OwnedData {
@@ -136,11 +194,18 @@ impl OwnedData {
     }
 
     pub(crate) fn coordinates(&self) -> Data<'_> {
-        Data { frequency: self.frequency.as_deref(), ..Data::new(&self.u, &self.v) }
+        Data {
+            w: self.w.as_deref(),
+            frequency: self.frequency.as_deref(),
+            pointing: self.pointing.as_deref(),
+            dataset: self.dataset.as_deref(),
+            ..Data::new(&self.u, &self.v)
+        }
     }
 
     pub(crate) fn coordinate_bytes(&self) -> usize {
-        8 * (self.u.len() + self.v.len() + self.frequency.as_ref().map_or(0, Vec::len))
+        let doubles = 2 + [&self.w, &self.frequency].into_iter().flatten().count();
+        self.u.len() * (8 * doubles + 4 * [&self.pointing, &self.dataset].into_iter().flatten().count())
     }
 
     /// `len` rows of weight 0, with these coordinates at `rows` and zeros elsewhere.
@@ -156,6 +221,9 @@ impl OwnedData {
             vis: observed.then(|| try_filled(Complex64::ZERO, len)).transpose()?,
             weights: try_filled(0.0, len)?,
             frequency: self.frequency.as_ref().map(|column| spread(column, rows, len)).transpose()?,
+            w: self.w.as_ref().map(|column| spread(column, rows, len)).transpose()?,
+            pointing: self.pointing.as_ref().map(|column| spread(column, rows, len)).transpose()?,
+            dataset: self.dataset.as_ref().map(|column| spread(column, rows, len)).transpose()?,
         })
     }
 }

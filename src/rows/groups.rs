@@ -2,30 +2,62 @@
 
 use std::ops::Range;
 
-/// What the rows of a group share.
+/// What the rows of a group share, and the sum of their weights.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Group {
+    pub pointing: u32,
     /// NaN for rows without frequencies, which no model that passed its checks looks at.
     pub frequency: f64,
+    pub dataset: u32,
+    pub weight: f64,
 }
 
-/// What the choice of tables needs to know about the rows.
+/// Consecutive groups, with what the choice of their tables needs to know.
 #[derive(Clone, Debug)]
-pub(crate) struct Coverage {
+pub(crate) struct Extent {
+    pub groups: Range<usize>,
     pub rows: usize,
     pub longest: f64,
+    /// The largest |w|; 0 for rows without one.
+    pub deepest: f64,
+}
+
+/// The live rows of one dataset.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct DatasetTotals {
+    pub rows: usize,
+    /// Σ ln w.
+    pub log_weight: f64,
+}
+
+/// The shape of an observation, without its rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Coverage {
+    pub all: Extent,
+    /// One for each pointing that has rows.
+    pub pointings: Vec<Extent>,
+    pub datasets: Vec<DatasetTotals>,
+    pub has_w: bool,
     /// The distinct frequencies, rising.
     pub frequencies: Option<Vec<f64>>,
+    /// By pointing, then by frequency, then by dataset.
     pub groups: Vec<Group>,
     /// The first row of each group, then the number of rows.
     pub(super) starts: Vec<u32>,
 }
 
 impl Coverage {
-    /// Rows that are all one group, without frequencies.
+    /// Rows that are all one group, without frequencies or w.
     pub fn plain(rows: usize, longest: f64) -> Self {
-        let groups = vec![Group { frequency: f64::NAN }];
-        Self { rows, longest, frequencies: None, groups, starts: vec![0, rows as u32] }
+        Self {
+            all: Extent { groups: 0..1, rows, longest, deepest: 0.0 },
+            pointings: Vec::new(),
+            datasets: Vec::new(),
+            has_w: false,
+            frequencies: None,
+            groups: vec![Group { pointing: 0, frequency: f64::NAN, dataset: 0, weight: 0.0 }],
+            starts: vec![0, rows as u32],
+        }
     }
 
     /// The groups that a non-empty range of rows touches.

@@ -9,5 +9,5 @@ mod sort;
 pub(crate) use check::{Fault, LONGEST_BASELINE, Row};
 pub(crate) use columns::{Columns, PerColumn};
 pub use data::{Data, OwnedData};
-pub(crate) use groups::Coverage;
+pub(crate) use groups::{Coverage, DatasetTotals, Extent, Group};
 pub(crate) use sort::{length, restore, sorted};

@@ -8,7 +8,7 @@ use num_complex::Complex64;
 
 use super::columns::{Columns, pick};
 use super::data::{Data, OwnedData};
-use super::groups::{Coverage, Group};
+use super::groups::{Coverage, DatasetTotals, Extent, Group};
 use crate::error::Result;
 use crate::runtime::simd::Real;
 use crate::runtime::{try_collect, try_filled};
@@ -26,17 +26,23 @@ fn spread_bits(bits: u16) -> u64 {
 /// What sets a row's group apart, in the order that groups are sorted by.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Key {
+    pointing: u32,
     /// The bits of positive numbers sort as the numbers do.
     frequency: u64,
+    dataset: u32,
 }
 
 impl Key {
     fn of(data: &Data<'_>, row: usize) -> Self {
-        Self { frequency: data.frequency.map_or(f64::NAN, |frequency| frequency[row]).to_bits() }
+        Self {
+            pointing: data.pointing.map_or(0, |pointing| pointing[row]),
+            frequency: data.frequency.map_or(f64::NAN, |frequency| frequency[row]).to_bits(),
+            dataset: data.dataset.map_or(0, |dataset| dataset[row]),
+        }
     }
 
     fn group(self) -> Group {
-        Group { frequency: f64::from_bits(self.frequency) }
+        Group { pointing: self.pointing, frequency: f64::from_bits(self.frequency), dataset: self.dataset, weight: 0.0 }
     }
 }
 
@@ -69,7 +75,10 @@ fn gather_groups(data: &Data<'_>, rows: &[u32], places: Vec<u64>, coverage: &mut
         gathered[next[index as usize] as usize] = place;
         next[index as usize] += 1;
     }
-    coverage.frequencies = data.frequency.map(|_| groups.iter().map(|group| group.frequency).collect());
+    let mut frequencies: Vec<f64> = groups.iter().map(|group| group.frequency).collect();
+    frequencies.sort_by(f64::total_cmp);
+    frequencies.dedup();
+    (coverage.frequencies, coverage.all.groups) = (data.frequency.map(|_| frequencies), 0..groups.len());
     (coverage.groups, coverage.starts) = (groups, starts);
     Ok(gathered)
 }
@@ -89,9 +98,46 @@ fn sort(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
     Ok((try_collect(places.into_iter().map(|place| place as u32))?, coverage))
 }
 
+/// Σ ln w, at the cost of one logarithm for many weights.
+fn sum_of_logarithms<T: Real>(weights: &[T]) -> f64 {
+    let of_run = |run: &[T]| {
+        let parts = run.iter().map(|&weight| libm::frexp(weight.into()));
+        let (product, power) = parts.fold((1.0, 0), |(product, sum), (part, power)| (product * part, sum + power));
+        f64::ln(product) + f64::from(power) * std::f64::consts::LN_2
+    };
+    // A product of so many fractions from ½ to 1 cannot underflow.
+    weights.chunks(512).map(of_run).sum()
+}
+
+/// Fills in what `coverage` says of each group, pointing and dataset.
+fn add_totals<T: Real>(columns: &Columns<'_, T>, datasets: usize, coverage: &mut Coverage) {
+    let Coverage { all, pointings, groups, starts, .. } = coverage;
+    coverage.datasets = vec![DatasetTotals::default(); datasets];
+    for (group, span) in groups.iter_mut().zip(starts.windows(2)) {
+        let weights = columns.weight.get(span[0] as usize..span[1] as usize).unwrap_or_default();
+        group.weight = weights.iter().map(|&weight| weight.into()).sum();
+        let totals = &mut coverage.datasets[group.dataset as usize];
+        totals.rows += weights.len();
+        totals.log_weight += sum_of_logarithms(weights);
+    }
+    for run in groups.chunk_by(|a, b| a.pointing == b.pointing) {
+        let first = pointings.last().map_or(0, |extent| extent.groups.end);
+        let rows = starts[first] as usize..starts[first + run.len()] as usize;
+        let lengths = rows.clone().map(|row| length(columns.u[row], columns.v[row]));
+        let longest = if run.len() == groups.len() { all.longest } else { lengths.fold(0.0, f64::max) };
+        let deepest = columns.w.get(rows.clone()).unwrap_or_default().iter().fold(0.0, |most, w| w.abs().max(most));
+        pointings.push(Extent { groups: first..first + run.len(), rows: rows.len(), longest, deepest });
+        all.deepest = all.deepest.max(deepest);
+    }
+}
+
 /// Some of the rows of `data`, which must have passed its checks, ready for a back end.
-pub(crate) fn sorted<T: Real>(data: &Data<'_>, rows: &[u32]) -> Result<(Columns<'static, T>, Coverage)> {
-    let (order, coverage) = sort(data, rows)?;
+pub(crate) fn sorted<T: Real>(
+    data: &Data<'_>,
+    rows: &[u32],
+    datasets: usize,
+) -> Result<(Columns<'static, T>, Coverage)> {
+    let (order, mut coverage) = sort(data, rows)?;
     let mut group = Vec::new();
     if coverage.groups.len() > 1 {
         group = try_filled(0, order.len())?;
@@ -103,12 +149,15 @@ pub(crate) fn sorted<T: Real>(data: &Data<'_>, rows: &[u32]) -> Result<(Columns<
     let columns = Columns {
         u: pick(data.u, &order, |u| u)?.into(),
         v: pick(data.v, &order, |v| v)?.into(),
+        w: pick(data.w.unwrap_or_default(), &order, |w| w)?.into(),
         re: pick(vis, &order, |vis| T::of(vis.re))?.into(),
         im: pick(vis, &order, |vis| T::of(vis.im))?.into(),
         weight: pick(weights, &order, T::of)?.into(),
         group: group.into(),
         origin: order.into(),
     };
+    coverage.has_w = data.w.is_some();
+    add_totals(&columns, datasets, &mut coverage);
     Ok((columns, coverage))
 }
 
@@ -121,8 +170,10 @@ pub(crate) fn restore(sorted: &Columns<'_, f64>, coverage: &Coverage, data: &mut
         if let Some(vis) = &mut data.vis {
             vis[row] = Complex64::new(sorted.re[index], sorted.im[index]);
         }
-        if let Some(frequency) = &mut data.frequency {
-            frequency[row] = coverage.groups[group].frequency;
-        }
+        let Group { pointing, frequency, dataset, .. } = coverage.groups[group];
+        data.w.iter_mut().for_each(|column| column[row] = sorted.w[index]);
+        data.frequency.iter_mut().for_each(|column| column[row] = frequency);
+        data.pointing.iter_mut().for_each(|column| column[row] = pointing);
+        data.dataset.iter_mut().for_each(|column| column[row] = dataset);
     }
 }

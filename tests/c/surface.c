@@ -50,6 +50,9 @@ static void signatures(void) {
     SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
     SIGNATURE(gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
     SIGNATURE(dirty_image, in_plan, in_model, size_t, size_t, double, int, double *, size_t)
+    SIGNATURE(dirty_image_at, in_plan, in_model, double, double, size_t, size_t, double, int, double *, size_t)
+    SIGNATURE(plan_new_with_columns, const cittert_data *, const cittert_columns *, const cittert_options *, cittert_plan **)
+    SIGNATURE(log_likelihood, in_plan, in_model, double *, size_t)
     SIGNATURE(beam_variation, in_plan, in_model, double *)
     SIGNATURE(image_size, const double *, const double *, size_t, double, size_t *, double *)
     SIGNATURE(pixel_coordinates, size_t, size_t, double, int, double, double, double, double *, double *, size_t)
@@ -67,10 +70,12 @@ static void constants(void) {
     COUNT_FROM(0, CITTERT_ORIGIN_UPPER, CITTERT_ORIGIN_LOWER)
     COUNT_FROM(0, CITTERT_BEAM_NONE, CITTERT_BEAM_GAUSSIAN, CITTERT_BEAM_AIRY)
     COUNT_FROM(1, CITTERT_KIND_IMAGE, CITTERT_KIND_CUBE, CITTERT_KIND_PROFILE, CITTERT_KIND_POINT,
-               CITTERT_KIND_GAUSSIAN, CITTERT_KIND_DISK, CITTERT_KIND_RING, CITTERT_KIND_POINTS, CITTERT_KIND_SPHERE)
+               CITTERT_KIND_GAUSSIAN, CITTERT_KIND_DISK, CITTERT_KIND_RING, CITTERT_KIND_POINTS, CITTERT_KIND_SPHERE,
+               CITTERT_KIND_CALIBRATION)
     COUNT_FROM(1, CITTERT_PIXELS, CITTERT_PIXEL_SIZE, CITTERT_FREQUENCY, CITTERT_RADIUS, CITTERT_INTENSITY,
                CITTERT_FLUX, CITTERT_SIGMA, CITTERT_EAST, CITTERT_NORTH, CITTERT_INC, CITTERT_PA, CITTERT_DRA,
                CITTERT_DDEC, CITTERT_SPECTRAL_INDEX, CITTERT_REFERENCE_FREQUENCY)
+    COUNT_FROM(32, CITTERT_GAIN, CITTERT_WEIGHT_SCALE)
     CLOSE(CITTERT_ARCSEC, 4.84813681109536e-6, 1e-20);
 }
 
@@ -82,13 +87,21 @@ static void layouts(void) {
       FIELD(size, size_t, 0) FIELD(rows, size_t, 8) FIELD(u, const double *, 16) FIELD(v, const double *, 24)
       FIELD(vis, const cittert_complex *, 32) FIELD(weights, const double *, 40) FIELD(frequency, const double *, 48)
       CHECK(sizeof fields == 56); }
+    { cittert_columns fields;
+      FIELD(size, size_t, 0) FIELD(w, const double *, 8) FIELD(pointing, const uint32_t *, 16)
+      FIELD(dataset, const uint32_t *, 24) CHECK(sizeof fields == 32); }
+    { cittert_pointing fields;
+      FIELD(size, size_t, 0) FIELD(beam, int, 8) FIELD(beam_fwhm, double, 16) FIELD(beam_reference_frequency, double, 24)
+      FIELD(beam_diameter, double, 32) FIELD(beam_blockage, double, 40) FIELD(beam_dra, double, 48)
+      FIELD(beam_ddec, double, 56) CHECK(sizeof fields == 64); }
     { cittert_options fields;
       FIELD(size, size_t, 0) FIELD(device, const char *, 8) FIELD(precision, int, 16) FIELD(tolerance, double, 24)
       FIELD(threads, size_t, 32) FIELD(memory_limit, size_t, 40) FIELD(beam, int, 48) FIELD(beam_fwhm, double, 56)
       FIELD(beam_reference_frequency, double, 64) FIELD(beam_diameter, double, 72) FIELD(beam_dra, double, 80)
       FIELD(beam_ddec, double, 88) FIELD(interrupt, callback, 96) FIELD(interrupt_context, void *, 104)
-      FIELD(warn, listener, 112) FIELD(warn_context, void *, 120)
-      CHECK(sizeof fields == 128); }
+      FIELD(warn, listener, 112) FIELD(warn_context, void *, 120) FIELD(beam_blockage, double, 128)
+      FIELD(pointings, const cittert_pointing *, 136) FIELD(pointing_count, size_t, 144) FIELD(exact_beam, int, 152)
+      FIELD(w_dra, double, 160) FIELD(w_ddec, double, 168) CHECK(sizeof fields == 176); }
     { cittert_storage fields;
       FIELD(size, size_t, 0) FIELD(precision, int, 8) FIELD(device, const char *, 16) FIELD(stream, void *, 24)
       CHECK(sizeof fields == 32); }
@@ -97,7 +110,7 @@ static void layouts(void) {
       FIELD(count, size_t, 32) FIELD(storage, in_storage, 40) CHECK(sizeof fields == 48); }
     { cittert_plan_info fields;
       FIELD(size, size_t, 0) FIELD(rows, size_t, 8) FIELD(device, const char *, 16) FIELD(precision, int, 24)
-      FIELD(tolerance, double, 32) FIELD(threads, size_t, 40) CHECK(sizeof fields == 48); }
+      FIELD(tolerance, double, 32) FIELD(threads, size_t, 40) FIELD(datasets, size_t, 48) CHECK(sizeof fields == 56); }
     { cittert_stats fields;
       FIELD(size, size_t, 0) FIELD(calls, uint64_t, 8) FIELD(models, uint64_t, 16) FIELD(bytes_to_device, uint64_t, 24)
       FIELD(bytes_from_device, uint64_t, 32) FIELD(host_memory, uint64_t, 40) FIELD(device_memory, uint64_t, 48)

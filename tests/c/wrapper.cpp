@@ -108,6 +108,27 @@ static void data_keep_temporaries_and_borrow_the_rest(const cittert::Plan &plan)
     CHECK(assigned.get()->u == u.data());
 }
 
+// The point is where the first beam points, and at the half power of the second.
+static void a_mosaic_takes_a_calibration() {
+    const cittert_pointing pointings[] = {cittert::airy_pointing(10.7, 0.75, 0, 0),
+                                          cittert::gaussian_pointing(2e-5, 0, 0, 1e-5)};
+    cittert::Options options;
+    options.pointings = pointings, options.pointing_count = 2;
+    using Places = std::vector<std::uint32_t>;
+    cittert::Data data(u, v);
+    data.vis(vis).weights(weights).frequency(frequency).w(Reals(3, 1e6)).pointing(Places{0, 1, 1}).dataset(Places{0, 0, 1});
+    const cittert::Plan plan(data, options);
+    const Reals gain{1, 4};
+    cittert::Model sky;
+    sky.add_point(1);
+    sky.add_calibration().gain(gain).weight_scale(2);
+    const double chi2 = 2 * (1 * 1 + 2 * 0.25 + 3 * 4), likelihood = std::log(8 * 6 / std::pow(2 * M_PI, 3)) - chi2 / 2;
+    CLOSE(plan.chi2(sky), chi2, 1e-9);
+    CLOSE(plan.log_likelihood(sky), likelihood, 1e-9);
+    CLOSE(plan.log_likelihood_batch(sky).at(0), likelihood, 1e-9);
+    CLOSE(plan.dirty_image_at(1e-7, 0, 1, 3, 1e-7, &sky).at(2), -1, 1e-4);
+}
+
 int main() {
     cittert::Options options;
     options.threads = 1;
@@ -116,6 +137,7 @@ int main() {
     plan.set_profiling(true);
     every_kind_adds_its_flux(plan);
     batches_gradients_and_images(plan);
+    a_mosaic_takes_a_calibration();
     data_keep_temporaries_and_borrow_the_rest(plan);
     CHECK(plan.info().threads == 1 && plan.stats().pass_seconds > 0);
     CHECK(is_refused("weights has length 2", [] { cittert::Data(u, v).weights(Reals(2)); }));

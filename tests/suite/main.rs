@@ -11,6 +11,7 @@ mod gradients;
 mod images;
 mod imaging;
 mod interrupts;
+mod observations;
 mod profiles;
 mod properties;
 mod reference;

@@ -6,6 +6,7 @@ Angles are in radians, (u, v) in wavelengths, images in Jy/pixel, profiles in Jy
 
 from . import _core, _process, plot
 from ._beams import AiryBeam, GaussianBeam
+from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
 from ._grids import image_size, pixel_coordinates
@@ -18,6 +19,7 @@ from ._visibilities import Visibilities
 __all__ = [
     "AiryBeam",
     "BeamWarning",
+    "Calibration",
     "Component",
     "Cube",
     "DeviceArray",

@@ -4,9 +4,12 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from . import _core
+from ._calibration import Calibration, Parts, calibrated
 from ._device_array import wrapped
-from ._models import Model, Sum
+from ._models import Model
 from ._plan import Plan
 
 NO_SECOND_ORDER = "cittert gives first derivatives of chi2 only, and a second derivative was asked for"
@@ -26,24 +29,30 @@ class Slot(NamedTuple):
             raise NotImplementedError(f"cittert has no derivative with respect to {self.kind}.{self.name}; {remedy}")
 
 
-def fields_of(plan: Plan, model: Model, convert: Callable[[str, Any], Any]) -> tuple[list[Slot], list[Any]]:
-    """The fields of `model` that are set, and their converted values."""
+def fields_of(
+    plan: Plan, model: Model, calibration: Calibration | None, convert: Callable[[str, Any], Any]
+) -> tuple[Model, list[Slot], list[Any]]:
+    """The model with its calibration, the fields of that which are set, and their converted values."""
     if not isinstance(plan, Plan) or not isinstance(model, Model):
         raise TypeError(f"chi2 takes a Plan and a model, not {type(plan).__name__} and {type(model).__name__}")
-    slots, values = [], []
+    model, slots, values = calibrated(model, calibration), [], []
     for index, component in enumerate(model.components):
         for name in component._fields:
             if (value := getattr(component, name)) is not None:
                 slots.append(Slot(index, component._kind, name, _core.rank(component._kind, name)))
-                values.append(convert(name, value))
-    return slots, values
+                value = convert(name, value)
+                if isinstance(component, Calibration) and len(getattr(value, "shape", ())) == 0:
+                    # One number for all datasets gets their axis, so that a batch's can go in front.
+                    value = np.array([value]) if isinstance(value, float) else value[None]
+                values.append(value)
+    return model, slots, values
 
 
-def with_values(model: Model, slots: Sequence[Slot], values: Sequence[Any]) -> Sum:
+def with_values(model: Model, slots: Sequence[Slot], values: Sequence[Any]) -> Model:
     components = [copy.copy(component) for component in model.components]
     for slot, value in zip(slots, values, strict=True):
         setattr(components[slot.component], slot.name, value)
-    return Sum(components)
+    return Parts(components)
 
 
 def evaluate(plan: Plan, model: Model, wanted: Sequence[Slot]) -> list[Any]:

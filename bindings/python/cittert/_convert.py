@@ -120,13 +120,16 @@ class Rows(NamedTuple):
     vis: NDArray[np.complex128] | None
     weights: NDArray[np.float64] | None
     frequency: NDArray[np.float64] | None
+    w: NDArray[np.float64] | None = None
+    pointing: NDArray[np.uint32] | None = None
+    dataset: NDArray[np.uint32] | None = None
 
 
 def _spread(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     if array.shape == shape:
         return array
     fault = f"{name} has shape {array.shape}, but u has shape {shape}"
-    if name not in ("weights", "frequency"):
+    if name in ("v", "vis"):
         raise ValueError(fault)
     try:
         return np.broadcast_to(array, shape)
@@ -135,16 +138,32 @@ def _spread(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[A
         raise ValueError(fault + (f"; for one value a channel, give {name}[:, None]" if per_channel else "")) from None
 
 
-def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = None) -> Rows:
-    optional = {"vis": vis, "weights": weights, "frequency": frequency}
+def _places(name: str, array: NDArray[Any], mask: _Mask) -> NDArray[np.uint32]:
+    """Indices into a list, which may be written as floats."""
+    if array.dtype.kind == "c":
+        raise TypeError(f"{name} is complex, but must hold whole numbers")
+    array = array if mask is None else np.where(mask, 0, array)
+    with np.errstate(invalid="ignore"):
+        places = array.astype(np.uint32)
+    if (wrong := places != array).any():
+        index = np.unravel_index(wrong.argmax(), wrong.shape)
+        raise ValueError(f"{name}{_subscript(index)} is {array[index]}, but must be a whole number, counted from 0")
+    return places
+
+
+_DTYPES: dict[str, type[np.generic]] = {"vis": np.complex128, "pointing": np.uint32, "dataset": np.uint32}
+
+
+def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = None, **others: Any) -> Rows:
+    optional = {"vis": vis, "weights": weights, "frequency": frequency, **others}
     given = {"u": u, "v": v} | {name: value for name, value in optional.items() if value is not None}
     unwrapped = {name: _unwrapped(name, value) for name, value in given.items()}
     shape = unwrapped["u"][0].shape
     columns: dict[str, Any] = dict.fromkeys(optional)
-    for name, (array, _) in unwrapped.items():
-        columns[name] = _plain(
-            name, _spread(name, array, shape), np.complex128 if name == "vis" else np.float64
-        ).ravel()
+    for name, (array, mask) in unwrapped.items():
+        dtype = _DTYPES.get(name, np.float64)
+        values = _places(name, array, mask) if dtype is np.uint32 else array
+        columns[name] = _plain(name, _spread(name, values, shape), dtype).ravel()
     masks = [np.broadcast_to(mask, shape).ravel() for _, mask in unwrapped.values() if mask is not None]
     # Visibilities without weights are left for the core to refuse.
     if masks and (weights is not None or vis is None):
@@ -158,6 +177,6 @@ def indices_in(shape: tuple[int, ...]) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        pattern = r"\b(u|v|vis|weights|frequency)\[(\d+)\]"
+        pattern = r"\b(u|v|w|vis|weights|frequency|pointing|dataset)\[(\d+)\]"
         message = re.sub(pattern, lambda row: row[1] + _subscript(np.unravel_index(int(row[2]), shape)), str(error))
         raise ValueError(message) from None

@@ -17,7 +17,7 @@ def image_size(u: Any, v: Any, field_of_view: Any) -> tuple[int, float]:
         u, v: In wavelengths. Masked rows are left out.
         field_of_view: The least width of the image, in radians.
     """
-    shape, u, v, _, live, _ = _convert.rows(u, v)
+    shape, u, v, _, live, *_ = _convert.rows(u, v)
     if live is not None:
         u, v = np.where(live, u, 0.0), np.where(live, v, 0.0)
     with _convert.indices_in(shape):

@@ -4,6 +4,8 @@ import dataclasses
 from typing import Any
 
 _FORMAT = 1
+# That of whatever holds more than releases with format 1 alone know of, so that they refuse it.
+WITH_OBSERVATIONS = 1.1
 
 
 def versioned(state: dict[str, Any]) -> dict[str, Any]:
@@ -11,7 +13,7 @@ def versioned(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def unversioned(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > _FORMAT:
+    if state["format"] > WITH_OBSERVATIONS:
         raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
     return {name: value for name, value in state.items() if name != "format"}
 

@@ -2,18 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _convert, _core, _frameworks, _pickling
 from ._beams import AiryBeam, GaussianBeam, core_beam
+from ._calibration import Calibration, Parts, calibrated
 from ._device_array import wrapped
 from ._models import Model, Origin, Sum
 from ._results import Gradient, Stats
 
 Precision = Literal["single", "double"]
+Beam = GaussianBeam | AiryBeam
+
+# What format 1 of the pickle lacks. A plan that has just these is still stored in it.
+_PLAIN_OPTIONS = {"exact_beam": False, "w_centre": (0.0, 0.0)}
+_FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
 
 # The plans that this process has unpickled, least recently used first, each with the bytes it held when new.
 # Single dictionary operations need no lock, which a fork could leave held.
@@ -23,9 +29,17 @@ _MOST_RECEIVED_BYTES = 4 << 30
 
 
 def _prepared(rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:
-    beam = None if options["beam"] is None else core_beam(options["beam"])
+    beam = options["beam"]
+    beams = [core_beam(one) for one in (beam if isinstance(beam, tuple) else [] if beam is None else [beam])]
     with _convert.indices_in(rows.shape):
-        return _core.Plan(rows.shape, rows, options | {"beam": beam})
+        return _core.Plan(rows.shape, rows, options | {"beam": beams})
+
+
+def _pair(name: str, value: Any) -> tuple[float, float]:
+    pair = _convert.real(name, value)
+    if pair.shape != (2,):
+        raise ValueError(f"{name} has shape {pair.shape}, but must be (dra, ddec)")
+    return float(pair[0]), float(pair[1])
 
 
 def _prepared_once(identity: bytes, rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:
@@ -56,7 +70,14 @@ class Plan:
         weights: 1 / σ² of the real part and of the imaginary part, broadcast against `u`. A row of weight 0, or
             masked in any argument, is left out of χ².
         frequency: That of each row in Hz, broadcast against `u`; for cubes, spectral indices and beams that scale.
-        beam: The primary beam that attenuates every model.
+        w: In wavelengths, broadcast against `u`. With it, offsets are direction cosines, a point's phase is
+            2π(ul + vm + w(n − 1)), and an extended component is a flat patch of the sky at its centre.
+        w_centre: The (dra, ddec) at which w points: minus any shift that the phases were given.
+        beam: The primary beam that attenuates every model, or a list with one for each pointing.
+        pointing: Each row's place in that list, from 0, broadcast against `u`.
+        exact_beam: Applies the beam across profiles and closed forms too, not only at their centres. Each then
+            costs what an image of it does.
+        dataset: Each row's place in a `Calibration`, from 0, broadcast against `u`.
         device: "cpu", "cuda", "cuda:N", a list of those, or "auto".
         precision: "double" or "single".
         tolerance: The largest error of a visibility, as a fraction of the model's summed absolute flux.
@@ -76,7 +97,12 @@ class Plan:
         weights: Any = None,
         *,
         frequency: Any = None,
-        beam: GaussianBeam | AiryBeam | None = None,
+        w: Any = None,
+        w_centre: Any = (0.0, 0.0),
+        beam: Beam | Sequence[Beam] | None = None,
+        pointing: Any = None,
+        exact_beam: bool = False,
+        dataset: Any = None,
         device: str | Sequence[str] = "cpu",
         precision: Precision = "double",
         tolerance: float | None = None,
@@ -84,21 +110,30 @@ class Plan:
         memory_limit: float | None = None,
     ) -> None:
         self._options: dict[str, Any] = {
-            "beam": beam,
+            "beam": tuple(beam) if isinstance(beam, list | tuple) else beam,
+            "exact_beam": bool(exact_beam),
+            "w_centre": _pair("w_centre", w_centre),
             "device": [str(name) for name in (device if isinstance(device, list | tuple) else [device])],
             "precision": precision,
             "tolerance": None if tolerance is None else _convert.number("tolerance", tolerance),
             "threads": None if threads is None else _convert.count("threads", threads),
             "memory_limit": None if memory_limit is None else _convert.count("memory_limit", memory_limit),
         }
-        self._core = _prepared(_convert.rows(u, v, vis, weights, frequency), self._options)
+        rows = _convert.rows(u, v, vis, weights, frequency, w=w, pointing=pointing, dataset=dataset)
+        self._core = _prepared(rows, self._options)
         self._identity = os.urandom(16)
 
-    def chi2(self, model: Model) -> Any:
+    def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker."""
-        return self._core.chi2(model)
+        return self._core.chi2(model if calibration is None else calibrated(model, calibration))
 
-    def sample(self, model: Model, *, out: Any = None, on_device: bool = False) -> Any:
+    def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
+        """``−χ² / 2 + Σ ln(w / 2π)`` over the live rows, with the calibration's weights, shaped as `chi2` is."""
+        return self._core.log_likelihood(calibrated(model, calibration))
+
+    def sample(
+        self, model: Model, calibration: Calibration | None = None, *, out: Any = None, on_device: bool = False
+    ) -> Any:
         """The model's visibilities in Jy, in the shape of `u`, after a leading axis for a batch.
 
         Args:
@@ -106,6 +141,7 @@ class Plan:
                 Without one, the result has the plan's precision.
             on_device: Leaves the result on the plan's GPU, as a `DeviceArray`.
         """
+        model = calibrated(model, calibration)
         if out is None:
             return wrapped(self._core.sample(model, None, bool(on_device)))
         if on_device:
@@ -113,22 +149,48 @@ class Plan:
         self._core.sample(model, _frameworks.writable(out), False)
         return out
 
-    def gradient(self, model: Model) -> tuple[Any, Any]:
-        """χ², and its exact derivatives as a `Gradient`, or as a tuple of them for a sum.
+    @overload
+    def gradient(self, model: Model, calibration: None = None) -> tuple[Any, Any]: ...
+    @overload
+    def gradient(self, model: Model, calibration: Calibration) -> tuple[Any, Any, Gradient]: ...
+    def gradient(self, model: Model, calibration: Calibration | None = None) -> tuple[Any, ...]:
+        """χ², and its exact derivatives as a `Gradient`, or as a tuple of them for a sum. With a calibration, the
+        derivatives by its fields come third.
 
         In a batch every derivative has the batch axis, those of shared fields too. The derivative of an array on
         a GPU is a `DeviceArray` there.
         """
-        chi2, parts = self._core.gradient(model, None)
-        gradients = tuple(Gradient(**{name: wrapped(value) for name, value in part.items()}) for part in parts)
-        return chi2, gradients if isinstance(model, Sum) else gradients[0]
+        chi2, parts = self._core.gradient(calibrated(model, calibration), None)
+        gradients = [Gradient(**{name: wrapped(value) for name, value in part.items()}) for part in parts]
+        of_calibration = [] if calibration is None else [gradients.pop()]
+        return chi2, tuple(gradients) if isinstance(model, Sum) else gradients[0], *of_calibration
 
     def dirty_image(
-        self, shape: int | tuple[int, int], pixel_size: Any, model: Model | None = None, *, origin: Origin = "upper"
+        self,
+        shape: int | tuple[int, int],
+        pixel_size: Any,
+        model: Model | None = None,
+        calibration: Calibration | None = None,
+        *,
+        origin: Origin = "upper",
+        dra: Any = 0.0,
+        ddec: Any = 0.0,
     ) -> NDArray[np.float64]:
-        """The weighted dirty image of the data, or of the data less `model`, in Jy/beam and laid out as an `Image`."""
-        size = _convert.number("pixel_size", pixel_size)
-        return self._core.dirty_image(_convert.image_shape(shape), size, model, origin)
+        """The weighted dirty image of the data, or of the data less `model`, in Jy/beam and laid out as an `Image`.
+
+        That of a mosaic is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where the
+        beams add, in quadrature, to less than 0.2.
+
+        Args:
+            calibration: Corrects the data first.
+            dra, ddec: The centre of the image.
+        """
+        size, centre = (
+            _convert.number("pixel_size", pixel_size),
+            (_convert.number("dra", dra), _convert.number("ddec", ddec)),
+        )
+        model = calibrated(Parts([]) if model is None else model, calibration)
+        return self._core.dirty_image(centre, _convert.image_shape(shape), size, model, origin)
 
     def stats(self) -> Stats:
         """Calls made, bytes copied, memory held and, while `profiling` is on, the time in each stage."""
@@ -167,21 +229,30 @@ class Plan:
         return self._core.threads
 
     @property
-    def beam(self) -> GaussianBeam | AiryBeam | None:
-        beam: GaussianBeam | AiryBeam | None = self._options["beam"]
+    def beam(self) -> Beam | tuple[Beam, ...] | None:
+        beam: Beam | tuple[Beam, ...] | None = self._options["beam"]
         return beam
+
+    @property
+    def datasets(self) -> int:
+        """The length of a calibration's arrays: one more than the largest `dataset`."""
+        return self._core.datasets
 
     def __repr__(self) -> str:
         where = ", ".join(self.devices)
         return f"<Plan of shape {self.shape} on {where}, {self.precision} precision, tolerance {self.tolerance:g}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        rows = {"shape": self.shape, **self._core.data()}
-        return _pickling.versioned({"identity": self._identity, "rows": rows, "options": self._options})
+        columns = self._core.data()
+        rows = {name: column for name, column in columns.items() if column is not None or name in _FIRST_COLUMNS}
+        state = {"identity": self._identity, "rows": {"shape": self.shape, **rows}, "options": self._options}
+        is_plain = len(rows) == len(_FIRST_COLUMNS) and not isinstance(self.beam, tuple)
+        is_plain &= all(self._options[name] == value for name, value in _PLAIN_OPTIONS.items())
+        return _pickling.versioned(state) | ({} if is_plain else {"format": _pickling.WITH_OBSERVATIONS})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = _pickling.unversioned(state)
-        self._identity, self._options = state["identity"], state["options"]
+        self._identity, self._options = state["identity"], _PLAIN_OPTIONS | state["options"]
         self._core = _prepared_once(self._identity, _convert.Rows(**state["rows"]), self._options)
 
     def __copy__(self) -> "Plan":

@@ -9,8 +9,8 @@ from . import _core
 
 # The units of the arguments that are no fields of a component; the core knows those. Any other is a pure number.
 _UNITS = {
-    **dict.fromkeys(["fwhm", "field_of_view"], "rad"),
-    **dict.fromkeys(["diameter", "wavelength"], "m"),
+    **dict.fromkeys(["fwhm", "field_of_view", "w_centre"], "rad"),
+    **dict.fromkeys(["diameter", "blockage", "wavelength"], "m"),
     "vis": "Jy",
     "weights": "1 / Jy2",
     "memory_limit": "byte",
@@ -20,7 +20,7 @@ _UNITS = {
     "image": "Jy / pix",
     "vis_obs_w": "1 / Jy2",
 }
-_BASELINES = ("u", "v")
+_BASELINES = ("u", "v", "w")
 
 
 def _targets(name: str) -> tuple[str, ...]:

@@ -361,7 +361,7 @@ class Visibilities:
         """One visibility for each row."""
         if isinstance(model, Model):
             plan = self.plan(**options)
-            model = plan.sample(model) if calibration is None else plan.sample(model, calibration)
+            model = plan.sample(model, calibration)
         elif calibration is not None:
             raise ValueError("calibration= applies to a model, not to an array of visibilities")
         if np.shape(model) != self.u.shape:

@@ -11,6 +11,7 @@ import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
 from . import _autodiff, _convert
+from ._calibration import Calibration
 from ._device_array import DeviceArray
 from ._models import Model
 from ._plan import Plan
@@ -141,15 +142,15 @@ def _first_order(function: _Function, arrays: Any, tangents: Any) -> tuple[jax.A
 _chi2.defjvp(_first_order, symbolic_zeros=True)
 
 
-def chi2(plan: Plan, model: Model) -> jax.Array:
-    """``plan.chi2(model)`` as a JAX array, differentiable once with respect to the JAX arrays in `model`.
+def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
+    """``plan.chi2(model, calibration)`` as a JAX array, differentiable once with respect to their JAX arrays.
 
     `vmap` becomes one batch. Turn on ``jax_enable_x64``: in float32, a χ² of a million is known only to 0.06.
 
     Raises:
         NotImplementedError: A field that has no derivative is differentiated, or a second derivative is asked for.
     """
-    slots, values = _autodiff.fields_of(plan, model, _converted)
+    model, slots, values = _autodiff.fields_of(plan, model, calibration, _converted)
     function = _Function(plan, model, slots, values)
     # In a batch every argument gets the batch axis, so that the axes which `vmap` adds line up in front of it.
     arrays = [

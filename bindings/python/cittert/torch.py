@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from . import _autodiff, _convert
+from ._calibration import Calibration
 from ._device_array import DeviceArray
 from ._models import Model
 from ._plan import Plan
@@ -54,15 +55,15 @@ def _converted(name: str, value: Any) -> Any:
     return value if isinstance(value, torch.Tensor) else _convert.field(name, value)
 
 
-def chi2(plan: Plan, model: Model) -> torch.Tensor:
-    """``plan.chi2(model)`` as a float64 tensor, differentiable once with respect to the tensors in `model`.
+def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> torch.Tensor:
+    """``plan.chi2(model, calibration)`` as a float64 tensor, differentiable once with respect to their tensors.
 
     Tensors on a GPU stay there, and so does the result.
 
     Raises:
         NotImplementedError: A field that has no derivative requires grad, or a second derivative is asked for.
     """
-    slots, values = _autodiff.fields_of(plan, model, _converted)
+    model, slots, values = _autodiff.fields_of(plan, model, calibration, _converted)
     tracked = [index for index, value in enumerate(values) if getattr(value, "requires_grad", False)]
     wanted = tracked if torch.is_grad_enabled() else []
     for index in wanted:

@@ -89,7 +89,9 @@ impl<'py> Entry<'py> {
             return Ok(None);
         }
         let value = Value::read(&name, &object)?;
-        let (shape, axes) = (value.shape(), kind.axes(field));
+        let shape = value.shape();
+        // One number serves all the datasets of a calibration.
+        let axes = if kind == Kind::Calibration && shape.is_empty() { 0 } else { kind.axes(field) };
         if shape.len() != axes && shape.len() != axes + 1 {
             let one = if axes == 0 { "a number".into() } else { format!("{axes}-D") };
             return Err(PyValueError::new_err(format!(

@@ -26,8 +26,8 @@ impl Beam {
     }
 
     #[staticmethod]
-    fn airy(diameter: f64, dra: f64, ddec: f64) -> Self {
-        Self(cittert::Beam::airy(diameter).offset(dra, ddec))
+    fn airy(diameter: f64, blockage: f64, dra: f64, ddec: f64) -> Self {
+        Self(cittert::Beam::airy(diameter).blockage(blockage).offset(dra, ddec))
     }
 }
 
@@ -40,7 +40,9 @@ struct Choices<'py> {
     tolerance: Option<f64>,
     threads: Option<usize>,
     memory_limit: Option<usize>,
-    beam: Option<Bound<'py, Beam>>,
+    beam: Vec<Bound<'py, Beam>>,
+    exact_beam: bool,
+    w_centre: [f64; 2],
 }
 
 impl Choices<'_> {
@@ -58,7 +60,8 @@ impl Choices<'_> {
         let options = self.tolerance.into_iter().fold(options, Options::tolerance);
         let options = self.threads.into_iter().fold(options, Options::threads);
         let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
-        Ok(self.beam.iter().map(|beam| beam.get().0).fold(options, Options::beam))
+        let options = options.exact_beam(self.exact_beam).w_centre(self.w_centre[0], self.w_centre[1]);
+        Ok(options.beams(self.beam.iter().map(|beam| beam.get().0)))
     }
 }
 
@@ -121,6 +124,12 @@ impl Plan {
         Ok(per_walker(py, run(py, || self.plan.chi2_batch(&model))?, batch))
     }
 
+    fn log_likelihood<'py>(&self, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, parts) = (model.py(), Parts::read(model)?);
+        let (model, batch) = parts.model()?;
+        Ok(per_walker(py, run(py, || self.plan.log_likelihood_batch(&model))?, batch))
+    }
+
     /// The package has checked that `out` is writable.
     fn sample<'py>(
         &self,
@@ -179,17 +188,16 @@ impl Plan {
 
     fn dirty_image<'py>(
         &self,
+        centre: [f64; 2],
         shape: [usize; 2],
         pixel_size: f64,
-        model: Option<&Bound<'py, PyAny>>,
+        model: &Bound<'py, PyAny>,
         origin: &Bound<'py, PyAny>,
     ) -> PyResult<Grid<'py>> {
         let (py, origin) = (origin.py(), parse_origin(origin)?);
-        let Some(parts) = model.map(Parts::read).transpose()? else {
-            return shaped(py, run(py, || self.plan.dirty_image(shape, pixel_size, origin, None))?, shape.into());
-        };
+        let parts = Parts::read(model)?;
         let (model, batch) = parts.model()?;
-        let pixels = run(py, || self.plan.dirty_image(shape, pixel_size, origin, Some(&model)))?;
+        let pixels = run(py, || self.plan.dirty_image_at(centre, shape, pixel_size, origin, Some(&model)))?;
         shaped(py, pixels, with_batch(batch, &shape))
     }
 
@@ -221,6 +229,11 @@ impl Plan {
     #[getter]
     fn devices(&self) -> Vec<String> {
         self.plan.devices().iter().map(ToString::to_string).collect()
+    }
+
+    #[getter]
+    fn datasets(&self) -> usize {
+        self.plan.datasets()
     }
 
     #[getter]

@@ -18,6 +18,9 @@ pub struct Columns<'py> {
     vis: Column<'py, Complex64>,
     weights: Column<'py, f64>,
     frequency: Column<'py, f64>,
+    w: Column<'py, f64>,
+    pointing: Column<'py, u32>,
+    dataset: Column<'py, u32>,
 }
 
 fn slice<'a, T: Element>(column: &'a Column<'_, T>) -> PyResult<impl Iterator<Item = &'a [T]>> {
@@ -29,6 +32,9 @@ impl Columns<'_> {
         let data = Data::new(self.u.as_slice()?, self.v.as_slice()?);
         let data = slice(&self.vis)?.fold(data, Data::vis);
         let data = slice(&self.weights)?.fold(data, Data::weights);
+        let data = slice(&self.w)?.fold(data, Data::w);
+        let data = slice(&self.pointing)?.fold(data, Data::pointing);
+        let data = slice(&self.dataset)?.fold(data, Data::dataset);
         Ok(slice(&self.frequency)?.fold(data, Data::frequency))
     }
 }
@@ -46,5 +52,8 @@ pub fn to_dict(py: Python<'_>, data: OwnedData) -> PyResult<Bound<'_, PyDict>> {
     columns.set_item("vis", data.vis.map(|vis| vis.into_pyarray(py)))?;
     columns.set_item("weights", data.weights.into_pyarray(py))?;
     columns.set_item("frequency", data.frequency.map(|frequency| frequency.into_pyarray(py)))?;
+    columns.set_item("w", data.w.map(|w| w.into_pyarray(py)))?;
+    columns.set_item("pointing", data.pointing.map(|pointing| pointing.into_pyarray(py)))?;
+    columns.set_item("dataset", data.dataset.map(|dataset| dataset.into_pyarray(py)))?;
     Ok(columns)
 }

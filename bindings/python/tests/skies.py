@@ -59,7 +59,7 @@ def _attenuation(beam, east, north, frequency):
     return 0.5 ** ((2 * angle / fwhm) ** 2)
 
 
-def _as_points(part, channel):
+def as_points(part, channel):
     if isinstance(part, ct.Points):
         return part.east, part.north, part.flux
     pixels = part.pixels[channel] if isinstance(part, ct.Cube) else part.pixels
@@ -68,7 +68,7 @@ def _as_points(part, channel):
     return (pixels.shape[1] // 2 - column) * part.pixel_size, north * part.pixel_size, pixels.ravel()
 
 
-def _centred(part, u, v):
+def centred(part, u, v):
     if isinstance(part, ct.Profile):
         return exact_profile(part.radius, part.intensity, u, v, part.inc, part.pa)
     along, across = rotate(u, v, part.pa)
@@ -85,12 +85,12 @@ def _exact_channel(part, u, v, channel, beam):
     frequency = CHANNELS[channel]
     scale = 1 if part.spectral_index is None else (frequency / part.reference_frequency) ** part.spectral_index
     if isinstance(part, ct.Image | ct.Cube | ct.Points):
-        east, north, flux = _as_points(part, channel)
+        east, north, flux = as_points(part, channel)
         east, north = rotate(east, north, -part.pa) + np.array([[part.dra], [part.ddec]])
         fringes = np.exp(2j * np.pi * (np.outer(u, east) + np.outer(v, north)))
         return scale * fringes @ (flux * _attenuation(beam, east, north, frequency))
     fringe = np.exp(2j * np.pi * (u * part.dra + v * part.ddec))
-    return scale * _attenuation(beam, part.dra, part.ddec, frequency) * _centred(part, u, v) * fringe
+    return scale * _attenuation(beam, part.dra, part.ddec, frequency) * centred(part, u, v) * fringe
 
 
 def exact(model, beam=None, u=U, v=V):

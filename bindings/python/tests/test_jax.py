@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mosaics import CALIBRATION, SOURCES, Observation
 from skies import IMAGE, MODELS, PROFILE, exact_chi2, make_plan
 
 import cittert as ct
@@ -99,3 +100,23 @@ def test_a_bad_value_under_jit_names_its_cause():
     plan = make_plan()
     with jax.default_device(jax.devices("cpu")[0]), pytest.raises(Exception, match="flux is NaN"):
         jax.jit(lambda flux: chi2(plan, ct.Point(flux)))(np.nan).block_until_ready()
+
+
+def test_check_grads_of_a_calibration(plan, device):
+    seen = Observation.random(60, deepest=1e4, exact_beam=True)
+    plan = seen.plan(device=device, tolerance=1e-12)
+
+    def function(flux, gain, offset, weight_scale):
+        calibration = ct.Calibration(gain=gain, dra=offset * arcsec, weight_scale=weight_scale)
+        return chi2(plan, replace(SOURCES["ring"], flux=flux), calibration)
+
+    arguments = tuple(map(jnp.asarray, (1.0, CALIBRATION.gain, 0.2, CALIBRATION.weight_scale)))
+    expected = seen.chi2(seen.exact(SOURCES["ring"]), replace(CALIBRATION, dra=0.2 * arcsec, ddec=0.0))
+    assert float(jax.jit(function)(*arguments)) == pytest.approx(expected, rel=1e-9)
+    check_grads(jax.jit(function), arguments, order=1, modes=["fwd", "rev"], eps=1e-6)
+    gains = jnp.outer(jnp.array([1.0, 0.5, 2.0, 3.0]), arguments[1])
+    mapped = jax.vmap(jax.grad(function, 1), (None, 0, None, None))(arguments[0], gains, *arguments[2:])
+    np.testing.assert_allclose(mapped[2], jax.grad(function, 1)(arguments[0], gains[2], *arguments[2:]), rtol=1e-9)
+    offsets = jnp.array([0.2, 0.3, 0.4])
+    mapped = jax.vmap(function, (None, None, 0, None))(*arguments[:2], offsets, arguments[3])
+    assert float(mapped[0]) == pytest.approx(expected, rel=1e-9)

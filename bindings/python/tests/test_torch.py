@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mosaics import CALIBRATION, SOURCES, Observation
 from skies import IMAGE, MODELS, PROFILE, exact_chi2, make_plan
 
 import cittert as ct
@@ -65,3 +66,17 @@ def test_a_derivative_that_is_not_provided_is_an_error():
             untracked()
     with torch.no_grad():
         assert chi2(plan, replace(PROFILE, radius=radius)).item() == plan.chi2(PROFILE)
+
+
+def test_gradcheck_of_a_calibration(device):
+    seen = Observation.random(60, deepest=1e4, exact_beam=True)
+    plan = seen.plan(device=device, tolerance=1e-12)
+
+    def function(flux, gain, offset, weight_scale):
+        calibration = ct.Calibration(gain=gain, dra=offset * arcsec, weight_scale=weight_scale)
+        return chi2(plan, replace(SOURCES["ring"], flux=flux), calibration)
+
+    arguments = [parameter(value, device) for value in (1.0, CALIBRATION.gain, 0.2, CALIBRATION.weight_scale)]
+    expected = seen.chi2(seen.exact(SOURCES["ring"]), replace(CALIBRATION, dra=0.2 * arcsec, ddec=0.0))
+    assert function(*arguments).item() == pytest.approx(expected, rel=1e-9)
+    assert torch.autograd.gradcheck(function, arguments, nondet_tol=0 if device == "cpu" else 1e-8)

@@ -58,7 +58,10 @@ def test_demo(device, tmp_path):
     assert (tmp_path / "new" / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("script, parameters", [("disc_and_point.py", 15), ("line_cube.py", 7), ("two_bands.py", 11)])
+@pytest.mark.parametrize(
+    "script, parameters",
+    [("disc_and_point.py", 15), ("line_cube.py", 7), ("two_bands.py", 11), ("two_executions.py", 7)],
+)
 def test_simulated_skies(device, script, parameters):
     assert_recovers_inputs(run(script, device), parameters)
 

@@ -1,0 +1,123 @@
+"""Whole observations: what is refused, what warns, and what is stored."""
+
+import pickle
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mosaics import BEAMS, CALIBRATION, SOURCES, Observation
+
+import cittert as ct
+from cittert import arcsec
+
+MOSAIC = Observation.random(20)
+POINT = SOURCES["point"]
+
+
+def at_row_3(column, value):
+    return np.where(np.arange(20) == 3, value, column)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"w": at_row_3(MOSAIC.w, np.nan)}, ValueError, r"w\[3\] is NaN"),
+        ({"w": MOSAIC.w[1:]}, ValueError, r"w has shape \(19,\)"),
+        ({"pointing": at_row_3(0, 7)}, ValueError, r"pointing\[3\] is 7, but there are 7 beams"),
+        ({"pointing": at_row_3(0, -1)}, ValueError, r"pointing\[3\] is -1, but must be a whole number"),
+        ({"pointing": None}, ValueError, "7 beams, so each row needs its pointing"),
+        ({"beam": None}, ValueError, "there are 0 beams"),
+        ({"beam": [*BEAMS[:6], 12.0]}, TypeError, "beam must be"),
+        ({"beam": [*BEAMS[:6], ct.AiryBeam(7, blockage=7)]}, ValueError, "beam 6: the beam's blockage is 7"),
+        ({"dataset": at_row_3(0, 0.5)}, ValueError, r"dataset\[3\] is 0.5"),
+        ({"dataset": at_row_3(0, 2**40)}, ValueError, r"dataset\[3\]"),
+        ({"dataset": at_row_3(0, 10**6)}, ValueError, r"dataset\[3\] is 1000000"),
+        ({"w_centre": (10, 0)}, ValueError, "w_centre .* arcsec"),
+        ({"w_centre": 0.0}, ValueError, r"w_centre has shape \(\)"),
+    ],
+)
+def test_bad_columns_and_options(changes, error, message):
+    with pytest.raises(error, match=message):
+        ct.Plan(**vars(MOSAIC) | changes)
+
+
+@pytest.mark.parametrize(
+    ("calibration", "error", "message"),
+    [
+        (ct.Calibration(gain=[1, 1]), ValueError, "calibration: gain has 2 values, but the plan has 3 dataset"),
+        (ct.Calibration(gain=[]), ValueError, "gain has 0 values"),
+        (ct.Calibration(ddec=[0, np.nan, 0]), ValueError, r"ddec\[1\] is NaN"),
+        (ct.Calibration(dra=20), ValueError, "calibration: dra .* arcsec"),
+        (ct.Calibration(weight_scale=[[1], [0]]), ValueError, r"walker 1: calibration: weight_scale\[0\] is 0"),
+        (ct.Calibration(gain=np.ones((2, 3)), dra=np.zeros((4, 3))), ValueError, "batch of"),
+        (ct.Calibration(gain=np.ones((2, 2, 3))), ValueError, "gain has shape"),
+        (ct.Calibration(gain=1j), TypeError, "gain is complex"),
+        ({"gain": 1}, TypeError, "must be a Calibration"),
+    ],
+)
+def test_bad_calibrations_leave_the_plan_working(calibration, error, message, device):
+    plan = MOSAIC.plan(device=device)
+    before = plan.chi2(POINT, CALIBRATION)
+    for call in plan.chi2, plan.log_likelihood, plan.sample, plan.gradient:
+        with pytest.raises(error, match=message):
+            call(POINT, calibration)
+    assert plan.chi2(POINT, CALIBRATION) == before
+
+
+def test_the_horizon_and_a_huge_rendering_are_refused():
+    plan = ct.Plan([10.0], [20.0], w=[30.0])
+    for model in ct.Point(1.0, dra=0.8, ddec=0.7), ct.Points([0.0, 0.9], [0.0, 0.0], [1.0, 1.0], dra=0.2):
+        with pytest.raises(ValueError, match="direction cosines"):
+            plan.sample(model)
+    assert np.isfinite(plan.sample(ct.Points([0.9, 0.0], [0.0, 0.9], [1.0, 1.0]))).all()
+    with pytest.raises(ValueError, match="w lengthens"):
+        ct.sample(ct.Image(np.ones((4, 4)), 1e-3, dra=0.5), [10.0], [20.0], w=[1e6])
+    with pytest.raises(ValueError, match="exact_beam would need an image"):
+        replace(MOSAIC, exact_beam=True).plan().chi2(ct.Disk(1.0, 0.06))
+
+
+def test_a_beam_warning_names_the_component_and_the_remedy():
+    flat = replace(MOSAIC, w=None)
+    with pytest.warns(ct.BeamWarning, match=r"component 1 \(Ring\).*exact_beam=True"):
+        flat.plan().chi2(POINT + SOURCES["ring"], CALIBRATION)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        replace(flat, exact_beam=True).plan().chi2(SOURCES["ring"])
+        # Across this the faint pointings change by a large part of very little.
+        flat.plan().chi2(ct.Disk(1.0, 0.1 * arcsec))
+
+
+def test_curvature_warns_past_a_hundredth_of_a_radian():
+    plan = ct.Plan([1e4], [0.0], w=[-2e6])
+    radius = np.sqrt(0.01 / (np.pi * 2e6))
+    with pytest.warns(UserWarning, match="curvature .* the Disk"):
+        plan.sample(ct.Disk(1.0, 1.02 * radius))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        plan.sample(ct.Disk(1.0, 0.98 * radius) + ct.Points([0.0, 0.01], [0.0, 0.0], [1.0, 1.0]))
+
+
+def test_a_plan_and_its_calibration_pickle_to_the_bit(device, precision):
+    weights = at_row_3(MOSAIC.weights, 0)
+    plan = replace(MOSAIC, exact_beam=True, weights=weights).plan(
+        device=device, precision=precision, w_centre=(1e-3, 0)
+    )
+    twin, calibration = pickle.loads(pickle.dumps((plan, CALIBRATION)))
+    assert (twin.beam, twin.datasets) == (BEAMS, 3)
+    model = ct.Disk(1.0, arcsec)
+    assert twin.log_likelihood(model, calibration) == plan.log_likelihood(model, CALIBRATION)
+    np.testing.assert_array_equal(twin.sample(model, calibration), plan.sample(model, CALIBRATION))
+
+
+def test_only_what_the_first_format_cannot_hold_has_a_later_one():
+    values = ct.Plan([1], [1]), ct.AiryBeam(12), ct.Plan([1], [1], w=[1]), BEAMS[0], ct.Plan([1], [1], exact_beam=True)
+    assert [value.__getstate__()["format"] for value in values] == [1, 1, 1.1, 1.1, 1.1]
+
+
+def test_a_stored_pickle_of_format_1_1_opens():
+    """The file must never be made again: it stands for those that users have kept."""
+    plan, model, calibration, likelihood = pickle.loads((Path(__file__).parent / "format-1.1.pickle").read_bytes())
+    assert plan.log_likelihood(model, calibration) == pytest.approx(likelihood, rel=1e-7)
+    assert plan.beam[2].blockage == 2.5

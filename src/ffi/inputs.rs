@@ -1,0 +1,244 @@
+//! What a plan is made from: its data, its options and its beams.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::mem::offset_of;
+
+use super::codes::{self, cittert_beam::*};
+use super::pointer::{self, Growing};
+use crate::error::{Result, invalid, require};
+use crate::{Beam, Complex64, Data, Device, Options};
+
+/// Laid out as C's `double complex` and C++'s `std::complex<double>`.
+#[repr(C)]
+pub struct cittert_complex {
+    pub re: f64,
+    pub im: f64,
+}
+
+/// The rows of an observation, in host memory. A plan copies them.
+#[repr(C)]
+pub struct cittert_data {
+    /// `sizeof(cittert_data)`.
+    pub size: usize,
+    /// The length of each array.
+    pub rows: usize,
+    pub u: *const f64,
+    pub v: *const f64,
+    /// In Jy; NULL for a plan that only samples.
+    pub vis: *const cittert_complex,
+    /// 1 / variance; `vis` needs them. A row of weight 0 is left out of chi-squared, and may hold NaN.
+    pub weights: *const f64,
+    /// For cubes, spectral indices and beams that scale; otherwise it may be NULL.
+    pub frequency: *const f64,
+}
+
+/// What a whole observation adds to `cittert_data`: an array of its `rows` values, or NULL, for each field.
+#[repr(C)]
+pub struct cittert_columns {
+    /// `sizeof(cittert_columns)`.
+    pub size: usize,
+    /// In wavelengths; NULL for a flat sky. With it, offsets are direction cosines, and a point's phase is
+    /// 2 pi (u l + v m + w (n - 1)).
+    pub w: *const f64,
+    /// Each row's place among the options' `pointings`, from 0; NULL for one beam or none.
+    pub pointing: *const u32,
+    /// Each row's place in a calibration, from 0; NULL for one dataset.
+    pub dataset: *const u32,
+}
+
+/// The beam of one pointing. Its fields are those that `cittert_options` has for a single beam.
+#[repr(C)]
+pub struct cittert_pointing {
+    /// `sizeof(cittert_pointing)`.
+    pub size: usize,
+    /// A `cittert_beam`, other than CITTERT_BEAM_NONE.
+    pub beam: c_int,
+    pub beam_fwhm: f64,
+    pub beam_reference_frequency: f64,
+    pub beam_diameter: f64,
+    pub beam_blockage: f64,
+    pub beam_dra: f64,
+    pub beam_ddec: f64,
+}
+
+/// How a plan computes. Zero is the default of every field.
+#[repr(C)]
+pub struct cittert_options {
+    /// `sizeof(cittert_options)`.
+    pub size: usize,
+    /// "cpu" (the default), "cuda", "cuda:N", "auto", or several joined by commas.
+    pub device: *const c_char,
+    /// A `cittert_precision`.
+    pub precision: c_int,
+    /// Bounds each visibility's error, as a fraction of the model's summed absolute flux.
+    /// Double: 1e-6 by default, down to 1e-12. Single: 1e-4 by default, down to 1e-5.
+    pub tolerance: f64,
+    /// Host threads for each call, in place of `cittert_get_default_threads`. It never changes a result.
+    pub threads: usize,
+    /// The bytes that a call may work in on each device; by default a safe share of what is free.
+    pub memory_limit: usize,
+    /// A `cittert_beam`.
+    pub beam: c_int,
+    /// The full width at half maximum of a Gaussian beam.
+    pub beam_fwhm: f64,
+    /// Where a Gaussian beam has that width, narrowing as 1 / frequency; by default it does not scale.
+    pub beam_reference_frequency: f64,
+    /// The dish of an Airy beam, in metres.
+    pub beam_diameter: f64,
+    /// The pointing, east of the phase centre.
+    pub beam_dra: f64,
+    /// The pointing, north of the phase centre.
+    pub beam_ddec: f64,
+    /// A long call asks this, on the calling thread and about twenty times a second, whether to give up with
+    /// CITTERT_INTERRUPTED. It answers yes by returning non-zero, and must not throw or jump out.
+    pub interrupt: Option<unsafe extern "C" fn(context: *mut c_void) -> c_int>,
+    /// Passed to `interrupt` for as long as the plan lives.
+    pub interrupt_context: *mut c_void,
+    /// Is told, on the calling thread, of each doubt about the plan or about the model of a call that succeeded, such
+    /// as an angle that looks to be in degrees. The text lasts until it returns. It must not throw or jump out.
+    pub warn: Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>,
+    /// Passed to `warn` for as long as the plan lives.
+    pub warn_context: *mut c_void,
+    /// The diameter that is blocked in the middle of an Airy beam's dish, in metres.
+    pub beam_blockage: f64,
+    /// For a mosaic, in place of `beam`: `pointing_count` beams, among which the columns' `pointing` chooses.
+    pub pointings: *const cittert_pointing,
+    pub pointing_count: usize,
+    /// Non-zero applies the beams across profiles and closed forms too, at the cost of an image of each.
+    pub exact_beam: c_int,
+    /// Where w points, east of the phase centre: minus any shift that the phases were given.
+    pub w_dra: f64,
+    /// The same, to the north.
+    pub w_ddec: f64,
+}
+
+// SAFETY: it is repr(C), starts with its size, and holds only integers and raw pointers.
+unsafe impl Growing for cittert_data {
+    const LEAST: usize = offset_of!(Self, vis);
+}
+// SAFETY: as above.
+unsafe impl Growing for cittert_columns {}
+// SAFETY: as above, with floats and a nullable function pointer too.
+unsafe impl Growing for cittert_options {}
+// SAFETY: as above.
+unsafe impl Growing for cittert_pointing {}
+
+impl cittert_data {
+    /// # Safety
+    /// Each column must be null, or hold `rows` values that nothing writes to while the result lives.
+    pub(super) unsafe fn borrow(&self, more: &cittert_columns) -> Result<Data<'_>> {
+        // SAFETY: the caller vouches for the arrays, and the two complex types have one layout.
+        unsafe {
+            let mut data = Data::new(pointer::array("u", self.u, self.rows)?, pointer::array("v", self.v, self.rows)?);
+            // An empty array may well be null, so a plan with no rows is taken to have all of them.
+            if !self.vis.is_null() || self.rows == 0 {
+                data = data.vis(pointer::array("vis", self.vis.cast::<Complex64>(), self.rows)?);
+            }
+            if !self.weights.is_null() || self.rows == 0 {
+                data = data.weights(pointer::array("weights", self.weights, self.rows)?);
+            }
+            if !self.frequency.is_null() || self.rows == 0 {
+                data = data.frequency(pointer::array("frequency", self.frequency, self.rows)?);
+            }
+            if !more.w.is_null() {
+                data = data.w(pointer::array("w", more.w, self.rows)?);
+            }
+            if !more.pointing.is_null() || self.rows == 0 {
+                data = data.pointing(pointer::array("pointing", more.pointing, self.rows)?);
+            }
+            if !more.dataset.is_null() {
+                data = data.dataset(pointer::array("dataset", more.dataset, self.rows)?);
+            }
+            Ok(data)
+        }
+    }
+}
+
+impl cittert_pointing {
+    fn decode(&self) -> Result<Option<Beam>> {
+        let reference = (self.beam_reference_frequency != 0.0).then_some(self.beam_reference_frequency);
+        let beam = match codes::beam(self.beam)? {
+            CITTERT_BEAM_NONE => None,
+            CITTERT_BEAM_GAUSSIAN => Some((Beam::gaussian(self.beam_fwhm, reference), 0..4)),
+            CITTERT_BEAM_AIRY => Some((Beam::airy(self.beam_diameter).blockage(self.beam_blockage), 2..6)),
+        };
+        let fields = [
+            ("beam_fwhm", self.beam_fwhm),
+            ("beam_reference_frequency", self.beam_reference_frequency),
+            ("beam_dra", self.beam_dra),
+            ("beam_ddec", self.beam_ddec),
+            ("beam_diameter", self.beam_diameter),
+            ("beam_blockage", self.beam_blockage),
+        ];
+        for (index, (name, value)) in fields.into_iter().enumerate() {
+            let is_used = beam.as_ref().is_some_and(|(_, used)| used.contains(&index));
+            require!(is_used || value == 0.0, "{name} is set, but options.beam names no beam that has one");
+        }
+        Ok(beam.map(|(beam, _)| beam.offset(self.beam_dra, self.beam_ddec)))
+    }
+}
+
+impl cittert_options {
+    /// # Safety
+    /// The array of pointings must be valid.
+    unsafe fn beams(&self) -> Result<Vec<Beam>> {
+        let Self {
+            beam, beam_fwhm, beam_reference_frequency, beam_diameter, beam_blockage, beam_dra, beam_ddec, ..
+        } = *self;
+        let single = cittert_pointing {
+            size: 0,
+            beam,
+            beam_fwhm,
+            beam_reference_frequency,
+            beam_diameter,
+            beam_blockage,
+            beam_dra,
+            beam_ddec,
+        };
+        if let Some(single) = single.decode()? {
+            require!(self.pointing_count == 0, "options has both a beam and pointings; give one or the other");
+            return Ok(vec![single]);
+        }
+        let decode =
+            |pointing: cittert_pointing| pointing.decode()?.ok_or_else(|| invalid!("beam is CITTERT_BEAM_NONE"));
+        // SAFETY: the caller vouches for the array.
+        unsafe { pointer::read_each(["pointings", "pointing"], self.pointings, self.pointing_count, decode) }
+    }
+
+    /// # Safety
+    /// The device string and the pointings must be valid now, and the callback for as long as the result is used.
+    pub(super) unsafe fn decode(&self) -> Result<Options> {
+        let mut options = Options::new().precision(codes::precision(self.precision)?);
+        if !self.device.is_null() {
+            // SAFETY: the caller vouches for the string.
+            let names = unsafe { pointer::text("device", self.device) }?.split(',');
+            options = options.devices(names.map(|name| name.trim().parse()).collect::<Result<Vec<Device>>>()?);
+        }
+        if self.tolerance != 0.0 {
+            options = options.tolerance(self.tolerance);
+        }
+        if self.threads != 0 {
+            options = options.threads(self.threads);
+        }
+        if self.memory_limit != 0 {
+            options = options.memory_limit(self.memory_limit);
+        }
+        // SAFETY: the caller vouches for the pointings.
+        options =
+            options.beams(unsafe { self.beams() }?).exact_beam(self.exact_beam != 0).w_centre(self.w_dra, self.w_ddec);
+        if let Some(stop) = self.interrupt {
+            let context = self.interrupt_context.expose_provenance();
+            // SAFETY: the caller vouches for the callback and its context, on any thread that calls the plan.
+            options = options.interrupt(move || unsafe { stop(std::ptr::with_exposed_provenance_mut(context)) } != 0);
+        }
+        if let Some(warn) = self.warn {
+            let context = self.warn_context.expose_provenance();
+            options = options.warnings(move |warning| {
+                let message = pointer::c_string(&warning.to_string());
+                // SAFETY: as above.
+                unsafe { warn(message.as_ptr(), std::ptr::with_exposed_provenance_mut(context)) }
+            });
+        }
+        Ok(options)
+    }
+}

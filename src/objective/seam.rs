@@ -1,0 +1,103 @@
+//! The seam between predicting and comparing. A pass predicts V at each row and hands it to an [`Objective`], which gives a
+//! value to add up and a cotangent: the derivatives of that value by the real and imaginary parts of V. A gradient
+//! pulls the cotangent back, whatever made it. `kernels/objective.cuh` is the GPU's side of this seam.
+
+use std::ops::Range;
+
+use num_complex::Complex64;
+
+use crate::model::Target;
+use crate::runtime::simd::*;
+
+/// Where a complex number for each row goes: `rows` of them for each walker, in the caller's order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RowTarget<'a> {
+    pub target: Target<'a>,
+    pub rows: usize,
+}
+
+impl RowTarget<'_> {
+    pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
+        Self { target: self.target.slice(2 * walkers.start * self.rows..2 * walkers.end * self.rows), ..self }
+    }
+
+    /// Writes to host memory.
+    #[inline(always)]
+    pub fn store(self, walker: usize, row: usize, value: [f64; 2]) {
+        self.target.store(2 * (walker * self.rows + row), value, false);
+    }
+}
+
+/// A complex number for each row, laid out as in a [`RowTarget`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cotangent<'a> {
+    pub values: &'a [Complex64],
+    pub rows: usize,
+}
+
+impl Cotangent<'_> {
+    #[inline(always)]
+    pub fn at<T: Real>(self, walker: usize, row: usize) -> [T; 2] {
+        let value = self.values[walker * self.rows + row];
+        [T::of(value.re), T::of(value.im)]
+    }
+}
+
+/// The objectives that write have the value 0, or NaN if what they wrote is not finite, and no derivatives.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Objective<'a> {
+    /// Σ w |V − V_obs|².
+    Chi2,
+    /// Re Σ c* V, whose cotangent is the given c.
+    Projection(Cotangent<'a>),
+    /// Writes V.
+    Sample(RowTarget<'a>),
+    /// Writes the cotangent of χ², 2 w (V − V_obs).
+    Residuals(RowTarget<'a>),
+}
+
+impl<'a> Objective<'a> {
+    /// The names that the kernels know the objectives by, in the order of [`Objective::code`].
+    pub const NAMES: [&'static str; 4] = ["CHI2", "PROJECTION", "SAMPLE", "RESIDUALS"];
+
+    pub fn code(self) -> usize {
+        match self {
+            Self::Chi2 => 0,
+            Self::Projection(_) => 1,
+            Self::Sample(_) => 2,
+            Self::Residuals(_) => 3,
+        }
+    }
+
+    /// The same for some of the walkers, numbered from 0.
+    pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
+        match self {
+            Self::Chi2 => self,
+            Self::Projection(Cotangent { values, rows }) => {
+                Self::Projection(Cotangent { values: &values[walkers.start * rows..walkers.end * rows], rows })
+            }
+            Self::Sample(out) => Self::Sample(out.of_walkers(walkers)),
+            Self::Residuals(out) => Self::Residuals(out.of_walkers(walkers)),
+        }
+    }
+
+    pub fn target(self) -> Option<RowTarget<'a>> {
+        match self {
+            Self::Sample(target) | Self::Residuals(target) => Some(target),
+            Self::Chi2 | Self::Projection(_) => None,
+        }
+    }
+}
+
+/// The terms of χ² for a vector of rows, and their cotangents.
+#[inline(always)]
+pub(crate) fn chi2<S: Simd, T: Real>(
+    predicted: [Vector<S, T>; 2],
+    observed: [Vector<S, T>; 2],
+    weight: Vector<S, T>,
+) -> (Vector<S, T>, [Vector<S, T>; 2]) {
+    let (re, im) = (predicted[0] - observed[0], predicted[1] - observed[1]);
+    // Weighted first, so that no square underflows unless its term of χ² does.
+    let (weighted_re, weighted_im) = (re * weight, im * weight);
+    (weighted_re.mul_add(re, weighted_im * im), [weighted_re + weighted_re, weighted_im + weighted_im])
+}

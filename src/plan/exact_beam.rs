@@ -1,0 +1,137 @@
+//! The beam across profiles and closed forms: each becomes a band-limited image, which is attenuated pixel by pixel.
+//!
+//! A beam smears the visibilities over its own width in (u, v), so an image that has the source's visibilities out
+//! to that far past the longest baseline has exactly the attenuated ones on every row.
+
+use std::f64::consts::TAU;
+
+use super::choose::reach;
+use super::outputs::Wanted;
+use super::render::{Lattice, Taper};
+use super::run::{Engine, Request};
+use crate::error::{Result, require};
+use crate::model::{LONGEST_SIDE, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::runtime::{Team, try_with_capacity, try_zeroed};
+
+/// The parts of the tolerance that go to the lattice's visibilities and to the taper.
+const RENDER_SHARE: f64 = 0.05;
+/// The pixels ring, so their absolute sum is more than the flux.
+const MAGNIFICATION: f64 = 4.0;
+/// In cycles a pixel. A large source wants few pixels to a fringe, and a small one a short taper.
+const PASS_BANDS: [f64; 5] = [0.125, 0.25, 0.3125, 0.375, 0.4375];
+
+/// The image of one source.
+struct Rendering {
+    lattice: Lattice,
+    tolerance: f64,
+    pixels: Vec<f64>,
+}
+
+impl Rendering {
+    /// `None` for a source that is attenuated exactly as it is.
+    fn new(engine: &Engine<'_>, source: &Source<'_>, team: Team) -> Result<Option<Self>> {
+        let tolerance = RENDER_SHARE * engine.options.chosen_tolerance();
+        let extent = match source.shape {
+            Shape::Profile { radius, .. } => radius[radius.len() - 1],
+            Shape::Closed { form, .. } => form.extent(tolerance),
+            _ => return Ok(None),
+        };
+        let highest = engine.coverage.frequencies.as_ref().and_then(|all| all.last().copied()).unwrap_or(f64::NAN);
+        let beam_width =
+            engine.options.beams.iter().map(|beam| beam.form(highest).extent(tolerance)).fold(0.0, f64::max);
+        if TAU * beam_width * extent <= tolerance {
+            return Ok(None);
+        }
+        let band = reach(&engine.coverage.all, source.offset, engine.options.w_centre) + beam_width;
+        let half_side = |pass| extent * band / pass + Taper::falling_from(pass, tolerance).reach(tolerance);
+        let pass = PASS_BANDS.into_iter().min_by(|&a, &b| half_side(a).total_cmp(&half_side(b))).expect("not empty");
+        require!(
+            half_side(pass) < (LONGEST_SIDE / 4) as f64,
+            "exact_beam would need an image {:.0} pixels wide for this component; make it smaller, or leave out the \
+             longest baselines",
+            2.0 * half_side(pass)
+        );
+        let lattice =
+            Lattice::new(2 * half_side(pass) as usize + 2, pass / band, Taper::falling_from(pass, tolerance), team)?;
+        let (image, half) = (lattice.render(*source, tolerance, team)?, lattice.period as isize / 2);
+        let mut pixels = try_with_capacity(lattice.period.pow(2))?;
+        for down in -half..half {
+            team.check()?;
+            pixels.extend(image.row(down, -half..half));
+        }
+        Ok(Some(Self { lattice, tolerance, pixels }))
+    }
+
+    fn in_place_of<'a>(&'a self, source: &Source<'_>) -> Source<'a> {
+        let picture =
+            Picture::new(Reals::Double(&self.pixels), [self.lattice.period; 2], self.lattice.pixel_size, Origin::Upper);
+        let shape = Shape::Picture(Picture { magnification: MAGNIFICATION, ..picture });
+        Source { offset: source.offset, spectrum: source.spectrum, ..Source::centred(shape) }
+    }
+}
+
+/// Whether a derivative goes through the pixels of a rendering. The others are the image's own.
+fn shapes_the_image(route: Route) -> bool {
+    !matches!(route, Route::Dra | Route::Ddec | Route::SpectralIndex)
+}
+
+/// One walker, with its own part of the `wanted` derivatives if it is being differentiated.
+fn run_walker(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<f64> {
+    let (sky, team) = (request.sky, request.team);
+    let render =
+        |(index, source)| Rendering::new(engine, source, team).map_err(|error| sky.blame(Some(0), index, error));
+    let renderings = sky.sources.iter().enumerate().map(render).collect::<Result<Vec<_>>>()?;
+    let mut imaged: Sky<'_> = sky.part(0..1)?;
+    for (source, rendering) in imaged.sources.iter_mut().zip(&renderings) {
+        *source = rendering.as_ref().map_or(*source, |rendering| rendering.in_place_of(source));
+    }
+    let request = Request { sky: &imaged, ..request };
+    let Some(wanted) = wanted else { return Ok(engine.evaluate(request)?[0]) };
+
+    let (through_pixels, mut direct): (Vec<Wanted<'_>>, Vec<_>) =
+        wanted.iter().partition(|wanted| renderings[wanted.component].is_some() && shapes_the_image(wanted.route));
+    let mut by_pixels = Vec::new();
+    for (component, rendering) in renderings.iter().enumerate() {
+        if let Some(rendering) =
+            rendering.as_ref().filter(|_| through_pixels.iter().any(|one| one.component == component))
+        {
+            by_pixels.push((component, rendering, try_zeroed::<f64>(rendering.pixels.len(), team)?));
+        }
+    }
+    direct.extend(by_pixels.iter_mut().map(|(component, _, derivatives)| Wanted {
+        component: *component,
+        route: Route::Table,
+        target: Output::from(derivatives.as_mut_slice()).0,
+    }));
+    let value = engine.differentiate(request, &direct)?[0];
+    for (component, rendering, derivatives) in by_pixels {
+        let own = through_pixels.iter().filter(|wanted| wanted.component == component);
+        let own: Vec<_> = own.map(|&wanted| Wanted { component: 0, ..wanted }).collect();
+        rendering.lattice.pull_back(sky.sources[component], rendering.tolerance, &derivatives, &own, team)?;
+    }
+    Ok(value)
+}
+
+/// Returns each walker's value of the objective, and writes any `wanted` derivatives, under the engine's beams.
+pub(super) fn run(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<Vec<f64>> {
+    let sky = request.sky;
+    let is_round = |source: &Source<'_>| matches!(source.shape, Shape::Profile { .. } | Shape::Closed { .. });
+    if !(engine.options.renders() && engine.coverage.all.rows > 0 && sky.sources.iter().any(is_round)) {
+        return wanted.map_or_else(|| engine.evaluate(request), |wanted| engine.differentiate(request, wanted));
+    }
+    engine.check(sky)?;
+    let run_one = |walker: usize| {
+        let of_walker = |wanted: &Wanted<'_>| {
+            let len = wanted.target.len() / sky.walkers();
+            walker * len..(walker + 1) * len
+        };
+        let own: Option<Vec<_>> = wanted.map(|all| {
+            all.iter().map(|wanted| Wanted { target: wanted.target.slice(of_walker(wanted)), ..*wanted }).collect()
+        });
+        let walkers = walker..walker + 1;
+        let request =
+            Request { sky: &sky.part(walkers.clone())?, objective: request.objective.of_walkers(&walkers), ..request };
+        run_walker(engine, request, own.as_deref())
+    };
+    (0..sky.walkers()).map(run_one).collect()
+}
