@@ -5,9 +5,10 @@ All arrays are made beforehand, so a timed call only builds the model from them.
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
+import references
 import workloads
 from timing import Contender
 from workloads import ARCSEC, DDEC, DEG, DRA, INC, PA
@@ -186,6 +187,35 @@ class Cube(Image):
         for channel, pixels in enumerate(self.values(0)):
             own = rows // self.data.u.shape[1] == channel
             vis[own] = workloads.exact_image(pixels, self.pixel_size, u[own], v[own], *geometry(0)[1:])
+        return vis
+
+
+class Mosaic(Image):
+    """Seven of ALMA's pointings, half a beam apart, which take turns among the rows. The rows have a w."""
+
+    frequency, dish, blockage = 230e9, 10.7, 0.75
+    centres = 12.5 * ARCSEC * np.append(0, np.exp(1j * np.pi / 3 * np.arange(6)))
+
+    def __init__(self, settings, points=1_000_000, side=512):
+        super().__init__(settings, points, side)
+        self.depth = 0.3 * self.data.u - 0.2 * self.data.v
+        self.pointing = np.arange(self.data.u.size) % self.centres.size
+
+    def plan(self, settings, **options):
+        beams = [ct.AiryBeam(self.dish, centre.real, centre.imag, self.blockage) for centre in self.centres]
+        return super().plan(settings, beam=beams, pointing=self.pointing, w=self.depth, **options)
+
+    def exact(self, rows, u, v):
+        _, pa, dra, ddec = geometry(0)
+        offsets = (self.side // 2 - np.arange(self.side)) * self.pixel_size
+        east, north = workloads.rotate(offsets, offsets[:, None], -pa)
+        vis = np.empty(rows.size, complex)
+        for pointing, centre in enumerate(self.centres):
+            own = self.pointing[rows] == pointing
+            angle = np.hypot(east + dra - centre.real, north + ddec - centre.imag)
+            seen = self.values(0) * references.airy(angle, self.frequency, self.dish, self.blockage)
+            centred = partial(workloads.exact_image, seen, self.pixel_size, pa=pa)
+            vis[own] = references.facet(centred, u[own], v[own], self.depth[rows][own], dra, ddec)
         return vis
 
 

@@ -52,6 +52,11 @@ def variation(settings, kind, name, points):
     return cost(settings, kind(settings, points).ours(settings, name), plain, first=2)
 
 
+def mosaic(settings):
+    one_field = cases.image(settings, 512).ours(settings, "one field with no beam")
+    return cost(settings, cases.Mosaic(settings).ours(settings, "seven pointings"), one_field)
+
+
 def gradient(settings, side, place=lambda case: case):
     case = place(profile_or_image(settings, side))
     alone = case.ours(settings, "χ² alone")
@@ -67,6 +72,7 @@ def tenfold(settings, side):
 _changing_grid = partial(variation, kind=cases.ChangingGrid, name="changing radii")
 
 ROWS = {
+    "mosaic": ("Mosaic of seven pointings, image 512²", mosaic),
     "single-profile": ("Single precision: profile", partial(single, side=None, goal=1.5)),
     "single-image-1024": ("Single precision: image 1024²", partial(single, side=1024, goal=1.5)),
     "single-image-4096": ("Single precision: image 4096²", partial(single, side=4096, goal=None)),
