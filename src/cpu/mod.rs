@@ -17,4 +17,4 @@ mod spread;
 mod taps;
 
 pub(crate) use fft::FFT_ENGINE;
-pub(crate) use session::{backend, transient_backend};
+pub(crate) use session::{backend, most_table_bytes, transient_backend};

@@ -23,6 +23,10 @@ const COTANGENT_BYTES: usize = 64 << 20;
 /// In the units of `Term::work`. It keeps each task of a pass short enough for an interrupt to get through.
 const MOST_WORK_IN_PIECE: usize = 1 << 30;
 
+pub(crate) fn most_table_bytes(memory_limit: Option<usize>) -> usize {
+    memory_limit.map_or_else(host_memory_share, |limit| limit / 4 * 3)
+}
+
 /// The memory that one call works in.
 #[derive(Default)]
 struct Workspace {
@@ -64,7 +68,7 @@ pub(crate) fn transient_backend<'a, T: Real>(columns: Columns<'a, T>, meter: Arc
 
 impl<T: Real> Backend for Cpu<'_, T> {
     fn budget(&self) -> Budget {
-        let most = self.memory_limit.map_or_else(host_memory_share, |limit| limit / 4 * 3);
+        let most = most_table_bytes(self.memory_limit);
         Budget { preferred: PREFERRED_STEP_BYTES.min(most), most }
     }
 

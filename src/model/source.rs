@@ -237,8 +237,10 @@ impl<'a> Source<'a> {
         if matches!(self.shape, Shape::Point { .. } | Shape::Points(_)) {
             return Ok(());
         }
-        // A table may reach a little further than a baseline could, so that no small offset is refused.
-        let tilted = Self { offset: [0.0; 2], ..*self }.check_baseline(deepest * facet([0.0; 2]).steepness() / 4.0);
+        // An image at the coarsest pixels must still take a small offset. A radial table's cost grows as the square.
+        let strictness = if matches!(self.shape, Shape::Picture(_)) { 0.25 } else { 2.0 };
+        let lengthening = deepest * facet([0.0; 2]).steepness();
+        let tilted = Self { offset: [0.0; 2], ..*self }.check_baseline(strictness * lengthening);
         tilted.map_err(|error| error.within("so far from the centre, w lengthens the baselines"))
     }
 

@@ -6,12 +6,12 @@ fn angle(node: usize, nodes: usize) -> f64 {
     PI * (node as f64 + 0.5) / nodes as f64
 }
 
-pub(super) fn node(node: usize, nodes: usize) -> f64 {
+pub(crate) fn node(node: usize, nodes: usize) -> f64 {
     -0.5 * angle(node, nodes).cos()
 }
 
 /// The polynomial that is 1 at `nodes[index]` and 0 at the others, evaluated at `t`.
-pub(super) fn cardinal(nodes: &[f64], index: usize, t: f64) -> f64 {
+pub(crate) fn cardinal(nodes: &[f64], index: usize, t: f64) -> f64 {
     let others = nodes.iter().enumerate().filter(|(other, _)| *other != index);
     others.map(|(_, other)| (t - other) / (nodes[index] - other)).product()
 }
@@ -38,7 +38,7 @@ pub(super) fn fit(count: usize, function: impl Fn(f64) -> f64) -> Vec<f64> {
 }
 
 /// A bound on the error of interpolating exp(iθx) for |x| ≤ 1 at this many nodes.
-pub(super) fn wave_error(nodes: usize, theta: f64) -> f64 {
+pub(crate) fn wave_error(nodes: usize, theta: f64) -> f64 {
     let coefficient = |order: usize| 2.0 * libm::jn(order as i32, theta).abs();
     coefficient(nodes) + 2.0 * (1..16).map(|beyond| coefficient(nodes + beyond)).sum::<f64>()
 }

@@ -1,7 +1,7 @@
 //! The sizes, windows and coefficients that both devices compute with, and the work they are handed.
 
 mod basis;
-mod chebyshev;
+pub(crate) mod chebyshev;
 mod grid;
 mod hankel;
 mod image;

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::band::Band;
 use super::curvature::Series;
 use super::cut::Load;
 use crate::backend::Backend;
@@ -69,12 +70,14 @@ pub(super) enum Method<'a> {
         table: Radial<'a>,
         gain: f64,
     },
-    /// `planes` has an element for each of the extent's groups if the picture is a cube.
+    /// `planes` has an element for each of the extent's groups if the picture is a cube. With a `band` there is one
+    /// term for each of its nodes.
     Picture {
         picture: Picture<'a>,
         pixels: Pixels<'a>,
         layout: Arc<GridLayout>,
         planes: Vec<usize>,
+        band: Option<Band>,
     },
     /// One term for each order of the series.
     Raster {
@@ -83,6 +86,18 @@ pub(super) enum Method<'a> {
         raster: Raster,
         layout: Arc<GridLayout>,
     },
+}
+
+impl Method<'_> {
+    fn terms(&self) -> usize {
+        match self {
+            Self::Unseen | Self::Calibration(_) => 0,
+            Self::Direct(points) => points.flux.len(),
+            Self::Raster { series, .. } => series.orders as usize,
+            Self::Picture { band: Some(band), .. } => band.nodes.len(),
+            _ => 1,
+        }
+    }
 }
 
 pub(super) struct Choice<'a> {
@@ -193,7 +208,38 @@ impl<'a> Setting<'a> {
                 (Pixels::Swept(sweep), GridLayout::bilinear(shape.map(|side| side.min(lit)), shape, reach)?)
             }
         };
-        Ok(Method::Picture { picture, pixels, layout, planes })
+        Ok(Method::Picture { picture, pixels, layout, planes, band: None })
+    }
+
+    /// The same image with its beam interpolated across the band, if that is cheaper than a transform for each
+    /// frequency and fits in memory.
+    fn interpolated(
+        &self,
+        source: &Source<'_>,
+        each: &Method<'a>,
+        longest: f64,
+        tolerance: f64,
+    ) -> Result<Option<Method<'a>>> {
+        let (Method::Picture { picture, pixels, layout: of_each, .. }, Some(beam), Some(channels)) =
+            (each, self.first_beam(), self.transforms_under_beam())
+        else {
+            return Ok(None);
+        };
+        let ends = [self.extent.groups.start, self.extent.groups.end - 1].map(|group| self.frequency(group));
+        let farthest = beam.angle_to(source.offset) + picture.corner();
+        let band = Band::new(beam, ends, channels, farthest, self.tolerance / picture.magnification);
+        let Some(band) = band.filter(|_| picture.frequency.is_none()) else { return Ok(None) };
+
+        let (finer, rows) = (band.magnification(), self.extent.rows);
+        let layout =
+            self.layout(picture.shape, longest * picture.pixel_size, 1, UNDER_BEAM_SHARE * tolerance / finer)?;
+        let cost = band.nodes.len() as f64 * layout.cost(layout.width(), rows);
+        let is_cheaper = cost < channels as f64 * of_each.cost(of_each.width(), rows / channels);
+        let picture = Picture { magnification: picture.magnification * finer, ..*picture };
+        let method = Method::Picture { picture, pixels: *pixels, layout, planes: Vec::new(), band: Some(band) };
+        // The rest of the model needs room too.
+        let fits = self.table_bytes(source, &method)? <= self.backend.budget().most / 8;
+        Ok((is_cheaper && fits).then_some(method))
     }
 
     /// A raster for the points, if there is one that is cheaper than their direct sum.
@@ -232,7 +278,7 @@ impl<'a> Setting<'a> {
                 let highest = self.frequency(self.extent.groups.end - 1);
                 let finest =
                     self.first_beam().map(|beam| self.beam_table(beam, highest, source, picture)).transpose()?;
-                grid_bytes(layout, *pixels) + finest.as_ref().map_or(0, radial_bytes)
+                method.terms() * (grid_bytes(layout, *pixels) + finest.as_ref().map_or(0, radial_bytes))
             }
             Method::Raster { series, raster, layout, .. } => {
                 series.orders as usize * (grid_bytes(layout, Pixels::Stored(Reals::Double(&[]))) + raster.bytes())
@@ -259,7 +305,10 @@ impl<'a> Setting<'a> {
                 table: Radial::profile(radius, intensity, longest, tolerance, self.team)?,
                 gain: TAU * source.inc.cos().abs(),
             },
-            Shape::Picture(picture) => self.picture_method(picture, longest, dimmed)?,
+            Shape::Picture(picture) => {
+                let each = self.picture_method(picture, longest, dimmed)?;
+                self.interpolated(source, &each, longest, dimmed)?.unwrap_or(each)
+            }
             Shape::Points(points) => self.raster_method(source, points, dimmed)?.unwrap_or(Method::Direct(points)),
         })
     }
@@ -296,12 +345,11 @@ impl<'a> Setting<'a> {
 
 impl Choice<'_> {
     fn terms(&self) -> usize {
-        match &self.method {
-            Method::Unseen | Method::Calibration(_) => 0,
-            Method::Direct(points) => points.flux.len(),
-            Method::Raster { series, .. } => series.orders as usize,
-            _ => 1,
-        }
+        self.method.terms()
+    }
+
+    pub fn band(&self) -> Option<&Band> {
+        if let Method::Picture { band, .. } = &self.method { band.as_ref() } else { None }
     }
 
     /// Terms times rows, and the elements of a Hankel matrix.
@@ -346,21 +394,21 @@ impl Choice<'_> {
     /// Whether different groups may read different tables.
     pub fn has_many_tables(&self) -> bool {
         match &self.method {
-            Method::Picture { picture, .. } => has_many_tables(picture, self.beam),
+            Method::Picture { picture, band, .. } => band.is_none() && has_many_tables(picture, self.beam),
             _ => self.is_gridded() && self.beam.is_some_and(Beam::scales_with_frequency),
         }
     }
 
     /// Whether its terms differ from group to group.
     pub fn has_entries(&self) -> bool {
-        self.source.spectrum.is_some() || self.has_beam_at_centre() || self.has_many_tables()
+        self.source.spectrum.is_some() || self.has_beam_at_centre() || self.has_many_tables() || self.band().is_some()
     }
 
     /// Whether `group` needs another table than the group before it.
     pub fn changes_table_at(&self, group: usize) -> bool {
         let ((groups, first), is_scaled) = (self.groups, self.beam.is_some_and(Beam::scales_with_frequency));
         let Some(before) = (group - first).checked_sub(1) else { return true };
-        if is_scaled && self.is_gridded() {
+        if is_scaled && self.has_many_tables() {
             groups[before].frequency != groups[before + 1].frequency
         } else {
             self.plane(group) != self.plane(group - 1)

@@ -3,11 +3,11 @@
 use num_complex::Complex64;
 
 use super::choose::PictureMethod;
-use super::exact_beam;
 use super::grids::check_grid;
 use super::outputs::Wanted;
 use super::prepared::Plan;
 use super::run::{Engine, Request};
+use super::{exact_beam, warnings};
 use crate::error::{Result, require};
 use crate::model::{Beam, Calibration, Model, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
 use crate::numerics::Tabulated;
@@ -15,7 +15,7 @@ use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::rows::Group;
 use crate::runtime::{Team, try_zeroed};
 
-/// Where the pointings' beams add, in quadrature, to less than this, the image fades rather than magnify its noise.
+/// Where no pointing's beam reaches this, the image fades rather than magnify its noise.
 const FAINTEST_BEAM: f64 = 0.2;
 
 /// The weight that a group has in the image of a unit source.
@@ -53,13 +53,13 @@ fn divide_by_beams(
     }
     team.map(image.chunks_mut(picture.shape[1]).enumerate(), |(row, pixels)| {
         for (column, pixel) in pixels.iter_mut().enumerate() {
-            let (mut weight, mut beams) = (0.0, 0.0);
+            let (mut weight, mut brightest_squared) = (0.0, 0.0_f64);
             for (centre, peak, table) in pointings.iter().filter(|(_, peak, _)| *peak > 0.0) {
                 let (down, across) = (row as f64 - centre[0], column as f64 - centre[1]);
                 let own = table.at((down * down + across * across).sqrt() * picture.pixel_size).max(0.0);
-                (weight, beams) = (weight + own, beams + own / peak);
+                (weight, brightest_squared) = (weight + own, brightest_squared.max(own / peak));
             }
-            *pixel *= if weight > 0.0 { (beams / FAINTEST_BEAM.powi(2)).min(1.0) / weight } else { 0.0 };
+            *pixel *= if weight > 0.0 { (brightest_squared / FAINTEST_BEAM.powi(2)).min(1.0) / weight } else { 0.0 };
         }
     })
     .map(drop)
@@ -70,7 +70,7 @@ impl Plan {
     /// its flux. A batch gives one image for each walker. A calibration in the model corrects the data first.
     ///
     /// With one beam the image is not corrected for it. With several it is Σ w B V / Σ w B², the sky itself, which
-    /// fades to zero where the beams add, in quadrature, to less than 0.2.
+    /// fades to zero where no beam reaches 0.2.
     pub fn dirty_image(
         &self,
         shape: [usize; 2],
@@ -129,6 +129,7 @@ impl Plan {
                     image.iter_mut().for_each(|pixel| *pixel /= weight);
                 }
             }
+            engine.options.warn(|| warnings::about_dirty_image(&frame, &engine.coverage, &engine.options));
             Ok(images)
         })
     }

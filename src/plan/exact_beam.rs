@@ -9,7 +9,7 @@ use super::choose::reach;
 use super::outputs::Wanted;
 use super::render::{Lattice, Taper};
 use super::run::{Engine, Request};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::model::{LONGEST_SIDE, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
 use crate::runtime::{Team, try_with_capacity, try_zeroed};
 
@@ -17,6 +17,8 @@ use crate::runtime::{Team, try_with_capacity, try_zeroed};
 const RENDER_SHARE: f64 = 0.05;
 /// The pixels ring, so their absolute sum is more than the flux.
 const MAGNIFICATION: f64 = 4.0;
+/// The lattice, its visibilities, their transform, the pixels and their derivatives.
+const BYTES_PER_PIXEL: usize = 40;
 /// In cycles a pixel. A large source wants few pixels to a fringe, and a small one a short taper.
 const PASS_BANDS: [f64; 5] = [0.125, 0.25, 0.3125, 0.375, 0.4375];
 
@@ -28,8 +30,8 @@ struct Rendering {
 }
 
 impl Rendering {
-    /// `None` for a source that is attenuated exactly as it is.
-    fn new(engine: &Engine<'_>, source: &Source<'_>, team: Team) -> Result<Option<Self>> {
+    /// `None` for a source that is attenuated exactly as it is. `bytes` counts what a walker's renderings take.
+    fn new(engine: &Engine<'_>, source: &Source<'_>, bytes: &mut usize, team: Team) -> Result<Option<Self>> {
         let tolerance = RENDER_SHARE * engine.options.chosen_tolerance();
         let extent = match source.shape {
             Shape::Profile { radius, .. } => radius[radius.len() - 1],
@@ -51,8 +53,11 @@ impl Rendering {
              longest baselines",
             2.0 * half_side(pass)
         );
-        let lattice =
-            Lattice::new(2 * half_side(pass) as usize + 2, pass / band, Taper::falling_from(pass, tolerance), team)?;
+        let side = 2 * half_side(pass) as usize + 2;
+        *bytes += BYTES_PER_PIXEL * side * side;
+        let advice = |error: Error| error.within(format_args!("exact_beam needs an image {side} pixels wide"));
+        engine.require_room_on_host(*bytes).map_err(advice)?;
+        let lattice = Lattice::new(side, pass / band, Taper::falling_from(pass, tolerance), team)?;
         let (image, half) = (lattice.render(*source, tolerance, team)?, lattice.period as isize / 2);
         let mut pixels = try_with_capacity(lattice.period.pow(2))?;
         for down in -half..half {
@@ -78,8 +83,10 @@ fn shapes_the_image(route: Route) -> bool {
 /// One walker, with its own part of the `wanted` derivatives if it is being differentiated.
 fn run_walker(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<f64> {
     let (sky, team) = (request.sky, request.team);
-    let render =
-        |(index, source)| Rendering::new(engine, source, team).map_err(|error| sky.blame(Some(0), index, error));
+    let mut bytes = 0;
+    let render = |(index, source)| {
+        Rendering::new(engine, source, &mut bytes, team).map_err(|error| sky.blame(Some(0), index, error))
+    };
     let renderings = sky.sources.iter().enumerate().map(render).collect::<Result<Vec<_>>>()?;
     let mut imaged: Sky<'_> = sky.part(0..1)?;
     for (source, rendering) in imaged.sources.iter_mut().zip(&renderings) {

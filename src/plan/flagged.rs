@@ -5,17 +5,38 @@ use std::sync::Arc;
 
 use super::run::{Engine, Request};
 use super::{exact_beam, staging};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::model::{Sky, Source};
 use crate::objective::{Objective, RowTarget};
-use crate::rows::{Data, LONGEST_BASELINE, OwnedData, length};
+use crate::rows::{Coverage, Data, LONGEST_BASELINE, OwnedData, length};
 use crate::runtime::{Guarded, try_collect};
 
 /// Rows this many times longer than the longest live one are taken for junk, whose tables could take seconds.
 const FARTHEST: f64 = 10.0;
 
-fn farthest(longest_live: f64) -> f64 {
-    if longest_live > 0.0 { FARTHEST * longest_live } else { LONGEST_BASELINE }
+/// The largest length, |w| and frequency of a row that is sampled.
+#[derive(Clone, Copy, PartialEq)]
+struct Limits {
+    longest: f64,
+    deepest: f64,
+    highest: f64,
+}
+
+impl Limits {
+    /// Those of the live rows, which cost no more than χ² does.
+    fn of(live: &Coverage) -> Self {
+        let highest = live.frequencies.as_ref().and_then(|all| all.last().copied()).unwrap_or(f64::INFINITY);
+        Self { longest: live.all.longest, deepest: live.all.deepest, highest }
+    }
+
+    fn generous(self) -> Self {
+        let farthest = |live: f64| if live > 0.0 { FARTHEST * live } else { LONGEST_BASELINE };
+        Self {
+            longest: farthest(self.longest),
+            deepest: farthest(self.longest.max(self.deepest)),
+            highest: f64::INFINITY,
+        }
+    }
 }
 
 /// The rows at which one walker can be sampled.
@@ -23,6 +44,7 @@ fn farthest(longest_live: f64) -> f64 {
 struct Reach {
     /// How many of the shortest.
     rows: usize,
+    deepest: f64,
     /// Whether it is defined at each of [`Flagged::frequencies`].
     frequencies: Vec<bool>,
 }
@@ -61,7 +83,7 @@ impl Flagged {
         [host + size_of_val(self.origin.as_slice()) + self.coordinates.coordinate_bytes(), device]
     }
 
-    fn reach(&self, sources: &[Source<'_>], longest: f64) -> Reach {
+    fn reach(&self, sources: &[Source<'_>], Limits { longest, deepest, highest }: Limits) -> Reach {
         let is_within = |row: usize| {
             let length = length(self.coordinates.u[row], self.coordinates.v[row]);
             length <= longest && sources.iter().all(|source| source.check_baseline(length).is_ok())
@@ -71,8 +93,9 @@ impl Flagged {
             let middle = rows.midpoint(beyond);
             (rows, beyond) = if is_within(middle) { (middle + 1, beyond) } else { (rows, middle) };
         }
-        let is_defined = |&at: &f64| sources.iter().all(|source| source.check_frequencies(Some(&[at])).is_ok());
-        Reach { rows, frequencies: self.frequencies.iter().map(is_defined).collect() }
+        let is_defined =
+            |&at: &f64| at <= highest && sources.iter().all(|source| source.check_frequencies(Some(&[at])).is_ok());
+        Reach { rows, deepest, frequencies: self.frequencies.iter().map(is_defined).collect() }
     }
 
     fn prepare(&self, reach: &Reach, live: &Engine<'_>) -> Result<Arc<(Reach, Engine<'static>)>> {
@@ -83,13 +106,12 @@ impl Flagged {
         let is_defined: HashMap<u64, bool> =
             self.frequencies.iter().map(|frequency| frequency.to_bits()).zip(reach.frequencies.clone()).collect();
         let (beams, datasets) = (live.options.beams.len(), live.coverage.datasets.len());
-        let deepest = farthest(live.coverage.all.longest.max(live.coverage.all.deepest));
         let mut rows = try_collect(0..reach.rows as u32)?;
         rows.retain(|&index| {
             let row = data.row(index as usize);
             let is_sound = row.check().is_ok() && data.check_places(index as usize, beams).is_ok();
             is_sound
-                && row.w.is_none_or(|w| w.abs() <= deepest)
+                && row.w.is_none_or(|w| w.abs() <= reach.deepest)
                 && row.frequency.is_none_or(|frequency| is_defined[&frequency.to_bits()])
         });
         let engine =
@@ -105,9 +127,27 @@ impl Flagged {
         if self.origin.is_empty() {
             return Ok(());
         }
+        let limits = Limits::of(&live.coverage);
+        let is_refused = |result: &Result<()>| {
+            result.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory))
+        };
+        let together = self.sample_within(limits.generous(), live, request, out);
+        if !is_refused(&together) {
+            return together;
+        }
+        // A walker whose tables cannot reach so far keeps to where the live rows are.
+        (0..request.sky.walkers()).try_for_each(|walker| {
+            let walkers = walker..walker + 1;
+            let (request, out) =
+                (Request { sky: &request.sky.part(walkers.clone())?, ..request }, out.of_walkers(&walkers));
+            let alone = self.sample_within(limits.generous(), live, request, out);
+            if is_refused(&alone) { self.sample_within(limits, live, request, out) } else { alone }
+        })
+    }
+
+    fn sample_within(&self, limits: Limits, live: &Engine<'_>, request: Request<'_>, out: RowTarget<'_>) -> Result<()> {
         let sky: &Sky<'_> = request.sky;
-        let longest = farthest(live.coverage.all.longest);
-        let mut reaches = (0..sky.walkers()).map(|walker| self.reach(sky.of_walker(walker), longest)).peekable();
+        let mut reaches = (0..sky.walkers()).map(|walker| self.reach(sky.of_walker(walker), limits)).peekable();
         let mut first = 0;
         while let Some(reach) = reaches.next() {
             let alike = std::iter::from_fn(|| reaches.next_if_eq(&reach)).count();

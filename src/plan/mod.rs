@@ -1,6 +1,7 @@
 //! The public [`Plan`]. A call runs one way through it: `choose` a method for each source, `cut` the call into
 //! steps, `pack` each step, `run` it on a back end, and apply the `chain_rule`.
 
+mod band;
 mod chain_rule;
 mod choose;
 mod curvature;

@@ -45,8 +45,8 @@ pub(super) fn pack<'a>(
     for (walker, choices) in (first_walker..).zip(choices) {
         for (component, choice) in choices.iter().enumerate() {
             setting.team.check()?;
-            Packer { setting, outputs, packed: &mut packed, choice, role: Role { walker, component, element: 0 } }
-                .add()?;
+            let role = Role { walker, component, element: 0 };
+            Packer { setting, outputs, packed: &mut packed, choice, role, node: 0 }.add()?;
         }
         packed.step.term_starts.push(packed.step.terms.len() as u32);
     }
@@ -110,6 +110,8 @@ struct Packer<'a, 'b> {
     packed: &'b mut Packed<'a>,
     choice: &'b Choice<'a>,
     role: Role,
+    /// That of the choice's band which is being added.
+    node: usize,
 }
 
 impl<'a> Packer<'a, '_> {
@@ -139,11 +141,14 @@ impl<'a> Packer<'a, '_> {
                 };
                 self.push_term(Term { gain: *gain, ..term }, [0.0; 2], &[]);
             }
-            Method::Picture { picture, pixels, layout, .. } => {
+            Method::Picture { picture, pixels, layout, band, .. } => {
                 let term = self.packed.grid_term(layout, picture.pixel_size, picture.origin.north(), source.pa);
-                self.push_grids(term, [0.0; 2], |packer, group| {
-                    packer.picture_grid((picture, *pixels), layout, group)
-                })?;
+                for node in 0..band.as_ref().map_or(1, |band| band.nodes.len()) {
+                    self.node = node;
+                    self.push_grids(term, [0.0; 2], |packer, group| {
+                        packer.picture_grid((picture, *pixels), layout, group)
+                    })?;
+                }
             }
             Method::Raster { points, series, raster, layout } => {
                 for w_power in 0..series.orders {
@@ -194,7 +199,8 @@ impl<'a> Packer<'a, '_> {
             spectrum.map_or((0.0, 0.0), |(index, reference)| (index, (frequency / reference).ln()));
         let beam = self.setting.beam(group).filter(|_| self.choice.has_beam_at_centre());
         let [beam, east, north] = beam.map_or([1.0, 0.0, 0.0], |beam| beam.response(frequency, place));
-        [beam, beam * logarithm, east, north].map(|part| part * (index * logarithm).exp())
+        let share = self.choice.band().map_or(1.0, |band| band.weight(self.node, frequency));
+        [beam, beam * logarithm, east, north].map(|part| part * share * (index * logarithm).exp())
     }
 
     /// Adds a term centred at `position` in the source's frame. `offsets` are each group's, if they differ.
@@ -264,7 +270,8 @@ impl<'a> Packer<'a, '_> {
         let pixels = if let Pixels::Stored(all) = pixels { Pixels::Stored(all.slice(span.clone())) } else { pixels };
         let mut attenuation = None;
         if let Some(beam) = self.choice.beam {
-            let table = self.setting.beam_table(beam, self.setting.frequency(group), source, picture)?;
+            let frequency = self.choice.band().map_or(self.setting.frequency(group), |band| band.nodes[self.node]);
+            let table = self.setting.beam_table(beam, frequency, source, picture)?;
             let (scale, centre) =
                 (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
             let term = radial_term(self.packed.push_radial(table, self.role), [scale, 0.0, 0.0, scale]);

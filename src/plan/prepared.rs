@@ -32,6 +32,7 @@ impl Plan {
     /// Checks and copies the data, and sorts them so that neighbours in (u, v) are neighbours in memory.
     pub fn new(data: Data<'_>, options: &Options) -> Result<Self> {
         let options = options.resolved(data.frequency.is_some())?;
+        require!(data.w.is_some() || options.w_centre == [0.0; 2], "w_centre is set, but the data have no w");
         let (live, flagged) = data.partition(options.precision, options.beams.len())?;
         let engine = Engine::new((&data, &live, data.datasets()), None, options, Arc::default())?;
         engine.options.warn(|| warnings::about_plan(&engine.coverage, &engine.options.beams));

@@ -276,6 +276,12 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// Checks that a call may build tables of this size on the host, whatever its devices.
+    pub(super) fn require_room_on_host(&self, bytes: usize) -> Result<()> {
+        let most = cpu::most_table_bytes(self.options.memory_limit);
+        if bytes > most { Err(self.too_large(bytes, most)) } else { Ok(()) }
+    }
+
     fn too_large(&self, needed: usize, most: usize) -> Error {
         let advice = match self.options.memory_limit {
             Some(limit) => {

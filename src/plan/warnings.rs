@@ -59,6 +59,13 @@ fn curvature(coverage: &Coverage, options: &Options, source: &Source<'_>) -> f64
     Facet::at(source.offset, options.w_centre).curvature(radius, coverage.all.deepest)
 }
 
+pub(super) fn about_dirty_image(frame: &Source<'_>, coverage: &Coverage, options: &Options) -> Vec<Warning> {
+    let message = "the sky's curvature shifts the phase by more than 0.01 rad across the dirty image, which is taken \
+                   as flat; to see a source near its edge unblurred, centre a smaller image there";
+    let is_curved = coverage.has_w && curvature(coverage, options, frame) > MOST_CURVATURE;
+    Vec::from_iter(is_curved.then(|| Warning { kind: WarningKind::Curvature, message: message.into() }))
+}
+
 pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage, options: &Options) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for (index, component) in model.components().iter().enumerate() {

@@ -138,20 +138,21 @@ def _spread(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[A
         raise ValueError(fault + (f"; for one value a channel, give {name}[:, None]" if per_channel else "")) from None
 
 
-def _places(name: str, array: NDArray[Any], mask: _Mask) -> NDArray[np.uint32]:
-    """Indices into a list, which may be written as floats."""
+def _places(name: str, array: NDArray[Any], mask: _Mask, is_live: Any) -> NDArray[np.uint32]:
+    """Indices into a list, which may be written as floats. In rows that are not live, junk is a place in no list."""
     if array.dtype.kind == "c":
         raise TypeError(f"{name} is complex, but must hold whole numbers")
-    array = array if mask is None else np.where(mask, 0, array)
     with np.errstate(invalid="ignore"):
         places = array.astype(np.uint32)
-    if (wrong := places != array).any():
+    is_junk = places != array
+    if (wrong := is_junk & is_live).any():
         index = np.unravel_index(wrong.argmax(), wrong.shape)
         raise ValueError(f"{name}{_subscript(index)} is {array[index]}, but must be a whole number, counted from 0")
+    np.putmask(places, is_junk if mask is None else is_junk | mask, np.iinfo(np.uint32).max)
     return places
 
 
-_DTYPES: dict[str, type[np.generic]] = {"vis": np.complex128, "pointing": np.uint32, "dataset": np.uint32}
+_PLACES = ("pointing", "dataset")
 
 
 def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = None, **others: Any) -> Rows:
@@ -160,14 +161,18 @@ def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = 
     unwrapped = {name: _unwrapped(name, value) for name, value in given.items()}
     shape = unwrapped["u"][0].shape
     columns: dict[str, Any] = dict.fromkeys(optional)
-    for name, (array, mask) in unwrapped.items():
-        dtype = _DTYPES.get(name, np.float64)
-        values = _places(name, array, mask) if dtype is np.uint32 else array
-        columns[name] = _plain(name, _spread(name, values, shape), dtype).ravel()
+    for name, (array, _) in unwrapped.items():
+        if name not in _PLACES:
+            dtype = np.complex128 if name == "vis" else np.float64
+            columns[name] = _plain(name, _spread(name, array, shape), dtype).ravel()
+    places = {name: _spread(name, unwrapped[name][0], shape) for name in _PLACES if name in given}
     masks = [np.broadcast_to(mask, shape).ravel() for _, mask in unwrapped.values() if mask is not None]
     # Visibilities without weights are left for the core to refuse.
     if masks and (weights is not None or vis is None):
         columns["weights"] = np.where(np.any(masks, axis=0), 0.0, 1.0 if weights is None else columns["weights"])
+    for name, array in places.items():
+        is_live = columns["weights"] is None or columns["weights"].reshape(shape) != 0
+        columns[name] = _places(name, array, unwrapped[name][1], is_live).ravel()
     return Rows(shape, **columns)
 
 

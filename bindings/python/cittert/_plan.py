@@ -109,6 +109,8 @@ class Plan:
         threads: int | None = None,
         memory_limit: float | None = None,
     ) -> None:
+        if isinstance(w, bool | np.bool_):
+            raise TypeError(f"w must hold each row's w in wavelengths; w={w} is an option of Visibilities.plan alone")
         self._options: dict[str, Any] = {
             "beam": tuple(beam) if isinstance(beam, list | tuple) else beam,
             "exact_beam": bool(exact_beam),
@@ -178,8 +180,8 @@ class Plan:
     ) -> NDArray[np.float64]:
         """The weighted dirty image of the data, or of the data less `model`, in Jy/beam and laid out as an `Image`.
 
-        That of a mosaic is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where the
-        beams add, in quadrature, to less than 0.2.
+        That of a mosaic is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where no
+        beam reaches 0.2.
 
         Args:
             calibration: Corrects the data first.

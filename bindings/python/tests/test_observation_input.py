@@ -35,6 +35,8 @@ def at_row_3(column, value):
         ({"dataset": at_row_3(0, 2**40)}, ValueError, r"dataset\[3\]"),
         ({"dataset": at_row_3(0, 10**6)}, ValueError, r"dataset\[3\] is 1000000"),
         ({"w_centre": (10, 0)}, ValueError, "w_centre .* arcsec"),
+        ({"w": True}, TypeError, "Visibilities.plan"),
+        ({"w": None, "w_centre": (1e-3, 0)}, ValueError, "the data have no w"),
         ({"w_centre": 0.0}, ValueError, r"w_centre has shape \(\)"),
     ],
 )
@@ -74,8 +76,31 @@ def test_the_horizon_and_a_huge_rendering_are_refused():
     assert np.isfinite(plan.sample(ct.Points([0.9, 0.0], [0.0, 0.9], [1.0, 1.0]))).all()
     with pytest.raises(ValueError, match="w lengthens"):
         ct.sample(ct.Image(np.ones((4, 4)), 1e-3, dra=0.5), [10.0], [20.0], w=[1e6])
+    with pytest.raises(ValueError, match="w lengthens"):
+        ct.sample(ct.Profile([0, 1e-2], [1, 1], dra=1 - 1e-7), [10.0], [1.0], w=[1000.0])
+    with pytest.raises(MemoryError, match=r"exact_beam needs an image \d+ pixels wide.*memory_limit"):
+        replace(MOSAIC, exact_beam=True).plan(memory_limit=50e6).chi2(ct.Disk(1.0, 0.01))
     with pytest.raises(ValueError, match="exact_beam would need an image"):
         replace(MOSAIC, exact_beam=True).plan().chi2(ct.Disk(1.0, 0.06))
+
+
+@pytest.mark.parametrize(
+    ("name", "junk"),
+    [("pointing", np.nan), ("pointing", -1), ("pointing", 7), ("dataset", 0.5), ("frequency", 1e20), ("u", 1.4e6)],
+)
+def test_a_flagged_row_that_no_table_can_reach_is_nan(name, junk):
+    sound = replace(MOSAIC, w=None, weights=at_row_3(MOSAIC.weights, 0), exact_beam=True)
+    spoiled = replace(sound, **{name: at_row_3(getattr(sound, name), junk)})
+    model = ct.Disk(1.0, np.array([20, 21]) * arcsec)
+    samples, expected = (one.plan(memory_limit=10e6).sample(model, CALIBRATION) for one in (spoiled, sound))
+    np.testing.assert_allclose(samples, at_row_3(expected, np.nan), atol=1e-12)
+
+
+def test_a_flagged_w_limits_no_model_and_a_masked_place_is_nan():
+    plan = ct.Plan([1e4, 1e4], [0, 0], [0j, 0j], [1, 0], w=[1e2, 9e4])
+    assert list(np.isnan(plan.sample(ct.Image([[1.0]], 4e-5, dra=0.5)))) == [False, True]
+    masked = replace(MOSAIC, pointing=np.ma.array(MOSAIC.pointing, mask=at_row_3(False, True)))
+    assert list(np.flatnonzero(np.isnan(masked.plan().sample(POINT)))) == [3]
 
 
 def test_a_beam_warning_names_the_component_and_the_remedy():
@@ -94,6 +119,8 @@ def test_curvature_warns_past_a_hundredth_of_a_radian():
     radius = np.sqrt(0.01 / (np.pi * 2e6))
     with pytest.warns(UserWarning, match="curvature .* the Disk"):
         plan.sample(ct.Disk(1.0, 1.02 * radius))
+    with pytest.warns(UserWarning, match="curvature .* the dirty image"):
+        ct.Plan([1e4], [0.0], [1j], 1.0, w=[-2e6]).dirty_image(4, radius)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         plan.sample(ct.Disk(1.0, 0.98 * radius) + ct.Points([0.0, 0.01], [0.0, 0.0], [1.0, 1.0]))

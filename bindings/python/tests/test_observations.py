@@ -219,6 +219,14 @@ def test_a_mosaics_dirty_image_is_its_beam_weighted_sum(device):
     np.testing.assert_allclose(image.ravel(), expected, atol=1e-8)
 
 
+def test_a_dirty_image_does_not_depend_on_how_often_a_pointing_is_listed():
+    def image(times):
+        labels = {"beam": [ct.GaussianBeam(20 * arcsec)] * times, "pointing": np.arange(MOSAIC.u.size) % times}
+        return replace(MOSAIC, **labels).plan(tolerance=1e-10).dirty_image(101, 0.4 / LONGEST, dra=10 * arcsec)
+
+    np.testing.assert_allclose(image(2), image(5), atol=1e-7)
+
+
 def test_a_point_in_a_mosaic_peaks_at_its_flux_and_the_edge_fades(device):
     point = ct.Point(0.7, dra=17 * arcsec, ddec=-9 * arcsec)
     observation = replace(MOSAIC, vis=MOSAIC.exact(point))

@@ -29,7 +29,9 @@ def test_every_row_runs_and_becomes_a_table(device, tmp_path):
     variables = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), "OPENBLAS_NUM_THREADS": "1"}
     run_python(BENCHES / "run.py", "--quick", "--stages", "--json", path, *mode, **variables)
     rows = json.loads(path.read_text())["rows"]
-    assert {"profile", "image-4096", "cube", "mosaic", "scattered", "gradient-profile", "memory-flat", "emcee"} <= set(rows)
+    assert {"profile", "image-4096", "cube", "mosaic", "scattered", "gradient-profile", "memory-flat", "emcee"} <= set(
+        rows
+    )
     for name, row in rows.items():
         assert row["figures"] or row["skipped"], name
         for timing in row["timings"]:
