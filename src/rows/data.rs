@@ -107,6 +107,7 @@ impl<'a> Data<'a> {
     }
 
     /// Checks that a row has one of this many beams, and a dataset that a calibration could hold.
+    #[inline(always)]
     pub(crate) fn check_places(&self, row: usize, beams: usize) -> Result<()> {
         if let Some(pointing) = self.pointing.map(|pointing| pointing[row]) {
             require!(

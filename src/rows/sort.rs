@@ -101,12 +101,12 @@ fn sort(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
 /// Σ ln w, at the cost of one logarithm for many weights.
 fn sum_of_logarithms<T: Real>(weights: &[T]) -> f64 {
     let of_run = |run: &[T]| {
-        let parts = run.iter().map(|&weight| libm::frexp(weight.into()));
-        let (product, power) = parts.fold((1.0, 0), |(product, sum), (part, power)| (product * part, sum + power));
-        f64::ln(product) + f64::from(power) * std::f64::consts::LN_2
+        let weights = run.iter().map(|&weight| weight.into());
+        // No partial product of these can leave the range of a double.
+        let is_moderate = weights.clone().fold(true, |all, weight: f64| all & (1e-18..1e18).contains(&weight));
+        if is_moderate { weights.product::<f64>().ln() } else { weights.map(f64::ln).sum() }
     };
-    // A product of so many fractions from ½ to 1 cannot underflow.
-    weights.chunks(512).map(of_run).sum()
+    weights.chunks(16).map(of_run).sum()
 }
 
 /// Fills in what `coverage` says of each group, pointing and dataset.
