@@ -31,7 +31,11 @@ __device__ inline void add_moments(const PassArguments &pass, const Lookup &look
     });
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) backward(const PassArguments pass) {
+// The blocks that a multiprocessor has registers for. Left alone, the compiler may take a few too many for the last.
+constexpr bool IS_LIGHT = sizeof(real) == 4 && WIDTHS < (1 << 8), IS_HEAVY = WIDTHS >= (1 << 14);
+constexpr u32 LEAST_BLOCKS = WIDTHS == 0 ? 4 : IS_LIGHT ? 3 : IS_HEAVY ? 1 : 2;
+
+extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(const PassArguments pass) {
     const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
     const u32 first = pass.term_starts[walker], count = pass.is_blank ? 0 : pass.term_starts[walker + 1] - first;
     const Row row = read_row(pass, index);

@@ -6,7 +6,7 @@ use crate::backend::Budget;
 
 /// Short steps let a host prepare one while a GPU runs another.
 const MOST_SAMPLES_IN_STEP: usize = 32_000_000;
-pub(super) const MOST_WALKERS_IN_STEP: usize = 512;
+const MOST_WALKERS_IN_STEP: usize = 512;
 const MOST_WORK_IN_STEP: usize = 4 * MOST_SAMPLES_IN_STEP;
 
 /// What one walker asks of a step.
@@ -36,6 +36,10 @@ pub(super) struct TooLarge {
     pub bytes: usize,
 }
 
+pub(super) fn most_walkers_in_step(rows: usize) -> usize {
+    (MOST_SAMPLES_IN_STEP / rows.max(1)).clamp(1, MOST_WALKERS_IN_STEP)
+}
+
 /// The steps that cover `loads` on this many `rows` in `groups`. `group_bytes(walker, group)` is what a group adds
 /// to a step that holds the one before it.
 pub(super) fn cut(
@@ -45,7 +49,7 @@ pub(super) fn cut(
     budget: Budget,
     group_bytes: impl Fn(usize, usize) -> usize,
 ) -> Result<Vec<Cut>, TooLarge> {
-    let most_walkers = (MOST_SAMPLES_IN_STEP / rows).clamp(1, MOST_WALKERS_IN_STEP);
+    let most_walkers = most_walkers_in_step(rows);
     let mut cuts: Vec<Cut> = Vec::new();
     // What the last step can still take.
     let (mut spare_bytes, mut spare_work) = (0, 0);

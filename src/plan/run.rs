@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
 use super::choose::{Choice, PictureMethod, Setting, may_be_gridded};
-use super::cut::{Cut, MOST_WALKERS_IN_STEP, TooLarge, cut};
+use super::cut::{Cut, TooLarge, cut, most_walkers_in_step};
 use super::device::Device;
 use super::options::Options;
 use super::outputs::{Outputs, Wanted};
@@ -218,9 +218,10 @@ impl<'a> Engine<'a> {
         let mut session = share.backend.open(sky.walkers(), objective, team)?;
         for extent in extents {
             let rows = self.coverage.rows_of(&extent.groups, &share.rows);
-            // A long batch is planned a part at a time, which bounds the memory that planning takes.
-            for first in share.walkers.clone().step_by(MOST_WALKERS_IN_STEP).filter(|_| !rows.is_empty()) {
-                let walkers = first..share.walkers.end.min(first + MOST_WALKERS_IN_STEP);
+            // A long batch is planned a part at a time, which bounds its memory and lets a GPU start early.
+            let part = most_walkers_in_step(rows.len());
+            for first in share.walkers.clone().step_by(part).filter(|_| !rows.is_empty()) {
+                let walkers = first..share.walkers.end.min(first + part);
                 self.run_stages(&Setting { extent, ..whole }, sky, (walkers, &rows), outputs, &mut *session)?;
             }
         }
