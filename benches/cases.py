@@ -18,6 +18,8 @@ import cittert as ct
 _JITTER = np.random.default_rng(0).uniform(-1, 1, (251, 4))
 _GEOMETRIES = ([INC, PA, DRA, DDEC] + _JITTER * [2 * DEG, 2 * DEG, 0.01 * ARCSEC, 0.01 * ARCSEC]).tolist()
 
+DISH, BLOCKAGE = 10.7, 0.75
+
 standard_data = cache(workloads.data)
 
 
@@ -164,6 +166,13 @@ class Image(Case):
     def exact(self, rows, u, v):
         return workloads.exact_image(self.values(0), self.pixel_size, u, v, *geometry(0)[1:])
 
+    def places(self):
+        """East + i north of each pixel, on the sky."""
+        _, pa, dra, ddec = geometry(0)
+        offsets = (self.side // 2 - np.arange(self.side)) * self.pixel_size
+        east, north = workloads.rotate(offsets, offsets[:, None], -pa)
+        return east + dra + 1j * (north + ddec)
+
 
 class Cube(Image):
     """A line 31 MHz wide, in which the source drifts from channel to channel. The data are (channels, points)."""
@@ -193,7 +202,7 @@ class Cube(Image):
 class Mosaic(Image):
     """Seven of ALMA's pointings, half a beam apart, which take turns among the rows. The rows have a w."""
 
-    frequency, dish, blockage = 230e9, 10.7, 0.75
+    frequency = 230e9
     centres = 12.5 * ARCSEC * np.append(0, np.exp(1j * np.pi / 3 * np.arange(6)))
 
     def __init__(self, settings, points=1_000_000, side=512):
@@ -202,21 +211,39 @@ class Mosaic(Image):
         self.pointing = np.arange(self.data.u.size) % self.centres.size
 
     def plan(self, settings, **options):
-        beams = [ct.AiryBeam(self.dish, centre.real, centre.imag, self.blockage) for centre in self.centres]
+        beams = [ct.AiryBeam(DISH, centre.real, centre.imag, BLOCKAGE) for centre in self.centres]
         return super().plan(settings, beam=beams, pointing=self.pointing, w=self.depth, **options)
 
     def exact(self, rows, u, v):
         _, pa, dra, ddec = geometry(0)
-        offsets = (self.side // 2 - np.arange(self.side)) * self.pixel_size
-        east, north = workloads.rotate(offsets, offsets[:, None], -pa)
         vis = np.empty(rows.size, complex)
         for pointing, centre in enumerate(self.centres):
             own = self.pointing[rows] == pointing
-            angle = np.hypot(east + dra - centre.real, north + ddec - centre.imag)
-            seen = self.values(0) * references.airy(angle, self.frequency, self.dish, self.blockage)
+            angle = np.abs(self.places() - centre)
+            seen = self.values(0) * references.airy(angle, self.frequency, DISH, BLOCKAGE)
             centred = partial(workloads.exact_image, seen, self.pixel_size, pa=pa)
             vis[own] = references.facet(centred, u[own], v[own], self.depth[rows][own], dra, ddec)
         return vis
+
+
+class Channels(Image):
+    """One of ALMA's beams, on channels across 2 GHz that take turns among the rows."""
+
+    def __init__(self, settings, channels):
+        super().__init__(settings, 1_000_000, 1024)
+        self.frequency = np.linspace(230e9, 232e9, channels)[np.arange(self.data.u.size) % channels]
+        # Each channel's reference is a direct sum of its own.
+        self.checked = 20
+
+    def plan(self, settings, **options):
+        return super().plan(settings, beam=ct.AiryBeam(DISH, blockage=BLOCKAGE), **options)
+
+    def exact(self, rows, u, v):
+        _, pa, dra, ddec = geometry(0)
+        angle = np.abs(self.places())
+        seen = (self.values(0) * references.airy(angle, at, DISH, BLOCKAGE) for at in self.frequency[rows])
+        each = zip(seen, u[:, None], v[:, None], strict=True)
+        return np.ravel([workloads.exact_image(pixels, self.pixel_size, *uv, pa, dra, ddec) for pixels, *uv in each])
 
 
 class Scattered(Case):

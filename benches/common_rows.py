@@ -57,6 +57,11 @@ def mosaic(settings):
     return cost(settings, cases.Mosaic(settings).ours(settings, "seven pointings"), one_field)
 
 
+def channels(settings):
+    one = cases.Channels(settings, 1).ours(settings, "one channel")
+    return cost(settings, cases.Channels(settings, 400).ours(settings, "400 channels"), one, first=6)
+
+
 def gradient(settings, side, place=lambda case: case):
     case = place(profile_or_image(settings, side))
     alone = case.ours(settings, "χ² alone")
@@ -72,6 +77,7 @@ def tenfold(settings, side):
 _changing_grid = partial(variation, kind=cases.ChangingGrid, name="changing radii")
 
 ROWS = {
+    "beam-channels": ("Image 1024² under a beam, 400 channels", channels),
     "mosaic": ("Mosaic of seven pointings, image 512²", mosaic),
     "single-profile": ("Single precision: profile", partial(single, side=None, goal=1.5)),
     "single-image-1024": ("Single precision: image 1024²", partial(single, side=1024, goal=1.5)),
