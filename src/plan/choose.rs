@@ -7,12 +7,11 @@ use std::sync::Arc;
 use super::band::Band;
 use super::curvature::Series;
 use super::cut::Load;
+use super::method::{Choice, Method};
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::model::{Beam, Calibration, Facet, Picture, Reals, Scattered, Shape, Source};
-use crate::numerics::{
-    COEFFICIENTS, DatasetEntry, GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster, SUMS, Sweep, Term,
-};
+use crate::model::{Beam, Facet, Picture, Reals, Scattered, Shape, Source};
+use crate::numerics::{COEFFICIENTS, DatasetEntry, GridLayout, Pixels, Radial, Raster, SUMS, Sweep, Term};
 use crate::rows::{Coverage, Extent, Group};
 use crate::runtime::{Precision, Team};
 
@@ -55,65 +54,6 @@ pub(super) struct Setting<'a> {
     pub pictures: PictureMethod<'a>,
     pub differentiating: bool,
     pub team: Team<'a>,
-}
-
-pub(super) enum Method<'a> {
-    /// The pointing's beam leaves less of the source than the tolerance.
-    Unseen,
-    Calibration(Calibration<'a>),
-    Point {
-        flux: f64,
-    },
-    /// One term for each point.
-    Direct(Scattered<'a>),
-    Radial {
-        table: Radial<'a>,
-        gain: f64,
-    },
-    /// `planes` has an element for each of the extent's groups if the picture is a cube. With a `band` there is one
-    /// term for each of its nodes.
-    Picture {
-        picture: Picture<'a>,
-        pixels: Pixels<'a>,
-        layout: Arc<GridLayout>,
-        planes: Vec<usize>,
-        band: Option<Band>,
-    },
-    /// One term for each order of the series.
-    Raster {
-        points: Scattered<'a>,
-        series: Series,
-        raster: Raster,
-        layout: Arc<GridLayout>,
-    },
-}
-
-impl Method<'_> {
-    fn terms(&self) -> usize {
-        match self {
-            Self::Unseen | Self::Calibration(_) => 0,
-            Self::Direct(points) => points.flux.len(),
-            Self::Raster { series, .. } => series.orders as usize,
-            Self::Picture { band: Some(band), .. } => band.nodes.len(),
-            _ => 1,
-        }
-    }
-}
-
-pub(super) struct Choice<'a> {
-    pub source: &'a Source<'a>,
-    pub method: Method<'a>,
-    /// That of the extent's first group, and of all its groups if the source is gridded.
-    pub beam: Option<&'a Beam>,
-    /// The extent's, and the index of the first.
-    groups: (&'a [Group], usize),
-    term_bytes: usize,
-    table_bytes: usize,
-}
-
-/// Whether a picture may need different tables for different groups.
-pub(super) fn has_many_tables(picture: &Picture<'_>, beam: Option<&Beam>) -> bool {
-    picture.frequency.is_some() || beam.is_some_and(Beam::scales_with_frequency)
 }
 
 /// Whether a mosaic has to take this source pointing by pointing, because its tables may hold a beam.
@@ -340,87 +280,5 @@ impl<'a> Setting<'a> {
             }
         }
         load
-    }
-}
-
-impl Choice<'_> {
-    fn terms(&self) -> usize {
-        self.method.terms()
-    }
-
-    pub fn band(&self) -> Option<&Band> {
-        if let Method::Picture { band, .. } = &self.method { band.as_ref() } else { None }
-    }
-
-    /// Terms times rows, and the elements of a Hankel matrix.
-    fn work(&self, rows: usize) -> usize {
-        let matrix = match &self.method {
-            Method::Radial { table: Radial { content: RadialContent::Profile { hankel, .. }, .. }, .. } => {
-                (hankel.panels * NODES).pow(2)
-            }
-            _ => 0,
-        };
-        self.terms() * rows + matrix
-    }
-
-    /// Whether the one table that this needs is the one that `other` needs.
-    fn shares_table_with(&self, other: &Self) -> bool {
-        match (&self.method, &other.method) {
-            (Method::Radial { table, .. }, Method::Radial { table: other, .. }) => table.same_table(other),
-            (Method::Picture { pixels, layout, .. }, Method::Picture { pixels: theirs, layout: their_layout, .. }) => {
-                self.beam.is_none() && !self.has_many_tables() && pixels == theirs && Arc::ptr_eq(layout, their_layout)
-            }
-            _ => false,
-        }
-    }
-
-    fn is_gridded(&self) -> bool {
-        matches!(self.method, Method::Picture { .. } | Method::Raster { .. })
-    }
-
-    /// Whether the beams are to be applied as a gain at each term's centre.
-    pub fn has_beam_at_centre(&self) -> bool {
-        self.beam.is_some() && !self.is_gridded()
-    }
-
-    /// The plane of a cube that `group` sees; 0 for anything else.
-    pub fn plane(&self, group: usize) -> usize {
-        match &self.method {
-            Method::Picture { planes, .. } => planes.get(group - self.groups.1).copied().unwrap_or(0),
-            _ => 0,
-        }
-    }
-
-    /// Whether different groups may read different tables.
-    pub fn has_many_tables(&self) -> bool {
-        match &self.method {
-            Method::Picture { picture, band, .. } => band.is_none() && has_many_tables(picture, self.beam),
-            _ => self.is_gridded() && self.beam.is_some_and(Beam::scales_with_frequency),
-        }
-    }
-
-    /// Whether its terms differ from group to group.
-    pub fn has_entries(&self) -> bool {
-        self.source.spectrum.is_some() || self.has_beam_at_centre() || self.has_many_tables() || self.band().is_some()
-    }
-
-    /// Whether `group` needs another table than the group before it.
-    pub fn changes_table_at(&self, group: usize) -> bool {
-        let ((groups, first), is_scaled) = (self.groups, self.beam.is_some_and(Beam::scales_with_frequency));
-        let Some(before) = (group - first).checked_sub(1) else { return true };
-        if is_scaled && self.has_many_tables() {
-            groups[before].frequency != groups[before + 1].frequency
-        } else {
-            self.plane(group) != self.plane(group - 1)
-        }
-    }
-
-    /// What `group` adds to a step that holds the group before it.
-    pub fn group_bytes(&self, group: usize) -> usize {
-        self.entry_bytes() + if self.changes_table_at(group) { self.table_bytes } else { 0 }
-    }
-
-    fn entry_bytes(&self) -> usize {
-        if self.has_entries() { self.terms() * size_of::<GroupEntry>() } else { 0 }
     }
 }

@@ -12,6 +12,7 @@ mod exact_beam;
 mod flagged;
 mod gradient;
 mod grids;
+mod method;
 mod options;
 mod outputs;
 mod pack;

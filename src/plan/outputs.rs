@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::choose::has_many_tables;
+use super::method::has_many_tables;
 use super::staging;
 use crate::error::Result;
 use crate::model::{Beam, Route, Shape, Sky, Target};

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::choose::{Choice, Method, Setting};
+use super::choose::Setting;
 use super::curvature::Series;
+use super::method::{Choice, Method};
 use super::outputs::{Outputs, Role};
 use crate::error::Result;
 use crate::model::{Calibration, Facet, Picture, Route, Scattered};

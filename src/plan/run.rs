@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
-use super::choose::{Choice, PictureMethod, Setting, may_be_gridded};
+use super::choose::{PictureMethod, Setting, may_be_gridded};
 use super::cut::{Cut, TooLarge, cut, most_walkers_in_step};
 use super::device::Device;
+use super::method::Choice;
 use super::options::Options;
 use super::outputs::{Outputs, Wanted};
 use super::pack::pack;
@@ -173,7 +174,8 @@ impl<'a> Engine<'a> {
 
     fn run_shares(&self, request: Request<'_>, outputs: Option<&Outputs<'_>>) -> Result<Vec<f64>> {
         let team = request.team.part(self.backends.len());
-        let run = |share| self.run_share(share, Request { team, ..request }, outputs).inspect_err(|_| team.halt());
+        let run =
+            |share| self.run_share(share, Request { team, ..request }, outputs).inspect_err(|_| team.set_halted(true));
         let mut shares = self.shares(request.sky.walkers(), outputs.is_some());
         let first = shares.next().expect("there are walkers and rows");
         if self.backends.len() == 1 {
@@ -190,6 +192,7 @@ impl<'a> Engine<'a> {
             let others = others.into_iter().map(|other| other.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
             [own].into_iter().chain(others).collect()
         });
+        team.set_halted(false);
         // One device's failure halts the others, and is the one to report.
         let failures = parts.iter().filter_map(|part| part.as_ref().err());
         if let Some(error) = failures.min_by_key(|error| error.kind() == ErrorKind::Interrupted) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::options::Options;
 use crate::error::{Warning, WarningKind};
-use crate::model::{Beam, Facet, Model, Shape, Sky, Source};
+use crate::model::{Beam, Calibration, Facet, Model, Shape, Sky, Source};
 use crate::rows::Coverage;
 
 /// No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
@@ -13,6 +13,8 @@ const LOWEST_FREQUENCY: f64 = 1e6;
 /// A fit may take an angle this far past its usual range.
 const ANGLE_SLACK: f64 = 1.25;
 const MOST_BEAM_VARIATION: f64 = 0.01;
+/// Astrometry is never this many fringes out, but an offset in arcsec that is taken as radians is.
+const MOST_OFFSET_FRINGES: f64 = 100.0;
 /// In radians of phase.
 const MOST_CURVATURE: f64 = 0.01;
 
@@ -59,6 +61,11 @@ fn curvature(coverage: &Coverage, options: &Options, source: &Source<'_>) -> f64
     Facet::at(source.offset, options.w_centre).curvature(radius, coverage.all.deepest)
 }
 
+fn is_far_out(source: &Source<'_>, longest: f64) -> bool {
+    let Shape::Calibration(Calibration { fields: [_, east, north, _] }) = source.shape else { return false };
+    east.iter().chain(north).any(|offset| offset.abs() * longest > MOST_OFFSET_FRINGES)
+}
+
 pub(super) fn about_dirty_image(frame: &Source<'_>, coverage: &Coverage, options: &Options) -> Vec<Warning> {
     let message = "the sky's curvature shifts the phase by more than 0.01 rad across the dirty image, which is taken \
                    as flat; to see a source near its edge unblurred, centre a smaller image there";
@@ -83,6 +90,11 @@ pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage,
         }
         if any(&|source| source.spectrum.is_some_and(|(_, reference)| reference < LOWEST_FREQUENCY)) {
             warnings.push(too_low(&format!("the reference_frequency of {}", name())));
+        }
+        if any(&|source| is_far_out(source, coverage.all.longest)) {
+            let message = "the calibration's dra or ddec is over 100 fringes; if it is in arcsec, multiply it by \
+                           cittert's arcsec";
+            warnings.push(Warning { kind: WarningKind::Units, message: message.into() });
         }
         if any(&|source| beam_variation(coverage, options, source) > MOST_BEAM_VARIATION) {
             let message = format!(

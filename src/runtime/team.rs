@@ -49,9 +49,9 @@ impl<'a> Team<'a> {
         self.watch.map_or(Ok(()), Watch::check)
     }
 
-    /// Has the call's other teams stop too.
-    pub fn halt(self) {
-        self.watch.inspect(|watch| watch.halt());
+    /// Has the call's other teams stop too, or lets them go on.
+    pub fn set_halted(self, halted: bool) {
+        self.watch.inspect(|watch| watch.set_halted(halted));
     }
 
     /// Runs `work` on every task, in any order, and returns the results in the order of the tasks.

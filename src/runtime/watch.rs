@@ -16,6 +16,7 @@ pub(crate) struct Watch<'a> {
     /// In nanoseconds since the start.
     last_asked: AtomicU64,
     stopped: AtomicBool,
+    halted: AtomicBool,
 }
 
 /// Unlike `thread::current`, it allocates nothing on a thread that OpenMP made.
@@ -28,12 +29,19 @@ impl<'a> Watch<'a> {
     pub const PERIOD: Duration = Duration::from_millis(50);
 
     pub fn new(stop: Option<&'a Stop>) -> Self {
-        Self { stop, caller: this_thread(), started: Instant::now(), last_asked: 0.into(), stopped: false.into() }
+        Self {
+            stop,
+            caller: this_thread(),
+            started: Instant::now(),
+            last_asked: 0.into(),
+            stopped: false.into(),
+            halted: false.into(),
+        }
     }
 
-    /// Has every thread of the call give up.
-    pub fn halt(&self) {
-        self.stopped.store(true, Relaxed);
+    /// Has every thread of the call give up, or lets the call go on once they have. An interrupt stands.
+    pub fn set_halted(&self, halted: bool) {
+        self.halted.store(halted, Relaxed);
     }
 
     pub fn check(&self) -> Result<()> {
@@ -44,7 +52,7 @@ impl<'a> Watch<'a> {
                 self.last_asked.store(now(), Relaxed);
             }
         }
-        if self.stopped.load(Relaxed) {
+        if self.stopped.load(Relaxed) || self.halted.load(Relaxed) {
             Err(Error::new(ErrorKind::Interrupted, "the call was interrupted"))
         } else {
             Ok(())

@@ -107,5 +107,6 @@ def _warn_of_smearing(
     if (loss := -np.expm1(-exponent)) > _LARGEST_LOSS:
         warn(
             f"smearing takes up to {loss:.1%} from a source {radius / _core.ARCSEC:.4g} arcsec from the phase centre; "
-            f"to keep it under {_LARGEST_LOSS:.0%}, average about {np.sqrt(exponent / _LARGEST_LOSS):.2g} times less"
+            f"to keep it under {_LARGEST_LOSS:.0%}, each average must span {np.sqrt(exponent / _LARGEST_LOSS):,.1f} "
+            "times less of the uv plane, so average less or leave out the longest baselines"
         )

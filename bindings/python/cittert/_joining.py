@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from . import _shifts
+from . import _core, _shifts
 from ._centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
 from ._columns import BASIC, Columns
-from ._geometry import Geometry, Pointing, is_mosaic, placed
+from ._geometry import Geometry, Pointing, is_mosaic, offset_of, placed
 from ._labels import NAMES, Labels
 from ._origin import common_origin
 from ._rephasing import rephased
 from ._warnings import warn
+
+# Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
+_BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
 
 
 def join(parts: Sequence[Columns], align: bool | None) -> Columns:
@@ -56,6 +59,26 @@ def join_files(parts: Sequence[Columns], phase_centre: Centre | None) -> Columns
 
 def recentred(data: Columns, phase_centre: Centre) -> Columns:
     return rephased(data, _in_frame_of([data], phase_centre))
+
+
+def warn_of_separate_targets(data: Columns, outcome: str) -> None:
+    """A file often holds its calibrators too, and they are no part of the mosaic."""
+    pointings = data.geometry.pointings
+    if not (pointings and data.geometry.mosaic):
+        return
+    dish = min(pointing.dishes[0] for pointing in pointings)
+    reach = _BEAMS_APART * data.shortest_wavelength() / dish if dish else _ANGLE_APART
+    offsets = np.array([offset_of(pointing) for pointing in pointings])
+    reached, apart = [offsets[0]], np.arange(len(offsets))
+    while reached:
+        near = np.abs(offsets[apart] - reached.pop()) <= reach
+        reached.extend(offsets[apart[near]])
+        apart = apart[~near]
+    if apart.size:
+        warn(
+            f"the fields {pointings[0].name!r} and {pointings[apart[0]].name!r} are far apart, as a calibrator and "
+            f"its target are, but are {outcome}"
+        )
 
 
 def _in_frame_of(parts: Sequence[Columns], centre: Centre) -> Centre:

@@ -35,6 +35,7 @@ class Origin(NamedTuple):
     source: Labels  # each row's place in `sources`
     cells: NDArray[np.int64]
     rephased: bool = False  # whether u, v and w are no longer those of the file
+    replaced: bool = False  # whether other visibilities have taken the place of the file's
 
     @classmethod
     def in_one_set(cls, source: Source, cells: NDArray[np.int64]) -> Origin:
@@ -55,4 +56,5 @@ def common_origin(origins: Sequence[Origin | None]) -> Origin | None:
         for origin in known
     ]
     cells = np.concatenate([origin.cells for origin in known])
-    return Origin(tuple(sources), Labels.joined(places), cells, any(origin.rephased for origin in known))
+    rephased, replaced = any(origin.rephased for origin in known), any(origin.replaced for origin in known)
+    return Origin(tuple(sources), Labels.joined(places), cells, rephased, replaced)

@@ -6,20 +6,12 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from . import _core
 from ._columns import Columns
 from ._extra_columns import checked_centre
 from ._files.dispatch import Options, read_columns
 from ._files.storage import naming_errors
-from ._geometry import offset_of
-from ._joining import join_files, recentred
+from ._joining import join_files, recentred, warn_of_separate_targets
 from ._visibilities import Visibilities
-from ._warnings import warn
-
-# Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
-_BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
 
 
 def read(
@@ -63,8 +55,8 @@ def read(
         data = join_files(parts, centre)
     else:
         raise ValueError("the list of files to read is empty")
-    if field is None and data.geometry.mosaic:
-        _warn_of_separate_targets(data)
+    if field is None:
+        warn_of_separate_targets(data, "read as one mosaic; choose the fields with field=")
     return Visibilities._of(data)
 
 
@@ -74,23 +66,3 @@ def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) ->
         found = read_columns(path, options, progress)
         checked = Visibilities(**found.basic(), w=found.w)._data
         return checked._replace(labels=found.labels, geometry=found.geometry, origin=found.origin)
-
-
-def _warn_of_separate_targets(data: Columns) -> None:
-    """A file often holds its calibrators too, and they are no part of the mosaic."""
-    pointings = data.geometry.pointings
-    if not pointings:
-        return
-    dish = min(pointing.dishes[0] for pointing in pointings)
-    reach = _BEAMS_APART * data.shortest_wavelength() / dish if dish else _ANGLE_APART
-    offsets = np.array([offset_of(pointing) for pointing in pointings])
-    reached, apart = [offsets[0]], np.arange(len(offsets))
-    while reached:
-        near = np.abs(offsets[apart] - reached.pop()) <= reach
-        reached.extend(offsets[apart[near]])
-        apart = apart[~near]
-    if apart.size:
-        warn(
-            f"the fields {pointings[0].name!r} and {pointings[apart[0]].name!r} are far apart, as a calibrator and "
-            "its target are, but are read as one mosaic; choose the fields with field="
-        )

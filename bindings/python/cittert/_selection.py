@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from . import _convert
 from ._columns import Columns
+from ._warnings import warn
+
+_UNITS = {"baseline": "wavelengths", "frequency": "Hz", "time": "s"}
 
 
 def as_list(choice: Any, name: str) -> list[int | str]:
@@ -43,10 +46,16 @@ def _within(values: NDArray[np.float64], limits: tuple[Any, Any], name: str) -> 
     )
     if not low <= high:
         raise ValueError(f"{name} must be (lowest, highest), not {limits}")
-    return np.asarray((low <= values) & (values <= high))
+    within = np.asarray((low <= values) & (values <= high))
+    if not within.any() and (finite := values[np.isfinite(values)]).size:
+        span = f"{finite.min():.10g} to {finite.max():.10g} {_UNITS[name]}"
+        warn(f"no row has a {name} in that range; they run from {span}")
+    return within
 
 
 def _numbered(data: Columns, name: str, number: int | str) -> NDArray[np.bool_]:
+    if isinstance(number, str):
+        raise ValueError(f"{name} is selected by number, not by the text {number!r}")
     columns = [data.needed(one, "select by") for one in (("antenna1", "antenna2") if name == "antenna" else (name,))]
     found = np.any([(labels.values == number)[labels.codes] for labels in columns], axis=0)
     if not found.any():

@@ -68,7 +68,7 @@ def pickled(data: Columns) -> dict[str, Any]:
     if (origin := data.origin) is not None:
         sources = [(str(path), *rest) for path, *rest in origin.sources]
         state["origins"] = {"sources": sources, "cells": origin.cells, "rephased": origin.rephased}
-        state["origins"] |= _label_arrays("source", origin.source)
+        state["origins"] |= {"replaced": origin.replaced} | _label_arrays("source", origin.source)
     return state
 
 
@@ -79,7 +79,8 @@ def unpickled(state: dict[str, Any]) -> Columns:
     if stored := state.get("origins"):
         sources = tuple(Source(Path(path), *rest) for path, *rest in stored["sources"])
         source = _labels("source", stored, len(data.u))
-        return data._replace(origin=Origin(sources, source, stored["cells"], stored["rephased"]))
+        origin = Origin(sources, source, stored["cells"], stored["rephased"], stored.get("replaced", False))
+        return data._replace(origin=origin)
     if stored := state["origin"]:  # as the first release wrote it, with the shift inside
         origin = Origin.in_one_set(
             Source(Path(stored["path"]), stored["column"], stored["polarisation"]), stored["cells"]

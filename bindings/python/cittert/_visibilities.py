@@ -16,7 +16,7 @@ from ._extra_columns import number_in, with_columns
 from ._files.dispatch import write
 from ._files.ms_write import destinations, write_ms
 from ._geometry import Pointing
-from ._joining import join
+from ._joining import join, warn_of_separate_targets
 from ._models import Model
 from ._plan import Plan
 from ._plan_options import plan_options
@@ -156,6 +156,8 @@ class Visibilities:
             data = _for_other_rows(data)
         if not {"u", "v", "w"}.isdisjoint(columns):
             data = data._replace(origin=None)
+        elif "vis" in columns and data.origin:
+            data = data._replace(origin=data.origin._replace(replaced=True))
         return self._of(_with_given(data, {name: columns[name] for name in columns if name not in BASIC}, basic["u"]))
 
     def select(
@@ -198,7 +200,10 @@ class Visibilities:
         parts = [self, *others]
         if not all(isinstance(part, Visibilities) for part in parts):
             raise TypeError("join takes Visibilities one by one; for a list, call Visibilities.join(*parts)")
-        return self._of(join([part._data for part in parts], None if align is None else bool(align)))
+        joined = join([part._data for part in parts], None if align is None else bool(align))
+        if align is None:
+            warn_of_separate_targets(joined, "joined as one mosaic; pass align=False to stack them about their centres")
+        return self._of(joined)
 
     def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
         """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred.
@@ -294,6 +299,8 @@ class Visibilities:
             calibration: applied to the model. Its own `weight_scale` is not used, so the result can replace that.
             options: those of `Plan`.
         """
+        if isinstance(model, str):
+            raise TypeError(f"weight_scale takes a model first; for a factor for each {model}, pass by={model!r}")
         if model is None and calibration is not None:
             raise ValueError("calibration= applies to a model, and none was given")
         data = (self if model is None else self.residuals(model, calibration=calibration, **options))._data.live()
@@ -329,7 +336,14 @@ class Visibilities:
             calibration: applied to the model.
             options: those of `Plan`.
         """
+        if isinstance(path, Model):
+            raise TypeError("write_ms takes the path first, and then the model")
         paths = destinations(path, self._data.origin)
+        if residual and self._data.origin and self._data.origin.replaced:
+            warn(
+                "these visibilities have replaced the set's, but residual=True subtracts the model from the set's own; "
+                "to write these less the model, call write_ms(path, data.residuals(model).vis)"
+            )
         values = self._sample(model, options, calibration)
         unshifted = _rephasing.times_fringe(self._data, values, self._data.geometry.shift)
         write_ms(paths, self._data._replace(vis=unshifted), residual, progress)

@@ -35,6 +35,7 @@ _DATA, _MODEL, _IMAGINARY, _GUIDE = "black", "#d55e00", "#0072b2", "0.6"
 _ONE_COLUMN, _TWO_COLUMNS = 3.5, 7.3
 _MOST_POINTS = 200_000
 _FEWEST_PIXELS, _MOST_PIXELS = 300, 8192
+_DEEPEST_SIDELOBE = 0.8
 _CONTOURS = 3 * 2.0 ** np.arange(8)
 
 
@@ -186,22 +187,25 @@ def dirty_images(
     edge = pixels * pixel_size / angle_scale / 2
     extent = (east + edge, east - edge, north - edge, north + edge)
     peak = float(np.nanmax(np.abs(images[:2])))
+    # As Stokes Q, U and V may be.
+    is_signed = np.nanmin(images[:2]) < -_DEEPEST_SIDELOBE * peak
     noises = image_noise(data, weights, keywords, pixels, pixel_size, centre)
     noise = float(noises.min())
     for ax, image, title in zip(axes, images, ("Data", "Model", "Residuals"), strict=False):
         is_residual = title == "Residuals"
         limit = max(float(np.nanmax(np.abs(image))), 5 * noise) if is_residual else max(peak, noise)
         unit, scale = _unit(_FLUX_UNITS, 5 * limit)
-        norm = colors.CenteredNorm(0, limit / scale) if is_residual else colors.PowerNorm(stretch, 0, limit / scale)
-        colours = "RdBu_r" if is_residual else "inferno"
+        is_centred = is_residual or is_signed
+        norm = colors.CenteredNorm(0, limit / scale) if is_centred else colors.PowerNorm(stretch, 0, limit / scale)
+        colours = "RdBu_r" if is_centred else "inferno"
         shown = ax.imshow(image / scale, colours, norm, origin="upper", extent=extent)
         bar = ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top")
         bar.set_label(f"{unit} beam$^{{-1}}$")
         if is_residual:
             levels = np.concatenate([-_CONTOURS[::-1], _CONTOURS])
             ax.contour(east + offsets, north + offsets, image / noises, levels, colors=_DATA, linewidths=0.5)
-        ink = _DATA if is_residual else "white"
-        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if is_residual else None
+        ink = _DATA if is_centred else "white"
+        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if is_centred else None
         ax.text(0.06, 0.94, title, color=ink, transform=ax.transAxes, va="top", bbox=backing)
         ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
         ax.set(xlabel=rf"$\Delta$RA ({angle_unit})", xlim=extent[:2], ylim=extent[2:])
@@ -209,7 +213,7 @@ def dirty_images(
     axes[0].set_ylabel(rf"$\Delta$Dec ({angle_unit})")
     bare = Plan(data.u, data.v, np.ones(len(data)), weights, **without_sky_effects(keywords))
     beam = bare.dirty_image(pixels // 10 * 2 + 1, pixel_size)
-    _draw_beam(axes[0], beam, east + offsets, north + offsets)
+    _draw_beam(axes[0], beam, east + offsets, north + offsets, _GUIDE if is_signed else "white")
     return axes
 
 
@@ -226,9 +230,11 @@ def _draw_residuals(ax: Axes, x: NDArray[np.float64], observed: Binned, modelled
     )
 
 
-def _draw_beam(ax: Axes, beam: NDArray[np.float64], east: NDArray[np.float64], north: NDArray[np.float64]) -> None:
+def _draw_beam(
+    ax: Axes, beam: NDArray[np.float64], east: NDArray[np.float64], north: NDArray[np.float64], colour: str
+) -> None:
     """In the lower left corner of an image whose pixels lie at these offsets."""
-    ax.contourf(east[: len(beam)], north[-len(beam) :], beam, [0.5, 2], colors="white")
+    ax.contourf(east[: len(beam)], north[-len(beam) :], beam, [0.5, 2], colors=colour)
 
 
 def _grid(data: Visibilities, field_of_view: float | None) -> tuple[int, float]:
@@ -240,9 +246,11 @@ def _grid(data: Visibilities, field_of_view: float | None) -> tuple[int, float]:
         width = _convert.number("field_of_view", field_of_view)
     needed = 4 * baseline.max() * width
     if not 0 < needed <= _MOST_PIXELS:
+        widest = _MOST_PIXELS / 4 / baseline.max()
+        remedy = "if that is arcseconds, multiply it by cittert.arcsec; for a wider field, select shorter baselines"
         raise ValueError(
-            f"field_of_view must be positive and, for these baselines, at most {_MOST_PIXELS / 4 / baseline.max():.3g} "
-            f"radians, not {width:.3g}; if that is arcseconds, multiply it by cittert.arcsec"
+            f"field_of_view must be positive and, for these baselines, at most {widest:.3g} radians "
+            f"({widest / _ARCSEC:.3g} arcsec), not {width:.3g}; {remedy}"
         )
     pixels = max(_FEWEST_PIXELS, int(needed)) | 1
     return pixels, width / pixels

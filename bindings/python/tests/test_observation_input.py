@@ -68,6 +68,11 @@ def test_bad_calibrations_leave_the_plan_working(calibration, error, message, de
     assert plan.chi2(POINT, CALIBRATION) == before
 
 
+def test_a_calibrations_offset_in_arcsec_warns():
+    with pytest.warns(UserWarning, match="calibration's dra or ddec .* arcsec"):
+        MOSAIC.plan().chi2(POINT, ct.Calibration(ddec=[0, 0.02, 0]))
+
+
 def test_the_horizon_and_a_huge_rendering_are_refused():
     plan = ct.Plan([10.0], [20.0], w=[30.0])
     for model in ct.Point(1.0, dra=0.8, ddec=0.7), ct.Points([0.0, 0.9], [0.0, 0.0], [1.0, 1.0], dra=0.2):
@@ -92,7 +97,9 @@ def test_a_flagged_row_that_no_table_can_reach_is_nan(name, junk):
     sound = replace(MOSAIC, w=None, weights=at_row_3(MOSAIC.weights, 0), exact_beam=True)
     spoiled = replace(sound, **{name: at_row_3(getattr(sound, name), junk)})
     model = ct.Disk(1.0, np.array([20, 21]) * arcsec)
-    samples, expected = (one.plan(memory_limit=10e6).sample(model, CALIBRATION) for one in (spoiled, sound))
+    samples, expected = (
+        one.plan(memory_limit=10e6, device=["cpu", "cpu"]).sample(model, CALIBRATION) for one in (spoiled, sound)
+    )
     np.testing.assert_allclose(samples, at_row_3(expected, np.nan), atol=1e-12)
 
 

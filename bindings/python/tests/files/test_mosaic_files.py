@@ -204,3 +204,31 @@ def test_stored_mosaics_open():
     assert all(getattr(data, name) is not None for name in LABELS)
     assert (data.time[0], data.pointings[0].telescope, repr(data)[-9:]) == (START, "ALMA", "a mosaic>")
     assert_shows_the_source(data.shift(dra=-arcsec))
+
+
+def test_residuals_of_replaced_visibilities_warn_and_the_remedy_holds(mosaic, tmp_path):
+    doubled, model = pickle.loads(pickle.dumps(mosaic.replace(vis=2 * mosaic.vis))), mosaic.vis / 4
+    with pytest.warns(UserWarning, match=r"subtracts the model from the set's own.*residuals\(model\).vis"):
+        doubled.write_ms(tmp_path / "own.ms", model, residual=True)
+    doubled.write_ms(tmp_path / "these.ms", doubled.residuals(model).vis)
+    np.testing.assert_allclose(ct.read(tmp_path / "own.ms").vis, 0.75 * mosaic.vis, atol=1e-6)
+    np.testing.assert_allclose(ct.read(tmp_path / "these.ms").vis, 1.75 * mosaic.vis, atol=1e-6)
+
+
+def test_joining_separate_targets_warns(mosaic):
+    one = mosaic.select(field=0)
+    other = one.replace(phase_centre=ra_and_dec(20 * deg, 0))
+    with pytest.warns(UserWarning, match="far apart.*align=False"):
+        one.join(other)
+    assert len(one.join(other, align=False)) == 2 * len(one)
+
+
+def test_slips_are_named(mosaic, tmp_path):
+    with pytest.warns(UserWarning, match=r"they run from 2.3e\+11 to 2.315e\+11 Hz"):
+        assert len(mosaic.select(frequency=(99, 101))) == 0
+    with pytest.raises(ValueError, match="by number, not by the text '0'"):
+        mosaic.select(spw="0")
+    with pytest.raises(TypeError, match="by='dataset'"):
+        mosaic.weight_scale("dataset")
+    with pytest.raises(TypeError, match="path first"):
+        mosaic.write_ms(ct.Point(1.0), tmp_path / "copy.ms")

@@ -114,5 +114,6 @@ def test_the_contours_of_a_mosaic_follow_its_noise(mosaic, monkeypatch):
     monkeypatch.setattr(axes[2], "contour", lambda east, north, sigmas, *_, **__: drawn.append(sigmas))
     scattered = noise(len(mosaic))
     data = mosaic.replace(u=scattered.u / 2, v=scattered.v / 2).simulate(POINT, seed=0)
-    ct.plot.dirty_images(data, POINT, field_of_view=30 * arcsec, dra=10 * arcsec, axes=axes)
+    with pytest.warns(UserWarning, match="curvature"):
+        ct.plot.dirty_images(data, POINT, field_of_view=30 * arcsec, dra=10 * arcsec, axes=axes)
     assert [half.std() for half in np.array_split(drawn[0], 2, axis=1)] == pytest.approx([1, 1], abs=0.15)

@@ -105,3 +105,10 @@ for call in (lambda: ct.read("a.uvfits"), lambda: ct.read("."), lambda: ct.plot.
 def test_a_missing_library_is_needed_late_and_names_its_extra(tmp_path):
     script = f"import os; os.chdir({str(tmp_path)!r})" + WITHOUT_EXTRAS
     assert run_python("-c", script).split() == ['"cittert[files]"', '"cittert[ms]"', '"cittert[plot]"']
+
+
+@pytest.mark.parametrize(("flux", "lowest"), [(1.0, 0.0), (-1.0, -1.0)])
+def test_a_negative_source_gets_a_scale_that_shows_it(flux, lowest):
+    (ax,) = ct.plot.dirty_images(NOISE.replace(vis=np.full(len(NOISE), flux)))
+    norm = ax.images[0].norm
+    assert norm.vmin / norm.vmax == lowest
