@@ -3,7 +3,7 @@
 import casatasks
 import casatools
 import numpy as np
-from mosaic_sky import BEADS, POINT, POINTINGS, RING, ra_and_dec
+from mosaic_sky import BEAD_SIGMA, POINT, POINTINGS, beads, ra_and_dec
 
 measures = casatools.measures()
 
@@ -21,10 +21,10 @@ def direction(east, north):
 def write_sky(path):
     components = casatools.componentlist()
     components.addcomponent(flux=POINT["flux"], dir=direction(POINT["dra"], POINT["ddec"]), shape="point")
-    fwhm = f"{RING['sigma'] * np.sqrt(8 * np.log(2))}rad"
+    fwhm = f"{BEAD_SIGMA * np.sqrt(8 * np.log(2))}rad"
     shape = {"shape": "Gaussian", "majoraxis": fwhm, "minoraxis": fwhm, "positionangle": "0deg"}
-    for bead in BEADS:
-        components.addcomponent(flux=RING["flux"] / len(BEADS), dir=direction(*bead), **shape)
+    for east, north, flux in zip(*beads(), strict=True):
+        components.addcomponent(flux=flux, dir=direction(east, north), **shape)
     components.rename(path)
     components.close()
 
