@@ -38,7 +38,7 @@ impl Rendering {
             Shape::Closed { form, .. } => form.extent(tolerance),
             _ => return Ok(None),
         };
-        let highest = engine.coverage.frequencies.as_ref().and_then(|all| all.last().copied()).unwrap_or(f64::NAN);
+        let highest = engine.coverage.highest_frequency().unwrap_or(f64::NAN);
         let beam_width =
             engine.options.beams.iter().map(|beam| beam.form(highest).extent(tolerance)).fold(0.0, f64::max);
         if TAU * beam_width * extent <= tolerance {

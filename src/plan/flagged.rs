@@ -25,7 +25,7 @@ struct Limits {
 impl Limits {
     /// Those of the live rows, which cost no more than χ² does.
     fn of(live: &Coverage) -> Self {
-        let highest = live.frequencies.as_ref().and_then(|all| all.last().copied()).unwrap_or(f64::INFINITY);
+        let highest = live.highest_frequency().unwrap_or(f64::INFINITY);
         Self { longest: live.all.longest, deepest: live.all.deepest, highest }
     }
 
@@ -128,20 +128,18 @@ impl Flagged {
             return Ok(());
         }
         let limits = Limits::of(&live.coverage);
-        let is_refused = |result: &Result<()>| {
-            result.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory))
-        };
-        let together = self.sample_within(limits.generous(), live, request, out);
-        if !is_refused(&together) {
-            return together;
+        match self.sample_within(limits.generous(), live, request, out) {
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory) => {}
+            result => return result,
         }
         // A walker whose tables cannot reach so far keeps to where the live rows are.
+        if request.sky.walkers() == 1 {
+            return self.sample_within(limits, live, request, out);
+        }
         (0..request.sky.walkers()).try_for_each(|walker| {
             let walkers = walker..walker + 1;
-            let (request, out) =
-                (Request { sky: &request.sky.part(walkers.clone())?, ..request }, out.of_walkers(&walkers));
-            let alone = self.sample_within(limits.generous(), live, request, out);
-            if is_refused(&alone) { self.sample_within(limits, live, request, out) } else { alone }
+            let alone = request.sky.part(walkers.clone())?;
+            self.sample(live, Request { sky: &alone, ..request }, out.of_walkers(&walkers))
         })
     }
 

@@ -47,6 +47,10 @@ pub(crate) struct Coverage {
 }
 
 impl Coverage {
+    pub fn highest_frequency(&self) -> Option<f64> {
+        self.frequencies.as_ref()?.last().copied()
+    }
+
     /// Rows that are all one group, without frequencies or w.
     pub fn plain(rows: usize, longest: f64) -> Self {
         Self {
