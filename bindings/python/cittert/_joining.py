@@ -24,7 +24,7 @@ def join(parts: Sequence[Columns], align: bool | None) -> Columns:
     """About the first known phase centre. With `align` None, what cannot be aligned warns and stays as it is."""
     if align is False:
         return _concatenated(parts, aligned=False)
-    if (obstacle := _obstacle(parts)) is not None:
+    if (obstacle := _obstacle(parts) or _past_the_horizon(parts)) is not None:
         if align:
             raise ValueError(f"the parts {obstacle}, so they cannot be aligned")
         warn(f"the parts {obstacle}, and are joined as they stand; pass align=False if that is meant")
@@ -98,6 +98,12 @@ def _centres(parts: Sequence[Columns]) -> list[Centre]:
 def _obstacle(parts: Sequence[Columns]) -> str | None:
     centres = _centres(parts)
     return obstacle_to_aligning(centres) if centres else None
+
+
+def _past_the_horizon(parts: Sequence[Columns]) -> str | None:
+    """Of the first known centre."""
+    towards = [centre.axes()[2] for centre in _centres(parts)]
+    return "are more than 90 degrees apart" if any(towards[0] @ other <= 0 for other in towards) else None
 
 
 def _aligned(parts: Sequence[Columns], target: Centre, shift: complex) -> list[Columns]:

@@ -232,3 +232,12 @@ def test_slips_are_named(mosaic, tmp_path):
         mosaic.weight_scale("dataset")
     with pytest.raises(TypeError, match="path first"):
         mosaic.write_ms(ct.Point(1.0), tmp_path / "copy.ms")
+
+
+def test_parts_from_opposite_sides_of_the_sky_are_joined_as_they_stand():
+    here, there = (noise(5).replace(w=np.ones(5), phase_centre=(ra, 0.0)) for ra in (0.0, 2.0))
+    with pytest.warns(UserWarning, match="more than 90 degrees apart, and are joined as they stand"):
+        both = here.join(there)
+    np.testing.assert_array_equal(both.vis, np.tile(here.vis, 2))
+    with pytest.raises(ValueError, match="more than 90 degrees"):
+        here.join(there, align=True)
