@@ -83,7 +83,7 @@ class DescribedTable:
         if cells.dtype.kind != "U":
             return np.where(empty, np.nan, cells.astype(np.float64))
         numbers = np.full(len(cells), np.nan)
-        for row in np.flatnonzero(~empty):
+        for row in np.flatnonzero(~empty).tolist():
             cell = str(cells[row])
             try:
                 numbers[row] = CONVERTERS.get(role, float)(cell)
