@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(con
         if (visit == count) {
             Observation observed = read_observation(pass, index);
             Calibrated calibrated;
-            calibrated.apply(pass, walker, row, model, observed.weight);
+            calibrated.apply(pass, walker, row, model, observed);
             double value[8] = {meet(pass, walker, index, observed, model, cotangent)};
             calibrated.pull_back(pass, walker, row, value[0], cotangent);
             if (pass.cotangents && index < pass.rows) pass.cotangents[(u64)walker * pass.rows + index] = cotangent;

@@ -8,7 +8,8 @@ struct Calibrated {
     complex turn, turned;
 
     // Multiplies `predicted` by the gain and phasor of the row's dataset, and scales the weight.
-    __device__ void apply(const PassArguments &pass, u32 walker, const Row &row, complex &predicted, real &weight) {
+    __device__ void apply(const PassArguments &pass, u32 walker, const Row &row, complex &predicted,
+                          Observation &observed) {
         if (!CALIBRATED) return;
         dataset = pass.datasets[row.group];
         const DatasetEntry &entry = pass.calibrations[(u64)walker * pass.dataset_count + dataset];
@@ -16,7 +17,9 @@ struct Calibrated {
         turn = phasor_of((4 * entry.shift[0]) * row.u + (4 * entry.shift[1]) * row.v);
         turned = predicted * turn;
         predicted = turned * gain;
-        weight *= weight_scale;
+        observed.weight *= weight_scale;
+        // A node's observation holds its weight.
+        if (OBJECTIVE == QUADRATIC) observed.vis = observed.vis * weight_scale;
     }
 
     // Adds the derivatives by the dataset's entry, and takes `cotangent` back to before the calibration.

@@ -1,13 +1,8 @@
 // Where a row's prediction meets the objective that the pass is compiled for. src/objective explains each.
 
-struct Observation {
-    complex vis;
-    real weight;
-};
-
 // Threads past the end get no weight.
 __device__ inline Observation read_observation(const PassArguments &pass, u32 index) {
-    if ((OBJECTIVE != CHI2 && OBJECTIVE != RESIDUALS) || index >= pass.rows) return {};
+    if (OBJECTIVE == SAMPLE || OBJECTIVE == PROJECTION || index >= pass.rows) return {};
     return {{pass.columns.re[index], pass.columns.im[index]}, pass.columns.weight[index]};
 }
 
@@ -28,6 +23,11 @@ __device__ inline real meet(const PassArguments &pass, u32 walker, u32 index, co
     if (OBJECTIVE == PROJECTION) {
         cotangent = index < pass.rows ? pass.cotangents[(u64)walker * pass.rows + index] : complex{};
         return cotangent.re * predicted.re + cotangent.im * predicted.im;
+    }
+    if (OBJECTIVE == QUADRATIC) {
+        const complex half = predicted * observed.weight + observed.vis * -1;
+        cotangent = half + half;
+        return (half.re - observed.vis.re) * predicted.re + (half.im - observed.vis.im) * predicted.im;
     }
     const complex difference = {predicted.re - observed.vis.re, predicted.im - observed.vis.im};
     const complex weighted = difference * observed.weight;

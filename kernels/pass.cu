@@ -41,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
         for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
             complex cotangent;
             Observation scaled = observed[k];
-            Calibrated().apply(pass, walker, rows[k], model[k], scaled.weight);
+            Calibrated().apply(pass, walker, rows[k], model[k], scaled);
             sum += meet(pass, walker, first_row + k * THREADS, scaled, model[k], cotangent);
         }
         sum = warp_sum(sum);

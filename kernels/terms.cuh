@@ -6,6 +6,11 @@ struct Row {
     u32 group;
 };
 
+struct Observation {
+    complex vis;
+    real weight;
+};
+
 // Threads past the end read the last row, and give it no weight.
 __device__ inline Row read_row(const PassArguments &pass, u32 index) {
     const Columns &columns = pass.columns;

@@ -60,6 +60,8 @@ pub enum WarningKind {
     Beam,
     /// An extended component is so wide, or w so long, that the sky curves by more than 0.01 rad of phase across it.
     Curvature,
+    /// χ² is computed on the rows, although the plan has a [field](crate::Options::field_radius).
+    Field,
 }
 
 /// A doubt about a call that succeeded. Its text names the remedy, and holds no figure that changes in a fit, so

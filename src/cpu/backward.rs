@@ -157,7 +157,13 @@ impl<T: Real> Pass<'_, T> {
             self.predict::<S, true>(simd, terms, &chunk, state, cotangent);
             value += self.meet::<S, true>(simd, walker, (&chunk, calibrated), cotangent);
             if self.step.is_calibrated() {
-                calibrated.pull_back(simd, (self.step, walker), &chunk, cotangent, &mut calibration);
+                calibrated.pull_back(
+                    simd,
+                    (self.step, walker),
+                    (&chunk, self.has_nodes()),
+                    cotangent,
+                    &mut calibration,
+                );
             }
             for (done, (term, sums)) in terms.iter().zip(&mut sums).rev().enumerate() {
                 if done > 0 {

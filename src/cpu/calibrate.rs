@@ -16,6 +16,8 @@ pub(super) struct Calibrated<T> {
     gain: Line<T>,
     /// The chunk's weights, scaled.
     pub weight: Line<T>,
+    /// The observations of nodes, which hold the weights and so are scaled too.
+    pub observed: Pair<T>,
     /// The prediction with its phase turned, before the gain.
     turned: Pair<T>,
 }
@@ -38,9 +40,8 @@ impl<T: Real> Calibrated<T> {
     pub fn apply<S: Simd>(
         &mut self,
         simd: S,
-        step: &Step<'_>,
-        walker: usize,
-        chunk: &Chunk<'_, T>,
+        (step, walker): (&Step<'_>, usize),
+        (chunk, has_nodes): (&Chunk<'_, T>, bool),
         model: &mut Pair<T>,
     ) {
         simd.vectorize(
@@ -50,6 +51,9 @@ impl<T: Real> Calibrated<T> {
                 for (lanes, dataset) in runs(step, chunk) {
                     let DatasetEntry { gain, shift, weight_scale } = entries[dataset];
                     self.gain[lanes.clone()].fill(T::of(gain));
+                    for (scaled, observed) in self.observed.iter_mut().zip(chunk.observed).filter(|_| has_nodes) {
+                        lanes.clone().for_each(|lane| scaled[lane] = observed[lane] * T::of(weight_scale));
+                    }
                     for lane in lanes {
                         turns[lane] = chunk.uv[0][lane] * shift[0] + chunk.uv[1][lane] * shift[1];
                         self.weight[lane] = chunk.weight[lane] * T::of(weight_scale);
@@ -78,7 +82,7 @@ impl<T: Real> Calibrated<T> {
         &self,
         simd: S,
         (step, walker): (&Step<'_>, usize),
-        chunk: &Chunk<'_, T>,
+        (chunk, has_nodes): (&Chunk<'_, T>, bool),
         cotangent: &mut Pair<T>,
         sums: &mut [[f64; 4]],
     ) {
@@ -91,8 +95,16 @@ impl<T: Real> Calibrated<T> {
                     let (conjugate, gain) =
                         ([load(simd, &cotangent[0], at), -load(simd, &cotangent[1], at)], load(simd, &self.gain, at));
                     let [by_gain, quadrature] = times(simd, conjugate, &self.turned, at);
-                    let with_data = conjugate[0] * load(simd, chunk.observed[0], at)
-                        - conjugate[1] * load(simd, chunk.observed[1], at);
+                    let with_data = if has_nodes {
+                        let [re, im] = each(
+                            #[inline(always)]
+                            |part| load(simd, &self.observed[part], at) * load(simd, &self.turned[part], at),
+                        );
+                        (re + im) * (gain + gain)
+                    } else {
+                        conjugate[0] * load(simd, chunk.observed[0], at)
+                            - conjugate[1] * load(simd, chunk.observed[1], at)
+                    };
                     for (slope, line) in [by_gain, -quadrature, by_gain * gain - with_data].into_iter().zip(&mut slopes)
                     {
                         store(slope, line, at);

@@ -85,7 +85,7 @@ pub(super) fn index(cell: f64) -> usize {
     cell.to_bits() as u32 as usize
 }
 
-/// A short last chunk repeats its last row with no weight.
+/// A short last chunk repeats its last baseline with no weight and no visibility.
 #[derive(Clone, Copy)]
 pub(super) struct Chunk<'a, T> {
     pub start: usize,
@@ -139,7 +139,7 @@ impl<T: Real> Reader<T> {
             len,
             uv: [line(&rows.u, start, len, u, None), line(&rows.v, start, len, v, None)],
             w: if rows.w.is_empty() { None } else { Some(line(&rows.w, start, len, w, None)) },
-            observed: [line(&rows.re, start, len, re, None), line(&rows.im, start, len, im, None)],
+            observed: [line(&rows.re, start, len, re, Some(T::ZERO)), line(&rows.im, start, len, im, Some(T::ZERO))],
             weight: line(&rows.weight, start, len, weight, Some(T::ZERO)),
             group: line(&rows.group, start, len, group, None),
         }

@@ -21,11 +21,12 @@ impl<T: Real> Meeting<'_, T> {
     #[inline(always)]
     pub fn meet<S: Simd, const COTANGENT: bool>(self, simd: S, model: &mut Pair<T>) -> S::f64s {
         let value = match self.objective {
-            Objective::Chi2 => return self.chi2::<S, COTANGENT>(simd, model),
+            Objective::Chi2 => return self.compare::<S, COTANGENT, false>(simd, model),
+            Objective::Quadratic => return self.compare::<S, COTANGENT, true>(simd, model),
             Objective::Projection(cotangent) => self.project(cotangent, model),
             Objective::Sample(target) => self.write(target, model),
             Objective::Residuals(target) => {
-                self.chi2::<S, true>(simd, model);
+                self.compare::<S, true, false>(simd, model);
                 self.write(target, model)
             }
         };
@@ -33,12 +34,17 @@ impl<T: Real> Meeting<'_, T> {
     }
 
     #[inline(always)]
-    fn chi2<S: Simd, const COTANGENT: bool>(self, simd: S, model: &mut Pair<T>) -> S::f64s {
+    fn compare<S: Simd, const COTANGENT: bool, const NODES: bool>(self, simd: S, model: &mut Pair<T>) -> S::f64s {
         let (chunk, mut sum) = (self.chunk, splat(simd, 0f64));
         for at in vectors::<S, T>() {
             let predicted = [load(simd, &model[0], at), load(simd, &model[1], at)];
             let observed = [load(simd, chunk.observed[0], at), load(simd, chunk.observed[1], at)];
-            let (terms, [re, im]) = objective::chi2::<S, T>(predicted, observed, load(simd, chunk.weight, at));
+            let weight = load(simd, chunk.weight, at);
+            let (terms, [re, im]) = if NODES {
+                objective::quadratic::<S, T>(predicted, observed, weight)
+            } else {
+                objective::chi2::<S, T>(predicted, observed, weight)
+            };
             sum += T::widen_sum::<S>(terms);
             if COTANGENT {
                 store(re, &mut model[0], at);

@@ -68,6 +68,10 @@ impl<T: Real> Pass<'_, T> {
         piece.clone().step_by(len).map(move |start| start..end.min(start + len))
     }
 
+    pub fn has_nodes(&self) -> bool {
+        matches!(self.objective, Objective::Quadratic)
+    }
+
     /// Hands the prediction of the step's `walker`th walker to the objective, through any calibration.
     /// See [`Meeting::meet`].
     #[inline(always)]
@@ -80,8 +84,11 @@ impl<T: Real> Pass<'_, T> {
     ) -> S::f64s {
         let mut chunk = *chunk;
         if self.step.is_calibrated() {
-            calibrated.apply(simd, self.step, walker, &chunk, model);
+            calibrated.apply(simd, (self.step, walker), (&chunk, self.has_nodes()), model);
             chunk.weight = &calibrated.weight;
+            if self.has_nodes() {
+                chunk.observed = calibrated.observed.each_ref();
+            }
         }
         let walker = self.step.walkers.start + walker;
         Meeting { objective: self.objective, columns: self.columns, chunk: &chunk, walker }

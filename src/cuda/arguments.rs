@@ -15,7 +15,7 @@ pub(super) const SPREAD_THREADS: usize = 64;
 pub(super) const WALKERS_TOGETHER: usize = 16;
 pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
-pub(super) const MOST_INTERVALS_PER_PANEL: usize = 96;
+pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
 pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 6] = [
     ("THREADS", THREADS),

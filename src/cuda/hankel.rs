@@ -54,10 +54,10 @@ pub(super) fn host_tables<T: Real>(step: &Step<'_>, team: Team) -> Result<Vec<T>
 fn matrices(context: &'static Context, hankel: &Hankel) -> Result<Arc<DeviceMemory>> {
     let matrix = hankel.matrix.as_deref().expect("the device takes stored matrices only");
     let parts = [&hankel.basis.refine, &hankel.basis.coarsen, matrix].map(|rows| bytemuck::cast_slice(rows));
-    // By tolerance decade and panels.
+    // By grade of tolerance and panels.
     static MATRICES: PerDevice<Cache<(i32, usize), DeviceMemory>> = PerDevice::new();
     MATRICES.get(context.ordinal, || Cache::new(256 << 20)).get(
-        (hankel.basis.decade, hankel.panels),
+        (hankel.basis.grade, hankel.panels),
         parts[2].len(),
         || DeviceMemory::holding(context, &parts),
     )

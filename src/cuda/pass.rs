@@ -37,7 +37,7 @@ impl Pass {
         let (kernels, sums) = if work.differentiate { (Kernels::Backward, SUMS) } else { (Kernels::Forward, 0) };
         let slots = walkers + if step.is_blank() { 0 } else { sums * step.terms.len() };
         let per_walker = match work.objective {
-            Objective::Chi2 => grids.adjoints != 0,
+            Objective::Chi2 | Objective::Quadratic => grids.adjoints != 0,
             Objective::Projection(_) => true,
             Objective::Sample(out) | Objective::Residuals(out) => !matches!(out.target, Target::Device(_)),
         };

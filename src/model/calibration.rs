@@ -16,6 +16,13 @@ impl Calibration<'_> {
         if self.fields[field].len() == 1 { 0 } else { dataset }
     }
 
+    /// The farthest that it moves the sky of any dataset.
+    pub fn longest_offset(self) -> f64 {
+        let [_, east, north, _] = self.fields;
+        let at = |values: &[f64], dataset: usize| values.get(dataset).or(values.last()).copied().unwrap_or(0.0);
+        (0..east.len().max(north.len())).map(|dataset| at(east, dataset).hypot(at(north, dataset))).fold(0.0, f64::max)
+    }
+
     /// In the order of the fields.
     pub fn of(self, dataset: usize) -> [f64; 4] {
         std::array::from_fn(|field| self.fields[field][self.place(field, dataset)])

@@ -3,6 +3,7 @@
 mod array;
 mod beam;
 mod calibration;
+mod circle;
 mod component;
 mod facet;
 pub(crate) mod field;
@@ -18,6 +19,7 @@ pub use array::{DeviceArray, Output};
 pub(crate) use array::{Reals, Target, check_apart};
 pub use beam::Beam;
 pub(crate) use calibration::Calibration;
+pub(crate) use circle::Circle;
 pub use component::{Component, Model, Origin};
 pub(crate) use facet::Facet;
 pub use field::Field;

@@ -22,7 +22,7 @@ pub(crate) struct Sky<'a> {
     /// The caller's number for the first walker.
     first_walker: usize,
     /// The component that is a calibration.
-    calibration: Option<usize>,
+    pub calibration: Option<usize>,
 }
 
 impl<'a> Sky<'a> {

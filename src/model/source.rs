@@ -50,6 +50,14 @@ impl<'a> Picture<'a> {
         0.5 * (self.shape[0] as f64 + 2.0).hypot(self.shape[1] as f64 + 2.0) * self.pixel_size
     }
 
+    /// East and north of the four corner pixels, in its own frame.
+    pub fn corner_pixels(&self) -> [[f64; 2]; 4] {
+        let [ups, lefts] = self.shape.map(|side| [(side / 2) as f64, (side / 2) as f64 - (side - 1) as f64]);
+        std::array::from_fn(|corner| {
+            [lefts[corner % 2] * self.pixel_size, ups[corner / 2] * self.origin.north() * self.pixel_size]
+        })
+    }
+
     /// The row and column of a position in its own frame.
     pub fn pixel_at(&self, [east, north]: [f64; 2]) -> [f64; 2] {
         let [rows, columns] = self.shape;

@@ -15,8 +15,8 @@ pub(crate) const COEFFICIENTS: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct Basis {
-    /// The tolerance is 10^−decade.
-    pub decade: i32,
+    /// The tolerance is 10^−(grade / 3).
+    pub grade: i32,
     /// The radians of phase that the fastest wave may gain across one panel.
     pub panel_phase: f64,
     pub intervals_per_panel: usize,
@@ -45,14 +45,14 @@ pub(super) fn combine<S: Simd>(simd: S, rows: &[[f64; NODES]], weights: &[f64]) 
 
 impl Basis {
     pub fn new(tolerance: f64) -> Result<Arc<Self>> {
-        static BASES: Cache<i32, Basis> = Cache::new(16);
-        let decade = (-tolerance.log10() - 1e-5).ceil().max(2.0) as i32;
-        BASES.get(decade, 1, || Ok(Self::design(decade)))
+        static BASES: Cache<i32, Basis> = Cache::new(32);
+        let grade = (-3.0 * tolerance.log10() - 1e-4).ceil().max(6.0) as i32;
+        BASES.get(grade, 1, || Ok(Self::design(grade)))
     }
 
-    fn design(decade: i32) -> Self {
+    fn design(grade: i32) -> Self {
         // A profile is interpolated four times, finely and coarsely on each side of its transform.
-        let error = 10f64.powi(-decade) / 5.0;
+        let error = Self::tolerance_of(grade) / 5.0;
         let half_phases = (1..).map(|step| 0.25 * f64::from(step));
         let half_phase =
             half_phases.take_while(|&theta| chebyshev::wave_error(NODES, theta) <= error).last().unwrap_or(1.0);
@@ -73,11 +73,15 @@ impl Basis {
                 refine[index / NODES * NODES + node][index % NODES] = coefficient;
             }
         }
-        Self { decade, panel_phase: 2.0 * half_phase, intervals_per_panel, nodes, refine, coarsen }
+        Self { grade, panel_phase: 2.0 * half_phase, intervals_per_panel, nodes, refine, coarsen }
+    }
+
+    fn tolerance_of(grade: i32) -> f64 {
+        10f64.powf(-f64::from(grade) / 3.0)
     }
 
     pub fn tolerance(&self) -> f64 {
-        10f64.powi(-self.decade)
+        Self::tolerance_of(self.grade)
     }
 
     /// The number of coefficients, or moments, in a panel.

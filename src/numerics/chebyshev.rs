@@ -10,6 +10,11 @@ pub(crate) fn node(node: usize, nodes: usize) -> f64 {
     -0.5 * angle(node, nodes).cos()
 }
 
+/// The Chebyshev polynomial of this order, stretched so that it swings between ±1 on [−½, ½].
+pub(crate) fn polynomial(order: usize, t: f64) -> f64 {
+    (0..order).fold([1.0, 2.0 * t], |[current, next], _| [next, 4.0 * t * next - current])[0]
+}
+
 /// The polynomial that is 1 at `nodes[index]` and 0 at the others, evaluated at `t`.
 pub(crate) fn cardinal(nodes: &[f64], index: usize, t: f64) -> f64 {
     let others = nodes.iter().enumerate().filter(|(other, _)| *other != index);

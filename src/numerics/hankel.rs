@@ -118,8 +118,7 @@ impl Hankel {
             team.map(matrix.chunks_mut(rows).enumerate(), |(panel, rows)| fill_rows(&basis, panels, panel, rows))?;
             Ok(matrix)
         };
-        let stored =
-            (panels <= MOST_STORED_PANELS).then(|| MATRICES.get((basis.decade, panels), 8 * rows * rows, make));
+        let stored = (panels <= MOST_STORED_PANELS).then(|| MATRICES.get((basis.grade, panels), 8 * rows * rows, make));
         Ok(Self {
             matrix: stored.transpose()?,
             interval: panel_width / basis.intervals_per_panel as f64,

@@ -89,7 +89,7 @@ impl<'a> Radial<'a> {
     pub fn same_table(&self, other: &Self) -> bool {
         use RadialContent::*;
         match (&self.content, &other.content) {
-            _ if self.end != other.end || self.basis.decade != other.basis.decade => false,
+            _ if self.end != other.end || self.basis.grade != other.basis.grade => false,
             (Profile { radius, intensity, .. }, Profile { radius: other_radius, intensity: other_intensity, .. }) => {
                 std::ptr::eq(*radius, *other_radius) && intensity == other_intensity
             }

@@ -54,11 +54,13 @@ pub(crate) enum Objective<'a> {
     Sample(RowTarget<'a>),
     /// Writes the cotangent of χ², 2 w (V − V_obs).
     Residuals(RowTarget<'a>),
+    /// Σ (W |V|² − 2 Re D* V), with W in the place of the weights and D in that of V_obs: χ² on nodes, less a constant.
+    Quadratic,
 }
 
 impl<'a> Objective<'a> {
     /// The names that the kernels know the objectives by, in the order of [`Objective::code`].
-    pub const NAMES: [&'static str; 4] = ["CHI2", "PROJECTION", "SAMPLE", "RESIDUALS"];
+    pub const NAMES: [&'static str; 5] = ["CHI2", "PROJECTION", "SAMPLE", "RESIDUALS", "QUADRATIC"];
 
     pub fn code(self) -> usize {
         match self {
@@ -66,13 +68,14 @@ impl<'a> Objective<'a> {
             Self::Projection(_) => 1,
             Self::Sample(_) => 2,
             Self::Residuals(_) => 3,
+            Self::Quadratic => 4,
         }
     }
 
     /// The same for some of the walkers, numbered from 0.
     pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
         match self {
-            Self::Chi2 => self,
+            Self::Chi2 | Self::Quadratic => self,
             Self::Projection(Cotangent { values, rows }) => {
                 Self::Projection(Cotangent { values: &values[walkers.start * rows..walkers.end * rows], rows })
             }
@@ -84,7 +87,7 @@ impl<'a> Objective<'a> {
     pub fn target(self) -> Option<RowTarget<'a>> {
         match self {
             Self::Sample(target) | Self::Residuals(target) => Some(target),
-            Self::Chi2 | Self::Projection(_) => None,
+            Self::Chi2 | Self::Quadratic | Self::Projection(_) => None,
         }
     }
 }
@@ -100,4 +103,15 @@ pub(crate) fn chi2<S: Simd, T: Real>(
     // Weighted first, so that no square underflows unless its term of χ² does.
     let (weighted_re, weighted_im) = (re * weight, im * weight);
     (weighted_re.mul_add(re, weighted_im * im), [weighted_re + weighted_re, weighted_im + weighted_im])
+}
+
+/// The same for a vector of nodes. Their weights may be 0 or negative, so they have no V_obs.
+#[inline(always)]
+pub(crate) fn quadratic<S: Simd, T: Real>(
+    predicted: [Vector<S, T>; 2],
+    weighted: [Vector<S, T>; 2],
+    weight: Vector<S, T>,
+) -> (Vector<S, T>, [Vector<S, T>; 2]) {
+    let (re, im) = (predicted[0].mul_sub(weight, weighted[0]), predicted[1].mul_sub(weight, weighted[1]));
+    ((re - weighted[0]).mul_add(predicted[0], (im - weighted[1]) * predicted[1]), [re + re, im + im])
 }

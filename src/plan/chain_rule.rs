@@ -6,7 +6,7 @@ use super::choose::Setting;
 use super::curvature::Series;
 use super::outputs::{Outputs, Role};
 use super::pack::Packed;
-use crate::model::{Beam, Route, Scattered, Shape, Sky, Source, rotate};
+use crate::model::{Beam, Calibration, Route, Scattered, Shape, Sky, Source, rotate};
 use crate::numerics::{Adjoint, SUMS, Term, TermKind, sum};
 
 /// The derivatives of one source.
@@ -113,6 +113,25 @@ pub(super) fn apply(
                 let role = Role { element: calibration.place(field, dataset), ..role };
                 outputs.add(role, Route::Calibration(field), derivative);
             }
+        }
+    }
+}
+
+/// Adds each dataset's constant, under its scale of weights, to every walker's χ² and to the derivative by that scale.
+pub(super) fn add_constants(constants: &[f64], sky: &Sky<'_>, values: &mut [f64], outputs: Option<&Outputs<'_>>) {
+    const WEIGHT_SCALE: usize = 3;
+    for (walker, value) in values.iter_mut().enumerate() {
+        let calibration = sky.calibration(walker).unwrap_or(Calibration::NEUTRAL);
+        for (dataset, &constant) in constants.iter().enumerate() {
+            *value += calibration.of(dataset)[WEIGHT_SCALE] * constant;
+            if let Some((outputs, component)) = outputs.zip(sky.calibration) {
+                let role = Role { walker, component, element: calibration.place(WEIGHT_SCALE, dataset) };
+                outputs.add(role, Route::Calibration(WEIGHT_SCALE), constant);
+            }
+        }
+        // Rounding may leave a perfect fit just below zero.
+        if *value < 0.0 && value.is_finite() {
+            *value = 0.0;
         }
     }
 }

@@ -91,6 +91,7 @@ impl Plan {
         model: Option<&Model<'_>>,
     ) -> Result<Vec<f64>> {
         self.require_observation()?;
+        self.require_rows("a dirty image")?;
         check_grid(shape, pixel_size)?;
         let (engine, rows) = (&self.engine, self.rows());
         require!(engine.coverage.all.rows > 0, "a dirty image needs at least one row with a weight above 0");

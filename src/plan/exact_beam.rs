@@ -128,14 +128,8 @@ pub(super) fn run(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wa
     }
     engine.check(sky)?;
     let run_one = |walker: usize| {
-        let of_walker = |wanted: &Wanted<'_>| {
-            let len = wanted.target.len() / sky.walkers();
-            walker * len..(walker + 1) * len
-        };
-        let own: Option<Vec<_>> = wanted.map(|all| {
-            all.iter().map(|wanted| Wanted { target: wanted.target.slice(of_walker(wanted)), ..*wanted }).collect()
-        });
         let walkers = walker..walker + 1;
+        let own = wanted.map(|all| Wanted::of_walkers(all, &walkers, sky.walkers()));
         let request =
             Request { sky: &sky.part(walkers.clone())?, objective: request.objective.of_walkers(&walkers), ..request };
         run_walker(engine, request, own.as_deref())

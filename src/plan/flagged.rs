@@ -80,7 +80,7 @@ impl Flagged {
     pub fn memory(&self) -> [usize; 2] {
         let [host, device] =
             self.prepared.with(|prepared| prepared.clone()).map_or([0; 2], |prepared| prepared.1.memory());
-        [host + size_of_val(self.origin.as_slice()) + self.coordinates.coordinate_bytes(), device]
+        [host + size_of_val(self.origin.as_slice()) + self.coordinates.bytes(), device]
     }
 
     fn reach(&self, sources: &[Source<'_>], Limits { longest, deepest, highest }: Limits) -> Reach {

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use super::outputs::Wanted;
 use super::prepared::Plan;
-use super::{exact_beam, staging};
+use super::staging;
 use crate::error::{Result, invalid, require};
 use crate::model::{Field, Model, Output};
-use crate::objective::Objective;
 use crate::runtime::try_filled;
 
 /// A request for the derivative of χ² by one field of one component, and the place for it.
@@ -96,7 +95,7 @@ impl Plan {
                 );
             }
             staging::check_targets(wanted.iter().map(|wanted| wanted.target), model)?;
-            exact_beam::run(&self.engine, self.engine.request(sky, Objective::Chi2, team), Some(&wanted))
+            self.compare(sky, Some(&wanted), team)
         })
     }
 }

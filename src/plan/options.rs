@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::device::Device;
 use crate::error::{Error, Result, Warning, require};
-use crate::model::Beam;
+use crate::model::{Beam, Circle};
+use crate::rows::Data;
 use crate::runtime::{Precision, Stop, Team, Watch};
 
 type Listener = dyn Fn(&Warning) + Send + Sync;
@@ -22,6 +23,9 @@ pub struct Options {
     pub(super) beams: Vec<Beam>,
     exact_beam: bool,
     pub(super) w_centre: [f64; 2],
+    field_radius: Option<f64>,
+    pub(super) field_centre: [f64; 2],
+    pub(super) keep_channels: bool,
     interrupt: Option<Arc<Stop>>,
     listener: Option<Arc<Listener>>,
 }
@@ -37,6 +41,9 @@ impl Default for Options {
             beams: Vec::new(),
             exact_beam: false,
             w_centre: [0.0; 2],
+            field_radius: None,
+            field_centre: [0.0; 2],
+            keep_channels: false,
             interrupt: None,
             listener: None,
         }
@@ -105,6 +112,30 @@ impl Options {
         Self { w_centre: [dra, ddec], ..self }
     }
 
+    /// Says that the sky lies within this many radians of the [field's centre](Options::field_centre). The rows are
+    /// then compressed, so that χ², likelihoods and gradients cost the same however many there are.
+    ///
+    /// That adds at most 1e-4 × tolerance × Σ w (|V_obs|² + flux²) to χ². A model that reaches outside is computed on
+    /// the rows, which warns once and is [counted](crate::Stats::uncompressed_models).
+    pub fn field_radius(self, radius: f64) -> Self {
+        Self { field_radius: Some(radius), ..self }
+    }
+
+    /// Puts the field's centre this far to the east and to the north of the phase centre.
+    pub fn field_centre(self, dra: f64, ddec: f64) -> Self {
+        Self { field_centre: [dra, ddec], ..self }
+    }
+
+    /// Has a plan from [`Pieces`](crate::Pieces) compress each channel apart, as cubes need. Other plans keep their
+    /// rows, and do that when a cube first comes.
+    pub fn keep_channels(self, keep_channels: bool) -> Self {
+        Self { keep_channels, ..self }
+    }
+
+    pub(super) fn field(&self) -> Option<Circle> {
+        self.field_radius.map(|radius| Circle { centre: self.field_centre, radius })
+    }
+
     /// Whether round sources become images.
     pub(super) fn renders(&self) -> bool {
         self.exact_beam && !self.beams.is_empty()
@@ -137,8 +168,39 @@ impl Options {
         self.tolerance.unwrap_or(if self.precision == Precision::Single { 1e-4 } else { 1e-6 })
     }
 
-    /// Checks the options and replaces [`Device::Auto`] by its choice.
-    pub(super) fn resolved(&self, has_frequency: bool) -> Result<Self> {
+    fn check_beams(&self, has_frequency: bool) -> Result<()> {
+        self.beams.iter().enumerate().try_for_each(|(index, beam)| {
+            let placed =
+                |error: Error| if self.beams.len() > 1 { error.within(format_args!("beam {index}")) } else { error };
+            beam.check(has_frequency).map_err(placed)
+        })
+    }
+
+    fn check_field(&self) -> Result<()> {
+        let [east, north] = self.field_centre;
+        require!(
+            east.hypot(north) <= 1.0,
+            "field_centre is ({east}, {north}), but must be within 1 radian; is it in arcsec?"
+        );
+        let Some(radius) = self.field_radius else { return Ok(()) };
+        require!(radius >= 1e-15, "field_radius is {radius:e}, but must be positive, and at least 1e-15 radians");
+        require!(radius <= 1.0, "field_radius is {radius}, but must be at most 1 radian; is it in arcsec?");
+        Ok(())
+    }
+
+    /// Checks that `data` have the columns that the options need.
+    pub(super) fn check_against(&self, data: &Data<'_>) -> Result<()> {
+        self.check_beams(data.frequency.is_some())?;
+        require!(data.w.is_some() || self.w_centre == [0.0; 2], "w_centre is set, but the data have no w");
+        require!(
+            self.field_radius.is_some() || self.field_centre == [0.0; 2],
+            "field_centre is set, but field_radius is not"
+        );
+        Ok(())
+    }
+
+    /// Checks the options by themselves, and replaces [`Device::Auto`] by its choice.
+    pub(super) fn resolved(&self) -> Result<Self> {
         let tolerance = self.chosen_tolerance();
         let (name, least) = if self.precision == Precision::Single { ("single", 1e-5) } else { ("double", 1e-12) };
         // The slack admits a power of ten that was computed with rounding.
@@ -149,11 +211,8 @@ impl Options {
         require!(self.threads != Some(0), "threads is 0, but must be at least 1");
         require!(self.memory_limit != Some(0), "memory_limit is 0, but must be a positive number of bytes");
         require!((1..=64).contains(&self.devices.len()), "device lists {} devices, not 1 to 64", self.devices.len());
-        for (index, beam) in self.beams.iter().enumerate() {
-            let placed =
-                |error: Error| if self.beams.len() > 1 { error.within(format_args!("beam {index}")) } else { error };
-            beam.check(has_frequency).map_err(placed)?;
-        }
+        self.check_beams(true)?;
+        self.check_field()?;
         let [east, north] = self.w_centre;
         require!(
             east.hypot(north) < 1.0,
@@ -175,6 +234,9 @@ impl fmt::Debug for Options {
             .field("beams", &self.beams)
             .field("exact_beam", &self.exact_beam)
             .field("w_centre", &self.w_centre)
+            .field("field_radius", &self.field_radius)
+            .field("field_centre", &self.field_centre)
+            .field("keep_channels", &self.keep_channels)
             .finish_non_exhaustive()
     }
 }

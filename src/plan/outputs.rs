@@ -25,6 +25,17 @@ pub(super) struct Wanted<'a> {
     pub target: Target<'a>,
 }
 
+impl Wanted<'_> {
+    /// The part of each that belongs to some of a call's `count` walkers.
+    pub fn of_walkers(all: &[Self], walkers: &Range<usize>, count: usize) -> Vec<Self> {
+        let part = |wanted: &Self| {
+            let len = wanted.target.len() / count;
+            Self { target: wanted.target.slice(walkers.start * len..walkers.end * len), ..*wanted }
+        };
+        all.iter().map(part).collect()
+    }
+}
+
 struct Output<'a> {
     route: Route,
     target: Target<'a>,

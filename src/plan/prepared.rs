@@ -7,12 +7,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use num_complex::Complex64;
 
+use super::compression::Compressed;
 use super::device::Device;
 use super::flagged::Flagged;
 use super::options::Options;
+use super::outputs::Wanted;
+use super::router::{self, Base, Router};
 use super::run::Engine;
 use super::{exact_beam, staging, warnings};
-use crate::error::{Result, require};
+use crate::error::{Result, Warning, WarningKind, invalid, require};
 use crate::model::{Calibration, Field, Model, Output, Sky, Target};
 use crate::objective::{Objective, RowTarget, log_likelihood};
 use crate::rows::{self, Data, OwnedData};
@@ -22,26 +25,76 @@ use crate::runtime::{Precision, Stage, Stats, Team, try_filled};
 ///
 /// Any number of threads may call one plan at once. A CPU plan also works in a forked child.
 pub struct Plan {
+    /// The rows, or the nodes of a plan that was made from pieces.
     pub(super) engine: Engine<'static>,
+    options: Options,
     flagged: Flagged,
+    router: Option<Router>,
     rows: usize,
+    terms: usize,
     has_vis: bool,
 }
 
 impl Plan {
     /// Checks and copies the data, and sorts them so that neighbours in (u, v) are neighbours in memory.
     pub fn new(data: Data<'_>, options: &Options) -> Result<Self> {
-        let options = options.resolved(data.frequency.is_some())?;
-        require!(data.w.is_some() || options.w_centre == [0.0; 2], "w_centre is set, but the data have no w");
+        let options = options.resolved()?;
+        options.check_against(&data)?;
         let (live, flagged) = data.partition(options.precision, options.beams.len())?;
-        let engine = Engine::new((&data, &live, data.datasets()), None, options, Arc::default())?;
-        engine.options.warn(|| warnings::about_plan(&engine.coverage, &engine.options.beams));
-        Ok(Self { engine, flagged: Flagged::new(&data, flagged)?, rows: data.u.len(), has_vis: data.vis.is_some() })
+        let engine = Engine::new((&data, &live, data.datasets()), None, options.clone(), Arc::default())?;
+        let has_vis = data.vis.is_some();
+        let router = options.field().filter(|_| has_vis).map(|circle| Router::new(circle, &options, None));
+        let (flagged, rows) = (Flagged::new(&data, flagged)?, data.u.len());
+        Self { engine, options, flagged, router, rows, terms: live.len(), has_vis }.prepared(data)
+    }
+
+    /// A plan without rows. It is public only so that the Python package can restore one.
+    #[doc(hidden)]
+    pub fn from_compressed(compressed: Compressed, options: &Options) -> Result<Self> {
+        let options = options.resolved()?;
+        let circle = options.field().ok_or_else(|| invalid!("a plan without rows needs a field_radius"))?;
+        options.check_against(&compressed.nodes.view())?;
+        compressed.check(options.beams.len())?;
+        let (engine, rows, none) = (compressed.engine(&options, Arc::default())?, compressed.rows, Data::new(&[], &[]));
+        let (router, flagged) =
+            (Some(Router::new(circle, &options, Some(compressed))), Flagged::new(&none, Vec::new())?);
+        Self { engine, options, flagged, router, rows, terms: 0, has_vis: true }.prepared(none)
+    }
+
+    /// What [`Plan::from_compressed`] takes, if the plan has no rows.
+    #[doc(hidden)]
+    pub fn compressed(&self) -> Option<&Compressed> {
+        self.router.as_ref()?.pieces.as_ref()
+    }
+
+    /// Compresses `data`, which are its rows, for the plainest models, and gives its warnings.
+    fn prepared(mut self, data: Data<'_>) -> Result<Self> {
+        let Self { engine, options, router, terms, .. } = &mut self;
+        let (engine, options) = (&*engine, &*options);
+        if let Some(router) = router {
+            let base = Base { engine, options, with_rows: &|take| take(data) };
+            *terms = options.with_team(|team| router.prepare(base, team))?;
+        }
+        options.warn(|| {
+            let refusal = router.as_ref().and_then(|_| router::refusal(options));
+            let refusal = refusal.map(|refusal| Warning {
+                kind: WarningKind::Field,
+                message: format!("{refusal}, so the rows are not compressed"),
+            });
+            warnings::about_plan(&engine.coverage, options).into_iter().chain(refusal).collect()
+        });
+        Ok(self)
     }
 
     /// The number of rows, those of weight 0 included.
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    /// The number of terms that χ² adds up for a model with no spectrum and no calibration: the live rows, or the
+    /// fewer nodes that a [field](Options::field_radius) has compressed them to.
+    pub fn nodes(&self) -> usize {
+        self.terms
     }
 
     /// The number of datasets, which is the length of a calibration's arrays: one more than the largest given.
@@ -51,26 +104,27 @@ impl Plan {
 
     /// The devices that it computes on, with [`Device::Auto`] replaced by its choice.
     pub fn devices(&self) -> &[Device] {
-        &self.engine.options.devices
+        &self.options.devices
     }
 
     /// The precision that it computes in.
     pub fn precision(&self) -> Precision {
-        self.engine.options.precision
+        self.options.precision
     }
 
     /// The bound on the error of a visibility, as a fraction of the model's summed absolute flux.
     pub fn tolerance(&self) -> f64 {
-        self.engine.options.chosen_tolerance()
+        self.options.chosen_tolerance()
     }
 
     /// The host threads that a call would use now.
     pub fn threads(&self) -> usize {
-        Team::new(self.engine.options.threads).threads
+        Team::new(self.options.threads).threads
     }
 
-    /// A copy of the rows, in the order they were given.
+    /// A copy of the rows, in the order they were given. A plan from [`Pieces`](crate::Pieces) has none.
     pub fn data(&self) -> Result<OwnedData> {
+        self.require_rows("a copy of the data")?;
         let mut data = self.flagged.restored(self.rows, self.has_vis)?;
         rows::restore(&self.engine.columns()?, &self.engine.coverage, &mut data);
         Ok(data)
@@ -85,7 +139,7 @@ impl Plan {
     /// χ² for each walker of a batch. A model that is not a batch counts as one walker.
     pub fn chi2_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
         self.require_observation()?;
-        self.with_sky(model, |sky, team| self.evaluate(sky, Objective::Chi2, team))
+        self.with_sky(model, |sky, team| self.compare(sky, None, team))
     }
 
     /// −χ² / 2 + Σ ln(w / 2π) over the live rows, for one model, with the weights that its calibration gives.
@@ -102,16 +156,21 @@ impl Plan {
                 let calibration = sky.calibration(walker).unwrap_or(Calibration::NEUTRAL);
                 log_likelihood(chi2, &self.engine.coverage.datasets, calibration)
             };
-            Ok(self.evaluate(sky, Objective::Chi2, team)?.into_iter().enumerate().map(of_walker).collect())
+            Ok(self.compare(sky, None, team)?.into_iter().enumerate().map(of_walker).collect())
         })
     }
 
-    fn evaluate(&self, sky: &Sky<'_>, objective: Objective<'_>, team: Team) -> Result<Vec<f64>> {
-        exact_beam::run(&self.engine, self.engine.request(sky, objective, team), None)
+    /// Returns each walker's χ², and writes any `wanted` derivatives.
+    pub(super) fn compare(&self, sky: &Sky<'_>, wanted: Option<&[Wanted<'_>]>, team: Team) -> Result<Vec<f64>> {
+        let Self { engine, options, .. } = self;
+        let request = engine.request(sky, Objective::Chi2, team);
+        let Some(router) = &self.router else { return exact_beam::run(engine, request, wanted) };
+        router.chi2(Base { engine, options, with_rows: &|take| take(self.data()?.view()) }, request, wanted)
     }
 
     /// The model's visibility at every row, in Jy, walker after walker.
     pub fn sample(&self, model: &Model<'_>) -> Result<Vec<Complex64>> {
+        self.require_rows("sample")?;
         let mut samples = try_filled(Complex64::ZERO, model.batch()?.unwrap_or(1).saturating_mul(self.rows))?;
         self.sample_into(model, samples.as_mut_slice())?;
         Ok(samples)
@@ -119,6 +178,7 @@ impl Plan {
 
     /// As [`Plan::sample`], into memory of the caller's, on the host or on a GPU.
     pub fn sample_into<'a>(&self, model: &Model<'_>, out: impl Into<Output<'a>>) -> Result<()> {
+        self.require_rows("sample")?;
         let out = out.into().0;
         self.with_sky(model, |sky, team| {
             let needed = sky.walkers().saturating_mul(self.rows);
@@ -132,7 +192,7 @@ impl Plan {
                 let out = RowTarget { target: targets[0], rows: self.rows };
                 let request = self.engine.request(sky, Objective::Sample(out), team);
                 self.flagged.sample(&self.engine, request, out)?;
-                self.evaluate(sky, request.objective, team).map(drop)
+                exact_beam::run(&self.engine, request, None).map(drop)
             })
         })
     }
@@ -153,8 +213,8 @@ impl Plan {
 
     /// What this plan has done so far, and the memory that it holds.
     pub fn stats(&self) -> Stats {
-        let (live, flagged) = (self.engine.memory(), self.flagged.memory());
-        self.engine.meter.stats([live[0] + flagged[0], live[1] + flagged[1]])
+        let parts = [self.engine.memory(), self.flagged.memory(), self.router.as_ref().map_or([0; 2], Router::memory)];
+        self.engine.meter.stats([0, 1].map(|side| parts.iter().map(|part| part[side]).sum()))
     }
 
     /// Starts or stops timing each stage for [`Plan::stats`]. A GPU then finishes one stage before the next
@@ -165,6 +225,11 @@ impl Plan {
 
     pub(super) fn require_observation(&self) -> Result<()> {
         require!(self.has_vis, "this plan only samples: it needs vis and weights to compare a model with");
+        Ok(())
+    }
+
+    pub(super) fn require_rows(&self, what: &str) -> Result<()> {
+        require!(self.compressed().is_none(), "{what} needs the rows, but a plan that was made from pieces keeps none");
         Ok(())
     }
 
@@ -191,10 +256,6 @@ impl Plan {
 
 impl fmt::Debug for Plan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Plan")
-            .field("rows", &self.rows)
-            .field("options", &self.engine.options)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Plan").field("rows", &self.rows).field("options", &self.options).finish_non_exhaustive()
     }
 }

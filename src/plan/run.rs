@@ -30,11 +30,21 @@ pub(crate) struct Request<'a> {
     pub team: Team<'a>,
 }
 
+/// What nodes do not say of the rows that they stand for.
+pub(super) struct Summary {
+    /// The longest baseline and the largest |w|, which are what limits a model.
+    pub limits: [f64; 2],
+    /// Σ w |V_obs|² for each dataset.
+    pub constants: Vec<f64>,
+}
+
 /// One set of rows on its devices.
 pub(crate) struct Engine<'a> {
     pub(super) coverage: Coverage,
     pub(super) options: Options,
     pub(super) meter: Arc<Meter>,
+    /// Set when the rows are nodes, whose objective is [`Objective::Quadratic`].
+    pub(super) summary: Option<Summary>,
     backends: Vec<Box<dyn Backend + 'a>>,
 }
 
@@ -74,7 +84,7 @@ impl Engine<'static> {
             Device::Cuda(ordinal) => cuda::backend(ordinal, columns, options.memory_limit, meter.clone()),
             _ => Ok(cpu::backend(columns, options.memory_limit, meter.clone())),
         });
-        Ok(Self { backends: backends.collect::<Result<_>>()?, coverage, options, meter })
+        Ok(Self { backends: backends.collect::<Result<_>>()?, coverage, options, meter, summary: None })
     }
 }
 
@@ -82,13 +92,13 @@ impl<'a> Engine<'a> {
     /// An engine for one call on the first of the options' devices. It reads checked, unsorted rows of one group
     /// where they are, and works in memory that all such engines share and keep.
     pub fn transient<T: Real>(columns: Columns<'a, T>, longest: f64, options: &Options) -> Result<Self> {
-        let (options, meter) = (options.resolved(false)?, Arc::<Meter>::default());
+        let (options, meter) = (options.resolved()?, Arc::<Meter>::default());
         let coverage = Coverage::plain(columns.len(), longest);
         let backend = match options.devices[0] {
             Device::Cuda(ordinal) => cuda::transient_backend(ordinal, columns, meter.clone())?,
             _ => cpu::transient_backend(columns, meter.clone()),
         };
-        Ok(Self { coverage, options, meter, backends: vec![backend] })
+        Ok(Self { coverage, options, meter, summary: None, backends: vec![backend] })
     }
 
     /// The request that the options make of `sky`.
@@ -131,11 +141,12 @@ impl<'a> Engine<'a> {
     /// Checks that every source can be computed on these rows.
     pub(super) fn check(&self, sky: &Sky<'_>) -> Result<()> {
         let Coverage { all, frequencies, datasets, has_w, .. } = &self.coverage;
+        let [longest, deepest] = self.summary.as_ref().map_or([all.longest, all.deepest], |summary| summary.limits);
         sky.check(|source| {
-            source.check_baseline(all.longest)?;
+            source.check_baseline(longest)?;
             source.check_frequencies(frequencies.as_deref())?;
             source.check_datasets(datasets.len())?;
-            if *has_w { source.check_w(all.deepest, self.options.w_centre) } else { Ok(()) }
+            if *has_w { source.check_w(deepest, self.options.w_centre) } else { Ok(()) }
         })
     }
 
@@ -146,7 +157,10 @@ impl<'a> Engine<'a> {
             sky.check_finite(staging::to_host)?;
             return try_filled(0.0, sky.walkers());
         }
-        let values = self.run_shares(request, outputs)?;
+        let mut values = self.run_shares(request, outputs)?;
+        if let Some(summary) = &self.summary {
+            chain_rule::add_constants(&summary.constants, sky, &mut values, outputs);
+        }
         let Some(walker) = values.iter().position(|value| !value.is_finite()) else { return Ok(values) };
         sky.check_finite(staging::to_host)?;
         let overflow = invalid!(

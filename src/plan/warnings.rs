@@ -15,6 +15,8 @@ const ANGLE_SLACK: f64 = 1.25;
 const MOST_BEAM_VARIATION: f64 = 0.01;
 /// Astrometry is never this many fringes out, but an offset in arcsec that is taken as radians is.
 const MOST_OFFSET_FRINGES: f64 = 100.0;
+/// Its lattice would have more nodes than a plan can have rows.
+const MOST_FIELD_FRINGES: f64 = 2e4;
 /// In radians of phase.
 const MOST_CURVATURE: f64 = 0.01;
 
@@ -30,12 +32,16 @@ fn in_degrees(name: &str) -> Warning {
     Warning { kind: WarningKind::Units, message }
 }
 
-pub(super) fn about_plan(coverage: &Coverage, beams: &[Beam]) -> Vec<Warning> {
+pub(super) fn about_plan(coverage: &Coverage, options: &Options) -> Vec<Warning> {
     let lowest = coverage.frequencies.as_ref().and_then(|frequencies| frequencies.first().copied());
-    let reference = beams.iter().filter_map(Beam::reference_frequency).reduce(f64::min);
+    let reference = options.beams.iter().filter_map(Beam::reference_frequency).reduce(f64::min);
     let named = [("frequency", lowest), ("the beam's reference_frequency", reference)];
     let slips = named.into_iter().filter(|(_, value)| value.is_some_and(|value| value < LOWEST_FREQUENCY));
-    slips.map(|(name, _)| too_low(name)).collect()
+    let is_vast = options.field().is_some_and(|field| field.radius * coverage.all.longest > MOST_FIELD_FRINGES);
+    let message = "field_radius is too many fringes to compress any rows; if it is in arcsec, multiply it by cittert's \
+                   arcsec";
+    let vast = is_vast.then(|| Warning { kind: WarningKind::Units, message: message.into() });
+    slips.map(|(name, _)| too_low(name)).chain(vast).collect()
 }
 
 /// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.

@@ -71,7 +71,7 @@ impl<'a> Data<'a> {
         live.try_for_each(|(index, row)| row.check().map_err(|fault| fault.briefly_at(index)))
     }
 
-    fn check_lengths(&self) -> Result<()> {
+    pub(crate) fn check_lengths(&self) -> Result<()> {
         let lengths = [
             ("v", Some(self.v.len())),
             ("vis", self.vis.map(<[_]>::len)),
@@ -204,9 +204,10 @@ impl OwnedData {
         }
     }
 
-    pub(crate) fn coordinate_bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let doubles = 2 + [&self.w, &self.frequency].into_iter().flatten().count();
-        self.u.len() * (8 * doubles + 4 * [&self.pointing, &self.dataset].into_iter().flatten().count())
+        let coordinates = 8 * doubles + 4 * [&self.pointing, &self.dataset].into_iter().flatten().count();
+        self.u.len() * coordinates + 8 * self.weights.len() + 16 * self.vis.as_ref().map_or(0, Vec::len)
     }
 
     /// `len` rows of weight 0, with these coordinates at `rows` and zeros elsewhere.

@@ -99,7 +99,7 @@ fn sort(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
 }
 
 /// Σ ln w, at the cost of one logarithm for many weights.
-fn sum_of_logarithms<T: Real>(weights: &[T]) -> f64 {
+pub(crate) fn sum_of_logarithms<T: Real>(weights: &[T]) -> f64 {
     let of_run = |run: &[T]| {
         let weights = run.iter().map(|&weight| weight.into());
         // No partial product of these can leave the range of a double.

@@ -86,6 +86,17 @@ pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<
     Ok(vector)
 }
 
+/// Appends `items`, with room for as many again if the vector has to move.
+pub(crate) fn try_extend<T: Copy>(vector: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    if vector.capacity() - vector.len() < items.len() {
+        let mut larger = try_with_capacity(2 * vector.len() + items.len())?;
+        larger.extend_from_slice(vector);
+        *vector = larger;
+    }
+    vector.extend(items);
+    Ok(())
+}
+
 /// Transposing a grid touches a new small page with every access.
 fn ask_for_huge_pages(address: usize, bytes: usize) {
     const HUGE: usize = 2 << 20;

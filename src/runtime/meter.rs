@@ -31,6 +31,9 @@ pub struct Stats {
     pub pass_seconds: f64,
     /// Copying from GPUs.
     pub download_seconds: f64,
+    /// Models whose χ² was computed on the rows because they reach outside the plan's
+    /// [field](crate::Options::field_radius), or have too steep a spectrum.
+    pub uncompressed_models: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +49,7 @@ pub(crate) enum Stage {
 pub(crate) struct Meter {
     pub calls: AtomicU64,
     pub models: AtomicU64,
+    pub uncompressed_models: AtomicU64,
     pub bytes_to_device: AtomicU64,
     pub bytes_from_device: AtomicU64,
     pub profiling: AtomicBool,
@@ -67,6 +71,7 @@ impl Meter {
         Stats {
             calls: self.calls.load(Relaxed),
             models: self.models.load(Relaxed),
+            uncompressed_models: self.uncompressed_models.load(Relaxed),
             bytes_to_device: self.bytes_to_device.load(Relaxed),
             bytes_from_device: self.bytes_from_device.load(Relaxed),
             host_memory: host_memory as u64,

@@ -11,8 +11,9 @@ from ._core import BeamWarning
 from ._device_array import DeviceArray
 from ._grids import image_size, pixel_coordinates
 from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sphere, Sum
-from ._plan import Plan, devices, sample
+from ._plan import Plan, devices, enclosing_radius, sample
 from ._read import read
+from ._read_pieces import read_pieces
 from ._results import Gradient, Stats
 from ._visibilities import Visibilities
 
@@ -41,10 +42,12 @@ __all__ = [
     "arcsec",
     "deg",
     "devices",
+    "enclosing_radius",
     "image_size",
     "pixel_coordinates",
     "plot",
     "read",
+    "read_pieces",
     "sample",
 ]
 

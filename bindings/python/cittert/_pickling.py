@@ -6,6 +6,8 @@ from typing import Any
 _FORMAT = 1
 # That of whatever holds more than releases with format 1 alone know of, so that they refuse it.
 WITH_OBSERVATIONS = 1.1
+# The same for a plan with a field, which may hold nodes in place of rows.
+WITH_COMPRESSION = 1.2
 
 
 def versioned(state: dict[str, Any]) -> dict[str, Any]:
@@ -13,7 +15,7 @@ def versioned(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def unversioned(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > WITH_OBSERVATIONS:
+    if state["format"] > WITH_COMPRESSION:
         raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
     return {name: value for name, value in state.items() if name != "format"}
 

@@ -1,24 +1,20 @@
 """The plan: data prepared once, on which models are evaluated."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, Literal, overload
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _convert, _core, _frameworks, _pickling
-from ._beams import AiryBeam, GaussianBeam, core_beam
 from ._calibration import Calibration, Parts, calibrated
+from ._choices import OF_COMPRESSION, OF_OBSERVATIONS, Beam, Precision, choices, for_core
 from ._device_array import wrapped
+from ._from_pieces import compress
 from ._models import Model, Origin, Sum
 from ._results import Gradient, Stats
 
-Precision = Literal["single", "double"]
-Beam = GaussianBeam | AiryBeam
-
-# What format 1 of the pickle lacks. A plan that has just these is still stored in it.
-_PLAIN_OPTIONS = {"exact_beam": False, "w_centre": (0.0, 0.0)}
 _FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
 
 # The plans that this process has unpickled, least recently used first, each with the bytes it held when new.
@@ -29,25 +25,23 @@ _MOST_RECEIVED_BYTES = 4 << 30
 
 
 def _prepared(rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:
-    beam = options["beam"]
-    beams = [core_beam(one) for one in (beam if isinstance(beam, tuple) else [] if beam is None else [beam])]
+    converted = for_core(options)
     with _convert.indices_in(rows.shape):
-        return _core.Plan(rows.shape, rows, options | {"beam": beams})
+        return _core.Plan(rows.shape, rows, converted)
 
 
-def _pair(name: str, value: Any) -> tuple[float, float]:
-    pair = _convert.real(name, value)
-    if pair.shape != (2,):
-        raise ValueError(f"{name} has shape {pair.shape}, but must be (dra, ddec)")
-    return float(pair[0]), float(pair[1])
+def _restored(state: dict[str, Any], options: dict[str, Any]) -> _core.Plan:
+    if stored := state.get("compressed"):
+        return _core.Plan.from_compressed(_convert.Rows((), **stored["nodes"]), stored, for_core(options))
+    return _prepared(_convert.Rows(**state["rows"]), options)
 
 
-def _prepared_once(identity: bytes, rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:
+def _prepared_once(identity: bytes, prepare: Callable[[], _core.Plan]) -> _core.Plan:
     # A forked child does not take over its parent's entries: it chooses its own device.
     key = os.getpid(), identity
     entry = _received.pop(key, None)
     if entry is None:
-        core = _prepared(rows, options)
+        core = prepare()
         stats = core.stats()
         entry = core, stats["host_memory"] + stats["device_memory"]
     _received[key] = entry
@@ -78,6 +72,11 @@ class Plan:
         exact_beam: Applies the beam across profiles and closed forms too, not only at their centres. Each then
             costs what an image of it does.
         dataset: Each row's place in a `Calibration`, from 0, broadcast against `u`.
+        field_radius: Says that the sky lies within this many radians of `field_centre`. The rows are then compressed,
+            so that χ², likelihoods and gradients cost the same however many there are. That adds at most
+            ``1e-4 × tolerance × Σ w (|V_obs|² + flux²)`` to χ². A model that reaches outside is computed on the rows,
+            which warns once; `enclosing_radius` says what it needs.
+        field_centre: The (dra, ddec) of that circle's centre.
         device: "cpu", "cuda", "cuda:N", a list of those, or "auto".
         precision: "double" or "single".
         tolerance: The largest error of a visibility, as a fraction of the model's summed absolute flux.
@@ -103,6 +102,8 @@ class Plan:
         pointing: Any = None,
         exact_beam: bool = False,
         dataset: Any = None,
+        field_radius: Any = None,
+        field_centre: Any = (0.0, 0.0),
         device: str | Sequence[str] = "cpu",
         precision: Precision = "double",
         tolerance: float | None = None,
@@ -111,19 +112,41 @@ class Plan:
     ) -> None:
         if isinstance(w, bool | np.bool_):
             raise TypeError(f"w must hold each row's w in wavelengths; w={w} is an option of Visibilities.plan alone")
-        self._options: dict[str, Any] = {
-            "beam": tuple(beam) if isinstance(beam, list | tuple) else beam,
-            "exact_beam": bool(exact_beam),
-            "w_centre": _pair("w_centre", w_centre),
-            "device": [str(name) for name in (device if isinstance(device, list | tuple) else [device])],
-            "precision": precision,
-            "tolerance": None if tolerance is None else _convert.number("tolerance", tolerance),
-            "threads": None if threads is None else _convert.count("threads", threads),
-            "memory_limit": None if memory_limit is None else _convert.count("memory_limit", memory_limit),
-        }
+        self._options = choices(
+            w_centre=w_centre,
+            beam=beam,
+            exact_beam=exact_beam,
+            field_radius=field_radius,
+            field_centre=field_centre,
+            device=device,
+            precision=precision,
+            tolerance=tolerance,
+            threads=threads,
+            memory_limit=memory_limit,
+        )
         rows = _convert.rows(u, v, vis, weights, frequency, w=w, pointing=pointing, dataset=dataset)
         self._core = _prepared(rows, self._options)
         self._identity = os.urandom(16)
+
+    @classmethod
+    def from_pieces(
+        cls, pieces: Iterable[Any], *, field_radius: Any, keep_channels: bool = False, **options: Any
+    ) -> "Plan":
+        """A plan for data that need not fit in memory: each piece is compressed as it comes, and no rows are kept.
+
+        It gives χ², likelihoods and gradients. A model outside the field is an error, as are `sample` and
+        `dirty_image`. It pickles small.
+
+        Args:
+            pieces: `Visibilities` with one phase centre, as from `read_pieces`. Their datasets keep their numbers.
+            keep_channels: Compresses each channel apart, as a `Cube` needs.
+            options: Those of `Visibilities.plan`.
+        """
+        plan = object.__new__(cls)
+        given = {"field_radius": field_radius, "keep_channels": keep_channels, **options}
+        plan._core, plan._options = compress(pieces, given)
+        plan._identity = os.urandom(16)
+        return plan
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker."""
@@ -240,22 +263,44 @@ class Plan:
         """The length of a calibration's arrays: one more than the largest `dataset`."""
         return self._core.datasets
 
+    @property
+    def field_radius(self) -> float | None:
+        radius: float | None = self._options["field_radius"]
+        return radius
+
+    @property
+    def field_centre(self) -> tuple[float, float]:
+        centre: tuple[float, float] = self._options["field_centre"]
+        return centre
+
+    @property
+    def nodes(self) -> int:
+        """The terms in the χ² of a model with no spectrum and no calibration: the live rows, or fewer if compressed."""
+        return self._core.nodes
+
     def __repr__(self) -> str:
-        where = ", ".join(self.devices)
-        return f"<Plan of shape {self.shape} on {where}, {self.precision} precision, tolerance {self.tolerance:g}>"
+        where, nodes = ", ".join(self.devices), "" if self.field_radius is None else f" as {self.nodes} nodes"
+        accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
+        return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}>"
 
     def __getstate__(self) -> dict[str, Any]:
+        state = _pickling.versioned({"identity": self._identity, "options": self._options})
+        if compressed := self._core.compressed():
+            return state | {"format": _pickling.WITH_COMPRESSION, "compressed": compressed}
         columns = self._core.data()
         rows = {name: column for name, column in columns.items() if column is not None or name in _FIRST_COLUMNS}
-        state = {"identity": self._identity, "rows": {"shape": self.shape, **rows}, "options": self._options}
+        state["rows"] = {"shape": self.shape, **rows}
         is_plain = len(rows) == len(_FIRST_COLUMNS) and not isinstance(self.beam, tuple)
-        is_plain &= all(self._options[name] == value for name, value in _PLAIN_OPTIONS.items())
-        return _pickling.versioned(state) | ({} if is_plain else {"format": _pickling.WITH_OBSERVATIONS})
+        if self.field_radius is not None:
+            state["format"] = _pickling.WITH_COMPRESSION
+        elif not (is_plain and OF_OBSERVATIONS.items() <= self._options.items()):
+            state["format"] = _pickling.WITH_OBSERVATIONS
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = _pickling.unversioned(state)
-        self._identity, self._options = state["identity"], _PLAIN_OPTIONS | state["options"]
-        self._core = _prepared_once(self._identity, _convert.Rows(**state["rows"]), self._options)
+        self._identity, self._options = state["identity"], OF_OBSERVATIONS | OF_COMPRESSION | state["options"]
+        self._core = _prepared_once(self._identity, lambda: _restored(state, self._options))
 
     def __copy__(self) -> "Plan":
         # A plan never changes, so it serves as its own copy.
@@ -268,6 +313,18 @@ class Plan:
 def sample(model: Model, u: Any, v: Any, **options: Any) -> Any:
     """The model's visibilities at (`u`, `v`), in one call. It takes the options of `Plan`, which repeats faster."""
     return Plan(u, v, **options).sample(model)
+
+
+def enclosing_radius(
+    model: Model, calibration: Calibration | None = None, *, field_centre: Any = (0.0, 0.0), tolerance: float = 1e-6
+) -> float:
+    """The least `field_radius` about `field_centre` that holds the model, or every walker of a batch, in radians.
+
+    An image reaches to its corners and a profile to its last radius, whatever their values. A Gaussian reaches about
+    7 σ, depending on the plan's `tolerance`. A calibration adds its longest offset.
+    """
+    options = choices(field_centre=field_centre, tolerance=tolerance)
+    return _core.enclosing_radius(calibrated(model, calibration), for_core(options))
 
 
 def devices() -> list[str]:

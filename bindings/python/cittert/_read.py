@@ -63,6 +63,9 @@ def read(
 def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) -> Columns:
     path = Path(path).expanduser()
     with naming_errors(path):
-        found = read_columns(path, options, progress)
-        checked = Visibilities(**found.basic(), w=found.w)._data
-        return checked._replace(labels=found.labels, geometry=found.geometry, origin=found.origin)
+        return checked(read_columns(path, options, progress))
+
+
+def checked(found: Columns) -> Columns:
+    flat = Visibilities(**found.basic(), w=found.w)._data
+    return flat._replace(labels=found.labels, geometry=found.geometry, origin=found.origin)

@@ -36,3 +36,5 @@ class Stats(Record):
     transform_seconds: float
     pass_seconds: float
     download_seconds: float
+    uncompressed_models: int = 0
+    """Those that reached outside `field_radius`, or had too steep a spectrum, and were computed on the rows."""

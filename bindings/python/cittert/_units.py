@@ -9,7 +9,7 @@ from . import _core
 
 # The units of the arguments that are no fields of a component; the core knows those. Any other is a pure number.
 _UNITS = {
-    **dict.fromkeys(["fwhm", "field_of_view", "w_centre"], "rad"),
+    **dict.fromkeys(["fwhm", "field_of_view", "w_centre", "field_radius", "field_centre"], "rad"),
     **dict.fromkeys(["diameter", "blockage", "wavelength"], "m"),
     "vis": "Jy",
     "weights": "1 / Jy2",

@@ -7,6 +7,8 @@ mod galario;
 mod grid;
 mod layout;
 mod model;
+mod options;
+mod pieces;
 mod plan;
 mod rows;
 
@@ -31,7 +33,11 @@ mod _core {
     #[pymodule_export]
     use crate::model::{has_derivative, rank, unit};
     #[pymodule_export]
-    use crate::plan::{Beam, Plan};
+    use crate::options::Beam;
+    #[pymodule_export]
+    use crate::pieces::Pieces;
+    #[pymodule_export]
+    use crate::plan::{Plan, enclosing_radius};
     #[pymodule_export]
     use crate::rows::check_rows;
 

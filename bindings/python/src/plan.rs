@@ -2,68 +2,20 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cittert::{Derivative, Device, Options, Precision};
+use cittert::{Derivative, Device, Precision};
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat};
 
 use crate::array::{Array, shaped, shown};
-use crate::call::{self, exception, run};
+use crate::call::run;
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::model::{Entry, Parts, parse_field, parse_origin, with_batch};
+use crate::options::Choices;
+use crate::pieces::{self, Pieces, Summary};
 use crate::rows::{self, Columns};
-
-#[pyclass(frozen, module = "cittert._core")]
-pub struct Beam(cittert::Beam);
-
-#[pymethods]
-impl Beam {
-    #[staticmethod]
-    fn gaussian(fwhm: f64, reference_frequency: Option<f64>, dra: f64, ddec: f64) -> Self {
-        Self(cittert::Beam::gaussian(fwhm, reference_frequency).offset(dra, ddec))
-    }
-
-    #[staticmethod]
-    fn airy(diameter: f64, blockage: f64, dra: f64, ddec: f64) -> Self {
-        Self(cittert::Beam::airy(diameter).blockage(blockage).offset(dra, ddec))
-    }
-}
-
-/// The dictionary of options that the package has converted.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Choices<'py> {
-    device: Vec<String>,
-    precision: Bound<'py, PyAny>,
-    tolerance: Option<f64>,
-    threads: Option<usize>,
-    memory_limit: Option<usize>,
-    beam: Vec<Bound<'py, Beam>>,
-    exact_beam: bool,
-    w_centre: [f64; 2],
-}
-
-impl Choices<'_> {
-    fn options(&self) -> PyResult<Options> {
-        let devices: Result<Vec<Device>, _> = self.device.iter().map(|name| name.parse()).collect();
-        let precision = match self.precision.extract() {
-            Ok("single") => Precision::Single,
-            Ok("double") => Precision::Double,
-            _ => {
-                let message = format!(r#"precision is {:?}, but must be "single" or "double""#, self.precision);
-                return Err(PyValueError::new_err(message));
-            }
-        };
-        let options = call::options().devices(devices.map_err(exception)?).precision(precision);
-        let options = self.tolerance.into_iter().fold(options, Options::tolerance);
-        let options = self.threads.into_iter().fold(options, Options::threads);
-        let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
-        let options = options.exact_beam(self.exact_beam).w_centre(self.w_centre[0], self.w_centre[1]);
-        Ok(options.beams(self.beam.iter().map(|beam| beam.get().0)))
-    }
-}
 
 #[pyclass(frozen, module = "cittert._core")]
 pub struct Plan {
@@ -75,6 +27,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    fn without_rows(plan: cittert::Plan) -> Self {
+        Self { shape: vec![plan.rows()], plan, profiling: false.into() }
+    }
+
     fn first_gpu(&self) -> PyResult<usize> {
         let gpu = |device: &Device| if let Device::Cuda(ordinal) = device { Some(*ordinal) } else { None };
         let found = self.plan.devices().iter().find_map(gpu);
@@ -118,6 +74,23 @@ impl Plan {
         Ok(Self { plan: run(py, || cittert::Plan::new(data, &options))?, shape, profiling: false.into() })
     }
 
+    #[staticmethod]
+    fn from_pieces(py: Python<'_>, pieces: &mut Pieces) -> PyResult<Self> {
+        let pieces = pieces.take()?;
+        run(py, || pieces.finish()).map(Self::without_rows)
+    }
+
+    #[staticmethod]
+    fn from_compressed(py: Python<'_>, nodes: Columns<'_>, summary: Summary, choices: Choices<'_>) -> PyResult<Self> {
+        let (compressed, options) = (summary.with_nodes(&nodes)?, choices.options()?);
+        run(py, || cittert::Plan::from_compressed(compressed, &options)).map(Self::without_rows)
+    }
+
+    /// What a plan without rows holds instead.
+    fn compressed<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+        self.plan.compressed().map(|compressed| pieces::to_dict(py, compressed)).transpose()
+    }
+
     fn chi2<'py>(&self, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;
@@ -139,6 +112,10 @@ impl Plan {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;
+        // The core refuses a plan without rows, and the samples of that might not fit in memory.
+        if self.plan.compressed().is_some() {
+            run(py, || self.plan.sample(&model))?;
+        }
         let shape = with_batch(batch, &self.shape);
         let mut samples = match out {
             Some(out) => checked_out(out, &shape, &parts)?,
@@ -211,7 +188,7 @@ impl Plan {
         macro_rules! copy {
             ($($name:ident),+) => { $(figures.set_item(stringify!($name), stats.$name)?;)+ };
         }
-        copy!(calls, models, bytes_to_device, bytes_from_device, host_memory, device_memory);
+        copy!(calls, models, uncompressed_models, bytes_to_device, bytes_from_device, host_memory, device_memory);
         copy!(prepare_seconds, upload_seconds, transform_seconds, pass_seconds, download_seconds);
         Ok(figures)
     }
@@ -237,6 +214,11 @@ impl Plan {
     }
 
     #[getter]
+    fn nodes(&self) -> usize {
+        self.plan.nodes()
+    }
+
+    #[getter]
     fn tolerance(&self) -> f64 {
         self.plan.tolerance()
     }
@@ -245,4 +227,11 @@ impl Plan {
     fn threads(&self) -> usize {
         self.plan.threads()
     }
+}
+
+#[pyfunction]
+pub fn enclosing_radius(model: &Bound<'_, PyAny>, choices: Choices<'_>) -> PyResult<f64> {
+    let (py, parts, options) = (model.py(), Parts::read(model)?, choices.options()?);
+    let (model, _) = parts.model()?;
+    run(py, || cittert::enclosing_radius(&model, &options))
 }

@@ -37,6 +37,18 @@ impl Columns<'_> {
         let data = slice(&self.dataset)?.fold(data, Data::dataset);
         Ok(slice(&self.frequency)?.fold(data, Data::frequency))
     }
+
+    pub fn to_owned(&self) -> PyResult<OwnedData> {
+        fn copy<T: Element + Copy>(column: &Column<'_, T>) -> PyResult<Option<Vec<T>>> {
+            Ok(slice(column)?.next().map(<[T]>::to_vec))
+        }
+        let mut data = OwnedData::default();
+        (data.u, data.v, data.w) = (self.u.to_vec()?, self.v.to_vec()?, copy(&self.w)?);
+        (data.vis, data.weights) = (copy(&self.vis)?, copy(&self.weights)?.unwrap_or_default());
+        (data.frequency, data.pointing) = (copy(&self.frequency)?, copy(&self.pointing)?);
+        data.dataset = copy(&self.dataset)?;
+        Ok(data)
+    }
 }
 
 #[pyfunction]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +44,7 @@ class Collector:
     """Gathers the samples that are not flagged."""
 
     def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+        self.survey = survey
         dishes = np.sort(np.round(np.where(survey.dishes > 0, survey.dishes, 0), 2), axis=0)
         keys = [Labels.of(key).codes for key in (survey.labels["field"], survey.labels["dataset"], *dishes)]
         first, group = groups(keys, dishes.shape[1])
@@ -79,27 +79,57 @@ class Collector:
         return rows, channels
 
     def finish(self, origin: Origin | None = None) -> Columns:
+        if (data := self.emptied(origin)) is None:
+            raise ValueError("nothing is left: all that was selected is flagged, of zero weight or an autocorrelation")
+        return data
+
+    def emptied(self, origin: Origin | None = None) -> Columns | None:
+        """The samples so far, if there are any. It starts afresh."""
         if self._not_finite:
             warn(f"left out {self._not_finite} values that are not flagged but are NaN or inf")
+        parts_of_labels, self._labels, self._not_finite = self._labels, defaultdict(list), 0
         if not any(map(len, self._columns["u"])):
-            raise ValueError("nothing is left: all that was selected is flagged, of zero weight or an autocorrelation")
+            self._columns.clear()
+            return None
         # One column at a time, so that only one is ever held twice.
         columns: dict[str, Any] = {name: np.concatenate(self._columns.pop(name)) for name in list(self._columns)}
         if not np.isfinite(columns["w"]).all():
             del columns["w"]
-        labels = {name: Labels.joined(parts) for name, parts in self._labels.items()}
+        labels = {name: Labels.joined(parts) for name, parts in parts_of_labels.items()}
         labels = {name: column for name, column in labels.items() if _is_known(name, column)}
         # A field that is wholly flagged has no say in the phase centre.
         seen = [self._pointings[number] for number in labels["pointing"].present()]
         labels["pointing"] = labels["pointing"].ranked()
         geometry = Geometry(pointings=tuple(pointing for _, pointing in seen))
         data = Columns(**columns, labels=labels, geometry=geometry, origin=origin)
-        return _aligned(data, [self._survey.fields[number] for number, _ in seen])
+        return _aligned(data, [self.survey.fields[number] for number, _ in seen])
 
     def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
-        number, dataset = (int(self._survey.labels[name][row]) for name in ("field", "dataset"))
-        field, telescope = self._survey.fields[number], self._survey.telescopes.get(dataset, "")
+        number, dataset = (int(self.survey.labels[name][row]) for name in ("field", "dataset"))
+        field, telescope = self.survey.fields[number], self.survey.telescopes.get(dataset, "")
         return number, Pointing(0.0, 0.0, field.name, telescope, (float(small), float(large)), field.was_rephased)
+
+
+class Lot(NamedTuple):
+    """A piece that has not been read yet."""
+
+    collector: Collector
+    rows: NDArray[Any]
+    load: Callable[[], Piece]
+    hands: Hands
+
+    def fields_and_datasets(self) -> set[tuple[int, ...]]:
+        labels = np.array([self.collector.survey.labels[name][self.rows] for name in ("field", "dataset")])
+        changes = np.append(True, np.diff(labels).any(axis=0))
+        return set(map(tuple, labels.T[changes].tolist()))
+
+    def add(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        return self.collector.add(self.load(), self.hands)
+
+    def read(self) -> Columns | None:
+        """It alone."""
+        self.add()
+        return self.collector.emptied()
 
 
 def _is_known(name: str, labels: Labels) -> bool:

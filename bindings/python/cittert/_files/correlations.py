@@ -82,9 +82,9 @@ def _listing(present: Mapping[int, Field]) -> str:
     return ", ".join(f"{number} ({field.name})" for number, field in present.items())
 
 
-def pieces(rows: int, values_per_row: int) -> Iterator[slice]:
+def pieces(rows: int, values_per_row: int, most_values: int | None = None) -> Iterator[slice]:
     """Cut `rows` rows into runs that are small enough to hold at once."""
-    step = max(1, VALUES_PER_PIECE // max(1, values_per_row))
+    step = max(1, (most_values or VALUES_PER_PIECE) // max(1, values_per_row))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from .._columns import Columns
+from .collector import Lot
 from .correlations import Selection
 from .hands import STOKES
-from .ms_read import read_ms
+from .ms_read import ms_lots, read_ms
 from .npz import read_npz, write_npz
 from .storage import staged, unpacked
 from .text import read_text, write_text
-from .uvfits import read_uvfits
+from .uvfits import read_uvfits, uvfits_lots
 
 
 class Options(NamedTuple):
@@ -30,22 +31,41 @@ class Options(NamedTuple):
     data_column: str | None
 
 
+_MS, _UVFITS, _NPZ, _TEXT = "a Measurement Set", "UVFITS", "an npz file", "a text table"
+_ALLOWED = {
+    _MS: ("field", "spw", "polarisation", "stokes", "data_column"),
+    _UVFITS: ("field", "spw", "polarisation", "stokes"),
+    _NPZ: ("units", "wavelength"),
+    _TEXT: ("units", "wavelength", "columns"),
+}
+
+
 def read_columns(path: Path, given: Options, progress: bool) -> Columns:
     selection = Selection(given.field, given.spw, _polarisation(given))
     with unpacked(path) as plain:
-        if plain.is_dir():
-            _allow_only(given, "a Measurement Set", "field", "spw", "polarisation", "stokes", "data_column")
+        kind = _kind_of(plain, given)
+        if kind == _MS:
             return read_ms(plain, selection, given.data_column, progress, source=path.resolve())
-        with plain.open("rb") as file:
-            signature = file.read(9)
-        if signature == b"SIMPLE  =":
-            _allow_only(given, "UVFITS", "field", "spw", "polarisation", "stokes")
-            return read_uvfits(plain, selection, progress)
-        if signature.startswith(b"PK\x03\x04"):
-            _allow_only(given, "an npz file", "units", "wavelength")
-            return read_npz(plain, given.units, given.wavelength)
-        _allow_only(given, "a text table", "units", "wavelength", "columns")
-        return read_text(plain, given.units, given.wavelength, given.columns)
+        return read_uvfits(plain, selection, progress) if kind == _UVFITS else _read_table(plain, kind, given)
+
+
+def read_lots(path: Path, given: Options, most_rows: int) -> Iterator[Lot | Columns]:
+    """A table comes whole."""
+    selection = Selection(given.field, given.spw, _polarisation(given))
+    with unpacked(path) as plain:
+        kind = _kind_of(plain, given)
+        if kind == _MS:
+            yield from ms_lots(plain, selection, given.data_column, most_rows)
+        elif kind == _UVFITS:
+            yield from uvfits_lots(plain, selection, most_rows)
+        else:
+            yield _read_table(plain, kind, given)
+
+
+def _read_table(path: Path, kind: str, given: Options) -> Columns:
+    if kind == _NPZ:
+        return read_npz(path, given.units, given.wavelength)
+    return read_text(path, given.units, given.wavelength, given.columns)
 
 
 def write(path: str | os.PathLike[str], data: Columns) -> None:
@@ -66,7 +86,14 @@ def _polarisation(given: Options) -> str:
     return str(given.stokes).upper()
 
 
-def _allow_only(given: Options, kind: str, *allowed: str) -> None:
+def _kind_of(path: Path, given: Options) -> str:
+    """The format of a plain file, to which all that is given must apply."""
+    kind = _MS
+    if not path.is_dir():
+        with path.open("rb") as file:
+            signature = file.read(9)
+        kind = _UVFITS if signature == b"SIMPLE  =" else _NPZ if signature.startswith(b"PK\x03\x04") else _TEXT
     for name, value in given._asdict().items():
-        if value is not None and name not in allowed:
-            raise ValueError(f"{name}= does not apply to {kind}, which takes {', '.join(allowed)}")
+        if value is not None and name not in _ALLOWED[kind]:
+            raise ValueError(f"{name}= does not apply to {kind}, which takes {', '.join(_ALLOWED[kind])}")
+    return kind

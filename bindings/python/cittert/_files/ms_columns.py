@@ -12,7 +12,7 @@ from .._warnings import warn
 _UNCALIBRATED = ("DATA", "FLOAT_DATA")
 
 
-def choose_column(table: Any, wanted: str | None, rows: NDArray[np.int64]) -> str:
+def choose_column(table: Any, wanted: str | None, rows: NDArray[np.int64], first_row: int = 0) -> str:
     """The data column to read in these rows. By default it is CORRECTED_DATA, with DATA where that is empty."""
     needed = rows[~table.getcol("FLAG_ROW")[rows]]
     names = [name for name in table.colnames() if "DATA" in name.split("_") and name != "DATA_DESC_ID"]
@@ -26,7 +26,8 @@ def choose_column(table: Any, wanted: str | None, rows: NDArray[np.int64]) -> st
         )
     empty = needed[~filled[column][needed]]
     if empty.size:
-        fault = f"{column} is empty in {empty.size} of the {needed.size} rows chosen, first in row {empty.min()}"
+        first = first_row + empty.min()
+        fault = f"{column} is empty in {empty.size} of the {needed.size} rows chosen, first in row {first}"
         if wanted is not None or "DATA" not in present or not filled["DATA"][empty].all():
             raise ValueError(f"{fault}; leave them out with field= or spw=, or choose another data_column=")
         warn(f"{fault}; DATA is read there, and may not be calibrated. field= or spw= can leave those rows out")

@@ -54,9 +54,10 @@ class Setup:
         """That of the data in some of the rows."""
         return part.nrows(), len(self.frequency), len(self.correlations)
 
-    def pieces(self, table: Any) -> Iterator[tuple[NDArray[np.int64], Any]]:
+    def pieces(self, table: Any, most_samples: int | None = None) -> Iterator[tuple[NDArray[np.int64], Any]]:
         """Runs of the rows: their numbers, and a table of just them."""
-        for piece in pieces(len(self.rows), len(self.frequency) * len(self.correlations)):
+        hands = len(self.correlations)
+        for piece in pieces(len(self.rows), len(self.frequency) * hands, most_samples and most_samples * hands):
             with table.selectrows(self.rows[piece]) as part:
                 yield self.rows[piece], part
 

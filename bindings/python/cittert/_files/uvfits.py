@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from .._centres import Centre
 from .._columns import Columns
 from .._warnings import warn
-from .collector import Collector, Piece, Survey
+from .collector import Collector, Lot, Piece, Survey
 from .correlations import Field, Selection, hands_are_summed, pieces, progress_bar
 from .fits import header_texts, open_fits
 from .hands import choose_hands
@@ -25,6 +27,31 @@ _MJD_0, _DAY = 2_400_000.5, 86_400.0
 
 
 def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
+    with _opened(path) as groups:
+        collector = Collector(groups.survey())
+        lots = list(_lots(groups, collector, selection, None))
+        with progress_bar(sum(len(lot.rows) for lot in lots), "Reading", progress, "files") as bar:
+            for lot in lots:
+                lot.add()
+                bar.update(len(lot.rows))
+        return collector.finish()
+
+
+def uvfits_lots(path: Path, selection: Selection, most_rows: int) -> Iterator[Lot]:
+    with _opened(path) as groups:
+        yield from _lots(groups, Collector(groups.survey()), selection, most_rows)
+
+
+@contextmanager
+def _naming_missing_parts() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"the file lacks a part of UVFITS: {error.args[0]}") from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Groups]:
     with open_fits(path) as hdus:
         if "UV_DATA" in hdus or "ARRAY_GEOMETRY" in hdus:
             raise ValueError("this is FITS-IDI, not UVFITS; CASA's importfitsidi makes a Measurement Set of it")
@@ -36,14 +63,12 @@ def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
             raise ValueError("the file has no rows")
         if "AIPS FG" in hdus:
             warn("the AIPS FG table is not applied, only flags in the weights; SPLIT applies it")
-        try:
-            return _collect(_Groups(hdus, header_texts(path, hdus)), selection, progress).finish()
-        except KeyError as error:
-            raise ValueError(f"the file lacks a part of UVFITS: {error.args[0]}") from error
+        with _naming_missing_parts():
+            yield _Groups(hdus, header_texts(path, hdus))
 
 
-def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector:
-    survey = groups.survey()
+def _lots(groups: _Groups, collector: Collector, selection: Selection, most_rows: int | None) -> Iterator[Lot]:
+    survey = collector.survey
     fields = selection.fields(survey.fields)
     windows = selection.windows(range(groups.length("IF")))
     names = [_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")]
@@ -51,20 +76,20 @@ def _collect(groups: _Groups, selection: Selection, progress: bool) -> Collector
     wanted = np.isin(groups.source, fields) & (survey.labels["antenna1"] != survey.labels["antenna2"])
     light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV"), groups.optional("WW")])
     spw, channel = (grid.ravel() for grid in np.meshgrid(windows, range(groups.length("FREQ")), indexing="ij"))
-    collector = Collector(survey)
-    with progress_bar(len(wanted), "Reading", progress, "files") as bar:
-        for piece in pieces(len(wanted), groups.values_per_row):
-            rows = piece.start + np.flatnonzero(wanted[piece])
-            if rows.size:
-                values = groups.values(piece)[wanted[piece]][:, windows][:, :, :, hands.positions]
-                values = values.reshape(rows.size, -1, *values.shape[3:])
-                vis = values[..., 0].astype(np.complex128)
-                vis.imag = values[..., 1]
-                weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
-                frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
-                collector.add(Piece(rows, light_seconds[rows], frequency, spw, channel, vis, weights), hands)
-            bar.update(piece.stop - piece.start)
-    return collector
+
+    def load(piece: slice, rows: NDArray[np.intp]) -> Piece:
+        values = groups.values(piece)[wanted[piece]][:, windows][:, :, :, hands.positions]
+        values = values.reshape(rows.size, -1, *values.shape[3:])
+        vis = values[..., 0].astype(np.complex128)
+        vis.imag = values[..., 1]
+        weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
+        with _naming_missing_parts():
+            frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
+        return Piece(rows, light_seconds[rows], frequency, spw, channel, vis, weights)
+
+    for piece in pieces(len(wanted), groups.values_per_row, most_rows and most_rows * len(names)):
+        if (rows := piece.start + np.flatnonzero(wanted[piece])).size:
+            yield Lot(collector, rows, partial(load, piece, rows), hands)
 
 
 class _Groups:

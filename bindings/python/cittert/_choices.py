@@ -1,0 +1,59 @@
+"""A plan's options, as it stores them and as the core takes them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from . import _convert
+from ._beams import AiryBeam, GaussianBeam, core_beam
+
+Precision = Literal["single", "double"]
+Beam = GaussianBeam | AiryBeam
+
+# What format 1 of the pickle lacks, and what format 1.1 does. A plan that has just these is stored in the older one.
+OF_OBSERVATIONS = {"exact_beam": False, "w_centre": (0.0, 0.0)}
+OF_COMPRESSION = {"field_radius": None, "field_centre": (0.0, 0.0), "keep_channels": False}
+
+
+def _pair(name: str, value: Any) -> tuple[float, float]:
+    is_listed = isinstance(value, list | tuple)
+    pair = _convert.real(name, [_convert.number(name, one) for one in value] if is_listed else value)
+    if pair.shape != (2,):
+        raise ValueError(f"{name} has shape {pair.shape}, but must be (dra, ddec)")
+    return float(pair[0]), float(pair[1])
+
+
+def choices(
+    *,
+    w_centre: Any = (0.0, 0.0),
+    beam: Beam | Sequence[Beam] | None = None,
+    exact_beam: bool = False,
+    field_radius: Any = None,
+    field_centre: Any = (0.0, 0.0),
+    keep_channels: bool = False,
+    device: str | Sequence[str] = "cpu",
+    precision: Precision = "double",
+    tolerance: float | None = None,
+    threads: int | None = None,
+    memory_limit: float | None = None,
+) -> dict[str, Any]:
+    return {
+        "beam": tuple(beam) if isinstance(beam, list | tuple) else beam,
+        "exact_beam": bool(exact_beam),
+        "w_centre": _pair("w_centre", w_centre),
+        "field_radius": None if field_radius is None else _convert.number("field_radius", field_radius),
+        "field_centre": _pair("field_centre", field_centre),
+        "keep_channels": bool(keep_channels),
+        "device": [str(name) for name in (device if isinstance(device, list | tuple) else [device])],
+        "precision": precision,
+        "tolerance": None if tolerance is None else _convert.number("tolerance", tolerance),
+        "threads": None if threads is None else _convert.count("threads", threads),
+        "memory_limit": None if memory_limit is None else _convert.count("memory_limit", memory_limit),
+    }
+
+
+def listed(beam: Any) -> Sequence[Any]:
+    return beam if isinstance(beam, list | tuple) else [] if beam is None else [beam]
+
+
+def for_core(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"beam": [core_beam(one) for one in listed(options["beam"])]}

@@ -1,0 +1,63 @@
+//! A plan's options and beams.
+
+use cittert::{Device, Options, Precision};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::call::{self, exception};
+
+#[pyclass(frozen, module = "cittert._core")]
+pub struct Beam(pub cittert::Beam);
+
+#[pymethods]
+impl Beam {
+    #[staticmethod]
+    fn gaussian(fwhm: f64, reference_frequency: Option<f64>, dra: f64, ddec: f64) -> Self {
+        Self(cittert::Beam::gaussian(fwhm, reference_frequency).offset(dra, ddec))
+    }
+
+    #[staticmethod]
+    fn airy(diameter: f64, blockage: f64, dra: f64, ddec: f64) -> Self {
+        Self(cittert::Beam::airy(diameter).blockage(blockage).offset(dra, ddec))
+    }
+}
+
+/// The dictionary of options that the package has converted.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Choices<'py> {
+    device: Vec<String>,
+    precision: Bound<'py, PyAny>,
+    tolerance: Option<f64>,
+    threads: Option<usize>,
+    memory_limit: Option<usize>,
+    beam: Vec<Bound<'py, Beam>>,
+    exact_beam: bool,
+    w_centre: [f64; 2],
+    field_radius: Option<f64>,
+    field_centre: [f64; 2],
+    keep_channels: bool,
+}
+
+impl Choices<'_> {
+    pub fn options(&self) -> PyResult<Options> {
+        let devices: Result<Vec<Device>, _> = self.device.iter().map(|name| name.parse()).collect();
+        let precision = match self.precision.extract() {
+            Ok("single") => Precision::Single,
+            Ok("double") => Precision::Double,
+            _ => {
+                let message = format!(r#"precision is {:?}, but must be "single" or "double""#, self.precision);
+                return Err(PyValueError::new_err(message));
+            }
+        };
+        let options = call::options().devices(devices.map_err(exception)?).precision(precision);
+        let options = self.tolerance.into_iter().fold(options, Options::tolerance);
+        let options = self.threads.into_iter().fold(options, Options::threads);
+        let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
+        let options = options.exact_beam(self.exact_beam).w_centre(self.w_centre[0], self.w_centre[1]);
+        let options = self.field_radius.into_iter().fold(options, Options::field_radius);
+        let options =
+            options.field_centre(self.field_centre[0], self.field_centre[1]).keep_channels(self.keep_channels);
+        Ok(options.beams(self.beam.iter().map(|beam| beam.get().0)))
+    }
+}

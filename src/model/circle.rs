@@ -1,0 +1,88 @@
+//! A circle on the sky, and how far a source reaches from its centre.
+
+use super::calibration::Calibration;
+use super::source::{Shape, Source};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Circle {
+    pub centre: [f64; 2],
+    pub radius: f64,
+}
+
+fn length([x, y]: [f64; 2]) -> f64 {
+    (x * x + y * y).sqrt()
+}
+
+/// The distance from the origin to the farthest point of an ellipse with this centre and these half axes.
+fn farthest_on_ellipse(centre: [f64; 2], axes: [f64; 2]) -> f64 {
+    let longer = axes[0].max(axes[1]);
+    if longer * length(centre) == 0.0 {
+        return longer + length(centre);
+    }
+    // Any Lagrange multiplier above the longer axis squared bounds the distance, and the best one gives it.
+    let pulls = [0, 1].map(|axis| axes[axis] * centre[axis]);
+    let ratios = |excess: f64| [0, 1].map(|axis| pulls[axis] / (excess + (longer.powi(2) - axes[axis].powi(2))));
+    let (mut low, mut high) = (0.0_f64, longer * length(centre));
+    for _ in 0..40 {
+        let middle = low.midpoint(high);
+        (low, high) = if length(ratios(middle)) > 1.0 { (middle, high) } else { (low, middle) };
+    }
+    let [x, y] = ratios(high);
+    (length(centre).powi(2) + longer.powi(2) + high + pulls[0] * x + pulls[1] * y).sqrt()
+}
+
+impl Circle {
+    /// Whether it holds something that reaches this far from its centre. A source on the edge passes, however rounded.
+    pub fn holds(self, distance: f64) -> bool {
+        distance <= self.radius * (1.0 + 1e-9)
+    }
+
+    /// A bound on how far a source reaches from the centre, but for the part `tail` of a blurred one's flux. It is
+    /// exact when the circle does not hold that. A circle of radius 0 thus gives the distance itself.
+    fn reach_of(self, source: &Source<'_>, tail: f64) -> f64 {
+        let [east, north] = source.in_frame(self.centre);
+        let distance = |[x, y]: [f64; 2]| length([x - east, y - north]);
+        let farthest = |corners: [[f64; 2]; 4]| corners.into_iter().map(distance).fold(0.0, f64::max);
+        let or_exactly = |bound: f64, exact: &dyn Fn() -> f64| if self.holds(bound) { bound } else { exact() };
+        let of_round = |radius: f64| {
+            let axes = [radius * source.inc.cos().abs(), radius];
+            or_exactly(distance([0.0; 2]) + radius, &|| farthest_on_ellipse([east, north], axes))
+        };
+        match source.shape {
+            Shape::Calibration(_) => 0.0,
+            Shape::Point { .. } => distance([0.0; 2]),
+            Shape::Profile { radius, .. } => of_round(radius[radius.len() - 1]),
+            Shape::Closed { form, .. } => of_round(form.radius_within((-2.0 * tail.ln()).sqrt())),
+            Shape::Picture(picture) => farthest(picture.corner_pixels()),
+            Shape::Points(points) if points.flux.is_empty() => 0.0,
+            Shape::Points(points) => or_exactly(farthest(points.corners()), &|| {
+                (0..points.flux.len()).map(|point| distance(points.position(point))).fold(0.0, f64::max)
+            }),
+        }
+    }
+
+    /// The same for one walker's sources, plus the longest offset of its calibration.
+    pub fn reach(self, sources: &[Source<'_>], calibration: Option<Calibration<'_>>, tail: f64) -> f64 {
+        let moved = calibration.map_or(0.0, Calibration::longest_offset);
+        let left = Self { radius: self.radius - moved, ..self };
+        moved + sources.iter().map(|source| left.reach_of(source, tail)).fold(0.0, f64::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_farthest_point_of_an_ellipse_is_that_of_a_search() {
+        let mut random = fastrand::Rng::with_seed(0);
+        for case in 0..200 {
+            let mut number = |zero_every: usize| if case % zero_every == 0 { 0.0 } else { random.f64() };
+            let (centre, axes) = ([number(3) - number(3), 2.0 * number(5)], [number(7), number(11)]);
+            let around = (0..20_000).map(|step| (f64::from(step) * std::f64::consts::TAU / 2e4).sin_cos());
+            let found = around.map(|(sin, cos)| length([centre[0] + axes[0] * cos, centre[1] + axes[1] * sin]));
+            let excess = farthest_on_ellipse(centre, axes) - found.fold(0.0, f64::max);
+            assert!((-1e-12..1e-7).contains(&excess), "{centre:?}, {axes:?}: {excess:e}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Moves a value at each row onto a lattice: their dirty image is tapered, and sampled at the nodes.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::lattice::Lattice;
+use crate::error::Result;
+use crate::model::{Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::objective::{Cotangent, Objective, RowTarget};
+use crate::plan::choose::PictureMethod;
+use crate::plan::options::Options;
+use crate::plan::outputs::Wanted;
+use crate::plan::run::{Engine, Request};
+use crate::rows::Data;
+use crate::runtime::{Team, try_collect, try_zeroed};
+
+/// The loosest tolerance that a transform is given.
+const LOOSEST: f64 = 1e-2;
+
+/// It works on the CPU whatever the plan's devices, since a GPU adds up a dirty image in no fixed order.
+pub(super) struct Resampler<'a> {
+    rows: Engine<'static>,
+    nodes: Engine<'static>,
+    pixel_size: f64,
+    side: usize,
+    /// The taper, times what makes a row's shares add up to 1.
+    factors: Vec<f64>,
+    pixels: Vec<f64>,
+    team: Team<'a>,
+}
+
+fn engine_on(baselines: &[[f64; 2]]) -> Result<Engine<'static>> {
+    let [u, v] = [0, 1].map(|axis| try_collect(baselines.iter().map(|baseline| baseline[axis])));
+    let (u, v, all) = (u?, v?, try_collect(0..baselines.len() as u32)?);
+    Engine::new((&Data::new(&u, &v), &all, 1), None, Options::new(), Arc::default())
+}
+
+impl<'a> Resampler<'a> {
+    /// From `baselines` to the `nodes` of `lattice` that serve them.
+    pub fn new(lattice: Lattice, baselines: &[[f64; 2]], nodes: &[[f64; 2]], team: Team<'a>) -> Result<Self> {
+        let (rows, nodes) = (engine_on(baselines)?, engine_on(nodes)?);
+        let pixel_size = 0.5 / nodes.coverage.all.longest.max(rows.coverage.all.longest + lattice.margin());
+        let half = (lattice.outer_angle() / pixel_size) as usize + 1;
+        let side = 2 * half;
+        // An image is real, so it holds half of each row and half of its mirror image.
+        let (taper, scale) = (lattice.taper()?, 2.0 * pixel_size * pixel_size * lattice.cell());
+        let mut factors = try_zeroed(side * side, team)?;
+        team.map(factors.chunks_mut(side).enumerate(), |(row, factors)| {
+            for (column, factor) in factors.iter_mut().enumerate() {
+                let square = row.abs_diff(half).pow(2) + column.abs_diff(half).pow(2);
+                *factor = scale * taper((square as f64).sqrt() * pixel_size);
+            }
+        })?;
+        Ok(Self { rows, nodes, pixel_size, side, factors, pixels: try_zeroed(side * side, team)?, team })
+    }
+
+    fn sky(pixels: &[f64], side: usize, pixel_size: f64) -> Sky<'_> {
+        let picture = Picture::new(Reals::Double(pixels), [side; 2], pixel_size, Origin::Upper);
+        Sky::single(Source::centred(Shape::Picture(picture)))
+    }
+
+    /// What each node gets from the rows' `values`, and from their conjugates at the mirrored baselines.
+    pub fn resample(&mut self, values: &[Complex64], tolerance: f64) -> Result<Vec<Complex64>> {
+        let Self { rows, nodes, pixel_size, side, factors, pixels, team } = self;
+        // In whole halvings, so that few layouts are designed.
+        let options = Options::new().tolerance(tolerance.min(LOOSEST).log2().floor().exp2());
+        (rows.options, nodes.options) = (options.clone(), options);
+
+        let blank = Self::sky(&[], *side, *pixel_size);
+        let request = rows.request(&blank, Objective::Projection(Cotangent { values, rows: values.len() }), *team);
+        let wanted = Wanted { component: 0, route: Route::Table, target: Output::from(pixels.as_mut_slice()).0 };
+        rows.differentiate(Request { pictures: PictureMethod::Blank, ..request }, &[wanted])?;
+        pixels.iter_mut().zip(factors).for_each(|(pixel, factor)| *pixel *= *factor);
+
+        let count = nodes.coverage.all.rows;
+        let mut shares = try_zeroed::<Complex64>(count, *team)?;
+        let target = RowTarget { target: Output::from(shares.as_mut_slice()).0, rows: count };
+        nodes.evaluate(nodes.request(&Self::sky(pixels, *side, *pixel_size), Objective::Sample(target), *team))?;
+        // The origin is its own mirror image.
+        shares[0] *= 0.5;
+        Ok(shares)
+    }
+}
