@@ -3,18 +3,69 @@
 
 constexpr u32 HANKEL_WARPS = HANKEL_THREADS / WARP;
 
+// Every thread gets the sum over the warps of its lane's `part`.
+__device__ inline double across_warps(double part) {
+    __shared__ double parts[HANKEL_WARPS][NODES];
+    const u32 lane = threadIdx.x % WARP;
+    parts[threadIdx.x / WARP][lane] = part;
+    __syncthreads();
+    double sum = 0;
+    for (u32 warp = 0; warp < HANKEL_WARPS; warp++) sum += parts[warp][lane];
+    return sum;
+}
+
 // The sum of `count` rows of NODES numbers, each times its weight. Every thread gets the sum for its lane.
 __device__ inline double combine(const double *rows, const double *weights, u32 count) {
-    __shared__ double parts[HANKEL_WARPS][NODES];
-    const u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     double sum = 0;
 #pragma unroll 6
-    for (u32 row = warp; row < count; row += HANKEL_WARPS) sum += rows[(u64)row * NODES + lane] * weights[row];
-    parts[warp][lane] = sum;
-    __syncthreads();
-    sum = 0;
-    for (u32 part = 0; part < HANKEL_WARPS; part++) sum += parts[part][lane];
-    return sum;
+    for (u32 row = threadIdx.x / WARP; row < count; row += HANKEL_WARPS)
+        sum += rows[(u64)row * NODES + threadIdx.x % WARP] * weights[row];
+    return across_warps(sum);
+}
+
+// `near` holds the scale of a table's argument, and then the table.
+__device__ inline double bessel_j0(double x, const double *near) {
+    if (x < J0_FAR) {
+        const double position = x * near[0], t = position - floor(position) - 0.5;
+        const double *powers = near + 1 + (u32)position * COEFFICIENTS;
+        double value = 0;
+#pragma unroll
+        for (int power = COEFFICIENTS - 1; power >= 0; power--) value = value * t + powers[power];
+        return value;
+    }
+    constexpr double series[] = J0_SERIES;
+    const double root = rsqrt(x), inverse = root * root;
+    double in_phase = 0, quadrature = 0, sin, cos;
+#pragma unroll
+    for (int power = sizeof(series) / sizeof(double) - 2; power >= 0; power -= 2) {
+        in_phase = in_phase * (inverse * inverse) + series[power];
+        quadrature = quadrature * (inverse * inverse) + series[power + 1];
+    }
+    sincospi(x * (2 / TAU) - 0.25, &sin, &cos);
+    constexpr double ROOT_OF_2_OVER_PI = 0.7978845608028654;
+    return ROOT_OF_2_OVER_PI * root * (in_phase * cos + quadrature * inverse * sin);
+}
+
+// Multiplies the masses of several profiles by a matrix that it computes once, and leaves the values after them.
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) wide_values(const WideProfiles *sets) {
+    const WideProfiles set = sets[blockIdx.y];
+    if (blockIdx.x >= set.panels) return;
+    const u32 nodes = set.panels * NODES;
+    const double phase = (blockIdx.x + set.tables[threadIdx.x % WARP]) * set.phase;
+    double sums[PROFILES_TOGETHER] = {};
+    for (u32 node = threadIdx.x / WARP; node < nodes; node += HANKEL_WARPS) {
+        const double element = bessel_j0(phase * (node / NODES + set.tables[node % NODES]), set.tables + NODES);
+#pragma unroll
+        for (u32 k = 0; k < PROFILES_TOGETHER; k++)
+            if (k < set.count) sums[k] += element * ((const double *)set.masses[k])[node];
+    }
+#pragma unroll
+    for (u32 k = 0; k < PROFILES_TOGETHER; k++) {
+        if (k >= set.count) break;
+        const double value = across_warps(sums[k]);
+        if (threadIdx.x < NODES) ((double *)set.masses[k])[nodes + blockIdx.x * NODES + threadIdx.x] = value;
+        __syncthreads();
+    }
 }
 
 __device__ inline void coarsen(const ProfileTransform &profile, const double *moments) {
@@ -25,7 +76,8 @@ __device__ inline void coarsen(const ProfileTransform &profile, const double *mo
 template <class Out> __device__ inline void multiply_and_refine(const ProfileTransform &profile, Out *coefficients) {
     __shared__ double values[NODES];
     const u32 nodes = profile.panels * NODES, panel_len = profile.intervals_per_panel * COEFFICIENTS;
-    const double value = combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes);
+    const double value = profile.matrix ? combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes)
+                                        : profile.masses[nodes + blockIdx.x * NODES + threadIdx.x % WARP];
     if (threadIdx.x < NODES) values[threadIdx.x] = value;
     __syncthreads();
     for (u32 index = threadIdx.x; index < panel_len; index += HANKEL_THREADS) {

@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 
 use super::calibrate::Calibrated;
 use super::chunk::{Aligned, CHUNK, Chunk, Line, Pair, Reader, times, vectors};
-use super::pass::{Pass, TermState, seen_by};
+use super::pass::{KeptState, Pass, TermState, seen_by};
 use super::radial::Moments;
 use crate::error::Result;
 use crate::model::Facet;
@@ -144,9 +144,14 @@ impl<T: Real> Pass<'_, T> {
     }
 
     #[inline(always)]
-    fn run_slab_backward<S: Simd>(&self, simd: S, slab: Range<usize>, walker: usize, kept: &mut [Pair<T>]) -> Part {
-        let (Aligned(reader), Aligned(state), Aligned(cotangent)) =
-            &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()), Aligned(Pair::<T>::zeroed()));
+    fn run_slab_backward<S: Simd>(
+        &self,
+        simd: S,
+        (slab, walker): (Range<usize>, usize),
+        kept: &mut [Pair<T>],
+        state: &mut TermState<T>,
+    ) -> Part {
+        let (Aligned(reader), Aligned(cotangent)) = &mut (Aligned(Reader::zeroed()), Aligned(Pair::<T>::zeroed()));
         let terms = if self.step.is_blank() { &[] } else { &self.step.terms[self.step.terms_of(walker)] };
         let (mut sums, mut moments) = (vec![[0.0; SUMS]; terms.len()], Moments::new(self.step.intervals()));
         let Aligned(calibrated) = &mut Aligned(Calibrated::zeroed());
@@ -191,8 +196,8 @@ impl<T: Real> Pass<'_, T> {
         let tasks = tasks.map(|(walker, slab)| {
             (walker, cotangents.split_off_mut(..slab.len().div_ceil(CHUNK)).unwrap_or_default(), slab)
         });
-        let parts = team.map(tasks, |(walker, kept, slab)| {
-            (walker, with_simd!(simd => self.run_slab_backward(simd, slab, walker, kept)))
+        let parts = team.map_with(&mut KeptState::for_team(team), tasks, |state, (walker, kept, slab)| {
+            (walker, with_simd!(simd => self.run_slab_backward(simd, (slab, walker), kept, state.get())))
         })?;
         for (walker, part) in parts {
             values[walker] += part.value;

@@ -14,7 +14,7 @@ pub(super) type Line<T> = [T; CHUNK];
 pub(super) type Pair<T> = [Line<T>; 2];
 
 /// Keeps scratch on the stack from straddling cache lines.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 #[repr(align(64))]
 pub(super) struct Aligned<T>(pub T);
 

@@ -8,11 +8,10 @@ use bytemuck::Zeroable;
 use num_complex::Complex;
 
 use super::chunk::{Aligned, CHUNK, Lookup};
-use super::fft::Fft;
 use super::radial;
 use crate::error::Result;
 use crate::model::Reals;
-use crate::numerics::{COEFFICIENTS, Grid, GridBeam, GridLayout, Pixels};
+use crate::numerics::{COEFFICIENTS, Fft, Grid, GridBeam, GridLayout, Pixels};
 use crate::runtime::simd::*;
 use crate::runtime::{Buffer, Team};
 

@@ -3,11 +3,10 @@
 use bytemuck::Zeroable;
 use num_complex::Complex;
 
-use super::fft::Fft;
 use super::image::{self, Bench, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
 use crate::error::Result;
 use crate::model::Target;
-use crate::numerics::{COEFFICIENTS, Grid, GridAdjoint, GridLayout};
+use crate::numerics::{COEFFICIENTS, Fft, Grid, GridAdjoint, GridLayout};
 use crate::runtime::Team;
 use crate::runtime::simd::*;
 

@@ -3,7 +3,6 @@
 mod backward;
 mod calibrate;
 mod chunk;
-mod fft;
 mod gather;
 mod image;
 mod image_adjoint;
@@ -16,5 +15,4 @@ mod session;
 mod spread;
 mod taps;
 
-pub(crate) use fft::FFT_ENGINE;
 pub(crate) use session::{backend, most_table_bytes, transient_backend};

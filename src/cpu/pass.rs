@@ -43,6 +43,19 @@ pub(super) struct TermState<T> {
     pub taps: [Taps<T>; 2],
 }
 
+/// A thread's [`TermState`], which takes too long to clear for each short slab.
+pub(super) struct KeptState<T>(Option<Box<Aligned<TermState<T>>>>);
+
+impl<T: Real> KeptState<T> {
+    pub fn for_team(team: Team) -> Vec<Self> {
+        (0..team.threads).map(|_| Self(None)).collect()
+    }
+
+    pub fn get(&mut self) -> &mut TermState<T> {
+        &mut self.0.get_or_insert_with(bytemuck::zeroed_box).0
+    }
+}
+
 /// The baselines that a term's table sees. With a w they are tilted, and kept in `tilted`.
 #[inline(always)]
 pub(super) fn seen_by<'a, S: Simd, T>(
@@ -244,9 +257,13 @@ impl<T: Real> Pass<'_, T> {
     }
 
     #[inline(always)]
-    fn run_slab<S: Simd>(&self, simd: S, slab: Range<usize>, walkers: Range<usize>) -> [f64; WALKERS_TOGETHER] {
-        let (Aligned(reader), Aligned(state), Aligned(model)) =
-            &mut (Aligned(Reader::zeroed()), Aligned(TermState::zeroed()), Aligned(Pair::<T>::zeroed()));
+    fn run_slab<S: Simd>(
+        &self,
+        simd: S,
+        (slab, walkers): (Range<usize>, Range<usize>),
+        state: &mut TermState<T>,
+    ) -> [f64; WALKERS_TOGETHER] {
+        let (Aligned(reader), Aligned(model)) = &mut (Aligned(Reader::zeroed()), Aligned(Pair::<T>::zeroed()));
         let Aligned(calibrated) = &mut Aligned(Calibrated::zeroed());
         let mut sums = [splat(simd, 0f64); WALKERS_TOGETHER];
         for start in slab.clone().step_by(CHUNK) {
@@ -264,9 +281,10 @@ impl<T: Real> Pass<'_, T> {
         let walkers = self.step.walkers.len();
         let sets = (0..walkers).step_by(WALKERS_TOGETHER).map(|first| first..walkers.min(first + WALKERS_TOGETHER));
         let tasks = self.slabs(piece).flat_map(|slab| sets.clone().map(move |set| (slab.clone(), set)));
-        for (set, sums) in
-            team.map(tasks, |(slab, set)| (set.clone(), with_simd!(simd => self.run_slab(simd, slab, set))))?
-        {
+        let run = |kept: &mut KeptState<T>, task: (_, Range<usize>)| {
+            (task.1.clone(), with_simd!(simd => self.run_slab(simd, task, kept.get())))
+        };
+        for (set, sums) in team.map_with(&mut KeptState::for_team(team), tasks, run)? {
             values[set].iter_mut().zip(sums).for_each(|(value, sum)| *value += sum);
         }
         Ok(())

@@ -4,11 +4,11 @@ use bytemuck::Zeroable;
 use num_complex::Complex64;
 
 use super::chunk::{Aligned, CHUNK, Lookup};
-use super::fft::Fft;
 use super::gather::{self, Cells};
 use super::image::{Scratch, TILE_COLUMNS};
 use super::taps::Taps;
 use crate::error::Result;
+use crate::numerics::Fft;
 use crate::runtime::Team;
 use crate::runtime::simd::*;
 

@@ -1,6 +1,6 @@
 //! Reading a radial table, and the transpose of that.
 //!
-//! Rows are sorted so that the lanes of a vector nearly always share an interval, and then its coefficients.
+//! Rows are sorted so that the lanes of a vector often share an interval, and then its coefficients. Nodes seldom do.
 
 use super::chunk::{Line, Lookup, index, project, split, vectors};
 use crate::numerics::{COEFFICIENTS, Term};
@@ -28,6 +28,43 @@ fn estrin<S: Simd, T: Real>(coefficient: impl Fn(usize) -> Vector<S, T>, t: Vect
     let odd = c[7].mul_add(square, c[5]).mul_add(fourth, c[3].mul_add(square, c[1]));
     let even = (a3 * T::of(3.0)).mul_add(fourth, (a2 + a2).mul_add(square, a1));
     [a3.mul_add(square, a2).mul_add(fourth, a1.mul_add(square, a0)), even.mul_add(t + t, odd)]
+}
+
+/// The same where each lane has its own interval. A vector holds an even and an odd coefficient of half the lanes, as
+/// they lie in memory, and goes through Horner's rule in t².
+#[inline(always)]
+fn apart<S: Simd, T: Real, const SLOPES: bool>(
+    simd: S,
+    table: &[[T; COEFFICIENTS]],
+    cells: &[f64],
+    t: Vector<S, T>,
+) -> [Vector<S, T>; 2] {
+    let half = Vector::<S, T>::LEN / 2;
+    let mut rows = [&table[0]; 16];
+    for (row, &cell) in rows.iter_mut().zip(&cells[..2 * half]) {
+        *row = &table[index(cell)];
+    }
+    let square = t * t;
+    let squares: [_; 2] = square.interleave(square).into();
+    let [(low, low_slope), (high, high_slope)] = each(
+        #[inline(always)]
+        |side| {
+            let pairs: [_; COEFFICIENTS / 2] = each(
+                #[inline(always)]
+                |pair| Vector::<S, T>::from_fn(simd, |lane| rows[side * half + lane / 2][2 * pair + lane % 2]),
+            );
+            let (mut sum, mut slope) = (pairs[pairs.len() - 1], splat(simd, T::ZERO));
+            for &pair in pairs.iter().rev().skip(1) {
+                if SLOPES {
+                    slope = slope.mul_add(squares[side], sum);
+                }
+                sum = sum.mul_add(squares[side], pair);
+            }
+            (sum, slope)
+        },
+    );
+    let ((even, odd), (even_slope, odd_slope)) = (low.deinterleave(high), low_slope.deinterleave(high_slope));
+    [odd.mul_add(t, even), odd_slope.mul_add(t, even_slope).mul_add(t + t, odd)]
 }
 
 #[inline(always)]
@@ -80,17 +117,7 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
                     t,
                 )
             }
-            None => {
-                let mut rows = [&table[0]; 16];
-                for (lane, row) in rows.iter_mut().enumerate().take(Vector::<S, T>::LEN) {
-                    *row = &table[index(out.cell[0][at + lane])];
-                }
-                estrin::<S, T>(
-                    #[inline(always)]
-                    |power| Vector::<S, T>::from_fn(simd, |lane| rows[lane][power]),
-                    t,
-                )
-            }
+            None => apart::<S, T, SLOPES>(simd, table, &out.cell[0][at..], t),
         };
         store(value, &mut out.value[0], at);
         if SLOPES {

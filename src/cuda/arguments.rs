@@ -13,11 +13,13 @@ pub(super) const THREADS: usize = 256;
 pub(super) const HANKEL_THREADS: usize = 512;
 pub(super) const SPREAD_THREADS: usize = 64;
 pub(super) const WALKERS_TOGETHER: usize = 16;
+pub(super) const PROFILES_TOGETHER: usize = 8;
 pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 6] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 7] = [
+    ("PROFILES_TOGETHER", PROFILES_TOGETHER),
     ("THREADS", THREADS),
     ("HANKEL_THREADS", HANKEL_THREADS),
     ("SPREAD_THREADS", SPREAD_THREADS),
@@ -29,8 +31,13 @@ pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 6] = [
 /// The C++ of every shared type, each after those that it holds.
 pub(super) fn definitions() -> String {
     let of_terms = [TermKind::definition(), Term::definition(), GroupEntry::definition(), DatasetEntry::definition()];
-    let of_tables =
-        [Array::definition(), ProfileTransform::definition(), ImageTransform::definition(), ImageSet::definition()];
+    let of_tables = [
+        Array::definition(),
+        ProfileTransform::definition(),
+        WideProfiles::definition(),
+        ImageTransform::definition(),
+        ImageSet::definition(),
+    ];
     let of_passes = [PerColumn::definition(), PassArguments::definition(), Reduction::definition()];
     [of_terms.concat(), of_tables.concat(), of_passes.concat()].concat()
 }
@@ -49,7 +56,9 @@ shared_structs! {
         pub derivatives: Array,
         pub refine: Address as "const double *",
         pub coarsen: Address as "const double *",
+        /// Null if [`WideProfiles`] compute it.
         pub matrix: Address as "const double *",
+        /// One for each node, followed by room for the values there.
         pub masses: Address as "double *",
         pub table: Address as "real *",
         /// The adjoint reads moments here, and then leaves coefficients in r in their place.
@@ -59,6 +68,18 @@ shared_structs! {
         pub panels: u32,
         pub intervals_per_panel: u32,
         pub padding: u32,
+    }
+
+    /// Profiles with one matrix, which is too large to store.
+    pub(super) struct WideProfiles {
+        /// The address of each one's masses.
+        pub masses: [u64; PROFILES_TOGETHER],
+        /// The basis's nodes, the scale of a table of J₀, and that table.
+        pub tables: Address as "const double *",
+        /// The argument of J₀ for the product of two positions, in panels.
+        pub phase: f64,
+        pub panels: u32,
+        pub count: u32,
     }
 
     pub(super) struct ImageTransform {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::arguments;
 use super::libraries::toolkit;
 use crate::error::Result;
-use crate::numerics::{COEFFICIENTS, GAUSS, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST};
+use crate::numerics::{COEFFICIENTS, GAUSS, J0_FAR, J0_SERIES, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST};
 use crate::objective::Objective;
 use crate::runtime::simd::Real;
 
@@ -67,8 +67,13 @@ impl Program {
             ("MOST_TAP_COEFFICIENTS", MOST_TAP_COEFFICIENTS),
         ];
         let counts = counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).chain(Objective::NAMES.into_iter().zip(0..));
-        let gauss = format!("{GAUSS:?}").replace('[', "{").replace(']', "}");
-        counts.map(|(name, count)| (name, format!("{count}u"))).chain([("GAUSS", gauss)])
+        let reals = [
+            ("GAUSS", format!("{GAUSS:?}")),
+            ("J0_SERIES", format!("{J0_SERIES:?}")),
+            ("J0_FAR", format!("{J0_FAR:?}")),
+        ];
+        let reals = reals.map(|(name, text)| (name, text.replace('[', "{").replace(']', "}")));
+        counts.map(|(name, count)| (name, format!("{count}u"))).chain(reals)
     }
 
     fn text(self) -> String {

@@ -1,10 +1,13 @@
-//! A step's radial tables. Profiles are transformed on the device; closed forms, whose tables take less than
-//! their launch would, and profiles too wide for a stored matrix are computed on the host.
+//! A step's radial tables. Profiles are transformed on the device. Closed forms, whose tables take less than their
+//! launch would, are computed on the host.
 
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use super::arguments::{Address, Array, HANKEL_THREADS, MOST_INTERVALS_PER_PANEL, ProfileTransform, THREADS};
-use super::array::{download, upload};
+use super::arguments::{
+    Address, Array, HANKEL_THREADS, MOST_INTERVALS_PER_PANEL, PROFILES_TOGETHER, ProfileTransform, THREADS,
+    WideProfiles,
+};
 use super::compile::{Kernels, Program};
 use super::context::Context;
 use super::layout::Layout;
@@ -13,19 +16,21 @@ use super::per_device::PerDevice;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::model::{Reals, Target};
-use crate::numerics::{COEFFICIENTS, Hankel, NODES, Radial, RadialContent, Sink, Step};
+use crate::numerics::{Block, COEFFICIENTS, Hankel, J0_FAR, NODES, Radial, RadialContent, Sink, Step, Tabulated};
 use crate::runtime::simd::Real;
 use crate::runtime::{Cache, Team, try_filled};
 
 /// The most blocks along a launch's second axis.
 pub(super) const MOST_IN_LAUNCH: usize = 32_768;
 
+/// Past this many panels the matrix is computed as it is used. All the smaller ones of one tolerance fit in the
+/// cache together, so no batch can make it thrash.
+const MOST_STORED_PANELS: usize = 96;
+
 fn on_device<'a>(radial: &'a Radial<'_>) -> Option<(&'a Hankel, &'a [f64], Reals<'a>)> {
     match &radial.content {
-        RadialContent::Profile { hankel, radius, intensity } if hankel.matrix.is_some() => {
-            Some((hankel, radius, *intensity))
-        }
-        _ => None,
+        RadialContent::Profile { hankel, radius, intensity } => Some((hankel, radius, *intensity)),
+        RadialContent::Form(_) => None,
     }
 }
 
@@ -35,32 +40,44 @@ pub(super) fn host_tables<T: Real>(step: &Step<'_>, team: Team) -> Result<Vec<T>
         return Ok(Vec::new());
     }
     let mut tables = try_filled(T::ZERO, step.intervals() * COEFFICIENTS)?;
-    let device_intensity = |radial| match radial {
-        &Radial { content: RadialContent::Profile { intensity: Reals::Device(array), .. }, .. } => Some(array),
-        _ => None,
-    };
-    step.fill_radials(team, &mut tables, |radial| on_device(radial).is_none() && device_intensity(radial).is_none())?;
-    for radial in step.radials.iter().filter(|radial| on_device(radial).is_none()) {
-        if let (Some(array), RadialContent::Profile { hankel, radius, .. }) =
-            (device_intensity(radial), &radial.content)
-        {
-            hankel.forward(radius, &download(array)?, team, &mut tables[radial.range()])?;
-        }
-    }
+    step.fill_radials(team, &mut tables, |radial| on_device(radial).is_none())?;
     Ok(tables)
 }
 
-/// The basis's two matrices and the transform's, on the device.
-fn matrices(context: &'static Context, hankel: &Hankel) -> Result<Arc<DeviceMemory>> {
-    let matrix = hankel.matrix.as_deref().expect("the device takes stored matrices only");
-    let parts = [&hankel.basis.refine, &hankel.basis.coarsen, matrix].map(|rows| bytemuck::cast_slice(rows));
-    // By grade of tolerance and panels.
+/// The basis's two matrices on the device, and then the transform's. If that is not stored, the basis's nodes and a
+/// table of J₀ short of its asymptotic series follow instead, the table after the scale of its argument.
+fn matrices(context: &'static Context, hankel: &Hankel, team: Team) -> Result<Arc<DeviceMemory>> {
+    // By grade of tolerance and stored panels.
     static MATRICES: PerDevice<Cache<(i32, usize), DeviceMemory>> = PerDevice::new();
-    MATRICES.get(context.ordinal, || Cache::new(256 << 20)).get(
-        (hankel.basis.grade, hankel.panels),
-        parts[2].len(),
-        || DeviceMemory::holding(context, &parts),
-    )
+    let (basis, panels) = (&hankel.basis, if hankel.panels <= MOST_STORED_PANELS { hankel.panels } else { 0 });
+    let make = || {
+        let hold = |own: &[&[f64]]| {
+            let parts = [&[basis.refine.as_flattened(), basis.coarsen.as_flattened()], own].concat();
+            DeviceMemory::holding(context, &parts.into_iter().map(bytemuck::cast_slice).collect::<Vec<_>>())
+        };
+        if panels > 0 {
+            return hold(&[Block::new(basis, panels, 0..panels, panels, team)?.rows.as_flattened()]);
+        }
+        let near = Tabulated::new(libm::j0, 1.0 / TAU, J0_FAR + 1.0, 1e-14)?;
+        hold(&[&basis.nodes, &[near.scale], near.polynomials.as_flattened()])
+    };
+    let cache = MATRICES.get(context.ordinal, || Cache::new(256 << 20));
+    cache.get((basis.grade, panels), 8 * (panels * NODES).pow(2), make)
+}
+
+/// Puts a wide profile beside others of its size, so that they share the computing of their matrix.
+fn join(sets: &mut Vec<WideProfiles>, hankel: &Hankel, tables: Address, masses: Address) {
+    let is_open = |set: &WideProfiles| {
+        (set.tables, set.panels as usize) == (tables, hankel.panels) && (set.count as usize) < PROFILES_TOGETHER
+    };
+    let index = sets.iter().rposition(is_open).unwrap_or_else(|| {
+        let (phase, panels) = (hankel.basis.panel_phase / hankel.panels as f64, hankel.panels as u32);
+        sets.push(WideProfiles { tables, phase, panels, ..WideProfiles::default() });
+        sets.len() - 1
+    });
+    let set = &mut sets[index];
+    set.masses[set.count as usize] = masses;
+    set.count += 1;
 }
 
 pub(super) struct Radials {
@@ -71,6 +88,8 @@ pub(super) struct Radials {
     pub matrices: Vec<Arc<DeviceMemory>>,
     profiles: Vec<ProfileTransform>,
     profiles_address: Address,
+    wide: Vec<WideProfiles>,
+    wide_address: Address,
     program: Program,
 }
 
@@ -79,7 +98,7 @@ impl Radials {
         context: &'static Context,
         step: &'a Step<'_>,
         host_tables: &'a [T],
-        differentiate: bool,
+        (differentiate, team): (bool, Team),
         layout: &mut Layout<'a>,
     ) -> Result<Self> {
         let len = step.intervals() * COEFFICIENTS;
@@ -91,12 +110,18 @@ impl Radials {
         // Only the tables that the host made need their moments brought back.
         let region = if host_tables.is_empty() { &mut layout.scratch } else { &mut layout.returned };
         let moments = if differentiate { region.take(8 * len) } else { 0 };
-        let (mut profiles, mut kept) = (Vec::new(), Vec::new());
+        let (mut profiles, mut wide, mut kept) = (Vec::new(), Vec::new(), Vec::new());
         for radial in &step.radials {
             let Some((hankel, radius, intensity)) = on_device(radial) else { continue };
             assert!(hankel.basis.intervals_per_panel <= MOST_INTERVALS_PER_PANEL);
             let (matrices, basis_bytes) =
-                (matrices(context, hankel)?, size_of_val(hankel.basis.refine.as_slice()) as u64);
+                (matrices(context, hankel, team)?, size_of_val(hankel.basis.refine.as_slice()) as u64);
+            let (own, masses) =
+                (matrices.address + 2 * basis_bytes, layout.scratch.take(2 * 8 * NODES * hankel.panels));
+            let is_stored = hankel.panels <= MOST_STORED_PANELS;
+            if !is_stored {
+                join(&mut wide, hankel, own, masses);
+            }
             profiles.push(ProfileTransform {
                 radius: layout.packet.borrow_once(radius),
                 intensity: layout.packet.array(intensity),
@@ -107,8 +132,8 @@ impl Radials {
                 },
                 refine: matrices.address,
                 coarsen: matrices.address + basis_bytes,
-                matrix: matrices.address + 2 * basis_bytes,
-                masses: layout.scratch.take(8 * NODES * hankel.panels),
+                matrix: if is_stored { own } else { 0 },
+                masses,
                 table: tables + (radial.range().start * size_of::<T>()) as u64,
                 moments: moments + 8 * radial.range().start as u64,
                 interval: hankel.interval,
@@ -125,39 +150,51 @@ impl Radials {
             matrices: kept,
             profiles_address: layout.packet.copy(&profiles),
             profiles,
+            wide_address: layout.packet.copy(&wide),
+            wide,
             program: Program::new::<T>(Kernels::Hankel),
         })
     }
 
+    /// Launches a kernel that takes a pointer to `items`, which are at `address`, with a row of blocks for each.
+    ///
     /// # Safety
     /// The layout must be real and its packet uploaded.
-    unsafe fn launch(
+    unsafe fn launch<I>(
         &self,
         stream: &Stream,
-        kernel: &std::ffi::CStr,
-        threads: usize,
-        blocks: impl Fn(&ProfileTransform) -> usize,
+        (kernel, threads): (&std::ffi::CStr, usize),
+        (items, address): (&[I], Address),
+        blocks: impl Fn(&I) -> usize,
     ) -> Result<()> {
-        for (index, profiles) in self.profiles.chunks(MOST_IN_LAUNCH).enumerate() {
-            let (first, blocks) = (
-                self.profiles_address + (index * MOST_IN_LAUNCH * size_of::<ProfileTransform>()) as u64,
-                profiles.iter().map(&blocks),
-            );
-            // SAFETY: these kernels take a pointer to profiles, which the caller has uploaded.
-            unsafe {
-                stream.launch((self.program, kernel), [blocks.max().unwrap_or(0), profiles.len()], threads, &first)
-            }?;
+        for (index, items) in items.chunks(MOST_IN_LAUNCH).enumerate() {
+            let first = address + (index * MOST_IN_LAUNCH * size_of::<I>()) as u64;
+            let blocks = items.iter().map(&blocks).max().unwrap_or(0);
+            // SAFETY: the caller has uploaded the items.
+            unsafe { stream.launch((self.program, kernel), [blocks, items.len()], threads, &first) }?;
         }
         Ok(())
+    }
+
+    /// Runs the kernel that makes the masses, and then the one that makes a table of them.
+    ///
+    /// # Safety
+    /// The layout must be real and its packet uploaded.
+    unsafe fn apply(&self, stream: &Stream, [masses, table]: [&std::ffi::CStr; 2]) -> Result<()> {
+        let (profiles, wide) = ((&self.profiles[..], self.profiles_address), (&self.wide[..], self.wide_address));
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.launch(stream, (masses, HANKEL_THREADS), profiles, |profile| profile.panels as usize)?;
+            self.launch(stream, (c"wide_values", HANKEL_THREADS), wide, |set| set.panels as usize)?;
+            self.launch(stream, (table, HANKEL_THREADS), profiles, |profile| profile.panels as usize)
+        }
     }
 
     /// # Safety
     /// The layout must be real and its packet uploaded.
     pub unsafe fn transform(&self, stream: &Stream) -> Result<()> {
         // SAFETY: passed on from the caller.
-        [c"profile_masses", c"profile_table"].into_iter().try_for_each(|kernel| unsafe {
-            self.launch(stream, kernel, HANKEL_THREADS, |profile| profile.panels as usize)
-        })
+        unsafe { self.apply(stream, [c"profile_masses", c"profile_table"]) }
     }
 
     /// # Safety
@@ -166,11 +203,11 @@ impl Radials {
         if self.profiles.iter().all(|profile| profile.derivatives.data == 0) {
             return Ok(());
         }
+        let blocks = |profile: &ProfileTransform| (profile.len as usize).div_ceil(THREADS);
         // SAFETY: passed on from the caller.
         unsafe {
-            self.launch(stream, c"adjoint_masses", HANKEL_THREADS, |profile| profile.panels as usize)?;
-            self.launch(stream, c"adjoint_table", HANKEL_THREADS, |profile| profile.panels as usize)?;
-            self.launch(stream, c"profile_derivatives", THREADS, |profile| (profile.len as usize).div_ceil(THREADS))
+            self.apply(stream, [c"adjoint_masses", c"adjoint_table"])?;
+            self.launch(stream, (c"profile_derivatives", THREADS), (&self.profiles, self.profiles_address), blocks)
         }
     }
 
@@ -184,18 +221,13 @@ impl Radials {
         let mut profiles = self.profiles.iter();
         let deliveries = step.radials.iter().map(|radial| {
             let profile = on_device(radial).and_then(|_| profiles.next());
-            let mut derivatives = match (profile, radial.sink) {
+            let derivatives = match (profile, radial.sink) {
                 (_, Sink::None) | (Some(_), Sink::Target { target: Target::Device(_), .. }) => return Ok(Vec::new()),
                 (Some(profile), _) => returned(profile.derivatives.data, profile.len as usize).to_vec(),
                 (None, _) => radial
                     .pull_back(returned(self.moments + 8 * radial.range().start as u64, radial.range().len()), team)?,
             };
             match radial.sink {
-                Sink::Target { target: Target::Device(array), add } => {
-                    let earlier = if add { download(array)? } else { Vec::new() };
-                    derivatives.iter_mut().zip(earlier).for_each(|(derivative, earlier)| *derivative += earlier);
-                    upload(&derivatives, array)?;
-                }
                 Sink::Target { target, add } => target.store(0, derivatives, add),
                 _ => return Ok(derivatives),
             }

@@ -115,7 +115,7 @@ impl Lane {
         let (context, differentiate) = (self.stream.context, work.differentiate);
         let attempt = |base, sizes| -> Result<Stages<'a>> {
             let mut layout = Layout::new(base, sizes);
-            let radials = Radials::lay_out(context, work.step, host_tables, differentiate, &mut layout)?;
+            let radials = Radials::lay_out(context, work.step, host_tables, (differentiate, work.team), &mut layout)?;
             let grids = Grids::lay_out::<T>(work.step, radials.tables, differentiate, &mut layout);
             let pass = Pass::lay_out(work, &radials, &grids, &mut layout);
             Ok(Stages { layout, radials, grids, pass })

@@ -2,13 +2,15 @@
 //!
 //! J₀(2πqr) is band-limited in r by the longest baseline, and in q by the outer radius. So the profile is
 //! projected exactly onto the fine basis in r, coarsened, multiplied by a matrix of J₀ between the two sets of
-//! nodes, and refined in q. That matrix depends on the number of panels alone, never on the radial grid, and it
-//! is symmetric, so the adjoint runs through the same three steps.
+//! nodes, and refined in q. That matrix is symmetric, so the adjoint runs through the same three steps.
 
-use std::f64::consts::{FRAC_2_PI, TAU};
+use std::f64::consts::TAU;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::basis::{Basis, COEFFICIENTS, NODES, combine};
+use super::bessel::Block;
+use super::convolution::Convolution;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Cache, Team, try_filled};
@@ -22,11 +24,10 @@ pub(crate) const GAUSS: [[f64; 2]; 5] = [
     [0.953089922969332, 0.11846344252809454],
 ];
 
-/// Past this many panels the matrix is computed as it is used. All the smaller ones of one tolerance fit in the
-/// cache together, so no batch can make it thrash.
-const MOST_STORED_PANELS: usize = 96;
-/// From this many on, the matrix outgrows one core's cache, and the team shares it out.
-const FEWEST_SHARED_PANELS: usize = 6;
+/// Past this many panels FFTs are quicker than the matrix.
+const MOST_DENSE_PANELS: usize = 24;
+/// From this many on, the team shares the panels out.
+const FEWEST_SHARED_PANELS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Hankel {
@@ -34,43 +35,11 @@ pub(crate) struct Hankel {
     pub panels: usize,
     /// The width of one fine interval in r, in radians.
     pub interval: f64,
-    /// For each panel of results, one row for each node.
-    pub matrix: Option<Arc<Vec<[f64; NODES]>>>,
 }
 
-/// J₀ by Hankel's asymptotic series, which is exact to rounding from 40 on.
-#[inline(always)]
-fn bessel_j0_far<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
-    const SERIES: [f64; 14] = {
-        let (mut series, mut k) = ([1.0; 14], 1);
-        while k < series.len() {
-            let sign = if k % 2 == 0 { -1.0 } else { 1.0 };
-            series[k] = sign * series[k - 1] * ((2 * k - 1) * (2 * k - 1)) as f64 / (8 * k) as f64;
-            k += 1;
-        }
-        series
-    };
-    let inverse = x.recip();
-    let in_phase = polynomial(inverse * inverse, SERIES.len() / 2, |k| splat(simd, SERIES[2 * k]));
-    let quadrature = inverse * polynomial(inverse * inverse, SERIES.len() / 2, |k| splat(simd, SERIES[2 * k + 1]));
-    let [[sin], [cos]] = sin_cos_turns::<S, f64, 1>(simd, [reduce_turns::<S>(x * (1.0 / TAU) - 0.125)]);
-    (inverse * FRAC_2_PI).sqrt() * in_phase.mul_add(cos, quadrature * sin)
-}
-
-/// Fills the rows of the matrix that lead to one panel of results.
-fn fill_rows(basis: &Basis, panels: usize, panel: usize, rows: &mut [[f64; NODES]]) {
-    let results = basis.nodes.map(|node| (panel as f64 + node) * basis.panel_phase / panels as f64);
-    with_simd!(simd => {
-        for (row, position) in rows.iter_mut().zip(basis.positions(panels)) {
-            if results[0] * position < 40.0 {
-                *row = results.map(|result| libm::j0(result * position));
-            } else {
-                for at in (0..NODES).step_by(lanes::<_, f64>(simd)) {
-                    store(bessel_j0_far(simd, load(simd, &results, at) * position), row, at);
-                }
-            }
-        }
-    })
+enum Matrix {
+    Dense(Block),
+    Convolved(Convolution),
 }
 
 /// The Gauss nodes of a vector of segments, clipped to one interval.
@@ -94,6 +63,18 @@ impl<S: Simd> Segments<S> {
     }
 }
 
+/// Adds `weight` × `t^k` to `sums[k]`, in short chains that the CPU can overlap.
+#[inline(always)]
+fn add_powers_abreast<S: Simd, V: SimdFloat<S>>(sums: &mut [V; COEFFICIENTS], weight: V, t: V) {
+    let square = t * t;
+    let (low, high) = ([weight, weight * t], square * square);
+    let quarter = [low[0], low[1], low[0] * square, low[1] * square];
+    for (power, term) in quarter.into_iter().enumerate() {
+        sums[power] += term;
+        sums[power + 4] = term.mul_add(high, sums[power + 4]);
+    }
+}
+
 /// The vector from `values[at]` on, with the last value repeated past the end.
 #[inline(always)]
 fn load_padded<S: Simd>(simd: S, values: &[f64], at: usize) -> S::f64s {
@@ -106,58 +87,62 @@ fn load_padded<S: Simd>(simd: S, values: &[f64], at: usize) -> S::f64s {
 
 impl Hankel {
     /// The transform for profiles out to `outer_radius` and baselines up to `longest`.
-    pub fn new(basis: Arc<Basis>, outer_radius: f64, longest: f64, team: Team) -> Result<Self> {
-        static MATRICES: Cache<(i32, usize), Vec<[f64; NODES]>> = Cache::new(256 << 20);
+    pub fn new(basis: Arc<Basis>, outer_radius: f64, longest: f64) -> Self {
         let panel_width = basis.panel_phase / (TAU * longest);
         let needed = (outer_radius / panel_width * (1.0 + 1e-12)) as usize + 1;
         // Four large sizes to an octave, so that an outer radius that is being fitted meets few matrices.
         let panels = if needed <= 16 { needed } else { needed.next_multiple_of(1 << (needed.ilog2() - 2)) };
-        let rows = panels * NODES;
-        let make = || {
-            let mut matrix = try_filled([0.0; NODES], panels * rows)?;
-            team.map(matrix.chunks_mut(rows).enumerate(), |(panel, rows)| fill_rows(&basis, panels, panel, rows))?;
-            Ok(matrix)
-        };
-        let stored = (panels <= MOST_STORED_PANELS).then(|| MATRICES.get((basis.grade, panels), 8 * rows * rows, make));
-        Ok(Self {
-            matrix: stored.transpose()?,
-            interval: panel_width / basis.intervals_per_panel as f64,
-            panels,
-            basis,
-        })
+        Self { interval: panel_width / basis.intervals_per_panel as f64, panels, basis }
     }
 
     pub fn intervals(&self) -> usize {
         self.panels * self.basis.intervals_per_panel
     }
 
-    /// From moments on one side of the transform to polynomial coefficients on the other.
-    fn apply<T: Real>(&self, moments: &[f64], team: Team, coefficients: &mut [T]) -> Result<()> {
-        let masses = self.basis.coarsen(moments);
-        let team = if self.panels < FEWEST_SHARED_PANELS { team.alone() } else { team };
-        let values = team.map_with(&mut vec![Vec::new(); team.threads], 0..self.panels, |scratch, panel| {
-            let rows = match &self.matrix {
-                Some(matrix) => &matrix[panel * masses.len()..][..masses.len()],
-                None => {
-                    scratch.resize(masses.len(), [0.0; NODES]);
-                    fill_rows(&self.basis, self.panels, panel, scratch);
-                    scratch.as_slice()
-                }
-            };
-            with_simd!(simd => combine(simd, rows, &masses))
-        })?;
-        self.basis.refine(values.as_flattened(), coefficients);
-        Ok(())
+    fn matrix(&self, team: Team) -> Result<Arc<Matrix>> {
+        static MATRICES: Cache<(i32, usize), Matrix> = Cache::new(256 << 20);
+        let Self { ref basis, panels, .. } = *self;
+        if panels <= MOST_DENSE_PANELS {
+            let make = || Block::new(basis, panels, 0..panels, panels, team).map(Matrix::Dense);
+            return MATRICES.get((basis.grade, panels), 8 * (panels * NODES).pow(2), make);
+        }
+        let make = || Convolution::new(basis, panels, team).map(Matrix::Convolved);
+        MATRICES.get((basis.grade, panels), Convolution::bytes(basis, panels), make)
     }
 
-    /// The segments that overlap each interval, for the intervals that the profile reaches.
-    fn overlaps(&self, radius: &[f64]) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
-        let mut first = 0;
-        let segments = radius.len() - 1;
-        (0..self.intervals()).map(move |interval| {
-            let [low, high] = [interval, interval + 1].map(|edge| edge as f64 * self.interval);
-            first += radius[first + 1..].partition_point(|&outer| outer <= low);
-            (interval, first..first + radius[first..segments].partition_point(|&inner| inner < high))
+    /// From the masses that `masses_of` gives for each panel on one side of the transform, to polynomial coefficients
+    /// on the other.
+    fn apply<T: Real>(
+        &self,
+        masses_of: impl Fn(usize) -> [f64; NODES] + Sync,
+        team: Team,
+        coefficients: &mut [T],
+    ) -> Result<()> {
+        let team = if self.panels < FEWEST_SHARED_PANELS { team.alone() } else { team };
+        let (matrix, masses) = (self.matrix(team)?, team.map(0..self.panels, masses_of)?);
+        let inner = if let Matrix::Convolved(fast) = &*matrix { fast.apply(&masses, team)? } else { Vec::new() };
+        team.map(coefficients.chunks_mut(self.basis.panel_len()).enumerate(), |(panel, coefficients)| {
+            let values = with_simd!(simd => match &*matrix {
+                Matrix::Dense(block) => block.times(simd, panel, &masses),
+                Matrix::Convolved(fast) => fast.times(simd, panel, &masses, &inner),
+            });
+            self.basis.refine(&values, coefficients);
+        })
+        .map(drop)
+    }
+
+    /// Each of these intervals, with the segments that overlap it.
+    #[inline(always)]
+    fn overlaps(&self, radius: &[f64], intervals: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let mut first = radius[1..].partition_point(|&outer| outer <= intervals.start as f64 * self.interval);
+        intervals.map(move |interval| {
+            let ([low, high], segments) =
+                ([interval, interval + 1].map(|edge| edge as f64 * self.interval), radius.len() - 1);
+            first += radius[first + 1..].iter().take_while(|&&outer| outer <= low).count();
+            let end = first + radius[first..segments].iter().take_while(|&&inner| inner < high).count();
+            let overlap = first..end;
+            first = first.max(end.saturating_sub(1));
+            (interval, overlap)
         })
     }
 
@@ -177,6 +162,32 @@ impl Hankel {
         }
     }
 
+    /// The masses at one panel's nodes that stand for the profile there.
+    #[inline(always)]
+    fn project<S: Simd>(&self, simd: S, radius: &[f64], intensity: &[f64], panel: usize) -> [f64; NODES] {
+        let count = self.basis.intervals_per_panel;
+        let mut moments = vec![[0.0; COEFFICIENTS]; count];
+        for (moments, (interval, overlap)) in
+            moments.iter_mut().zip(self.overlaps(radius, panel * count..(panel + 1) * count))
+        {
+            let mut sums = [splat(simd, 0f64); COEFFICIENTS];
+            for first in overlap.step_by(lanes::<_, f64>(simd)) {
+                let segments = self.segments(simd, radius, interval, first);
+                let inner = load_padded(simd, intensity, first);
+                let rise = load_padded(simd, intensity, first + 1) - inner;
+                for node in GAUSS {
+                    let [weight, along, t] = segments.node(node);
+                    add_powers_abreast(&mut sums, weight * rise.mul_add(along, inner), t);
+                }
+            }
+            *moments = each(
+                #[inline(always)]
+                |power| sums[power].reduce_sum(),
+            );
+        }
+        combine(simd, &self.basis.coarsen, moments.as_flattened())
+    }
+
     /// Writes the coefficients of ∫ I(r) J₀(2πqr) r dr, for q from 0 to the longest baseline.
     pub fn forward<T: Real>(
         &self,
@@ -185,35 +196,18 @@ impl Hankel {
         team: Team,
         coefficients: &mut [T],
     ) -> Result<()> {
-        let mut moments = vec![[0.0; COEFFICIENTS]; self.intervals()];
-        with_simd!(simd => {
-            for (interval, overlap) in self.overlaps(radius) {
-                let mut sums = [splat(simd, 0f64); COEFFICIENTS];
-                for first in overlap.step_by(lanes::<_, f64>(simd)) {
-                    let segments = self.segments(simd, radius, interval, first);
-                    let inner = load_padded(simd, intensity, first);
-                    let rise = load_padded(simd, intensity, first + 1) - inner;
-                    for node in GAUSS {
-                        let [weight, along, t] = segments.node(node);
-                        add_powers(&mut sums, weight * rise.mul_add(along, inner), t);
-                    }
-                }
-                for (moment, sum) in moments[interval].iter_mut().zip(sums) {
-                    *moment = sum.reduce_sum();
-                }
-            }
-        });
-        self.apply(moments.as_flattened(), team, coefficients)
+        self.apply(|panel| with_simd!(simd => self.project(simd, radius, intensity, panel)), team, coefficients)
     }
 
     /// The adjoint of [`Hankel::forward`]: from derivatives by each coefficient to those by each intensity.
     pub fn adjoint(&self, radius: &[f64], moments: &[f64], team: Team) -> Result<Vec<f64>> {
         const MOST_LANES: usize = 8;
-        let mut coefficients = vec![[0.0; COEFFICIENTS]; self.intervals()];
-        self.apply(moments, team, coefficients.as_flattened_mut())?;
+        let (mut coefficients, len) = (vec![[0.0; COEFFICIENTS]; self.intervals()], self.basis.panel_len());
+        let masses_of = |panel| with_simd!(simd => combine(simd, &self.basis.coarsen, &moments[panel * len..][..len]));
+        self.apply(masses_of, team, coefficients.as_flattened_mut())?;
         let mut derivatives = try_filled(0.0, radius.len() + MOST_LANES)?;
         with_simd!(simd => {
-            for (interval, overlap) in self.overlaps(radius) {
+            for (interval, overlap) in self.overlaps(radius, 0..self.intervals()) {
                 for first in overlap.step_by(lanes::<_, f64>(simd)) {
                     let segments = self.segments(simd, radius, interval, first);
                     let [mut whole, mut outer] = [splat(simd, 0f64); 2];
@@ -230,18 +224,5 @@ impl Hankel {
         });
         derivatives.truncate(radius.len());
         Ok(derivatives)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_asymptotic_series_matches_libm() {
-        for x in (0..2000).map(|step| 40.0 * 1.004f64.powi(step)) {
-            let error = with_simd!(simd => bessel_j0_far(simd, splat(simd, x))[0]) - libm::j0(x);
-            assert!(error.abs() < 3e-16 * x.sqrt(), "{x}: {error:e}");
-        }
     }
 }

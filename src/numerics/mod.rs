@@ -1,7 +1,10 @@
 //! The sizes, windows and coefficients that both devices compute with, and the work they are handed.
 
 mod basis;
+mod bessel;
 pub(crate) mod chebyshev;
+mod convolution;
+mod fft;
 mod grid;
 mod hankel;
 mod image;
@@ -15,6 +18,8 @@ mod term;
 mod window;
 
 pub(crate) use basis::{COEFFICIENTS, NODES};
+pub(crate) use bessel::{Block, J0_FAR, J0_SERIES};
+pub(crate) use fft::{FFT_ENGINE, Fft};
 pub(crate) use grid::{GridLayout, fast_length};
 pub(crate) use hankel::{GAUSS, Hankel};
 pub(crate) use image::{Cloud, Grid, GridAdjoint, GridBeam, GridContent, Pixels};

@@ -35,9 +35,9 @@ fn with_headroom(longest: f64, least: f64) -> f64 {
 }
 
 impl<'a> Radial<'a> {
-    pub fn profile(radius: &'a [f64], intensity: Reals<'a>, longest: f64, tolerance: f64, team: Team) -> Result<Self> {
+    pub fn profile(radius: &'a [f64], intensity: Reals<'a>, longest: f64, tolerance: f64) -> Result<Self> {
         let (basis, end) = (Basis::new(tolerance)?, with_headroom(longest, 1.0));
-        let hankel = Hankel::new(basis.clone(), radius[radius.len() - 1], end, team)?;
+        let hankel = Hankel::new(basis.clone(), radius[radius.len() - 1], end);
         let panels = hankel.panels;
         Ok(Self {
             content: RadialContent::Profile { hankel, radius, intensity },
@@ -77,10 +77,10 @@ impl<'a> Radial<'a> {
         self.intervals() as f64 - 0.5
     }
 
-    /// What a GPU needs beside the table: a profile's arrays, their derivatives and the masses at the nodes.
+    /// What a GPU needs beside the table: a profile's arrays, their derivatives and the masses and values at the nodes.
     pub fn scratch_bytes(&self) -> usize {
         match &self.content {
-            RadialContent::Profile { radius, .. } => 8 * (3 * radius.len() + self.panels * NODES),
+            RadialContent::Profile { radius, .. } => 8 * (3 * radius.len() + 2 * self.panels * NODES),
             RadialContent::Form(_) => 0,
         }
     }
@@ -132,14 +132,13 @@ impl<'a> Radial<'a> {
     }
 }
 
-/// Runs `work` on each table: side by side, or in turn on the whole team when one may take long.
+/// Runs `work` on each table: side by side, or on the whole team if there is just one.
 pub(crate) fn share_out<I: Send, R: Send>(
     team: Team,
     tasks: Vec<(&Radial<'_>, I)>,
     work: impl Fn(&Radial<'_>, I, Team) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let is_long = |radial: &Radial<'_>| matches!(&radial.content, RadialContent::Profile { hankel, .. } if hankel.matrix.is_none());
-    if tasks.len() == 1 || tasks.iter().any(|(radial, _)| is_long(radial)) {
+    if tasks.len() == 1 {
         return tasks.into_iter().map(|(radial, task)| team.check().and_then(|()| work(radial, task, team))).collect();
     }
     team.map(tasks, |(radial, task)| work(radial, task, team.alone()))?.into_iter().collect()

@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::runtime::{try_collect, try_filled};
 
 pub(crate) struct Tabulated {
-    polynomials: Vec<[f64; COEFFICIENTS]>,
+    pub polynomials: Vec<[f64; COEFFICIENTS]>,
     /// Intervals for each unit of the argument.
-    scale: f64,
+    pub scale: f64,
 }
 
 impl Tabulated {

@@ -62,7 +62,7 @@ impl Window {
         Self { width, taps, slopes, error: f64::NAN, beta }
     }
 
-    fn weights(&self, t: f64) -> Vec<f64> {
+    pub(super) fn weights(&self, t: f64) -> Vec<f64> {
         let at = |tap: &[f64; MOST_TAP_COEFFICIENTS], t: f64| {
             tap.iter().rev().fold(0.0, |sum, coefficient| sum * t + coefficient)
         };
@@ -110,7 +110,7 @@ impl Window {
 
     /// A windowed sinc that interpolates waves of up to `band` cycles a cell within `error`, with no correction.
     pub fn interpolating(band: f64, error: f64) -> Result<Arc<Self>> {
-        static WINDOWS: Cache<(f64, f64), Window> = Cache::new(16);
+        static WINDOWS: Cache<(f64, f64), Window> = Cache::new(32);
         WINDOWS.get((band, error), 1, || {
             let beta_per_tap = PI * (0.5 - band);
             let mut width = ((-error.ln() / beta_per_tap) as usize / 2 * 2).clamp(4, Self::WIDEST_INTERPOLATING);

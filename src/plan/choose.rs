@@ -242,7 +242,7 @@ impl<'a> Setting<'a> {
                 Method::Radial { table: Radial::form(form, longest, tolerance)?, gain: flux }
             }
             Shape::Profile { radius, intensity } => Method::Radial {
-                table: Radial::profile(radius, intensity, longest, tolerance, self.team)?,
+                table: Radial::profile(radius, intensity, longest, tolerance)?,
                 gain: TAU * source.inc.cos().abs(),
             },
             Shape::Picture(picture) => {

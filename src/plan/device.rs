@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::error::{Error, invalid};
-use crate::{cpu, cuda, runtime};
+use crate::numerics::FFT_ENGINE;
+use crate::{cuda, runtime};
 
 /// Where a plan computes. It parses from, and prints as, `cpu`, `cuda:N` or `auto`; `cuda` is `cuda:0`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -78,7 +79,7 @@ pub fn describe() -> String {
         "cittert {}\nSIMD:       {}\nFFT engine: {}\nthreads:    {} ({})\ndevices:    cpu{gpus}",
         env!("CARGO_PKG_VERSION"),
         runtime::simd::level_name(),
-        cpu::FFT_ENGINE,
+        FFT_ENGINE,
         runtime::default_threads(),
         if cfg!(openmp) { "OpenMP" } else { "built without OpenMP" },
     )

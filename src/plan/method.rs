@@ -76,11 +76,11 @@ impl Choice<'_> {
         if let Method::Picture { band, .. } = &self.method { band.as_ref() } else { None }
     }
 
-    /// Terms times rows, and the elements of a Hankel matrix.
+    /// Terms times rows, and a Hankel matrix, whose elements cost far less.
     pub fn work(&self, rows: usize) -> usize {
         let matrix = match &self.method {
             Method::Radial { table: Radial { content: RadialContent::Profile { hankel, .. }, .. }, .. } => {
-                (hankel.panels * NODES).pow(2)
+                (hankel.panels * NODES).pow(2) / 16
             }
             _ => 0,
         };

@@ -137,7 +137,9 @@ impl Router {
                 let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision);
                 (base.with_rows)(&mut |data| {
                     let mut live = try_collect(0..data.u.len() as u32)?;
-                    live.retain(|&row| data.row(row as usize).is_live());
+                    if own < live.len() {
+                        live.retain(|&row| data.row(row as usize).is_live());
+                    }
                     compressor.add(&data, &live, &options.beams, team)
                 })?;
                 Some(compressor.finish(&options.beams, team)?).filter(|it| ROWS_FOR_A_NODE * it.nodes.u.len() < own)

@@ -70,7 +70,8 @@ impl Engine<'static> {
         }
     }
 
-    fn holding<T: Real>(
+    /// An engine for rows that are sorted already.
+    pub(super) fn holding<T: Real>(
         (mut columns, coverage): (Columns<'static, T>, Coverage),
         origins: Option<&[u32]>,
         options: Options,

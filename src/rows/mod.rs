@@ -10,4 +10,4 @@ pub(crate) use check::{Fault, LONGEST_BASELINE, Row};
 pub(crate) use columns::{Columns, PerColumn};
 pub use data::{Data, OwnedData};
 pub(crate) use groups::{Coverage, DatasetTotals, Extent, Group};
-pub(crate) use sort::{length, restore, sorted, sum_of_logarithms};
+pub(crate) use sort::{length, restore, sorted, sum_of_logarithms, z_order};

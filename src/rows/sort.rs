@@ -18,9 +18,15 @@ pub(crate) fn length(u: f64, v: f64) -> f64 {
 }
 
 /// Spreads 16 bits over the even places of 32.
-fn spread_bits(bits: u16) -> u64 {
+fn spread_bits(bits: u16) -> u32 {
     let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
     masks.into_iter().fold(bits.into(), |spread, (shift, mask)| (spread | spread << shift) & mask)
+}
+
+/// The place along the Z-order curve of a baseline no longer than `longest`.
+pub(crate) fn z_order(baseline: [f64; 2], longest: f64) -> u32 {
+    let [across, up] = baseline.map(|coordinate| spread_bits((32768.0 + 32768.0 * coordinate / longest) as u16));
+    across | up << 1
 }
 
 /// What sets a row's group apart, in the order that groups are sorted by.
@@ -85,8 +91,8 @@ fn gather_groups(data: &Data<'_>, rows: &[u32], places: Vec<u64>, coverage: &mut
 
 fn sort(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
     let longest = rows.iter().map(|&row| length(data.u[row as usize], data.v[row as usize])).fold(0.0, f64::max);
-    let tile = |coordinate: f64| spread_bits((32768.0 + 32768.0 * coordinate / longest) as u16);
-    let place = |row: u32| (tile(data.u[row as usize]) | tile(data.v[row as usize]) << 1) << 32 | u64::from(row);
+    let place =
+        |row: u32| u64::from(z_order([data.u[row as usize], data.v[row as usize]], longest)) << 32 | u64::from(row);
     let mut coverage = Coverage::plain(rows.len(), longest);
     let mut places = try_collect(rows.iter().map(|&row| place(row)))?;
     if data.has_groups() {

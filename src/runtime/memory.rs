@@ -86,13 +86,18 @@ pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<
     Ok(vector)
 }
 
-/// Appends `items`, with room for as many again if the vector has to move.
-pub(crate) fn try_extend<T: Copy>(vector: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
-    if vector.capacity() - vector.len() < items.len() {
-        let mut larger = try_with_capacity(2 * vector.len() + items.len())?;
+/// Makes room for `more` items, and for as many again as it holds if the vector has to move.
+pub(crate) fn try_reserve<T: Copy>(vector: &mut Vec<T>, more: usize) -> Result<()> {
+    if vector.capacity() - vector.len() < more {
+        let mut larger = try_with_capacity(2 * vector.len() + more)?;
         larger.extend_from_slice(vector);
         *vector = larger;
     }
+    Ok(())
+}
+
+pub(crate) fn try_extend<T: Copy>(vector: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    try_reserve(vector, items.len())?;
     vector.extend(items);
     Ok(())
 }

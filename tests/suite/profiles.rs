@@ -63,7 +63,7 @@ fn every_inclination_and_far_offsets_hold(device: Device) {
     }
 }
 
-/// The widest needs a matrix too large to store.
+/// The widest goes through FFTs on the CPU, and has a matrix too large to store on a GPU.
 fn very_wide_and_very_small_profiles_hold(device: Device) {
     for outer in [1e-7 * ARCSEC, 9.0 * ARCSEC, 5000.0 / (TAU * LONGEST)] {
         let radius = [0.0, 0.01, 0.02, 0.999, 0.9995, 1.0].map(|fraction| fraction * outer).to_vec();
@@ -73,7 +73,7 @@ fn very_wide_and_very_small_profiles_hold(device: Device) {
             device,
             &[wide],
             outer,
-            [(Precision::Double, 1e-6), (Precision::Single, 1e-5)],
+            [(Precision::Double, 1e-6), (Precision::Double, 1e-12), (Precision::Single, 1e-5)],
         );
     }
 }

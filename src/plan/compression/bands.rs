@@ -1,5 +1,6 @@
 //! Gathers channels into bands, each of which is interpolated from a few frequencies.
 
+use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use super::axis::Axis;
@@ -47,11 +48,14 @@ pub(super) fn arrange(
     mut known: Vec<Axis>,
     frequencies: impl Iterator<Item = f64>,
 ) -> Vec<Axis> {
-    let mut new: Vec<f64> = frequencies.filter(|&frequency| find(&known, frequency).is_none()).collect();
-    new.dedup();
-    new.sort_unstable_by(f64::total_cmp);
-    new.dedup();
-    known.extend(new.into_iter().map(|frequency| Axis::constant([frequency; 2])));
+    // Neighbouring rows often share a frequency, which spares the search.
+    let (mut new, mut last) = (HashSet::new(), f64::NAN);
+    for frequency in frequencies.filter(|&frequency| std::mem::replace(&mut last, frequency) != frequency) {
+        if find(&known, frequency).is_none() {
+            new.insert(frequency.to_bits());
+        }
+    }
+    known.extend(new.into_iter().map(|frequency| Axis::constant([f64::from_bits(frequency); 2])));
     known.sort_by(|a, b| a.span[0].total_cmp(&b.span[0]));
     if scope.spectra == Spectra::Smooth { joined(&known, &|span| smooth_axis(scope, beam, span)) } else { known }
 }

@@ -82,10 +82,15 @@ impl Compressor {
         self.datasets.resize(self.datasets.len().max(data.datasets()), Totals::default());
         // Each turn takes blocks from all over, so that the first choice of lattices suits the rest.
         let turns = live.len().div_ceil(FEWEST_WAITING);
+        let mut coming = live.len();
         for block in (0..turns).flat_map(|turn| live.chunks(BLOCK).skip(turn).step_by(turns)) {
             if self.room < block.len() {
                 self.settle(beams, team)?;
             }
+            if data.pointing.is_none() && data.dataset.is_none() {
+                self.tracks.entry((0, 0)).or_default().expect(coming.min(self.room))?;
+            }
+            coming -= block.len();
             self.room -= block.len();
             let places = |&row: &u32| [data.pointing, data.dataset].map(|all| all.map_or(0, |all| all[row as usize]));
             block.chunk_by(|a, b| places(a) == places(b)).try_for_each(|run| self.take(data, run, places(&run[0])))?;

@@ -12,7 +12,7 @@ use crate::plan::choose::PictureMethod;
 use crate::plan::options::Options;
 use crate::plan::outputs::Wanted;
 use crate::plan::run::{Engine, Request};
-use crate::rows::Data;
+use crate::rows::{Columns, Coverage, Data};
 use crate::runtime::{Team, try_collect, try_zeroed};
 
 /// The loosest tolerance that a transform is given.
@@ -30,17 +30,18 @@ pub(super) struct Resampler<'a> {
     team: Team<'a>,
 }
 
-fn engine_on(baselines: &[[f64; 2]]) -> Result<Engine<'static>> {
-    let [u, v] = [0, 1].map(|axis| try_collect(baselines.iter().map(|baseline| baseline[axis])));
-    let (u, v, all) = (u?, v?, try_collect(0..baselines.len() as u32)?);
-    Engine::new((&Data::new(&u, &v), &all, 1), None, Options::new(), Arc::default())
-}
-
 impl<'a> Resampler<'a> {
-    /// From `baselines` to the `nodes` of `lattice` that serve them.
-    pub fn new(lattice: Lattice, baselines: &[[f64; 2]], nodes: &[[f64; 2]], team: Team<'a>) -> Result<Self> {
-        let (rows, nodes) = (engine_on(baselines)?, engine_on(nodes)?);
-        let pixel_size = 0.5 / nodes.coverage.all.longest.max(rows.coverage.all.longest + lattice.margin());
+    /// From the baselines (`u`, `v`), which are no longer than `longest`, to the nodes of `lattice` that serve them.
+    pub fn new(lattice: Lattice, [u, v]: [Vec<f64>; 2], longest: f64, team: Team<'a>) -> Result<Self> {
+        let coverage = Coverage::plain(u.len(), longest);
+        let columns = Columns::<f64> { u: u.into(), v: v.into(), ..Columns::default() };
+        let rows = Engine::holding((columns, coverage), None, Options::new(), Arc::default())?;
+        let places = lattice.nodes(longest);
+        let [u, v] = [0, 1].map(|axis| try_collect(places.iter().map(|place| place[axis])));
+        let (u, v, all) = (u?, v?, try_collect(0..places.len() as u32)?);
+        let nodes = Engine::new((&Data::new(&u, &v), &all, 1), None, Options::new(), Arc::default())?;
+
+        let pixel_size = 0.5 / (longest + lattice.margin());
         let half = (lattice.outer_angle() / pixel_size) as usize + 1;
         let side = 2 * half;
         // An image is real, so it holds half of each row and half of its mirror image.
@@ -52,7 +53,8 @@ impl<'a> Resampler<'a> {
                 *factor = scale * taper((square as f64).sqrt() * pixel_size);
             }
         })?;
-        Ok(Self { rows, nodes, pixel_size, side, factors, pixels: try_zeroed(side * side, team)?, team })
+        let pixels = try_zeroed(side * side, team)?;
+        Ok(Self { rows, nodes, pixel_size, side, factors, pixels, team })
     }
 
     fn sky(pixels: &[f64], side: usize, pixel_size: f64) -> Sky<'_> {

@@ -1,5 +1,7 @@
 //! The nodes of one band: a lattice for each layer of frequency and of w.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use num_complex::Complex64;
 
 use super::axis::Axis;
@@ -9,13 +11,30 @@ use super::resample::Resampler;
 use super::scope::Scope;
 use crate::error::Result;
 use crate::model::Facet;
-use crate::runtime::{Team, try_collect, try_filled, try_with_capacity};
+use crate::rows::z_order;
+use crate::runtime::{Team, try_collect, try_filled, try_with_capacity, try_zeroed};
+
+const ROWS_IN_TASK: usize = 2048;
 
 /// The two coefficients of a node.
 #[derive(Clone, Copy, Default)]
 struct Load {
     weight: f64,
     weighted: Complex64,
+}
+
+/// A row, with its phase taken from the circle's centre.
+struct Centred {
+    frequency: f64,
+    w: f64,
+    load: Load,
+}
+
+impl Centred {
+    fn of(row: &Node, Frame { scope, facet, .. }: Frame<'_>) -> Self {
+        let weighted = row.weighted * scope.fringe(facet, row.baseline).conj();
+        Self { frequency: row.frequency, w: row.w(), load: Load { weight: row.weight, weighted } }
+    }
 }
 
 /// What the stacks of one pointing and dataset share.
@@ -34,8 +53,24 @@ pub(super) struct Stack {
     pub longest: Option<f64>,
     /// By frequency, then by w. Each has the first so many nodes of the lattice, about the circle's centre.
     layers: Vec<Vec<Load>>,
-    /// Σ w and Σ |w V_obs| over those rows.
+    /// Σ w over those rows, and no more than Σ |w V_obs|.
     totals: [f64; 2],
+}
+
+/// The rows that have a place along the Z-order curve, tile by tile of it, and then the others; and how many have one.
+fn by_tile(rows: &[Node], place: impl Fn(&Node) -> Option<u32> + Sync, team: Team) -> Result<(Vec<u32>, usize)> {
+    const BITS: u32 = 12;
+    let tile = |row| place(row).map_or(1 << BITS, |place| (place >> (u32::BITS - BITS)) as u16);
+    let tiles = team.map(rows.chunks(ROWS_IN_TASK), |rows| rows.iter().map(tile).collect::<Vec<_>>())?;
+    let mut starts = vec![0; (1 << BITS) + 2];
+    tiles.iter().flatten().for_each(|&tile| starts[tile as usize + 1] += 1);
+    (1..starts.len()).for_each(|tile| starts[tile] += starts[tile - 1]);
+    let (mut order, placed) = (try_zeroed(rows.len(), team)?, starts[1 << BITS]);
+    for (row, &tile) in (0..).zip(tiles.iter().flatten()) {
+        order[starts[tile as usize]] = row;
+        starts[tile as usize] += 1;
+    }
+    Ok((order, placed))
 }
 
 impl Stack {
@@ -86,15 +121,27 @@ impl Stack {
         Ok(())
     }
 
-    /// Moves rows, which lie within both axes and are no longer than `longest`, onto the nodes.
-    pub fn place(&mut self, frame: Frame<'_>, mut rows: Vec<Node>, longest: f64, team: Team) -> Result<()> {
+    /// Moves the rows that are no longer than `longest` onto the nodes, if the axis of w holds them. They must lie
+    /// within the band. Returns the others.
+    pub fn place(&mut self, frame: Frame<'_>, rows: Vec<Node>, longest: f64, team: Team) -> Result<Vec<Node>> {
         let Frame { scope, lattice, facet } = frame;
-        team.map(rows.chunks_mut(1 << 14), |rows| {
-            rows.iter_mut().for_each(|row| row.weighted *= scope.fringe(facet, row.baseline).conj());
+        let takes = |row: &Node| row.length_from(facet) <= longest && self.depth.holds(row.w());
+        let (order, taken) = by_tile(&rows, |row| takes(row).then(|| z_order(row.seen_from(facet), longest)), team)?;
+        let (order, others) = order.split_at(taken);
+        let others = try_collect(others.iter().map(|&row| rows[row as usize]))?;
+        if taken == 0 {
+            return Ok(others);
+        }
+        let (mut u, mut v) = (try_zeroed(taken, team)?, try_zeroed(taken, team)?);
+        let tasks = order.chunks(ROWS_IN_TASK).zip(u.chunks_mut(ROWS_IN_TASK).zip(v.chunks_mut(ROWS_IN_TASK)));
+        let centred = team.map(tasks, |(order, (u, v))| {
+            // In a loop of its own, so that the reads from all over memory overlap.
+            let own: Vec<Node> = order.iter().map(|&row| rows[row as usize]).collect();
+            own.iter().zip(u.iter_mut().zip(v)).for_each(|(row, (u, v))| [*u, *v] = row.seen_from(facet));
+            own.iter().map(|row| Centred::of(row, frame)).collect::<Vec<_>>()
         })?;
-        let baselines = try_collect(rows.iter().map(|row| row.seen_from(facet)))?;
-        let mut resampler = Resampler::new(lattice, &baselines, &lattice.nodes(longest), team)?;
-        drop(baselines);
+        drop(rows);
+        let (mut resampler, mut values) = (Resampler::new(lattice, [u, v], longest, team)?, try_zeroed(taken, team)?);
 
         // The higher Chebyshev moments matter less, so they take cheaper transforms than the layers themselves would.
         let (band, depth) = (self.band, self.depth);
@@ -102,11 +149,16 @@ impl Stack {
             let tolerance = scope.promise.transforms() / (band.importance(orders[0]) * depth.importance(orders[1]));
             // A row's mirror image has the opposite w, so an odd moment is Hermitian only when it is turned by i.
             let turn = if orders[1] % 2 == 0 { Complex64::ONE } else { Complex64::I };
-            let moment = |row: &Node| band.polynomial(orders[0], row.frequency) * depth.polynomial(orders[1], row.w());
-            let mut resampled = |value: fn(&Node) -> Complex64| {
-                resampler.resample(&try_collect(rows.iter().map(|row| turn * moment(row) * value(row)))?, tolerance)
+            let moment = |row: &Centred| band.polynomial(orders[0], row.frequency) * depth.polynomial(orders[1], row.w);
+            let mut resampled = |of_data: bool| {
+                team.map(values.chunks_mut(ROWS_IN_TASK).zip(&centred), |(values, rows)| {
+                    for (value, row) in values.iter_mut().zip(rows) {
+                        *value = turn * moment(row) * if of_data { row.load.weighted } else { row.load.weight.into() };
+                    }
+                })?;
+                resampler.resample(&values, tolerance)
             };
-            let (weights, weighted) = (resampled(|row| row.weight.into())?, resampled(|row| row.weighted)?);
+            let (weights, weighted) = (resampled(false)?, resampled(true)?);
             let loads = weights
                 .into_iter()
                 .zip(weighted)
@@ -115,9 +167,11 @@ impl Stack {
             self.add(&try_collect(loads)?, share)?;
         }
         self.longest = Some(self.longest.map_or(longest, |before| before.max(longest)));
-        self.totals[0] += rows.iter().map(|row| row.weight).sum::<f64>();
-        self.totals[1] += rows.iter().map(|row| row.weighted.l1_norm() / 2f64.sqrt()).sum::<f64>();
-        Ok(())
+        for Centred { load, .. } in centred.iter().flatten() {
+            self.totals[0] += load.weight;
+            self.totals[1] += load.weighted.l1_norm() * FRAC_1_SQRT_2;
+        }
+        Ok(others)
     }
 
     /// The places in the lattice that are worth visiting: all but the faintest, which add up to `error`.

@@ -4,11 +4,11 @@ use super::axis::Axis;
 use super::bands;
 use super::lattice::Lattice;
 use super::nodes::Node;
-use super::scope::Scope;
+use super::scope::{Scope, Spectra};
 use super::stack::{Frame, Stack};
 use crate::error::Result;
 use crate::model::{Beam, Facet};
-use crate::runtime::{Team, try_collect, try_with_capacity};
+use crate::runtime::{Team, try_collect, try_extend, try_reserve, try_with_capacity};
 
 const MOST_SAMPLED: usize = 1024;
 
@@ -64,28 +64,34 @@ impl Track {
         self.stacks.iter().map(Stack::len).sum()
     }
 
+    /// Makes room for this many more rows.
+    pub fn expect(&mut self, rows: usize) -> Result<()> {
+        try_reserve(&mut self.waiting, rows)
+    }
+
     /// Whether some nodes stand for more than one frequency.
     pub fn is_interpolated(&self) -> bool {
         self.stacks.iter().any(|stack| stack.band.span[0] < stack.band.span[1])
     }
 
-    /// Widens the stacks, and adds empty ones, to take the waiting rows. `None` if their w is beyond any.
-    fn widen(&mut self, scope: &Scope, beam: Option<&Beam>, has_w: bool) -> Result<Option<Axis>> {
+    /// Widens the stacks, and adds empty ones, to take the waiting rows. Says no if their w is beyond any.
+    fn widen(&mut self, scope: &Scope, beam: Option<&Beam>, has_w: bool) -> Result<bool> {
         let known = self.stacks.first().map(|stack| stack.depth);
-        let deepest =
-            self.waiting.iter().fold(known.map_or(0.0, |axis| axis.span[1]), |most, row| row.w().abs().max(most));
+        let depths = self.waiting.iter().take_while(|_| has_w).map(|row| row.w().abs());
+        let deepest = depths.fold(known.map_or(0.0, |axis| axis.span[1]), f64::max);
         let rate = if has_w { scope.phase_per_w() } else { 0.0 };
         let Some(depth) = Axis::new([-deepest, deepest], |_| rate, scope.promise.share()).or(known) else {
-            return Ok(None);
+            return Ok(false);
         };
         let known = self.stacks.iter().map(|stack| stack.band).collect();
-        let bands = bands::arrange(scope, beam, known, self.waiting.iter().map(|row| row.frequency));
+        let differing = if scope.spectra == Spectra::Flat { 1 } else { usize::MAX };
+        let bands = bands::arrange(scope, beam, known, self.waiting.iter().take(differing).map(|row| row.frequency));
         let mut stacks: Vec<_> = bands.iter().map(|&band| Stack::new(band, depth)).collect();
         for stack in std::mem::take(&mut self.stacks) {
             stacks[bands::find(&bands, stack.band.span[0]).expect("no band is cut")].absorb(stack)?;
         }
         self.stacks = stacks;
-        Ok(Some(depth))
+        Ok(true)
     }
 
     /// The waiting rows of each stack.
@@ -106,7 +112,9 @@ impl Track {
 
     /// Places the waiting rows that save more than their nodes cost. The others wait, since later ones may tip that.
     pub fn settle(&mut self, scope: &Scope, beam: Option<&Beam>, has_w: bool, team: Team) -> Result<()> {
-        let Some(depth) = self.widen(scope, beam, has_w)? else { return Ok(()) };
+        if !self.widen(scope, beam, has_w)? {
+            return Ok(());
+        }
         let (facet, by_band) = (scope.facet(has_w), self.take_by_band()?);
         let lengths: Vec<_> = by_band.iter().map(|rows| Lengths::of(rows, facet)).collect();
         let left_by = |lattice| lengths.iter().zip(&self.stacks).map(|(own, stack)| own.cut(lattice, stack).1).sum();
@@ -115,16 +123,20 @@ impl Track {
             each.min_by(|a: &(f64, _), b| a.0.total_cmp(&b.0)).expect("there are candidates").1
         };
         let lattice = self.lattice.unwrap_or_else(best);
-        for ((stack, lengths), mut rows) in self.stacks.iter_mut().zip(lengths).zip(by_band) {
+        for ((stack, lengths), rows) in self.stacks.iter_mut().zip(lengths).zip(by_band) {
             team.check()?;
-            let longest = lengths.cut(lattice, stack).0.unwrap_or(f64::NEG_INFINITY);
-            self.waiting.extend(rows.extract_if(.., |row| row.length_from(facet) > longest || !depth.holds(row.w())));
-            if !rows.is_empty() {
-                stack.place(Frame { scope, lattice, facet }, rows, longest, team)?;
-                self.lattice = Some(lattice);
+            let left = match lengths.cut(lattice, stack).0 {
+                Some(longest) => stack.place(Frame { scope, lattice, facet }, rows, longest, team)?,
+                None => rows,
+            };
+            if self.waiting.is_empty() {
+                self.waiting = left;
+            } else {
+                try_extend(&mut self.waiting, left.into_iter())?;
             }
         }
         self.stacks.retain(|stack| stack.longest.is_some());
+        self.lattice = (!self.stacks.is_empty()).then_some(lattice);
         Ok(())
     }
 

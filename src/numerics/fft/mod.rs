@@ -22,7 +22,7 @@ use crate::runtime::simd::Real;
 pub(crate) const FFT_ENGINE: &str = if cfg!(feature = "fftw") { "FFTW" } else { "embedded (RustFFT)" };
 
 #[derive(Clone)]
-pub(super) struct Fft {
+pub(crate) struct Fft {
     pub len: usize,
     planned: Arc<Box<dyn PlannedFft>>,
 }
