@@ -5,6 +5,7 @@ All arrays are made beforehand, so a timed call only builds the model from them.
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -17,6 +18,8 @@ import cittert as ct
 
 _JITTER = np.random.default_rng(0).uniform(-1, 1, (251, 4))
 _GEOMETRIES = ([INC, PA, DRA, DDEC] + _JITTER * [2 * DEG, 2 * DEG, 0.01 * ARCSEC, 0.01 * ARCSEC]).tolist()
+
+LONGEST_OFFSET = max(np.hypot(dra, ddec) for _, _, dra, ddec in _GEOMETRIES)
 
 DISH, BLOCKAGE = 10.7, 0.75
 
@@ -101,6 +104,36 @@ class Profile(Case):
     @cached_property
     def flux(self):
         return self.exact(None, np.zeros(1), np.zeros(1))[0].real
+
+
+class CompactProfile(Profile):
+    def __init__(self, settings):
+        super().__init__(settings, 1_000_000)
+        self.data = replace(self.data, u=self.data.u / 4, v=self.data.v / 4)
+
+
+class WideProfile(Profile):
+    """Out to 30 arcsec."""
+
+    def __init__(self, settings):
+        super().__init__(settings, 1_000_000)
+        self.radius, self.checked = 20 * self.radius, 100
+
+
+class SpectralProfile(Profile):
+    """On 128 channels across 2 GHz, which take turns among the rows."""
+
+    def __init__(self, settings):
+        super().__init__(settings, 10_000_000)
+        self.frequency = np.linspace(229e9, 231e9, 128)[np.arange(self.data.u.size) % 128]
+
+    def model(self, step):
+        model = super().model(step)
+        model.spectral_index, model.reference_frequency = 2.5 + 0.01 * (step % 11), 230e9
+        return model
+
+    def exact(self, rows, u, v):
+        return super().exact(rows, u, v) * (1 if rows is None else (self.frequency[rows] / 230e9) ** 2.5)
 
 
 class ChangingGrid(Profile):
@@ -249,9 +282,9 @@ class Channels(Image):
 class Scattered(Case):
     """The standard disc on a random mesh, whose cells move too."""
 
-    def __init__(self, settings):
+    def __init__(self, settings, sources=100_000):
         super().__init__(settings, 1_000_000)
-        rng, sources = np.random.default_rng(0), settings.points(100_000)
+        rng, sources = np.random.default_rng(0), settings.points(sources)
         radius, angle = 1.5 * ARCSEC * np.sqrt(rng.random(sources)), 2 * np.pi * rng.random(sources)
         flux = workloads.disc(radius) * np.pi * (1.5 * ARCSEC) ** 2 / sources
         mesh = np.array([radius * np.sin(angle) * np.cos(INC), radius * np.cos(angle), flux])
@@ -272,6 +305,13 @@ class Scattered(Case):
         return vis * np.exp(2j * np.pi * (u * dra + v * ddec))
 
 
+class Outliers(Scattered):
+    def __init__(self, settings, arcsec):
+        super().__init__(settings, 20_000)
+        for east, north, _ in self.variants:
+            east[0], north[1] = arcsec * ARCSEC, -arcsec * ARCSEC
+
+
 _made_once = cache(lambda kind, *arguments: kind(*arguments))
 
 
@@ -279,8 +319,8 @@ def profile(settings, points=1_000_000):
     return _made_once(Profile, settings, points)
 
 
-def batch(settings):
-    return ProfileBatch(settings, 1_000_000, 4 if settings.quick else 128)
+def batch(settings, points=1_000_000):
+    return ProfileBatch(settings, points, 4 if settings.quick else 128)
 
 
 def image(settings, side, points=1_000_000):

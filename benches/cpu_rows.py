@@ -3,7 +3,9 @@
 from functools import partial
 
 import cases
+import cliff_rows
 import common_rows
+import compression_rows
 import cpu_peers as peers
 import memory
 import sampler
@@ -57,7 +59,10 @@ ROWS = {
     "galario-profile": ("cittert.galario chi2Profile, 4096²", partial(drop_in, side=None, goal=10)),
     "cube": ("Cube 64 × 256², 20,000 points each", partial(against, make_case=cases.Cube, peer=peers.galario, first=5)),
     "scattered": ("1e5 scattered sources", partial(against, make_case=cases.Scattered, peer=peers.finufft, first=2)),
+    **compression_rows.rows(lambda settings, case: peers.galario(settings, case, settings.side(4096)), peers.galario),
     **common_rows.ROWS,
+    **cliff_rows.ROWS,
+    **cliff_rows.ON_THE_HOST,
     "threads-batch": ("Threads: 128 profiles", partial(threads, make_case=cases.batch)),
     "threads-image": ("Threads: image 1024²", partial(threads, make_case=partial(cases.image, side=1024))),
     "prepare": ("Preparing the data, against one galario call at 4096²", prepare),

@@ -3,7 +3,9 @@
 from functools import partial
 
 import cases
+import cliff_rows
 import common_rows
+import compression_rows
 import gpu_peers as peers
 import memory
 import sampler
@@ -45,7 +47,17 @@ def cube(settings):
 
 
 def scattered(settings):
-    return timed(settings, [cases.Scattered(settings).ours(settings)])
+    return timed(settings, [cases.Scattered(settings).ours(settings)], first=1)
+
+
+def wide_profile(settings):
+    return timed(settings, [cases.WideProfile(settings).ours(settings)], first=1)
+
+
+def compressed(settings, make_case, **targets):
+    case = make_case(settings)
+    on_rows = case.ours(settings, "cittert on the rows")
+    return timed(settings, [compression_rows.compressed(settings, case), on_rows], **targets)
 
 
 def prepare(settings):
@@ -69,7 +81,14 @@ ROWS = {
     "galario-profile": ("cittert.galario chi2Profile, 4096²", partial(drop_in, side=None)),
     "cube": ("Cube 64 × 256², 20,000 points each", cube),
     "scattered": ("1e5 scattered sources", scattered),
+    "field-profile": ("Profile, compressed", partial(compressed, make_case=cases.profile)),
+    "field-batch": (
+        "128 profiles, 1e7 points, compressed",
+        partial(compressed, make_case=partial(cases.batch, points=10_000_000), first=0.8, goal=0.3),
+    ),
     **common_rows.ROWS,
+    **cliff_rows.ROWS,
+    "wide-profile": ("Profile out to 30″", wide_profile),
     "gradient-profile-resident": ("Gradient of a profile on the GPU", partial(_gradient, side=None)),
     "gradient-image-1024-resident": ("Gradient of an image 1024² on the GPU", partial(_gradient, side=1024)),
     "gradient-image-4096-resident": ("Gradient of an image 4096² on the GPU", partial(_gradient, side=4096)),

@@ -1,6 +1,9 @@
 """Rows on the memory that a plan holds, and on whether it grows."""
 
 import mmap
+import multiprocessing
+import re
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cases
@@ -12,6 +15,17 @@ FLAT_MEGABYTES = 2.2
 
 def resident_memory():
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+def _with_peak(work):
+    result = work()
+    return result, 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def in_a_new_process(work):
+    """What `work` returns, and the most bytes that the process held."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_with_peak, work).result()
 
 
 def held(settings):

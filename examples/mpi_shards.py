@@ -1,4 +1,4 @@
-"""Shard the data over MPI ranks, and sum their χ². No rank's plan holds more than its share.
+"""Shard the data over MPI ranks, compress each shard, and sum their χ². No rank's plan holds more than its share.
 
 mpirun -n 4 python -m mpi4py examples/mpi_shards.py
 """
@@ -8,10 +8,14 @@ import numpy as np
 from mpi4py.MPI import COMM_WORLD as world
 from simulation import GUESS, TRUTH, observe, ringed_disc
 
+from cittert import arcsec
+
 arguments = fitting.parser(__doc__, device="auto").parse_args()
-# With real data, each rank would read its own files or spectral windows.
-data = observe(ringed_disc(TRUTH))
-plan = data.select(np.arange(world.rank, len(data), world.size)).plan(device=arguments.device)
+# With real data, each rank would read its own files or spectral windows, perhaps with Plan.from_pieces.
+data = observe(ringed_disc(TRUTH), times=500, noise=0.02)
+shard = data.select(np.arange(world.rank, len(data), world.size))
+# The disc ends at 1.4 arcsec, and its centre is free to move.
+plan = shard.plan(field_radius=1.5 * arcsec, device=arguments.device)
 
 
 def chi2(walkers):
@@ -20,7 +24,7 @@ def chi2(walkers):
 
 
 samples = fitting.sample_posterior(chi2, GUESS, progress=world.rank == 0)
-rows = world.gather(plan.shape[0])
+rows, nodes = world.gather(len(shard)), world.gather(plan.nodes)
 if world.rank == 0:
-    print(f"Rows on each rank: {rows}")
+    print(f"Rows on each rank: {rows}, compressed to {nodes} nodes")
     fitting.report(TRUTH, *fitting.summarise(samples))

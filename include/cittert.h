@@ -132,6 +132,9 @@ typedef enum cittert_field {
 // each call. Many threads may evaluate one model at once, as long as none changes it.
 typedef struct cittert_model cittert_model;
 
+// An observation that is compressed piece by piece, so that no rows are kept. One thread at a time may use it.
+typedef struct cittert_pieces cittert_pieces;
+
 // The data, prepared on their devices. Many threads may call one plan at once. It still works after any failure.
 typedef struct cittert_plan cittert_plan;
 
@@ -210,28 +213,6 @@ typedef struct cittert_galario_call {
     const void *v;
 } cittert_galario_call;
 
-// Laid out as C's `double complex` and C++'s `std::complex<double>`.
-typedef struct cittert_complex {
-    double re;
-    double im;
-} cittert_complex;
-
-// The rows of an observation, in host memory. A plan copies them.
-typedef struct cittert_data {
-    // `sizeof(cittert_data)`.
-    size_t size;
-    // The length of each array.
-    size_t rows;
-    const double *u;
-    const double *v;
-    // In Jy; NULL for a plan that only samples.
-    const struct cittert_complex *vis;
-    // 1 / variance; `vis` needs them. A row of weight 0 is left out of chi-squared, and may hold NaN.
-    const double *weights;
-    // For cubes, spectral indices and beams that scale; otherwise it may be NULL.
-    const double *frequency;
-} cittert_data;
-
 // The beam of one pointing. Its fields are those that `cittert_options` has for a single beam.
 typedef struct cittert_pointing {
     // `sizeof(cittert_pointing)`.
@@ -294,7 +275,39 @@ typedef struct cittert_options {
     double w_dra;
     // The same, to the north.
     double w_ddec;
+    // Non-zero has a plan from `cittert_pieces` compress each channel apart, as cubes need.
+    int keep_channels;
+    // Says that the sky lies within this angle of the field's centre. The rows are then compressed, so that
+    // chi-squared costs the same however many there are. That adds at most 1e-4 tolerance sum w (|vis|^2 + flux^2) to
+    // it. A model that reaches outside is computed on the rows, which warns once.
+    double field_radius;
+    // The field's centre, east of the phase centre.
+    double field_dra;
+    // The same, to the north.
+    double field_ddec;
 } cittert_options;
+
+// Laid out as C's `double complex` and C++'s `std::complex<double>`.
+typedef struct cittert_complex {
+    double re;
+    double im;
+} cittert_complex;
+
+// The rows of an observation, in host memory. A plan copies them.
+typedef struct cittert_data {
+    // `sizeof(cittert_data)`.
+    size_t size;
+    // The length of each array.
+    size_t rows;
+    const double *u;
+    const double *v;
+    // In Jy; NULL for a plan that only samples.
+    const struct cittert_complex *vis;
+    // 1 / variance; `vis` needs them. A row of weight 0 is left out of chi-squared, and may hold NaN.
+    const double *weights;
+    // For cubes, spectral indices and beams that scale; otherwise it may be NULL.
+    const double *frequency;
+} cittert_data;
 
 // What a whole observation adds to `cittert_data`: an array of its `rows` values, or NULL, for each field.
 typedef struct cittert_columns {
@@ -322,6 +335,8 @@ typedef struct cittert_plan_info {
     size_t threads;
     // The length of a calibration's arrays.
     size_t datasets;
+    // The terms in the chi-squared of a model with no spectrum and no calibration: the live rows, or fewer if compressed.
+    size_t nodes;
 } cittert_plan_info;
 
 // What a plan has done and what it holds. The times grow only while profiling is on.
@@ -345,6 +360,8 @@ typedef struct cittert_stats {
     // The fused pass over the data.
     double pass_seconds;
     double download_seconds;
+    // Those that reached outside `field_radius`, or had too steep a spectrum, and were computed on the rows.
+    uint64_t uncompressed_models;
 } cittert_stats;
 
 #ifdef __cplusplus
@@ -576,6 +593,28 @@ cittert_status cittert_model_set_shape(struct cittert_model *model,
 
 // Gives the number of walkers in the model's batch, or 1 when no field holds a batch.
 cittert_status cittert_model_get_walkers(const struct cittert_model *model, size_t *walkers);
+
+// Starts an observation. `options` must have a `field_radius`. `*pieces` is NULL after a failure.
+cittert_status cittert_pieces_new(const struct cittert_options *options, struct cittert_pieces **pieces);
+
+// Takes some rows, whose arrays are not needed afterwards. `columns` may be NULL for none. A piece that fails its
+// checks changes nothing.
+cittert_status cittert_pieces_add(struct cittert_pieces *pieces,
+                                  const struct cittert_data *data,
+                                  const struct cittert_columns *columns);
+
+// Makes the plan of all the pieces, after which they can only be freed. It gives chi-squared, likelihoods and
+// gradients for models inside the field. Any other model is an error, as are samples and dirty images.
+cittert_status cittert_pieces_finish(struct cittert_pieces *pieces, struct cittert_plan **plan);
+
+// NULL is allowed.
+cittert_status cittert_pieces_free(struct cittert_pieces *pieces);
+
+// The least `field_radius` that holds every walker of `model`, about the field's centre and at the tolerance of
+// `options`, which may be NULL for the defaults.
+cittert_status cittert_enclosing_radius(const struct cittert_model *model,
+                                        const struct cittert_options *options,
+                                        double *radius);
 
 // Prepares the data. `options` may be NULL for the defaults. `*plan` is NULL after a failure.
 cittert_status cittert_plan_new(const struct cittert_data *data,

@@ -40,6 +40,7 @@ namespace detail {
 
 struct Free {
     void operator()(cittert_plan *plan) const noexcept { cittert_plan_free(plan); }
+    void operator()(cittert_pieces *pieces) const noexcept { cittert_pieces_free(pieces); }
     void operator()(cittert_model *model) const noexcept { cittert_model_free(model); }
 };
 
@@ -422,8 +423,37 @@ public:
     const cittert_plan *get() const noexcept { return handle_.get(); }
 
 private:
+    friend class Pieces;
+    struct Owning {};
+    Plan(Owning, cittert_plan *plan) : handle_(plan) {}
     std::unique_ptr<cittert_plan, detail::Free> handle_;
 };
+
+// An observation that is compressed piece by piece, so that no rows are kept. The options need a field_radius.
+class Pieces {
+public:
+    explicit Pieces(const Options &options) {
+        cittert_pieces *pieces;
+        check(cittert_pieces_new(&options, &pieces));
+        handle_.reset(pieces);
+    }
+    void add(const Data &data) { check(cittert_pieces_add(handle_.get(), data.get(), data.columns())); }
+    Plan finish() {
+        cittert_plan *plan;
+        check(cittert_pieces_finish(handle_.get(), &plan));
+        return Plan(Plan::Owning(), plan);
+    }
+
+private:
+    std::unique_ptr<cittert_pieces, detail::Free> handle_;
+};
+
+// The least field_radius that holds every walker of the model.
+inline double enclosing_radius(const Model &model, const Options &options = Options()) {
+    double radius;
+    check(cittert_enclosing_radius(model.get(), &options, &radius));
+    return radius;
+}
 
 // The pixels a side, and their size.
 inline std::pair<std::size_t, double> image_size(Column<double> u, Column<double> v, double field_of_view) {

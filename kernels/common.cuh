@@ -1,6 +1,6 @@
 // What every kernel shares.
 
-constexpr u32 WARP = 32, ALL_LANES = 0xffffffffu;
+constexpr u32 ALL_LANES = 0xffffffffu;
 constexpr double TAU = 6.283185307179586;
 
 __device__ inline complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }

@@ -39,30 +39,56 @@ pub(crate) fn interpolate<T: Real>(table: &[T], shape: [usize; 2], places: &[Pla
     }
 }
 
+/// Sets each of `rows` to the first cells of the FFT of `side` numbers. `fill` writes those, given the row's index and
+/// what it holds.
+pub(crate) fn transform_rows<'a>(
+    rows: impl Iterator<Item = (usize, &'a mut [Complex64])>,
+    side: usize,
+    fill: impl Fn(usize, &[Complex64], &mut [Complex64]) + Sync,
+    team: Team,
+) -> Result<()> {
+    let (fft, mut scratch) = (Fft::new::<f64>(side)?, Scratch::default());
+    let (_, mut benches) = scratch.lay_out::<f64>(0, std::slice::from_ref(&fft), team)?;
+    team.map_with(&mut benches, rows, |bench, (index, row)| {
+        fill(index, row, &mut bench.inputs[0][..side]);
+        fft.forward(bench.inputs[0], bench.output, bench.scratch);
+        row.copy_from_slice(&bench.output[..row.len()]);
+    })
+    .map(drop)
+}
+
+/// Replaces each column of `side` rows by its FFT.
+pub(crate) fn transform_columns(cells: &mut [Complex64], side: usize, team: Team) -> Result<()> {
+    let (fft, columns, mut scratch) = (Fft::new::<f64>(side)?, cells.len() / side, Scratch::default());
+    // A large table goes a part at a time, so that it is not held twice.
+    let at_once = (columns / 32).max(64).min(columns).next_multiple_of(TILE_COLUMNS);
+    let (transposed, mut benches) = scratch.lay_out::<f64>(at_once * side, std::slice::from_ref(&fft), team)?;
+    for start in (0..columns).step_by(at_once) {
+        let transposed = &mut transposed[..at_once.min(columns - start) * side];
+        let sets = (start..).step_by(TILE_COLUMNS).zip(transposed.chunks_mut(TILE_COLUMNS * side));
+        team.map_with(&mut benches, sets, |bench, (first, set)| {
+            for (index, row) in cells.chunks(columns).enumerate() {
+                bench.inputs.iter_mut().zip(&row[first..]).for_each(|(input, &cell)| input[index] = cell);
+            }
+            for (input, column) in bench.inputs.iter_mut().zip(set.chunks_mut(side)) {
+                fft.forward(input, bench.output, bench.scratch);
+                column.copy_from_slice(&bench.output[..side]);
+            }
+        })?;
+        team.map((0..).step_by(TILE_COLUMNS).zip(cells.chunks_mut(TILE_COLUMNS * columns)), |(first, rows)| {
+            for (index, column) in (start..).zip(transposed.chunks(side)) {
+                rows.chunks_mut(columns).zip(&column[first..]).for_each(|(row, &cell)| row[index] = cell);
+            }
+        })?;
+    }
+    Ok(())
+}
+
 /// Replaces `side` rows of `side + 2` reals, the last two of them spare, by the half of their FFT with u ≥ 0.
 pub(crate) fn half_transform(cells: &mut [Complex64], side: usize, team: Team) -> Result<()> {
-    let (fft, columns, mut scratch) = (Fft::new::<f64>(side)?, side / 2 + 1, Scratch::default());
-    let (transposed, mut benches) = scratch.lay_out::<f64>(cells.len(), std::slice::from_ref(&fft), team)?;
-    team.map_with(&mut benches, cells.chunks_mut(columns), |bench, row| {
-        let pixels: &[f64] = bytemuck::cast_slice(row);
-        bench.inputs[0].iter_mut().zip(&pixels[..side]).for_each(|(input, &pixel)| *input = pixel.into());
-        fft.forward(bench.inputs[0], bench.output, bench.scratch);
-        row.copy_from_slice(&bench.output[..columns]);
-    })?;
-    let sets = (0..).step_by(TILE_COLUMNS).zip(transposed.chunks_mut(TILE_COLUMNS * side));
-    team.map_with(&mut benches, sets, |bench, (first, set)| {
-        for (index, row) in cells.chunks(columns).enumerate() {
-            bench.inputs.iter_mut().zip(&row[first..]).for_each(|(input, &cell)| input[index] = cell);
-        }
-        for (input, column) in bench.inputs.iter_mut().zip(set.chunks_mut(side)) {
-            fft.forward(input, bench.output, bench.scratch);
-            column.copy_from_slice(&bench.output[..side]);
-        }
-    })?;
-    team.map((0..).step_by(TILE_COLUMNS).zip(cells.chunks_mut(TILE_COLUMNS * columns)), |(first, rows)| {
-        for (index, column) in transposed.chunks(side).enumerate() {
-            rows.chunks_mut(columns).zip(&column[first..]).for_each(|(row, &cell)| row[index] = cell);
-        }
-    })?;
-    Ok(())
+    let fill = |_, row: &[Complex64], input: &mut [Complex64]| {
+        input.iter_mut().zip(bytemuck::cast_slice::<_, f64>(row)).for_each(|(input, &pixel)| *input = pixel.into());
+    };
+    transform_rows(cells.chunks_mut(side / 2 + 1).enumerate(), side, fill, team)?;
+    transform_columns(cells, side, team)
 }

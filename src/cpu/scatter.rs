@@ -1,11 +1,10 @@
-//! Spreads scattered points onto their raster, and reads derivatives back from it. Both devices use this.
+//! Spreads scattered points onto their raster, and reads derivatives back from it. A GPU uses this for the derivatives.
 
 use std::ops::Range;
 
 use super::chunk::{CHUNK, Line};
 use super::taps::weigh;
 use crate::error::Result;
-use crate::model::Scattered;
 use crate::numerics::{Cloud, Grid, GridAdjoint, GridContent, Raster, Step, Window};
 use crate::runtime::simd::*;
 use crate::runtime::{Team, try_collect, try_filled, try_zeroed};
@@ -27,7 +26,7 @@ struct Footprint<'a> {
 fn footprints<S: Simd>(
     simd: S,
     raster: &Raster,
-    points: &Scattered<'_>,
+    points: &Cloud<'_>,
     mut indices: impl Iterator<Item = usize>,
     mut visit: impl FnMut(Footprint<'_>),
 ) {
@@ -59,7 +58,7 @@ fn footprints<S: Simd>(
 }
 
 /// The points in order of their window's first row, and where each row's points start among them.
-fn by_row(raster: &Raster, points: &Scattered<'_>) -> Result<(Vec<usize>, Vec<usize>)> {
+fn by_row(raster: &Raster, points: &Cloud<'_>) -> Result<(Vec<usize>, Vec<usize>)> {
     let rows = try_collect(points.north.iter().map(|&north| raster.position(0.0, north)[0] as u32))?;
     let mut starts = vec![0; raster.shape[0] + 2];
     rows.iter().for_each(|&row| starts[row as usize + 2] += 1);
@@ -102,7 +101,7 @@ impl Band<'_> {
 }
 
 /// The pixels that stand in for a cloud.
-fn spread(Cloud { points, flux, raster, .. }: &Cloud<'_>, team: Team) -> Result<Vec<f64>> {
+fn spread(points @ Cloud { flux, raster, .. }: &Cloud<'_>, team: Team) -> Result<Vec<f64>> {
     /// A band is spread in turns of this many points, between which the call can stop.
     const POINTS_IN_TURN: usize = 1 << 16;
     let ([rows, columns], width) = (raster.shape, raster.window.width);
@@ -134,10 +133,12 @@ fn spread(Cloud { points, flux, raster, .. }: &Cloud<'_>, team: Team) -> Result<
     Ok(pixels)
 }
 
-/// Gives each of the step's clouds its pixels.
-pub(crate) fn spread_clouds(step: &mut Step<'_>, team: Team) -> Result<()> {
+/// Gives each of the step's clouds that `wanted` picks its pixels.
+pub(crate) fn spread_clouds(step: &mut Step<'_>, wanted: fn(&Cloud<'_>) -> bool, team: Team) -> Result<()> {
     for grid in &mut step.grids {
-        if let GridContent::Cloud(cloud) = &mut grid.content {
+        if let GridContent::Cloud(cloud) = &mut grid.content
+            && wanted(cloud)
+        {
             cloud.pixels = spread(cloud, team)?;
         }
     }
@@ -147,7 +148,7 @@ pub(crate) fn spread_clouds(step: &mut Step<'_>, team: Team) -> Result<()> {
 /// Turns the returned derivatives by a cloud's pixels into those by its fluxes.
 pub(crate) fn gather_cloud(grid: &Grid<'_>, adjoint: GridAdjoint, team: Team) -> Result<GridAdjoint> {
     match &grid.content {
-        GridContent::Cloud(Cloud { raster, points, .. }) if grid.sink.is_wanted() => {
+        GridContent::Cloud(points @ Cloud { raster, .. }) if grid.sink.is_wanted() => {
             Ok(GridAdjoint { content: gather(raster, points, &adjoint.content, team)?, ..adjoint })
         }
         _ => Ok(adjoint),
@@ -155,7 +156,7 @@ pub(crate) fn gather_cloud(grid: &Grid<'_>, adjoint: GridAdjoint, team: Team) ->
 }
 
 /// The transpose of [`spread`]: the derivative by each flux, from those by the pixels.
-fn gather(raster: &Raster, points: &Scattered<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
+fn gather(raster: &Raster, points: &Cloud<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
     const POINTS_PER_TASK: usize = 2048;
     let mut derivatives = try_filled(0.0, points.flux.len())?;
     team.map((0..).step_by(POINTS_PER_TASK).zip(derivatives.chunks_mut(POINTS_PER_TASK)), |(start, derivatives)| {

@@ -108,7 +108,7 @@ impl<T: Real> Cpu<'_, T> {
         scratch: &mut image::Scratch,
     ) -> Result<Pass<'s, T>> {
         self.meter.time(Stage::Transform, || {
-            scatter::spread_clouds(step, team)?;
+            scatter::spread_clouds(step, |_| true, team)?;
             let radials = radials.take::<[T; COEFFICIENTS]>(step.intervals(), team)?;
             step.fill_radials(team, radials.as_flattened_mut(), |_| true)?;
             let grids = grids.take(if step.is_blank() { 0 } else { step.cells() }, team)?;

@@ -9,6 +9,9 @@ use crate::runtime::shared::{Shared, shared_structs};
 /// An address on the device; 0 is null.
 pub(super) type Address = u64;
 
+/// The most blocks along a launch's second axis.
+pub(super) const MOST_IN_LAUNCH: usize = 32_768;
+pub(super) const WARP: usize = 32;
 pub(super) const THREADS: usize = 256;
 pub(super) const HANKEL_THREADS: usize = 512;
 pub(super) const SPREAD_THREADS: usize = 64;
@@ -18,7 +21,8 @@ pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 7] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 8] = [
+    ("WARP", WARP),
     ("PROFILES_TOGETHER", PROFILES_TOGETHER),
     ("THREADS", THREADS),
     ("HANKEL_THREADS", HANKEL_THREADS),
@@ -35,6 +39,7 @@ pub(super) fn definitions() -> String {
         Array::definition(),
         ProfileTransform::definition(),
         WideProfiles::definition(),
+        CloudSpread::definition(),
         ImageTransform::definition(),
         ImageSet::definition(),
     ];
@@ -80,6 +85,26 @@ shared_structs! {
         pub phase: f64,
         pub panels: u32,
         pub count: u32,
+    }
+
+    /// Scattered points, and the fields of their [`Raster`](crate::numerics::Raster).
+    pub(super) struct CloudSpread {
+        pub east: Address as "const double *",
+        pub north: Address as "const double *",
+        pub flux: Address as "const double *",
+        pub taps: Address as "const double *",
+        /// Integers while the points are being spread, and then doubles.
+        pub pixels: Address as "u64 *",
+        /// The summed absolute flux.
+        pub total: f64,
+        pub first_tap: [f64; 2],
+        pub centre: [f64; 2],
+        pub pixel_size: f64,
+        pub count: u64,
+        pub rows: u32,
+        pub columns: u32,
+        pub width: u32,
+        pub padding: u32,
     }
 
     pub(super) struct ImageTransform {

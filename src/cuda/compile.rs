@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use super::arguments;
 use super::libraries::toolkit;
 use crate::error::Result;
-use crate::numerics::{COEFFICIENTS, GAUSS, J0_FAR, J0_SERIES, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST};
+use crate::numerics::{COEFFICIENTS, GAUSS, J0_FAR, J0_SERIES, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST, Window};
 use crate::objective::Objective;
 use crate::runtime::simd::Real;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kernels {
     Hankel,
+    Cloud,
     Image,
     Reduce,
     Forward,
@@ -64,6 +65,7 @@ impl Program {
             ("COEFFICIENTS", COEFFICIENTS),
             ("SUMS", SUMS),
             ("WIDEST", WIDEST),
+            ("WIDEST_INTERPOLATING", Window::WIDEST_INTERPOLATING),
             ("MOST_TAP_COEFFICIENTS", MOST_TAP_COEFFICIENTS),
         ];
         let counts = counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).chain(Objective::NAMES.into_iter().zip(0..));
@@ -84,6 +86,7 @@ impl Program {
         );
         let own: &[&str] = match self.kernels {
             Kernels::Hankel => &[include_str!("../../kernels/hankel.cu")],
+            Kernels::Cloud => &[include_str!("../../kernels/cloud.cu")],
             Kernels::Image => &[include_str!("../../kernels/image.cu")],
             Kernels::Reduce => &[include_str!("../../kernels/reduce.cu")],
             Kernels::Forward => &[OF_PASSES, include_str!("../../kernels/pass.cu")],
@@ -147,7 +150,7 @@ mod tests {
         let nvrtc = Nvrtc::load(13).or_else(|| Nvrtc::load(12)).expect("NVRTC is installed");
         let target = nvrtc.target(90).unwrap();
         let every_width = (2..=WIDEST).step_by(2).map(|width| 1 << width).sum();
-        let tables = [Kernels::Hankel, Kernels::Image, Kernels::Reduce].map(|kernels| (kernels, 0, 0));
+        let tables = [Kernels::Hankel, Kernels::Cloud, Kernels::Image, Kernels::Reduce].map(|kernels| (kernels, 0, 0));
         let passes = [Kernels::Forward, Kernels::Backward].into_iter().flat_map(|kernels| {
             (0..Objective::NAMES.len()).map(move |objective| (kernels, objective, 0)).chain([(kernels, 0, every_width)])
         });

@@ -20,9 +20,6 @@ use crate::numerics::{Block, COEFFICIENTS, Hankel, J0_FAR, NODES, Radial, Radial
 use crate::runtime::simd::Real;
 use crate::runtime::{Cache, Team, try_filled};
 
-/// The most blocks along a launch's second axis.
-pub(super) const MOST_IN_LAUNCH: usize = 32_768;
-
 /// Past this many panels the matrix is computed as it is used. All the smaller ones of one tolerance fit in the
 /// cache together, so no batch can make it thrash.
 const MOST_STORED_PANELS: usize = 96;
@@ -156,26 +153,6 @@ impl Radials {
         })
     }
 
-    /// Launches a kernel that takes a pointer to `items`, which are at `address`, with a row of blocks for each.
-    ///
-    /// # Safety
-    /// The layout must be real and its packet uploaded.
-    unsafe fn launch<I>(
-        &self,
-        stream: &Stream,
-        (kernel, threads): (&std::ffi::CStr, usize),
-        (items, address): (&[I], Address),
-        blocks: impl Fn(&I) -> usize,
-    ) -> Result<()> {
-        for (index, items) in items.chunks(MOST_IN_LAUNCH).enumerate() {
-            let first = address + (index * MOST_IN_LAUNCH * size_of::<I>()) as u64;
-            let blocks = items.iter().map(&blocks).max().unwrap_or(0);
-            // SAFETY: the caller has uploaded the items.
-            unsafe { stream.launch((self.program, kernel), [blocks, items.len()], threads, &first) }?;
-        }
-        Ok(())
-    }
-
     /// Runs the kernel that makes the masses, and then the one that makes a table of them.
     ///
     /// # Safety
@@ -184,9 +161,14 @@ impl Radials {
         let (profiles, wide) = ((&self.profiles[..], self.profiles_address), (&self.wide[..], self.wide_address));
         // SAFETY: passed on from the caller.
         unsafe {
-            self.launch(stream, (masses, HANKEL_THREADS), profiles, |profile| profile.panels as usize)?;
-            self.launch(stream, (c"wide_values", HANKEL_THREADS), wide, |set| set.panels as usize)?;
-            self.launch(stream, (table, HANKEL_THREADS), profiles, |profile| profile.panels as usize)
+            stream.launch_for_each(
+                (self.program, masses),
+                profiles,
+                |profile| profile.panels as usize,
+                HANKEL_THREADS,
+            )?;
+            stream.launch_for_each((self.program, c"wide_values"), wide, |set| set.panels as usize, HANKEL_THREADS)?;
+            stream.launch_for_each((self.program, table), profiles, |profile| profile.panels as usize, HANKEL_THREADS)
         }
     }
 
@@ -207,7 +189,12 @@ impl Radials {
         // SAFETY: passed on from the caller.
         unsafe {
             self.apply(stream, [c"adjoint_masses", c"adjoint_table"])?;
-            self.launch(stream, (c"profile_derivatives", THREADS), (&self.profiles, self.profiles_address), blocks)
+            stream.launch_for_each(
+                (self.program, c"profile_derivatives"),
+                (&self.profiles, self.profiles_address),
+                blocks,
+                THREADS,
+            )
         }
     }
 

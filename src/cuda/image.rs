@@ -3,16 +3,16 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use super::arguments::{Address, Array, ImageSet, ImageTransform, LINE_BLOCK, THREADS, TILE};
+use super::arguments::{Address, Array, ImageSet, ImageTransform, LINE_BLOCK, MOST_IN_LAUNCH, THREADS, TILE};
+use super::cloud::{self, Clouds};
 use super::compile::{Kernels, Program};
 use super::cufft::Shape;
 use super::fft::Ffts;
-use super::hankel::MOST_IN_LAUNCH;
 use super::layout::Layout;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::model::{Reals, Target};
-use crate::numerics::{Grid, GridLayout, Pixels, Sink, Step};
+use crate::numerics::{Grid, GridContent, GridLayout, Pixels, Sink, Step};
 use crate::runtime::simd::Real;
 
 /// cuFFT needs no work area up to about this length, and one as large as the data beyond it.
@@ -48,16 +48,23 @@ pub(super) struct Grids {
     pub adjoints: Address,
     /// One for each of the step's grids.
     pub images: Vec<ImageTransform>,
+    clouds: Clouds,
     sets: Vec<Set>,
     program: Program,
 }
 
-fn lay_out_image<'a, T: Real>(grid: &'a Grid<'_>, differentiate: bool, layout: &mut Layout<'a>) -> ImageTransform {
+fn lay_out_image<'a, T: Real>(
+    grid: &'a Grid<'_>,
+    differentiate: bool,
+    clouds: &mut Clouds,
+    layout: &mut Layout<'a>,
+) -> ImageTransform {
     let mut image = ImageTransform { offset: grid.offset as u64, ..ImageTransform::default() };
-    match grid.pixels() {
-        Pixels::Stored(pixels) => image.pixels = layout.packet.array(pixels),
-        Pixels::Blank => {}
-        Pixels::Swept(sweep) => {
+    match (&grid.content, grid.pixels()) {
+        (GridContent::Cloud(cloud), _) if !cloud::is_for_host(cloud) => image.pixels = clouds.add(cloud, layout),
+        (_, Pixels::Stored(pixels)) => image.pixels = layout.packet.array(pixels),
+        (_, Pixels::Blank) => {}
+        (_, Pixels::Swept(sweep)) => {
             (image.pixels, image.sweep_len) =
                 (layout.packet.array(Reals::Double(sweep.values)), sweep.values.len() as u32);
             (image.first_radius, image.radius_step) = (sweep.first_radius, sweep.radius_step);
@@ -92,8 +99,10 @@ impl Grids {
         } else {
             0
         };
+        let mut clouds = Clouds::default();
         let images: Vec<ImageTransform> =
-            step.grids.iter().map(|grid| lay_out_image::<T>(grid, differentiate, layout)).collect();
+            step.grids.iter().map(|grid| lay_out_image::<T>(grid, differentiate, &mut clouds, layout)).collect();
+        clouds.close(layout);
 
         let mut members: Vec<(&Grid<'_>, Vec<ImageTransform>)> = Vec::new();
         for (grid, &image) in step.grids.iter().zip(&images) {
@@ -133,7 +142,7 @@ impl Grids {
             };
             Set { arguments, count: images.len(), has_adjoint: first.has_adjoint() }
         });
-        Self { tables, adjoints, sets: sets.collect(), images, program: Program::new::<T>(Kernels::Image) }
+        Self { tables, adjoints, clouds, sets: sets.collect(), images, program: Program::new::<T>(Kernels::Image) }
     }
 
     /// Runs three kernels, each with its blocks for one image, with a round of FFTs between each two.
@@ -171,6 +180,8 @@ impl Grids {
     /// # Safety
     /// The layout must be real and its packet uploaded.
     pub unsafe fn transform(&self, stream: &Stream, ffts: &mut Ffts) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.clouds.spread(stream) }?;
         self.sets.iter().try_for_each(|Set { arguments: set, count, .. }| {
             let kernels = [
                 (c"pack_rows", line_blocks(set.rows.div_ceil(2), set.fft_across)),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod array;
+mod cloud;
 mod compile;
 mod context;
 mod cufft;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::context::{Context, Entered};
-use super::image;
 use super::lane::Lane;
 use super::per_device::PerDevice;
 use super::rows::Rows;
 use super::work::Work;
+use super::{cloud, image};
 use crate::backend::{Backend, Budget, Session};
 use crate::cpu::scatter;
 use crate::error::Result;
@@ -115,7 +115,7 @@ struct GpuSession<'a, T: Real> {
 
 impl<T: Real> GpuSession<'_, T> {
     fn run(&mut self, lane: usize, step: &mut Step<'_>, differentiate: bool) -> Result<Adjoint> {
-        self.gpu.meter.time(Stage::Transform, || scatter::spread_clouds(step, self.team))?;
+        self.gpu.meter.time(Stage::Transform, || scatter::spread_clouds(step, cloud::is_for_host, self.team))?;
         let (gpu, [first, second]) = (self.gpu, &mut self.lanes);
         let (own, other) = if lane == 0 { (first, second) } else { (second, first) };
         let own = match own {

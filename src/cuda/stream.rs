@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use bytemuck::NoUninit;
 use cudarc::driver::{result, sys};
 
-use super::arguments::Address;
+use super::arguments::{Address, MOST_IN_LAUNCH};
 use super::compile::Program;
 use super::context::{Context, Handle};
 use crate::error::Result;
@@ -99,6 +99,26 @@ impl Stream {
             (blocks.map(|count| count as u32), &mut [std::ptr::from_ref(argument).cast_mut().cast()]);
         // SAFETY: the caller answers for the argument, which the driver copies before it returns.
         Ok(unsafe { result::launch_kernel(kernel.0, (x, y, 1), (threads as u32, 1, 1), 0, self.handle.0, parameters) }?)
+    }
+
+    /// Launches a kernel that takes a pointer to `items`, which are at `address`, with a row of blocks for each.
+    ///
+    /// # Safety
+    /// The items must have been queued for upload, and describe memory that stays valid until the kernel has run.
+    pub unsafe fn launch_for_each<I>(
+        &self,
+        kernel: (Program, &CStr),
+        (items, address): (&[I], Address),
+        blocks: impl Fn(&I) -> usize,
+        threads: usize,
+    ) -> Result<()> {
+        for (index, items) in items.chunks(MOST_IN_LAUNCH).enumerate() {
+            let first = address + (index * MOST_IN_LAUNCH * size_of::<I>()) as u64;
+            let blocks = items.iter().map(&blocks).max().unwrap_or(0);
+            // SAFETY: passed on from the caller.
+            unsafe { self.launch(kernel, [blocks, items.len()], threads, &first) }?;
+        }
+        Ok(())
     }
 }
 

@@ -110,6 +110,16 @@ pub struct cittert_options {
     pub w_dra: f64,
     /// The same, to the north.
     pub w_ddec: f64,
+    /// Non-zero has a plan from `cittert_pieces` compress each channel apart, as cubes need.
+    pub keep_channels: c_int,
+    /// Says that the sky lies within this angle of the field's centre. The rows are then compressed, so that
+    /// chi-squared costs the same however many there are. That adds at most 1e-4 tolerance sum w (|vis|^2 + flux^2) to
+    /// it. A model that reaches outside is computed on the rows, which warns once.
+    pub field_radius: f64,
+    /// The field's centre, east of the phase centre.
+    pub field_dra: f64,
+    /// The same, to the north.
+    pub field_ddec: f64,
 }
 
 // SAFETY: it is repr(C), starts with its size, and holds only integers and raw pointers.
@@ -223,6 +233,10 @@ impl cittert_options {
         if self.memory_limit != 0 {
             options = options.memory_limit(self.memory_limit);
         }
+        if self.field_radius != 0.0 {
+            options = options.field_radius(self.field_radius);
+        }
+        options = options.field_centre(self.field_dra, self.field_ddec).keep_channels(self.keep_channels != 0);
         // SAFETY: the caller vouches for the pointings.
         options =
             options.beams(unsafe { self.beams() }?).exact_beam(self.exact_beam != 0).w_centre(self.w_dra, self.w_ddec);

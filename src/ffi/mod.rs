@@ -15,6 +15,7 @@ mod grid;
 mod inputs;
 mod library;
 mod model;
+mod pieces;
 mod plan;
 mod pointer;
 mod status;

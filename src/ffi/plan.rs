@@ -14,6 +14,13 @@ pub struct cittert_plan {
     devices: CString,
 }
 
+impl cittert_plan {
+    pub(super) fn new(plan: Plan) -> Self {
+        let devices: Vec<_> = plan.devices().iter().map(Device::to_string).collect();
+        Self { plan, devices: pointer::c_string(&devices.join(",")) }
+    }
+}
+
 /// What a plan chose.
 #[repr(C)]
 pub struct cittert_plan_info {
@@ -28,6 +35,8 @@ pub struct cittert_plan_info {
     pub threads: usize,
     /// The length of a calibration's arrays.
     pub datasets: usize,
+    /// The terms in the chi-squared of a model with no spectrum and no calibration: the live rows, or fewer if compressed.
+    pub nodes: usize,
 }
 
 /// What a plan has done and what it holds. The times grow only while profiling is on.
@@ -52,6 +61,8 @@ pub struct cittert_stats {
     /// The fused pass over the data.
     pub pass_seconds: f64,
     pub download_seconds: f64,
+    /// Those that reached outside `field_radius`, or had too steep a spectrum, and were computed on the rows.
+    pub uncompressed_models: u64,
 }
 
 // SAFETY: it is repr(C), starts with its size, and holds only numbers and raw pointers.
@@ -83,9 +94,7 @@ pub unsafe extern "C" fn cittert_plan_new_with_columns(
         pointer::create("plan", plan, || {
             let options = pointer::read_or_default("options", options)?.decode()?;
             let columns = pointer::read_or_default("columns", columns)?;
-            let plan = Plan::new(pointer::read("data", data)?.borrow(&columns)?, &options)?;
-            let devices: Vec<_> = plan.devices().iter().map(Device::to_string).collect();
-            Ok(cittert_plan { plan, devices: pointer::c_string(&devices.join(",")) })
+            Plan::new(pointer::read("data", data)?.borrow(&columns)?, &options).map(cittert_plan::new)
         })
     })
 }
@@ -115,6 +124,7 @@ pub unsafe extern "C" fn cittert_plan_get_info(
             tolerance: plan.tolerance(),
             threads: plan.threads(),
             datasets: plan.datasets(),
+            nodes: plan.nodes(),
         };
         pointer::write("info", info, chosen)
     })
@@ -142,6 +152,7 @@ pub unsafe extern "C" fn cittert_plan_get_stats(
             transform_seconds: now.transform_seconds,
             pass_seconds: now.pass_seconds,
             download_seconds: now.download_seconds,
+            uncompressed_models: now.uncompressed_models,
         };
         pointer::write("stats", stats, counted)
     })

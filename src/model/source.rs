@@ -94,9 +94,17 @@ pub(crate) struct Scattered<'a> {
 
 impl<'a> Scattered<'a> {
     pub fn new(east: &'a [f64], north: &'a [f64], flux: &'a [f64]) -> Self {
+        // In lanes, and without the care that `min` takes over NaN, so that this vectorises.
+        let wider = |[least, most]: [f64; 2], [low, high]: [f64; 2]| {
+            [if low < least { low } else { least }, if high > most { high } else { most }]
+        };
         let bounds = [east, north].map(|values| {
-            let first = values.first().copied().unwrap_or(0.0);
-            values.iter().fold([first; 2], |[least, most], &value| [least.min(value), most.max(value)])
+            let (first, (runs, rest)) = (values.first().copied().unwrap_or(0.0), values.as_chunks::<8>());
+            let [mut least, mut most] = [[first; 8]; 2];
+            for run in runs {
+                (0..8).for_each(|lane| [least[lane], most[lane]] = wider([least[lane], most[lane]], [run[lane]; 2]));
+            }
+            least.iter().chain(&most).chain(rest).fold([first; 2], |bounds, &value| wider(bounds, [value; 2]))
         });
         Self { east, north, flux, bounds }
     }

@@ -10,7 +10,7 @@ use super::sink::Sink;
 use super::sweep::Sweep;
 use super::term::Term;
 use crate::error::Result;
-use crate::model::{Output, Reals, Scattered, Target};
+use crate::model::{Output, Reals, Target};
 use crate::runtime::try_filled;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,11 +24,11 @@ pub(crate) enum Pixels<'a> {
 /// Scattered points that an image stands in for.
 #[derive(Debug)]
 pub(crate) struct Cloud<'a> {
-    pub points: Scattered<'a>,
-    /// In place of the points' own.
+    pub east: Cow<'a, [f64]>,
+    pub north: Cow<'a, [f64]>,
     pub flux: Cow<'a, [f64]>,
     pub raster: Raster,
-    /// Empty until a back end has spread the points.
+    /// Empty unless the host has spread the points.
     pub pixels: Vec<f64>,
 }
 

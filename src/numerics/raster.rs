@@ -52,13 +52,16 @@ impl Raster {
         0.7 * tolerance / self.window.magnification().powi(2)
     }
 
+    /// The row and column of the first tap of a point at the centre.
+    #[inline(always)]
+    pub fn first_tap(&self) -> [f64; 2] {
+        self.shape.map(|side| (side / 2 + 1 - self.window.width / 2) as f64)
+    }
+
     /// A point's row and column, shifted so that their whole parts are those of the window's first tap.
     #[inline(always)]
     pub fn position(&self, east: f64, north: f64) -> [f64; 2] {
-        let first_tap = |side: usize| (side / 2 + 1 - self.window.width / 2) as f64;
-        [
-            first_tap(self.shape[0]) - (north - self.centre[1]) / self.pixel_size,
-            first_tap(self.shape[1]) - (east - self.centre[0]) / self.pixel_size,
-        ]
+        let [row, column] = self.first_tap();
+        [row - (north - self.centre[1]) / self.pixel_size, column - (east - self.centre[0]) / self.pixel_size]
     }
 }

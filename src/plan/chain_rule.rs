@@ -2,11 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use super::choose::Setting;
+use super::cluster::Cluster;
 use super::curvature::Series;
 use super::outputs::{Outputs, Role};
 use super::pack::Packed;
-use crate::model::{Beam, Calibration, Route, Scattered, Shape, Sky, Source, rotate};
+use super::setting::Setting;
+use crate::model::{Beam, Calibration, Route, Shape, Sky, Source, rotate};
 use crate::numerics::{Adjoint, SUMS, Term, TermKind, sum};
 
 /// The derivatives of one source.
@@ -50,12 +51,13 @@ impl Slopes<'_> {
     /// the series.
     fn add_raster(
         self,
-        points: &Scattered<'_>,
+        cluster: &Cluster<'_>,
         beam: Option<(&Beam, f64)>,
         (series, order): (Series, u32),
         by_fluxes: Vec<f64>,
     ) {
-        for (point, by_flux) in by_fluxes.into_iter().enumerate() {
+        let points = cluster.points;
+        for (point, by_flux) in cluster.members().zip(by_fluxes) {
             let (mut weight, by_weight) = (1.0, by_flux * points.flux[point]);
             if beam.is_some() || order > 0 {
                 let place = self.source.on_sky(points.position(point));
@@ -89,18 +91,20 @@ pub(super) fn apply(
     for (&role, sizes) in packed.radial_roles.iter().zip(adjoint.radials) {
         sizes.into_iter().enumerate().for_each(|(size, derivative)| outputs.add(role, Route::Size(size), derivative));
     }
-    for ((grid, &(group, series)), adjoint) in packed.step.grids.iter().zip(&packed.grid_roles).zip(adjoint.grids) {
+    for ((grid, &(group, ref of_raster)), adjoint) in
+        packed.step.grids.iter().zip(&packed.grid_roles).zip(adjoint.grids)
+    {
         let slopes @ Slopes { source, .. } = slopes_of(packed.term_roles[grid.term]);
-        match (source.shape, setting.beam(group), series) {
+        match (source.shape, setting.beam(group), of_raster) {
             (Shape::Picture(picture), Some(beam), _) => {
                 let [by_row, by_column] = adjoint.beam_centre.map(|derivative| derivative / picture.pixel_size);
                 // Moving the picture moves the beam across it the other way.
                 slopes.add_motion(beam.pointing, rotate([by_column, picture.origin.north() * by_row], source.pa));
             }
-            (Shape::Points(points), beam, Some(series)) => {
+            (_, beam, Some((cluster, series))) => {
                 let (beam, order) =
                     (beam.map(|beam| (beam, setting.frequency(group))), packed.step.terms[grid.term].w_power);
-                slopes.add_raster(&points, beam, (series, order), adjoint.content);
+                slopes.add_raster(cluster, beam, (*series, order), adjoint.content);
             }
             _ => {}
         }

@@ -2,133 +2,24 @@
 
 use std::f64::consts::TAU;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::band::Band;
-use super::curvature::Series;
+use super::cluster::Cluster;
 use super::cut::Load;
 use super::method::{Choice, Method};
-use crate::backend::Backend;
+use super::scattered::Scattering;
+use super::setting::{PictureMethod, Setting, reach};
 use crate::error::Result;
-use crate::model::{Beam, Facet, Picture, Reals, Scattered, Shape, Source};
-use crate::numerics::{COEFFICIENTS, DatasetEntry, GridLayout, Pixels, Radial, Raster, SUMS, Sweep, Term};
-use crate::rows::{Coverage, Extent, Group};
-use crate::runtime::{Precision, Team};
+use crate::model::{Picture, Shape, Source};
+use crate::numerics::{GridLayout, Pixels, Radial};
+use crate::rows::Group;
 
-/// The parts of the tolerance that go to the table of a beam, and to the image under it.
-const BEAM_SHARE: f64 = 0.1;
+/// The part of the tolerance that goes to an image under a beam.
 const UNDER_BEAM_SHARE: f64 = 0.85;
-
 /// The loosest tolerance that a faint pointing is given. No layout is cheaper past it.
 const LOOSEST: f64 = 0.1;
-/// No raster beats so few points, so its windows need not be designed.
-const FEW_POINTS: usize = 4;
-
-/// Nanoseconds on one core, to set beside [`GridLayout::cost`].
-const DIRECT_COST_PER_PAIR: f64 = 1.2;
-const SPREAD_COST_PER_TAP: f64 = 0.25;
-
-/// How a call treats its images and cubes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum PictureMethod<'a> {
-    Accurate,
-    /// As [`Pixels::Blank`], whatever they hold.
-    Blank,
-    /// As galario does, with no promise of accuracy.
-    Bilinear,
-    /// The same, with these pixels in place of their own.
-    Swept(Sweep<'a>),
-}
-
-/// All that a choice depends on, beside the source.
-#[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
-    pub coverage: &'a Coverage,
-    /// The groups being chosen for: all of them, or those of one pointing.
-    pub extent: &'a Extent,
-    pub backend: &'a dyn Backend,
-    pub beams: &'a [Beam],
-    pub w_centre: [f64; 2],
-    pub tolerance: f64,
-    pub precision: Precision,
-    pub pictures: PictureMethod<'a>,
-    pub differentiating: bool,
-    pub team: Team<'a>,
-}
-
-/// Whether a mosaic has to take this source pointing by pointing, because its tables may hold a beam.
-pub(super) fn may_be_gridded(source: &Source<'_>) -> bool {
-    match source.shape {
-        Shape::Picture(_) => true,
-        Shape::Points(points) => points.flux.len() > FEW_POINTS,
-        _ => false,
-    }
-}
-
-/// A bound on the baselines that a table centred at `place` sees, which w lengthens.
-pub(super) fn reach(extent: &Extent, place: [f64; 2], w_centre: [f64; 2]) -> f64 {
-    if extent.deepest == 0.0 {
-        return extent.longest;
-    }
-    // In a few sizes, so that a source that moves keeps its tables.
-    let further = (extent.deepest * Facet::at(place, w_centre).steepness()).max(extent.longest / 128.0);
-    extent.longest + further.log2().ceil().exp2()
-}
 
 impl<'a> Setting<'a> {
-    pub fn frequency(&self, group: usize) -> f64 {
-        self.coverage.groups[group].frequency
-    }
-
-    pub fn beam(&self, group: usize) -> Option<&'a Beam> {
-        self.beams.get(self.coverage.groups[group].pointing as usize)
-    }
-
-    fn groups(&self) -> &'a [Group] {
-        &self.coverage.groups[self.extent.groups.clone()]
-    }
-
-    fn first_beam(&self) -> Option<&'a Beam> {
-        self.beam(self.extent.groups.start)
-    }
-
-    /// The table of the beam over a picture.
-    pub fn beam_table(
-        &self,
-        beam: &Beam,
-        frequency: f64,
-        source: &Source<'_>,
-        picture: &Picture<'_>,
-    ) -> Result<Radial<'a>> {
-        let farthest = beam.angle_to(source.offset) + picture.corner();
-        Radial::form(beam.form(frequency), farthest, BEAM_SHARE * self.tolerance / picture.magnification)
-    }
-
-    /// A bound on the beam over a source, in one pointing of a mosaic; otherwise 1.
-    fn brightest_beam(&self, source: &Source<'_>) -> f64 {
-        let groups = self.groups();
-        let is_one_of_many = self.beams.len() > 1 && groups[0].pointing == groups[groups.len() - 1].pointing;
-        let Some(beam) = self.first_beam().filter(|_| is_one_of_many) else { return 1.0 };
-        let (centre, radius) = match source.shape {
-            Shape::Picture(picture) => (source.offset, picture.corner()),
-            Shape::Points(points @ Scattered { bounds: [east, north], .. }) => {
-                (source.on_sky(points.centre()), 0.5 * (east[1] - east[0]).hypot(north[1] - north[0]))
-            }
-            _ => (source.offset, 0.0),
-        };
-        beam.form(groups[0].frequency).envelope((beam.angle_to(centre) - radius).max(0.0))
-    }
-
-    fn layout(&self, shape: [usize; 2], reach: f64, transforms: usize, tolerance: f64) -> Result<Arc<GridLayout>> {
-        GridLayout::accurate(shape, reach, self.extent.rows / transforms, tolerance, self.precision)
-    }
-
-    /// The transforms of one image: one for each frequency under a beam that scales.
-    fn transforms_under_beam(&self) -> Option<usize> {
-        let frequencies = || self.groups().chunk_by(|a, b| a.frequency == b.frequency).count();
-        self.first_beam().filter(|beam| beam.scales_with_frequency()).map(|_| frequencies())
-    }
-
     fn picture_method(&self, picture: Picture<'a>, longest: f64, tolerance: f64) -> Result<Method<'a>> {
         let (reach, shape) = (longest * picture.pixel_size, picture.shape);
         let groups = if picture.frequency.is_some() { self.groups() } else { &[] };
@@ -182,51 +73,8 @@ impl<'a> Setting<'a> {
         Ok((is_cheaper && fits).then_some(method))
     }
 
-    /// A raster for the points, if there is one that is cheaper than their direct sum.
-    fn raster_method(&self, source: &Source<'_>, points: Scattered<'a>, tolerance: f64) -> Result<Option<Method<'a>>> {
-        let (rows, count) = (self.extent.rows, points.flux.len());
-        let series =
-            (count > FEW_POINTS).then(|| Series::new(source, &points, (self.extent.deepest, self.w_centre), tolerance));
-        let Some(series) = series.flatten() else { return Ok(None) };
-        let tolerance = series.raster_tolerance(tolerance);
-        let longest = reach(self.extent, series.centre, self.w_centre);
-        let Some(raster) = Raster::new(&points, longest, tolerance)? else { return Ok(None) };
-        let transforms = self.transforms_under_beam().unwrap_or(1);
-        let layout = self.layout(raster.shape, Raster::REACH, transforms, raster.image_tolerance(tolerance))?;
-        let spreading = SPREAD_COST_PER_TAP * (count * raster.window.width.pow(2)) as f64;
-        let cost_of_each = spreading + layout.cost(layout.width(), rows / transforms);
-        let cost = f64::from(series.orders) * transforms as f64 * cost_of_each;
-        let direct_cost = DIRECT_COST_PER_PAIR * count as f64 * rows as f64;
-        Ok((cost < direct_cost).then_some(Method::Raster { points, series, raster, layout }))
-    }
-
-    fn table_bytes(&self, source: &Source<'_>, method: &Method<'_>) -> Result<usize> {
-        let (real, differentiating) = (self.precision.bytes(), usize::from(self.differentiating));
-        let radial_bytes = |table: &Radial<'_>| {
-            table.intervals() * COEFFICIENTS * (real + 8 * differentiating) + table.scratch_bytes()
-        };
-        let grid_bytes = |layout: &GridLayout, pixels| {
-            layout.cells() * 2 * (real + 8 * differentiating)
-                + self.backend.grid_scratch_bytes(layout, pixels)
-                + differentiating * real * layout.shape[0] * layout.shape[1]
-        };
-        Ok(match method {
-            Method::Unseen | Method::Point { .. } | Method::Direct(_) => 0,
-            Method::Calibration(_) => self.coverage.datasets.len() * size_of::<DatasetEntry>() * (1 + differentiating),
-            Method::Radial { table, .. } => radial_bytes(table),
-            Method::Picture { picture, pixels, layout, .. } => {
-                let highest = self.frequency(self.extent.groups.end - 1);
-                let finest =
-                    self.first_beam().map(|beam| self.beam_table(beam, highest, source, picture)).transpose()?;
-                method.terms() * (grid_bytes(layout, *pixels) + finest.as_ref().map_or(0, radial_bytes))
-            }
-            Method::Raster { series, raster, layout, .. } => {
-                series.orders as usize * (grid_bytes(layout, Pixels::Stored(Reals::Double(&[]))) + raster.bytes())
-            }
-        })
-    }
-
-    fn method(&self, source: &Source<'a>) -> Result<Method<'a>> {
+    /// Hands `take` the one method of a source, or one for each cluster of its points, whose tables then fit in `room`.
+    fn methods(&self, source: &Source<'a>, room: usize, mut take: impl FnMut(Method<'a>) -> Result<()>) -> Result<()> {
         let (longest, mut tolerance) = (reach(self.extent, source.offset, self.w_centre), self.tolerance);
         if let Shape::Picture(picture) = source.shape {
             tolerance /= picture.magnification;
@@ -234,7 +82,7 @@ impl<'a> Setting<'a> {
         // The beam dims a grid's errors along with the source. Whole halvings keep the layouts few.
         let dimming = self.brightest_beam(source);
         let dimmed = (tolerance / dimming.log2().ceil().exp2()).min(LOOSEST.max(tolerance));
-        Ok(match source.shape {
+        take(match source.shape {
             Shape::Calibration(calibration) => Method::Calibration(calibration),
             _ if dimming <= tolerance / 2.0 => Method::Unseen,
             Shape::Point { flux } => Method::Point { flux },
@@ -249,20 +97,33 @@ impl<'a> Setting<'a> {
                 let each = self.picture_method(picture, longest, dimmed)?;
                 self.interpolated(source, &each, longest, dimmed)?.unwrap_or(each)
             }
-            Shape::Points(points) => self.raster_method(source, points, dimmed)?.unwrap_or(Method::Direct(points)),
+            Shape::Points(points) => {
+                let scattering = Scattering { setting: self, source, tolerance: dimmed };
+                return scattering.methods(&Cluster::whole(points), room)?.into_iter().try_for_each(take);
+            }
         })
     }
 
-    pub fn choose(&self, source: &'a Source<'a>) -> Result<Choice<'a>> {
-        let method = self.method(source)?;
-        Ok(Choice {
-            source,
-            beam: self.first_beam(),
-            groups: (self.groups(), self.extent.groups.start),
-            term_bytes: size_of::<Term>() + if self.differentiating { 8 * SUMS } else { 0 },
-            table_bytes: self.table_bytes(source, &method)?,
-            method,
-        })
+    /// The choices for one walker's sources.
+    pub fn choose(&self, sources: &'a [Source<'a>]) -> Result<Vec<Choice<'a>>> {
+        let (mut choices, mut room) = (Vec::with_capacity(sources.len()), self.backend.budget().most);
+        for (component, source) in sources.iter().enumerate() {
+            self.methods(source, room, |method| {
+                let table_bytes = self.table_bytes(source, &method)?;
+                room = room.saturating_sub(table_bytes);
+                choices.push(Choice {
+                    source,
+                    component,
+                    beam: self.first_beam(),
+                    groups: (self.groups(), self.extent.groups.start),
+                    term_bytes: self.term_bytes(),
+                    table_bytes,
+                    method,
+                });
+                Ok(())
+            })?;
+        }
+        Ok(choices)
     }
 
     /// What a walker with these choices asks of a step on this many `rows` in `groups`, after the walker `before`.

@@ -2,11 +2,11 @@
 
 use num_complex::Complex64;
 
-use super::choose::PictureMethod;
 use super::grids::check_grid;
 use super::outputs::Wanted;
 use super::prepared::Plan;
 use super::run::{Engine, Request};
+use super::setting::PictureMethod;
 use super::{exact_beam, warnings};
 use crate::error::{Result, require};
 use crate::model::{Beam, Calibration, Model, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};

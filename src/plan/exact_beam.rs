@@ -5,10 +5,10 @@
 
 use std::f64::consts::TAU;
 
-use super::choose::reach;
 use super::outputs::Wanted;
 use super::render::{Lattice, Taper};
 use super::run::{Engine, Request};
+use super::setting::reach;
 use crate::error::{Error, Result, require};
 use crate::model::{LONGEST_SIDE, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
 use crate::runtime::{Team, try_with_capacity, try_zeroed};
@@ -57,8 +57,8 @@ impl Rendering {
         *bytes += BYTES_PER_PIXEL * side * side;
         let advice = |error: Error| error.within(format_args!("exact_beam needs an image {side} pixels wide"));
         engine.require_room_on_host(*bytes).map_err(advice)?;
-        let lattice = Lattice::new(side, pass / band, Taper::falling_from(pass, tolerance), team)?;
-        let (image, half) = (lattice.render(*source, tolerance, team)?, lattice.period as isize / 2);
+        let lattice = Lattice::new(side, pass / band, Taper::falling_from(pass, tolerance));
+        let (image, half) = (lattice.render(*source, lattice.period, tolerance, team)?, lattice.period as isize / 2);
         let mut pixels = try_with_capacity(lattice.period.pow(2))?;
         for down in -half..half {
             team.check()?;

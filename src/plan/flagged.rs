@@ -14,6 +14,10 @@ use crate::runtime::{Guarded, try_collect};
 /// Rows this many times longer than the longest live one are taken for junk, whose tables could take seconds.
 const FARTHEST: f64 = 10.0;
 
+/// Rows past this many times the longest live one have tables of their own, so that a few need not enlarge the others'.
+/// An exact beam would draw its images anew and larger for them, and so stops here.
+const NEAR: f64 = 1.5;
+
 /// The largest length, |w| and frequency of a row that is sampled.
 #[derive(Clone, Copy, PartialEq)]
 struct Limits {
@@ -29,8 +33,8 @@ impl Limits {
         Self { longest: live.all.longest, deepest: live.all.deepest, highest }
     }
 
-    fn generous(self) -> Self {
-        let farthest = |live: f64| if live > 0.0 { FARTHEST * live } else { LONGEST_BASELINE };
+    fn times(self, factor: f64) -> Self {
+        let farthest = |live: f64| if live > 0.0 { factor * live } else { LONGEST_BASELINE };
         Self {
             longest: farthest(self.longest),
             deepest: farthest(self.longest.max(self.deepest)),
@@ -56,7 +60,13 @@ pub(super) struct Flagged {
     /// The distinct frequencies of the sound rows.
     frequencies: Vec<f64>,
     /// The rows that the last model could reach.
-    prepared: Guarded<Option<Arc<(Reach, Engine<'static>)>>>,
+    prepared: Guarded<Option<Arc<Prepared>>>,
+}
+
+struct Prepared {
+    reach: Reach,
+    /// For the near rows and for the far ones, if there are any.
+    engines: Vec<Engine<'static>>,
 }
 
 impl Flagged {
@@ -78,8 +88,9 @@ impl Flagged {
     }
 
     pub fn memory(&self) -> [usize; 2] {
-        let [host, device] =
-            self.prepared.with(|prepared| prepared.clone()).map_or([0; 2], |prepared| prepared.1.memory());
+        let prepared = self.prepared.with(|prepared| prepared.clone());
+        let engines = prepared.as_ref().map_or(&[][..], |prepared| &prepared.engines);
+        let [host, device] = [0, 1].map(|side| engines.iter().map(|engine| engine.memory()[side]).sum::<usize>());
         [host + size_of_val(self.origin.as_slice()) + self.coordinates.bytes(), device]
     }
 
@@ -98,8 +109,8 @@ impl Flagged {
         Reach { rows, deepest, frequencies: self.frequencies.iter().map(is_defined).collect() }
     }
 
-    fn prepare(&self, reach: &Reach, live: &Engine<'_>) -> Result<Arc<(Reach, Engine<'static>)>> {
-        if let Some(prepared) = self.prepared.with(|prepared| prepared.clone()).filter(|known| known.0 == *reach) {
+    fn prepare(&self, reach: &Reach, live: &Engine<'_>) -> Result<Arc<Prepared>> {
+        if let Some(prepared) = self.prepared.with(|prepared| prepared.clone()).filter(|known| known.reach == *reach) {
             return Ok(prepared);
         }
         let data = self.coordinates.coordinates();
@@ -114,9 +125,12 @@ impl Flagged {
                 && row.w.is_none_or(|w| w.abs() <= reach.deepest)
                 && row.frequency.is_none_or(|frequency| is_defined[&frequency.to_bits()])
         });
-        let engine =
-            Engine::new((&data, &rows, datasets), Some(&self.origin), live.options.clone(), live.meter.clone())?;
-        let prepared = Arc::new((reach.clone(), engine));
+        let longest_near = Limits::of(&live.coverage).times(NEAR).longest;
+        let near = rows.partition_point(|&row| length(data.u[row as usize], data.v[row as usize]) <= longest_near);
+        let engines = [&rows[..near], &rows[near..]].into_iter().filter(|rows| !rows.is_empty()).map(|rows| {
+            Engine::new((&data, rows, datasets), Some(&self.origin), live.options.clone(), live.meter.clone())
+        });
+        let prepared = Arc::new(Prepared { reach: reach.clone(), engines: engines.collect::<Result<_>>()? });
         drop(self.prepared.with(|stale| stale.replace(prepared.clone())));
         Ok(prepared)
     }
@@ -128,7 +142,8 @@ impl Flagged {
             return Ok(());
         }
         let limits = Limits::of(&live.coverage);
-        match self.sample_within(limits.generous(), live, request, out) {
+        match self.sample_within(limits.times(if live.options.renders() { NEAR } else { FARTHEST }), live, request, out)
+        {
             Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory) => {}
             result => return result,
         }
@@ -151,12 +166,12 @@ impl Flagged {
             let alike = std::iter::from_fn(|| reaches.next_if_eq(&reach)).count();
             let walkers = first..first + 1 + alike;
             let (prepared, out) = (self.prepare(&reach, live)?, out.of_walkers(&walkers));
-            if prepared.1.coverage.all.rows < self.origin.len() {
+            if prepared.engines.iter().map(|engine| engine.coverage.all.rows).sum::<usize>() < self.origin.len() {
                 staging::fill_with_nan(out.target)?;
             }
             request.team.check()?;
             let request = Request { sky: &sky.part(walkers.clone())?, objective: Objective::Sample(out), ..request };
-            exact_beam::run(&prepared.1, request, None)?;
+            prepared.engines.iter().try_for_each(|engine| exact_beam::run(engine, request, None).map(drop))?;
             first = walkers.end;
         }
         Ok(())

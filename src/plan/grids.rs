@@ -83,7 +83,7 @@ fn draw(
     // The image is zero past `reach`, and the period keeps the source's copies off what is left of it.
     let reach = (extent / pixel_size).ceil() as usize + TAPER_REACH;
     let period = reach + reach.min(rows.max(columns) / 2) + 1;
-    let image = Lattice::new(period, pixel_size, TAPER, team)?.render(source, 1e-9, team)?;
+    let image = Lattice::new(period, pixel_size, TAPER).render(source, reach.min(columns / 2), 1e-9, team)?;
     let (left, right) = (columns / 2, columns - columns / 2 - 1);
     let lit = -(left.min(reach) as isize)..=right.min(reach) as isize;
     for row in 0..rows {

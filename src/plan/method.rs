@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::band::Band;
+use super::cluster::Cluster;
 use super::curvature::Series;
-use crate::model::{Beam, Calibration, Picture, Scattered, Source};
+use crate::model::{Beam, Calibration, Picture, Source};
 use crate::numerics::{GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster};
 use crate::rows::Group;
 
@@ -16,7 +17,7 @@ pub(super) enum Method<'a> {
         flux: f64,
     },
     /// One term for each point.
-    Direct(Scattered<'a>),
+    Direct(Cluster<'a>),
     Radial {
         table: Radial<'a>,
         gain: f64,
@@ -32,7 +33,7 @@ pub(super) enum Method<'a> {
     },
     /// One term for each order of the series.
     Raster {
-        points: Scattered<'a>,
+        cluster: Cluster<'a>,
         series: Series,
         raster: Raster,
         layout: Arc<GridLayout>,
@@ -43,7 +44,7 @@ impl Method<'_> {
     pub fn terms(&self) -> usize {
         match self {
             Self::Unseen | Self::Calibration(_) => 0,
-            Self::Direct(points) => points.flux.len(),
+            Self::Direct(cluster) => cluster.len(),
             Self::Raster { series, .. } => series.orders as usize,
             Self::Picture { band: Some(band), .. } => band.nodes.len(),
             _ => 1,
@@ -53,6 +54,8 @@ impl Method<'_> {
 
 pub(super) struct Choice<'a> {
     pub source: &'a Source<'a>,
+    /// Its place in the model.
+    pub component: usize,
     pub method: Method<'a>,
     /// That of the extent's first group, and of all its groups if the source is gridded.
     pub beam: Option<&'a Beam>,

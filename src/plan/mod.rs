@@ -4,6 +4,7 @@
 mod band;
 mod chain_rule;
 mod choose;
+mod cluster;
 mod compression;
 mod curvature;
 mod cut;
@@ -22,10 +23,11 @@ mod prepared;
 mod render;
 mod router;
 mod run;
+mod scattered;
+mod setting;
 mod staging;
 mod warnings;
 
-pub(crate) use choose::PictureMethod;
 pub use compression::Compressed;
 pub use device::{Device, add_cuda_library_path, describe, devices};
 pub use gradient::{Derivative, Gradient};
@@ -35,3 +37,4 @@ pub use pieces::Pieces;
 pub use prepared::Plan;
 pub use router::enclosing_radius;
 pub(crate) use run::{Engine, Request};
+pub(crate) use setting::PictureMethod;

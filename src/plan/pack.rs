@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::choose::Setting;
+use super::cluster::Cluster;
 use super::curvature::Series;
 use super::method::{Choice, Method};
 use super::outputs::{Outputs, Role};
+use super::setting::Setting;
 use crate::error::Result;
-use crate::model::{Calibration, Facet, Picture, Route, Scattered};
+use crate::model::{Calibration, Facet, Picture, Route};
 use crate::numerics::{
     Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster,
     Sink, Step, Term, TermKind,
@@ -22,8 +23,8 @@ pub(super) struct Packed<'a> {
     pub step: Step<'a>,
     pub term_roles: Vec<Role>,
     pub radial_roles: Vec<Role>,
-    /// For each grid: the first group that reads it, and the series that a raster is part of.
-    pub grid_roles: Vec<(usize, Option<Series>)>,
+    /// For each grid: the first group that reads it, and a raster's points and the series that it is part of.
+    pub grid_roles: Vec<(usize, Option<(Cluster<'a>, Series)>)>,
     /// One for each walker, if there is a calibration.
     pub calibration_roles: Vec<Role>,
 }
@@ -44,9 +45,9 @@ pub(super) fn pack<'a>(
     };
     let mut packed = Packed { step, ..Packed::default() };
     for (walker, choices) in (first_walker..).zip(choices) {
-        for (component, choice) in choices.iter().enumerate() {
+        for choice in choices {
             setting.team.check()?;
-            let role = Role { walker, component, element: 0 };
+            let role = Role { walker, component: choice.component, element: 0 };
             Packer { setting, outputs, packed: &mut packed, choice, role, node: 0 }.add()?;
         }
         packed.step.term_starts.push(packed.step.terms.len() as u32);
@@ -122,13 +123,14 @@ impl<'a> Packer<'a, '_> {
             Method::Unseen => {}
             Method::Calibration(calibration) => self.push_calibration(*calibration),
             Method::Point { flux } => self.push_term(Term { gain: *flux, ..Term::default() }, [0.0; 2], &[]),
-            Method::Direct(points) => {
-                for (point, &gain) in points.flux.iter().enumerate() {
-                    if point % 64 == 0 {
+            Method::Direct(cluster) => {
+                for (count, point) in cluster.members().enumerate() {
+                    if count % 64 == 0 {
                         self.setting.team.check()?;
                     }
                     self.role.element = point;
-                    self.push_term(Term { gain, ..Term::default() }, points.position(point), &[]);
+                    let term = Term { gain: cluster.points.flux[point], ..Term::default() };
+                    self.push_term(term, cluster.points.position(point), &[]);
                 }
             }
             Method::Radial { table, gain } => {
@@ -151,13 +153,13 @@ impl<'a> Packer<'a, '_> {
                     })?;
                 }
             }
-            Method::Raster { points, series, raster, layout } => {
+            Method::Raster { cluster, series, raster, layout } => {
                 for w_power in 0..series.orders {
                     let term = self.packed.grid_term(layout, raster.pixel_size, 1.0, source.pa);
                     let term =
                         Term { w_power, w_scale: if w_power > 0 { series.deepest.recip() } else { 0.0 }, ..term };
                     self.push_grids(term, raster.centre, |packer, group| {
-                        packer.raster_grid((points, raster), (series, w_power), layout, group)
+                        packer.raster_grid((cluster, raster), (series, w_power), layout, group)
                     })?;
                 }
             }
@@ -255,8 +257,11 @@ impl<'a> Packer<'a, '_> {
         let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
         let offset = step.cells();
         step.grids.push(Grid { content, layout: layout.clone(), beam, offset, term: step.terms.len(), rows, sink });
-        let series = if let Method::Raster { series, .. } = self.choice.method { Some(series) } else { None };
-        self.packed.grid_roles.push((group, series));
+        let of_raster = match &self.choice.method {
+            Method::Raster { cluster, series, .. } => Some((cluster.clone(), *series)),
+            _ => None,
+        };
+        self.packed.grid_roles.push((group, of_raster));
         offset
     }
 
@@ -285,26 +290,28 @@ impl<'a> Packer<'a, '_> {
 
     fn raster_grid(
         &mut self,
-        (points, raster): (&Scattered<'a>, &Raster),
+        (cluster, raster): (&Cluster<'a>, &Raster),
         (series, order): (&Series, u32),
         layout: &Arc<GridLayout>,
         group: usize,
     ) -> Result<usize> {
         self.setting.team.check()?;
         let (source, frequency) = (self.choice.source, self.setting.frequency(group));
+        let points = cluster.points;
         let factor = |point| {
             let place = source.on_sky(points.position(point));
             series.factor(order, place) * self.choice.beam.map_or(1.0, |beam| beam.value(frequency, place))
         };
         let has_factors = self.choice.beam.is_some() || order > 0;
         let flux = if has_factors {
-            Cow::Owned(try_collect(points.flux.iter().enumerate().map(|(point, flux)| flux * factor(point)))?)
+            Cow::Owned(try_collect(cluster.members().map(|point| points.flux[point] * factor(point)))?)
         } else {
-            Cow::Borrowed(points.flux)
+            cluster.pick(points.flux)?
         };
         // The factors depend on the geometry, whose derivatives then need those by the fluxes.
         let is_wanted = self.wants(|route| route == Route::Gain || has_factors);
-        let cloud = Cloud { points: *points, flux, raster: raster.clone(), pixels: Vec::new() };
+        let (east, north) = (cluster.pick(points.east)?, cluster.pick(points.north)?);
+        let cloud = Cloud { east, north, flux, raster: raster.clone(), pixels: Vec::new() };
         let sink = if is_wanted { Sink::Return } else { Sink::None };
         Ok(self.push_grid((GridContent::Cloud(cloud), None), layout, sink, group))
     }

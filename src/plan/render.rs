@@ -2,6 +2,8 @@
 //!
 //! The transform is Hartley's, which takes the real array Re V − Im V to the real image with one real FFT.
 
+use std::ops::Range;
+
 use num_complex::Complex64;
 
 use super::options::Options;
@@ -14,6 +16,9 @@ use crate::numerics::fast_length;
 use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::rows::Columns;
 use crate::runtime::{Team, try_with_capacity, try_zeroed};
+
+/// Each part of a lattice has at least so many baselines, since it builds its own table.
+const FEWEST_AT_ONCE: usize = 1 << 15;
 
 /// A smooth fall from 1 to 0, in cycles a pixel.
 #[derive(Clone, Copy)]
@@ -44,14 +49,12 @@ pub(super) struct Lattice {
     pub period: usize,
     pub pixel_size: f64,
     taper: Taper,
-    u: Vec<f64>,
-    v: Vec<f64>,
 }
 
 /// One period of an image, with north towards row 0.
 pub(super) struct Periodic {
     period: usize,
-    /// The half of the FFT with columns from 0 to half the period.
+    /// The FFT, with as many of its columns from 0 to half the period as are wanted.
     cells: Vec<Complex64>,
 }
 
@@ -63,7 +66,7 @@ fn wrap(index: isize, period: usize) -> usize {
 impl Periodic {
     /// The pixels that lie `down` rows from the centre, and so many columns across.
     pub fn row(&self, down: isize, across: impl Iterator<Item = isize>) -> impl Iterator<Item = f64> {
-        let (period, columns) = (self.period, self.period / 2 + 1);
+        let (period, columns) = (self.period, self.cells.len() / self.period);
         let [row, mirror] = [down, -down].map(|down| &self.cells[wrap(down, period) * columns..][..columns]);
         across.map(move |across| match wrap(across, period) {
             column if column < columns => row[column].re - row[column].im,
@@ -73,42 +76,34 @@ impl Periodic {
 }
 
 impl Lattice {
-    /// The step along v of each line of the lattice, and its last step along u, to either side.
-    fn lines(period: usize) -> impl Iterator<Item = (isize, isize)> {
-        let half = period as isize / 2;
-        (0..half).map(move |down| (down, (half * half - down * down - 1).isqrt()))
-    }
-
     /// With a period of at least `least_period`.
-    pub fn new(least_period: usize, pixel_size: f64, taper: Taper, team: Team) -> Result<Self> {
-        let period = fast_length(least_period);
-        let len = Self::lines(period).map(|(_, last)| 2 * last as usize + 1).sum();
+    pub fn new(least_period: usize, pixel_size: f64, taper: Taper) -> Self {
+        Self { period: fast_length(least_period), pixel_size, taper }
+    }
+
+    /// The steps along u of the line that is `down` steps along v.
+    fn line(&self, down: usize) -> Range<isize> {
+        let last = ((self.period / 2).pow(2) - down * down - 1).isqrt() as isize;
+        -last..last + 1
+    }
+
+    /// The weight in the image of the baseline that is so many steps along u and v.
+    fn weight(&self, across: isize, down: usize) -> f64 {
+        let period = self.period as f64;
+        self.taper.at(((across.unsigned_abs().pow(2) + down * down) as f64).sqrt() / period) / (period * period)
+    }
+
+    /// An engine on the baselines of these lines, one after another.
+    fn engine(&self, lines: Range<usize>, tolerance: f64, team: Team) -> Result<Engine<'static>> {
+        let len = lines.clone().map(|down| self.line(down).len()).sum();
         let (mut u, mut v) = (try_with_capacity(len)?, try_with_capacity(len)?);
-        let spacing = 1.0 / (period as f64 * pixel_size);
-        for (down, last) in Self::lines(period) {
+        let spacing = 1.0 / (self.period as f64 * self.pixel_size);
+        for down in lines {
             team.check()?;
-            u.extend((-last..=last).map(|across| across as f64 * spacing));
-            v.extend((-last..=last).map(|_| down as f64 * spacing));
+            u.extend(self.line(down).map(|across| across as f64 * spacing));
+            v.extend(self.line(down).map(|_| down as f64 * spacing));
         }
-        Ok(Self { period, pixel_size, taper, u, v })
-    }
-
-    /// Calls `visit` with the index of each baseline, its steps along u and v, and its weight in the image.
-    fn for_each(&self, team: Team, mut visit: impl FnMut(usize, [isize; 2], f64)) -> Result<()> {
-        let (period, mut index) = (self.period as f64, 0);
-        for (down, last) in Self::lines(self.period) {
-            team.check()?;
-            for across in -last..=last {
-                let cycles = ((across * across + down * down) as f64).sqrt() / period;
-                visit(index, [across, down], self.taper.at(cycles) / (period * period));
-                index += 1;
-            }
-        }
-        Ok(())
-    }
-
-    fn engine(&self, tolerance: f64) -> Result<Engine<'_>> {
-        let columns = Columns { u: self.u.as_slice().into(), v: self.v.as_slice().into(), ..Columns::default() };
+        let columns = Columns { u: u.into(), v: v.into(), ..Columns::default() };
         Engine::transient::<f64>(columns, 0.5 / self.pixel_size, &Options::new().tolerance(tolerance.max(1e-12)))
     }
 
@@ -116,24 +111,37 @@ impl Lattice {
         Sky::single(Source { offset: [0.0; 2], spectrum: None, ..source })
     }
 
-    /// The image, in Jy/pixel, of a source that is in host memory. Its offset and spectrum are left out.
-    pub fn render(&self, source: Source<'_>, tolerance: f64, team: Team) -> Result<Periodic> {
-        let (period, rows) = (self.period, self.u.len());
-        let mut samples = try_zeroed::<Complex64>(rows, team)?;
-        let (engine, sky) = (self.engine(tolerance)?, Self::centred(source));
-        let target = RowTarget { target: Output::from(samples.as_mut_slice()).0, rows };
-        engine.evaluate(engine.request(&sky, Objective::Sample(target), team))?;
+    /// The image, in Jy/pixel, of a source that is in host memory, out to `widest` columns to either side. Its offset
+    /// and spectrum are left out.
+    pub fn render(&self, source: Source<'_>, widest: usize, tolerance: f64, team: Team) -> Result<Periodic> {
+        let (period, half, sky) = (self.period, self.period / 2, Self::centred(source));
+        let columns = widest.min(half) + 1;
+        let mut cells = try_zeroed::<Complex64>(period * columns, team)?;
+        // The baselines and their visibilities would take several times the image, so they come in parts.
+        let lines_at_once = (columns / 32).max(FEWEST_AT_ONCE.div_ceil(period));
+        for first in (0..half).step_by(lines_at_once) {
+            let lines = first..half.min(first + lines_at_once);
+            let engine = self.engine(lines.clone(), tolerance, team)?;
+            let mut samples = try_zeroed::<Complex64>(engine.coverage.all.rows, team)?;
+            let target = RowTarget { rows: samples.len(), target: Output::from(samples.as_mut_slice()).0 };
+            engine.evaluate(engine.request(&sky, Objective::Sample(target), team))?;
 
-        let mut cells = try_zeroed::<Complex64>(period * (period / 2 + 1), team)?;
-        let reals: &mut [f64] = bytemuck::cast_slice_mut(&mut cells);
-        let place = |across: isize, down: isize| wrap(down, period) * (period + 2) + wrap(across, period);
-        self.for_each(team, |index, [across, down], weight| {
-            let vis = samples[index] * weight;
-            reals[place(-across, -down)] = vis.re + vis.im;
-            reals[place(across, down)] = vis.re - vis.im;
-        })?;
-        drop(samples);
-        plain::half_transform(&mut cells, period, team)?;
+            let mut rest = samples.as_slice();
+            let by_line: Vec<_> = lines.clone().filter_map(|down| rest.split_off(..self.line(down).len())).collect();
+            let line_of = |row: usize| row.min(period - row);
+            let fill = |row: usize, _: &[Complex64], input: &mut [Complex64]| {
+                let (down, is_mirrored) = (line_of(row), row > half);
+                input.fill(Complex64::ZERO);
+                for (across, vis) in self.line(down).zip(by_line[down - first]) {
+                    let (place, real) =
+                        if is_mirrored { (-across, vis.re + vis.im) } else { (across, vis.re - vis.im) };
+                    input[wrap(place, period)].re = real * self.weight(across, down);
+                }
+            };
+            let rows = cells.chunks_mut(columns).enumerate().filter(|(row, _)| lines.contains(&line_of(*row)));
+            plain::transform_rows(rows, period, fill, team)?;
+        }
+        plain::transform_columns(&mut cells, period, team)?;
         Ok(Periodic { period, cells })
     }
 
@@ -147,7 +155,7 @@ impl Lattice {
         wanted: &[Wanted<'_>],
         team: Team,
     ) -> Result<()> {
-        let (period, half, rows) = (self.period, self.period / 2, self.u.len());
+        let (period, half) = (self.period, self.period / 2);
         let mut cells = try_zeroed::<Complex64>(period * (half + 1), team)?;
         let padded = bytemuck::cast_slice_mut::<_, f64>(&mut cells).chunks_mut(period + 2);
         for (padded, row) in padded.zip(by_pixels.chunks(period).cycle().skip(half)) {
@@ -156,14 +164,19 @@ impl Lattice {
         }
         plain::half_transform(&mut cells, period, team)?;
 
+        let (engine, sky) = (self.engine(0..half, tolerance, team)?, Self::centred(source));
+        let rows = engine.coverage.all.rows;
         let mut values = try_with_capacity(rows)?;
-        self.for_each(team, |_, [across, down], weight| {
-            let cell = cells[wrap(if across < 0 { -down } else { down }, period) * (half + 1) + across.unsigned_abs()];
+        for down in 0..half {
+            team.check()?;
             // Each baseline stands for its mirror image too, except on the first line, which lists both.
-            values.push(if across < 0 { cell.conj() } else { cell } * weight * if down == 0 { 1.0 } else { 2.0 });
-        })?;
+            let (mirror, count) = if down == 0 { (0, 1.0) } else { (period - down, 2.0) };
+            values.extend(self.line(down).map(|across| {
+                let cell = cells[if across < 0 { mirror } else { down } * (half + 1) + across.unsigned_abs()];
+                (if across < 0 { cell.conj() } else { cell }) * self.weight(across, down) * count
+            }));
+        }
         drop(cells);
-        let (engine, sky) = (self.engine(tolerance)?, Self::centred(source));
         let objective = Objective::Projection(Cotangent { values: &values, rows });
         engine.differentiate(engine.request(&sky, objective, team), wanted).map(drop)
     }

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
-use super::choose::{PictureMethod, Setting, may_be_gridded};
 use super::cut::{Cut, TooLarge, cut, most_walkers_in_step};
 use super::device::Device;
 use super::method::Choice;
 use super::options::Options;
 use super::outputs::{Outputs, Wanted};
 use super::pack::pack;
+use super::setting::{PictureMethod, Setting, may_be_gridded};
 use super::{chain_rule, staging};
 use crate::backend::{Backend, Session};
 use crate::error::{Error, ErrorKind, Result, invalid};
@@ -282,7 +282,7 @@ impl<'a> Engine<'a> {
         let (mut choices, mut loads) = (Vec::<Vec<Choice<'s>>>::new(), Vec::new());
         for walker in walkers.clone() {
             setting.team.check()?;
-            let own = sky.of_walker(walker).iter().map(|source| setting.choose(source)).collect::<Result<Vec<_>>>()?;
+            let own = setting.choose(sky.of_walker(walker))?;
             loads.push(setting.load(&own, choices.last().map_or(&[], Vec::as_slice), rows.len(), &groups));
             choices.push(own);
         }

@@ -1,6 +1,7 @@
 //! What the host offers to both back ends: threads, locks that survive a fork, memory, SIMD and counters.
 
 mod cores;
+mod crowding;
 mod fork;
 mod memory;
 mod meter;

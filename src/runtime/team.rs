@@ -3,8 +3,10 @@
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
+use super::crowding;
 use super::fork::lock;
 use super::threads::{default_threads, most_threads};
 use super::watch::Watch;
@@ -89,31 +91,33 @@ impl<'a> Team<'a> {
             }
         };
         // Always the whole team or none of it: libgomp ends and restarts threads when the size changes.
-        if self.threads == 1 || slots.len() <= 1 {
+        if self.threads == 1 || slots.len() <= 1 || !crowding::unless_resting(|| self.run(&worker)) {
             worker(0)
-        } else {
-            self.run(&worker)
         }
         self.check()?;
         Ok(slots.iter().map(|slot| lock(slot).1.take().expect("every task has run")).collect())
     }
 
-    fn run(self, worker: &(dyn Fn(usize) + Sync)) {
+    /// Returns the time that the threads worked in all.
+    fn run(self, worker: &(dyn Fn(usize) + Sync)) -> Duration {
         extern "C" fn enter(context: *const c_void, thread: c_int) {
             // SAFETY: `run` passes a pointer to this type, and outlives the team's work.
             let guarded = unsafe { *context.cast::<&(dyn Fn(usize) + Sync)>() };
             guarded(thread as usize);
         }
-        let panic = Mutex::new(None);
+        let (panic, nanoseconds) = (Mutex::new(None), AtomicU64::new(0));
         let guarded: &(dyn Fn(usize) + Sync) = &|thread| {
+            let start = Instant::now();
             if let Err(payload) = catch_unwind(AssertUnwindSafe(|| worker(thread))) {
                 *lock(&panic) = Some(payload);
             }
+            nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         };
         // SAFETY: the shim calls `enter` with this pointer on each thread, and returns when all have finished.
         unsafe { cittert_team_run(self.threads as c_int, enter, (&raw const guarded).cast()) };
         if let Some(payload) = lock(&panic).take() {
             resume_unwind(payload);
         }
+        Duration::from_nanos(nanoseconds.load(Relaxed))
     }
 }

@@ -67,6 +67,7 @@ static cittert_plan *random_plan(size_t *rows) {
     options.device = one_in(5) ? "cpu,cpu,cpu" : NULL;
     options.precision = any_below(2);
     options.tolerance = spoiled(pow(10, -uniform(0, options.precision ? 5 : 12)), 20);
+    if (one_in(4)) options.field_radius = spoiled(1e-5, 12), options.field_dra = spoiled(0, 20);
     options.threads = spoiled_count(1, 30);
     // The limit keeps a request that is merely large from taking long.
     options.memory_limit = (size_t)1 << (one_in(6) ? random_below(24) : 24);

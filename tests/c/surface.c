@@ -54,6 +54,11 @@ static void signatures(void) {
     SIGNATURE(plan_new_with_columns, const cittert_data *, const cittert_columns *, const cittert_options *, cittert_plan **)
     SIGNATURE(log_likelihood, in_plan, in_model, double *, size_t)
     SIGNATURE(beam_variation, in_plan, in_model, double *)
+    SIGNATURE(pieces_new, const cittert_options *, cittert_pieces **)
+    SIGNATURE(pieces_add, cittert_pieces *, const cittert_data *, const cittert_columns *)
+    SIGNATURE(pieces_finish, cittert_pieces *, cittert_plan **)
+    SIGNATURE(pieces_free, cittert_pieces *)
+    SIGNATURE(enclosing_radius, in_model, const cittert_options *, double *)
     SIGNATURE(image_size, const double *, const double *, size_t, double, size_t *, double *)
     SIGNATURE(pixel_coordinates, size_t, size_t, double, int, double, double, double, double *, double *, size_t)
     SIGNATURE(to_image, in_model, size_t, size_t, double, int, double *, size_t)
@@ -101,7 +106,9 @@ static void layouts(void) {
       FIELD(beam_ddec, double, 88) FIELD(interrupt, callback, 96) FIELD(interrupt_context, void *, 104)
       FIELD(warn, listener, 112) FIELD(warn_context, void *, 120) FIELD(beam_blockage, double, 128)
       FIELD(pointings, const cittert_pointing *, 136) FIELD(pointing_count, size_t, 144) FIELD(exact_beam, int, 152)
-      FIELD(w_dra, double, 160) FIELD(w_ddec, double, 168) CHECK(sizeof fields == 176); }
+      FIELD(w_dra, double, 160) FIELD(w_ddec, double, 168) FIELD(keep_channels, int, 176)
+      FIELD(field_radius, double, 184) FIELD(field_dra, double, 192) FIELD(field_ddec, double, 200)
+      CHECK(sizeof fields == 208); }
     { cittert_storage fields;
       FIELD(size, size_t, 0) FIELD(precision, int, 8) FIELD(device, const char *, 16) FIELD(stream, void *, 24)
       CHECK(sizeof fields == 32); }
@@ -110,12 +117,14 @@ static void layouts(void) {
       FIELD(count, size_t, 32) FIELD(storage, in_storage, 40) CHECK(sizeof fields == 48); }
     { cittert_plan_info fields;
       FIELD(size, size_t, 0) FIELD(rows, size_t, 8) FIELD(device, const char *, 16) FIELD(precision, int, 24)
-      FIELD(tolerance, double, 32) FIELD(threads, size_t, 40) FIELD(datasets, size_t, 48) CHECK(sizeof fields == 56); }
+      FIELD(tolerance, double, 32) FIELD(threads, size_t, 40) FIELD(datasets, size_t, 48) FIELD(nodes, size_t, 56)
+      CHECK(sizeof fields == 64); }
     { cittert_stats fields;
       FIELD(size, size_t, 0) FIELD(calls, uint64_t, 8) FIELD(models, uint64_t, 16) FIELD(bytes_to_device, uint64_t, 24)
       FIELD(bytes_from_device, uint64_t, 32) FIELD(host_memory, uint64_t, 40) FIELD(device_memory, uint64_t, 48)
       FIELD(prepare_seconds, double, 56) FIELD(upload_seconds, double, 64) FIELD(transform_seconds, double, 72)
-      FIELD(pass_seconds, double, 80) FIELD(download_seconds, double, 88) CHECK(sizeof fields == 96); }
+      FIELD(pass_seconds, double, 80) FIELD(download_seconds, double, 88) FIELD(uncompressed_models, uint64_t, 96)
+      CHECK(sizeof fields == 104); }
 }
 
 // clang-format on

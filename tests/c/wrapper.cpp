@@ -129,6 +129,20 @@ static void a_mosaic_takes_a_calibration() {
     CLOSE(plan.dirty_image_at(1e-7, 0, 1, 3, 1e-7, &sky).at(2), -1, 1e-4);
 }
 
+static void pieces_become_a_plan(const cittert::Plan &plan) {
+    cittert::Model sky;
+    sky.add_disk(1, 2e-6).offset(1e-6, 0);
+    cittert::Options options;
+    options.field_radius = cittert::enclosing_radius(sky);
+    CLOSE(options.field_radius, 3e-6, 1e-15);
+    cittert::Pieces pieces(options);
+    for (int piece = 0; piece < 1000; piece++) pieces.add(cittert::Data(u, v).vis(vis).weights(weights));
+    const cittert::Plan compressed = pieces.finish();
+    CHECK(compressed.info().nodes < 1000);
+    CLOSE(compressed.chi2(sky) / 1000, plan.chi2(sky), 1e-5);
+    CHECK(is_refused("finished", [&] { pieces.finish(); }));
+}
+
 int main() {
     cittert::Options options;
     options.threads = 1;
@@ -138,6 +152,7 @@ int main() {
     every_kind_adds_its_flux(plan);
     batches_gradients_and_images(plan);
     a_mosaic_takes_a_calibration();
+    pieces_become_a_plan(plan);
     data_keep_temporaries_and_borrow_the_rest(plan);
     CHECK(plan.info().threads == 1 && plan.stats().pass_seconds > 0);
     CHECK(is_refused("weights has length 2", [] { cittert::Data(u, v).weights(Reals(2)); }));

@@ -6,6 +6,7 @@ mod devices;
 mod bad_input;
 mod batches;
 mod components;
+mod compression;
 mod gpu;
 mod gradients;
 mod images;

@@ -8,10 +8,10 @@ use super::lattice::Lattice;
 use crate::error::Result;
 use crate::model::{Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
 use crate::objective::{Cotangent, Objective, RowTarget};
-use crate::plan::choose::PictureMethod;
 use crate::plan::options::Options;
 use crate::plan::outputs::Wanted;
 use crate::plan::run::{Engine, Request};
+use crate::plan::setting::PictureMethod;
 use crate::rows::{Columns, Coverage, Data};
 use crate::runtime::{Team, try_collect, try_zeroed};
 

@@ -15,7 +15,7 @@ BENCHES = Path(results.__file__).parent
 def allowed_error(row, contender):
     if "galario" in contender or "bilinear" in contender:
         # Bilinear sampling is crude on the smallest images, which the disc overfills.
-        return 0.5 if row.startswith(("image-512", "image-1024", "profile-small", "cube")) else 0.03
+        return 0.5 if row.startswith(("image-512", "image-1024", "profile-small", "cube", "field-image")) else 0.03
     return 1e-4 if contender == "single" else 1e-6
 
 

@@ -96,7 +96,10 @@ def test_regularised_image(device, tmp_path):
 
 @pytest.mark.parametrize(
     "script, shares",
-    [("mpi_walkers.py", "Models on each rank: [21624, 21624]"), ("mpi_shards.py", "Rows on each rank: [7800, 7800]")],
+    [
+        ("mpi_walkers.py", r"Models on each rank: \[21624, 21624]"),
+        ("mpi_shards.py", r"Rows on each rank: \[195000, 195000], compressed to \[[12]\d{4}, [12]\d{4}]"),
+    ],
     ids=["walkers", "shards"],
 )
 def test_two_mpi_ranks(device, script, shares):
@@ -117,5 +120,5 @@ def test_two_mpi_ranks(device, script, shares):
     command = ["mpirun", "-n", "2", sys.executable, "-m", "mpi4py", EXAMPLES / script, "--device", device]
     finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
-    assert shares in finished.stdout
+    assert re.search(shares, finished.stdout), finished.stdout
     assert_recovers_inputs(finished.stdout, 12)
