@@ -34,6 +34,53 @@ __device__ inline real split(double position, int &cell) {
     return (real)(middle - __dadd_rn(rounded, -ROUNDER));
 }
 
+template <class Real, int N> __device__ inline Real polynomial(const double (&powers)[N], Real x) {
+    Real sum = (Real)powers[N - 1];
+#pragma unroll
+    for (int power = N - 2; power >= 0; power--) sum = sum * x + (Real)powers[power];
+    return sum;
+}
+
+// Changes the sign when the top bit of `bits` is set, without using the floating-point units.
+__device__ inline float flip(float x, u32 bits) { return __uint_as_float(__float_as_uint(x) ^ bits & 1u << 31); }
+__device__ inline double flip(double x, u32 bits) {
+    return __hiloint2double(__double2hiint(x) ^ bits & 1u << 31, __double2loint(x));
+}
+
+// The pass is bound by its double arithmetic, so this reduces to the nearest quarter turn, where the series are short.
+template <class Real> __device__ inline void sine_and_cosine(double quarters, Real &sine_out, Real &cosine_out) {
+    // Coefficients in t^2 of sin(pi t / 2) / t and of cos(pi t / 2) for |t| <= 1/2, good to 4e-15 and to 3e-8.
+    constexpr double sine[] = {1.57079632679489,      -0.645964097504309,     0.07969262615574603,
+                               -0.004681752591458209, 0.00016042926504495616, -3.556386260704784e-06},
+                     cosine[] = {1.0,
+                                 -1.2337005501361513,
+                                 0.25366950789986475,
+                                 -0.02086348073494657,
+                                 0.000919259950041661,
+                                 -2.520013526428479e-05,
+                                 4.6552961874867623e-07};
+    constexpr double short_sine[] = {1.5707963219532366, -0.6459634776648118, 0.07968021764775542,
+                                     -0.004602149212814176},
+                     short_cosine[] = {1.0, -1.2336970074214912, 0.25359857130254576, -0.020408158392998334};
+    const double rounded = __dadd_rn(quarters, ROUNDER);
+    const Real t = (Real)(quarters - __dadd_rn(rounded, -ROUNDER));
+    const Real sin = t * (sizeof(Real) == 4 ? polynomial(short_sine, t * t) : polynomial(sine, t * t));
+    const Real cos = sizeof(Real) == 4 ? polynomial(short_cosine, t * t) : polynomial(cosine, t * t);
+    const u32 quadrant = __double2loint(rounded);
+    cosine_out = flip(quadrant % 2 ? sin : cos, (quadrant + 1) << 30);
+    sine_out = flip(quadrant % 2 ? cos : sin, quadrant << 30);
+}
+
+// The square root of a positive number, and its reciprocal. sqrt would branch on special cases, which stops rows
+// overlapping; one third-order step takes the hardware's estimate to full precision.
+__device__ inline double root_of(double square, double &inverse) {
+    double estimate;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(square));
+    const double root = square * estimate, error = 1 - root * estimate, step = error * (0.5 + 0.375 * error);
+    inverse = estimate + estimate * step;
+    return root + root * step;
+}
+
 __device__ inline double warp_sum(double value) {
     for (u32 distance = WARP / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
     return value;
@@ -74,13 +121,9 @@ struct Lookup {
 // The compiler drops the slopes where they are not used.
 __device__ inline void look_up_radial(const Term &term, const real *radials, double u, double v, Lookup &out) {
     const double x = term.map[0] * u + term.map[1] * v, y = term.map[2] * u + term.map[3] * v;
-    // The tiny addend keeps the origin finite. sqrt would branch on special cases, which stops rows overlapping;
-    // one third-order step takes the hardware's estimate to full precision.
-    const double square = x * x + (y * y + 1e-280);
-    double estimate;
-    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(square));
-    const double root = square * estimate, error = 1 - root * estimate, step = error * (0.5 + 0.375 * error);
-    const double radius = root + root * step, inverse = estimate + estimate * step;
+    // The tiny addend keeps the origin finite.
+    double inverse;
+    const double radius = root_of(x * x + (y * y + 1e-280), inverse);
     int interval;
     out.t[0] = split(radius < term.limit ? radius : term.limit, interval);
     out.cell = term.offset + interval;

@@ -24,45 +24,63 @@ __device__ inline double combine(const double *rows, const double *weights, u32 
 }
 
 // `near` holds the scale of a table's argument, and then the table.
-__device__ inline double bessel_j0(double x, const double *near) {
-    if (x < J0_FAR) {
-        const double position = x * near[0], t = position - floor(position) - 0.5;
-        const double *powers = near + 1 + (u32)position * COEFFICIENTS;
-        double value = 0;
+__device__ inline double near_j0(double x, const double *near) {
+    const double position = x * near[0], t = position - floor(position) - 0.5;
+    const double *powers = near + 1 + (u32)position * COEFFICIENTS;
+    double value = 0;
 #pragma unroll
-        for (int power = COEFFICIENTS - 1; power >= 0; power--) value = value * t + powers[power];
-        return value;
-    }
+    for (int power = COEFFICIENTS - 1; power >= 0; power--) value = value * t + powers[power];
+    return value;
+}
+
+// By so many terms of the asymptotic series, and less its factor of the root of 2 / pi.
+template <int TERMS> __device__ inline double far_j0(double x) {
     constexpr double series[] = J0_SERIES;
-    const double root = rsqrt(x), inverse = root * root;
-    double in_phase = 0, quadrature = 0, sin, cos;
+    double root, sin, cos;
+    root_of(x, root);
+    const double inverse = root * root, square = inverse * inverse;
+    double in_phase = series[TERMS - 2], quadrature = series[TERMS - 1];
 #pragma unroll
-    for (int power = sizeof(series) / sizeof(double) - 2; power >= 0; power -= 2) {
-        in_phase = in_phase * (inverse * inverse) + series[power];
-        quadrature = quadrature * (inverse * inverse) + series[power + 1];
-    }
-    sincospi(x * (2 / TAU) - 0.25, &sin, &cos);
-    constexpr double ROOT_OF_2_OVER_PI = 0.7978845608028654;
-    return ROOT_OF_2_OVER_PI * root * (in_phase * cos + quadrature * inverse * sin);
+    for (int power = TERMS - 4; power >= 0; power -= 2)
+        in_phase = in_phase * square + series[power], quadrature = quadrature * square + series[power + 1];
+    sine_and_cosine(x * (4 / TAU) - 0.5, sin, cos);
+    return root * (in_phase * cos + quadrature * inverse * sin);
 }
 
 // Multiplies the masses of several profiles by a matrix that it computes once, and leaves the values after them.
-extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) wide_values(const WideProfiles *sets) {
+extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(const WideProfiles *sets) {
     const WideProfiles set = sets[blockIdx.y];
     if (blockIdx.x >= set.panels) return;
     const u32 nodes = set.panels * NODES;
     const double phase = (blockIdx.x + set.tables[threadIdx.x % WARP]) * set.phase;
-    double sums[PROFILES_TOGETHER] = {};
-    for (u32 node = threadIdx.x / WARP; node < nodes; node += HANKEL_WARPS) {
-        const double element = bessel_j0(phase * (node / NODES + set.tables[node % NODES]), set.tables + NODES);
+    constexpr double ROOT_OF_2_OVER_PI = 0.7978845608028654;
+    // From here on, six terms of the series are enough.
+    constexpr double VERY_FAR = 200;
+    // Each warp has the same two nodes of every panel of sources.
+    static_assert(NODES == 2 * HANKEL_WARPS);
+    const u32 own = threadIdx.x / WARP * 2;
+    const double places[2] = {set.tables[own], set.tables[own + 1]};
+    double sums[PROFILES_TOGETHER] = {}, panel = 0;
+    for (u32 node = own; node < nodes; node += NODES, panel++) {
+        double elements[2] = {phase * (panel + places[0]), phase * (panel + places[1])};
+        if (blockIdx.x * set.phase * panel >= VERY_FAR) {
+            elements[0] = far_j0<6>(elements[0]), elements[1] = far_j0<6>(elements[1]);
+        } else {
 #pragma unroll
-        for (u32 k = 0; k < PROFILES_TOGETHER; k++)
-            if (k < set.count) sums[k] += element * ((const double *)set.masses[k])[node];
+            for (double &x : elements)
+                x = x < J0_FAR ? near_j0(x, set.tables + NODES) * (1 / ROOT_OF_2_OVER_PI) : far_j0<14>(x);
+        }
+#pragma unroll
+        for (u32 k = 0; k < PROFILES_TOGETHER; k++) {
+            if (k >= set.count) break;
+            const double *masses = (const double *)set.masses[k] + node;
+            sums[k] = sums[k] + elements[0] * masses[0] + elements[1] * masses[1];
+        }
     }
 #pragma unroll
     for (u32 k = 0; k < PROFILES_TOGETHER; k++) {
         if (k >= set.count) break;
-        const double value = across_warps(sums[k]);
+        const double value = ROOT_OF_2_OVER_PI * across_warps(sums[k]);
         if (threadIdx.x < NODES) ((double *)set.masses[k])[nodes + blockIdx.x * NODES + threadIdx.x] = value;
         __syncthreads();
     }

@@ -126,40 +126,10 @@ template <bool SLOPES> __device__ inline void look_up(const PassArguments &pass,
     with_width(term.width, [&](auto width) { gather<decltype(width)::value, SLOPES>(pass, term, out); });
 }
 
-template <int N> __device__ inline real polynomial(const double (&powers)[N], real x) {
-    real sum = (real)powers[N - 1];
-#pragma unroll
-    for (int power = N - 2; power >= 0; power--) sum = sum * x + (real)powers[power];
-    return sum;
-}
-
-// Changes the sign when the top bit of `bits` is set, without using the floating-point units.
-__device__ inline float flip(float x, u32 bits) { return __uint_as_float(__float_as_uint(x) ^ bits & 1u << 31); }
-__device__ inline double flip(double x, u32 bits) {
-    return __hiloint2double(__double2hiint(x) ^ bits & 1u << 31, __double2loint(x));
-}
-
-// The pass is bound by its double arithmetic, so this reduces to the nearest quarter turn, where the series are short.
 __device__ inline complex phasor_of(double quarters) {
-    // Coefficients in t^2 of sin(pi t / 2) / t and of cos(pi t / 2) for |t| <= 1/2, good to 4e-15 and to 3e-8.
-    constexpr double sine[] = {1.57079632679489,      -0.645964097504309,     0.07969262615574603,
-                               -0.004681752591458209, 0.00016042926504495616, -3.556386260704784e-06},
-                     cosine[] = {1.0,
-                                 -1.2337005501361513,
-                                 0.25366950789986475,
-                                 -0.02086348073494657,
-                                 0.000919259950041661,
-                                 -2.520013526428479e-05,
-                                 4.6552961874867623e-07};
-    constexpr double short_sine[] = {1.5707963219532366, -0.6459634776648118, 0.07968021764775542,
-                                     -0.004602149212814176},
-                     short_cosine[] = {1.0, -1.2336970074214912, 0.25359857130254576, -0.020408158392998334};
-    const double rounded = __dadd_rn(quarters, ROUNDER);
-    const real t = (real)(quarters - __dadd_rn(rounded, -ROUNDER));
-    const real sin = t * (sizeof(real) == 4 ? polynomial(short_sine, t * t) : polynomial(sine, t * t));
-    const real cos = sizeof(real) == 4 ? polynomial(short_cosine, t * t) : polynomial(cosine, t * t);
-    const u32 quadrant = __double2loint(rounded);
-    return {flip(quadrant % 2 ? sin : cos, (quadrant + 1) << 30), flip(quadrant % 2 ? cos : sin, quadrant << 30)};
+    complex turned;
+    sine_and_cosine(quarters, turned.im, turned.re);
+    return turned;
 }
 
 // Each power of i is a quarter of a turn.

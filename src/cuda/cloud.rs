@@ -18,12 +18,6 @@ pub(super) struct Clouds {
     address: Address,
 }
 
-fn summed_absolute(flux: &[f64]) -> f64 {
-    let (runs, rest) = flux.as_chunks::<8>();
-    let sums = runs.iter().fold([0.0; 8], |sums, run| std::array::from_fn(|lane| sums[lane] + run[lane].abs()));
-    sums.iter().chain(rest).map(|flux| flux.abs()).sum()
-}
-
 impl Clouds {
     /// Returns where the cloud's pixels will be.
     pub fn add<'a>(&mut self, cloud: &'a Cloud<'_>, layout: &mut Layout<'a>) -> Array {
@@ -35,7 +29,7 @@ impl Clouds {
             flux: layout.packet.borrow_once(&cloud.flux),
             taps: layout.packet.borrow_once(&raster.window.taps),
             pixels,
-            total: summed_absolute(&cloud.flux).max(f64::MIN_POSITIVE),
+            total: cloud.summed_flux.max(f64::MIN_POSITIVE),
             first_tap: raster.first_tap(),
             centre: raster.centre,
             pixel_size: raster.pixel_size,

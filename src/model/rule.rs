@@ -41,10 +41,6 @@ impl Check {
 }
 
 pub(super) fn check_finite(field: Field, values: &[f64]) -> Result<()> {
-    // No early exit, so that this vectorises. Only NaN and inf times 0 are not 0.
-    if values.iter().fold(0, |bits, value| bits | (value * 0.0).to_bits()) << 1 == 0 {
-        return Ok(());
-    }
     match values.iter().position(|value| !value.is_finite()) {
         Some(index) => Err(invalid!("{field}[{index}] is {}", values[index])),
         None => Ok(()),

@@ -9,7 +9,8 @@ use super::field::Field;
 use super::form::Sizes;
 use super::kind::{Family, Kind, OF_CALIBRATION, Route, Slot};
 use super::rule::{Check, check_finite};
-use super::source::{Picture, Scattered, Shape, Source, check_sides};
+use super::scattered::Scattered;
+use super::source::{Picture, Shape, Source, check_sides};
 use crate::error::{Error, Result, invalid, require};
 use crate::runtime::{try_collect, try_with_capacity};
 
@@ -217,13 +218,20 @@ impl<'a> Walker<'a, '_> {
 
     fn source(&self) -> Result<Source<'a>> {
         use Field::*;
-        self.component.kind().slots().try_for_each(|slot| self.check(slot))?;
-        if self.component.kind() == Kind::Calibration {
-            return Ok(Source::centred(self.shape()));
+        let kind = self.component.kind();
+        // Scattered points are looked at once, for their bounds, and again only if that finds a fault.
+        let is_surveyed = |slot: &&Slot| matches!(kind.family(), Family::Points) && slot.axes > 0;
+        kind.slots().filter(|slot| !is_surveyed(slot)).try_for_each(|slot| self.check(slot))?;
+        let (shape, is_finite) = self.shape();
+        if !is_finite {
+            kind.slots().try_for_each(|slot| self.check(slot))?;
+        }
+        if kind == Kind::Calibration {
+            return Ok(Source::centred(shape));
         }
         let has_spectrum = self.component.get(SpectralIndex).is_some();
         Ok(Source {
-            shape: self.shape(),
+            shape,
             inc: self.number(Inc),
             pa: self.number(Pa),
             offset: [self.number(Dra), self.number(Ddec)],
@@ -231,17 +239,21 @@ impl<'a> Walker<'a, '_> {
         })
     }
 
-    fn shape(&self) -> Shape<'a> {
+    /// Also says whether the arrays that it has surveyed are sure to be finite.
+    fn shape(&self) -> (Shape<'a>, bool) {
         use Field::*;
         let kind = self.component.kind();
-        match kind.family() {
+        let shape = match kind.family() {
             Family::Picture => Shape::Picture(Picture {
                 frequency: kind.has(Frequency).then(|| self.array(Frequency)),
                 ..Picture::new(self.reals(Pixels), self.component.shape, self.number(PixelSize), self.component.origin)
             }),
             Family::Profile => Shape::Profile { radius: self.array(Radius), intensity: self.reals(Intensity) },
             Family::Point => Shape::Point { flux: self.number(Flux) },
-            Family::Points => Shape::Points(Scattered::new(self.array(East), self.array(North), self.array(Flux))),
+            Family::Points => {
+                let (points, is_finite) = Scattered::new(self.array(East), self.array(North), self.array(Flux));
+                return (Shape::Points(points), is_finite);
+            }
             Family::Calibration => {
                 let given = |index: usize| {
                     self.component.get(OF_CALIBRATION[index].field).map(|_| self.array(OF_CALIBRATION[index].field))
@@ -258,6 +270,7 @@ impl<'a> Walker<'a, '_> {
                 }
                 Shape::Closed { kind, flux: self.number(Flux), form: form(sizes) }
             }
-        }
+        };
+        (shape, true)
     }
 }

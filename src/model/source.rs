@@ -7,6 +7,7 @@ use super::facet::Facet;
 use super::field::Field;
 use super::form::Form;
 use super::kind::{Kind, OF_CALIBRATION, Route};
+use super::scattered::Scattered;
 use super::units::ARCSEC;
 use crate::error::{Result, invalid, require};
 
@@ -80,47 +81,6 @@ impl<'a> Picture<'a> {
         let spacing = neighbours.map(|other| (other - planes[plane]).abs()).reduce(f64::min);
         let slack = spacing.map_or(1e-6 * planes[plane], |spacing| spacing / 10.0);
         ((planes[plane] - frequency).abs() <= slack).then_some(plane)
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Scattered<'a> {
-    pub east: &'a [f64],
-    pub north: &'a [f64],
-    pub flux: &'a [f64],
-    /// The least and greatest of `east`, then of `north`.
-    pub bounds: [[f64; 2]; 2],
-}
-
-impl<'a> Scattered<'a> {
-    pub fn new(east: &'a [f64], north: &'a [f64], flux: &'a [f64]) -> Self {
-        // In lanes, and without the care that `min` takes over NaN, so that this vectorises.
-        let wider = |[least, most]: [f64; 2], [low, high]: [f64; 2]| {
-            [if low < least { low } else { least }, if high > most { high } else { most }]
-        };
-        let bounds = [east, north].map(|values| {
-            let (first, (runs, rest)) = (values.first().copied().unwrap_or(0.0), values.as_chunks::<8>());
-            let [mut least, mut most] = [[first; 8]; 2];
-            for run in runs {
-                (0..8).for_each(|lane| [least[lane], most[lane]] = wider([least[lane], most[lane]], [run[lane]; 2]));
-            }
-            least.iter().chain(&most).chain(rest).fold([first; 2], |bounds, &value| wider(bounds, [value; 2]))
-        });
-        Self { east, north, flux, bounds }
-    }
-
-    /// The middle of the box that holds the points.
-    pub fn centre(&self) -> [f64; 2] {
-        self.bounds.map(|[least, most]| 0.5 * (least + most))
-    }
-
-    pub fn corners(&self) -> [[f64; 2]; 4] {
-        std::array::from_fn(|corner| [self.bounds[0][corner % 2], self.bounds[1][corner / 2]])
-    }
-
-    /// East and north of a point, in the component's frame.
-    pub fn position(&self, point: usize) -> [f64; 2] {
-        [self.east[point], self.north[point]]
     }
 }
 

@@ -27,6 +27,8 @@ pub(crate) struct Cloud<'a> {
     pub east: Cow<'a, [f64]>,
     pub north: Cow<'a, [f64]>,
     pub flux: Cow<'a, [f64]>,
+    /// The sum of the fluxes' sizes.
+    pub summed_flux: f64,
     pub raster: Raster,
     /// Empty unless the host has spread the points.
     pub pixels: Vec<f64>,

@@ -13,6 +13,13 @@ pub(crate) struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
+    /// The pixels a side of a square that holds all that are not zero.
+    // Inlined, it is hoisted to where there may be no sweep, which valgrind takes for a read of undefined memory.
+    #[inline(never)]
+    pub fn lit_side(&self) -> usize {
+        (2.0 * self.outer_radius().max(0.0).ceil() + 1.0) as usize
+    }
+
     /// The pixel this many rows and columns from the centre.
     #[inline(always)]
     pub fn pixel(&self, rows: f64, columns: f64) -> f64 {

@@ -35,7 +35,7 @@ impl<'a> Setting<'a> {
             PictureMethod::Blank => (Pixels::Blank, accurate()?),
             PictureMethod::Bilinear => (Pixels::Stored(picture.pixels), GridLayout::bilinear(shape, shape, reach)?),
             PictureMethod::Swept(sweep) => {
-                let lit = (2.0 * sweep.outer_radius().max(0.0).ceil() + 1.0) as usize;
+                let lit = sweep.lit_side();
                 (Pixels::Swept(sweep), GridLayout::bilinear(shape.map(|side| side.min(lit)), shape, reach)?)
             }
         };

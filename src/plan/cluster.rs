@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::model::Scattered;
+use crate::model::{Scattered, survey};
+use crate::runtime::simd::ROUNDER;
 use crate::runtime::try_collect;
 
 /// The stretches into which each axis of a cluster's box is cut, to look for gaps.
@@ -40,40 +41,45 @@ impl<'a> Cluster<'a> {
     }
 
     /// The parts into which empty stretches of either axis divide it; none if there are no such gaps.
-    pub fn parts(&self) -> Vec<Self> {
-        let Scattered { east, north, bounds, .. } = self.points;
-        let scales = bounds.map(|[least, most]| BINS as f64 / (most - least));
-        let bin = |axis: usize, value: f64| (((value - bounds[axis][0]) * scales[axis]) as u32 as usize).min(BINS - 1);
-        let bins_of = |point: usize| [bin(0, east[point]), bin(1, north[point])];
-        let occupied =
-            self.members().map(bins_of).fold([0_u64; 2], |all, own| [all[0] | 1 << own[0], all[1] | 1 << own[1]]);
-        // A run of occupied bins starts at each of these bits.
-        let starts = occupied.map(|bits| bits & !(bits << 1));
-        let [columns, rows] = starts.map(|bits| bits.count_ones() as usize);
+    pub fn parts(&self) -> Result<Vec<Self>> {
+        let (axes, bounds) = ([self.pick(self.points.east)?, self.pick(self.points.north)?], self.points.bounds);
+        let [across, up] = [0, 1].map(|axis| stretches(&axes[axis], bounds[axis]));
+        let ((columns, across), (rows, up)) = (across?, up?);
         if columns * rows == 1 {
-            return Vec::new();
+            return Ok(Vec::new());
         }
-        let runs: [[usize; BINS]; 2] =
-            starts.map(|bits| std::array::from_fn(|bin| (bits << (BINS - 1 - bin)).count_ones() as usize - 1));
-        let mut parts = vec![(Vec::new(), [[f64::INFINITY, f64::NEG_INFINITY]; 2]); columns * rows];
-        for point in self.members() {
-            let [column, row] = bins_of(point);
-            let (members, bounds) = &mut parts[runs[1][row] * columns + runs[0][column]];
-            members.push(point);
-            for ([least, most], value) in bounds.iter_mut().zip([east[point], north[point]]) {
-                if value < *least {
-                    *least = value;
-                }
-                if value > *most {
-                    *most = value;
-                }
+        let labels =
+            try_collect(across.iter().zip(up).map(|(&column, row)| u16::from(row) * columns + u16::from(column)))?;
+        let mut parts = vec![(Vec::new(), [[f64::INFINITY, f64::NEG_INFINITY]; 2]); usize::from(columns * rows)];
+        let mut start = 0;
+        for run in labels.chunk_by(|a, b| a == b) {
+            let ((members, bounds), places) = (&mut parts[usize::from(run[0])], start..start + run.len());
+            match &self.members {
+                Some(all) => members.extend_from_slice(&all[places.clone()]),
+                None => members.extend(places.clone()),
             }
+            for ([least, most], values) in bounds.iter_mut().zip(&axes) {
+                let ([low, high], _) = survey(&values[places.clone()]);
+                (*least, *most) = (least.min(low), most.max(high));
+            }
+            start = places.end;
         }
         parts.retain(|(members, _)| !members.is_empty());
         let part =
             |(members, bounds)| Self { points: Scattered { bounds, ..self.points }, members: Some(Arc::new(members)) };
-        parts.into_iter().map(part).collect()
+        Ok(parts.into_iter().map(part).collect())
     }
+}
+
+/// How many stretches the gaps among `values` leave, and which each value is in.
+fn stretches(values: &[f64], [least, most]: [f64; 2]) -> Result<(u16, Vec<u8>)> {
+    let scale = if most - least > 1e-300 { (BINS - 1) as f64 / (most - least) } else { 0.0 };
+    let mut places = try_collect(values.iter().map(|value| ((value - least) * scale + ROUNDER).to_bits() as u8))?;
+    let occupied = places.iter().fold(0_u64, |bits, &bin| bits | 1 << bin);
+    let starts = occupied & !(occupied << 1);
+    let of_bins: [u8; BINS] = std::array::from_fn(|bin| (starts << (BINS - 1 - bin)).count_ones() as u8 - 1);
+    places.iter_mut().for_each(|place| *place = of_bins[usize::from(*place) % BINS]);
+    Ok((starts.count_ones() as u16, places))
 }
 
 #[cfg(test)]
@@ -81,7 +87,12 @@ mod tests {
     use super::*;
 
     fn parts_of(east: &[f64], north: &[f64]) -> Vec<Vec<usize>> {
-        Cluster::whole(Scattered::new(east, north, east)).parts().iter().map(|part| part.members().collect()).collect()
+        Cluster::whole(Scattered::new(east, north, east).0)
+            .parts()
+            .unwrap()
+            .iter()
+            .map(|part| part.members().collect())
+            .collect()
     }
 
     #[test]

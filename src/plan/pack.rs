@@ -10,7 +10,7 @@ use super::method::{Choice, Method};
 use super::outputs::{Outputs, Role};
 use super::setting::Setting;
 use crate::error::Result;
-use crate::model::{Calibration, Facet, Picture, Route};
+use crate::model::{Calibration, Facet, Picture, Route, survey};
 use crate::numerics::{
     Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster,
     Sink, Step, Term, TermKind,
@@ -311,7 +311,8 @@ impl<'a> Packer<'a, '_> {
         // The factors depend on the geometry, whose derivatives then need those by the fluxes.
         let is_wanted = self.wants(|route| route == Route::Gain || has_factors);
         let (east, north) = (cluster.pick(points.east)?, cluster.pick(points.north)?);
-        let cloud = Cloud { east, north, flux, raster: raster.clone(), pixels: Vec::new() };
+        let summed_flux = if matches!(flux, Cow::Borrowed(_)) { points.summed_flux } else { survey(&flux).1 };
+        let cloud = Cloud { east, north, flux, summed_flux, raster: raster.clone(), pixels: Vec::new() };
         let sink = if is_wanted { Sink::Return } else { Sink::None };
         Ok(self.push_grid((GridContent::Cloud(cloud), None), layout, sink, group))
     }

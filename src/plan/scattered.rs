@@ -70,7 +70,7 @@ impl<'a> Scattering<'a, '_> {
         }
         self.setting.team.check()?;
         let mut divided = Way { methods: Vec::new(), cost: 0.0, avoidable: 0.0, bytes: 0 };
-        for part in cluster.parts() {
+        for part in cluster.parts()? {
             let own = self.cheapest(&part, room.saturating_sub(divided.bytes))?;
             divided.methods.extend(own.methods);
             (divided.cost, divided.bytes) = (divided.cost + own.cost, divided.bytes + own.bytes);

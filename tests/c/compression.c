@@ -10,7 +10,7 @@ static const double RADIUS = 1e-7, CENTRE = 3e-6;
 static double u[MANY], v[MANY], weights[MANY];
 static cittert_complex vis[MANY];
 
-static double exact_chi2(double east) {
+static double point_chi2(double east) {
     double sum = 0;
     for (size_t row = 0; row < MANY; row++)
         sum += weights[row] * pow(cabs(vis[row].re + I * vis[row].im - cexp(2 * M_PI * I * u[row] * east)), 2);
@@ -57,13 +57,13 @@ int main(int count, char **arguments) {
         OK(cittert_plan_get_info(plans[which], &info));
         CHECK(info.rows == MANY && info.nodes < MANY / 3);
         OK(cittert_chi2(plans[which], model, &chi2, 1));
-        CLOSE(chi2, exact_chi2(CENTRE - RADIUS), 1e-10 * MANY / 2);
+        CLOSE(chi2, point_chi2(CENTRE - RADIUS), 1e-10 * MANY / 2);
     }
 
     cittert_stats stats = {.size = sizeof stats};
     OK(cittert_model_set(model, 0, CITTERT_DRA, 0));
     for (int call = 0; call < 2; call++) OK(cittert_chi2(plans[0], model, &chi2, 1));
-    CLOSE(chi2, exact_chi2(0), 1e-12 * MANY);
+    CLOSE(chi2, point_chi2(0), 1e-12 * MANY);
     OK(cittert_plan_get_stats(plans[0], &stats));
     CHECK(stats.uncompressed_models == 2 && warnings == 1);
     REFUSED("past its field_radius", cittert_chi2(plans[1], model, &chi2, 1));

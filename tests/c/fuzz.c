@@ -56,7 +56,7 @@ static cittert_plan *random_plan(size_t *rows) {
     }
     cittert_data data = data_of(&seen);
     data.rows = *rows = spoiled_count(ROWS, 6);
-    if (one_in(20)) data.vis = NULL;
+    if (one_in(40)) data.vis = NULL;
     if (one_in(30)) data.frequency = NULL;
 
     cittert_options options = with_beam(one_in(2) ? 0 : any_below(3));
