@@ -12,7 +12,7 @@ const MOST_DATASETS: u32 = 1 << 16;
 /// The rows of an observation. A plan copies them.
 ///
 /// A row of weight 0 is left out of χ² and may hold anything, NaN included. It is still sampled where the model
-/// can be, out to ten times the longest live baseline, and is NaN elsewhere.
+/// can be, out to ten times the longest live baseline (1.5 times under an exact beam), and is NaN elsewhere.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Data<'a> {
