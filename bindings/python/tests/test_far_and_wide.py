@@ -37,9 +37,7 @@ CLOUDS = {
 def test_clusters_of_points(name, curved, device):
     points, w = CLOUDS[name], 0.3 * U if curved else None
     beam = ct.GaussianBeam(900 * arcsec, dra=100 * arcsec) if curved else None
-    plan = ct.Plan(
-        U, V, VIS, 1.0, w=w, beam=beam, tolerance=1e-8, device=device, memory_limit=1e8
-    )
+    plan = ct.Plan(U, V, VIS, 1.0, w=w, beam=beam, tolerance=1e-8, device=device, memory_limit=1e8)
     east, north = rotate(points.east, points.north, -points.pa) + np.array([[points.dra], [0]])
     seen = power(beam, east, north, 1.0) if curved else np.ones(east.size)
     exact = references.exact_points(east, north, points.flux * seen, U, V, w if curved else 0.0)

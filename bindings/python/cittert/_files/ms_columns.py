@@ -40,7 +40,9 @@ def is_filled(table: Any, column: str) -> NDArray[np.bool_]:
         return np.zeros(table.nrows(), bool)
     # An empty cell may be undefined or have no elements. The backslashes keep TaQL from parsing the name.
     name = "".join(f"\\{character}" if not character.isalnum() else character for character in column)
-    return np.asarray(table.calc(f"isdefined({name}) && nelements({name}) > 0"), bool).reshape(-1)
+    filled = np.asarray(table.calc(f"isdefined({name}) && nelements({name}) > 0"), bool).reshape(-1)
+    # A column of a fixed shape gives one answer for all rows.
+    return np.broadcast_to(filled, table.nrows())
 
 
 def visibilities(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]:

@@ -46,7 +46,9 @@ def curved_fringe(data, east, north):
     return np.exp(2j * np.pi * (data.u * east + data.v * north - data.w * squared / (1 + np.sqrt(1 - squared))))
 
 
-def write_mosaic(path, offsets=OFFSETS, dishes=(12.0,), telescope="ALMA", frame="ICRS", stokes=(1, 0, 0, 0), times=4):
+def write_mosaic(
+    path, offsets=OFFSETS, dishes=(12.0,), telescope="ALMA", frame="ICRS", stokes=(1, 0, 0, 0), times=4, **shape
+):
     """A point at SOURCE, seen for some integrations of 6 s in each field, by an execution for each size of dish."""
     rng = np.random.default_rng(0)
     places = rng.normal(0, 3000, (4, 3))
@@ -75,7 +77,7 @@ def write_mosaic(path, offsets=OFFSETS, dishes=(12.0,), telescope="ALMA", frame=
                             "OBSERVATION_ID": execution,
                         }
                     )
-    with tables.default_ms(str(path), tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2)])) as main:
+    with tables.default_ms(str(path), tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2, **shape)])) as main:
         main.addrows(len(rows))
         for name in rows[0]:
             main.putcol(name, np.array([row[name] for row in rows]))

@@ -241,3 +241,7 @@ def test_parts_from_opposite_sides_of_the_sky_are_joined_as_they_stand():
     np.testing.assert_array_equal(both.vis, np.tile(here.vis, 2))
     with pytest.raises(ValueError, match="more than 90 degrees"):
         here.join(there, align=True)
+
+
+def test_a_data_column_of_a_fixed_shape(tmp_path):
+    assert_shows_the_source(ct.read(write_mosaic(tmp_path / "a.ms", shape=[len(FREQUENCIES), 4])))
