@@ -63,8 +63,9 @@ typedef enum cittert_beam {
     CITTERT_BEAM_AIRY = 2,
 } cittert_beam;
 
-// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
-// REFERENCE_FREQUENCY; profiles and closed forms may have INC.
+// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, BLUR_SIGMA, and
+// SPECTRAL_INDEX with REFERENCE_FREQUENCY. Profiles, closed forms and galaxies may have INC; profiles and rings MODE,
+// MODE_ANGLE and ASPECT; and profiles OPTICALLY_THIN.
 typedef enum cittert_kind {
     // An image, which also needs a shape. PIXELS, PIXEL_SIZE.
     CITTERT_KIND_IMAGE = 1,
@@ -86,6 +87,10 @@ typedef enum cittert_kind {
     CITTERT_KIND_SPHERE = 9,
     // The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
     CITTERT_KIND_CALIBRATION = 10,
+    // A galaxy whose brightness falls as exp(-b r^(1/index)), never truncated. FLUX, RADIUS, INDEX.
+    CITTERT_KIND_SERSIC = 11,
+    // A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius. FLUX, RADIUS, NU.
+    CITTERT_KIND_SPERGEL = 12,
 } cittert_kind;
 
 // A parameter of a component.
@@ -96,7 +101,7 @@ typedef enum cittert_field {
     CITTERT_PIXEL_SIZE = 2,
     // The frequency of each plane of a cube, in Hz.
     CITTERT_FREQUENCY = 3,
-    // The increasing radii of a profile, or the radius of a closed form, in radians.
+    // The increasing radii of a profile, the radius of a closed form, or a galaxy's half-light radius, in radians.
     CITTERT_RADIUS = 4,
     // The brightness of a profile at each radius, in Jy/sr.
     CITTERT_INTENSITY = 5,
@@ -124,6 +129,20 @@ typedef enum cittert_field {
     CITTERT_GAIN = 32,
     // A calibration's factor on the weights, for each dataset.
     CITTERT_WEIGHT_SCALE = 33,
+    // The index of a Sérsic galaxy, from 0.4 to 6.
+    CITTERT_INDEX = 34,
+    // The index of a Spergel galaxy, from -0.85 to 4.
+    CITTERT_NU = 35,
+    // Multiplies a profile's or ring's brightness by cos mode (azimuth - mode angle). A whole number from 0 to 8.
+    CITTERT_MODE = 36,
+    // The azimuth of a mode's peak in the disc's plane, in radians from its own north towards its own east.
+    CITTERT_MODE_ANGLE = 37,
+    // The standard deviation of a profile's or ring's Gaussian height, over the radius. From 0 to 1.
+    CITTERT_ASPECT = 38,
+    // 1 keeps a profile's flux from scaling with its inclination, and 0 does not.
+    CITTERT_OPTICALLY_THIN = 39,
+    // The standard deviation of a round Gaussian on the sky that a source is convolved with, in radians.
+    CITTERT_BLUR_SIGMA = 40,
 } cittert_field;
 
 // A sum of components, numbered from 0 in the order they were added.
@@ -159,8 +178,8 @@ typedef struct cittert_derivative {
     // `sizeof(cittert_derivative)`.
     size_t size;
     size_t component;
-    // A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry, a spectral index, or
-    // any field of a calibration.
+    // A `cittert_field`: pixels, intensities, fluxes, the positions of points, the sizes and indices of closed forms
+    // and galaxies, geometry, a mode's angle, an aspect, a blur, a spectral index, or any field of a calibration.
     int field;
     // Walker after walker, even for a field that the walkers share.
     void *out;
@@ -368,6 +387,24 @@ typedef struct cittert_stats {
 extern "C" {
 #endif // __cplusplus
 
+// Makes a new model, `factor` times as bright. It owns a copy of the numbers that `model` has now, which must be in
+// host memory. Its components keep their places, and it is changed and freed like any other. `*out` is NULL after a
+// failure.
+cittert_status cittert_model_scaled(const struct cittert_model *model, double factor, struct cittert_model **out);
+
+// As `cittert_model_scaled`, for a model moved `dra` to the east and `ddec` to the north.
+cittert_status cittert_model_shifted(const struct cittert_model *model,
+                                     double dra,
+                                     double ddec,
+                                     struct cittert_model **out);
+
+// As `cittert_model_scaled`, for a model convolved with a round Gaussian on the sky, of standard deviation `sigma`.
+cittert_status cittert_model_blurred(const struct cittert_model *model, double sigma, struct cittert_model **out);
+
+// As `cittert_model_scaled`, for a batch with a walker for each of `count` models. They must have the same kinds of
+// component, with arrays of the same lengths, and be no batches themselves.
+cittert_status cittert_model_stack(const struct cittert_model *const *models, size_t count, struct cittert_model **out);
+
 // Computes the sum of weight * |observed - model|^2 for each walker. `walkers`, the length of `chi2`, is 1 for a
 // model that is no batch.
 cittert_status cittert_chi2(const struct cittert_plan *plan,
@@ -508,9 +545,9 @@ cittert_status cittert_pixel_coordinates(size_t rows,
                                          double *north,
                                          size_t count);
 
-// Renders a model of one profile or closed form in Jy/pixel, inclined and rotated, about its own centre: give the
-// image the component's offsets and spectral index. The visibilities agree for baselines up to 1 / (4 pixel_size)
-// when the component ends 40 pixels inside the edge. `count` is as for `cittert_dirty_image`.
+// Renders a model in Jy/pixel: a sum about the phase centre, and a lone component about its own. Give the image the
+// spectral index, and a lone component's offsets. The visibilities agree for baselines up to 1 / (4 pixel_size) when
+// the model ends 40 pixels inside the edge. `count` is as for `cittert_dirty_image`.
 cittert_status cittert_to_image(const struct cittert_model *model,
                                 size_t rows,
                                 size_t columns,
@@ -518,6 +555,19 @@ cittert_status cittert_to_image(const struct cittert_model *model,
                                 int origin,
                                 double *out,
                                 size_t count);
+
+// As `cittert_to_image`, centred `dra` to the east and `ddec` to the north, with every component where it lies. The
+// sky is drawn at `frequency`, as cubes and sums of different spectra need; 0 applies no spectral index.
+cittert_status cittert_to_image_at(const struct cittert_model *model,
+                                   double dra,
+                                   double ddec,
+                                   double frequency,
+                                   size_t rows,
+                                   size_t columns,
+                                   double pixel_size,
+                                   int origin,
+                                   double *out,
+                                   size_t count);
 
 // Gives the version of the library that is running, such as "0.1.0". The string lasts for ever.
 cittert_status cittert_get_version(const char **version);

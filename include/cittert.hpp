@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <stdexcept>
@@ -177,6 +178,12 @@ public:
     Component spectral_index(const Values &power, const Values &reference_frequency) const {
         return set(CITTERT_SPECTRAL_INDEX, power).set(CITTERT_REFERENCE_FREQUENCY, reference_frequency);
     }
+    // Multiplies the brightness by cos order (azimuth - angle).
+    Component mode(int order, const Values &angle = 0.0) const {
+        return set(CITTERT_MODE, order).set(CITTERT_MODE_ANGLE, angle);
+    }
+    Component aspect(const Values &ratio) const { return set(CITTERT_ASPECT, ratio); }
+    Component optically_thin(bool is_thin = true) const { return set(CITTERT_OPTICALLY_THIN, is_thin); }
     Component gain(const Values &factor) const { return set(CITTERT_GAIN, factor); }
     Component weight_scale(const Values &factor) const { return set(CITTERT_WEIGHT_SCALE, factor); }
 
@@ -189,6 +196,12 @@ private:
 
 // A sum of components. It borrows its arrays: they may change between calls, but must not move or be freed.
 class Model {
+    // A model in a braced list, which could not copy it.
+    struct Listed {
+        Listed(const Model &listed) : model(listed) {}
+        const Model &model;
+    };
+
 public:
     Model() {
         cittert_model *model;
@@ -231,12 +244,40 @@ public:
     Component add_ring(const Values &flux, const Values &radius, const Values &sigma) {
         return add(CITTERT_KIND_RING).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius).set(CITTERT_SIGMA, sigma);
     }
+    Component add_sersic(const Values &flux, const Values &radius, const Values &index) {
+        return add(CITTERT_KIND_SERSIC).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius).set(CITTERT_INDEX, index);
+    }
+    Component add_spergel(const Values &flux, const Values &radius, const Values &nu) {
+        return add(CITTERT_KIND_SPERGEL).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius).set(CITTERT_NU, nu);
+    }
     Component add_points(const Values &east, const Values &north, const Values &flux) {
         return add(CITTERT_KIND_POINTS).set(CITTERT_EAST, east).set(CITTERT_NORTH, north).set(CITTERT_FLUX, flux);
     }
     // Each dataset's errors, which act on the sum of the other components. Set its gain, offset and weight_scale to one
     // number for all datasets, an array of one for each, or a batch of either.
     Component add_calibration() { return add(CITTERT_KIND_CALIBRATION); }
+
+    Component component(std::size_t index) { return Component(handle_.get(), index); }
+
+    // New models, which own a copy of the numbers as they are now. Those must be in host memory.
+    Model scaled(double factor) const {
+        cittert_model *made;
+        check(cittert_model_scaled(get(), factor, &made));
+        return Model(made, components_);
+    }
+    Model shifted(double dra, double ddec) const {
+        cittert_model *made;
+        check(cittert_model_shifted(get(), dra, ddec, &made));
+        return Model(made, components_);
+    }
+    Model blurred(double sigma) const {
+        cittert_model *made;
+        check(cittert_model_blurred(get(), sigma, &made));
+        return Model(made, components_);
+    }
+    // A batch with a walker for each of these models, which have the same form.
+    static Model stack(const std::vector<Model> &models) { return stack_all(models); }
+    static Model stack(std::initializer_list<Listed> models) { return stack_all(models); }
 
     // 1 when no field holds a batch.
     std::size_t walkers() const {
@@ -250,12 +291,31 @@ public:
         check(cittert_to_image(get(), rows, columns, pixel_size, origin, out.data(), out.size()));
         return out;
     }
+    // A frequency of 0 applies no spectral index.
+    std::vector<double> to_image_at(double dra, double ddec, double frequency, std::size_t rows, std::size_t columns,
+                                    double pixel_size, cittert_origin origin = CITTERT_ORIGIN_UPPER) const {
+        std::vector<double> out = detail::images(walkers(), rows, columns);
+        check(cittert_to_image_at(get(), dra, ddec, frequency, rows, columns, pixel_size, origin, out.data(),
+                                  out.size()));
+        return out;
+    }
     const cittert_model *get() const noexcept { return handle_.get(); }
 
 private:
+    Model(cittert_model *made, std::size_t components) : handle_(made), components_(components) {}
+    template <class Models> static Model stack_all(const Models &models) {
+        std::vector<const cittert_model *> handles;
+        for (Listed listed : models) handles.push_back(listed.model.get());
+        cittert_model *made;
+        check(cittert_model_stack(handles.data(), handles.size(), &made));
+        return Model(made, Listed(*models.begin()).model.components_);
+    }
     std::unique_ptr<cittert_model, detail::Free> handle_;
     std::size_t components_ = 0;
 };
+
+inline Model operator*(double factor, const Model &model) { return model.scaled(factor); }
+inline Model operator*(const Model &model, double factor) { return model.scaled(factor); }
 
 // One beam of a mosaic, for the options' `pointings`, which borrow it until a Plan is made.
 inline cittert_pointing airy_pointing(double diameter, double blockage, double dra, double ddec) {

@@ -79,8 +79,9 @@ mod tests {
         let capitals = |field: Field| field.to_string().to_uppercase();
         let mut text = String::from(
             "// Generated from the tables in src/model by `make header`; do not edit.\n\n\
-             /// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, and \
-             SPECTRAL_INDEX with\n/// REFERENCE_FREQUENCY; profiles and closed forms may have INC.\n\
+             /// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, BLUR_SIGMA, \
+             and\n/// SPECTRAL_INDEX with REFERENCE_FREQUENCY. Profiles, closed forms and galaxies may have INC; profiles \
+             and rings MODE,\n/// MODE_ANGLE and ASPECT; and profiles OPTICALLY_THIN.\n\
              #[repr(C)]\npub enum cittert_kind {\n",
         );
         for row in KINDS {

@@ -18,8 +18,8 @@ pub struct cittert_derivative {
     /// `sizeof(cittert_derivative)`.
     pub size: usize,
     pub component: usize,
-    /// A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry, a spectral index, or
-    /// any field of a calibration.
+    /// A `cittert_field`: pixels, intensities, fluxes, the positions of points, the sizes and indices of closed forms
+    /// and galaxies, geometry, a mode's angle, an aspect, a blur, a spectral index, or any field of a calibration.
     pub field: c_int,
     /// Walker after walker, even for a field that the walkers share.
     pub out: *mut c_void,

@@ -1,7 +1,8 @@
 // Generated from the tables in src/model by `make header`; do not edit.
 
-/// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
-/// REFERENCE_FREQUENCY; profiles and closed forms may have INC.
+/// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, BLUR_SIGMA, and
+/// SPECTRAL_INDEX with REFERENCE_FREQUENCY. Profiles, closed forms and galaxies may have INC; profiles and rings MODE,
+/// MODE_ANGLE and ASPECT; and profiles OPTICALLY_THIN.
 #[repr(C)]
 pub enum cittert_kind {
     /// An image, which also needs a shape. PIXELS, PIXEL_SIZE.
@@ -24,6 +25,10 @@ pub enum cittert_kind {
     CITTERT_KIND_SPHERE = 9,
     /// The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
     CITTERT_KIND_CALIBRATION = 10,
+    /// A galaxy whose brightness falls as exp(-b r^(1/index)), never truncated. FLUX, RADIUS, INDEX.
+    CITTERT_KIND_SERSIC = 11,
+    /// A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius. FLUX, RADIUS, NU.
+    CITTERT_KIND_SPERGEL = 12,
 }
 
 /// A parameter of a component.
@@ -35,7 +40,7 @@ pub enum cittert_field {
     CITTERT_PIXEL_SIZE = 2,
     /// The frequency of each plane of a cube, in Hz.
     CITTERT_FREQUENCY = 3,
-    /// The increasing radii of a profile, or the radius of a closed form, in radians.
+    /// The increasing radii of a profile, the radius of a closed form, or a galaxy's half-light radius, in radians.
     CITTERT_RADIUS = 4,
     /// The brightness of a profile at each radius, in Jy/sr.
     CITTERT_INTENSITY = 5,
@@ -63,4 +68,18 @@ pub enum cittert_field {
     CITTERT_GAIN = 32,
     /// A calibration's factor on the weights, for each dataset.
     CITTERT_WEIGHT_SCALE = 33,
+    /// The index of a Sérsic galaxy, from 0.4 to 6.
+    CITTERT_INDEX = 34,
+    /// The index of a Spergel galaxy, from -0.85 to 4.
+    CITTERT_NU = 35,
+    /// Multiplies a profile's or ring's brightness by cos mode (azimuth - mode angle). A whole number from 0 to 8.
+    CITTERT_MODE = 36,
+    /// The azimuth of a mode's peak in the disc's plane, in radians from its own north towards its own east.
+    CITTERT_MODE_ANGLE = 37,
+    /// The standard deviation of a profile's or ring's Gaussian height, over the radius. From 0 to 1.
+    CITTERT_ASPECT = 38,
+    /// 1 keeps a profile's flux from scaling with its inclination, and 0 does not.
+    CITTERT_OPTICALLY_THIN = 39,
+    /// The standard deviation of a round Gaussian on the sky that a source is convolved with, in radians.
+    CITTERT_BLUR_SIGMA = 40,
 }

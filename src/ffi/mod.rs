@@ -6,6 +6,7 @@
 
 #![allow(non_camel_case_types)]
 
+mod algebra;
 mod codes;
 mod evaluate;
 mod galario;

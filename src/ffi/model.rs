@@ -7,6 +7,7 @@ use super::status::{cittert_status, guard};
 use super::storage::{Span, cittert_storage};
 use super::{codes, pointer};
 use crate::error::{Result, invalid, require};
+use crate::model::Reals;
 use crate::{Component, Field, Kind, Model, Origin, Values};
 
 /// A sum of components, numbered from 0 in the order they were added.
@@ -16,6 +17,8 @@ use crate::{Component, Field, Kind, Model, Origin, Values};
 #[derive(Default)]
 pub struct cittert_model {
     parts: Vec<Part>,
+    /// Keeps alive the arrays of a model that was made from others. It never changes, as `parts` point into it.
+    _snapshot: Model<'static>,
 }
 
 struct Part {
@@ -58,6 +61,25 @@ impl cittert_model {
             Ok(component)
         });
         components.collect()
+    }
+
+    /// A model with the numbers of `snapshot`, which was made from this one and borrows nothing. Each field keeps its
+    /// form, unless all have been `stacked` into a batch of that many walkers.
+    pub(super) fn alike(&self, snapshot: Model<'static>, stacked: Option<usize>) -> Self {
+        let parts = self.parts.iter().zip(snapshot.components()).map(|(part, component)| {
+            let fields = component.fields().map(|(field, values)| {
+                let Reals::Double(numbers) = values.reals() else { unreachable!("a snapshot holds doubles") };
+                let before = part.fields.iter().find(|(known, _)| *known == field).map(|&(_, value)| value);
+                let value = match (stacked, before) {
+                    (Some(walkers), _) | (_, Some(Value::Batch(_, walkers))) => Value::Batch(numbers.into(), walkers),
+                    (_, Some(Value::Array(_))) => Value::Array(numbers.into()),
+                    (_, Some(Value::Number(_)) | None) => Value::Number(numbers[0]),
+                };
+                (field, value)
+            });
+            Part { fields: fields.collect(), ..*part }
+        });
+        Self { parts: parts.collect(), _snapshot: snapshot }
     }
 
     pub(super) fn arrays(&self) -> impl Iterator<Item = Span> {

@@ -35,6 +35,12 @@ pub(super) struct Span {
     gpu: Option<(usize, u64)>,
 }
 
+impl From<&[f64]> for Span {
+    fn from(values: &[f64]) -> Self {
+        Self { start: values.as_ptr().cast(), reals: values.len(), precision: Precision::Double, gpu: None }
+    }
+}
+
 impl Span {
     /// `count` elements of `WIDTH` reals each.
     ///

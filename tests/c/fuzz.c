@@ -49,8 +49,8 @@ static cittert_plan *random_plan(size_t *rows) {
     double scale = spoiled(1, 6);
     for (size_t row = 0; row < ROWS; row++) {
         seen.u[row] *= scale, seen.v[row] *= scale;
-        if (one_in(20)) seen.weights[row] = 0;
-        double *values[] = {seen.u + row, seen.v + row, seen.weights + row, seen.frequency + row, &seen.vis[row].im};
+        seen.weights[row] = one_in(20) ? 0 : spoiled(seen.weights[row], 5000);
+        double *values[] = {seen.u + row, seen.v + row, seen.frequency + row, &seen.vis[row].im};
         for (size_t index = 0; index < LENGTH(values); index++)
             *values[index] = spoiled(*values[index], seen.weights[row] == 0 ? 5 : 5000);
     }
@@ -76,11 +76,46 @@ static cittert_plan *random_plan(size_t *rows) {
     return plan;
 }
 
+static void shape_at_random(cittert_model *model, size_t index, int kind) {
+    int is_disc = kind == CITTERT_KIND_PROFILE || kind == CITTERT_KIND_RING;
+    const struct {
+        int field, is_set;
+        double value;
+    } fields[] = {
+        {CITTERT_INDEX, kind == CITTERT_KIND_SERSIC, uniform(0.4, 6)},
+        {CITTERT_NU, kind == CITTERT_KIND_SPERGEL, uniform(-0.85, 4)},
+        {CITTERT_MODE, is_disc && one_in(3), (double)random_below(9)},
+        {CITTERT_MODE_ANGLE, is_disc && one_in(3), uniform(0, 3)},
+        {CITTERT_ASPECT, is_disc && one_in(3), uniform(0, 1)},
+        {CITTERT_OPTICALLY_THIN, kind == CITTERT_KIND_PROFILE && one_in(3), 1},
+        {CITTERT_BLUR_SIGMA, one_in(5), uniform(0, 3e-7)},
+    };
+    for (size_t k = 0; k < LENGTH(fields); k++)
+        if (fields[k].is_set) OK(cittert_model_set(model, index, fields[k].field, spoiled(fields[k].value, 12)));
+}
+
+// Frees `model` for one made from it, if that can be made.
+static cittert_model *remade(cittert_model *model) {
+    const cittert_model *twice[] = {model, model};
+    cittert_model *made;
+    switch (random_below(4)) {
+    case 0: SURVIVES(cittert_model_scaled(model, spoiled(2, 4), &made)); break;
+    case 1: SURVIVES(cittert_model_shifted(model, spoiled(1e-6, 6), spoiled(-1e-6, 6), &made)); break;
+    case 2: SURVIVES(cittert_model_blurred(model, spoiled(1e-7, 4), &made)); break;
+    default: SURVIVES(cittert_model_stack(twice, spoiled_count(2, 8), &made));
+    }
+    if (made) OK(cittert_model_free(model));
+    return made ? made : model;
+}
+
 // Keeps the fields' values in `kept`, which the model borrows.
 static void add_random_source(cittert_model *model, size_t index, source *s, size_t walkers,
                               double kept[FIELDS + 1][MOST_WALKERS * MOST_VALUES]) {
     *s = example(1 + (int)random_below(KINDS));
+    if ((s->kind == CITTERT_KIND_DISK || s->kind == CITTERT_KIND_SPHERE) && one_in(2))
+        s->kind = one_in(2) ? CITTERT_KIND_SERSIC : CITTERT_KIND_SPERGEL;
     OK(cittert_model_add(model, s->kind));
+    shape_at_random(model, index, s->kind);
     if (s->rows && one_in(2)) {
         size_t planes = s->count[CITTERT_PIXELS] / (s->rows * s->columns);
         s->rows = 1 + random_below(8), s->columns = 1 + random_below(8);
@@ -119,7 +154,7 @@ static void evaluate(const cittert_plan *plan, size_t rows, const cittert_model 
     size_t count = 0, used = 0;
     for (int field = 1; field <= FIELDS; field++) {
         int usual = field == CITTERT_PIXELS || field == CITTERT_INTENSITY || field == CITTERT_FLUX ||
-                    (field >= CITTERT_INC && field <= CITTERT_SPECTRAL_INDEX);
+                    (field >= CITTERT_EAST && field <= CITTERT_SPECTRAL_INDEX);
         if (!first->count[field] || !one_in(usual ? 2 : 6) || used > ROOM - MOST_WALKERS * MOST_VALUES) continue;
         size_t length = walkers * first->count[field];
         asked[count++] =
@@ -133,7 +168,10 @@ static void evaluate(const cittert_plan *plan, size_t rows, const cittert_model 
     int origin = any_below(2), residuals = one_in(2);
     SURVIVES(cittert_dirty_image(plan, residuals ? model : NULL, height, width, pixel_size, origin, room,
                                  (residuals ? walkers : 1) * pixels));
-    SURVIVES(cittert_to_image(model, height, width, pixel_size, origin, room, walkers * pixels));
+    if (one_in(2)) SURVIVES(cittert_to_image(model, height, width, pixel_size, origin, room, walkers * pixels));
+    else
+        SURVIVES(cittert_to_image_at(model, spoiled(1e-6, 6), spoiled(-2e-6, 6), spoiled(BAND(1), 4), height, width,
+                                     pixel_size, origin, room, walkers * pixels));
     SURVIVES(cittert_pixel_coordinates(height, width, pixel_size, origin, spoiled(1, 4), spoiled(0, 4), 0, room,
                                        other_room, pixels));
     double u[] = {spoiled(LONGEST, 3), 1}, v[] = {spoiled(0, 3), 0};
@@ -162,6 +200,7 @@ int main(int argc, char **argv) {
         sources[0] = (source){0};
         for (size_t index = 0; index < components; index++)
             add_random_source(model, index, &sources[index], walkers, kept[index]);
+        if (one_in(4)) model = remade(model);
         evaluate(plan, rows, model, &sources[0]);
         OK(cittert_model_free(model));
         OK(cittert_plan_free(plan));

@@ -8,8 +8,7 @@
 static observation seen;
 
 static int has_derivative(const source *s, int field) {
-    int fixed = field == CITTERT_PIXEL_SIZE || field == CITTERT_FREQUENCY || field == CITTERT_EAST ||
-                field == CITTERT_NORTH || field == CITTERT_REFERENCE_FREQUENCY ||
+    int fixed = field == CITTERT_PIXEL_SIZE || field == CITTERT_FREQUENCY || field == CITTERT_REFERENCE_FREQUENCY ||
                 (field == CITTERT_RADIUS && s->kind == CITTERT_KIND_PROFILE);
     return s->count[field] && !fixed;
 }

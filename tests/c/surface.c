@@ -46,6 +46,10 @@ static void signatures(void) {
     SIGNATURE(model_set_batch, cittert_model *, size_t, int, const void *, size_t, size_t, in_storage)
     SIGNATURE(model_set_shape, cittert_model *, size_t, size_t, size_t, int)
     SIGNATURE(model_get_walkers, in_model, size_t *)
+    SIGNATURE(model_scaled, in_model, double, cittert_model **)
+    SIGNATURE(model_shifted, in_model, double, double, cittert_model **)
+    SIGNATURE(model_blurred, in_model, double, cittert_model **)
+    SIGNATURE(model_stack, const in_model *, size_t, cittert_model **)
     SIGNATURE(chi2, in_plan, in_model, double *, size_t)
     SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
     SIGNATURE(gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
@@ -62,6 +66,7 @@ static void signatures(void) {
     SIGNATURE(image_size, const double *, const double *, size_t, double, size_t *, double *)
     SIGNATURE(pixel_coordinates, size_t, size_t, double, int, double, double, double, double *, double *, size_t)
     SIGNATURE(to_image, in_model, size_t, size_t, double, int, double *, size_t)
+    SIGNATURE(to_image_at, in_model, double, double, double, size_t, size_t, double, int, double *, size_t)
 }
 
 #define COUNT_FROM(first, ...) { \
@@ -76,11 +81,12 @@ static void constants(void) {
     COUNT_FROM(0, CITTERT_BEAM_NONE, CITTERT_BEAM_GAUSSIAN, CITTERT_BEAM_AIRY)
     COUNT_FROM(1, CITTERT_KIND_IMAGE, CITTERT_KIND_CUBE, CITTERT_KIND_PROFILE, CITTERT_KIND_POINT,
                CITTERT_KIND_GAUSSIAN, CITTERT_KIND_DISK, CITTERT_KIND_RING, CITTERT_KIND_POINTS, CITTERT_KIND_SPHERE,
-               CITTERT_KIND_CALIBRATION)
+               CITTERT_KIND_CALIBRATION, CITTERT_KIND_SERSIC, CITTERT_KIND_SPERGEL)
     COUNT_FROM(1, CITTERT_PIXELS, CITTERT_PIXEL_SIZE, CITTERT_FREQUENCY, CITTERT_RADIUS, CITTERT_INTENSITY,
                CITTERT_FLUX, CITTERT_SIGMA, CITTERT_EAST, CITTERT_NORTH, CITTERT_INC, CITTERT_PA, CITTERT_DRA,
                CITTERT_DDEC, CITTERT_SPECTRAL_INDEX, CITTERT_REFERENCE_FREQUENCY)
-    COUNT_FROM(32, CITTERT_GAIN, CITTERT_WEIGHT_SCALE)
+    COUNT_FROM(32, CITTERT_GAIN, CITTERT_WEIGHT_SCALE, CITTERT_INDEX, CITTERT_NU, CITTERT_MODE, CITTERT_MODE_ANGLE,
+               CITTERT_ASPECT, CITTERT_OPTICALLY_THIN, CITTERT_BLUR_SIGMA)
     CLOSE(CITTERT_ARCSEC, 4.84813681109536e-6, 1e-20);
 }
 

@@ -79,6 +79,40 @@ static void batches_gradients_and_images(const cittert::Plan &plan) {
     CHECK(cittert::image_size(u, v, 1e-5).second <= 1e-6);
 }
 
+static void shapes_and_new_models(const cittert::Plan &plan) {
+    const double radius = 1e-6, k = 2 * M_PI * std::hypot(u[1], v[1]) * radius;
+    const double exponential = std::pow(1 + std::pow(k / 1.6783469900166605, 2), -1.5);
+    cittert::Model galaxies, ring, disc;
+    galaxies.add_sersic(1, radius, 1);
+    galaxies.add_spergel(2, radius, 0.5);
+    CLOSE(plan.sample(galaxies)[1].real(), 3 * exponential, 3e-6);
+    const cittert::Component arc = ring.add_ring(1, radius, 0).mode(1, 0.3);
+    CLOSE(plan.sample(ring)[1].imag(), j1(k) * std::cos(std::atan2(u[1], v[1]) - 0.3), 1e-6);
+    arc.mode(0).aspect(0.5).inc(M_PI / 2);
+    CLOSE(plan.sample(ring)[1].real(), j0(2 * M_PI * v[1] * radius) * std::exp(-std::pow(M_PI * u[1] * radius, 2) / 2),
+          1e-6);
+
+    std::vector<cittert::Model> both;
+    {
+        const Reals radii{0, radius}, intensity(2, 1 / (M_PI * radius * radius));
+        disc.add_profile(radii, intensity).inc(1).optically_thin();
+        both.push_back(2 * disc);
+        both.push_back(disc * 3);
+    }
+    CLOSE(plan.sample(cittert::Model::stack(both)).at(3).real(), 3, 3e-6);
+    CLOSE(plan.sample(cittert::Model::stack({both[1], both[0].scaled(2)})).at(3).real(), 4, 4e-6);
+    CHECK(is_refused("no models", [] { cittert::Model::stack(std::vector<cittert::Model>()); }));
+    CHECK(is_refused("other components", [&] { cittert::Model::stack({ring, galaxies}); }));
+
+    cittert::Model star;
+    star.add_point(1).spectral_index(1, 2e11);
+    cittert::Model blob = star.shifted(radius, 0).blurred(radius);
+    CLOSE(std::abs(plan.sample(blob)[1] - std::polar(std::exp(-k * k / 2), 2 * M_PI * u[1] * radius)), 0, 1e-6);
+    blob.component(0).set(CITTERT_FLUX, 2);
+    CLOSE(blob.to_image_at(radius, 0, 6e11, 1, 1, radius / 4).at(0), 6 / (32 * M_PI), 1e-6);
+    CHECK(blob.add_point(1).index() == 1);
+}
+
 static const Reals constant_copy(const Reals &values) { return values; }
 
 static cittert::Data data_of_temporaries() {
@@ -151,6 +185,7 @@ int main() {
     plan.set_profiling(true);
     every_kind_adds_its_flux(plan);
     batches_gradients_and_images(plan);
+    shapes_and_new_models(plan);
     a_mosaic_takes_a_calibration();
     pieces_become_a_plan(plan);
     data_keep_temporaries_and_borrow_the_rest(plan);

@@ -53,6 +53,17 @@ static void null_pointers(void) {
     REFUSED("model is NULL", cittert_model_get_walkers(NULL, &count));
     REFUSED("walkers is NULL", cittert_model_get_walkers(model, NULL));
 
+    const cittert_model *listed = model;
+    cittert_model *made;
+    REFUSED("model is NULL", cittert_model_scaled(NULL, 1, &made));
+    REFUSED("out is NULL", cittert_model_scaled(model, 1, NULL));
+    REFUSED("model is NULL", cittert_model_shifted(NULL, 0, 0, &made));
+    REFUSED("out is NULL", cittert_model_shifted(model, 0, 0, NULL));
+    REFUSED("model is NULL", cittert_model_blurred(NULL, 0, &made));
+    REFUSED("out is NULL", cittert_model_blurred(model, 0, NULL));
+    REFUSED("models is NULL", cittert_model_stack(NULL, 1, &made));
+    REFUSED("out is NULL", cittert_model_stack(&listed, 1, NULL));
+
     for (int which = 0; which < 3; which++) {
         const char *words = which == 0 ? "plan is NULL" : which == 1 ? "model is NULL" : "is NULL";
         cittert_plan *p = which == 0 ? NULL : plan;
@@ -64,6 +75,7 @@ static void null_pointers(void) {
         REFUSED(words, cittert_beam_variation(p, m, out));
         if (m) REFUSED(words, cittert_dirty_image(p, m, 2, 2, PIXEL, 0, out, 4));
         if (p) REFUSED(words, cittert_to_image(m, 2, 2, PIXEL, 0, out, 4));
+        if (p) REFUSED(words, cittert_to_image_at(m, 0, 0, 0, 2, 2, PIXEL, 0, out, 4));
     }
     REFUSED("derivatives is NULL", cittert_gradient(plan, model, &number, 1, NULL, 1));
     REFUSED("derivatives[0]: out is NULL", cittert_gradient(plan, model, &number, 1, &no_out, 1));
@@ -86,6 +98,7 @@ static void huge_sizes(size_t huge) {
     cittert_data many = data;
     cittert_derivative one = {sizeof one, 1, CITTERT_INC, room, huge, NULL};
     size_t side;
+    cittert_model *made;
     many.rows = huge;
     REFUSED("u is said to hold", cittert_plan_new(&many, NULL, &no_plan));
     REFUSED("u is said to hold", cittert_image_size(room, room, huge, 1e-5, &side, &number));
@@ -93,6 +106,7 @@ static void huge_sizes(size_t huge) {
     REFUSED("radius is said to hold", cittert_model_add_profile(model, room, room, huge));
     REFUSED("values is said to hold", cittert_model_set_array(model, 0, CITTERT_PIXELS, room, huge, NULL));
     REFUSED("values is said to hold", cittert_model_set_batch(model, 0, CITTERT_PIXELS, room, huge, huge, NULL));
+    REFUSED("models is said to hold", cittert_model_stack((const cittert_model **)room, huge, &made));
     REFUSED("component is", cittert_model_set(model, huge, CITTERT_PA, 0));
     REFUSED("chi2 is said to hold", cittert_chi2(plan, model, room, huge));
     REFUSED("out is said to hold", cittert_sample(plan, model, room, huge, NULL));
@@ -104,6 +118,7 @@ static void huge_sizes(size_t huge) {
     for (size_t count = 0; count < 2; count++) {
         REFUSED("out has room", cittert_dirty_image(plan, NULL, huge, huge, PIXEL, 0, room, count));
         REFUSED("out has room", cittert_to_image(model, huge, huge, PIXEL, 0, room, count));
+        REFUSED("out has room", cittert_to_image_at(model, 0, 0, 0, huge, huge, PIXEL, 0, room, count));
         REFUSED("east has room", cittert_pixel_coordinates(huge, huge, PIXEL, 0, 0, 0, 0, room, room, count));
     }
 }
@@ -148,6 +163,7 @@ static void bad_constants(int bad) {
     REFUSED("cittert_field", cittert_gradient(plan, model, &number, 1, &field, 1));
     REFUSED("cittert_origin", cittert_dirty_image(plan, NULL, 2, 2, PIXEL, bad, room, 4));
     REFUSED("cittert_origin", cittert_to_image(model, 2, 2, PIXEL, bad, room, 4));
+    REFUSED("cittert_origin", cittert_to_image_at(model, 0, 0, 0, 2, 2, PIXEL, bad, room, 4));
     REFUSED("cittert_origin", cittert_pixel_coordinates(2, 2, PIXEL, bad, 0, 0, 0, room, room + 4, 4));
 }
 
