@@ -9,6 +9,7 @@ import compression_rows
 import cpu_peers as peers
 import memory
 import sampler
+import shape_rows
 from common_rows import gain
 from timing import Contender
 
@@ -60,6 +61,7 @@ ROWS = {
     "cube": ("Cube 64 × 256², 20,000 points each", partial(against, make_case=cases.Cube, peer=peers.galario, first=5)),
     "scattered": ("1e5 scattered sources", partial(against, make_case=cases.Scattered, peer=peers.finufft, first=2)),
     **compression_rows.rows(lambda settings, case: peers.galario(settings, case, settings.side(4096)), peers.galario),
+    **shape_rows.ROWS,
     **common_rows.ROWS,
     **cliff_rows.ROWS,
     **cliff_rows.ON_THE_HOST,

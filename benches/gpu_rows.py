@@ -9,6 +9,7 @@ import compression_rows
 import gpu_peers as peers
 import memory
 import sampler
+import shape_rows
 from results import Figure, Result
 from timing import Contender, race
 
@@ -86,6 +87,7 @@ ROWS = {
         "128 profiles, 1e7 points, compressed",
         partial(compressed, make_case=partial(cases.batch, points=10_000_000), first=0.8, goal=0.3),
     ),
+    **shape_rows.ROWS,
     **common_rows.ROWS,
     **cliff_rows.ROWS,
     "wide-profile": ("Profile out to 30″", wide_profile),

@@ -21,19 +21,30 @@ __device__ inline void store_block_sums(const PassArguments &pass, u64 first_slo
 }
 
 // Neighbouring rows share an interval, so a warp adds its moments up before it goes to memory.
-__device__ inline void add_moments(const PassArguments &pass, const Lookup &lookup, double weight) {
+__device__ inline void add_moments(const PassArguments &pass, const Lookup &lookup, u64 offset, double weight) {
     for_each_key(true, lookup.cell, [&](u64 interval, u32) {
         double powers[COEFFICIENTS] = {lookup.cell == interval ? weight : 0};
 #pragma unroll
         for (u32 power = 1; power < COEFFICIENTS; power++) powers[power] = powers[power - 1] * lookup.t[0];
         const double sum = warp_sum_of_eight(powers);
-        if (threadIdx.x % 4 == 0) atomicAdd(pass.moments + interval * COEFFICIENTS + threadIdx.x % WARP / 4, sum);
+        double *moments = pass.moments + (offset + interval) * COEFFICIENTS;
+        if (threadIdx.x % 4 == 0) atomicAdd(moments + threadIdx.x % WARP / 4, sum);
     });
+}
+
+// The same for each layer of a shaped term.
+__device__ inline void add_layers(const PassArguments &pass, const Term &term, const Lookup &lookup, double weight) {
+    double now = weight * lookup.factor, before = now * lookup.in_zone;
+    for (u32 layer = 0; layer < max(term.layers, 1u); layer++) {
+        add_moments(pass, lookup, (u64)layer * term.stride, now);
+        const double next = 2 * lookup.in_zone * now - before;
+        before = now, now = next;
+    }
 }
 
 // The blocks that a multiprocessor has registers for. Left alone, the compiler may take a few too many for the last.
 constexpr bool IS_LIGHT = sizeof(real) == 4 && WIDTHS < (1 << 8), IS_HEAVY = WIDTHS >= (1 << 14);
-constexpr u32 LEAST_BLOCKS = WIDTHS == 0 ? 4 : IS_LIGHT ? 3 : IS_HEAVY ? 1 : 2;
+constexpr u32 LEAST_BLOCKS = IS_HEAVY ? 1 : SHAPED ? 2 : WIDTHS == 0 ? 4 : IS_LIGHT ? 3 : 2;
 
 extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(const PassArguments pass) {
     const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
@@ -71,11 +82,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(con
         const double by_phase = -TAU * by_gain.im * scale;
         const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
         const Row seen = seen_by(term, row);
-        double sums[SUMS] = {by_gain.re,    0,             by_phase * seen.u, by_phase * seen.v,
-                             by_x * seen.u, by_x * seen.v, by_y * seen.u,     by_y * seen.v};
+        const double by_value = factor.re * scale, by_height = SHAPED ? by_value * lookup.by_height : 0;
+        double sums[8] = {by_gain.re,    0,             by_phase * seen.u, by_phase * seen.v,
+                          by_x * seen.u, by_x * seen.v, by_y * seen.u,     by_y * seen.v};
         if (HAS_W) {
             // Moving the term changes its tilt: see Facet::tilt_change.
-            const double east = term.map[0] * by_x + term.map[2] * by_y, north = term.map[1] * by_x + term.map[3] * by_y;
+            double east = term.map[0] * by_x + term.map[2] * by_y, north = term.map[1] * by_x + term.map[3] * by_y;
+            if (SHAPED) east += term.height[0] * by_height, north += term.height[1] * by_height;
             const double along = term.tilt[0] * east + term.tilt[1] * north, lever = row.w / (1 + term.depth);
             sums[2] -= lever * (east + term.tilt[0] * along);
             sums[3] -= lever * (north + term.tilt[1] * along);
@@ -86,8 +99,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(con
 #pragma unroll
             for (u32 element = 1; element < 4; element++) sums[element] += by_gain.re * term.gain * response[element];
         }
-        store_block_sums(pass, pass.walkers + (u64)which * SUMS, SUMS, sums);
-        if (term.kind == RADIAL && term.has_adjoint) add_moments(pass, lookup, factor.re * scale);
+        const u64 slot = pass.walkers + (u64)which * SUMS;
+        store_block_sums(pass, slot, 8, sums);
+        if (SHAPED) {
+            double more[8] = {by_height * seen.u, by_height * seen.v, by_value * lookup.by_angle,
+                              -blur_exponent(term, row.u, row.v) * by_gain.re * scale};
+            store_block_sums(pass, slot + 8, SUMS - 8, more);
+        }
+        if (term.kind != RADIAL || !term.has_adjoint) continue;
+        if (SHAPED) add_layers(pass, term, lookup, by_value);
+        else add_moments(pass, lookup, 0, by_value);
     }
 }
 

@@ -116,7 +116,25 @@ struct Lookup {
     complex value, slope[2];
     u64 cell;
     real t[2], sign;
+    // Of a shaped radial term alone: see Shaped in src/cpu/shaping.rs.
+    real by_height, by_angle, factor, in_zone;
 };
+
+// The value of an interval's polynomial, and its slope.
+__device__ inline real read_interval(const real *radials, u64 interval, real t, real &slope) {
+    const complex *pairs = (const complex *)(radials + interval * COEFFICIENTS);
+    real value = 0;
+    slope = 0;
+#pragma unroll
+    for (int pair = COEFFICIENTS / 2 - 1; pair >= 0; pair--) {
+        const complex powers = pairs[pair];
+        slope = slope * t + value;
+        value = pair == COEFFICIENTS / 2 - 1 ? powers.im : value * t + powers.im;
+        slope = slope * t + value;
+        value = value * t + powers.re;
+    }
+    return value;
+}
 
 // The compiler drops the slopes where they are not used.
 __device__ inline void look_up_radial(const Term &term, const real *radials, double u, double v, Lookup &out) {
@@ -127,18 +145,8 @@ __device__ inline void look_up_radial(const Term &term, const real *radials, dou
     int interval;
     out.t[0] = split(radius < term.limit ? radius : term.limit, interval);
     out.cell = term.offset + interval;
-    const complex *pairs = (const complex *)(radials + out.cell * COEFFICIENTS);
-    const real t = out.t[0];
-    real value = 0, slope = 0;
-#pragma unroll
-    for (int pair = COEFFICIENTS / 2 - 1; pair >= 0; pair--) {
-        const complex powers = pairs[pair];
-        slope = slope * t + value;
-        value = pair == COEFFICIENTS / 2 - 1 ? powers.im : value * t + powers.im;
-        slope = slope * t + value;
-        value = value * t + powers.re;
-    }
-    out.value = {value, 0};
+    real slope;
+    out.value = {read_interval(radials, out.cell, out.t[0], slope), 0};
     out.slope[0] = {slope * (real)(x * inverse), 0};
     out.slope[1] = {slope * (real)(y * inverse), 0};
 }

@@ -24,7 +24,7 @@ __device__ inline double combine(const double *rows, const double *weights, u32 
 }
 
 // `near` holds the scale of a table's argument, and then the table.
-__device__ inline double near_j0(double x, const double *near) {
+__device__ inline double near_bessel(double x, const double *near) {
     const double position = x * near[0], t = position - floor(position) - 0.5;
     const double *powers = near + 1 + (u32)position * COEFFICIENTS;
     double value = 0;
@@ -34,8 +34,7 @@ __device__ inline double near_j0(double x, const double *near) {
 }
 
 // By so many terms of the asymptotic series, and less its factor of the root of 2 / pi.
-template <int TERMS> __device__ inline double far_j0(double x) {
-    constexpr double series[] = J0_SERIES;
+template <int TERMS> __device__ inline double far_bessel(double x, u32 order, const double *series) {
     double root, sin, cos;
     root_of(x, root);
     const double inverse = root * root, square = inverse * inverse;
@@ -43,7 +42,7 @@ template <int TERMS> __device__ inline double far_j0(double x) {
 #pragma unroll
     for (int power = TERMS - 4; power >= 0; power -= 2)
         in_phase = in_phase * square + series[power], quadrature = quadrature * square + series[power + 1];
-    sine_and_cosine(x * (4 / TAU) - 0.5, sin, cos);
+    sine_and_cosine(x * (4 / TAU) - (0.5 + order), sin, cos);
     return root * (in_phase * cos + quadrature * inverse * sin);
 }
 
@@ -54,8 +53,10 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(cons
     const u32 nodes = set.panels * NODES;
     const double phase = (blockIdx.x + set.tables[threadIdx.x % WARP]) * set.phase;
     constexpr double ROOT_OF_2_OVER_PI = 0.7978845608028654;
-    // From here on, six terms of the series are enough.
-    constexpr double VERY_FAR = 200;
+    // From here on, six terms of the series are enough for order 0.
+    constexpr double VERY_FAR = 200, OF_ORDER_0[] = J0_SERIES;
+    constexpr int TERMS = sizeof(OF_ORDER_0) / sizeof(double);
+    const double *series = set.tables + NODES, *near = series + TERMS;
     // Each warp has the same two nodes of every panel of sources.
     static_assert(NODES == 2 * HANKEL_WARPS);
     const u32 own = threadIdx.x / WARP * 2;
@@ -63,12 +64,13 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(cons
     double sums[PROFILES_TOGETHER] = {}, panel = 0;
     for (u32 node = own; node < nodes; node += NODES, panel++) {
         double elements[2] = {phase * (panel + places[0]), phase * (panel + places[1])};
-        if (blockIdx.x * set.phase * panel >= VERY_FAR) {
-            elements[0] = far_j0<6>(elements[0]), elements[1] = far_j0<6>(elements[1]);
+        if (set.order == 0 && blockIdx.x * set.phase * panel >= VERY_FAR) {
+#pragma unroll
+            for (double &x : elements) x = far_bessel<6>(x, 0, OF_ORDER_0);
         } else {
 #pragma unroll
             for (double &x : elements)
-                x = x < J0_FAR ? near_j0(x, set.tables + NODES) * (1 / ROOT_OF_2_OVER_PI) : far_j0<14>(x);
+                x = x < BESSEL_FAR ? near_bessel(x, near) * (1 / ROOT_OF_2_OVER_PI) : far_bessel<TERMS>(x, set.order, series);
         }
 #pragma unroll
         for (u32 k = 0; k < PROFILES_TOGETHER; k++) {
@@ -86,16 +88,36 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(cons
     }
 }
 
-__device__ inline void coarsen(const ProfileTransform &profile, const double *moments) {
-    const double mass = combine(profile.coarsen, moments, profile.intervals_per_panel * COEFFICIENTS);
+// The weight of a thick profile's layer at the node of this block and lane: see src/numerics/strata.rs. Every thread
+// of the block calls it, and its warps share the nodes of z out.
+__device__ inline double layer_weight(const ProfileTransform &profile) {
+    if (profile.layers == 0) return 1;
+    const double radius = blockIdx.x + profile.nodes[threadIdx.x % WARP];
+    double sum = 0;
+    for (u32 node = threadIdx.x / WARP; node < profile.layers; node += HANKEL_WARPS) {
+        const double angle = (node + 0.5) / profile.layers;
+        const double z = profile.zone[0] + (profile.zone[1] - profile.zone[0]) * 0.5 * (1 + cospi(angle));
+        sum += cospi(profile.layer * angle) * exp(-z * radius * radius);
+    }
+    // The last sum over the warps may still be being read.
+    __syncthreads();
+    return across_warps(sum) * (profile.layer == 0 ? 1 : 2) / profile.layers;
+}
+
+// A layer's weights belong to the nodes in r, which come first in the transform and last in its adjoint.
+template <bool ADJOINT> __device__ inline void coarsen(const ProfileTransform &profile, const double *moments) {
+    double mass = combine(profile.coarsen, moments, profile.intervals_per_panel * COEFFICIENTS);
+    if (!ADJOINT) mass *= layer_weight(profile);
     if (threadIdx.x < NODES) profile.masses[blockIdx.x * NODES + threadIdx.x] = mass;
 }
 
-template <class Out> __device__ inline void multiply_and_refine(const ProfileTransform &profile, Out *coefficients) {
+template <bool ADJOINT, class Out>
+__device__ inline void multiply_and_refine(const ProfileTransform &profile, Out *coefficients) {
     __shared__ double values[NODES];
     const u32 nodes = profile.panels * NODES, panel_len = profile.intervals_per_panel * COEFFICIENTS;
-    const double value = profile.matrix ? combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes)
-                                        : profile.masses[nodes + blockIdx.x * NODES + threadIdx.x % WARP];
+    double value = profile.matrix ? combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes)
+                                  : profile.masses[nodes + blockIdx.x * NODES + threadIdx.x % WARP];
+    if (ADJOINT) value *= layer_weight(profile);
     if (threadIdx.x < NODES) values[threadIdx.x] = value;
     __syncthreads();
     for (u32 index = threadIdx.x; index < panel_len; index += HANKEL_THREADS) {
@@ -155,13 +177,13 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_masses(cons
         if (lane % 4 == 0) moments[interval * COEFFICIENTS + lane / 4] = sum;
     }
     __syncthreads();
-    coarsen(profile, moments);
+    coarsen<false>(profile, moments);
 }
 
 extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_table(const ProfileTransform *profiles) {
     const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels) return;
-    multiply_and_refine(profile, profile.table);
+    multiply_and_refine<false>(profile, profile.table);
     if (blockIdx.x == 0 && threadIdx.x < COEFFICIENTS) {
         profile.table[profile.panels * profile.intervals_per_panel * COEFFICIENTS + threadIdx.x] = 0;
     }
@@ -170,13 +192,13 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) profile_table(const
 extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_masses(const ProfileTransform *profiles) {
     const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels || !profile.derivatives.data) return;
-    coarsen(profile, profile.moments + blockIdx.x * profile.intervals_per_panel * COEFFICIENTS);
+    coarsen<true>(profile, profile.moments + blockIdx.x * profile.intervals_per_panel * COEFFICIENTS);
 }
 
 extern "C" __global__ void __launch_bounds__(HANKEL_THREADS) adjoint_table(const ProfileTransform *profiles) {
     const ProfileTransform profile = profiles[blockIdx.y];
     if (blockIdx.x >= profile.panels || !profile.derivatives.data) return;
-    multiply_and_refine(profile, profile.moments);
+    multiply_and_refine<true>(profile, profile.moments);
 }
 
 // One thread for each radius, which integrates over the segment on either side.

@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
                 for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
                     Lookup lookup;
                     const Row seen = seen_by(term, rows[k]);
-                    look_up_radial(term, pass.radials, seen.u, seen.v, lookup);
+                    look_up_round(term, pass.radials, seen.u, seen.v, lookup);
                     model[k].add(term, lookup, phasor(term, rows[k]), (real)term.gain);
                 }
                 continue;

@@ -117,8 +117,9 @@ __device__ inline void bilinear(const PassArguments &pass, const Term &term, Loo
 
 template <bool SLOPES> __device__ inline void look_up(const PassArguments &pass, const Term &term, const Row &row, Lookup &out) {
     const Row seen = seen_by(term, row);
-    if (term.kind == RADIAL) return look_up_radial(term, pass.radials, seen.u, seen.v, out);
+    if (term.kind == RADIAL) return look_up_round(term, pass.radials, seen.u, seen.v, out);
     out.value = {1, 0};
+    out.by_height = out.by_angle = 0;
     out.slope[0] = out.slope[1] = {};
     if (WIDTHS == 0 || term.kind == POINT) return;
     locate(pass, term, seen, out);
@@ -132,10 +133,13 @@ __device__ inline complex phasor_of(double quarters) {
     return turned;
 }
 
-// Each power of i is a quarter of a turn.
+// Each power of i is a quarter of a turn. The blur is taken in too.
 __device__ inline complex phasor(const Term &term, const Row &row) {
-    const double flat = (4 * term.shift[0]) * row.u + (4 * term.shift[1]) * row.v;
-    return phasor_of(HAS_W ? (4 * term.depth) * row.w + (flat + term.w_power) : flat);
+    double quarters = (4 * term.shift[0]) * row.u + (4 * term.shift[1]) * row.v;
+    if (HAS_W) quarters = (4 * term.depth) * row.w + (quarters + term.w_power);
+    if (!SHAPED) return phasor_of(quarters);
+    const complex turned = phasor_of(quarters + term.mode);
+    return term.blur > 0 ? turned * decay(blur_exponent(term, row.u, row.v)) : turned;
 }
 
 __device__ inline real gain(const PassArguments &pass, const Term &term, const Row &row) {

@@ -6,9 +6,10 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::calibrate::Calibrated;
-use super::chunk::{Aligned, CHUNK, Chunk, Line, Pair, Reader, times, vectors};
+use super::chunk::{Aligned, CHUNK, Chunk, Pair, Reader, dot, times, vectors};
 use super::pass::{KeptState, Pass, TermState, seen_by};
 use super::radial::Moments;
+use super::shaping;
 use crate::error::Result;
 use crate::model::Facet;
 use crate::numerics::{COEFFICIENTS, SUMS, Step, Term, TermKind, sum};
@@ -51,15 +52,6 @@ pub(super) fn sensitivity<S: Simd, T: Real>(
     times(simd, [load(simd, &cotangent[0], at), -load(simd, &cotangent[1], at)], phasor, at)
 }
 
-#[inline(always)]
-fn dot<S: Simd, T: Real>(simd: S, a: &Line<T>, b: &Line<T>) -> f64 {
-    let mut sum = splat(simd, T::ZERO);
-    for at in vectors::<S, T>() {
-        sum = load(simd, a, at).mul_add(load(simd, b, at), sum);
-    }
-    sum.reduce_sum().into()
-}
-
 fn add_to<const N: usize>(totals: &mut [f64; N], parts: [f64; N]) {
     totals.iter_mut().zip(parts).for_each(|(total, part)| *total += part);
 }
@@ -81,6 +73,7 @@ impl<T: Real> Pass<'_, T> {
             phasor,
             gain,
             tilted,
+            shaped,
             taps: [[[by_gain, by_value, response, by_x, by_y, ..], _], _],
             ..
         } = state;
@@ -121,11 +114,17 @@ impl<T: Real> Pass<'_, T> {
                 sums[sum::MAP + 2 + axis] += by_coordinate[2][axis].reduce_sum().into();
             }
         }
+        // The derivatives by h, which is a third coordinate of a table.
+        let mut by_height = None;
+        if term.is_shaped() {
+            by_height = shaping::add_sums(simd, term, [chunk.uv, uv], [by_gain, gain, by_value], shaped, sums);
+        }
         if let Some(w) = chunk.w.filter(|_| term.kind != TermKind::Point) {
             // Moving the term changes its tilt, and with that the baseline that its table sees.
             let (w, map) = (w.map(T::of), term.map);
             let [x, y] = [dot(simd, by_x, &w), dot(simd, by_y, &w)];
-            let by_tilt = [-(map[0] * x + map[2] * y), -(map[1] * x + map[3] * y)];
+            let h = by_height.map_or(0.0, |by_height| dot(simd, &by_height, &w));
+            let by_tilt = [0, 1].map(|axis| -(map[axis] * x + map[2 + axis] * y + term.height[axis] * h));
             let by_place = Facet { depth: term.depth, tilt: term.tilt }.tilt_change(by_tilt);
             (0..2).for_each(|axis| sums[sum::SHIFT + axis] += by_place[axis]);
         }
@@ -139,7 +138,11 @@ impl<T: Real> Pass<'_, T> {
             }
         }
         if term.kind == TermKind::Radial && term.has_adjoint != 0 {
-            moments.add(simd, term, lookup, by_value);
+            if term.has_shaped_table() {
+                shaping::add_moments(simd, term, (lookup, shaped), by_value, moments);
+            } else {
+                moments.add(simd, term.offset as usize, lookup, by_value);
+            }
         }
     }
 

@@ -39,6 +39,15 @@ pub(super) fn project<S: Simd>(simd: S, [u, v]: [&Line<f64>; 2], [a, b]: [f64; 2
     load(simd, u, at).mul_add(a, load(simd, v, at) * b)
 }
 
+#[inline(always)]
+pub(super) fn dot<S: Simd, T: Real>(simd: S, a: &Line<T>, b: &Line<T>) -> f64 {
+    let mut sum = splat(simd, T::ZERO);
+    for at in vectors::<S, T>() {
+        sum = load(simd, a, at).mul_add(load(simd, b, at), sum);
+    }
+    sum.reduce_sum().into()
+}
+
 /// The complex product of a vector with the vector of `other` at `at`.
 #[inline(always)]
 pub(super) fn times<S: Simd, T: Real>(

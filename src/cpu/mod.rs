@@ -12,6 +12,7 @@ pub(crate) mod plain;
 mod radial;
 pub(crate) mod scatter;
 mod session;
+mod shaping;
 mod spread;
 mod taps;
 

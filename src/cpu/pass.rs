@@ -9,6 +9,7 @@ use super::chunk::{Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, fill_phaso
 use super::gather::{self, Cells};
 use super::meet::Meeting;
 use super::radial;
+use super::shaping::{self, Shaped};
 use super::taps::{self, Taps, with_width};
 use crate::error::Result;
 use crate::numerics::{COEFFICIENTS, GroupEntry, MOST_PLAIN_TERMS, Step, Term, TermKind};
@@ -40,6 +41,7 @@ pub(super) struct TermState<T> {
     carry: Pair<T>,
     /// See [`seen_by`].
     pub tilted: Pair<f64>,
+    pub shaped: Shaped<T>,
     pub taps: [Taps<T>; 2],
 }
 
@@ -127,24 +129,31 @@ impl<T: Real> Pass<'_, T> {
         }
     }
 
-    /// Fills the gain and the phasor of a term's shift.
+    /// Fills the gain and the phasor of a term's shift, which takes in its blur.
     #[inline(always)]
     pub fn shift<S: Simd, R: Real>(&self, simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<R>) {
         self.respond(term, chunk, 0, term.gain, &mut state.gain);
-        let (shift, uv) = (term.shift, chunk.uv);
+        Self::turn(simd, term, chunk, state);
+        if term.blur > 0.0 {
+            shaping::blur(simd, term, chunk.uv, &mut state.phasor);
+        }
+    }
+
+    #[inline(always)]
+    fn turn<S: Simd, R: Real>(simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<R>) {
+        // Each power of i is a quarter of a turn.
+        let (shift, uv, quarters) = (term.shift, chunk.uv, 0.25 * f64::from((term.w_power + term.mode) % 4));
         let Some(w) = chunk.w else {
-            if shift == [0.0; 2] {
+            if shift == [0.0; 2] && quarters == 0.0 {
                 return state.phasor = [[R::of(1.0); CHUNK], [R::ZERO; CHUNK]];
             }
             return fill_phasor(
                 simd,
                 #[inline(always)]
-                |at| project(simd, uv, shift, at),
+                |at| load(simd, uv[0], at).mul_add(shift[0], load(simd, uv[1], at).mul_add(shift[1], quarters)),
                 &mut state.phasor,
             );
         };
-        // Each power of i is a quarter of a turn.
-        let quarters = 0.25 * f64::from(term.w_power);
         fill_phasor(
             simd,
             #[inline(always)]
@@ -202,7 +211,12 @@ impl<T: Real> Pass<'_, T> {
                     TermKind::Point => state.lookup.value[0].fill(T::of(1.0)),
                     TermKind::Radial => {
                         let uv = seen_by(simd, term, chunk, &mut state.tilted);
-                        radial::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, &mut state.lookup)
+                        if term.has_shaped_table() {
+                            let out = (&mut state.lookup, &mut state.shaped);
+                            shaping::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, out)
+                        } else {
+                            radial::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, &mut state.lookup)
+                        }
                     }
                     TermKind::Grid | TermKind::Bilinear => self.look_up_grid::<S, SLOPES>(simd, term, chunk, state),
                 }

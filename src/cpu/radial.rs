@@ -8,7 +8,7 @@ use crate::runtime::simd::*;
 
 /// The interval of the vector at `at`, if all its lanes have the same one.
 #[inline(always)]
-fn shared_interval<S: Simd, T: Real>(simd: S, cells: &Line<f64>, at: usize) -> Option<usize> {
+pub(super) fn shared_interval<S: Simd, T: Real>(simd: S, cells: &Line<f64>, at: usize) -> Option<usize> {
     let mut same = load(simd, cells, at).simd_eq(cells[at]);
     if T::IS_SINGLE {
         same &= load(simd, cells, at + S::f64s::LEN).simd_eq(cells[at]);
@@ -67,15 +67,15 @@ fn apart<S: Simd, T: Real, const SLOPES: bool>(
     [odd.mul_add(t, even), odd_slope.mul_add(t, even_slope).mul_add(t + t, odd)]
 }
 
+/// Finds each row's interval and its place there. With `SLOPES`, those are left with the derivatives of that place.
 #[inline(always)]
-pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
+pub(super) fn locate<S: Simd, T: Real, const SLOPES: bool>(
     simd: S,
     term: &Term,
     uv: [&Line<f64>; 2],
-    radials: &[[T; COEFFICIENTS]],
     out: &mut Lookup<T>,
 ) {
-    let (table, [a, b, c, d], limit) = (&radials[term.offset as usize..], term.map, term.limit);
+    let ([a, b, c, d], limit) = (term.map, term.limit);
     // The square roots have a loop of their own, so that nothing queues up behind them.
     let [cells, radii] = &mut out.cell;
     for at in vectors::<S, f64>() {
@@ -106,26 +106,58 @@ pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
             }
         }
     }
+}
+
+/// The value and the slope of a vector of rows, whose intervals are either one that they share or those in `cells`.
+#[inline(always)]
+pub(super) fn read<S: Simd, T: Real, const SLOPES: bool>(
+    simd: S,
+    table: &[[T; COEFFICIENTS]],
+    (shared, cells): (Option<usize>, &[f64]),
+    t: Vector<S, T>,
+) -> [Vector<S, T>; 2] {
+    let Some(interval) = shared else { return apart::<S, T, SLOPES>(simd, table, cells, t) };
+    let coefficients = &table[interval];
+    estrin::<S, T>(
+        #[inline(always)]
+        |power| splat(simd, coefficients[power]),
+        t,
+    )
+}
+
+#[inline(always)]
+pub(super) fn scale_slopes<S: Simd, T: Real>(simd: S, out: &mut Lookup<T>, factor: Vector<S, T>, at: usize) {
+    for [slope, _] in &mut out.slope {
+        store(load(simd, slope, at) * factor, slope, at);
+    }
+}
+
+#[inline(always)]
+pub(super) fn read_located<S: Simd, T: Real, const SLOPES: bool>(
+    simd: S,
+    table: &[[T; COEFFICIENTS]],
+    out: &mut Lookup<T>,
+) {
     for at in vectors::<S, T>() {
-        let t = load(simd, &out.t[0], at);
-        let [value, slope] = match shared_interval::<S, T>(simd, &out.cell[0], at) {
-            Some(interval) => {
-                let coefficients = &table[interval];
-                estrin::<S, T>(
-                    #[inline(always)]
-                    |power| splat(simd, coefficients[power]),
-                    t,
-                )
-            }
-            None => apart::<S, T, SLOPES>(simd, table, &out.cell[0][at..], t),
-        };
+        let intervals = (shared_interval::<S, T>(simd, &out.cell[0], at), &out.cell[0][at..]);
+        let [value, slope] = read::<S, T, SLOPES>(simd, table, intervals, load(simd, &out.t[0], at));
         store(value, &mut out.value[0], at);
         if SLOPES {
-            for [direction, _] in &mut out.slope {
-                store(load(simd, direction, at) * slope, direction, at);
-            }
+            scale_slopes(simd, out, slope, at);
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn look_up<S: Simd, T: Real, const SLOPES: bool>(
+    simd: S,
+    term: &Term,
+    uv: [&Line<f64>; 2],
+    radials: &[[T; COEFFICIENTS]],
+    out: &mut Lookup<T>,
+) {
+    locate::<S, T, SLOPES>(simd, term, uv, out);
+    read_located::<S, T, SLOPES>(simd, &radials[term.offset as usize..], out);
 }
 
 /// The objective's derivatives by the coefficients of the few intervals that a run of rows touches.
@@ -156,10 +188,10 @@ impl Moments {
         }
     }
 
-    /// Adds the rows of `lookup`, where `weights` are the objective's derivatives by the table's values.
+    /// Adds the rows of `lookup` to the table at `offset`, where `weights` are the objective's derivatives by the table's values.
     #[inline(always)]
-    pub fn add<S: Simd, T: Real>(&mut self, simd: S, term: &Term, lookup: &Lookup<T>, weights: &Line<T>) {
-        let (offset, zeros) = (term.offset as usize, [splat(simd, T::ZERO); COEFFICIENTS]);
+    pub fn add<S: Simd, T: Real>(&mut self, simd: S, offset: usize, lookup: &Lookup<T>, weights: &Line<T>) {
+        let zeros = [splat(simd, T::ZERO); COEFFICIENTS];
         let (mut current, mut sums) = (index(lookup.cell[0][0]), zeros);
         for at in vectors::<S, T>() {
             let Some(interval) = shared_interval::<S, T>(simd, &lookup.cell[0], at) else {

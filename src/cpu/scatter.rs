@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::chunk::{CHUNK, Line};
 use super::taps::weigh;
 use crate::error::Result;
-use crate::numerics::{Cloud, Grid, GridAdjoint, GridContent, Raster, Step, Window};
+use crate::numerics::{Cloud, Grid, GridAdjoint, GridContent, MOST_TAP_COEFFICIENTS, Raster, Step, Window};
 use crate::runtime::simd::*;
 use crate::runtime::{Team, try_collect, try_filled, try_zeroed};
 
@@ -21,16 +21,18 @@ struct Footprint<'a> {
     across: &'a [f64],
 }
 
+/// The polynomials of a window's weights down the columns and along the rows, each with its sign when mirrored.
+type Polynomials<'a> = [(&'a [[f64; MOST_TAP_COEFFICIENTS]], f64); 2];
+
 /// Calls `visit` for each of `indices`, in order.
 #[inline(always)]
 fn footprints<S: Simd>(
     simd: S,
-    raster: &Raster,
-    points: &Cloud<'_>,
+    (points, polynomials): (&Cloud<'_>, Polynomials<'_>),
     mut indices: impl Iterator<Item = usize>,
     mut visit: impl FnMut(Footprint<'_>),
 ) {
-    let width = raster.window.width;
+    let (raster, width) = (&points.raster, points.raster.window.width);
     let mut weights: [[Line<f64>; WIDEST]; 2] = [[[0.0; CHUNK]; WIDEST]; 2];
     let mut transposed = [[[0.0; WIDEST]; 2]; CHUNK];
     loop {
@@ -45,7 +47,7 @@ fn footprints<S: Simd>(
             return;
         }
         for axis in 0..2 {
-            weigh(simd, &raster.window.taps, 1.0, &t[axis], &mut weights[axis][..width]);
+            weigh(simd, polynomials[axis].0, polynomials[axis].1, &t[axis], &mut weights[axis][..width]);
             for (tap, weights) in weights[axis][..width].iter().enumerate() {
                 transposed.iter_mut().zip(weights).for_each(|(point, &weight)| point[axis][tap] = weight);
             }
@@ -125,7 +127,7 @@ fn spread(points @ Cloud { flux, raster, .. }: &Cloud<'_>, team: Team) -> Result
     while bands.iter().any(|(_, turns)| turns.len() > 0) {
         team.map(&mut bands, |(band, turns)| {
             let near = turns.next().unwrap_or_default().iter().copied();
-            with_simd!(simd => footprints(simd, raster, points, near, #[inline(always)] |print| {
+            with_simd!(simd => footprints(simd, (points, [(&raster.window.taps, 1.0); 2]), near, #[inline(always)] |print| {
                 band.add(simd, columns, flux[print.point], print)
             }))
         })?;
@@ -145,26 +147,35 @@ pub(crate) fn spread_clouds(step: &mut Step<'_>, wanted: fn(&Cloud<'_>) -> bool,
     Ok(())
 }
 
-/// Turns the returned derivatives by a cloud's pixels into those by its fluxes.
+/// Turns the returned derivatives by a cloud's pixels into those by its fluxes and, if it moves, its positions.
 pub(crate) fn gather_cloud(grid: &Grid<'_>, adjoint: GridAdjoint, team: Team) -> Result<GridAdjoint> {
-    match &grid.content {
-        GridContent::Cloud(points @ Cloud { raster, .. }) if grid.sink.is_wanted() => {
-            Ok(GridAdjoint { content: gather(raster, points, &adjoint.content, team)?, ..adjoint })
-        }
-        _ => Ok(adjoint),
+    let GridContent::Cloud(cloud @ Cloud { raster, .. }) = &grid.content else { return Ok(adjoint) };
+    if !grid.sink.is_wanted() {
+        return Ok(adjoint);
     }
+    let (weights, slopes) = ((&raster.window.taps[..], 1.0), (&raster.window.slopes[..], -1.0));
+    let gather = |polynomials| gather(cloud, polynomials, &adjoint.content, team);
+    let mut positions = Vec::new();
+    if cloud.moves {
+        // Columns count to the west, and rows to the south.
+        let each = gather([weights, slopes])?.into_iter().zip(gather([slopes, weights])?).zip(&*cloud.flux);
+        positions = try_collect(
+            each.map(|((east, north), flux)| [east, north].map(|slope| -slope * flux / raster.pixel_size)),
+        )?;
+    }
+    Ok(GridAdjoint { content: gather([weights; 2])?, positions, ..adjoint })
 }
 
-/// The transpose of [`spread`]: the derivative by each flux, from those by the pixels.
-fn gather(raster: &Raster, points: &Cloud<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
+/// The transpose of [`spread`]: the sum of the pixels under each point's window.
+fn gather(points: &Cloud<'_>, polynomials: Polynomials<'_>, pixels: &[f64], team: Team) -> Result<Vec<f64>> {
     const POINTS_PER_TASK: usize = 2048;
     let mut derivatives = try_filled(0.0, points.flux.len())?;
     team.map((0..).step_by(POINTS_PER_TASK).zip(derivatives.chunks_mut(POINTS_PER_TASK)), |(start, derivatives)| {
         let indices: Range<usize> = start..start + derivatives.len();
-        with_simd!(simd => footprints(simd, raster, points, indices, #[inline(always)] |print| {
+        with_simd!(simd => footprints(simd, (points, polynomials), indices, #[inline(always)] |print| {
             let (mut sum, lanes) = (splat(simd, 0f64), lanes::<_, f64>(simd));
             for (row, &down) in (print.first_row..).zip(print.down) {
-                let pixels = &pixels[row * raster.shape[1] + print.first_column..][..print.across.len()];
+                let pixels = &pixels[row * points.raster.shape[1] + print.first_column..][..print.across.len()];
                 let mut along = splat(simd, 0f64);
                 for (pixels, across) in pixels.chunks_exact(lanes).zip(print.across.chunks_exact(lanes)) {
                     along = load(simd, across, 0).mul_add(load(simd, pixels, 0), along);

@@ -69,6 +69,13 @@ shared_structs! {
         /// The adjoint reads moments here, and then leaves coefficients in r in their place.
         pub moments: Address as "double *",
         pub interval: f64,
+        /// The basis's.
+        pub nodes: Address as "const double *",
+        /// The span of z in the zone of a thick profile's layer, with r in panels.
+        pub zone: [f64; 2],
+        /// Which of how many layers in that zone this is; 0 of 0 for a flat profile.
+        pub layer: u32,
+        pub layers: u32,
         pub len: u32,
         pub panels: u32,
         pub intervals_per_panel: u32,
@@ -79,12 +86,14 @@ shared_structs! {
     pub(super) struct WideProfiles {
         /// The address of each one's masses.
         pub masses: [u64; PROFILES_TOGETHER],
-        /// The basis's nodes, the scale of a table of J₀, and that table.
+        /// The basis's nodes, the Bessel function's asymptotic series, the scale of a table of it, and that table.
         pub tables: Address as "const double *",
-        /// The argument of J₀ for the product of two positions, in panels.
+        /// The argument of that for the product of two positions, in panels.
         pub phase: f64,
         pub panels: u32,
         pub count: u32,
+        pub order: u32,
+        pub padding: u32,
     }
 
     /// Scattered points, and the fields of their [`Raster`](crate::numerics::Raster).

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use super::arguments;
 use super::libraries::toolkit;
 use crate::error::Result;
-use crate::numerics::{COEFFICIENTS, GAUSS, J0_FAR, J0_SERIES, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST, Window};
+use crate::numerics::{
+    BESSEL_FAR, COEFFICIENTS, GAUSS, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST, Window, asymptotic_series, sum,
+};
 use crate::objective::Objective;
 use crate::runtime::simd::Real;
 
@@ -33,6 +35,7 @@ pub(super) struct Program {
     pub compensated: bool,
     pub has_w: bool,
     pub calibrated: bool,
+    pub shaped: bool,
 }
 
 impl Program {
@@ -45,12 +48,18 @@ impl Program {
             compensated: false,
             has_w: false,
             calibrated: false,
+            shaped: false,
         }
     }
 
     /// Without grids a thread has registers for several rows, whose arithmetic then overlaps.
     pub fn rows_per_thread(self) -> usize {
         if self.widths == 0 && self.kernels != Kernels::Backward { 4 } else { 1 }
+    }
+
+    /// The derivatives that it gives for each term.
+    pub fn sums(self) -> usize {
+        if self.shaped { SUMS } else { sum::HEIGHT }
     }
 
     fn constants(self) -> impl Iterator<Item = (&'static str, String)> {
@@ -61,9 +70,10 @@ impl Program {
             ("COMPENSATED", usize::from(self.compensated)),
             ("HAS_W", usize::from(self.has_w)),
             ("CALIBRATED", usize::from(self.calibrated)),
+            ("SHAPED", usize::from(self.shaped)),
             ("NODES", NODES),
             ("COEFFICIENTS", COEFFICIENTS),
-            ("SUMS", SUMS),
+            ("SUMS", self.sums()),
             ("WIDEST", WIDEST),
             ("WIDEST_INTERPOLATING", Window::WIDEST_INTERPOLATING),
             ("MOST_TAP_COEFFICIENTS", MOST_TAP_COEFFICIENTS),
@@ -71,8 +81,8 @@ impl Program {
         let counts = counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).chain(Objective::NAMES.into_iter().zip(0..));
         let reals = [
             ("GAUSS", format!("{GAUSS:?}")),
-            ("J0_SERIES", format!("{J0_SERIES:?}")),
-            ("J0_FAR", format!("{J0_FAR:?}")),
+            ("J0_SERIES", format!("{:?}", asymptotic_series(0))),
+            ("BESSEL_FAR", format!("{BESSEL_FAR:?}")),
         ];
         let reals = reals.map(|(name, text)| (name, text.replace('[', "{").replace(']', "}")));
         counts.map(|(name, count)| (name, format!("{count}u"))).chain(reals)
@@ -80,6 +90,7 @@ impl Program {
 
     fn text(self) -> String {
         const OF_PASSES: &str = concat!(
+            include_str!("../../kernels/shaping.cuh"),
             include_str!("../../kernels/terms.cuh"),
             include_str!("../../kernels/calibration.cuh"),
             include_str!("../../kernels/objective.cuh")
@@ -165,6 +176,7 @@ mod tests {
                     compensated: single,
                     has_w: single,
                     calibrated: single,
+                    shaped: single != (objective == 4),
                 };
                 let image = nvrtc.compile(&program.text(), &target);
                 assert!(image.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF"));

@@ -1,5 +1,5 @@
-//! A step's radial tables. Profiles are transformed on the device. Closed forms, whose tables take less than their
-//! launch would, are computed on the host.
+//! A step's radial tables. Profiles are transformed on the device. Closed forms and galaxies, whose tables take
+//! less than their launch would, are computed on the host.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -16,7 +16,9 @@ use super::per_device::PerDevice;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::model::{Reals, Target};
-use crate::numerics::{Block, COEFFICIENTS, Hankel, J0_FAR, NODES, Radial, RadialContent, Sink, Step, Tabulated};
+use crate::numerics::{
+    BESSEL_FAR, Block, COEFFICIENTS, Hankel, NODES, Radial, RadialContent, Sink, Step, Tabulated, asymptotic_series,
+};
 use crate::runtime::simd::Real;
 use crate::runtime::{Cache, Team, try_filled};
 
@@ -26,8 +28,8 @@ const MOST_STORED_PANELS: usize = 96;
 
 fn on_device<'a>(radial: &'a Radial<'_>) -> Option<(&'a Hankel, &'a [f64], Reals<'a>)> {
     match &radial.content {
-        RadialContent::Profile { hankel, radius, intensity } => Some((hankel, radius, *intensity)),
-        RadialContent::Form(_) => None,
+        RadialContent::Profile { hankel, radius, intensity, .. } => Some((hankel, radius, *intensity)),
+        RadialContent::Form(_) | RadialContent::Galaxy { .. } => None,
     }
 }
 
@@ -41,25 +43,26 @@ pub(super) fn host_tables<T: Real>(step: &Step<'_>, team: Team) -> Result<Vec<T>
     Ok(tables)
 }
 
-/// The basis's two matrices on the device, and then the transform's. If that is not stored, the basis's nodes and a
-/// table of J₀ short of its asymptotic series follow instead, the table after the scale of its argument.
+/// The basis's two matrices and its nodes on the device, and then the transform's matrix. If that is not stored, the
+/// Bessel function's asymptotic series follows instead, and a table short of that after the scale of its argument.
 fn matrices(context: &'static Context, hankel: &Hankel, team: Team) -> Result<Arc<DeviceMemory>> {
-    // By grade of tolerance and stored panels.
-    static MATRICES: PerDevice<Cache<(i32, usize), DeviceMemory>> = PerDevice::new();
-    let (basis, panels) = (&hankel.basis, if hankel.panels <= MOST_STORED_PANELS { hankel.panels } else { 0 });
+    // By grade of tolerance, order and stored panels.
+    static MATRICES: PerDevice<Cache<(i32, u32, usize), DeviceMemory>> = PerDevice::new();
+    let (basis, order) = (&hankel.basis, hankel.order);
+    let panels = if hankel.panels <= MOST_STORED_PANELS { hankel.panels } else { 0 };
     let make = || {
         let hold = |own: &[&[f64]]| {
-            let parts = [&[basis.refine.as_flattened(), basis.coarsen.as_flattened()], own].concat();
+            let parts = [&[basis.refine.as_flattened(), basis.coarsen.as_flattened(), &basis.nodes], own].concat();
             DeviceMemory::holding(context, &parts.into_iter().map(bytemuck::cast_slice).collect::<Vec<_>>())
         };
         if panels > 0 {
-            return hold(&[Block::new(basis, panels, 0..panels, panels, team)?.rows.as_flattened()]);
+            return hold(&[Block::whole(hankel.kernel(), team)?.rows.as_flattened()]);
         }
-        let near = Tabulated::new(libm::j0, 1.0 / TAU, J0_FAR + 1.0, 1e-14)?;
-        hold(&[&basis.nodes, &[near.scale], near.polynomials.as_flattened()])
+        let near = Tabulated::new(|x| libm::jn(order as i32, x), 1.0 / TAU, BESSEL_FAR + 1.0, 1e-14)?;
+        hold(&[&asymptotic_series(order), &[near.scale], near.polynomials.as_flattened()])
     };
     let cache = MATRICES.get(context.ordinal, || Cache::new(256 << 20));
-    cache.get((basis.grade, panels), 8 * (panels * NODES).pow(2), make)
+    cache.get((basis.grade, order, panels), 8 * (panels * NODES).pow(2), make)
 }
 
 /// Puts a wide profile beside others of its size, so that they share the computing of their matrix.
@@ -69,7 +72,7 @@ fn join(sets: &mut Vec<WideProfiles>, hankel: &Hankel, tables: Address, masses: 
     };
     let index = sets.iter().rposition(is_open).unwrap_or_else(|| {
         let (phase, panels) = (hankel.basis.panel_phase / hankel.panels as f64, hankel.panels as u32);
-        sets.push(WideProfiles { tables, phase, panels, ..WideProfiles::default() });
+        sets.push(WideProfiles { tables, phase, panels, order: hankel.order, ..WideProfiles::default() });
         sets.len() - 1
     });
     let set = &mut sets[index];
@@ -113,32 +116,48 @@ impl Radials {
             assert!(hankel.basis.intervals_per_panel <= MOST_INTERVALS_PER_PANEL);
             let (matrices, basis_bytes) =
                 (matrices(context, hankel, team)?, size_of_val(hankel.basis.refine.as_slice()) as u64);
-            let (own, masses) =
-                (matrices.address + 2 * basis_bytes, layout.scratch.take(2 * 8 * NODES * hankel.panels));
-            let is_stored = hankel.panels <= MOST_STORED_PANELS;
-            if !is_stored {
-                join(&mut wide, hankel, own, masses);
-            }
-            profiles.push(ProfileTransform {
+            let (nodes, is_stored) = (matrices.address + 2 * basis_bytes, hankel.panels <= MOST_STORED_PANELS);
+            // The layers of a thick profile add to the same derivatives, which start at zero.
+            let derivatives = match radial.sink {
+                Sink::None => Array::default(),
+                Sink::Target { target: Target::Device(array), add } => Array::of(array, add),
+                _ => Array {
+                    add: hankel.strata.is_some().into(),
+                    ..Array::new(layout.returned.take_packed(8 * radius.len()), false)
+                },
+            };
+            let shared = ProfileTransform {
                 radius: layout.packet.borrow_once(radius),
                 intensity: layout.packet.array(intensity),
-                derivatives: match radial.sink {
-                    Sink::None => Array::default(),
-                    Sink::Target { target: Target::Device(array), add } => Array::of(array, add),
-                    _ => Array::new(layout.returned.take_packed(8 * radius.len()), false),
-                },
+                derivatives,
                 refine: matrices.address,
                 coarsen: matrices.address + basis_bytes,
-                matrix: if is_stored { own } else { 0 },
-                masses,
-                table: tables + (radial.range().start * size_of::<T>()) as u64,
-                moments: moments + 8 * radial.range().start as u64,
+                nodes,
+                matrix: if is_stored { nodes + 8 * NODES as u64 } else { 0 },
                 interval: hankel.interval,
                 len: radius.len() as u32,
                 panels: hankel.panels as u32,
                 intervals_per_panel: hankel.basis.intervals_per_panel as u32,
-                padding: 0,
-            });
+                ..ProfileTransform::default()
+            };
+            for layer in 0..hankel.tables() {
+                let start = radial.range().start + layer * radial.layer_len() * COEFFICIENTS;
+                let mut profile = ProfileTransform {
+                    masses: layout.scratch.take(2 * 8 * NODES * hankel.panels),
+                    table: tables + (start * size_of::<T>()) as u64,
+                    moments: moments + 8 * start as u64,
+                    ..shared
+                };
+                if let Some(strata) = hankel.strata {
+                    let panel = hankel.panel_width() / radius[radius.len() - 1];
+                    profile.zone = strata.span(layer / strata.layers).map(|z| z * panel * panel);
+                    (profile.layer, profile.layers) = ((layer % strata.layers) as u32, strata.layers as u32);
+                }
+                if !is_stored {
+                    join(&mut wide, hankel, nodes, profile.masses);
+                }
+                profiles.push(profile);
+            }
             kept.push(matrices);
         }
         Ok(Self {
@@ -207,7 +226,7 @@ impl Radials {
     ) -> Result<Vec<Vec<f64>>> {
         let mut profiles = self.profiles.iter();
         let deliveries = step.radials.iter().map(|radial| {
-            let profile = on_device(radial).and_then(|_| profiles.next());
+            let profile = on_device(radial).and_then(|(hankel, ..)| profiles.nth(hankel.tables() - 1));
             let derivatives = match (profile, radial.sink) {
                 (_, Sink::None) | (Some(_), Sink::Target { target: Target::Device(_), .. }) => return Ok(Vec::new()),
                 (Some(profile), _) => returned(profile.derivatives.data, profile.len as usize).to_vec(),

@@ -169,7 +169,11 @@ impl Lane {
             unsafe {
                 self.stream.clear(
                     stages.layout.returned.start,
-                    if step.has_beam() || step.is_calibrated() { stages.layout.returned.bytes } else { 0 },
+                    if step.has_beam() || step.is_calibrated() || step.is_shaped() {
+                        stages.layout.returned.bytes
+                    } else {
+                        0
+                    },
                 )?;
                 self.stream.clear(stages.radials.moments, 8 * COEFFICIENTS * step.intervals())?;
                 self.stream.clear(
@@ -276,7 +280,7 @@ impl Lane {
             grids.push(scatter::gather_cloud(grid, adjoint, team)?);
         }
         let sums = self.wait(stages.pass.slots, meter)?;
-        let terms = bytemuck::cast_slice(&sums[step.walkers.len()..]).to_vec();
+        let terms = stages.pass.of_terms(&sums[step.walkers.len()..]);
         let calibrations =
             bytemuck::cast_slice(returned(stages.pass.calibration_sums, 4 * step.calibrations.len())).to_vec();
         Ok(Adjoint { terms, radials: stages.radials.deliver(step, returned, team)?, grids, calibrations })

@@ -34,8 +34,7 @@ pub(super) struct Pass {
 impl Pass {
     pub fn lay_out<'a, T: Real>(work: &Work<'a, T>, radials: &Radials, grids: &Grids, layout: &mut Layout<'a>) -> Self {
         let (step, walkers) = (work.step, work.step.walkers.len());
-        let (kernels, sums) = if work.differentiate { (Kernels::Backward, SUMS) } else { (Kernels::Forward, 0) };
-        let slots = walkers + if step.is_blank() { 0 } else { sums * step.terms.len() };
+        let kernels = if work.differentiate { Kernels::Backward } else { Kernels::Forward };
         let per_walker = match work.objective {
             Objective::Chi2 | Objective::Quadratic => grids.adjoints != 0,
             Objective::Projection(_) => true,
@@ -47,8 +46,11 @@ impl Pass {
             compensated: (0..walkers).any(|walker| step.terms_of(walker).len() > MOST_PLAIN_TERMS),
             has_w: work.rows.has_w(),
             calibrated: step.is_calibrated(),
+            shaped: step.is_shaped(),
             ..Program::new::<T>(kernels)
         };
+        let slots =
+            walkers + if work.differentiate && !step.is_blank() { program.sums() * step.terms.len() } else { 0 };
         let rows_per_block = THREADS * program.rows_per_thread();
         let (streamed, complexes) =
             (work.rows.streamed_bytes_per_row(), usize::from(per_walker) * walkers * 2 * size_of::<T>());
@@ -89,6 +91,12 @@ impl Pass {
             streamed * longest + PerColumn::<Address>::COUNT * Region::ALIGNMENT
         });
         Self { arguments, program, slots, bytes_per_row, streamed, per_row, calibration_sums }
+    }
+
+    /// Each term's derivatives, from the slots that follow the walkers' values.
+    pub fn of_terms(&self, sums: &[f64]) -> Vec<[f64; SUMS]> {
+        let padded = |own: &[f64]| std::array::from_fn(|index| own.get(index).copied().unwrap_or(0.0));
+        sums.chunks(self.program.sums()).map(padded).collect()
     }
 
     /// Queues the pass over one piece, whose columns are at `columns`, and adds its sums to those at `totals`.

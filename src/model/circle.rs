@@ -43,16 +43,22 @@ impl Circle {
         let [east, north] = source.in_frame(self.centre);
         let distance = |[x, y]: [f64; 2]| length([x - east, y - north]);
         let farthest = |corners: [[f64; 2]; 4]| corners.into_iter().map(distance).fold(0.0, f64::max);
-        let or_exactly = |bound: f64, exact: &dyn Fn() -> f64| if self.holds(bound) { bound } else { exact() };
+        let is_blurred = source.shaping.blur > 0.0 || source.shaping.aspect > 0.0;
+        let sigmas = || (-2.0 * tail.ln()).sqrt();
+        let [blur, height] =
+            [source.shaping.blur, source.height()].map(|sigma| if is_blurred { sigma * sigmas() } else { 0.0 });
+        let or_exactly = |bound: f64, exact: &dyn Fn() -> f64| if self.holds(bound + blur) { bound } else { exact() };
         let of_round = |radius: f64| {
-            let axes = [radius * source.inc.cos().abs(), radius];
-            or_exactly(distance([0.0; 2]) + radius, &|| farthest_on_ellipse([east, north], axes))
+            // A thick disc lies between two flat ones, of which one is the farther.
+            let (centre, axes) = ([east.abs() + height, north], [radius * source.inc.cos().abs(), radius]);
+            or_exactly(length(centre) + radius, &|| farthest_on_ellipse(centre, axes))
         };
-        match source.shape {
+        blur + match source.shape {
             Shape::Calibration(_) => 0.0,
             Shape::Point { .. } => distance([0.0; 2]),
             Shape::Profile { radius, .. } => of_round(radius[radius.len() - 1]),
-            Shape::Closed { form, .. } => of_round(form.radius_within((-2.0 * tail.ln()).sqrt())),
+            Shape::Closed { form, .. } => of_round(form.radius_within(sigmas())),
+            Shape::Galaxy { galaxy, .. } => of_round(galaxy.radius_beyond(tail)),
             Shape::Picture(picture) => farthest(picture.corner_pixels()),
             Shape::Points(points) if points.flux.is_empty() => 0.0,
             Shape::Points(points) => or_exactly(farthest(points.corners()), &|| {
@@ -61,7 +67,12 @@ impl Circle {
         }
     }
 
-    /// The same for one walker's sources, plus the longest offset of its calibration.
+    /// How far a source reaches from a place on the sky, but for the part `tail` of its flux.
+    pub fn reach_from(place: [f64; 2], source: &Source<'_>, tail: f64) -> f64 {
+        Self { centre: place, radius: 0.0 }.reach_of(source, tail)
+    }
+
+    /// A bound on how far one walker's sources reach from the centre, plus the longest offset of its calibration.
     pub fn reach(self, sources: &[Source<'_>], calibration: Option<Calibration<'_>>, tail: f64) -> f64 {
         let moved = calibration.map_or(0.0, Calibration::longest_offset);
         let left = Self { radius: self.radius - moved, ..self };

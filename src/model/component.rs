@@ -89,6 +89,18 @@ impl<'a> Component<'a> {
         Self::new(Kind::Ring).with(Field::Flux, flux).with(Field::Radius, radius).with(Field::Sigma, sigma)
     }
 
+    /// A galaxy of this total flux whose brightness falls as exp(−b r^(1 / `index`)), never truncated. `radius` holds
+    /// half its light, along the major axis. The index is from 0.4 to 6.
+    pub fn sersic(flux: impl Into<Values<'a>>, radius: impl Into<Values<'a>>, index: impl Into<Values<'a>>) -> Self {
+        Self::new(Kind::Sersic).with(Field::Flux, flux).with(Field::Radius, radius).with(Field::Index, index)
+    }
+
+    /// A galaxy whose visibility is `flux` × (1 + (2πq r₀)²)^−(1 + `nu`), where r₀ follows from the half-light `radius`.
+    /// `nu` is from −0.85 to 4.
+    pub fn spergel(flux: impl Into<Values<'a>>, radius: impl Into<Values<'a>>, nu: impl Into<Values<'a>>) -> Self {
+        Self::new(Kind::Spergel).with(Field::Flux, flux).with(Field::Radius, radius).with(Field::Nu, nu)
+    }
+
     /// Unresolved sources at any positions, which turn and move together like the pixels of an image.
     pub fn points(east: impl Into<Values<'a>>, north: impl Into<Values<'a>>, flux: impl Into<Values<'a>>) -> Self {
         Self::new(Kind::Points).with(Field::East, east).with(Field::North, north).with(Field::Flux, flux)
@@ -156,6 +168,25 @@ impl<'a> Component<'a> {
         self.with(Field::SpectralIndex, index).with(Field::ReferenceFrequency, reference_frequency)
     }
 
+    /// Multiplies the brightness of a profile or ring by cos `mode` (φ − `angle`), for a mode from 0 to 8. φ runs in the
+    /// disc's plane, from its own north towards its own east.
+    #[must_use]
+    pub fn mode(self, mode: u8, angle: impl Into<Values<'a>>) -> Self {
+        self.with(Field::Mode, f64::from(mode)).with(Field::ModeAngle, angle)
+    }
+
+    /// Gives a profile or ring a Gaussian height, whose standard deviation is `aspect` times the radius.
+    #[must_use]
+    pub fn aspect(self, aspect: impl Into<Values<'a>>) -> Self {
+        self.with(Field::Aspect, aspect)
+    }
+
+    /// Keeps a profile's flux from scaling with |cos inc|.
+    #[must_use]
+    pub fn optically_thin(self, is_thin: bool) -> Self {
+        self.with(Field::OpticallyThin, f64::from(is_thin))
+    }
+
     /// What this component is.
     pub fn kind(&self) -> Kind {
         self.kind
@@ -175,11 +206,14 @@ impl<'a> Component<'a> {
         self.get(field).map_or(1, Values::len_per_walker)
     }
 
-    /// The fields whose derivative exists. That of the spectral index needs a reference frequency.
+    /// The fields whose derivative exists. Those that add something to a plain source have one once that is set.
     pub(crate) fn differentiable(&self) -> impl Iterator<Item = Field> {
-        let has_spectrum = self.get(Field::SpectralIndex).is_some();
         let fields = self.kind.slots().filter(|slot| slot.route.is_some()).map(|slot| slot.field);
-        fields.filter(move |&field| field != Field::SpectralIndex || has_spectrum)
+        fields.filter(|&field| match field {
+            Field::SpectralIndex | Field::Aspect | Field::BlurSigma => self.get(field).is_some(),
+            Field::ModeAngle => self.get(field).or(self.get(Field::Mode)).is_some(),
+            _ => true,
+        })
     }
 }
 

@@ -39,7 +39,7 @@ fields! {
     PixelSize = 2, "pixel_size" in "rad";
     /// The frequency of each plane of a cube, in Hz.
     Frequency = 3, "frequency" in "Hz";
-    /// The increasing radii of a profile, or the radius of a closed form, in radians.
+    /// The increasing radii of a profile, the radius of a closed form, or a galaxy's half-light radius, in radians.
     Radius = 4, "radius" in "rad";
     /// The brightness of a profile at each radius, in Jy/sr.
     Intensity = 5, "intensity" in "Jy / sr";
@@ -67,6 +67,20 @@ fields! {
     Gain = 32, "gain" in "";
     /// A calibration's factor on the weights, for each dataset.
     WeightScale = 33, "weight_scale" in "";
+    /// The index of a Sérsic galaxy, from 0.4 to 6.
+    Index = 34, "index" in "";
+    /// The index of a Spergel galaxy, from -0.85 to 4.
+    Nu = 35, "nu" in "";
+    /// Multiplies a profile's or ring's brightness by cos mode (azimuth - mode angle). A whole number from 0 to 8.
+    Mode = 36, "mode" in "";
+    /// The azimuth of a mode's peak in the disc's plane, in radians from its own north towards its own east.
+    ModeAngle = 37, "mode_angle" in "rad";
+    /// The standard deviation of a profile's or ring's Gaussian height, over the radius. From 0 to 1.
+    Aspect = 38, "aspect" in "";
+    /// 1 keeps a profile's flux from scaling with its inclination, and 0 does not.
+    OpticallyThin = 39, "optically_thin" in "";
+    /// The standard deviation of a round Gaussian on the sky that a source is convolved with, in radians.
+    BlurSigma = 40, "blur_sigma" in "rad";
 }
 
 impl Field {

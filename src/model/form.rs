@@ -8,7 +8,10 @@ pub(crate) type Sizes = [f64; 2];
 /// The Fourier transform of a sharp round shape of unit flux, as a function of x = 2π × radius × q.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Curve {
-    Ring,
+    /// That of one azimuthal mode, less its angular factor.
+    Ring {
+        mode: u32,
+    },
     Disk,
     Sphere,
     /// A disk convolved with itself, with a hole of this part of its radius.
@@ -52,7 +55,7 @@ fn ball(x: f64) -> [f64; 2] {
 impl Curve {
     fn value(self, x: f64) -> f64 {
         match self {
-            Self::Ring => libm::j0(x),
+            Self::Ring { mode } => libm::jn(mode as i32, x),
             Self::Disk => jinc(x),
             Self::Sphere => ball(x)[0],
             Self::Airy { hole } => holed_jinc(x, hole).powi(2),
@@ -61,7 +64,7 @@ impl Curve {
 
     fn slope(self, x: f64) -> f64 {
         match self {
-            Self::Ring => -libm::j1(x),
+            Self::Ring { mode } => 0.5 * (libm::jn(mode as i32 - 1, x) - libm::jn(mode as i32 + 1, x)),
             Self::Disk => jinc_slope(x),
             Self::Sphere => ball(x)[1],
             Self::Airy { hole } => {
@@ -86,7 +89,12 @@ pub(crate) struct Form {
 impl Form {
     /// A Gaussian is a ring of radius 0.
     pub fn ring(sizes: Sizes) -> Self {
-        Self { curve: Curve::Ring, sizes }
+        Self { curve: Curve::Ring { mode: 0 }, sizes }
+    }
+
+    /// The radial part of a ring's azimuthal mode, which is 0 at 0. Only a ring has any.
+    pub fn of_mode(self, mode: u32) -> Self {
+        if mode == 0 { self } else { Self { curve: Curve::Ring { mode }, ..self } }
     }
 
     pub fn disk(sizes: Sizes) -> Self {

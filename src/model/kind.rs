@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::field::Field::{self, *};
 use super::form::{Form, Sizes};
+use super::galaxy::Law;
 use super::rule::Check::{self, *};
 use crate::error::{Error, invalid};
 
@@ -16,6 +17,7 @@ pub(crate) enum Family {
     Points,
     /// A flux times the form of these sizes.
     Closed(fn(Sizes) -> Form),
+    Galaxy(Law),
     /// No part of the sky: it acts on the sum of the others.
     Calibration,
 }
@@ -27,8 +29,13 @@ pub(crate) enum Route {
     Table,
     /// The factor on a closed form, or on each point.
     Gain,
-    /// This element of a closed form's [`Sizes`].
+    /// This element of a closed form's [`Sizes`]; for a galaxy, its radius or its index.
     Size(usize),
+    /// East or north of each scattered point.
+    Position(usize),
+    ModeAngle,
+    Aspect,
+    Blur,
     Inc,
     Pa,
     Dra,
@@ -63,14 +70,27 @@ const SIGMA: Slot = number(Sigma, Size, Some(Route::Size(1)));
 const PIXEL_SIZE: Slot = number(PixelSize, Positive, None);
 
 /// The fields that need not be set. Only round kinds have the first.
-const OPTIONAL: [Slot; 6] = [
+const OPTIONAL: [Slot; 7] = [
     number(Inc, Finite, Some(Route::Inc)),
     number(Pa, Finite, Some(Route::Pa)),
     number(Dra, Finite, Some(Route::Dra)),
     number(Ddec, Finite, Some(Route::Ddec)),
     number(SpectralIndex, Finite, Some(Route::SpectralIndex)),
     number(ReferenceFrequency, Positive, None),
+    number(BlurSigma, Size, Some(Route::Blur)),
 ];
+
+/// Those that a profile has besides. A ring has all but the last.
+const OF_DISCS: [Slot; 4] = [
+    number(Mode, Whole(8), None),
+    number(ModeAngle, Finite, Some(Route::ModeAngle)),
+    number(Aspect, Within([0.0, 1.0]), Some(Route::Aspect)),
+    number(OpticallyThin, Whole(1), None),
+];
+
+const fn index_of(law: Law, field: Field) -> Slot {
+    number(field, Within(law.range()), Some(Route::Size(1)))
+}
 
 /// A calibration's fields, none of which need be set.
 pub(super) const OF_CALIBRATION: [Slot; 4] = [
@@ -133,11 +153,16 @@ kinds! {
     Ring = 7, Family::Closed(Form::ring), [FLUX, RADIUS, SIGMA];
     /// Unresolved sources at any positions.
     Points = 8, Family::Points,
-        [array(East, 1, Finite, None), array(North, 1, Finite, None), array(Flux, 1, Finite, Some(Route::Gain))];
+        [array(East, 1, Finite, Some(Route::Position(0))), array(North, 1, Finite, Some(Route::Position(1))),
+         array(Flux, 1, Finite, Some(Route::Gain))];
     /// A uniform sphere that is optically thin.
     Sphere = 9, Family::Closed(Form::sphere), [FLUX, RADIUS];
     /// The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
     Calibration = 10, Family::Calibration, [];
+    /// A galaxy whose brightness falls as exp(-b r^(1/index)), never truncated.
+    Sersic = 11, Family::Galaxy(Law::Sersic), [FLUX, RADIUS, index_of(Law::Sersic, Index)];
+    /// A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius.
+    Spergel = 12, Family::Galaxy(Law::Spergel), [FLUX, RADIUS, index_of(Law::Spergel, Nu)];
 }
 
 impl Kind {
@@ -152,11 +177,22 @@ impl Kind {
 
     pub(crate) fn slots(self) -> impl Iterator<Item = &'static Slot> {
         let optional: &[Slot] = match self.family() {
-            Family::Profile | Family::Point | Family::Closed(_) => &OPTIONAL,
+            Family::Profile | Family::Point | Family::Closed(_) | Family::Galaxy(_) => &OPTIONAL,
             Family::Picture | Family::Points => &OPTIONAL[1..],
             Family::Calibration => &OF_CALIBRATION,
         };
-        self.required().iter().chain(optional)
+        let of_disc: &[Slot] = match self {
+            Self::Profile => &OF_DISCS,
+            Self::Ring => &OF_DISCS[..3],
+            _ => &[],
+        };
+        self.required().iter().chain(optional).chain(of_disc)
+    }
+
+    /// Whether leaving `field` out means the same as setting it to 0.
+    pub(super) fn is_zero_unless_set(self, field: Field) -> bool {
+        let is_required = self.required().iter().any(|slot| slot.field == field);
+        !is_required && !matches!(field, Gain | WeightScale | ReferenceFrequency)
     }
 
     pub(crate) fn slot(self, field: Field) -> Option<&'static Slot> {
@@ -210,8 +246,9 @@ mod tests {
                 let is_served = match (route, family) {
                     (Route::Table, _) => matches!(family, Family::Picture | Family::Profile),
                     (Route::Gain, _) => !matches!(family, Family::Picture | Family::Profile),
-                    (Route::Size(size), Family::Closed(_)) => *size < Sizes::default().len(),
+                    (Route::Size(size), Family::Closed(_) | Family::Galaxy(_)) => *size < Sizes::default().len(),
                     (Route::Size(_), _) => false,
+                    (Route::Position(_), _) => matches!(family, Family::Points),
                     (Route::Calibration(_), _) => matches!(family, Family::Calibration),
                     _ => !matches!(family, Family::Calibration),
                 };

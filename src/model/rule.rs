@@ -3,12 +3,16 @@
 use super::field::Field;
 use crate::error::{Result, invalid, require};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Check {
     Finite,
     Positive,
     /// An angle that is not negative.
     Size,
+    /// From the one to the other.
+    Within([f64; 2]),
+    /// A whole number from 0 up to this.
+    Whole(u8),
     /// Sizes that increase.
     Radii,
     /// Frequencies that rise or fall.
@@ -22,7 +26,15 @@ impl Check {
         require!(number.is_finite(), "{field} is {number}");
         require!(self != Self::Size || number >= 0.0, "{field} is {number:e}, but must not be negative");
         require!(self != Self::Positive || number > 0.0, "{field} is {number:e}, but must be positive");
-        Ok(())
+        match self {
+            Self::Within([least, most]) if !(least..=most).contains(&number) => {
+                Err(invalid!("{field} is {number}, but must be from {least} to {most}"))
+            }
+            Self::Whole(most) if f64::from((number as u8).min(most)) != number => {
+                Err(invalid!("{field} is {number}, but must be a whole number from 0 to {most}"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn array(self, field: Field, values: &[f64]) -> Result<()> {

@@ -7,9 +7,11 @@ use super::calibration::Calibration;
 use super::component::{Component, Model};
 use super::field::Field;
 use super::form::Sizes;
+use super::galaxy::Galaxy;
 use super::kind::{Family, Kind, OF_CALIBRATION, Route, Slot};
 use super::rule::{Check, check_finite};
 use super::scattered::Scattered;
+use super::shaping::Shaping;
 use super::source::{Picture, Shape, Source, check_sides};
 use crate::error::{Error, Result, invalid, require};
 use crate::runtime::{try_collect, try_with_capacity};
@@ -178,7 +180,7 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
             same_length(Field::Intensity, Field::Radius)
         }
         Family::Points => same_length(Field::North, Field::East).and(same_length(Field::Flux, Field::East)),
-        Family::Point | Family::Closed(_) | Family::Calibration => Ok(()),
+        Family::Point | Family::Closed(_) | Family::Galaxy(_) | Family::Calibration => Ok(()),
     }
 }
 
@@ -236,7 +238,24 @@ impl<'a> Walker<'a, '_> {
             pa: self.number(Pa),
             offset: [self.number(Dra), self.number(Ddec)],
             spectrum: has_spectrum.then(|| (self.number(SpectralIndex), self.number(ReferenceFrequency))),
+            shaping: Shaping {
+                mode: self.number(Mode) as u32,
+                mode_angle: self.number(ModeAngle),
+                aspect: self.number(Aspect),
+                is_optically_thin: self.number(OpticallyThin) != 0.0,
+                blur: self.number(BlurSigma),
+            },
         })
+    }
+
+    fn sizes(&self) -> Sizes {
+        let mut sizes = Sizes::default();
+        for slot in self.component.kind().required() {
+            if let Some(Route::Size(index)) = slot.route {
+                sizes[index] = self.number(slot.field);
+            }
+        }
+        sizes
     }
 
     /// Also says whether the arrays that it has surveyed are sure to be finite.
@@ -262,13 +281,12 @@ impl<'a> Walker<'a, '_> {
                 Shape::Calibration(Calibration { fields })
             }
             Family::Closed(form) => {
-                let mut sizes = Sizes::default();
-                for slot in kind.required() {
-                    if let Some(Route::Size(index)) = slot.route {
-                        sizes[index] = self.number(slot.field);
-                    }
-                }
-                Shape::Closed { kind, flux: self.number(Flux), form: form(sizes) }
+                let form = form(self.sizes()).of_mode(self.number(Mode) as u32);
+                Shape::Closed { kind, flux: self.number(Flux), form }
+            }
+            Family::Galaxy(law) => {
+                let [radius, index] = self.sizes();
+                Shape::Galaxy { flux: self.number(Flux), galaxy: Galaxy { law, radius, index } }
             }
         };
         (shape, true)

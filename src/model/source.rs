@@ -6,8 +6,10 @@ use super::component::Origin;
 use super::facet::Facet;
 use super::field::Field;
 use super::form::Form;
+use super::galaxy::Galaxy;
 use super::kind::{Kind, OF_CALIBRATION, Route};
 use super::scattered::Scattered;
+use super::shaping::Shaping;
 use super::units::ARCSEC;
 use crate::error::{Result, invalid, require};
 
@@ -90,15 +92,17 @@ pub(crate) enum Shape<'a> {
     Profile { radius: &'a [f64], intensity: Reals<'a> },
     Point { flux: f64 },
     Closed { kind: Kind, flux: f64, form: Form },
+    Galaxy { flux: f64, galaxy: Galaxy },
     Points(Scattered<'a>),
     Calibration(Calibration<'a>),
 }
 
 impl Shape<'_> {
-    /// The radius that holds 99% of the flux of a profile or closed form; 0 for the others.
-    pub fn bulk_radius(&self) -> f64 {
+    /// The radius that holds 99% of the flux of a profile, closed form or galaxy; 0 for the others.
+    fn bulk_radius(&self) -> f64 {
         match *self {
             Shape::Closed { form, .. } => form.radius_within(3.0),
+            Shape::Galaxy { galaxy, .. } => galaxy.radius_beyond(0.01),
             Shape::Profile { radius, intensity: Reals::Double(intensity) } => {
                 let annuli = radius.windows(2).zip(intensity.windows(2));
                 let fluxes = annuli.map(|(r, i)| (r[0] * i[0].abs() + r[1] * i[1].abs()) * (r[1] - r[0]));
@@ -123,6 +127,7 @@ pub(crate) struct Source<'a> {
     pub offset: [f64; 2],
     /// The spectral index and its reference frequency.
     pub spectrum: Option<(f64, f64)>,
+    pub shaping: Shaping,
 }
 
 /// Turns a position in a component's frame, `[east, north]`, by the position angle onto the sky.
@@ -134,7 +139,7 @@ pub(crate) fn rotate([east, north]: [f64; 2], pa: f64) -> [f64; 2] {
 impl<'a> Source<'a> {
     /// A source at the phase centre, face-on and not turned.
     pub fn centred(shape: Shape<'a>) -> Self {
-        Self { shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None }
+        Self { shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None, shaping: Shaping::default() }
     }
 
     /// Where a position in its own frame lies on the sky.
@@ -148,6 +153,33 @@ impl<'a> Source<'a> {
         rotate([east - self.offset[0], north - self.offset[1]], -self.pa)
     }
 
+    /// Whether it is round in its own plane, and more than a sharp point.
+    pub fn is_round(&self) -> bool {
+        match self.shape {
+            Shape::Profile { .. } | Shape::Closed { .. } | Shape::Galaxy { .. } => true,
+            Shape::Point { .. } => self.shaping.blur > 0.0,
+            Shape::Picture(_) | Shape::Points(_) | Shape::Calibration(_) => false,
+        }
+    }
+
+    /// The σ of its height as the sky shows it, across the major axis: at a ring, or at a profile's last radius.
+    pub fn height(&self) -> f64 {
+        let radius = match self.shape {
+            _ if self.shaping.aspect == 0.0 => return 0.0,
+            Shape::Profile { radius, .. } => radius[radius.len() - 1],
+            Shape::Closed { form, .. } => form.sizes[0],
+            _ => 0.0,
+        };
+        self.shaping.aspect * radius * self.inc.sin().abs()
+    }
+
+    /// About the radius on the sky that holds 99% of the flux, leaving out the spread of pixels and points.
+    pub fn bulk_radius(&self) -> f64 {
+        let Shaping { aspect, blur, .. } = self.shaping;
+        let lifted = if aspect == 0.0 { 1.0 } else { (2.5 * aspect * self.inc.sin()).hypot(1.0) };
+        (self.shape.bulk_radius() * lifted).hypot(3.0 * blur)
+    }
+
     /// The angles that bound the cost of a call, each with the most fringes it may span.
     fn extents(&self) -> impl Iterator<Item = (Field, f64, f64)> {
         let size = |field, angle| Some((field, angle, MOST_FRINGES_IN_SIZE));
@@ -155,6 +187,7 @@ impl<'a> Source<'a> {
         let own = match self.shape {
             Shape::Picture(_) | Shape::Point { .. } => [None, None],
             Shape::Profile { radius, .. } => [size(Field::Radius, radius[radius.len() - 1]), None],
+            Shape::Galaxy { galaxy, .. } => [size(Field::Radius, galaxy.radius), None],
             Shape::Closed { kind, form, .. } => std::array::from_fn(|index| {
                 let slot = kind.required().iter().find(|slot| slot.route == Some(Route::Size(index)))?;
                 size(slot.field, form.sizes[index])
@@ -167,7 +200,8 @@ impl<'a> Source<'a> {
                 [offset(Field::East, east[1].max(-east[0])), offset(Field::North, north[1].max(-north[0]))]
             }
         };
-        own.into_iter().chain([offset(Field::Dra, self.offset[0]), offset(Field::Ddec, self.offset[1])]).flatten()
+        let shared = [offset(Field::Dra, self.offset[0]), offset(Field::Ddec, self.offset[1])];
+        own.into_iter().chain(shared).chain([size(Field::BlurSigma, self.shaping.blur)]).flatten()
     }
 
     /// Checks that baselines up to `longest` can sample this source, whatever its angles.

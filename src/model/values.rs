@@ -43,8 +43,8 @@ impl<'a> Values<'a> {
     }
 
     /// The same batch shape around other numbers.
-    pub(crate) fn replaced(&self, values: Vec<f64>) -> Self {
-        Self { batch: self.batch, ..values.into() }
+    pub(crate) fn replaced(&self, values: Vec<f64>) -> Values<'static> {
+        Values { batch: self.batch, ..values.into() }
     }
 
     pub(super) fn len_per_walker(&self) -> usize {

@@ -1,6 +1,6 @@
-//! A large matrix of J₀, applied by FFTs.
+//! A large matrix of Bessel functions, applied by FFTs.
 //!
-//! J₀(2πqr) depends on ln q + ln r alone, so between even grids in those it is a convolution. The masses are spread onto
+//! Jₘ(2πqr) depends on ln q + ln r alone, so between even grids in those it is a convolution. The masses are spread onto
 //! the one grid, and the results read from the other, through an interpolating window. The first panels, where the
 //! logarithm stretches without end, keep their part of the matrix.
 
@@ -9,7 +9,7 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 
 use super::basis::{Basis, NODES};
-use super::bessel::Block;
+use super::bessel::{Block, Kernel};
 use super::fft::Fft;
 use super::grid::fast_length;
 use super::window::Window;
@@ -37,7 +37,7 @@ impl Convolution {
     fn band_and_step(basis: &Basis, panels: usize) -> [f64; 2] {
         // No window is accurate enough for the finest tolerances on the wider band.
         let band = if basis.tolerance() < 1e-11 { 0.2 } else { 0.25 };
-        // The windows reach past the last node, to where J₀ waves a little faster.
+        // The windows reach past the last node, to where the kernel waves a little faster.
         let fastest = basis.panel_phase * panels as f64 + TAU * band * Window::WIDEST_INTERPOLATING as f64;
         [band, TAU * band / fastest]
     }
@@ -54,7 +54,8 @@ impl Convolution {
         panels * NODES * for_each_node + 3 * size_of::<Complex64>() * Self::fft_len(basis, panels)
     }
 
-    pub fn new(basis: &Basis, panels: usize, team: Team) -> Result<Self> {
+    pub fn new(of: Kernel<'_>, team: Team) -> Result<Self> {
+        let Kernel { basis, order, panels } = of;
         let [band, step] = Self::band_and_step(basis, panels);
         let window = Window::interpolating(band, basis.tolerance() / 16.0)?;
         let (width, count) = (window.width, (panels - DIRECT_PANELS) * NODES);
@@ -66,15 +67,15 @@ impl Convolution {
             weights.extend(window.weights(place.fract() - 0.5));
         }
         let edges = [
-            Block::new(basis, panels, 0..DIRECT_PANELS, panels, team)?,
-            Block::new(basis, panels, DIRECT_PANELS..panels, DIRECT_PANELS, team)?,
+            Block::new(of, 0..DIRECT_PANELS, panels, team)?,
+            Block::new(of, DIRECT_PANELS..panels, DIRECT_PANELS, team)?,
         ];
         let fft = Fft::new::<f64>(Self::fft_len(basis, panels))?;
         let mut buffer = Buffer::default();
         let [kernel, transformed, scratch] = Self::arrays(&fft, &mut buffer, team)?;
         for (cell, value) in kernel.iter_mut().enumerate() {
             let below_edge = (cell as f64 - (width - 2) as f64) * step;
-            *value = libm::j0(basis.panel_phase * panels as f64 * (-below_edge).exp()).into();
+            *value = libm::jn(order as i32, basis.panel_phase * panels as f64 * (-below_edge).exp()).into();
         }
         fft.forward(kernel, transformed, scratch);
         let spectrum = try_collect(transformed.iter().map(|wave| wave.conj() / fft.len as f64))?;
@@ -137,10 +138,10 @@ mod tests {
     #[test]
     fn each_column_is_that_of_the_matrix() {
         let team = Team::new(Some(1));
-        for (tolerance, panels) in [(1e-3, 20), (1e-6, 20), (1e-6, 96), (1e-11, 20), (1e-12, 20), (1e-12, 64)] {
-            let basis = Basis::new(tolerance).unwrap();
-            let (fast, whole) =
-                (Convolution::new(&basis, panels, team).unwrap(), Block::new(&basis, panels, 0..panels, panels, team));
+        let cases = [(1e-3, 20, 0), (1e-6, 20, 8), (1e-6, 96, 0), (1e-11, 20, 1), (1e-12, 20, 0), (1e-12, 64, 5)];
+        for (tolerance, panels, order) in cases {
+            let kernel = Kernel { basis: &Basis::new(tolerance).unwrap(), order, panels };
+            let (fast, whole) = (Convolution::new(kernel, team).unwrap(), Block::whole(kernel, team));
             for node in [0, 63, 64, 70, 100, panels * 20, panels * NODES - 9, panels * NODES - 1] {
                 let mut masses = vec![[0.0; NODES]; panels];
                 masses.as_flattened_mut()[node] = 1.0;

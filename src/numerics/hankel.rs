@@ -1,7 +1,7 @@
 //! The Hankel transform of a piecewise-linear profile.
 //!
-//! J₀(2πqr) is band-limited in r by the longest baseline, and in q by the outer radius. So the profile is
-//! projected exactly onto the fine basis in r, coarsened, multiplied by a matrix of J₀ between the two sets of
+//! Jₘ(2πqr) is band-limited in r by the longest baseline, and in q by the outer radius. So the profile is
+//! projected exactly onto the fine basis in r, coarsened, multiplied by a matrix of Jₘ between the two sets of
 //! nodes, and refined in q. That matrix is symmetric, so the adjoint runs through the same three steps.
 
 use std::f64::consts::TAU;
@@ -9,8 +9,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::basis::{Basis, COEFFICIENTS, NODES, combine};
-use super::bessel::Block;
+use super::bessel::{Block, Kernel};
 use super::convolution::Convolution;
+use super::strata::Strata;
 use crate::error::Result;
 use crate::runtime::simd::*;
 use crate::runtime::{Cache, Team, try_filled};
@@ -32,9 +33,13 @@ const FEWEST_SHARED_PANELS: usize = 4;
 #[derive(Clone, Debug)]
 pub(crate) struct Hankel {
     pub basis: Arc<Basis>,
+    /// That of the Bessel function, which is the azimuthal mode.
+    pub order: u32,
     pub panels: usize,
     /// The width of one fine interval in r, in radians.
     pub interval: f64,
+    /// For a thick profile, which has a table for each of their layers.
+    pub strata: Option<Strata>,
 }
 
 enum Matrix {
@@ -87,48 +92,79 @@ fn load_padded<S: Simd>(simd: S, values: &[f64], at: usize) -> S::f64s {
 
 impl Hankel {
     /// The transform for profiles out to `outer_radius` and baselines up to `longest`.
-    pub fn new(basis: Arc<Basis>, outer_radius: f64, longest: f64) -> Self {
+    pub fn new(basis: Arc<Basis>, order: u32, [outer_radius, longest]: [f64; 2], strata: Option<Strata>) -> Self {
         let panel_width = basis.panel_phase / (TAU * longest);
         let needed = (outer_radius / panel_width * (1.0 + 1e-12)) as usize + 1;
         // Four large sizes to an octave, so that an outer radius that is being fitted meets few matrices.
         let panels = if needed <= 16 { needed } else { needed.next_multiple_of(1 << (needed.ilog2() - 2)) };
-        Self { interval: panel_width / basis.intervals_per_panel as f64, panels, basis }
+        Self { interval: panel_width / basis.intervals_per_panel as f64, order, panels, basis, strata }
     }
 
     pub fn intervals(&self) -> usize {
         self.panels * self.basis.intervals_per_panel
     }
 
-    fn matrix(&self, team: Team) -> Result<Arc<Matrix>> {
-        static MATRICES: Cache<(i32, usize), Matrix> = Cache::new(256 << 20);
-        let Self { ref basis, panels, .. } = *self;
-        if panels <= MOST_DENSE_PANELS {
-            let make = || Block::new(basis, panels, 0..panels, panels, team).map(Matrix::Dense);
-            return MATRICES.get((basis.grade, panels), 8 * (panels * NODES).pow(2), make);
-        }
-        let make = || Convolution::new(basis, panels, team).map(Matrix::Convolved);
-        MATRICES.get((basis.grade, panels), Convolution::bytes(basis, panels), make)
+    pub fn kernel(&self) -> Kernel<'_> {
+        Kernel { basis: &self.basis, order: self.order, panels: self.panels }
     }
 
-    /// From the masses that `masses_of` gives for each panel on one side of the transform, to polynomial coefficients
-    /// on the other.
-    fn apply<T: Real>(
+    pub fn tables(&self) -> usize {
+        self.strata.map_or(1, Strata::tables)
+    }
+
+    /// The width of one panel in r, in radians.
+    pub fn panel_width(&self) -> f64 {
+        self.interval * self.basis.intervals_per_panel as f64
+    }
+
+    fn matrix(&self, team: Team) -> Result<Arc<Matrix>> {
+        static MATRICES: Cache<(i32, u32, usize), Matrix> = Cache::new(256 << 20);
+        let (kernel, panels, key) = (self.kernel(), self.panels, (self.basis.grade, self.order, self.panels));
+        if panels <= MOST_DENSE_PANELS {
+            return MATRICES.get(key, 8 * (panels * NODES).pow(2), || Block::whole(kernel, team).map(Matrix::Dense));
+        }
+        MATRICES
+            .get(key, Convolution::bytes(&self.basis, panels), || Convolution::new(kernel, team).map(Matrix::Convolved))
+    }
+
+    fn team_for_panels<'t>(&self, team: Team<'t>) -> Team<'t> {
+        if self.panels < FEWEST_SHARED_PANELS { team.alone() } else { team }
+    }
+
+    /// Takes masses on one side of the transform to values on the other, and hands each panel's to `take` with its
+    /// part of `out`.
+    fn apply<O: Send>(
         &self,
-        masses_of: impl Fn(usize) -> [f64; NODES] + Sync,
+        (matrix, masses): (&Matrix, &[[f64; NODES]]),
         team: Team,
-        coefficients: &mut [T],
+        out: impl Iterator<Item = O>,
+        take: impl Fn(&[f64; NODES], O) + Sync,
     ) -> Result<()> {
-        let team = if self.panels < FEWEST_SHARED_PANELS { team.alone() } else { team };
-        let (matrix, masses) = (self.matrix(team)?, team.map(0..self.panels, masses_of)?);
-        let inner = if let Matrix::Convolved(fast) = &*matrix { fast.apply(&masses, team)? } else { Vec::new() };
-        team.map(coefficients.chunks_mut(self.basis.panel_len()).enumerate(), |(panel, coefficients)| {
-            let values = with_simd!(simd => match &*matrix {
-                Matrix::Dense(block) => block.times(simd, panel, &masses),
-                Matrix::Convolved(fast) => fast.times(simd, panel, &masses, &inner),
+        let inner = if let Matrix::Convolved(fast) = matrix { fast.apply(masses, team)? } else { Vec::new() };
+        let of_panel = |(panel, out)| {
+            let values = with_simd!(simd => match matrix {
+                Matrix::Dense(block) => block.times(simd, panel, masses),
+                Matrix::Convolved(fast) => fast.times(simd, panel, masses, &inner),
             });
-            self.basis.refine(&values, coefficients);
+            take(&values, out);
+        };
+        self.team_for_panels(team).map((0..self.panels).zip(out), of_panel).map(drop)
+    }
+
+    /// For each zone and panel, the weight of every layer at its nodes.
+    fn layer_weights(&self, strata: Strata, outer_radius: f64, team: Team) -> Result<Vec<Vec<[f64; NODES]>>> {
+        let (shares, scale) = (strata.shares(), self.panel_width() / outer_radius);
+        team.map(0..strata.zones * self.panels, |place| {
+            let radii = self.basis.nodes.map(|node| ((place % self.panels) as f64 + node) * scale);
+            with_simd!(_simd => strata.weights(place / self.panels, &shares, radii))
         })
-        .map(drop)
+    }
+
+    /// Multiplies the numbers at the nodes by the weights of one table's layer.
+    fn weigh(&self, strata: Strata, weights: &[Vec<[f64; NODES]>], table: usize, numbers: &mut [[f64; NODES]]) {
+        for (numbers, weights) in numbers.iter_mut().zip(&weights[table / strata.layers * self.panels..]) {
+            numbers.iter_mut().zip(weights[table % strata.layers]).for_each(|(number, weight)| *number *= weight);
+        }
     }
 
     /// Each of these intervals, with the segments that overlap it.
@@ -188,23 +224,60 @@ impl Hankel {
         combine(simd, &self.basis.coarsen, moments.as_flattened())
     }
 
-    /// Writes the coefficients of ∫ I(r) J₀(2πqr) r dr, for q from 0 to the longest baseline.
-    pub fn forward<T: Real>(
+    /// Writes the coefficients of ∫ I(r) Jₘ(2πqr) r dr, for q from 0 to the longest baseline, at the start of each of
+    /// its `tables`.
+    pub fn forward<'t, T: Real>(
         &self,
         radius: &[f64],
         intensity: &[f64],
         team: Team,
-        coefficients: &mut [T],
+        mut tables: impl Iterator<Item = &'t mut [T]>,
     ) -> Result<()> {
-        self.apply(|panel| with_simd!(simd => self.project(simd, radius, intensity, panel)), team, coefficients)
+        let project = |panel| with_simd!(simd => self.project(simd, radius, intensity, panel));
+        let (matrix, masses) = (self.matrix(team)?, self.team_for_panels(team).map(0..self.panels, project)?);
+        let fill = |masses: &[[f64; NODES]], team, table: &mut [T]| {
+            let panels = table.chunks_mut(self.basis.panel_len());
+            self.apply((&matrix, masses), team, panels, |values, coefficients| self.basis.refine(values, coefficients))
+        };
+        let Some(strata) = self.strata else { return fill(&masses, team, tables.next().expect("there is a table")) };
+        let weights = self.layer_weights(strata, radius[radius.len() - 1], team)?;
+        let filled = team.map(tables.enumerate(), |(index, table)| {
+            let mut masses = masses.clone();
+            self.weigh(strata, &weights, index, &mut masses);
+            fill(&masses, team.alone(), table)
+        });
+        filled?.into_iter().collect()
+    }
+
+    /// The objective's derivatives by the masses, from those by the coefficients of each table.
+    fn by_masses<'t>(
+        &self,
+        outer_radius: f64,
+        mut tables: impl Iterator<Item = &'t [f64]>,
+        team: Team,
+    ) -> Result<Vec<[f64; NODES]>> {
+        let matrix = self.matrix(team)?;
+        let of_table = |moments: &[f64], team| -> Result<_> {
+            let (masses, mut values) = (self.basis.coarsen(moments), vec![[0.0; NODES]; self.panels]);
+            self.apply((&matrix, masses.as_chunks().0), team, values.iter_mut(), |values, out| *out = *values)?;
+            Ok(values)
+        };
+        let Some(strata) = self.strata else { return of_table(tables.next().expect("there is a table"), team) };
+        let (weights, mut sums) = (self.layer_weights(strata, outer_radius, team)?, vec![[0.0; NODES]; self.panels]);
+        for (index, values) in team.map(tables, |moments| of_table(moments, team.alone()))?.into_iter().enumerate() {
+            let mut values = values?;
+            self.weigh(strata, &weights, index, &mut values);
+            sums.as_flattened_mut().iter_mut().zip(values.as_flattened()).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(sums)
     }
 
     /// The adjoint of [`Hankel::forward`]: from derivatives by each coefficient to those by each intensity.
-    pub fn adjoint(&self, radius: &[f64], moments: &[f64], team: Team) -> Result<Vec<f64>> {
+    pub fn adjoint<'t>(&self, radius: &[f64], tables: impl Iterator<Item = &'t [f64]>, team: Team) -> Result<Vec<f64>> {
         const MOST_LANES: usize = 8;
-        let (mut coefficients, len) = (vec![[0.0; COEFFICIENTS]; self.intervals()], self.basis.panel_len());
-        let masses_of = |panel| with_simd!(simd => combine(simd, &self.basis.coarsen, &moments[panel * len..][..len]));
-        self.apply(masses_of, team, coefficients.as_flattened_mut())?;
+        let mut coefficients = vec![[0.0; COEFFICIENTS]; self.intervals()];
+        let by_masses = self.by_masses(radius[radius.len() - 1], tables, team)?;
+        self.basis.refine(by_masses.as_flattened(), coefficients.as_flattened_mut());
         let mut derivatives = try_filled(0.0, radius.len() + MOST_LANES)?;
         with_simd!(simd => {
             for (interval, overlap) in self.overlaps(radius, 0..self.intervals()) {

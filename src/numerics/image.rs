@@ -30,6 +30,8 @@ pub(crate) struct Cloud<'a> {
     /// The sum of the fluxes' sizes.
     pub summed_flux: f64,
     pub raster: Raster,
+    /// Whether a gradient needs the derivatives by the points' positions.
+    pub moves: bool,
     /// Empty unless the host has spread the points.
     pub pixels: Vec<f64>,
 }
@@ -93,6 +95,8 @@ impl<'a> Grid<'a> {
 pub(crate) struct GridAdjoint {
     /// For [`Sink::Return`]: the derivatives by the pixels, or by a cloud's fluxes.
     pub content: Vec<f64>,
+    /// For a cloud that moves: the derivatives by the east and north of each point.
+    pub positions: Vec<[f64; 2]>,
     /// The derivatives by [`GridBeam::centre`].
     pub beam_centre: [f64; 2],
 }

@@ -1,10 +1,12 @@
 //! The sizes, windows and coefficients that both devices compute with, and the work they are handed.
 
+mod atlas;
 mod basis;
 mod bessel;
 pub(crate) mod chebyshev;
 mod convolution;
 mod fft;
+mod galaxies;
 mod grid;
 mod hankel;
 mod image;
@@ -12,13 +14,14 @@ mod radial;
 mod raster;
 mod sink;
 mod step;
+mod strata;
 mod sweep;
 mod tabulated;
 mod term;
 mod window;
 
 pub(crate) use basis::{COEFFICIENTS, NODES};
-pub(crate) use bessel::{Block, J0_FAR, J0_SERIES};
+pub(crate) use bessel::{BESSEL_FAR, Block, asymptotic_series};
 pub(crate) use fft::{FFT_ENGINE, Fft};
 pub(crate) use grid::{GridLayout, fast_length};
 pub(crate) use hankel::{GAUSS, Hankel};

@@ -71,6 +71,10 @@ impl Step<'_> {
         self.grids.last().map_or(0, |grid| grid.offset + grid.layout.cells())
     }
 
+    pub fn is_shaped(&self) -> bool {
+        self.terms.iter().any(Term::is_shaped)
+    }
+
     pub fn has_beam(&self) -> bool {
         self.grids.iter().any(|grid| grid.beam.is_some())
     }
@@ -151,7 +155,7 @@ impl Step<'_> {
             self.windows.get(term.window as usize).is_some_and(|window| window.width == term.width as usize);
         entries.is_some_and(|entries| match term.kind {
             TermKind::Point => true,
-            TermKind::Radial => term.limit >= 0.0 && term.offset as f64 + term.limit < self.intervals() as f64,
+            TermKind::Radial => term.offset as f64 + term.last_interval() < self.intervals() as f64,
             TermKind::Grid if !has_window => false,
             TermKind::Grid | TermKind::Bilinear => entries.iter().all(|entry| is_its_grid(term.offset + entry.offset)),
         })
@@ -168,7 +172,7 @@ mod tests {
     fn sound_step() -> Step<'static> {
         let radial = Radial::form(Form::disk([1e-6, 0.0]), 1e6, 1e-6).unwrap();
         let layout = GridLayout::bilinear([8, 8], [8, 8], 0.3).unwrap();
-        let on_radial = Term { kind: TermKind::Radial, limit: radial.limit(), entries: -1, ..Term::default() };
+        let on_radial = radial.term([0.0; 4]);
         let (stride, half_height) = (layout.stride as u32, layout.half_height as u32);
         let on_grid = Term { kind: TermKind::Bilinear, width: 2, stride, half_height, ..Term::default() };
         let content = GridContent::Pixels(Pixels::Blank);
@@ -190,7 +194,9 @@ mod tests {
     #[test]
     fn each_stray_index_is_caught() {
         assert!(sound_step().is_sound());
-        let faults: [fn(&mut Step<'_>); 8] = [
+        let faults: [fn(&mut Step<'_>); 10] = [
+            |step| (step.terms[0].zones, step.terms[0].layers, step.terms[0].stride) = (1, 2, 1),
+            |step| step.terms[0].octave_parts = 16,
             |step| step.datasets[1] = 2,
             |step| step.term_starts[1] = 3,
             |step| step.terms[0].offset = 1,

@@ -34,7 +34,8 @@ impl Shared for TermKind {
 
 shared_structs! {
     /// One addend: `gain × table(x, y) × exp(2πi (u, v) · shift)`. On rows with a w, it is also multiplied by
-    /// `exp(2πi w depth) × (i w w_scale)^w_power`, and its table sees (u, v) − w × `tilt`.
+    /// `exp(2πi w depth) × (i w w_scale)^w_power`, and its table sees (u, v) − w × `tilt`. A *shaped* term
+    /// has some of the factors that follow `limit`.
     pub(crate) struct Term {
         /// x = map[0] u + map[1] v and y = map[2] u + map[3] v, in intervals or cells.
         pub map: [f64; 4],
@@ -43,8 +44,15 @@ shared_structs! {
         pub tilt: [f64; 2],
         pub w_scale: f64,
         pub gain: f64,
-        /// See [`Radial::limit`](super::Radial::limit).
+        /// A radial table's argument is clamped to this, in its interval of zeros.
         pub limit: f64,
+        /// A factor exp(−blur (u² + v²)).
+        pub blur: f64,
+        /// h = height · (u, v), as the table sees those. A table of `layers` is read at h², and any other is multiplied by
+        /// exp(−h²).
+        pub height: [f64; 2],
+        /// exp(−i mode angle). With θ = atan2(x, y), a mode is a factor i^mode cos mode (θ − angle).
+        pub mode_phase: [f64; 2],
         /// Where the table starts, in intervals or cells.
         pub offset: u64,
         /// The index of the [`GroupEntry`] for the step's first group, or −1 when all rows are treated alike.
@@ -53,11 +61,18 @@ shared_structs! {
         pub width: u32,
         /// An index into the step's windows.
         pub window: u32,
+        /// The cells in a column of a grid, or the intervals in a layer.
         pub stride: u32,
         pub half_height: u32,
         /// Whether a gradient needs the derivatives by this term's table.
         pub has_adjoint: u32,
         pub w_power: u32,
+        pub mode: u32,
+        /// See [`Strata`](super::strata::Strata). The first zone ends at h = 1.
+        pub zones: u32,
+        pub layers: u32,
+        /// If not 0, the table's argument is 1 + x² + y², each octave of which has so many intervals.
+        pub octave_parts: u32,
         pub padding: u32,
     }
 
@@ -82,9 +97,32 @@ impl Term {
         matches!(self.kind, TermKind::Grid | TermKind::Bilinear)
     }
 
+    pub fn has_height(&self) -> bool {
+        self.height != [0.0; 2]
+    }
+
+    pub fn has_shaped_table(&self) -> bool {
+        self.mode > 0 || self.octave_parts > 0 || self.has_height()
+    }
+
+    pub fn is_shaped(&self) -> bool {
+        self.blur > 0.0 || self.has_shaped_table()
+    }
+
+    /// The last interval, counted from its offset, that a radial term can read. It is NaN for an unsound one.
+    pub fn last_interval(&self) -> f64 {
+        let last_layer = f64::from((self.zones * self.layers).saturating_sub(1)) * f64::from(self.stride);
+        match self.octave_parts {
+            _ if self.layers > 0 && self.zones == 0 => f64::NAN,
+            0 if self.limit >= 0.0 => last_layer + self.limit,
+            parts if parts.is_power_of_two() && self.limit >= 1.0 => self.limit.log2().ceil() * f64::from(parts),
+            _ => f64::NAN,
+        }
+    }
+
     /// Its cost at one row, in units of a point's.
     pub fn work(&self) -> usize {
-        1 + (self.width * self.width / 8) as usize
+        1 + (self.width * self.width / 8 + self.layers / 4) as usize
     }
 }
 
@@ -94,8 +132,13 @@ pub(crate) mod sum {
     pub const SPECTRAL_INDEX: usize = 1;
     pub const SHIFT: usize = 2;
     pub const MAP: usize = 4;
+    /// Those from here on are 0 unless the term is shaped.
+    pub const HEIGHT: usize = 8;
+    pub const MODE_ANGLE: usize = 10;
+    /// By the logarithm of the blur.
+    pub const BLUR: usize = 11;
 }
-pub(crate) const SUMS: usize = 8;
+pub(crate) const SUMS: usize = 12;
 
 /// Longer sums of terms carry their rounding errors along, as Kahan's do, or they would break the tolerance.
 pub(crate) const MOST_PLAIN_TERMS: usize = 16;

@@ -8,7 +8,7 @@ use super::outputs::{Outputs, Role};
 use super::pack::Packed;
 use super::setting::Setting;
 use crate::model::{Beam, Calibration, Route, Shape, Sky, Source, rotate};
-use crate::numerics::{Adjoint, SUMS, Term, TermKind, sum};
+use crate::numerics::{Adjoint, GridAdjoint, SUMS, Term, TermKind, sum};
 
 /// The derivatives of one source.
 #[derive(Clone, Copy)]
@@ -41,37 +41,83 @@ impl Slopes<'_> {
             self.add(Route::Inc, sin * (by_map[1] * map[2] - by_map[0] * map[3]));
         }
         match self.source.shape {
+            Shape::Profile { .. } if self.source.shaping.is_optically_thin => {}
             Shape::Profile { .. } => self.add(Route::Inc, -TAU * cos.signum() * sin * sums[sum::GAIN]),
             _ if term.reads_grid() => {}
             _ => self.add(Route::Gain, sums[sum::GAIN]),
         }
+        match self.source.shape {
+            Shape::Galaxy { galaxy, .. } => {
+                let by_scale = map.iter().zip(by_map).map(|(element, slope)| element * slope).sum();
+                self.add_by_logarithm(Route::Size(0), galaxy.radius, by_scale);
+            }
+            Shape::Points(_) if !term.reads_grid() => self.add_position([sums[sum::SHIFT], sums[sum::SHIFT + 1]]),
+            _ => {}
+        }
+        if term.is_shaped() {
+            self.add_shaping(term, sums);
+        }
     }
 
-    /// Adds the derivatives by the fluxes of one raster, each of which is a point's times its beam and its factor in
+    /// Adds the derivative by a field in which the model is even, given that by its logarithm.
+    fn add_by_logarithm(self, route: Route, value: f64, derivative: f64) {
+        if value != 0.0 {
+            self.add(route, derivative / value);
+        }
+    }
+
+    fn add_shaping(self, term: &Term, sums: [f64; SUMS]) {
+        let (Source { inc, shaping, shape, .. }, height, by_height) = (*self.source, term.height, &sums[sum::HEIGHT..]);
+        self.add_by_logarithm(Route::Blur, shaping.blur, 2.0 * sums[sum::BLUR]);
+        self.add(Route::ModeAngle, sums[sum::MODE_ANGLE]);
+        self.add(Route::Pa, by_height[0] * height[1] - by_height[1] * height[0]);
+        // The height is the product of the aspect, the sine of the inclination and a ring's radius.
+        let by_scale = by_height[0] * height[0] + by_height[1] * height[1];
+        self.add_by_logarithm(Route::Aspect, shaping.aspect, by_scale);
+        self.add_by_logarithm(Route::Inc, inc.tan(), by_scale);
+        if let Shape::Closed { form, .. } = shape {
+            self.add_by_logarithm(Route::Size(0), form.sizes[0], by_scale);
+        }
+    }
+
+    /// Adds the derivatives by one scattered point's position, given those by its place on the sky.
+    fn add_position(self, by_place: [f64; 2]) {
+        let in_frame = rotate(by_place, -self.source.pa);
+        (0..2).for_each(|axis| self.add(Route::Position(axis), in_frame[axis]));
+    }
+
+    /// Adds the derivatives by the points of one raster, in which each flux is a point's times its beam and its factor in
     /// the series.
     fn add_raster(
         self,
         cluster: &Cluster<'_>,
         beam: Option<(&Beam, f64)>,
         (series, order): (Series, u32),
-        by_fluxes: Vec<f64>,
+        adjoint: GridAdjoint,
     ) {
         let points = cluster.points;
-        for (point, by_flux) in cluster.members().zip(by_fluxes) {
+        let of_point = |element| Self { role: Role { element, ..self.role }, ..self };
+        for (point, by_position) in cluster.members().zip(adjoint.positions) {
+            (0..2).for_each(|axis| of_point(point).add(Route::Position(axis), by_position[axis]));
+        }
+        for (point, by_flux) in cluster.members().zip(adjoint.content) {
             let (mut weight, by_weight) = (1.0, by_flux * points.flux[point]);
             if beam.is_some() || order > 0 {
                 let place = self.source.on_sky(points.position(point));
                 let [response, east, north] = beam.map_or([1.0, 0.0, 0.0], |(beam, at)| beam.response(at, place));
                 let factor = series.factor(order, place);
-                self.add_motion(place, [east, north].map(|slope| slope * factor * by_weight));
+                let mut by_place = [east, north].map(|slope| slope * factor * by_weight);
                 if order > 0 {
-                    for (moved, slopes) in [place, series.centre].into_iter().zip(series.slopes(order, place)) {
-                        self.add_motion(moved, slopes.map(|slope| slope * response * by_weight));
-                    }
+                    let [own, of_centre] =
+                        series.slopes(order, place).map(|slopes| slopes.map(|slope| slope * response * by_weight));
+                    by_place = [by_place[0] + own[0], by_place[1] + own[1]];
+                    self.add_motion(series.centre, of_centre);
                 }
+                self.add_motion(place, by_place);
+                of_point(point).add_position(by_place);
                 weight = response * factor;
             }
-            self.outputs.add(Role { element: point, ..self.role }, Route::Gain, by_flux * weight);
+            of_point(point).add(Route::Gain, by_flux * weight);
         }
     }
 }
@@ -104,7 +150,7 @@ pub(super) fn apply(
             (_, beam, Some((cluster, series))) => {
                 let (beam, order) =
                     (beam.map(|beam| (beam, setting.frequency(group))), packed.step.terms[grid.term].w_power);
-                slopes.add_raster(cluster, beam, (*series, order), adjoint.content);
+                slopes.add_raster(cluster, beam, (*series, order), adjoint);
             }
             _ => {}
         }

@@ -10,7 +10,7 @@ use super::method::{Choice, Method};
 use super::scattered::Scattering;
 use super::setting::{PictureMethod, Setting, reach};
 use crate::error::Result;
-use crate::model::{Picture, Shape, Source};
+use crate::model::{Picture, Shape, Shaping, Source};
 use crate::numerics::{GridLayout, Pixels, Radial};
 use crate::rows::Group;
 
@@ -89,10 +89,17 @@ impl<'a> Setting<'a> {
             Shape::Closed { flux, form, .. } => {
                 Method::Radial { table: Radial::form(form, longest, tolerance)?, gain: flux }
             }
-            Shape::Profile { radius, intensity } => Method::Radial {
-                table: Radial::profile(radius, intensity, longest, tolerance)?,
-                gain: TAU * source.inc.cos().abs(),
-            },
+            Shape::Galaxy { flux, galaxy } => {
+                Method::Radial { table: Radial::galaxy(galaxy, longest, tolerance, self.team)?, gain: flux }
+            }
+            Shape::Profile { radius, intensity } => {
+                let Shaping { mode, is_optically_thin, .. } = source.shaping;
+                let slant = source.height() / radius[radius.len() - 1];
+                Method::Radial {
+                    table: Radial::profile((radius, intensity), (mode, slant), longest, tolerance)?,
+                    gain: TAU * if is_optically_thin { 1.0 } else { source.inc.cos().abs() },
+                }
+            }
             Shape::Picture(picture) => {
                 let each = self.picture_method(picture, longest, dimmed)?;
                 self.interpolated(source, &each, longest, dimmed)?.unwrap_or(each)

@@ -10,7 +10,7 @@ use super::render::{Lattice, Taper};
 use super::run::{Engine, Request};
 use super::setting::reach;
 use crate::error::{Error, Result, require};
-use crate::model::{LONGEST_SIDE, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::model::{Circle, LONGEST_SIDE, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
 use crate::runtime::{Team, try_with_capacity, try_zeroed};
 
 /// The parts of the tolerance that go to the lattice's visibilities and to the taper.
@@ -33,11 +33,10 @@ impl Rendering {
     /// `None` for a source that is attenuated exactly as it is. `bytes` counts what a walker's renderings take.
     fn new(engine: &Engine<'_>, source: &Source<'_>, bytes: &mut usize, team: Team) -> Result<Option<Self>> {
         let tolerance = RENDER_SHARE * engine.options.chosen_tolerance();
-        let extent = match source.shape {
-            Shape::Profile { radius, .. } => radius[radius.len() - 1],
-            Shape::Closed { form, .. } => form.extent(tolerance),
-            _ => return Ok(None),
-        };
+        if !source.is_round() {
+            return Ok(None);
+        }
+        let extent = Circle::reach_from(source.offset, source, tolerance / 4.0);
         let highest = engine.coverage.highest_frequency().unwrap_or(f64::NAN);
         let beam_width =
             engine.options.beams.iter().map(|beam| beam.form(highest).extent(tolerance)).fold(0.0, f64::max);
@@ -49,8 +48,8 @@ impl Rendering {
         let pass = PASS_BANDS.into_iter().min_by(|&a, &b| half_side(a).total_cmp(&half_side(b))).expect("not empty");
         require!(
             half_side(pass) < (LONGEST_SIDE / 4) as f64,
-            "exact_beam would need an image {:.0} pixels wide for this component; make it smaller, or leave out the \
-             longest baselines",
+            "exact_beam would need an image {:.0} pixels wide for this component; make it smaller, loosen the \
+             tolerance, leave out the longest baselines, or turn exact_beam off",
             2.0 * half_side(pass)
         );
         let side = 2 * half_side(pass) as usize + 2;
@@ -58,7 +57,10 @@ impl Rendering {
         let advice = |error: Error| error.within(format_args!("exact_beam needs an image {side} pixels wide"));
         engine.require_room_on_host(*bytes).map_err(advice)?;
         let lattice = Lattice::new(side, pass / band, Taper::falling_from(pass, tolerance));
-        let (image, half) = (lattice.render(*source, lattice.period, tolerance, team)?, lattice.period as isize / 2);
+        let (image, half) = (
+            lattice.render((&Lattice::centred(*source), None), lattice.period, tolerance, team)?,
+            lattice.period as isize / 2,
+        );
         let mut pixels = try_with_capacity(lattice.period.pow(2))?;
         for down in -half..half {
             team.check()?;
@@ -122,8 +124,7 @@ fn run_walker(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted
 /// Returns each walker's value of the objective, and writes any `wanted` derivatives, under the engine's beams.
 pub(super) fn run(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<Vec<f64>> {
     let sky = request.sky;
-    let is_round = |source: &Source<'_>| matches!(source.shape, Shape::Profile { .. } | Shape::Closed { .. });
-    if !(engine.options.renders() && engine.coverage.all.rows > 0 && sky.sources.iter().any(is_round)) {
+    if !(engine.options.renders() && engine.coverage.all.rows > 0 && sky.sources.iter().any(Source::is_round)) {
         return wanted.map_or_else(|| engine.evaluate(request), |wanted| engine.differentiate(request, wanted));
     }
     engine.check(sky)?;

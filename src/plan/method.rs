@@ -83,7 +83,7 @@ impl Choice<'_> {
     pub fn work(&self, rows: usize) -> usize {
         let matrix = match &self.method {
             Method::Radial { table: Radial { content: RadialContent::Profile { hankel, .. }, .. }, .. } => {
-                (hankel.panels * NODES).pow(2) / 64
+                hankel.tables() * (hankel.panels * NODES).pow(2) / 64
             }
             _ => 0,
         };

@@ -10,6 +10,7 @@ mod curvature;
 mod cut;
 mod device;
 mod dirty;
+mod drawing;
 mod exact_beam;
 mod flagged;
 mod gradient;
@@ -30,8 +31,9 @@ mod warnings;
 
 pub use compression::Compressed;
 pub use device::{Device, add_cuda_library_path, describe, devices};
+pub use drawing::{Canvas, to_image, to_image_at, to_image_with};
 pub use gradient::{Derivative, Gradient};
-pub use grids::{image_size, pixel_coordinates, to_image, to_image_with};
+pub use grids::{image_size, pixel_coordinates};
 pub use options::Options;
 pub use pieces::Pieces;
 pub use prepared::Plan;

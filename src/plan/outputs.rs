@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::method::has_many_tables;
 use super::staging;
 use crate::error::Result;
-use crate::model::{Beam, Route, Shape, Sky, Target};
+use crate::model::{Beam, Route, Shape, Sky, Source, Target};
 use crate::numerics::Sink;
 
 /// Which part of the sky a term or table stands for.
@@ -53,9 +53,12 @@ impl<'a> Outputs<'a> {
     /// Clears the targets that no single table is sure to fill.
     pub(super) fn new(wanted: &[Wanted<'a>], sky: &Sky<'_>, beams: &[Beam], has_rows: bool) -> Result<Self> {
         let mut outputs: Vec<_> = (0..sky.components).map(|_| Vec::new()).collect();
+        let is_flat = |source: &Source<'_>| source.shaping.aspect == 0.0;
         for &Wanted { component, route, target } in wanted {
             let has_one_table = match sky.sources.get(component).map(|source| source.shape) {
                 Some(Shape::Picture(picture)) => !has_many_tables(&picture, beams.first()),
+                // A thick profile's layers are added up.
+                Some(Shape::Profile { .. }) => sky.sources[component..].iter().step_by(sky.components).all(is_flat),
                 _ => true,
             };
             // A mosaic may go pointing by pointing, and leave some out.
@@ -90,7 +93,11 @@ impl<'a> Outputs<'a> {
     pub(super) fn add(&self, role: Role, route: Route, derivative: f64) {
         if let Some((_, target)) = self.find(role, route) {
             target.store(
-                if matches!(route, Route::Gain | Route::Calibration(_)) { role.element } else { 0 },
+                if matches!(route, Route::Gain | Route::Position(_) | Route::Calibration(_)) {
+                    role.element
+                } else {
+                    0
+                },
                 [derivative],
                 true,
             );

@@ -1,6 +1,7 @@
 //! The third stage: writes the chosen methods of one cut as a step's terms, tables and entries for each group.
 
 use std::borrow::Cow;
+use std::f64::consts::{PI, SQRT_2};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::method::{Choice, Method};
 use super::outputs::{Outputs, Role};
 use super::setting::Setting;
 use crate::error::Result;
-use crate::model::{Calibration, Facet, Picture, Route, survey};
+use crate::model::{Calibration, Facet, Picture, Route, Shaping, Source, survey};
 use crate::numerics::{
     Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster,
     Sink, Step, Term, TermKind,
@@ -61,9 +62,15 @@ fn turned([x, y]: [f64; 2], pa: f64) -> [f64; 4] {
     [x * cos, -x * sin, y * sin, y * cos]
 }
 
-fn radial_term(table: &Radial<'_>, map: [f64; 4]) -> Term {
-    let (offset, has_adjoint) = (table.offset as u64, table.sink.is_wanted().into());
-    Term { kind: TermKind::Radial, map, limit: table.limit(), offset, has_adjoint, entries: -1, ..Term::default() }
+/// A radial term with the source's mode and height.
+fn shaped(term: Term, table: &Radial<'_>, source: &Source<'_>) -> Term {
+    let Shaping { mode, mode_angle, .. } = source.shaping;
+    if mode == 0 && source.height() == 0.0 {
+        return term;
+    }
+    let (sin, cos) = (f64::from(mode) * mode_angle).sin_cos();
+    let [east, north, ..] = turned([table.height_scale().unwrap_or(SQRT_2 * PI * source.height()), 0.0], source.pa);
+    Term { mode, mode_phase: [cos, -sin], height: [east, north], ..term }
 }
 
 impl<'a> Packed<'a> {
@@ -136,13 +143,13 @@ impl<'a> Packer<'a, '_> {
             Method::Radial { table, gain } => {
                 let map = turned([source.inc.cos() * table.scale(), table.scale()], source.pa);
                 let term = match self.outputs.is_none().then(|| self.packed.find_radial(table)).flatten() {
-                    Some(shared) => radial_term(shared, map),
+                    Some(shared) => shared.term(map),
                     None => {
                         let table = Radial { sink: self.radial_sink(table), ..table.clone() };
-                        radial_term(self.packed.push_radial(table, self.role), map)
+                        self.packed.push_radial(table, self.role).term(map)
                     }
                 };
-                self.push_term(Term { gain: *gain, ..term }, [0.0; 2], &[]);
+                self.push_term(Term { gain: *gain, ..shaped(term, table, source) }, [0.0; 2], &[]);
             }
             Method::Picture { picture, pixels, layout, band, .. } => {
                 let term = self.packed.grid_term(layout, picture.pixel_size, picture.origin.north(), source.pa);
@@ -191,7 +198,8 @@ impl<'a> Packer<'a, '_> {
         match &table.content {
             RadialContent::Profile { radius, .. } => self.sink(0..radius.len()),
             RadialContent::Form(_) if self.wants(|route| matches!(route, Route::Size(_))) => Sink::Return,
-            RadialContent::Form(_) => Sink::None,
+            RadialContent::Galaxy { .. } if self.wants(|route| route == Route::Size(1)) => Sink::Return,
+            RadialContent::Form(_) | RadialContent::Galaxy { .. } => Sink::None,
         }
     }
 
@@ -209,6 +217,7 @@ impl<'a> Packer<'a, '_> {
     /// Adds a term centred at `position` in the source's frame. `offsets` are each group's, if they differ.
     fn push_term(&mut self, mut term: Term, position: [f64; 2], offsets: &[usize]) {
         (term.shift, term.entries) = (self.choice.source.on_sky(position), -1);
+        term.blur = 2.0 * (PI * self.choice.source.shaping.blur).powi(2);
         if self.setting.coverage.has_w {
             Facet { depth: term.depth, tilt: term.tilt } = Facet::at(term.shift, self.setting.w_centre);
         }
@@ -280,7 +289,7 @@ impl<'a> Packer<'a, '_> {
             let table = self.setting.beam_table(beam, frequency, source, picture)?;
             let (scale, centre) =
                 (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
-            let term = radial_term(self.packed.push_radial(table, self.role), [scale, 0.0, 0.0, scale]);
+            let term = self.packed.push_radial(table, self.role).term([scale, 0.0, 0.0, scale]);
             attenuation = Some(GridBeam { centre, term });
         } else if let Some(shared) = self.outputs.is_none().then(|| self.packed.find_grid(pixels, layout)).flatten() {
             return Ok(shared.offset);
@@ -309,10 +318,11 @@ impl<'a> Packer<'a, '_> {
             cluster.pick(points.flux)?
         };
         // The factors depend on the geometry, whose derivatives then need those by the fluxes.
-        let is_wanted = self.wants(|route| route == Route::Gain || has_factors);
+        let moves = self.wants(|route| matches!(route, Route::Position(_)));
+        let is_wanted = moves || self.wants(|route| route == Route::Gain || has_factors);
         let (east, north) = (cluster.pick(points.east)?, cluster.pick(points.north)?);
         let summed_flux = if matches!(flux, Cow::Borrowed(_)) { points.summed_flux } else { survey(&flux).1 };
-        let cloud = Cloud { east, north, flux, summed_flux, raster: raster.clone(), pixels: Vec::new() };
+        let cloud = Cloud { east, north, flux, summed_flux, raster: raster.clone(), moves, pixels: Vec::new() };
         let sink = if is_wanted { Sink::Return } else { Sink::None };
         Ok(self.push_grid((GridContent::Cloud(cloud), None), layout, sink, group))
     }

@@ -1,4 +1,4 @@
-//! Band-limited images of round sources: their visibilities on a lattice, tapered and transformed back.
+//! Band-limited images of sources: their visibilities on a lattice, tapered and transformed back.
 //!
 //! The transform is Hartley's, which takes the real array Re V − Im V to the real image with one real FFT.
 
@@ -104,27 +104,40 @@ impl Lattice {
             v.extend(self.line(down).map(|_| down as f64 * spacing));
         }
         let columns = Columns { u: u.into(), v: v.into(), ..Columns::default() };
-        Engine::transient::<f64>(columns, 0.5 / self.pixel_size, &Options::new().tolerance(tolerance.max(1e-12)))
+        let options = Options::new().tolerance(tolerance.max(1e-12));
+        let mut engine = Engine::transient::<f64>(columns, 0.5 / self.pixel_size, &options)?;
+        // The lattice's own size is what limits a model, and an image may be drawn finer than its pixels.
+        engine.limits = [0.0; 2];
+        Ok(engine)
     }
 
-    fn centred(source: Source<'_>) -> Sky<'_> {
+    /// A source without its offset and spectrum.
+    pub fn centred(source: Source<'_>) -> Sky<'_> {
         Sky::single(Source { offset: [0.0; 2], spectrum: None, ..source })
     }
 
-    /// The image, in Jy/pixel, of a source that is in host memory, out to `widest` columns to either side. Its offset
-    /// and spectrum are left out.
-    pub fn render(&self, source: Source<'_>, widest: usize, tolerance: f64, team: Team) -> Result<Periodic> {
-        let (period, half, sky) = (self.period, self.period / 2, Self::centred(source));
+    /// The image, in Jy/pixel, of one walker that is in host memory, at any frequency and out to `widest` columns to
+    /// either side.
+    pub fn render(
+        &self,
+        (sky, frequency): (&Sky<'_>, Option<f64>),
+        widest: usize,
+        tolerance: f64,
+        team: Team,
+    ) -> Result<Periodic> {
+        let (period, half) = (self.period, self.period / 2);
         let columns = widest.min(half) + 1;
         let mut cells = try_zeroed::<Complex64>(period * columns, team)?;
         // The baselines and their visibilities would take several times the image, so they come in parts.
         let lines_at_once = (columns / 32).max(FEWEST_AT_ONCE.div_ceil(period));
         for first in (0..half).step_by(lines_at_once) {
             let lines = first..half.min(first + lines_at_once);
-            let engine = self.engine(lines.clone(), tolerance, team)?;
+            let mut engine = self.engine(lines.clone(), tolerance, team)?;
+            engine.coverage.frequencies = frequency.map(|frequency| vec![frequency]);
+            engine.coverage.groups[0].frequency = frequency.unwrap_or(f64::NAN);
             let mut samples = try_zeroed::<Complex64>(engine.coverage.all.rows, team)?;
             let target = RowTarget { rows: samples.len(), target: Output::from(samples.as_mut_slice()).0 };
-            engine.evaluate(engine.request(&sky, Objective::Sample(target), team))?;
+            engine.evaluate(engine.request(sky, Objective::Sample(target), team))?;
 
             let mut rest = samples.as_slice();
             let by_line: Vec<_> = lines.clone().filter_map(|down| rest.split_off(..self.line(down).len())).collect();

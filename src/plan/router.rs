@@ -212,7 +212,7 @@ impl Router {
     /// Returns the χ² of walkers that share a route, and writes any `wanted` derivatives.
     fn run_on(base: Base<'_>, nodes: Nodes, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<Vec<f64>> {
         let on = |engine: &Engine<'_>| {
-            let objective = if engine.summary.is_some() { Objective::Quadratic } else { Objective::Chi2 };
+            let objective = if engine.constants.is_some() { Objective::Quadratic } else { Objective::Chi2 };
             exact_beam::run(engine, Request { objective, ..request }, wanted)
         };
         match nodes.map(|nodes| on(&nodes)) {

@@ -30,21 +30,15 @@ pub(crate) struct Request<'a> {
     pub team: Team<'a>,
 }
 
-/// What nodes do not say of the rows that they stand for.
-pub(super) struct Summary {
-    /// The longest baseline and the largest |w|, which are what limits a model.
-    pub limits: [f64; 2],
-    /// Σ w |V_obs|² for each dataset.
-    pub constants: Vec<f64>,
-}
-
 /// One set of rows on its devices.
 pub(crate) struct Engine<'a> {
     pub(super) coverage: Coverage,
     pub(super) options: Options,
     pub(super) meter: Arc<Meter>,
-    /// Set when the rows are nodes, whose objective is [`Objective::Quadratic`].
-    pub(super) summary: Option<Summary>,
+    /// The longest baseline and the largest |w| that a model is checked against: for nodes, those of their rows.
+    pub(super) limits: [f64; 2],
+    /// Σ w |V_obs|² for each dataset, if the rows are nodes. Their objective is [`Objective::Quadratic`].
+    pub(super) constants: Option<Vec<f64>>,
     backends: Vec<Box<dyn Backend + 'a>>,
 }
 
@@ -85,7 +79,14 @@ impl Engine<'static> {
             Device::Cuda(ordinal) => cuda::backend(ordinal, columns, options.memory_limit, meter.clone()),
             _ => Ok(cpu::backend(columns, options.memory_limit, meter.clone())),
         });
-        Ok(Self { backends: backends.collect::<Result<_>>()?, coverage, options, meter, summary: None })
+        Ok(Self {
+            backends: backends.collect::<Result<_>>()?,
+            limits: [coverage.all.longest, coverage.all.deepest],
+            coverage,
+            options,
+            meter,
+            constants: None,
+        })
     }
 }
 
@@ -99,7 +100,7 @@ impl<'a> Engine<'a> {
             Device::Cuda(ordinal) => cuda::transient_backend(ordinal, columns, meter.clone())?,
             _ => cpu::transient_backend(columns, meter.clone()),
         };
-        Ok(Self { coverage, options, meter, summary: None, backends: vec![backend] })
+        Ok(Self { coverage, options, meter, limits: [longest, 0.0], constants: None, backends: vec![backend] })
     }
 
     /// The request that the options make of `sky`.
@@ -141,8 +142,8 @@ impl<'a> Engine<'a> {
 
     /// Checks that every source can be computed on these rows.
     pub(super) fn check(&self, sky: &Sky<'_>) -> Result<()> {
-        let Coverage { all, frequencies, datasets, has_w, .. } = &self.coverage;
-        let [longest, deepest] = self.summary.as_ref().map_or([all.longest, all.deepest], |summary| summary.limits);
+        let Coverage { frequencies, datasets, has_w, .. } = &self.coverage;
+        let [longest, deepest] = self.limits;
         sky.check(|source| {
             source.check_baseline(longest)?;
             source.check_frequencies(frequencies.as_deref())?;
@@ -159,8 +160,8 @@ impl<'a> Engine<'a> {
             return try_filled(0.0, sky.walkers());
         }
         let mut values = self.run_shares(request, outputs)?;
-        if let Some(summary) = &self.summary {
-            chain_rule::add_constants(&summary.constants, sky, &mut values, outputs);
+        if let Some(constants) = &self.constants {
+            chain_rule::add_constants(constants, sky, &mut values, outputs);
         }
         let Some(walker) = values.iter().position(|value| !value.is_finite()) else { return Ok(values) };
         sky.check_finite(staging::to_host)?;

@@ -46,10 +46,10 @@ pub(super) fn about_plan(coverage: &Coverage, options: &Options) -> Vec<Warning>
 
 /// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.
 pub(super) fn beam_variation(coverage: &Coverage, options: &Options, source: &Source<'_>) -> f64 {
-    if options.beams.is_empty() || options.renders() {
+    if options.beams.is_empty() || (options.renders() && source.is_round()) {
         return 0.0;
     }
-    let radius = source.shape.bulk_radius();
+    let radius = source.bulk_radius();
     let at_end = |end: fn(&Range<usize>) -> usize| {
         let groups = coverage.pointings.iter().map(|extent| &coverage.groups[end(&extent.groups)]);
         let each =
@@ -63,7 +63,7 @@ pub(super) fn beam_variation(coverage: &Coverage, options: &Options, source: &So
 
 /// The phase that treating a source as flat leaves out, at its edge and on the deepest row.
 fn curvature(coverage: &Coverage, options: &Options, source: &Source<'_>) -> f64 {
-    let radius = if let Shape::Picture(picture) = source.shape { picture.corner() } else { source.shape.bulk_radius() };
+    let radius = if let Shape::Picture(picture) = source.shape { picture.corner() } else { source.bulk_radius() };
     Facet::at(source.offset, options.w_centre).curvature(radius, coverage.all.deepest)
 }
 
@@ -94,6 +94,9 @@ pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage,
         if any(&|source| source.pa.abs() > ANGLE_SLACK * TAU) {
             warnings.push(in_degrees(&format!("the pa of {}", name())));
         }
+        if any(&|source| source.shaping.mode_angle.abs() > ANGLE_SLACK * TAU) {
+            warnings.push(in_degrees(&format!("the mode_angle of {}", name())));
+        }
         if any(&|source| source.spectrum.is_some_and(|(_, reference)| reference < LOWEST_FREQUENCY)) {
             warnings.push(too_low(&format!("the reference_frequency of {}", name())));
         }
@@ -103,11 +106,19 @@ pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage,
             warnings.push(Warning { kind: WarningKind::Units, message: message.into() });
         }
         if any(&|source| beam_variation(coverage, options, source) > MOST_BEAM_VARIATION) {
-            let message = format!(
-                "the primary beam changes by more than 1% across {}, which is attenuated at its centre alone; \
-                 give the plan exact_beam=True, or use its to_image(), to attenuate every pixel where it lies",
-                name()
-            );
+            let message = if any(&|source| source.is_round()) {
+                format!(
+                    "the primary beam changes by more than 1% across {}, which is attenuated at its centre alone; \
+                     give the plan exact_beam=True, or use its to_image(), to attenuate every pixel where it lies",
+                    name()
+                )
+            } else {
+                format!(
+                    "the primary beam changes by more than 1% across the blur of {}, which is attenuated before it is \
+                     blurred; use its to_image() to attenuate it afterwards",
+                    name()
+                )
+            };
             warnings.push(Warning { kind: WarningKind::Beam, message });
         }
         if coverage.has_w && any(&|source| curvature(coverage, options, source) > MOST_CURVATURE) {

@@ -10,11 +10,27 @@ from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
 from ._grids import image_size, pixel_coordinates
-from ._models import Component, Cube, Disk, Gaussian, Image, Model, Point, Points, Profile, Ring, Sphere, Sum
+from ._models import (
+    Component,
+    Cube,
+    Disk,
+    Gaussian,
+    Image,
+    Model,
+    Point,
+    Points,
+    Profile,
+    Ring,
+    Sersic,
+    Spergel,
+    Sphere,
+    Sum,
+)
 from ._plan import Plan, devices, enclosing_radius, sample
 from ._read import read
 from ._read_pieces import read_pieces
 from ._results import Gradient, Stats
+from ._stacking import stack
 from ._visibilities import Visibilities
 
 __all__ = [
@@ -35,6 +51,8 @@ __all__ = [
     "Points",
     "Profile",
     "Ring",
+    "Sersic",
+    "Spergel",
     "Sphere",
     "Stats",
     "Sum",
@@ -49,6 +67,7 @@ __all__ = [
     "read",
     "read_pieces",
     "sample",
+    "stack",
 ]
 
 __version__: str = _core.VERSION

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._calibration import Calibration, Parts, calibrated
 from ._device_array import wrapped
-from ._models import Model
+from ._models import Component, Model
 from ._plan import Plan
 
 NO_SECOND_ORDER = "cittert gives first derivatives of chi2 only, and a second derivative was asked for"
@@ -38,7 +38,8 @@ def fields_of(
     model, slots, values = calibrated(model, calibration), [], []
     for index, component in enumerate(model.components):
         for name in component._fields:
-            if (value := getattr(component, name)) is not None:
+            is_unset = isinstance(component, Component) and component._is_unset(name)
+            if (value := getattr(component, name)) is not None and not is_unset:
                 slots.append(Slot(index, component._kind, name, _core.rank(component._kind, name)))
                 value = convert(name, value)
                 if isinstance(component, Calibration) and len(getattr(value, "shape", ())) == 0:

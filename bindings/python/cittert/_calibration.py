@@ -26,6 +26,7 @@ class Calibration(Record):
     # What the binding reads, as of a component.
     _kind: ClassVar[str] = "Calibration"
     _fields: ClassVar[tuple[str, ...]] = ("gain", "dra", "ddec", "weight_scale")
+    _linear: ClassVar[str] = "gain"
 
     gain: Any = 1.0
     dra: Any = 0.0

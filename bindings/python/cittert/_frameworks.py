@@ -14,19 +14,19 @@ _CUDA_DEVICES = (2, 13)
 _STREAM = 1
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def is_foreign(value: object) -> bool:
     return not isinstance(value, np.ndarray) and (
-        hasattr(type(value), "__dlpack__") or _is_instance(value, "jax.core", "Tracer")
+        hasattr(type(value), "__dlpack__") or is_instance(value, "jax.core", "Tracer")
     )
 
 
 def untracked(name: str, array: Any) -> Any:
     """The plain values of `array`, unless a framework is differentiating it and would lose track of it here."""
-    if _is_instance(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         if array.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise TypeError(
                 f"{name} requires grad, which autograd cannot follow here: detach it, "
@@ -34,7 +34,7 @@ def untracked(name: str, array: Any) -> Any:
             )
         # DLPack would drop these two pending operations.
         return array.detach().resolve_conj().resolve_neg()
-    if _is_instance(array, "jax.core", "Tracer"):
+    if is_instance(array, "jax.core", "Tracer"):
         raise TypeError(f"{name} is traced by JAX, which only the model given to cittert.jax.chi2 may be")
     return array
 
@@ -45,16 +45,16 @@ def on_gpu(array: Any) -> bool:
 
 def to_host(array: Any) -> NDArray[Any]:
     """A NumPy view of an array on the host, or a copy of one elsewhere."""
-    if _is_instance(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         array = array.float() if array.is_floating_point() and array.element_size() < 4 else array
         return np.asarray(array.cpu().numpy())
-    if _is_instance(array, "cupy", "ndarray"):
+    if is_instance(array, "cupy", "ndarray"):
         return np.asarray(array.get())
     return np.asarray(array) if hasattr(array, "__array__") else np.from_dlpack(array)
 
 
 def _borrow(array: Any) -> _core.Tensor | None:
-    if _is_instance(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         # PyTorch exports only from its current device.
         with sys.modules["torch"].cuda.device(array.device):
             return _core.borrow(array.__dlpack__(stream=_STREAM))
@@ -64,12 +64,12 @@ def _borrow(array: Any) -> _core.Tensor | None:
 def _dense(array: Any) -> Any:
     """A copy of `array` on its own GPU, as floats in C order."""
     single = str(array.dtype).endswith("float32")
-    if _is_instance(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         return (array if single else array.double()).contiguous()
-    if _is_instance(array, "cupy", "ndarray"):
+    if is_instance(array, "cupy", "ndarray"):
         with array.device:
             return array.astype(np.float32 if single else np.float64, order="C")
-    if _is_instance(array, "jax", "Array"):
+    if is_instance(array, "jax", "Array"):
         return array.astype(np.float32 if single else float).ravel().reshape(array.shape)
     return array
 
@@ -86,15 +86,15 @@ def readable(name: str, array: Any) -> _core.Tensor:
 
 def writable(out: Any) -> Any:
     """A view of `out` for the core to write samples through. The binding checks its type and shape."""
-    if _is_instance(out, "jax", "Array"):
+    if is_instance(out, "jax", "Array"):
         raise TypeError("out is a JAX array, which is immutable; use on_device=True and jax.numpy.from_dlpack")
-    if _is_instance(out, "torch", "Tensor") and (out.is_conj() or out.is_neg()):
+    if is_instance(out, "torch", "Tensor") and (out.is_conj() or out.is_neg()):
         raise ValueError("out is a conjugated or negated view, which cannot be written in place")
     if is_foreign(out):
         out = untracked("out", out)
         if on_gpu(out):
             return _borrow(out) or out
-        out = out.numpy() if _is_instance(out, "torch", "Tensor") else np.from_dlpack(out)
+        out = out.numpy() if is_instance(out, "torch", "Tensor") else np.from_dlpack(out)
     if type(out) not in (np.ndarray, np.memmap):
         raise TypeError(f"out must be a plain NumPy, CuPy or PyTorch array, not {type(out).__name__}")
     if not out.flags.writeable:

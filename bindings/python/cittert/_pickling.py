@@ -8,6 +8,8 @@ _FORMAT = 1
 WITH_OBSERVATIONS = 1.1
 # The same for a plan with a field, which may hold nodes in place of rows.
 WITH_COMPRESSION = 1.2
+# The same for a galaxy, and for a component with a mode, a height or a blur.
+WITH_SHAPES = 1.3
 
 
 def versioned(state: dict[str, Any]) -> dict[str, Any]:
@@ -15,7 +17,7 @@ def versioned(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def unversioned(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > WITH_COMPRESSION:
+    if state["format"] > WITH_SHAPES:
         raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
     return {name: value for name, value in state.items() if name != "format"}
 

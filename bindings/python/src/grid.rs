@@ -1,5 +1,6 @@
 //! The functions on pixel grids that need no plan.
 
+use cittert::Canvas;
 use numpy::{PyArrayDyn, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -42,4 +43,20 @@ pub fn to_image<'py>(
         run(py, || cittert::to_image_with(&model, shape, pixel_size, origin, &options()))?,
         with_batch(batch, &shape),
     )
+}
+
+#[pyfunction]
+pub fn to_image_at<'py>(
+    model: &Bound<'py, PyAny>,
+    shape: [usize; 2],
+    pixel_size: f64,
+    origin: &Bound<'py, PyAny>,
+    centre: [f64; 2],
+    frequency: Option<f64>,
+) -> PyResult<Grid<'py>> {
+    let (py, parts) = (model.py(), Parts::read(model)?);
+    let canvas = Canvas::new(shape, pixel_size).origin(parse_origin(origin)?).centre(centre[0], centre[1]);
+    let canvas = frequency.map_or(canvas, |frequency| canvas.frequency(frequency));
+    let (model, batch) = parts.model()?;
+    shaped(py, run(py, || cittert::to_image_at(&model, &canvas, &options()))?, with_batch(batch, &shape))
 }

@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use crate::galario::Galario;
     #[pymodule_export]
-    use crate::grid::{image_size, pixel_coordinates, to_image};
+    use crate::grid::{image_size, pixel_coordinates, to_image, to_image_at};
     #[pymodule_export]
     use crate::model::{has_derivative, rank, unit};
     #[pymodule_export]

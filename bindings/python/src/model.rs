@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyString, PyTuple};
 
 use crate::array::{Array, shown};
 use crate::call::exception;
@@ -74,6 +74,19 @@ impl<'py> Value<'py> {
     }
 }
 
+/// Whether an optional field of `component` still holds its default, which the core then never sees.
+fn is_unset(field: Field, object: &Bound<'_, PyAny>, component: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let is_zero =
+        |object: &Bound<'_, PyAny>| object.is_exact_instance_of::<PyInt>() && matches!(object.extract(), Ok(0));
+    Ok(match field {
+        Field::SpectralIndex | Field::ReferenceFrequency | Field::BlurSigma => object.is_none(),
+        Field::Mode | Field::Aspect => is_zero(object),
+        Field::ModeAngle => is_zero(object) && is_zero(&component.getattr(intern!(object.py(), "mode"))?),
+        Field::OpticallyThin => object.is(PyBool::new(object.py(), false)),
+        _ => false,
+    })
+}
+
 /// A field that is set.
 pub struct Entry<'py> {
     pub name: Bound<'py, PyString>,
@@ -85,7 +98,7 @@ pub struct Entry<'py> {
 impl<'py> Entry<'py> {
     fn read(kind: Kind, name: Bound<'py, PyString>, component: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
         let (field, object) = (parse_field(name.to_str()?)?, component.getattr(&name)?);
-        if object.is_none() && matches!(field, Field::SpectralIndex | Field::ReferenceFrequency) {
+        if is_unset(field, &object, component)? {
             return Ok(None);
         }
         let value = Value::read(&name, &object)?;

@@ -142,7 +142,7 @@ class TestQuantities:
             "spectral_index": lambda index: 100 * index * units.percent,
         }
         for part in [MODELS[name] for name in ("cube", "profile", "ring", "points")]:
-            given = {name: getattr(part, name) for name in part._fields if getattr(part, name) is not None}
+            given = {name: getattr(part, name) for name in part._fields if np.any(getattr(part, name))}
             model = replace(part, **{name: converters.get(name, mas)(value) for name, value in given.items()})
             assert plan.chi2(model) == pytest.approx(plain.chi2(part), rel=1e-9)
         assert ct.image_size(U, V, 5 * units.arcsec) == pytest.approx(ct.image_size(U, V, 5 * arcsec))

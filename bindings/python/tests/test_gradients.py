@@ -18,7 +18,7 @@ FIELDS = {
     "gaussian": GEOMETRY | {"flux", "sigma", "inc"},
     "disk": GEOMETRY | {"flux", "radius", "inc"},
     "ring": GEOMETRY | {"flux", "radius", "sigma", "inc", "spectral_index"},
-    "points": GEOMETRY | {"flux"},
+    "points": GEOMETRY | {"flux", "east", "north"},
 }
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from shapes import SHAPED
 from skies import MODELS, PROFILE, make_plan
 
 import cittert as ct
@@ -58,6 +59,18 @@ def test_a_stored_pickle_of_format_1_opens():
     plan, model, chi2 = pickle.loads((Path(__file__).parent / "format-1.pickle").read_bytes())
     assert (plan.shape, len(model.components)) == ((2, 3), 8)
     assert plan.chi2(model) == pytest.approx(chi2, rel=1e-7)
+
+
+def test_a_stored_pickle_of_format_1_3_opens():
+    """The file must never be made again."""
+    plan, model, chi2 = pickle.loads((Path(__file__).parent / "format-1.3.pickle").read_bytes())
+    assert plan.chi2(model) == pytest.approx(chi2, rel=1e-6)
+
+
+def test_a_model_needs_a_later_format_only_for_what_that_added():
+    assert PROFILE.__getstate__()["format"] == 1
+    assert "mode" not in PROFILE.__getstate__()
+    assert {model.__getstate__()["format"] for model in SHAPED.values()} == {1.3}
 
 
 @pytest.mark.parametrize("value", [make_plan, lambda: PROFILE], ids=["plan", "model"])

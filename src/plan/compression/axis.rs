@@ -54,8 +54,7 @@ impl Axis {
 
     /// What a unit of the moment of this order puts on a layer.
     pub fn share(self, order: usize, layer: usize) -> f64 {
-        let at_node = chebyshev::polynomial(order, chebyshev::node(layer, self.layers));
-        at_node * if order == 0 { 1.0 } else { 2.0 } / self.layers as f64
+        chebyshev::share(order, layer, self.layers)
     }
 
     /// What a unit at `value` puts on a layer.

@@ -8,7 +8,7 @@ use super::scope::{Promise, Spectra};
 use crate::error::{Result, require};
 use crate::model::Facet;
 use crate::plan::options::Options;
-use crate::plan::run::{Engine, Summary};
+use crate::plan::run::Engine;
 use crate::rows::{Data, DatasetTotals, OwnedData, Row, length};
 use crate::runtime::{Meter, Precision, try_collect, try_extend};
 
@@ -119,7 +119,7 @@ impl Compressed {
         engine.coverage.datasets =
             self.datasets.iter().map(|&(rows, log_weight, _)| DatasetTotals { rows, log_weight }).collect();
         let constants = self.datasets.iter().map(|&(.., constant)| constant).collect();
-        engine.summary = Some(Summary { limits: self.limits, constants });
+        (engine.limits, engine.constants) = (self.limits, Some(constants));
         Ok(engine)
     }
 }

@@ -1,0 +1,75 @@
+"""One batch from models of the same form."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._arithmetic import operands
+from ._calibration import Calibration
+from ._models import Model, Sum
+
+_Stackable = TypeVar("_Stackable", bound=Model | Calibration)
+
+
+def _stack_field(parts: Sequence[Any], name: str) -> Any:
+    """The field's values along a new first axis, or the one value that all the walkers can share."""
+    first, values = parts[0], [getattr(part, name) for part in parts]
+    if all(value is None for value in values):
+        return None
+    if name == "blur_sigma":
+        values = [0.0 if value is None else value for value in values]
+    for index, value in enumerate(values):
+        if value is None:
+            raise ValueError(f"model {index} has no {name}, but another has")
+    module, arrays = operands(name, values)
+    if isinstance(first, Calibration):
+        # One number serves all the datasets.
+        datasets = max((tuple(array.shape) for array in arrays), default=()) or (1,)
+        arrays = [module.broadcast_to(array, datasets) if array.ndim == 0 else array for array in arrays]
+    for index, array in enumerate(arrays):
+        if array.ndim > _core.rank(first._kind, name):
+            raise ValueError(f"model {index} is a batch already: its {name} has shape {tuple(array.shape)}")
+        if array.shape != arrays[0].shape:
+            shapes = f"{tuple(array.shape)} in model {index}, but {tuple(arrays[0].shape)} in model 0"
+            raise ValueError(f"{name} has shape {shapes}")
+    # Shared radii share a transform. The linear field is always stacked, so that even equal models make a batch.
+    if name != first._linear and module is np and all(np.array_equal(array, arrays[0]) for array in arrays[1:]):
+        return values[0]
+    return module.stack(arrays)
+
+
+def _stack_parts(parts: Sequence[Any]) -> Any:
+    stacked = copy.copy(parts[0])
+    for name in stacked._fields:
+        setattr(stacked, name, _stack_field(parts, name))
+    return stacked
+
+
+def _parts(model: Model | Calibration) -> tuple[Any, ...]:
+    if not isinstance(model, Model | Calibration):
+        raise TypeError(f"stack takes models or calibrations, not {type(model).__name__}")
+    return model.components if isinstance(model, Model) else (model,)
+
+
+def _form(model: Model | Calibration) -> str:
+    origins = [f"(origin={part.origin!r})" if hasattr(part, "origin") else "" for part in _parts(model)]
+    return " + ".join(part._kind + origin for part, origin in zip(_parts(model), origins, strict=True))
+
+
+def stack(models: Iterable[_Stackable]) -> _Stackable:
+    """One batch, with a walker for each of `models`, which may also be calibrations.
+
+    They must have the same components in the same order, with arrays of the same shapes, and be no batches themselves.
+    """
+    each = list(models)
+    if not each:
+        raise ValueError("there are no models to stack")
+    form = _form(each[0])
+    for index, model in enumerate(each):
+        if _form(model) != form:
+            raise ValueError(f"model {index} is {_form(model)}, but model 0 is {form}")
+    stacked = [_stack_parts(parts) for parts in zip(*map(_parts, each), strict=True)]
+    return Sum(stacked) if isinstance(each[0], Sum) else stacked[0]  # type: ignore[return-value,no-any-return]
