@@ -183,6 +183,10 @@ impl Options {
             "field_centre is ({east}, {north}), but must be within 1 radian; is it in arcsec?"
         );
         let Some(radius) = self.field_radius else { return Ok(()) };
+        require!(
+            radius != 0.0,
+            "field_radius is 0, but must be positive; even a point at the centre needs a field, so add room to move"
+        );
         require!(radius >= 1e-15, "field_radius is {radius:e}, but must be positive, and at least 1e-15 radians");
         require!(radius <= 1.0, "field_radius is {radius}, but must be at most 1 radian; is it in arcsec?");
         Ok(())

@@ -53,7 +53,8 @@ pub(super) struct Router {
 }
 
 pub(super) fn scope(options: &Options, circle: Circle, Level { spectra, calibrated }: Level) -> Scope {
-    Scope { circle, promise: Promise::of(options.chosen_tolerance()), spectra, calibrated, w_centre: options.w_centre }
+    let Options { w_centre, memory_limit, .. } = *options;
+    Scope { circle, promise: Promise::of(options.chosen_tolerance()), spectra, calibrated, w_centre, memory_limit }
 }
 
 /// Why compression cannot keep its promise under these options, if it cannot.
@@ -153,8 +154,16 @@ impl Router {
         if let Some(nodes) = self.levels.with(find) {
             return Ok(nodes);
         }
-        let nodes = self.make(base, level, team)?;
-        // Another thread may have made the same ones meanwhile.
+        let has_limited_rows = self.pieces.is_none() && base.options.memory_limit.is_some();
+        let nodes = match self.make(base, level, team) {
+            Err(error) if has_limited_rows && error.kind() == ErrorKind::OutOfMemory => {
+                let message = format!("models are computed on the rows, which is right but slower, since {error}");
+                base.options.warn(|| vec![Warning { kind: WarningKind::Field, message }]);
+                None
+            }
+            made => made?,
+        };
+        // Another thread may have made the same ones meanwhile. To wait for it would hang the child of a fork.
         self.levels.with(|levels| {
             if levels.iter().all(|known| known.0 != level) {
                 levels.push((level, nodes.clone()));
@@ -184,9 +193,9 @@ impl Router {
                 let centre = Circle { radius: 0.0, ..self.circle };
                 let reach = centre.reach(sky.of_walker(walker), sky.calibration(walker), self.promise.tail());
                 format!(
-                    "the model reaches {:.6e} arcsec from the field's centre, past its field_radius of {:.6e} arcsec",
-                    reach / ARCSEC,
-                    self.circle.radius / ARCSEC
+                    "the model reaches {} arcsec from the field's centre, past its field_radius of {} arcsec",
+                    (reach / ARCSEC) as f32,
+                    (self.circle.radius / ARCSEC) as f32
                 )
             }
         };
@@ -210,17 +219,28 @@ impl Router {
     }
 
     /// Returns the χ² of walkers that share a route, and writes any `wanted` derivatives.
-    fn run_on(base: Base<'_>, nodes: Nodes, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<Vec<f64>> {
+    fn run_on(
+        &self,
+        base: Base<'_>,
+        nodes: Nodes,
+        request: Request<'_>,
+        wanted: Option<&[Wanted<'_>]>,
+    ) -> Result<Vec<f64>> {
         let on = |engine: &Engine<'_>| {
             let objective = if engine.summary.is_some() { Objective::Quadratic } else { Objective::Chi2 };
             exact_beam::run(engine, Request { objective, ..request }, wanted)
         };
         match nodes.map(|nodes| on(&nodes)) {
             // The rows' tables are coarser, and may still fit.
-            Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => on(base.engine),
-            Some(result) => result,
-            None => on(base.engine),
+            Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => {}
+            Some(result) => return result,
+            None => {}
         }
+        let values = on(base.engine)?;
+        if self.pieces.is_none() {
+            base.engine.meter.uncompressed_models.fetch_add(values.len() as u64, Relaxed);
+        }
+        Ok(values)
     }
 
     /// Returns each walker's χ², and writes any `wanted` derivatives. Each walker gets what it would alone.
@@ -235,11 +255,9 @@ impl Router {
             let nodes = run[0].map_or(Ok(None), |level| self.nodes(base, level, request.team))?;
             let own = wanted.map(|all| Wanted::of_walkers(all, &walkers, sky.walkers()));
             let request = Request { sky: &sky.part(walkers)?, ..request };
-            values.extend(Self::run_on(base, nodes, request, own.as_deref())?);
+            values.extend(self.run_on(base, nodes, request, own.as_deref())?);
         }
-        let mut obstacles = routes.iter().filter_map(|route| route.err());
-        if let Some(first) = obstacles.next() {
-            base.engine.meter.uncompressed_models.fetch_add(1 + obstacles.count() as u64, Relaxed);
+        if let Some(first) = routes.iter().find_map(|route| route.err()) {
             self.warn_once(base.options, first);
         }
         Ok(values)

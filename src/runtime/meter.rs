@@ -31,8 +31,8 @@ pub struct Stats {
     pub pass_seconds: f64,
     /// Copying from GPUs.
     pub download_seconds: f64,
-    /// Models whose χ² was computed on the rows because they reach outside the plan's
-    /// [field](crate::Options::field_radius), or have too steep a spectrum.
+    /// Models whose χ² was computed on the rows although the plan has a [field](crate::Options::field_radius): they
+    /// reach outside it or have too steep a spectrum, or their nodes would save no time or not fit in memory.
     pub uncompressed_models: u64,
 }
 

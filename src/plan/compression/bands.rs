@@ -74,7 +74,14 @@ mod tests {
 
     fn layers_of(spectra: Spectra, known: Vec<Axis>, gigahertz: &[f64]) -> (Vec<Axis>, Vec<usize>) {
         let circle = Circle { centre: [0.0; 2], radius: 1e-5 };
-        let scope = Scope { circle, promise: Promise::of(1e-6), spectra, calibrated: false, w_centre: [0.0; 2] };
+        let scope = Scope {
+            circle,
+            promise: Promise::of(1e-6),
+            spectra,
+            calibrated: false,
+            w_centre: [0.0; 2],
+            memory_limit: None,
+        };
         let bands = arrange(&scope, None, known, gigahertz.iter().map(|frequency| frequency * 1e9));
         assert!(gigahertz.iter().all(|frequency| find(&bands, frequency * 1e9).is_some()));
         let layers = bands.iter().map(|band| band.layers).collect();

@@ -16,6 +16,8 @@ use crate::runtime::{Precision, Team, try_extend};
 const FEWEST_WAITING: usize = 3 << 19;
 /// The rows that are taken together.
 const BLOCK: usize = 1024;
+/// The largest Σ w that leaves the transforms room to scale it.
+const MOST_WEIGHT: f64 = 1e290;
 
 /// A long sum, with its rounding error.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +35,7 @@ impl Sum {
 #[derive(Clone, Copy, Default)]
 struct Totals {
     rows: usize,
+    weight: f64,
     log_weight: Sum,
     squares: Sum,
 }
@@ -109,6 +112,7 @@ impl Compressor {
             let ([re, im], weight) = (row.vis.unwrap_or_default().map(rounded), rounded(row.weight.unwrap_or(1.0)));
             let (w, weighted) = (row.w.unwrap_or(0.0), Complex64::new(re, im) * weight);
             totals.squares.add(weighted.re * re + weighted.im * im);
+            totals.weight += weight;
             weights.push(weight);
             (*longest, *deepest) = (longest.max(length(row.u, row.v)), deepest.max(w.abs()));
             let frequency = row.frequency.filter(|_| has_spectra).unwrap_or(0.0);
@@ -126,6 +130,10 @@ impl Compressor {
         require!(
             self.datasets.iter().all(|totals| totals.squares.0.is_finite()),
             "Σ w |vis|² overflows: check the units of the visibilities and of the weights"
+        );
+        require!(
+            self.datasets.iter().all(|totals| totals.weight <= MOST_WEIGHT),
+            "the weights add up to more than {MOST_WEIGHT:e}, which is too much to compress: check their units"
         );
         for (&(pointing, _), track) in &mut self.tracks {
             track.settle(&self.scope, beams.get(pointing as usize), has_w, team)?;

@@ -60,6 +60,8 @@ pub struct Scope {
     /// Whether models come with a calibration. If not, all datasets share their nodes.
     pub calibrated: bool,
     pub w_centre: [f64; 2],
+    /// It bounds the images and grids by which rows reach their nodes.
+    pub memory_limit: Option<usize>,
 }
 
 impl Scope {

@@ -141,7 +141,8 @@ impl Stack {
             own.iter().map(|row| Centred::of(row, frame)).collect::<Vec<_>>()
         })?;
         drop(rows);
-        let (mut resampler, mut values) = (Resampler::new(lattice, [u, v], longest, team)?, try_zeroed(taken, team)?);
+        let (mut resampler, mut values) =
+            (Resampler::new(lattice, [u, v], longest, scope.memory_limit, team)?, try_zeroed(taken, team)?);
 
         // The higher Chebyshev moments matter less, so they take cheaper transforms than the layers themselves would.
         let (band, depth) = (self.band, self.depth);
