@@ -16,7 +16,7 @@ from cittert import arcsec, deg
 
 CHANNELS = np.linspace(229e9, 231e9, 128)
 ROWS, NOISE = 781_250, 1.0
-# The flux, radius, inc, pa, dra and spectral index, and roughly their errors.
+# The flux, radius, inc, pa, dra and spectral index, and the steps in which each is fitted.
 TRUTH = np.array([0.3, 0.6, 35.0, 86.0, 0.1, 2.5])
 SCALES = np.array([1e-4, 2e-4, 0.05, 0.1, 2e-4, 0.1])
 SIGMA = 0.05 * arcsec
@@ -60,21 +60,43 @@ def write_set(path):
                 subtable.putcell(column, 0, value)
 
 
+def errors_at(chi2, best):
+    """The standard errors that the curvature of χ² gives."""
+    steps = np.eye(len(best))
+    curvature = [
+        [chi2(best + a + b) - chi2(best + a - b) - chi2(best - a + b) + chi2(best - a - b) for b in steps]
+        for a in steps
+    ]
+    return np.sqrt(np.diag(np.linalg.inv(np.array(curvature) / 8)))
+
+
 def fit(path):
     start = time.perf_counter()
     plan = ct.Plan.from_pieces(ct.read_pieces(path, progress=False), field_radius=1.2 * arcsec)
     read = time.perf_counter()
     guess = TRUTH * [1.05, 0.97, 1.05, 0.97, 1.1, 0.8]
-    best = minimize(lambda steps: plan.chi2(ring(*guess + SCALES * steps)), 0 * guess, options={"eps": 1e-3})
+
+    def chi2(steps):
+        return plan.chi2(ring(*guess + SCALES * steps))
+
+    # Differences over a whole step stand clear of the rounding of a χ² of 2e8.
+    def slope(at):
+        return np.array([chi2(at + step) - chi2(at - step) for step in np.eye(len(at))]) / 2
+
+    best = minimize(chi2, 0 * guess, jac=slope, options={"gtol": 0.01})
     print(f"{plan}: read in {read - start:.0f} s, fitted in {time.perf_counter() - read:.1f} s")
-    return plan.shape, guess + SCALES * best.x, best.fun
+    return plan.shape, guess + SCALES * best.x, SCALES * errors_at(chi2, best.x), best.fun, plan.chi2(ring(*TRUTH))
 
 
 def test_a_large_set_is_fitted_in_little_memory(tmp_path):
     write_set(tmp_path / "large.ms")
-    (shape, found, chi2), peak = memory.in_a_new_process(partial(fit, tmp_path / "large.ms"))
-    print(f"Peak memory {peak / 1e6:.0f} MB; found {found}")
+    (shape, found, errors, chi2, chi2_of_truth), peak = memory.in_a_new_process(partial(fit, tmp_path / "large.ms"))
+    print(
+        f"Peak memory {peak / 1e6:.0f} MB; found {found} ± {errors}, {chi2_of_truth - chi2:.1f} in χ² below the truth"
+    )
     assert shape == (100_000_000,)
     assert peak < 1e9
-    assert np.abs((found - TRUTH) / SCALES).max() < 4
+    assert np.all(np.abs(found - TRUTH) < 4 * errors)
+    assert np.all(errors < 10 * SCALES)
+    assert 0 < chi2_of_truth - chi2 < 28  # 6 parameters pass that once in 10,000 times
     assert abs(chi2 - 2e8) < 4 * np.sqrt(4e8)
