@@ -13,6 +13,7 @@ from ._choices import choices, for_core, listed
 from ._columns import Columns
 from ._geometry import Pointing, is_mosaic
 from ._plan_options import plan_options
+from ._primary_beams import require_auto
 from ._warnings import warn
 
 _COLUMNS = ("frequency", "w", "pointing", "dataset")
@@ -75,11 +76,20 @@ class _Stream:
             )
 
 
-def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any]]:
-    """The core's plan, and its options."""
+def _check_given(given: dict[str, Any]) -> None:
+    """Finds the faults that are no piece's, before one is read."""
     for name in _COLUMNS:
         if np.ndim(given.get(name, 0)):
             raise ValueError(f"{name} has a value for each row, which each piece must bring itself")
+    options = {name: value for name, value in given.items() if name not in _COLUMNS}
+    if isinstance(options.get("beam"), str):
+        require_auto(options.pop("beam"))
+    _core.Pieces(for_core(choices(**options)))
+
+
+def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any]]:
+    """The core's plan, and its options."""
+    _check_given(given)
     if not isinstance(pieces, Iterable) or isinstance(pieces, str):
         raise TypeError("from_pieces takes an iterable of Visibilities, such as read_pieces(path) or a list")
     stream = None

@@ -18,6 +18,7 @@ from ._warnings import warn
 
 # Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
 _BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
+_ROUNDING = 1e-13  # radians
 
 
 def join(parts: Sequence[Columns], align: bool | None) -> Columns:
@@ -131,7 +132,7 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     labels["dataset"] = _numbered_datasets(parts)
     pointings: tuple[Pointing, ...] = ()
     if any(part.geometry.pointings for part in parts):
-        pointings, labels["pointing"] = _merged_pointings(parts)
+        pointings, labels["pointing"] = merged_pointings(parts)
     origin = common_origin([part.origin for part in parts])
     if origin and origin.rephased and arrays["w"] is None:
         origin = None  # the way back to each field's own centre goes by w
@@ -162,9 +163,20 @@ def _numbered_datasets(parts: Sequence[Columns]) -> Labels:
     return Labels.joined(numbered)
 
 
-def _merged_pointings(parts: Sequence[Columns]) -> tuple[tuple[Pointing, ...], Labels]:
-    numbers: dict[Pointing, int] = {}
-    places = []
+def merged_pointings(parts: Sequence[Columns], known: Sequence[Pointing] = ()) -> tuple[tuple[Pointing, ...], Labels]:
+    """The `known` pointings followed by the parts' others, and each row's place among them."""
+    merged, places = list(known), []
+    offsets = [offset_of(pointing) for pointing in known]
+
+    def place_of(pointing: Pointing) -> int:
+        # Each part comes to the common centre by its own way, and rounding must not give it beams of its own.
+        for near in np.flatnonzero(np.abs(np.subtract(offsets, offset_of(pointing))) < _ROUNDING):
+            if placed(pointing, offsets[near]) == merged[near]:
+                return int(near)
+        merged.append(pointing)
+        offsets.append(offset_of(pointing))
+        return len(merged) - 1
+
     for part in parts:
         own, labels = part.geometry.pointings, part.labels.get("pointing")
         if labels is None:
@@ -172,6 +184,6 @@ def _merged_pointings(parts: Sequence[Columns]) -> tuple[tuple[Pointing, ...], L
             shifts = np.broadcast_to(part.geometry.shift, len(part.u))
             distinct, codes = np.unique(shifts, return_inverse=True)
             own, labels = tuple(placed(Pointing(), -shift) for shift in distinct), Labels.of(codes)
-        renumbered = np.array([numbers.setdefault(pointing, len(numbers)) for pointing in own])
+        renumbered = np.array([place_of(pointing) for pointing in own])
         places.append(labels.renamed(renumbered[labels.values]))
-    return tuple(numbers), Labels.joined(places)
+    return tuple(merged), Labels.joined(places)

@@ -139,6 +139,7 @@ class Plan:
 
         Args:
             pieces: `Visibilities` with one phase centre, as from `read_pieces`. Their datasets keep their numbers.
+                Each dataset and band is compressed apart. Give the longest baselines first.
             keep_channels: Compresses each channel apart, as a `Cube` needs.
             options: Those of `Visibilities.plan`.
         """

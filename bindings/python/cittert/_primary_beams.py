@@ -22,11 +22,15 @@ _OWN_BEAMS = (
 )
 
 
+def require_auto(beam: str) -> None:
+    if beam != "auto":
+        raise ValueError(f'beam is {beam!r}, but must be "auto", a beam, a list of beams or None')
+
+
 def beam_options(data: Columns, beam: Any) -> dict[str, Any]:
     """`beam` and `pointing` for a plan, from the `beam` of a caller who gave no `pointing`."""
     if isinstance(beam, str):
-        if beam != "auto":
-            raise ValueError(f'beam is {beam!r}, but must be "auto", a beam, a list of beams or None')
+        require_auto(beam)
         return _at_each_pointing(data, None)
     if isinstance(beam, list | tuple):
         return _listed(data, beam)

@@ -16,8 +16,8 @@ from ._files.collector import Lot
 from ._files.correlations import progress_bar
 from ._files.dispatch import Options, read_lots
 from ._files.storage import naming_errors
-from ._geometry import Geometry, Pointing, offset_of, placed
-from ._joining import join_files, warn_of_separate_targets
+from ._geometry import Geometry, Pointing, placed
+from ._joining import join_files, merged_pointings, warn_of_separate_targets
 from ._labels import Labels, groups
 from ._read import checked
 from ._rephasing import rephased
@@ -41,8 +41,9 @@ def read_pieces(
 ) -> Iterator[Visibilities]:
     """The rows that `read` gives, in pieces that are read as they are asked for. It takes the same options.
 
-    All pieces have the whole's phase centre and numbers of datasets. A Measurement Set or UVFITS file is never held
-    whole; a text table or an npz file is.
+    All pieces have the whole's phase centre, pointings and numbers of datasets. A Measurement Set or UVFITS file is
+    never held whole; a text table or an npz file is. A piece may lack a field, so select from it by a mask:
+    ``piece.select(piece.field == 0)``.
 
     Args:
         rows: about the most in a piece. The channels of one baseline and time stay together.
@@ -67,7 +68,7 @@ class _File:
         self._path, self._options, self._most_rows = path, options, most_rows
         self.samples: list[Columns] = []
         self.length = 0
-        seen: set[tuple[int, ...]] = set()
+        seen: dict[tuple[int, Pointing, int], Columns] = {}
         with naming_errors(path), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they come again with the pieces
             for lot in read_lots(path, options, most_rows):
@@ -75,9 +76,10 @@ class _File:
                     self.samples.append(_one_of_each(checked(lot)))
                     continue
                 self.length += len(lot.rows)
-                if not lot.fields_and_datasets() <= seen and (data := lot.read()) is not None:
-                    self.samples.append(_one_of_each(data))
-                    seen.update(zip(*(_label(self.samples[-1], name) for name in ("field", "dataset")), strict=True))
+                if not lot.collector.kinds(lot.rows) <= seen.keys() and (data := lot.read()) is not None:
+                    seen.update(_by_kind(_one_of_each(data)))
+            # `read` numbers the pointings in this order, whichever comes first in the file.
+            self.samples.extend(seen[kind] for kind in sorted(seen))
             if not self.samples:
                 raise ValueError("nothing is left: all that was selected is flagged or of zero weight")
         self.datasets = np.unique([number for sample in self.samples for number in _label(sample, "dataset")])
@@ -103,17 +105,24 @@ def _one_of_each(data: Columns) -> Columns:
     return data.take(groups(keys, len(data.u))[0])
 
 
+def _by_kind(data: Columns) -> Iterator[tuple[tuple[int, Pointing, int], Columns]]:
+    """Each row, with only its own pointing, under the key that `Collector.kinds` gives it."""
+    kinds = zip(*(_label(data, name) for name in ("field", "pointing", "dataset")), strict=True)
+    for row, (field, place, dataset) in enumerate(kinds):
+        one, pointing = data.take(np.array([row])), data.geometry.pointings[place]
+        labels = {**one.labels, "pointing": Labels.constant(0, 1)}
+        geometry = one.geometry._replace(pointings=(pointing,))
+        yield (field, placed(pointing, 0j), dataset), one._replace(labels=labels, geometry=geometry)
+
+
 def _in_geometry(data: Columns, whole: Geometry) -> Columns:
     if data.geometry.centre and whole.centre and isinstance(whole.shift, complex):
         data = rephased(data, whole.centre, whole.shift)
-    pointings = tuple(_as_in(whole.pointings, pointing) for pointing in data.geometry.pointings)
-    return data._replace(geometry=data.geometry._replace(pointings=pointings, mosaic=whole.mosaic))
-
-
-def _as_in(known: Sequence[Pointing], pointing: Pointing) -> Pointing:
-    """Each piece comes to the common centre by its own way, and rounding must not give it beams of its own."""
-    offset = offset_of(pointing)
-    return placed(pointing, next((same for same in map(offset_of, known) if abs(same - offset) < 1e-13), offset))
+    geometry, labels = data.geometry._replace(mosaic=whole.mosaic), dict(data.labels)
+    if whole.pointings:
+        pointings, labels["pointing"] = merged_pointings([data], whole.pointings)
+        geometry = geometry._replace(pointings=pointings)
+    return data._replace(labels=labels, geometry=geometry)
 
 
 def _pieces(files: Sequence[_File], whole: Geometry, renumber: bool, progress: bool) -> Iterator[Visibilities]:

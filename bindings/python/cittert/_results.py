@@ -37,4 +37,4 @@ class Stats(Record):
     pass_seconds: float
     download_seconds: float
     uncompressed_models: int = 0
-    """Those that reached outside `field_radius`, or had too steep a spectrum, and were computed on the rows."""
+    """Those that a plan with a `field_radius` computed on the rows: outside it, too steep, or no quicker on nodes."""

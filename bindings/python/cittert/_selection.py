@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,14 @@ def _within(values: NDArray[np.float64], limits: tuple[Any, Any], name: str) -> 
     return within
 
 
+def _absent(name: str, wanted: int | str, present: Iterable[str]) -> ValueError:
+    column = "antenna1" if name == "antenna" else name
+    return ValueError(
+        f"no row has {name} {wanted!r}; there are {', '.join(present) or 'no rows'}. Where there may be none, as in "
+        f"a piece of a file, pass a mask: data.select(data.{column} == number)"
+    )
+
+
 def _numbered(data: Columns, name: str, number: int | str) -> NDArray[np.bool_]:
     if isinstance(number, str):
         raise ValueError(f"{name} is selected by number, not by the text {number!r}")
@@ -60,7 +69,7 @@ def _numbered(data: Columns, name: str, number: int | str) -> NDArray[np.bool_]:
     found = np.any([(labels.values == number)[labels.codes] for labels in columns], axis=0)
     if not found.any():
         present = np.unique(np.concatenate([labels.present() for labels in columns]))
-        raise ValueError(f"no row has {name} {number!r}; there are {', '.join(map(str, present)) or 'no rows'}")
+        raise _absent(name, number, map(str, present))
     return np.asarray(found)
 
 
@@ -71,5 +80,5 @@ def _named(data: Columns, name: str) -> NDArray[np.bool_]:
     names = np.array([pointing.name for pointing in data.geometry.pointings])
     present = dict.fromkeys(names[labels.present()])
     if name not in present:
-        raise ValueError(f"no row has field {name!r}; there are {', '.join(present) or 'no rows'}")
+        raise _absent("field", name, present)
     return np.asarray((names[labels.values] == name)[labels.codes])

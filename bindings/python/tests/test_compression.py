@@ -211,6 +211,28 @@ def test_rows_that_would_not_shrink_stay_as_they_are():
     assert all(plan.chi2(model) == plain.chi2(model) for model in MODELS.values())
 
 
+def test_a_model_whose_nodes_would_save_nothing_is_counted(small):
+    plan = replace(small, dataset=np.arange(len(small.u)) % 400).plan()
+    plan.chi2(ct.Point(1.0))
+    assert plan.stats().uncompressed_models == 0
+    plan.chi2(ct.Point([1.0, 2.0]), ct.Calibration(gain=np.linspace(1, 2, 400)))
+    assert plan.stats().uncompressed_models == 2
+
+
+@pytest.mark.parametrize("limit", [10_000, 200_000])
+def test_compressing_past_the_memory_limit_leaves_the_rows(small, limit):
+    with pytest.warns(UserWarning, match="on the rows.* memory_limit"):
+        plan = small.plan(memory_limit=limit)
+    assert plan.chi2(ct.Point(1.0)) == small.plan(field_radius=None).chi2(ct.Point(1.0))
+    assert (plan.nodes, plan.stats().uncompressed_models) == (len(small.u), 1)
+    assert small.plan(memory_limit=1e7).chi2(ct.Point(1.0)) == small.plan().chi2(ct.Point(1.0))
+
+
+def test_weights_too_large_to_compress(small):
+    with pytest.raises(ValueError, match="weights add up"):
+        replace(small, vis=1e-3 * small.vis, weights=1e303).plan()
+
+
 def test_the_limits_of_a_model_are_those_of_the_rows(small):
     plan, coarsest = small.plan(), 0.5 / np.hypot(small.u, small.v).max()
     assert_compressed_within_promise(small, plan, ct.Image(np.eye(2) / 2, coarsest))
@@ -242,7 +264,7 @@ def test_an_inclined_ring_reaches_as_far_as_its_ellipse():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"field_radius": 0}, "field_radius is 0"),
+        ({"field_radius": 0}, "field_radius is 0.* add room"),
         ({"field_radius": -1e-5}, "must be positive"),
         ({"field_radius": np.nan}, "field_radius is NaN"),
         ({"field_radius": 1.5}, "is it in arcsec"),

@@ -77,7 +77,7 @@ def test_what_needs_rows_or_channels_is_refused(rows):
     cube = ct.Cube(np.eye(16).reshape(16, 4, 4), 0.1 * arcsec, np.unique(rows.frequency))
     too_steep = ct.Point(1.0, spectral_index=11.0, reference_frequency=FREQUENCY)
     for call, message in [
-        (lambda: plan.chi2(ct.Point(1.0, dra=[0, 1.5 * arcsec])), r"walker 1: .* reaches 1.5\d*e0 arcsec .* 1.0"),
+        (lambda: plan.chi2(ct.Point(1.0, dra=[0, 1.5 * arcsec])), r"walker 1: .* reaches 1.5 arcsec .* of 1 arcsec"),
         (lambda: plan.gradient(ct.Gaussian(1.0, 0.5 * arcsec)), "past its field_radius"),
         (lambda: plan.sample(POINTS), "sample needs the rows"),
         (lambda: plan.dirty_image(8, 0.1 * arcsec), "dirty image needs the rows"),
@@ -120,6 +120,18 @@ def test_damaged_nodes_are_refused(rows):
             object.__new__(ct.Plan).__setstate__(state)
 
 
+def test_without_datasets_and_frequencies_there_are_fewer_nodes(rows):
+    plan = plan_of(piece.replace(dataset=None, frequency=None) for piece in rows.pieces(2))
+    assert len(pickle.dumps(plan)) < len(pickle.dumps(plan_of(rows.pieces(2)))) / 3
+    assert rows.share_of_promise(plan, POINTS) < 1
+    assert plan.stats().uncompressed_models == 0
+
+
+def test_compressing_past_the_memory_limit_is_an_error(rows):
+    with pytest.raises(MemoryError, match="compressing .* memory_limit"):
+        plan_of(rows.pieces(2), memory_limit=10_000)
+
+
 def test_few_rows_and_flagged_ones(rows):
     first, second = (piece.select(slice(3)) for piece in rows.pieces(2))
     pieces = [first.select(slice(0)), first.replace(weights=0), second]
@@ -135,7 +147,9 @@ def test_pieces_that_do_not_belong_together(rows):
         ([first, second.replace(frequency=None)], {}, "piece 1: only some of the pieces have a frequency"),
         ([here, there], {}, "piece 1: its phase centre"),
         ([first], {"dataset": first.dataset}, "each piece must bring"),
-        ([first], {"tolerance": 1e-11}, "tolerance below 1e-9"),
+        ([first], {"tolerance": 1e-11}, "^rounding .* tolerance below 1e-9"),
+        ([first], {"field_radius": -1.0}, "^field_radius is"),
+        ([first], {"beam": "ALMA"}, "^beam is"),
         ([first], {"field_radius": None}, "needs a field_radius"),
     ]:
         with pytest.raises(ValueError, match=message):

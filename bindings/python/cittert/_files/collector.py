@@ -104,6 +104,12 @@ class Collector:
         data = Columns(**columns, labels=labels, geometry=geometry, origin=origin)
         return _aligned(data, [self.survey.fields[number] for number, _ in seen])
 
+    def kinds(self, rows: NDArray[Any]) -> set[tuple[int, Pointing, int]]:
+        """The fields, pointings with no offset, and datasets of these rows, flagged or not."""
+        labels = np.array([self._of_rows[name][rows] for name in ("pointing", "dataset")])
+        changes = np.append(True, np.diff(labels).any(axis=0))
+        return {(*self._pointings[pointing], dataset) for pointing, dataset in labels.T[changes].tolist()}
+
     def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
         number, dataset = (int(self.survey.labels[name][row]) for name in ("field", "dataset"))
         field, telescope = self.survey.fields[number], self.survey.telescopes.get(dataset, "")
@@ -117,11 +123,6 @@ class Lot(NamedTuple):
     rows: NDArray[Any]
     load: Callable[[], Piece]
     hands: Hands
-
-    def fields_and_datasets(self) -> set[tuple[int, ...]]:
-        labels = np.array([self.collector.survey.labels[name][self.rows] for name in ("field", "dataset")])
-        changes = np.append(True, np.diff(labels).any(axis=0))
-        return set(map(tuple, labels.T[changes].tolist()))
 
     def add(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         return self.collector.add(self.load(), self.hands)

@@ -20,11 +20,12 @@ def assert_same_rows(path, rows, **options):
     whole, pieces = ct.read(path, **options), list(ct.read_pieces(path, rows=rows, **options))
     assert len(pieces) > 1
     assert max(map(len, pieces)) <= rows
-    for name in "u", "v", "w", "vis", "weights", "frequency", *LABELS:
+    for name in "u", "v", "w", "vis", "weights", "frequency", "pointing", *LABELS:
         if (expected := getattr(whole, name)) is not None:
             found = np.concatenate([getattr(piece, name) for piece in pieces])
             np.testing.assert_allclose(found, expected, rtol=0, atol=1e-8 * np.abs(expected).max(), err_msg=name)
     for piece in pieces:
+        assert [one[2:] for one in piece.pointings] == [one[2:] for one in whole.pointings]
         assert piece.phase_centre == pytest.approx(whole.phase_centre, abs=1e-14)
         assert ("mosaic" in repr(piece)) == ("mosaic" in repr(whole))
 
@@ -79,6 +80,23 @@ def test_a_plan_of_a_mosaics_pieces_has_its_beams_and_w(mosaic_path, mosaic):
         ct.Disk(1.0, 0.1 * arcsec, dra=SOURCE[0], ddec=SOURCE[1]),
     ):
         assert plan.chi2(model, calibration) == pytest.approx(plain.chi2(model, calibration), rel=1e-7)
+
+
+@pytest.mark.parametrize("rows", [4, 50])
+def test_a_list_of_beams_is_for_the_pointings_of_the_whole(tmp_path, rows):
+    path = write_mosaic(tmp_path / "a.ms", dishes=(12.0, 7.0))
+    whole, point = ct.read(path), ct.Point(1.0, dra=SOURCE[0], ddec=SOURCE[1])
+    beams = [ct.AiryBeam(8.0 + place, one.dra, one.ddec) for place, one in enumerate(whole.pointings)]
+    plan = ct.Plan.from_pieces(ct.read_pieces(path, rows=rows), field_radius=20 * arcsec, beam=beams)
+    assert plan.chi2(point) == pytest.approx(whole.plan(beam=beams).chi2(point), rel=1e-7)
+
+
+def test_pieces_are_selected_from_by_a_mask(mosaic_path, mosaic):
+    pieces, point = list(ct.read_pieces(mosaic_path, rows=30)), ct.Point(1.0)
+    with pytest.raises(ValueError, match=r"pass a mask: data.select\(data.field =="):
+        ct.Plan.from_pieces((piece.select(field=0) for piece in pieces), field_radius=arcsec)
+    plan = ct.Plan.from_pieces((piece.select(piece.field == 0) for piece in pieces), field_radius=arcsec)
+    assert plan.chi2(point) == pytest.approx(mosaic.select(field=0).plan().chi2(point), rel=1e-7)
 
 
 def test_fields_that_were_read_apart_must_be_declared_a_mosaic(mosaic_path, mosaic):
