@@ -6,6 +6,7 @@ import warnings
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+    # The package's own context managers are entered through contextlib.
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "contextlib"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
