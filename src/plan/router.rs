@@ -36,8 +36,10 @@ enum Obstacle {
 pub(super) struct Base<'a> {
     pub engine: &'a Engine<'static>,
     pub options: &'a Options,
-    pub with_rows: &'a dyn Fn(&mut dyn FnMut(Data<'_>) -> Result<()>) -> Result<()>,
+    pub with_rows: &'a dyn Fn(&mut TakeRows<'_>) -> Result<()>,
 }
+
+type TakeRows<'a> = dyn FnMut(Data<'_>) -> Result<()> + 'a;
 
 /// `None` where the plan's own engine is as quick.
 type Nodes = Option<Arc<Engine<'static>>>;

@@ -39,7 +39,7 @@ def rust_imports(folder):
     for module, file in files.items():
         code = re.sub(r"//.*", "", file.read_text().split("#[cfg(test)]\nmod tests")[0])
         trees = [re.sub(r"\s", "", tree) for tree in re.findall(r"\buse ([^;]+);", code)]
-        inline = re.findall(r"\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]+;", "", code))
+        inline = re.findall(r"\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]+;|\bpub\(in [^)]+\)", "", code))
         imported = set()
         for path in (path for tree in trees + inline for path in use_paths(tree)):
             start = {"crate": (), "super": module[:-1], "self": module}.get(path[0])
