@@ -379,7 +379,7 @@ typedef struct cittert_stats {
     // The fused pass over the data.
     double pass_seconds;
     double download_seconds;
-    // Those that reached outside `field_radius`, or had too steep a spectrum, and were computed on the rows.
+    // Those that a plan with a field computed on its rows, for whatever reason.
     uint64_t uncompressed_models;
 } cittert_stats;
 

@@ -3,6 +3,9 @@
 use super::field::Field;
 use crate::error::{Result, invalid, require};
 
+/// Past this, an image's width may overflow in single precision.
+const LARGEST_PIXEL: f64 = 1e30;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Check {
     Finite,
@@ -26,6 +29,10 @@ impl Check {
         require!(number.is_finite(), "{field} is {number}");
         require!(self != Self::Size || number >= 0.0, "{field} is {number:e}, but must not be negative");
         require!(self != Self::Positive || number > 0.0, "{field} is {number:e}, but must be positive");
+        require!(
+            field != Field::PixelSize || number <= LARGEST_PIXEL,
+            "{field} is {number:e}, but must be at most {LARGEST_PIXEL:e}"
+        );
         match self {
             Self::Within([least, most]) if !(least..=most).contains(&number) => {
                 Err(invalid!("{field} is {number}, but must be from {least} to {most}"))

@@ -73,6 +73,10 @@ impl Canvas {
             return Ok(None);
         }
         let mut reach = Circle::reach_from([0.0; 2], source, TAIL) / self.pixel_size;
+        if let Shape::Picture(picture) = source.shape {
+            // A lone pixel reaches nowhere, however large.
+            reach = reach.max(0.5 * picture.pixel_size / self.pixel_size);
+        }
         if let Shape::Galaxy { galaxy, .. } = source.shape {
             // The wings that a shorter period folds back are spread over all of it, and few land on the image.
             let is_enough = |&tail: &f64| tail * (corner / beyond(tail)).powi(2).min(1.0) <= 100.0 * TAIL;

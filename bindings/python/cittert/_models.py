@@ -2,11 +2,12 @@
 
 import copy
 import dataclasses
-import numbers
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+
+import numpy as np
 
 from . import _arithmetic, _convert, _core
 from ._files.fits_image import read_sky
@@ -39,7 +40,7 @@ class Model(Record):
         return Sum((self, other)) if isinstance(other, Model) else NotImplemented
 
     def __radd__(self, other: int) -> "Sum":
-        return Sum((self,)) if isinstance(other, numbers.Integral) and other == 0 else NotImplemented
+        return Sum((self,)) if isinstance(other, int | np.integer) and other == 0 else NotImplemented
 
     def _changed(self: _Model, fields: Callable[["Component"], dict[str, Any]]) -> _Model:
         """A model of the same form, with new values for these fields of each component."""

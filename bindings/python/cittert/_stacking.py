@@ -72,4 +72,4 @@ def stack(models: Iterable[_Stackable]) -> _Stackable:
         if _form(model) != form:
             raise ValueError(f"model {index} is {_form(model)}, but model 0 is {form}")
     stacked = [_stack_parts(parts) for parts in zip(*map(_parts, each), strict=True)]
-    return Sum(stacked) if isinstance(each[0], Sum) else stacked[0]  # type: ignore[return-value,no-any-return]
+    return Sum(stacked) if isinstance(each[0], Sum) else stacked[0]  # type: ignore[return-value]

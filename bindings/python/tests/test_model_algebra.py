@@ -51,6 +51,8 @@ def test_a_number_for_each_walker_makes_a_batch():
         (lambda: ct.stack([ct.Point(1), ct.Point([1, 2])]), ValueError, "model 1 is a batch already"),
         (lambda: ct.stack([ct.Point(1), ct.Point(1, spectral_index=2)]), ValueError, "model 0 has no spectral_index"),
         (lambda: ct.stack([1.0]), TypeError, "not float"),
+        (lambda: ct.Image([[1.0]], 1e25).to_image(8, PIXEL), ValueError, "reaches .* pixels"),
+        (lambda: ct.Image([[1.0]], 1e300).to_image(8, PIXEL), ValueError, "pixel_size .* at most"),
         (lambda: MODELS["cube"].to_image(8, PIXEL), ValueError, "needs a frequency"),
         (lambda: MODELS["sum"].to_image(8, PIXEL), ValueError, "needs a frequency"),
     ],
