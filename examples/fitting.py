@@ -11,7 +11,7 @@ from scipy.optimize import least_squares, minimize
 import cittert as ct
 from cittert import arcsec, deg
 
-UNITS = {"inc": "deg", "pa": "deg", "peak": "GJy/sr", "flux": "mJy", "mass": "Msun", "velocity": "km/s"}
+UNITS = {"inc": "deg", "pa": "deg", "angle": "deg", "peak": "GJy/sr", "flux": "mJy", "mass": "Msun", "velocity": "km/s"}
 UNITS |= dict.fromkeys(["dra", "ddec", "east", "north", "radius", "sigma"], "arcsec")
 
 

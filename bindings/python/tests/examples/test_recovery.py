@@ -60,7 +60,14 @@ def test_demo(device, tmp_path):
 
 @pytest.mark.parametrize(
     "script, parameters",
-    [("disc_and_point.py", 15), ("line_cube.py", 7), ("two_bands.py", 11), ("two_executions.py", 7)],
+    [
+        ("disc_and_point.py", 15),
+        ("galaxy_pair.py", 11),
+        ("line_cube.py", 7),
+        ("lopsided_ring.py", 10),
+        ("two_bands.py", 11),
+        ("two_executions.py", 7),
+    ],
 )
 def test_simulated_skies(device, script, parameters):
     assert_recovers_inputs(run(script, device), parameters)
