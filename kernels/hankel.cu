@@ -47,11 +47,13 @@ template <int TERMS> __device__ inline double far_bessel(double x, u32 order, co
 }
 
 // Multiplies the masses of several profiles by a matrix that it computes once, and leaves the values after them.
+// Each block sums one part of the sources for one panel of results.
 extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(const WideProfiles *sets) {
     const WideProfiles set = sets[blockIdx.y];
-    if (blockIdx.x >= set.panels) return;
+    const u32 result = blockIdx.x / WIDE_PARTS, part = blockIdx.x % WIDE_PARTS;
+    if (result >= set.panels) return;
     const u32 nodes = set.panels * NODES;
-    const double phase = (blockIdx.x + set.tables[threadIdx.x % WARP]) * set.phase;
+    const double phase = (result + set.tables[threadIdx.x % WARP]) * set.phase;
     constexpr double ROOT_OF_2_OVER_PI = 0.7978845608028654;
     // From here on, six terms of the series are enough for order 0.
     constexpr double VERY_FAR = 200, OF_ORDER_0[] = J0_SERIES;
@@ -61,10 +63,10 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(cons
     static_assert(NODES == 2 * HANKEL_WARPS);
     const u32 own = threadIdx.x / WARP * 2;
     const double places[2] = {set.tables[own], set.tables[own + 1]};
-    double sums[PROFILES_TOGETHER] = {}, panel = 0;
-    for (u32 node = own; node < nodes; node += NODES, panel++) {
+    double sums[PROFILES_TOGETHER] = {}, panel = part;
+    for (u32 node = part * NODES + own; node < nodes; node += WIDE_PARTS * NODES, panel += WIDE_PARTS) {
         double elements[2] = {phase * (panel + places[0]), phase * (panel + places[1])};
-        if (set.order == 0 && blockIdx.x * set.phase * panel >= VERY_FAR) {
+        if (set.order == 0 && result * set.phase * panel >= VERY_FAR) {
 #pragma unroll
             for (double &x : elements) x = far_bessel<6>(x, 0, OF_ORDER_0);
         } else {
@@ -83,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(HANKEL_THREADS, 2) wide_values(cons
     for (u32 k = 0; k < PROFILES_TOGETHER; k++) {
         if (k >= set.count) break;
         const double value = ROOT_OF_2_OVER_PI * across_warps(sums[k]);
-        if (threadIdx.x < NODES) ((double *)set.masses[k])[nodes + blockIdx.x * NODES + threadIdx.x] = value;
+        if (threadIdx.x < NODES) ((double *)set.masses[k])[(1 + part) * nodes + result * NODES + threadIdx.x] = value;
         __syncthreads();
     }
 }
@@ -115,8 +117,13 @@ template <bool ADJOINT, class Out>
 __device__ inline void multiply_and_refine(const ProfileTransform &profile, Out *coefficients) {
     __shared__ double values[NODES];
     const u32 nodes = profile.panels * NODES, panel_len = profile.intervals_per_panel * COEFFICIENTS;
-    double value = profile.matrix ? combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes)
-                                  : profile.masses[nodes + blockIdx.x * NODES + threadIdx.x % WARP];
+    double value = 0;
+    if (profile.matrix) {
+        value = combine(profile.matrix + (u64)blockIdx.x * nodes * NODES, profile.masses, nodes);
+    } else {
+        for (u32 part = 1; part <= WIDE_PARTS; part++)
+            value += profile.masses[part * nodes + blockIdx.x * NODES + threadIdx.x % WARP];
+    }
     if (ADJOINT) value *= layer_weight(profile);
     if (threadIdx.x < NODES) values[threadIdx.x] = value;
     __syncthreads();

@@ -17,12 +17,15 @@ pub(super) const HANKEL_THREADS: usize = 512;
 pub(super) const SPREAD_THREADS: usize = 64;
 pub(super) const WALKERS_TOGETHER: usize = 16;
 pub(super) const PROFILES_TOGETHER: usize = 8;
+/// The blocks that share each panel of a wide profile's values, so that a few panels still fill the device.
+pub(super) const WIDE_PARTS: usize = 8;
 pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 8] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 9] = [
     ("WARP", WARP),
+    ("WIDE_PARTS", WIDE_PARTS),
     ("PROFILES_TOGETHER", PROFILES_TOGETHER),
     ("THREADS", THREADS),
     ("HANKEL_THREADS", HANKEL_THREADS),
@@ -63,7 +66,7 @@ shared_structs! {
         pub coarsen: Address as "const double *",
         /// Null if [`WideProfiles`] compute it.
         pub matrix: Address as "const double *",
-        /// One for each node, followed by room for the values there.
+        /// One for each node, followed in a wide profile by room for each part of the values there.
         pub masses: Address as "double *",
         pub table: Address as "real *",
         /// The adjoint reads moments here, and then leaves coefficients in r in their place.

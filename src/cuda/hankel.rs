@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use super::arguments::{
-    Address, Array, HANKEL_THREADS, MOST_INTERVALS_PER_PANEL, PROFILES_TOGETHER, ProfileTransform, THREADS,
+    Address, Array, HANKEL_THREADS, MOST_INTERVALS_PER_PANEL, PROFILES_TOGETHER, ProfileTransform, THREADS, WIDE_PARTS,
     WideProfiles,
 };
 use super::compile::{Kernels, Program};
@@ -143,7 +143,7 @@ impl Radials {
             for layer in 0..hankel.tables() {
                 let start = radial.range().start + layer * radial.layer_len() * COEFFICIENTS;
                 let mut profile = ProfileTransform {
-                    masses: layout.scratch.take(2 * 8 * NODES * hankel.panels),
+                    masses: layout.scratch.take(8 * NODES * hankel.panels * if is_stored { 1 } else { 1 + WIDE_PARTS }),
                     table: tables + (start * size_of::<T>()) as u64,
                     moments: moments + 8 * start as u64,
                     ..shared
@@ -186,7 +186,8 @@ impl Radials {
                 |profile| profile.panels as usize,
                 HANKEL_THREADS,
             )?;
-            stream.launch_for_each((self.program, c"wide_values"), wide, |set| set.panels as usize, HANKEL_THREADS)?;
+            let parts = |set: &WideProfiles| set.panels as usize * WIDE_PARTS;
+            stream.launch_for_each((self.program, c"wide_values"), wide, parts, HANKEL_THREADS)?;
             stream.launch_for_each((self.program, table), profiles, |profile| profile.panels as usize, HANKEL_THREADS)
         }
     }

@@ -137,10 +137,11 @@ impl<'a> Radial<'a> {
         }
     }
 
-    /// What a GPU needs beside the table: a profile's arrays, their derivatives and the masses and values at the nodes.
+    /// What a GPU needs beside the table: a profile's arrays, their derivatives, and at the nodes the masses and
+    /// up to eight parts of the values.
     pub fn scratch_bytes(&self) -> usize {
         match &self.content {
-            RadialContent::Profile { radius, .. } => 8 * (3 * radius.len() + 2 * self.panels * NODES * self.layers()),
+            RadialContent::Profile { radius, .. } => 8 * (3 * radius.len() + 9 * self.panels * NODES * self.layers()),
             _ => 0,
         }
     }

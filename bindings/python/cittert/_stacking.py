@@ -37,7 +37,8 @@ def _stack_field(parts: Sequence[Any], name: str) -> Any:
             raise ValueError(f"{name} has shape {shapes}")
     # Shared radii share a transform. The linear field is always stacked, so that even equal models make a batch.
     if name != first._linear and module is np and all(np.array_equal(array, arrays[0]) for array in arrays[1:]):
-        return values[0]
+        # An integer 0 would leave an optional field unset, where another model has set it.
+        return next((value for value in values if type(value) is not int), values[0])
     return module.stack(arrays)
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from astropy import units
 from shapes import SHAPED
 from skies import CHANNELS, FREQUENCY, IMAGE, MODELS, PIXEL, PROFILE, VIS, WEIGHTS, U, V, exact, flux, make_plan
 
@@ -27,7 +26,7 @@ def test_scaled_shifted_and_blurred(name, device):
 
 
 def test_a_number_for_each_walker_makes_a_batch():
-    model, plan = MODELS["sum"], make_plan()
+    model, plan, units = MODELS["sum"], make_plan(), pytest.importorskip("astropy.units")
     factors, shifts, blurs = np.array([0.5, 2.0]), [0.0, 0.1] * units.arcsec, np.array([0.0, 0.1 * arcsec])
     each = [(k * model).shift(ddec=shift).blur(blur) for k, shift, blur in zip(factors, shifts, blurs, strict=True)]
     batch = (factors * model).shift(ddec=shifts).blur(blurs)
@@ -43,7 +42,7 @@ def test_a_number_for_each_walker_makes_a_batch():
         (lambda: "2" * PROFILE, TypeError, "factor must hold numbers"),
         (lambda: np.ones((2, 2)) * IMAGE, ValueError, r"factor has shape \(2, 2\)"),
         (lambda: [1, 2, 3] * ct.Point([1, 2]), ValueError, "factor has 3 walkers, but the model has 2"),
-        (lambda: PROFILE.shift(1 * units.m), ValueError, "dra is in m"),
+        (lambda: PROFILE.shift(ddec=np.ones((2, 2))), ValueError, "ddec has shape"),
         (lambda: ct.stack([]), ValueError, "no models"),
         (lambda: ct.stack([PROFILE, IMAGE]), ValueError, "model 1 is Image.*model 0 is Profile"),
         (lambda: ct.stack([IMAGE, replace(IMAGE, origin="lower")]), ValueError, "lower"),
@@ -71,6 +70,7 @@ def test_a_stack_is_its_models(name):
 
 def test_a_stack_shares_what_is_equal():
     assert ct.stack([PROFILE, 2 * copy.deepcopy(PROFILE)]).radius is PROFILE.radius
+    assert "aspect" in vars(make_plan().gradient(ct.stack([PROFILE, replace(PROFILE, aspect=0.0)]))[1])
 
 
 def test_calibrations_stack():
