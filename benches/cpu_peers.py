@@ -36,7 +36,7 @@ def galario_style(module, name, role, case, side):
     def cube(function, step, columns):
         return [image(function, step, rows, channel) for channel, rows in enumerate(zip(*columns, strict=True))]
 
-    call = {cases.Profile: profile, cases.Image: image, cases.Cube: cube}[type(case)]
+    call = {cases.Profile: profile, cases.CompactProfile: profile, cases.Image: image, cases.Cube: cube}[type(case)]
     kind = "Profile" if call is profile else "Image"
     chi2, sample = getattr(module, f"chi2{kind}"), getattr(module, f"sample{kind}")
     return Contender(

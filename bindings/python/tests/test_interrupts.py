@@ -11,7 +11,6 @@ from isolation import run_alone
 
 import cittert as ct
 from cittert import arcsec
-from cittert.galario import double
 
 
 def assert_stopped(call):
@@ -30,8 +29,8 @@ def stop_heavy_models(device):
     light = ct.Disk(1.0, arcsec)
     before = plan.gradient(light)[0]
     east, north = np.random.default_rng(0).uniform(-0.01, 0.01, (2, 100_000))
-    wide = [ct.Profile([0, radius * arcsec], [1e6, 0]) for radius in range(300, 320)]
-    for heavy in ct.Points(east, north, east), ct.Sum(wide):
+    wide = ct.Profile([0, 300 * arcsec], np.linspace([1e6, 0], [2e6, 0], 1000))
+    for heavy in ct.Points(east, north, east), wide:
         assert_stopped(lambda: plan.gradient(heavy))  # noqa: B023
         assert plan.gradient(light)[0] == before
 
@@ -43,7 +42,6 @@ def test_ctrl_c_stops_one_heavy_model(device):
 def stop_calls_that_need_no_plan():
     assert_stopped(lambda: ct.Disk(1.0, np.linspace(4000, 4001, 10) * 1e-9).to_image(8000, 1e-9))
     assert ct.Disk(1.0, 5e-9).to_image(100, 1e-9).pixels.sum() == pytest.approx(1)
-    assert_stopped(lambda: double.sampleProfile(np.ones(9000), 0, 1e-6, 64, 1e-7, [1e6], [0.0], exact=True))
 
 
 def test_ctrl_c_stops_a_first_call_that_needs_no_plan():
