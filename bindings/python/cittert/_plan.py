@@ -191,6 +191,31 @@ class Plan:
         of_calibration = [] if calibration is None else [gradients.pop()]
         return chi2, tuple(gradients) if isinstance(model, Sum) else gradients[0], *of_calibration
 
+    def normal_equations(
+        self,
+        basis: Model,
+        model: Model | None = None,
+        calibration: Calibration | None = None,
+        *,
+        basis_calibration: Calibration | None = None,
+        differences: bool = False,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The matrix ``Re Σ w B_i* B_j`` and the vector ``Re Σ w B_i* (V_obs − V)``, in one pass that writes no rows.
+
+        Solving them gives the multiples of the basis that, added to the model, fit best. The inverse of the matrix is
+        their covariance.
+
+        Args:
+            basis: A batch, whose walkers are the B_i.
+            model: One model, V. Without one, V is 0.
+            calibration: That of the model, which also scales the weights and applies to the basis.
+            basis_calibration: Applies to the basis instead, and may be a batch. Its `weight_scale` is not used.
+            differences: Each B_i is the walker less the model. When walker i is the model with parameter i moved by a
+                small step, these are the equations of a Gauss–Newton step, counted in those steps.
+        """
+        model = calibrated(Parts([]) if model is None else model, calibration)
+        return self._core.normal_equations(calibrated(basis, basis_calibration), model, bool(differences))
+
     def dirty_image(
         self,
         shape: int | tuple[int, int],
