@@ -398,6 +398,12 @@ struct Derivative {
     Output out;
 };
 
+// The multiples x of a basis that best complete a model solve matrix x = vector. The matrix lies row after row, and its
+// inverse is their covariance.
+struct NormalEquations {
+    std::vector<double> matrix, vector;
+};
+
 // The data, prepared on their devices. Many threads may call one plan at once.
 class Plan {
 public:
@@ -450,6 +456,14 @@ public:
         std::vector<double> results(model.walkers());
         check(cittert_gradient(get(), model.get(), results.data(), results.size(), asked.data(), asked.size()));
         return results;
+    }
+    // With `differences`, the basis is each of its walkers less the model, as for a Gauss-Newton step.
+    NormalEquations normal_equations(const Model &basis, const Model *model = nullptr, bool differences = false) const {
+        const std::size_t size = basis.walkers();
+        NormalEquations out{detail::images(1, size, size), std::vector<double>(size)};
+        check(cittert_normal_equations(get(), basis.get(), model ? model->get() : nullptr, differences,
+                                       out.matrix.data(), out.vector.data(), size));
+        return out;
     }
     // Of the data, or of the residuals of `model`.
     std::vector<double> dirty_image(std::size_t rows, std::size_t columns, double pixel_size,

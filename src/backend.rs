@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::numerics::{Adjoint, GridLayout, Pixels, Step};
-use crate::objective::Objective;
+use crate::objective::{NormalEquations, Objective, Products};
 use crate::rows::Columns;
 use crate::runtime::Team;
 
@@ -23,6 +23,10 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Starts a call on this many walkers. Any number of calls may be open at once.
     fn open<'a>(&'a self, walkers: usize, objective: Objective<'a>, team: Team<'a>) -> Result<Box<dyn Session + 'a>>;
+
+    /// Adds a step, whose arrays are all on the host, to the lower triangle of `totals`.
+    fn multiply(&self, step: &mut Step<'_>, products: Products, team: Team, totals: &mut NormalEquations)
+    -> Result<()>;
 
     fn columns(&self) -> Result<Columns<'static, f64>>;
 

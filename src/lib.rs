@@ -41,6 +41,7 @@ pub use cuda::DeviceBuffer;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 pub use model::{ARCSEC, Beam, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Values};
 pub use num_complex::{Complex32, Complex64};
+pub use objective::NormalEquations;
 pub use plan::{
     Canvas, Compressed, Derivative, Device, Gradient, Options, Pieces, Plan, add_cuda_library_path, describe, devices,
     enclosing_radius, image_size, pixel_coordinates, to_image, to_image_at, to_image_with,

@@ -9,6 +9,7 @@ mod image_adjoint;
 mod meet;
 mod pass;
 pub(crate) mod plain;
+mod products;
 mod radial;
 pub(crate) mod scatter;
 mod session;

@@ -11,7 +11,7 @@ use super::{image, image_adjoint, scatter};
 use crate::backend::{Backend, Budget, Session};
 use crate::error::Result;
 use crate::numerics::{Adjoint, COEFFICIENTS, GridLayout, Pixels, Radial, Sink, Step, share_out};
-use crate::objective::Objective;
+use crate::objective::{NormalEquations, Objective, Products};
 use crate::rows::Columns;
 use crate::runtime::simd::Real;
 use crate::runtime::{Buffer, Guarded, Meter, Pool, Stage, Team, host_memory_share, try_filled};
@@ -22,6 +22,8 @@ const PREFERRED_STEP_BYTES: usize = 16 << 20;
 const COTANGENT_BYTES: usize = 64 << 20;
 /// In the units of `Term::work`. It keeps each task of a pass short enough for an interrupt to get through.
 const MOST_WORK_IN_PIECE: usize = 1 << 30;
+/// So many elements of the normal equations' matrix take as long as one of those units.
+const PRODUCTS_FOR_A_TERM: usize = 32;
 
 pub(crate) fn most_table_bytes(memory_limit: Option<usize>) -> usize {
     memory_limit.map_or_else(host_memory_share, |limit| limit / 4 * 3)
@@ -34,13 +36,16 @@ struct Workspace {
     grids: Buffer,
     adjoint_grids: Buffer,
     cotangents: Buffer,
+    /// The predictions and the sums of the normal equations.
+    products: [Buffer; 2],
     scratch: image::Scratch,
 }
 
 impl Workspace {
     fn bytes(&self) -> usize {
-        [&self.radials, &self.grids, &self.adjoint_grids, &self.cotangents].map(Buffer::bytes).iter().sum::<usize>()
-            + self.scratch.bytes()
+        let buffers =
+            [&self.radials, &self.grids, &self.adjoint_grids, &self.cotangents].into_iter().chain(&self.products);
+        buffers.map(Buffer::bytes).sum::<usize>() + self.scratch.bytes()
     }
 }
 
@@ -79,6 +84,25 @@ impl<T: Real> Backend for Cpu<'_, T> {
     fn open<'a>(&'a self, walkers: usize, objective: Objective<'a>, team: Team<'a>) -> Result<Box<dyn Session + 'a>> {
         let (values, workspace) = (try_filled(0.0, walkers)?, self.workspaces.take().unwrap_or_default());
         Ok(Box::new(CpuSession { cpu: self, objective, workspace, team, values }))
+    }
+
+    fn multiply(
+        &self,
+        step: &mut Step<'_>,
+        products: Products,
+        team: Team,
+        totals: &mut NormalEquations,
+    ) -> Result<()> {
+        // A session lends the workspace, and gives it back.
+        let (objective, workspace) = (Objective::Chi2, self.workspaces.take().unwrap_or_default());
+        let mut session = CpuSession { cpu: self, objective, workspace, team, values: Vec::new() };
+        let Workspace { radials, grids, scratch, products: [spans, sums], .. } = &mut session.workspace;
+        let pass = self.transform((step, objective), team, (radials, grids), scratch)?;
+        let work_per_row = pass.step.work_per_row() + totals.matrix.len() / PRODUCTS_FOR_A_TERM;
+        let mut pieces = pass.step.pieces(MOST_WORK_IN_PIECE / work_per_row);
+        self.meter.time(Stage::Pass, || {
+            pieces.try_for_each(|piece| pass.multiply(team, (&piece, products), [spans, sums], totals))
+        })
     }
 
     fn columns(&self) -> Result<Columns<'static, f64>> {
@@ -142,7 +166,7 @@ impl<T: Real> Session for CpuSession<'_, T> {
 
     fn differentiate(&mut self, step: &mut Step<'_>) -> Result<Adjoint> {
         let (cpu, team) = (self.cpu, self.team);
-        let Workspace { radials, grids, adjoint_grids, cotangents, scratch } = &mut self.workspace;
+        let Workspace { radials, grids, adjoint_grids, cotangents, scratch, .. } = &mut self.workspace;
         let pass = cpu.transform((step, self.objective), team, (radials, grids), scratch)?;
         let step = pass.step;
         let spreads = step.grids.iter().any(|grid| grid.has_adjoint());

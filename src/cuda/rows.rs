@@ -62,13 +62,20 @@ impl<'a, T: Real> Rows<'a, T> {
         }
     }
 
-    pub fn to_double(&self, context: &Context) -> Result<Columns<'static, f64>> {
-        let Some(device) = &self.device else { return self.host.to_double() };
+    /// A copy on the host.
+    pub fn download(&self, context: &Context) -> Result<Columns<'static, T>> {
+        let Some(device) = &self.device else {
+            let copy = |column: &&[u8], bytes: &mut [u8]| {
+                bytes.copy_from_slice(column);
+                Ok(())
+            };
+            return Columns::read(self.host.as_bytes(), |column| column.len(), copy);
+        };
         let _entered = context.enter()?;
         let download = |column: &&DeviceMemory, bytes: &mut [u8]| {
             // SAFETY: the bytes are as many as the column has, and nothing writes to it.
             if bytes.is_empty() { Ok(()) } else { Ok(unsafe { result::memcpy_dtoh_sync(bytes, column.address) }?) }
         };
-        Columns::<T>::read(device.as_ref(), |column| column.bytes, download)?.to_double()
+        Columns::read(device.as_ref(), |column| column.bytes, download)
     }
 }

@@ -9,13 +9,13 @@ use super::rows::Rows;
 use super::work::Work;
 use super::{cloud, image};
 use crate::backend::{Backend, Budget, Session};
-use crate::cpu::scatter;
+use crate::cpu::{self, scatter};
 use crate::error::Result;
 use crate::numerics::{Adjoint, GridLayout, Pixels, Step};
-use crate::objective::Objective;
+use crate::objective::{NormalEquations, Objective, Products};
 use crate::rows::Columns;
 use crate::runtime::simd::Real;
-use crate::runtime::{Meter, Pool, Stage, Team, try_filled};
+use crate::runtime::{Guarded, Meter, Pool, Stage, Team, try_filled};
 
 /// The most that a step's tables prefer to take, and the most that a piece of its rows takes.
 const PREFERRED_BYTES: usize = 256 << 20;
@@ -31,6 +31,8 @@ struct Gpu<'a, T: Real> {
     working_bytes: usize,
     /// The most that one step's tables may take.
     most_bytes: usize,
+    /// The same rows on the host, once normal equations have needed them: no kernel computes those.
+    on_host: Guarded<Option<Arc<dyn Backend>>>,
     meter: Arc<Meter>,
 }
 
@@ -47,7 +49,15 @@ pub(crate) fn backend<'a, T: Real>(
     let working_bytes = allowed.saturating_sub(rows.memory()[1]);
     // What is free now says little about later, so only a limit or the card's size refuses a model outright.
     let most_bytes = memory_limit.unwrap_or(context.total_bytes).saturating_sub(rows.memory()[1]) / 4 * 3;
-    Ok(Box::new(Gpu { context, rows, workspaces: Arc::new(Pool::new()), working_bytes, most_bytes, meter }))
+    Ok(Box::new(Gpu {
+        context,
+        rows,
+        workspaces: Arc::new(Pool::new()),
+        working_bytes,
+        most_bytes,
+        on_host: Guarded::default(),
+        meter,
+    }))
 }
 
 /// A back end for one call, which streams `rows` and works in memory that the device keeps for all such calls.
@@ -65,6 +75,7 @@ pub(crate) fn transient_backend<'a, T: Real>(
         workspaces,
         working_bytes: bytes,
         most_bytes: bytes,
+        on_host: Guarded::default(),
         meter,
     }))
 }
@@ -92,14 +103,32 @@ impl<T: Real> Backend for Gpu<'_, T> {
         }))
     }
 
+    fn multiply(
+        &self,
+        step: &mut Step<'_>,
+        products: Products,
+        team: Team,
+        totals: &mut NormalEquations,
+    ) -> Result<()> {
+        let host = match self.on_host.with(|host| host.clone()) {
+            Some(host) => host,
+            None => {
+                let made = cpu::backend(self.rows.download(self.context)?, None, self.meter.clone());
+                self.on_host.with(|host| host.get_or_insert(made.into()).clone())
+            }
+        };
+        host.multiply(step, products, team, totals)
+    }
+
     fn columns(&self) -> Result<Columns<'static, f64>> {
-        self.rows.to_double(self.context)
+        self.rows.download(self.context)?.to_double()
     }
 
     fn memory(&self) -> [usize; 2] {
         let of_lanes =
             |side: usize| self.workspaces.sum(|lanes| lanes.iter().flatten().map(|lane| lane.memory()[side]).sum());
-        [0, 1].map(|side| self.rows.memory()[side] + of_lanes(side))
+        let on_host = self.on_host.with(|host| host.clone()).map_or([0; 2], |host| host.memory());
+        [0, 1].map(|side| self.rows.memory()[side] + of_lanes(side) + on_host[side])
     }
 }
 

@@ -10,7 +10,7 @@ use super::status::{cittert_status, guard};
 use super::storage::{Span, cittert_storage};
 use crate::error::Result;
 use crate::model::check_apart;
-use crate::{Derivative, Field};
+use crate::{Derivative, Field, Model};
 
 /// One derivative of chi-squared to compute, and where to put it.
 #[repr(C)]
@@ -122,6 +122,42 @@ pub unsafe extern "C" fn cittert_gradient(
                 asked.iter().map(|&(component, field, out)| Ok(Derivative::new(component, field, out.output()?)));
             plan.gradient_into(&model, &mut borrowed.collect::<Result<Vec<_>>>()?)
         })
+    })
+}
+
+/// Writes the normal equations for the multiples of `basis`, a batch of `walkers`, that fit the data best when added to
+/// `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums of
+/// weight * Re(conj(B_i) B_j), and `vector` the `walkers` sums of weight * Re(conj(B_i) (observed - V)).
+///
+/// If `differences` is not 0, each B is a walker less the model. When walker i is the model with parameter i moved by a
+/// small step, the solution is then the Gauss-Newton step, counted in those steps.
+/// A calibration in the model also scales the weights, and applies to a basis that has none of its own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_normal_equations(
+    plan: *const cittert_plan,
+    basis: *const cittert_model,
+    model: *const cittert_model,
+    differences: c_int,
+    matrix: *mut f64,
+    vector: *mut f64,
+    walkers: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract. The outputs are written in turn, once the inputs have been read.
+    guard(|| unsafe {
+        let (plan, basis) = (&pointer::one("plan", plan)?.plan, pointer::one("basis", basis)?.borrow()?);
+        let model = if model.is_null() { Model::default() } else { pointer::one("model", model)?.borrow()? };
+        let (mut sums, elements) = (Vec::new(), walkers.saturating_mul(walkers));
+        pointer::check("matrix", matrix, elements)?;
+        fill("vector", vector, walkers, &[(walkers_of(&basis)?, "walker(s)")], || {
+            let equations = match differences {
+                0 => plan.normal_equations(&basis, Some(&model))?,
+                _ => plan.normal_equations_of_differences(&basis, &model)?,
+            };
+            sums = equations.matrix;
+            Ok(equations.vector)
+        })?;
+        pointer::array_mut("matrix", matrix, elements)?.copy_from_slice(&sums);
+        Ok(())
     })
 }
 

@@ -73,6 +73,19 @@ impl<'a> Sky<'a> {
         })
     }
 
+    /// A copy in which each walker has `calibration`, unless it has its own.
+    pub fn or_calibrated(&self, calibration: Option<Calibration<'a>>) -> Result<Self> {
+        let Some(calibration) = calibration.filter(|_| self.calibration.is_none()) else {
+            return self.part(0..self.walkers());
+        };
+        let mut sources = try_with_capacity(self.sources.len() + self.walkers())?;
+        for walker in 0..self.walkers() {
+            sources.extend(self.of_walker(walker));
+            sources.push(Source::centred(Shape::Calibration(calibration)));
+        }
+        Ok(Self { components: self.components + 1, sources, calibration: Some(self.components), ..*self })
+    }
+
     pub fn walkers(&self) -> usize {
         self.batch.unwrap_or(1)
     }

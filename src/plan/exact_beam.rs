@@ -77,6 +77,27 @@ impl Rendering {
     }
 }
 
+/// The images of one walker's sources.
+pub(super) struct Renderings(Vec<Option<Rendering>>);
+
+impl Renderings {
+    /// `bytes` counts what they take.
+    pub fn new(engine: &Engine<'_>, walker: &Sky<'_>, bytes: &mut usize, team: Team) -> Result<Self> {
+        let render = |(index, source)| {
+            Rendering::new(engine, source, bytes, team).map_err(|error| walker.blame(Some(0), index, error))
+        };
+        walker.sources.iter().enumerate().map(render).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn in_place_of<'a>(&'a self, walker: &Sky<'a>) -> Result<Sky<'a>> {
+        let mut imaged = walker.part(0..1)?;
+        for (source, rendering) in imaged.sources.iter_mut().zip(&self.0) {
+            *source = rendering.as_ref().map_or(*source, |rendering| rendering.in_place_of(source));
+        }
+        Ok(imaged)
+    }
+}
+
 /// Whether a derivative goes through the pixels of a rendering. The others are the image's own.
 fn shapes_the_image(route: Route) -> bool {
     !matches!(route, Route::Dra | Route::Ddec | Route::SpectralIndex)
@@ -85,15 +106,8 @@ fn shapes_the_image(route: Route) -> bool {
 /// One walker, with its own part of the `wanted` derivatives if it is being differentiated.
 fn run_walker(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<f64> {
     let (sky, team) = (request.sky, request.team);
-    let mut bytes = 0;
-    let render = |(index, source)| {
-        Rendering::new(engine, source, &mut bytes, team).map_err(|error| sky.blame(Some(0), index, error))
-    };
-    let renderings = sky.sources.iter().enumerate().map(render).collect::<Result<Vec<_>>>()?;
-    let mut imaged: Sky<'_> = sky.part(0..1)?;
-    for (source, rendering) in imaged.sources.iter_mut().zip(&renderings) {
-        *source = rendering.as_ref().map_or(*source, |rendering| rendering.in_place_of(source));
-    }
+    let rendered = Renderings::new(engine, sky, &mut 0, team)?;
+    let (imaged, renderings) = (rendered.in_place_of(sky)?, &rendered.0);
     let request = Request { sky: &imaged, ..request };
     let Some(wanted) = wanted else { return Ok(engine.evaluate(request)?[0]) };
 

@@ -16,6 +16,7 @@ mod flagged;
 mod gradient;
 mod grids;
 mod method;
+mod normal;
 mod options;
 mod outputs;
 mod pack;

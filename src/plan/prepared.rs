@@ -168,6 +168,18 @@ impl Plan {
         router.chi2(Base { engine, options, with_rows: &|take| take(self.data()?.view()) }, request, wanted)
     }
 
+    /// Runs `work` on the rows, or on nodes that serve every walker of a model and of its basis.
+    pub(super) fn on_terms_for<R>(
+        &self,
+        skies: [(&str, &Sky<'_>); 2],
+        team: Team,
+        work: impl Fn(&Engine<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let Self { engine, options, .. } = self;
+        let Some(router) = &self.router else { return work(engine) };
+        router.on_terms_for(Base { engine, options, with_rows: &|take| take(self.data()?.view()) }, skies, team, work)
+    }
+
     /// The model's visibility at every row, in Jy, walker after walker.
     pub fn sample(&self, model: &Model<'_>) -> Result<Vec<Complex64>> {
         self.require_rows("sample")?;

@@ -24,12 +24,21 @@ pub(super) struct Level {
     pub calibrated: bool,
 }
 
+impl Level {
+    /// The least that serves both.
+    fn with(self, other: Self) -> Self {
+        Self { spectra: self.spectra.max(other.spectra), calibrated: self.calibrated || other.calibrated }
+    }
+}
+
 /// Why no nodes serve a walker.
 #[derive(Clone, Copy, PartialEq)]
 enum Obstacle {
     Outside,
     Steep,
 }
+
+type Route = std::result::Result<Level, Obstacle>;
 
 /// The plan's own engine, and how to get at its rows. A plan that was made from pieces has nodes for an engine.
 #[derive(Clone, Copy)]
@@ -114,7 +123,7 @@ impl Router {
         }
     }
 
-    fn route(&self, base: Base<'_>, sky: &Sky<'_>, walker: usize) -> std::result::Result<Level, Obstacle> {
+    fn route(&self, base: Base<'_>, sky: &Sky<'_>, walker: usize) -> Route {
         let sources = sky.of_walker(walker);
         if !self.circle.holds(self.circle.reach(sources, sky.calibration(walker), self.promise.tail())) {
             return Err(Obstacle::Outside);
@@ -181,7 +190,7 @@ impl Router {
     }
 
     /// Checks that a plan without rows can compute a walker.
-    fn require_served(&self, route: std::result::Result<Level, Obstacle>, sky: &Sky<'_>, walker: usize) -> Result<()> {
+    fn require_served(&self, route: Route, sky: &Sky<'_>, walker: usize) -> Result<()> {
         let Some(pieces) = &self.pieces else { return Ok(()) };
         let fault = match route {
             Ok(level) if level.spectra < Spectra::Any || !pieces.interpolated => return Ok(()),
@@ -220,44 +229,69 @@ impl Router {
         });
     }
 
-    /// Returns the χ² of walkers that share a route, and writes any `wanted` derivatives.
-    fn run_on(
+    /// Runs `work` for this many walkers that share a route.
+    fn run_on<R>(
         &self,
         base: Base<'_>,
-        nodes: Nodes,
-        request: Request<'_>,
-        wanted: Option<&[Wanted<'_>]>,
-    ) -> Result<Vec<f64>> {
-        let on = |engine: &Engine<'_>| {
-            let objective = if engine.constants.is_some() { Objective::Quadratic } else { Objective::Chi2 };
-            exact_beam::run(engine, Request { objective, ..request }, wanted)
-        };
-        match nodes.map(|nodes| on(&nodes)) {
+        (route, walkers): (Route, usize),
+        team: Team,
+        work: impl Fn(&Engine<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let nodes = route.map_or(Ok(None), |level| self.nodes(base, level, team))?;
+        match nodes.map(|nodes| work(&nodes)) {
             // The rows' tables are coarser, and may still fit.
             Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => {}
             Some(result) => return result,
             None => {}
         }
-        let values = on(base.engine)?;
+        let result = work(base.engine)?;
         if self.pieces.is_none() {
-            base.engine.meter.uncompressed_models.fetch_add(values.len() as u64, Relaxed);
+            base.engine.meter.uncompressed_models.fetch_add(walkers as u64, Relaxed);
         }
-        Ok(values)
+        Ok(result)
+    }
+
+    /// The route of each walker, which a plan without rows must be able to take.
+    fn routes(&self, base: Base<'_>, sky: &Sky<'_>) -> Result<Vec<Route>> {
+        let routes = try_collect((0..sky.walkers()).map(|walker| self.route(base, sky, walker)))?;
+        routes.iter().enumerate().try_for_each(|(walker, &route)| self.require_served(route, sky, walker))?;
+        Ok(routes)
+    }
+
+    /// Runs `work` on the fewest terms that serve every walker of a model and of its basis, each with its name.
+    pub fn on_terms_for<R>(
+        &self,
+        base: Base<'_>,
+        skies: [(&str, &Sky<'_>); 2],
+        team: Team,
+        work: impl Fn(&Engine<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let mut joint = Ok(self.level_of(base, &[]));
+        for (name, sky) in skies {
+            for route in self.routes(base, sky).map_err(|error| error.within(name))? {
+                joint = joint.and_then(|joint| Ok(joint.with(route?)));
+            }
+        }
+        let result = self.run_on(base, (joint, skies[1].1.walkers()), team, work)?;
+        if let Err(obstacle) = joint {
+            self.warn_once(base.options, obstacle);
+        }
+        Ok(result)
     }
 
     /// Returns each walker's χ², and writes any `wanted` derivatives. Each walker gets what it would alone.
     pub fn chi2(&self, base: Base<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<Vec<f64>> {
-        let sky = request.sky;
-        let routes = try_collect((0..sky.walkers()).map(|walker| self.route(base, sky, walker)))?;
-        routes.iter().enumerate().try_for_each(|(walker, &route)| self.require_served(route, sky, walker))?;
+        let (sky, routes) = (request.sky, self.routes(base, request.sky)?);
         base.engine.check(sky)?;
         let mut values = Vec::with_capacity(routes.len());
         for run in routes.chunk_by(|a, b| a == b) {
             let walkers = values.len()..values.len() + run.len();
-            let nodes = run[0].map_or(Ok(None), |level| self.nodes(base, level, request.team))?;
             let own = wanted.map(|all| Wanted::of_walkers(all, &walkers, sky.walkers()));
             let request = Request { sky: &sky.part(walkers)?, ..request };
-            values.extend(self.run_on(base, nodes, request, own.as_deref())?);
+            values.extend(self.run_on(base, (run[0], run.len()), request.team, |engine| {
+                let objective = if engine.constants.is_some() { Objective::Quadratic } else { Objective::Chi2 };
+                exact_beam::run(engine, Request { objective, ..request }, own.as_deref())
+            })?);
         }
         if let Some(first) = routes.iter().find_map(|route| route.err()) {
             self.warn_once(base.options, first);

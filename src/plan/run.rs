@@ -13,9 +13,9 @@ use super::setting::{PictureMethod, Setting, may_be_gridded};
 use super::{chain_rule, staging};
 use crate::backend::{Backend, Session};
 use crate::error::{Error, ErrorKind, Result, invalid};
-use crate::model::{Beam, Route, Sky, Target};
+use crate::model::{Beam, Route, Sky, Source, Target};
 use crate::objective::Objective;
-use crate::rows::{self, Columns, Coverage, Data};
+use crate::rows::{self, Columns, Coverage, Data, Extent};
 use crate::runtime::simd::Real;
 use crate::runtime::{Bytes, Meter, Precision, Stage, Team, Watch, try_filled};
 use crate::{cpu, cuda};
@@ -117,7 +117,7 @@ impl<'a> Engine<'a> {
     }
 
     pub(super) fn columns(&self) -> Result<Columns<'static, f64>> {
-        self.backends[0].columns()
+        self.first_backend().columns()
     }
 
     pub(super) fn memory(&self) -> [usize; 2] {
@@ -165,11 +165,38 @@ impl<'a> Engine<'a> {
         }
         let Some(walker) = values.iter().position(|value| !value.is_finite()) else { return Ok(values) };
         sky.check_finite(staging::to_host)?;
-        let overflow = invalid!(
-            "the result overflows in {:?} precision: check the units of the model and of the weights",
-            self.options.precision
-        );
-        Err(sky.blame_walker(walker, overflow))
+        Err(sky.blame_walker(walker, self.overflow()))
+    }
+
+    pub(super) fn overflow(&self) -> Error {
+        let precision = self.options.precision;
+        invalid!("the result overflows in {precision:?} precision: check the units of the model and of the weights")
+    }
+
+    pub(super) fn first_backend(&self) -> &dyn Backend {
+        &*self.backends[0]
+    }
+
+    /// The setting of a call without derivatives, on all the rows.
+    pub(super) fn setting<'s>(&'s self, backend: &'s dyn Backend, request: Request<'s>) -> Setting<'s> {
+        Setting {
+            coverage: &self.coverage,
+            extent: &self.coverage.all,
+            backend,
+            beams: request.beams,
+            w_centre: self.options.w_centre,
+            tolerance: self.options.chosen_tolerance(),
+            precision: self.options.precision,
+            pictures: request.pictures,
+            differentiating: false,
+            team: request.team,
+        }
+    }
+
+    /// The parts of the rows that these sources go through in turn: the whole, or each pointing.
+    pub(super) fn extents<'s>(&self, sources: impl IntoIterator<Item = &'s Source<'s>>, beams: &[Beam]) -> &[Extent] {
+        let by_pointing = beams.len() > 1 && sources.into_iter().any(may_be_gridded);
+        if by_pointing { &self.coverage.pointings } else { std::slice::from_ref(&self.coverage.all) }
     }
 
     /// The shares that are not empty.
@@ -219,23 +246,10 @@ impl<'a> Engine<'a> {
     }
 
     fn run_share(&self, share: Share<'_>, request: Request<'_>, outputs: Option<&Outputs<'_>>) -> Result<Vec<f64>> {
-        let Request { sky, objective, beams, pictures, team } = request;
-        let whole = Setting {
-            coverage: &self.coverage,
-            extent: &self.coverage.all,
-            backend: share.backend,
-            beams,
-            w_centre: self.options.w_centre,
-            tolerance: self.options.chosen_tolerance(),
-            precision: self.options.precision,
-            pictures,
-            differentiating: outputs.is_some(),
-            team,
-        };
-        let by_pointing = beams.len() > 1 && sky.of_walker(0).iter().any(may_be_gridded);
-        let extents = if by_pointing { &self.coverage.pointings } else { std::slice::from_ref(whole.extent) };
+        let Request { sky, objective, beams, team, .. } = request;
+        let whole = Setting { differentiating: outputs.is_some(), ..self.setting(share.backend, request) };
         let mut session = share.backend.open(sky.walkers(), objective, team)?;
-        for extent in extents {
+        for extent in self.extents(sky.of_walker(0), beams) {
             let rows = self.coverage.rows_of(&extent.groups, &share.rows);
             // A long batch is planned a part at a time, which bounds its memory and lets a GPU start early.
             let part = most_walkers_in_step(rows.len());
@@ -302,7 +316,7 @@ impl<'a> Engine<'a> {
         if bytes > most { Err(self.too_large(bytes, most)) } else { Ok(()) }
     }
 
-    fn too_large(&self, needed: usize, most: usize) -> Error {
+    pub(super) fn too_large(&self, needed: usize, most: usize) -> Error {
         let advice = match self.options.memory_limit {
             Some(limit) => {
                 format!("a memory_limit of {} leaves {} for them; raise it, or use", Bytes(limit), Bytes(most))

@@ -101,6 +101,29 @@ static void a_batch_is_its_walkers(const cittert_options *options, int kind, int
     OK(cittert_plan_free(plan));
 }
 
+static void normal_equations_are_weighted_products(const cittert_plan *plan, const cittert_options *options,
+                                                   int differences) {
+    set_case("normal equations, differences %d", differences);
+    source walkers[] = {example(CITTERT_KIND_RING), example(CITTERT_KIND_RING)};
+    cittert_model *each[] = {model_of(walkers, 1), model_of(walkers + 1, 1)}, *model = model_of(all, 2), *basis;
+    const cittert_model *listed[] = {each[0], each[1]};
+    double matrix[2][2], vector[2], cross = 0, last = 0, weight = 0;
+    OK(cittert_model_stack(listed, 2, &basis));
+    OK(cittert_normal_equations(plan, basis, model, differences, matrix[0], vector, 2));
+    for (size_t row = 0; row < ROWS; row++) {
+        double complex sky = exact(all, 2, &seen, options, row), observed = seen.vis[row].re + I * seen.vis[row].im;
+        double complex first = exact(walkers, 1, &seen, options, row) - differences * sky,
+                       second = exact(walkers + 1, 1, &seen, options, row) - differences * sky;
+        cross += seen.weights[row] * creal(conj(first) * second);
+        last += seen.weights[row] * creal(conj(second) * (observed - sky));
+        weight += seen.weights[row];
+    }
+    CLOSE(matrix[0][1], cross, 20 * options->tolerance * weight);
+    CLOSE(vector[1], last, 20 * options->tolerance * weight);
+    cittert_model *made[] = {each[0], each[1], model, basis};
+    for (size_t index = 0; index < LENGTH(made); index++) OK(cittert_model_free(made[index]));
+}
+
 static void a_dirty_image_is_the_weighted_sum(const cittert_plan *plan, const cittert_options *options,
                                               size_t sources) {
     enum { HEIGHT = 5, WIDTH = 8, PIXELS = HEIGHT * WIDTH };
@@ -189,6 +212,8 @@ int main(int argc, char **argv) {
     floats_go_in_and_out(plan, &options, CITTERT_KIND_POINTS, CITTERT_EAST);
     a_dirty_image_is_the_weighted_sum(plan, &options, 0);
     a_dirty_image_is_the_weighted_sum(plan, &options, KINDS);
+    normal_equations_are_weighted_products(plan, &options, 0);
+    normal_equations_are_weighted_products(plan, &options, 1);
     pixel_coordinates_turn_and_move();
     a_rendered_ring_has_the_ring_s_visibilities(plan, &options);
     beam_variation_follows_the_beam(plan);

@@ -163,6 +163,8 @@ static void evaluate(const cittert_plan *plan, size_t rows, const cittert_model 
     }
     SURVIVES(cittert_gradient(plan, model, chi2, walkers, asked, count));
     SURVIVES(cittert_beam_variation(plan, model, chi2));
+    SURVIVES(cittert_normal_equations(plan, model, one_in(2) ? model : NULL, any_below(2), room, other_room,
+                                      spoiled_count(walkers, 20)));
 
     size_t pixels = height * width % (ROOM / MOST_WALKERS);
     int origin = any_below(2), residuals = one_in(2);

@@ -57,6 +57,7 @@ static void signatures(void) {
     SIGNATURE(dirty_image_at, in_plan, in_model, double, double, size_t, size_t, double, int, double *, size_t)
     SIGNATURE(plan_new_with_columns, const cittert_data *, const cittert_columns *, const cittert_options *, cittert_plan **)
     SIGNATURE(log_likelihood, in_plan, in_model, double *, size_t)
+    SIGNATURE(normal_equations, in_plan, in_model, in_model, int, double *, double *, size_t)
     SIGNATURE(beam_variation, in_plan, in_model, double *)
     SIGNATURE(pieces_new, const cittert_options *, cittert_pieces **)
     SIGNATURE(pieces_add, cittert_pieces *, const cittert_data *, const cittert_columns *)

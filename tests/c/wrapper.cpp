@@ -65,6 +65,9 @@ static void batches_gradients_and_images(const cittert::Plan &plan) {
     CLOSE(plan.chi2_batch(sky).at(1), 24, 1e-4);
     CLOSE(plan.gradient(sky, {{point, CITTERT_FLUX, slope}}).at(0), 6, 1e-4);
     CLOSE(slope[1], 24, 1e-4);
+    const cittert::NormalEquations equations = plan.normal_equations(sky);
+    CHECK(equations.vector == Reals(2));
+    CLOSE(equations.matrix.at(1), 12, 1e-4);
     CLOSE(plan.dirty_image(1, 3, 1e-7, &sky).at(4), -2, 1e-5);
     CHECK(plan.dirty_image(2, 2, 1e-7) == Reals(4));
     CHECK(is_refused("2 walker", [&] { plan.chi2(sky); }));

@@ -77,6 +77,12 @@ static void null_pointers(void) {
         if (p) REFUSED(words, cittert_to_image(m, 2, 2, PIXEL, 0, out, 4));
         if (p) REFUSED(words, cittert_to_image_at(m, 0, 0, 0, 2, 2, PIXEL, 0, out, 4));
     }
+    REFUSED("plan is NULL", cittert_normal_equations(NULL, model, NULL, 0, room, &number, 1));
+    REFUSED("basis is NULL", cittert_normal_equations(plan, NULL, model, 0, room, &number, 1));
+    REFUSED("matrix is NULL", cittert_normal_equations(plan, model, NULL, 0, NULL, &number, 1));
+    REFUSED("vector is NULL", cittert_normal_equations(plan, model, NULL, 0, room, NULL, 1));
+    REFUSED("must hold 1 walker", cittert_normal_equations(plan, model, NULL, 0, room, room + 4, 2));
+    REFUSED("more than any memory", cittert_normal_equations(plan, model, NULL, 0, room, room, (size_t)1 << 32));
     REFUSED("derivatives is NULL", cittert_gradient(plan, model, &number, 1, NULL, 1));
     REFUSED("derivatives[0]: out is NULL", cittert_gradient(plan, model, &number, 1, &no_out, 1));
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cittert::{Derivative, Device, Precision};
+use cittert::{Derivative, Device, NormalEquations, Precision};
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -161,6 +161,22 @@ impl Plan {
             fields[index].set_item(&entry.name, array.into_result()?)?;
         }
         Ok((per_walker(py, chi2, batch), fields))
+    }
+
+    fn normal_equations<'py>(
+        &self,
+        basis: &Bound<'py, PyAny>,
+        model: &Bound<'py, PyAny>,
+        differences: bool,
+    ) -> PyResult<(Grid<'py>, Grid<'py>)> {
+        let (py, of_basis, of_model) = (basis.py(), Parts::read(basis)?, Parts::read(model)?);
+        let (basis, model) = (of_basis.model()?.0, of_model.model()?.0);
+        let NormalEquations { matrix, vector, .. } = run(py, || match differences {
+            true => self.plan.normal_equations_of_differences(&basis, &model),
+            false => self.plan.normal_equations(&basis, Some(&model)),
+        })?;
+        let size = vector.len();
+        Ok((shaped(py, matrix, vec![size, size])?, shaped(py, vector, vec![size])?))
     }
 
     fn dirty_image<'py>(
