@@ -436,6 +436,21 @@ cittert_status cittert_gradient(const struct cittert_plan *plan,
                                 const struct cittert_derivative *derivatives,
                                 size_t count);
 
+// Writes the normal equations for the multiples of `basis`, a batch of `walkers`, that fit the data best when added to
+// `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums of
+// weight * Re(conj(B_i) B_j), and `vector` the `walkers` sums of weight * Re(conj(B_i) (observed - V)).
+//
+// If `differences` is not 0, each B is a walker less the model. When walker i is the model with parameter i moved by a
+// small step, the solution is then the Gauss-Newton step, counted in those steps.
+// A calibration in the model also scales the weights, and applies to a basis that has none of its own.
+cittert_status cittert_normal_equations(const struct cittert_plan *plan,
+                                        const struct cittert_model *basis,
+                                        const struct cittert_model *model,
+                                        int differences,
+                                        double *matrix,
+                                        double *vector,
+                                        size_t walkers);
+
 // Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
 // That of a mosaic is weighted by the beams, and corrected for them.
 // `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
