@@ -4,6 +4,7 @@
 # make python           the package, in .venv    make shipping  install a wheel, an sdist and a clone (slow)
 #
 # make test-casa checks the readers against files from CASA, which it installs.
+# make test-statistics checks errors and significances against hundreds of simulations.
 # make test-large fits a Measurement Set of 1e8 samples, which it writes.
 # make bench [ARGS=--help] times the library beside its peers; ARGS=--gpu does so on a GPU.
 # FFTW=0 or FFTW=1 overrides the choice of FFT engine, which is FFTW when pkg-config finds it.
@@ -30,7 +31,7 @@ RUST_SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src kernels -type f)
 BIN := $(VENV)/bin
 ACTIVATE = VIRTUAL_ENV="$(abspath $(VENV))" PATH="$(abspath $(BIN)):$$PATH"
 
-.PHONY: all python demo test test-rust test-header test-c test-python test-large test-torch lint shipping clean
+.PHONY: all python demo test test-rust test-header test-c test-python test-large test-statistics test-torch lint shipping clean
 .DELETE_ON_ERROR:
 # cargo is parallel already, and two pips must not share an environment.
 .NOTPARALLEL:
@@ -56,7 +57,7 @@ python: $(VENV)/.group-build
 
 demo: python $(VENV)/.group-$(if $(DATA),files,demo)
 ifdef DATA
-	$(BIN)/python examples/fit_file.py "$(DATA)" --output build/demo $(ARGS)
+	$(BIN)/cittert fit "$(DATA)" --output build/demo $(ARGS)
 else
 	$(BIN)/python examples/demo.py --output build/demo $(ARGS)
 endif
@@ -110,6 +111,9 @@ test-python: python test-c $(VENV)/.group-test $(OLD_LIBGOMP)
 
 test-large: python $(VENV)/.group-test
 	$(BIN)/python -m pytest -s tests/large
+
+test-statistics: python $(VENV)/.group-test
+	$(BIN)/python -m pytest -s tests/statistics
 
 # PyPI's PyTorch brings gigabytes of CUDA libraries, and conda-forge's for the CPU does not.
 TORCH_ENV := build/torch-env

@@ -9,6 +9,14 @@ $(BENCH_ENV)/.group-bench: pyproject.toml | $(BENCH_ENV)/bin/python
 	$(BENCH_ENV)/bin/python -m pip install --quiet --group bench "numpy<2"
 	touch $@
 
+# frank needs older libraries than the others.
+FRANK_ENV := $(CURDIR)/build/frank-env
+
+$(FRANK_ENV)/.group-frank: pyproject.toml | $(VENV)/.pip
+	$(PYTHON) -m venv "$(FRANK_ENV)"
+	$(BIN)/python -m pip --python "$(FRANK_ENV)" install --quiet --group frank
+	touch $@
+
 BENCH_PYTHON := $(BIN)/python
 
 .PHONY: bench
@@ -20,6 +28,11 @@ BENCH_NOTE := @echo "Running without galario, which needs micromamba or conda to
 else
 bench: $(BENCH_ENV)/.group-bench
 BENCH_PYTHON := PYTHONPATH=bindings/python $(BENCH_ENV)/bin/python
+endif
+
+ifeq ($(filter --gpu,$(ARGS)),)
+bench: $(FRANK_ENV)/.group-frank
+bench: export CITTERT_FRANK_PYTHON := $(FRANK_ENV)/bin/python
 endif
 
 bench: python

@@ -7,6 +7,7 @@ import cliff_rows
 import common_rows
 import compression_rows
 import cpu_peers as peers
+import fit_rows
 import memory
 import sampler
 import shape_rows
@@ -70,4 +71,5 @@ ROWS = {
     "prepare": ("Preparing the data, against one galario call at 4096²", prepare),
     "memory-held": ("Memory held for an image 4096²", memory.held),
     "emcee": sampler.ROW,
+    **fit_rows.ROWS,
 }

@@ -6,6 +6,7 @@ import cases
 import cliff_rows
 import common_rows
 import compression_rows
+import fit_rows
 import gpu_peers as peers
 import memory
 import sampler
@@ -97,4 +98,5 @@ ROWS = {
     "prepare": ("Preparing the data", prepare),
     "memory-held": ("Memory held for an image 4096²", memory.held),
     "emcee": sampler.ROW,
+    **fit_rows.ROWS,
 }

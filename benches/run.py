@@ -19,6 +19,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cpu_peers
+import fit_rows
 import results
 from timing import Settings
 
@@ -31,7 +32,7 @@ def rows_for(device):
 
 def measure(name, settings, patience):
     faulthandler.enable()
-    faulthandler.dump_traceback_later(patience, exit=True)
+    faulthandler.dump_traceback_later(patience + fit_rows.EXTRA_SECONDS.get(name, 0), exit=True)
     result = rows_for(settings.device)[name][1](settings)
     faulthandler.cancel_dump_traceback_later()
     if settings.quick:

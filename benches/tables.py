@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+import fit_rows
 import matplotlib.pyplot as plt
 from results import Result, number
 
@@ -28,15 +29,15 @@ def contenders(result):
     return {library(timing): timing for timing in result.timings[:1] + [t for t in result.timings if t.role == "peer"]}
 
 
-def cell(timing):
-    return number(timing.ms) + ("" if timing.error is None else f" ({timing.error:.0e})")
+def cell(timing, scale):
+    return number(scale * timing.ms) + ("" if timing.error is None else f" ({timing.error:.0e})")
 
 
-def markdown(rows):
+def markdown(rows, unit="Milliseconds (error)", scale=1):
     timed = {title: contenders(result) for title, result in rows.items() if result.timings}
     libraries = list(dict.fromkeys(name for own in timed.values() for name in own))
-    lines = [[title, *(cell(own[name]) if name in own else "" for name in libraries)] for title, own in timed.items()]
-    yield table(["Milliseconds (error)", *libraries], lines)
+    lines = [[title, *(cell(own[name], scale) if name in own else "" for name in libraries)] for title, own in timed.items()]
+    yield table([unit, *libraries], lines)
     for title, result in rows.items():
         if result.failure or result.skipped:
             yield f"- {title}: {'failed' if result.failure else f'skipped ({result.skipped})'}"
@@ -70,9 +71,14 @@ def main():
     parser.add_argument("--chart", type=Path, help="where to save the chart of the rows that have peers")
     arguments = parser.parse_args()
     report = json.loads(arguments.report.read_text())
-    chosen = [row for name, row in report["rows"].items() if name in HEADLINE or not arguments.headline]
-    rows = {row["title"]: Result.from_json(row) for row in chosen}
+
+    def titled(names):
+        return {row["title"]: Result.from_json(row) for name, row in report["rows"].items() if name in names}
+
+    rows = titled(HEADLINE if arguments.headline else report["rows"].keys() - fit_rows.ROWS)
     print(*report["machine"], f"threads in use: {report['settings']['threads']}\n", *markdown(rows), sep="\n")
+    if fits := titled(fit_rows.ROWS):
+        print("", *markdown(fits, "Seconds", 1e-3), sep="\n")
     if arguments.chart:
         compared = {title: own for title, result in rows.items() if len(own := contenders(result)) > 1}
         if not compared:

@@ -4,7 +4,7 @@ The data are test/mockAS209/vis_combined.npz in the repository jeffjennings/arks
 """
 
 import numpy as np
-from fitting import geometry
+from common import geometry
 
 import cittert as ct
 from cittert import arcsec
@@ -35,7 +35,7 @@ def rings(p, xp=np):
     return distance, 1e9 * xp.exp(-0.5 * distance**2)
 
 
-def disc(p, xp=np):
+def disc(xp=np, **p):
     """`xp` is NumPy, or jax.numpy."""
     peaks = xp.array([p[f"ring{ring}_peak"] for ring in range(1, 9)])
     return ct.Profile(RADIUS * arcsec, rings(p, xp)[1] @ peaks, **geometry(p))

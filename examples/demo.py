@@ -1,8 +1,8 @@
-"""Simulate a ringed disc, fit it with emcee, and plot the result."""
+"""Simulate a ringed disc, fit it, sample its posterior, and plot the result."""
 
 from pathlib import Path
 
-import fitting
+import common
 import matplotlib.pyplot as plt
 import numpy as np
 from simulation import GUESS, RADIUS, TRUTH, observe, ringed_disc
@@ -23,11 +23,11 @@ def plot(data, samples, best, path):
         ax.set_ylabel(label)
 
     ax = right.subplots()
-    some = ringed_disc({name: values[::50] for name, values in samples.items()})
+    some = ringed_disc(**samples)
     low, high = np.percentile(some.intensity / 1e9, [0.15, 99.85], axis=0)
-    ax.plot(RADIUS, ringed_disc(GUESS).intensity / 1e9, ":", color="0.5", label="Starting guess")
+    ax.plot(RADIUS, ringed_disc(**GUESS).intensity / 1e9, ":", color="0.5", label="Starting guess")
     ax.fill_between(RADIUS, low, high, color="#d1495b", linewidth=1.5, label=r"Posterior, $\pm 3\sigma$")
-    ax.plot(RADIUS, ringed_disc(TRUTH).intensity / 1e9, "--", color="black", linewidth=0.9, label="Truth")
+    ax.plot(RADIUS, ringed_disc(**TRUTH).intensity / 1e9, "--", color="black", linewidth=0.9, label="Truth")
     ax.set(xlabel="Radius (arcsec)", ylabel="Intensity ($10^9$ Jy sr$^{-1}$)", xlim=(0, 1.2), ylim=(0, None))
     ax.minorticks_on()
     ax.tick_params(which="both", direction="in", top=True, right=True)
@@ -36,23 +36,24 @@ def plot(data, samples, best, path):
 
 
 def main():
-    parser = fitting.parser(__doc__)
-    parser.add_argument("--output", type=Path, default=Path("figures"), help="the folder for the plot")
+    parser = common.parser(__doc__)
+    parser.add_argument("--output", type=Path, default=Path("figures"), help="the folder for the plots")
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
 
-    data = observe(ringed_disc(TRUTH))
-    plan = data.plan(device=arguments.device)
-    print(f"Fitting {len(GUESS)} parameters to {len(data):,} simulated visibilities on {plan.devices[0]}", flush=True)
-    # emcee hands over many walkers at once, and they become one batch.
-    samples = fitting.sample_posterior(lambda walkers: plan.chi2(ringed_disc(walkers)), GUESS)
+    data = observe(ringed_disc(**TRUTH))
+    # With vectorize, the function gets many walkers at once, and they become one batch.
+    fit = ct.fit(ringed_disc, data, GUESS, vectorize=True, device=arguments.device)
+    print(f"Fitted {len(GUESS)} parameters to {len(data):,} simulated visibilities on {fit.plan.devices[0]}")
+    print(f"χ² is {fit.reduced_chi2:.3f} per degree of freedom", flush=True)
+    posterior = fit.sample(seed=0)
+    common.report(TRUTH, posterior.values, posterior.errors)
 
-    values, errors = fitting.summarise(samples)
-    fitting.report(TRUTH, values, errors)
-    best = ringed_disc(values)
-    print(f"Tried {plan.stats().models:,} models; χ² is {plan.chi2(best) / (2 * len(data)):.3f} per degree of freedom")
-    plot(data, samples, best, arguments.output / "demo.png")
-    print(f"Saved {arguments.output / 'demo.png'}")
+    plot(data, posterior.samples, fit.model, arguments.output / "demo.png")
+    posterior.corner(["outer_peak", "outer_radius", "outer_sigma", "inc", "pa"], truths=TRUTH).savefig(
+        arguments.output / "corner.png", dpi=130
+    )
+    print(f"Saved demo.png and corner.png in {arguments.output}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ python examples/known_answers.py uvtable.txt   # the simulated table in galario'
 from pathlib import Path
 
 import as209
-import fitting
+import common
 import numpy as np
 
 import cittert as ct
@@ -18,14 +18,14 @@ KNOWN = {"log10_f0": 10.7084, "sigma": 0.285, "inc": 73.21, "pa": 59.17, "dra": 
 KNOWN |= {"chi2": 18012.5}
 
 
-def gaussian_disc(p):
+def gaussian_disc(**p):
     sigmas = np.linspace(0, 7, 1400)
     intensity = 10 ** p["log10_f0"] * np.exp(-0.5 * sigmas**2)
-    return ct.Profile(sigmas * abs(p["sigma"]) * arcsec, intensity, **fitting.geometry(p))
+    return ct.Profile(sigmas * abs(p["sigma"]) * arcsec, intensity, **common.geometry(p))
 
 
 def main():
-    parser = fitting.parser(__doc__)
+    parser = common.parser(__doc__)
     parser.add_argument("path", type=Path, help="an npz file is taken to be AS 209, and any other galario's table")
     arguments = parser.parse_args()
     if arguments.path.suffix == ".npz":
@@ -33,9 +33,8 @@ def main():
     else:
         data, build, guess, known = ct.read(arguments.path, units="m", wavelength=1e-3), gaussian_disc, GUESS, KNOWN
 
-    plan = data.plan(device=arguments.device)
-    values, errors = fitting.best_fit(data, plan, build, guess)
-    fitting.report(known, values | fitting.totals(plan, build(values)), errors, heading="known")
+    fit = ct.fit(build, data, guess, device=arguments.device)
+    common.report(known, fit.values | common.totals(fit.plan, fit.model), fit.errors, heading="known")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Weigh a star from the rotation of its disc, by fitting a cube to the channels of the CO 2–1 line."""
 
-import fitting
+import common
 import numpy as np
 from simulation import LIGHT, observe
 
@@ -16,7 +16,7 @@ TRUTH = {"mass": 0.8, "inc": 50, "pa": 70, "peak": 3, "radius": 1.0, "system_vel
 GUESS = {"mass": 1.0, "inc": 40, "pa": 55, "peak": 2, "radius": 1.2, "system_velocity": 0.0, "spread_velocity": 0.6}
 
 
-def cube(p):
+def cube(**p):
     """A thin Keplerian disc, drawn with its receding side to the north. The cube's `pa` turns it."""
     minor, major = (offsets / arcsec for offsets in ct.pixel_coordinates(64, PIXEL_SIZE))
     # Softening keeps the speed finite in the central pixel.
@@ -28,6 +28,7 @@ def cube(p):
     return ct.Cube(pixels, PIXEL_SIZE, FREQUENCIES, pa=p["pa"] * deg)
 
 
-arguments = fitting.parser(__doc__).parse_args()
-data = observe(cube(TRUTH), frequencies=FREQUENCIES, times=3, reach=700)
-fitting.report(TRUTH, *fitting.best_fit(data, data.plan(device=arguments.device), cube, GUESS))
+arguments = common.parser(__doc__).parse_args()
+data = observe(cube(**TRUTH), frequencies=FREQUENCIES, times=3, reach=700)
+fit = ct.fit(cube, data, GUESS, device=arguments.device)
+common.report(TRUTH, fit.values, fit.errors)

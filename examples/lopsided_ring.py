@@ -1,6 +1,6 @@
 """Fit a thick ring that is brighter on one side: its brightness goes as 1 + contrast × cos(φ − angle)."""
 
-import fitting
+import common
 from simulation import observe
 
 import cittert as ct
@@ -12,14 +12,15 @@ GUESS = {"flux": 100, "radius": 0.65, "sigma": 0.1, "aspect": 0.12, "contrast": 
 GUESS |= {"inc": 65, "pa": 120, "dra": 0, "ddec": 0}
 
 
-def sky(p):
+def sky(**p):
     sizes = 1e-3 * p["flux"], p["radius"] * arcsec, p["sigma"] * arcsec
-    shared = fitting.geometry(p) | {"aspect": p["aspect"]}
+    shared = common.geometry(p) | {"aspect": p["aspect"]}
     # A mode has no net flux: it moves light from one side of the plain ring to the other.
     lopsided = ct.Ring(*sizes, mode=1, mode_angle=p["angle"] * deg, **shared)
     return ct.Ring(*sizes, **shared) + p["contrast"] * lopsided
 
 
-arguments = fitting.parser(__doc__).parse_args()
-data = observe(sky(TRUTH))
-fitting.report(TRUTH, *fitting.best_fit(data, data.plan(device=arguments.device), sky, GUESS))
+arguments = common.parser(__doc__).parse_args()
+data = observe(sky(**TRUTH))
+fit = ct.fit(sky, data, GUESS, device=arguments.device)
+common.report(TRUTH, fit.values, fit.errors)

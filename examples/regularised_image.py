@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import fitting
+import common
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -48,7 +48,7 @@ def plot(images, path):
     figure.savefig(path, dpi=130)
 
 
-parser = fitting.parser(__doc__)
+parser = common.parser(__doc__)
 parser.add_argument("--output", type=Path, default=Path("figures"), help="the folder for the images")
 arguments = parser.parse_args()
 arguments.output.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ arguments.output.mkdir(parents=True, exist_ok=True)
 truth = lopsided_ring()
 plan = observe(ct.Image(truth, PIXEL_SIZE)).plan(device=arguments.device)
 image = reconstruct(plan)
-fitting.report(*(fitting.totals(plan, ct.Image(pixels, PIXEL_SIZE)) for pixels in (truth, image)))
+common.report(*(common.totals(plan, ct.Image(pixels, PIXEL_SIZE)) for pixels in (truth, image)))
 print(f"The pixels are {np.linalg.norm(image - truth) / np.linalg.norm(truth):.1%} from the truth, in root mean square")
 
 images = {"Truth": truth, "Dirty image": plan.dirty_image(SIDE, PIXEL_SIZE), "Reconstruction": image}

@@ -1,7 +1,7 @@
 """A simulated telescope, and the ringed disc that several examples point it at."""
 
 import numpy as np
-from fitting import geometry
+from common import geometry
 
 import cittert as ct
 from cittert import arcsec
@@ -24,7 +24,7 @@ GUESS = {
 }
 
 
-def ringed_disc(p):
+def ringed_disc(**p):
     """A core and two rings. When the parameters are arrays of walkers, the model is a batch."""
     radius = RADIUS.reshape(-1, *[1] * np.ndim(p["inc"]))
     intensity = sum(
