@@ -10,6 +10,8 @@ from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
 from ._grids import image_size, pixel_coordinates
+from ._imaging.image import DirtyImage
+from ._imaging.search import SourceSearch
 from ._models import (
     Component,
     Cube,
@@ -40,6 +42,7 @@ __all__ = [
     "Component",
     "Cube",
     "DeviceArray",
+    "DirtyImage",
     "Disk",
     "Gaussian",
     "GaussianBeam",
@@ -52,6 +55,7 @@ __all__ = [
     "Profile",
     "Ring",
     "Sersic",
+    "SourceSearch",
     "Spergel",
     "Sphere",
     "Stats",

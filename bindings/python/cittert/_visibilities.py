@@ -16,6 +16,8 @@ from ._extra_columns import number_in, with_columns
 from ._files.dispatch import write
 from ._files.ms_write import destinations, write_ms
 from ._geometry import Pointing
+from ._imaging.corrections import calibrated
+from ._imaging.image import DirtyImage, dirty_image
 from ._joining import join, warn_of_separate_targets
 from ._models import Model
 from ._plan import Plan
@@ -279,6 +281,34 @@ class Visibilities:
         sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
         real, imaginary = np.random.default_rng(seed).standard_normal((2, len(self)))
         return self.replace(vis=vis + sigma * (real + 1j * imaginary))
+
+    def image(
+        self,
+        model: Model | ArrayLike | None = None,
+        *,
+        field_of_view: float | None = None,
+        pixel_size: float | None = None,
+        dra: float = 0.0,
+        ddec: float = 0.0,
+        robust: float | None = None,
+        calibration: Any = None,
+        **options: Any,
+    ) -> DirtyImage:
+        """The dirty image of the data, or of the data less `model`, with its noise and its beam.
+
+        Args:
+            field_of_view: the least width, in radians. Default: about 50 beams, or the whole of a mosaic.
+            pixel_size: in radians. Default: about a sixth of the beam, or less if the longest baseline needs it.
+            dra, ddec: the image's centre, in radians from the phase centre.
+            robust: Briggs's parameter, from -2 (uniform, the sharpest) to 2. Default: natural weighting.
+            calibration: a `Calibration` to correct the data by.
+            options: those of `plan`.
+        """
+        largest = max(self._largest_offset(), *(2 * np.hypot(one.dra, one.ddec) for one in self.pointings), 0.0)
+        centre = complex(_angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec"))
+        data = self._of(calibrated(self._data, calibration, options))
+        data = data if model is None else data.residuals(model, **options)
+        return dirty_image(data._data, centre, field_of_view, pixel_size, robust, options)
 
     def weight_scale(
         self,

@@ -6,19 +6,33 @@ global setting, so your own style applies. `model` is a model, or an array of on
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _convert
-from ._extras import require
-from ._for_plots import calibrated, divided, image_noise, without_sky_effects
+from ._columns import Columns
+from ._imaging.corrections import calibrated, divided
+from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
+from ._imaging.grid import MOST_PIXELS, Grid, require_width, rough_beam_width
+from ._imaging.imager import Imager
 from ._models import Model, Point
-from ._plan import Plan
-from ._plan_options import plan_options
-from ._statistics import Binned, briggs_weights
+from ._plot_style import (
+    _BASELINE_UNITS,
+    _DATA,
+    _FLUX_UNITS,
+    _GUIDE,
+    _IMAGINARY,
+    _MODEL,
+    _ONE_COLUMN,
+    _TWO_COLUMNS,
+    _finish,
+    _pyplot,
+    _unit,
+)
+from ._statistics import Binned
 from ._visibilities import Visibilities
 
 if TYPE_CHECKING:
@@ -26,17 +40,8 @@ if TYPE_CHECKING:
 
 __all__ = ["dirty_images", "uv_coverage", "visibility_profile"]
 
-_ARCSEC = np.pi / 648_000
-_BASELINE_UNITS = {r"$\lambda$": 1.0, r"k$\lambda$": 1e3, r"M$\lambda$": 1e6, r"G$\lambda$": 1e9}
-_FLUX_UNITS = {r"$\mu$Jy": 1e-6, "mJy": 1e-3, "Jy": 1.0}
-_ANGLE_UNITS = {r"$\mu$as": 1e-6 * _ARCSEC, "mas": 1e-3 * _ARCSEC, "arcsec": _ARCSEC, "deg": 3600 * _ARCSEC}
-_DATA, _MODEL, _IMAGINARY, _GUIDE = "black", "#d55e00", "#0072b2", "0.6"
-# Journals' widths, in inches, so that text comes out at its nominal size.
-_ONE_COLUMN, _TWO_COLUMNS = 3.5, 7.3
 _MOST_POINTS = 200_000
-_FEWEST_PIXELS, _MOST_PIXELS = 300, 8192
-_DEEPEST_SIDELOBE = 0.8
-_CONTOURS = 3 * 2.0 ** np.arange(8)
+_FEWEST_PIXELS, _BEAMS_ACROSS = 300, 20
 
 
 def uv_coverage(data: Visibilities, *, ax: Axes | None = None, **style: Any) -> Axes:
@@ -89,12 +94,12 @@ def visibility_profile(
     given = {"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}
     disc = getattr(model, "components", [model])[0]
     geometry = {name: getattr(disc, name, 0.0) if value is None else value for name, value in given.items()}
-    data = calibrated(data, calibration, options)
+    data = data._of(calibrated(data._data, calibration, options))
     sets = [data] if model is None else [data, data.replace(vis=data._sample(model, options))]
     if data._data.geometry.mosaic and data.pointings:
         centre = Point(1.0, dra=geometry["dra"], ddec=geometry["ddec"])
         attenuation = np.abs(data._sample(centre, options))
-        sets = [divided(one, attenuation) for one in sets]
+        sets = [one._of(divided(one._data, attenuation)) for one in sets]
     observed, *modelled = (_live(one).deproject(**geometry).bin(bins) for one in sets)
     if not observed.rows.size:
         raise ValueError("no baseline falls in the bins, whose edges are in wavelengths")
@@ -154,66 +159,26 @@ def dirty_images(
         calibration: a `Calibration` to correct the data by.
         options: those of `Plan`.
     """
-    colors = require("matplotlib.colors", "plot")
-    given = {"dra": _convert.number("dra", dra), "ddec": _convert.number("ddec", ddec)}
-    centre: dict[str, Any] = given if any(given.values()) else {}
-    data = calibrated(data, calibration, options)
+    centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
+    data = data._of(calibrated(data._data, calibration, options))
     modelled = None if model is None else data._sample(model, options)[data.weights > 0]
-    data = _live(data)
-    pixels, pixel_size = _grid(data, field_of_view)
-    weights = data.weights
-    if robust is not None:
-        if not -2 <= robust <= 2:
-            raise ValueError(f"robust is {robust}, but must be between -2 and 2")
-        weights = briggs_weights(data.u, data.v, weights, pixels * pixel_size, robust)
-
-    keywords = plan_options(data._data, options)
-
-    def image_of(vis: ArrayLike) -> NDArray[np.float64]:
-        return Plan(data.u, data.v, vis, weights, **keywords).dirty_image(pixels, pixel_size, **centre)
-
-    images = [image_of(data.vis)]
-    if modelled is not None:
-        images.append(image_of(modelled))
-        images.append(images[0] - images[1])
+    _live(data)
+    imager = Imager(data._data, options, robust, lambda live, _: Grid(*_pixels(live, field_of_view), *centre))
+    images = [imager.image(imager.plan(vis)) for vis in (imager.data.vis, modelled) if vis is not None]
     if axes is None:
-        size = (_ONE_COLUMN, 4.0) if model is None else (_TWO_COLUMNS, 3.2)
-        axes = _pyplot().subplots(1, len(images), figsize=size, sharex=True, sharey=True, layout="constrained")[1]
-    axes = _counted(axes, len(images))
+        size, count = (ONE_PANEL, 1) if model is None else ((_TWO_COLUMNS, 3.2), 3)
+        axes = _pyplot().subplots(1, count, figsize=size, sharex=True, sharey=True, layout="constrained")[1]
+    axes = _counted(axes, 1 if model is None else 3)
 
-    angle_unit, angle_scale = _unit(_ANGLE_UNITS, 2 * pixels * pixel_size)
-    offsets = (pixels // 2 - np.arange(pixels)) * pixel_size / angle_scale
-    east, north = (angle / angle_scale for angle in given.values())
-    edge = pixels * pixel_size / angle_scale / 2
-    extent = (east + edge, east - edge, north - edge, north + edge)
-    peak = float(np.nanmax(np.abs(images[:2])))
-    # As Stokes Q, U and V may be.
-    is_signed = np.nanmin(images[:2]) < -_DEEPEST_SIDELOBE * peak
-    noises = image_noise(data, weights, keywords, pixels, pixel_size, centre)
-    noise = float(noises.min())
-    for ax, image, title in zip(axes, images, ("Data", "Model", "Residuals"), strict=False):
-        is_residual = title == "Residuals"
-        limit = max(float(np.nanmax(np.abs(image))), 5 * noise) if is_residual else max(peak, noise)
-        unit, scale = _unit(_FLUX_UNITS, 5 * limit)
-        is_centred = is_residual or is_signed
-        norm = colors.CenteredNorm(0, limit / scale) if is_centred else colors.PowerNorm(stretch, 0, limit / scale)
-        colours = "RdBu_r" if is_centred else "inferno"
-        shown = ax.imshow(image / scale, colours, norm, origin="upper", extent=extent)
-        bar = ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top")
-        bar.set_label(f"{unit} beam$^{{-1}}$")
-        if is_residual:
-            levels = np.concatenate([-_CONTOURS[::-1], _CONTOURS])
-            ax.contour(east + offsets, north + offsets, image / noises, levels, colors=_DATA, linewidths=0.5)
-        ink = _DATA if is_centred else "white"
-        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if is_centred else None
-        ax.text(0.06, 0.94, title, color=ink, transform=ax.transAxes, va="top", bbox=backing)
-        ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
-        ax.set(xlabel=rf"$\Delta$RA ({angle_unit})", xlim=extent[:2], ylim=extent[2:])
-        _finish(ax, ink)
-    axes[0].set_ylabel(rf"$\Delta$Dec ({angle_unit})")
-    bare = Plan(data.u, data.v, np.ones(len(data)), weights, **without_sky_effects(keywords))
-    beam = bare.dirty_image(pixels // 10 * 2 + 1, pixel_size)
-    _draw_beam(axes[0], beam, east + offsets, north + offsets, _GUIDE if is_signed else "white")
+    noise, is_centred = float(imager.noise.min()), is_signed(*images)
+    limit = max(float(np.nanmax(np.abs(images))), noise)
+    for ax, image, title in zip(axes, images, ("Data", "Model"), strict=False):
+        draw_image(ax, imager.grid, image, limit, None if is_centred else stretch, title)
+    if model is not None:
+        residuals = images[0] - images[1]
+        draw_image(axes[2], imager.grid, residuals, max(np.nanmax(np.abs(residuals)), 5 * noise), None, "Residuals")
+        draw_contours(axes[2], imager.grid, residuals / imager.noise)
+    finish_first_panel(axes[0], imager, is_centred)
     return axes
 
 
@@ -230,34 +195,16 @@ def _draw_residuals(ax: Axes, x: NDArray[np.float64], observed: Binned, modelled
     )
 
 
-def _draw_beam(
-    ax: Axes, beam: NDArray[np.float64], east: NDArray[np.float64], north: NDArray[np.float64], colour: str
-) -> None:
-    """In the lower left corner of an image whose pixels lie at these offsets."""
-    ax.contourf(east[: len(beam)], north[-len(beam) :], beam, [0.5, 2], colors=colour)
-
-
-def _grid(data: Visibilities, field_of_view: float | None) -> tuple[int, float]:
-    """An odd number of pixels, so that the image is symmetric about its centre, and their size."""
-    baseline = data.baseline
+def _pixels(data: Columns, field_of_view: float | None) -> tuple[int, float]:
+    """How many a side, which is enough for a smooth picture, and their size."""
     if field_of_view is None:
-        width = 10 / float(np.sqrt(np.average(baseline**2, weights=data.weights)))
+        width = _BEAMS_ACROSS * rough_beam_width(data)
     else:
         width = _convert.number("field_of_view", field_of_view)
-    needed = 4 * baseline.max() * width
-    if not 0 < needed <= _MOST_PIXELS:
-        widest = _MOST_PIXELS / 4 / baseline.max()
-        remedy = "if that is arcseconds, multiply it by cittert.arcsec; for a wider field, select shorter baselines"
-        raise ValueError(
-            f"field_of_view must be positive and, for these baselines, at most {widest:.3g} radians "
-            f"({widest / _ARCSEC:.3g} arcsec), not {width:.3g}; {remedy}"
-        )
-    pixels = max(_FEWEST_PIXELS, int(needed)) | 1
+    per_radian = 4 * np.hypot(data.u, data.v).max()
+    require_width(width, MOST_PIXELS / per_radian, "select shorter baselines")
+    pixels = max(_FEWEST_PIXELS, int(per_radian * width)) | 1
     return pixels, width / pixels
-
-
-def _pyplot() -> Any:
-    return require("matplotlib.pyplot", "plot")
 
 
 def _live(data: Visibilities) -> Visibilities:
@@ -272,13 +219,3 @@ def _counted(axes: Any, count: int) -> list[Axes]:
     if len(found) != count:
         raise ValueError(f"this figure needs {count} axes, not {len(found)}")
     return found
-
-
-def _unit(units: Mapping[str, float], value: float) -> tuple[str, float]:
-    """The largest of `units` that is no larger than `value`, or else the smallest."""
-    return ([unit for unit in units.items() if unit[1] <= value] or [next(iter(units.items()))])[-1]
-
-
-def _finish(ax: Axes, ink: str = _DATA) -> None:
-    ax.minorticks_on()
-    ax.tick_params(which="both", direction="in", top=True, right=True, color=ink)

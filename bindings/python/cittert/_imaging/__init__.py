@@ -1,0 +1,1 @@
+"""Dirty images of `Visibilities`, and the search for point sources in them."""

@@ -1,0 +1,89 @@
+"""Dirty images as FITS files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import VERSION
+from .._extras import require
+from .._files.storage import staged
+from .._warnings import warn
+from .imager import Imager
+from .primary import pointings_of
+
+_FRAMES: dict[str, dict[str, Any]] = {
+    "ICRS": {"RADESYS": "ICRS"},
+    "J2000": {"RADESYS": "FK5", "EQUINOX": 2000.0},
+    "B1950": {"RADESYS": "FK4", "EQUINOX": 1950.0},
+    "": {"COMMENT": "The data do not state their frame, which FITS then takes to be ICRS."},
+}
+
+
+def write_fits(path: Path, imager: Imager, pixels: NDArray[np.float64], psf: NDArray[np.float64]) -> None:
+    fits = require("astropy.io.fits", "files")
+    spectral = _spectral_axis(imager)
+    coordinates = _sky_axes(imager) | spectral
+    major, minor, pa = np.degrees(imager.beam)
+    per_beam = {"BUNIT": "Jy/beam", "BMAJ": major, "BMIN": minor, "BPA": pa}
+
+    def hdu(kind: Any, values: NDArray[np.float64], cards: dict[str, Any]) -> Any:
+        south_first = values[::-1].astype(np.float32)
+        made = kind(south_first[None] if spectral else south_first)
+        made.header.update(coordinates | cards)
+        return made
+
+    noise = np.where(np.isfinite(imager.noise), imager.noise, np.nan)
+    hdus = [
+        hdu(fits.PrimaryHDU, pixels, per_beam | _provenance(imager)),
+        hdu(fits.ImageHDU, noise, per_beam | {"EXTNAME": "NOISE"}),
+        hdu(fits.ImageHDU, psf, {"EXTNAME": "PSF"}),
+    ]
+    if imager.primary.beams:
+        hdus.append(hdu(fits.ImageHDU, imager.response, {"EXTNAME": "RESPONSE"}))
+    with staged(path) as draft:
+        fits.HDUList(hdus).writeto(draft)
+
+
+def _sky_axes(imager: Imager) -> dict[str, Any]:
+    geometry, grid = imager.data.geometry, imager.grid
+    middle = complex(grid.dra, grid.ddec)
+    if geometry.centre is None or geometry.phase_centre is None:
+        warn(
+            "these data have no fixed phase centre in RA and Dec, so the file's axes are offsets from it; "
+            "for sky coordinates, image data.replace(phase_centre=(ra, dec))"
+        )
+        cards: dict[str, Any] = {"CTYPE1": "XOFFSET", "CTYPE2": "YOFFSET", "CRVAL1": 0.0, "CRVAL2": 0.0}
+    else:
+        # A shift leaves u and v as they were, so the projection still touches the sky at the centre before it.
+        middle += complex(geometry.shift)
+        ra, dec = np.degrees(geometry.centre.ra) % 360, np.degrees(geometry.centre.dec)
+        cards = {"CTYPE1": "RA---SIN", "CTYPE2": "DEC--SIN", "CRVAL1": ra, "CRVAL2": dec, "LONPOLE": 180.0}
+        cards |= _FRAMES[geometry.centre.frame]
+    step, middle_pixel = np.degrees(grid.pixel_size), grid.side // 2 + 1
+    cards |= {"CRPIX1": middle_pixel + middle.real / grid.pixel_size, "CDELT1": -step, "CUNIT1": "deg"}
+    return cards | {"CRPIX2": middle_pixel - middle.imag / grid.pixel_size, "CDELT2": step, "CUNIT2": "deg"}
+
+
+def _spectral_axis(imager: Imager) -> dict[str, Any]:
+    """One plane at the weighted mean frequency, as wide as the rows' frequencies range."""
+    if imager.keywords["frequency"] is None:
+        return {}
+    frequency = np.broadcast_to(imager.keywords["frequency"], len(imager.weights))
+    mean, width = np.average(frequency, weights=imager.weights), np.ptp(frequency) or 1.0
+    return {"CTYPE3": "FREQ", "CRVAL3": mean, "CRPIX3": 1.0, "CDELT3": width, "CUNIT3": "Hz"}
+
+
+def _provenance(imager: Imager) -> dict[str, Any]:
+    cards: dict[str, Any] = {"ORIGIN": f"cittert {VERSION}", "WEIGHTS": "natural"}
+    if imager.robust is not None:
+        cards |= {"WEIGHTS": "Briggs", "ROBUST": float(imager.robust)}
+    cards["PBCOR"] = (imager.primary.is_mosaic, "whether corrected for the primary beams")
+    for card, field in ("TELESCOP", "telescope"), ("OBJECT", "name"):
+        names = {getattr(pointing, field) for pointing in pointings_of(imager.data)}
+        if len(names) == 1 and (name := names.pop()) and name.isascii() and name.isprintable():
+            cards[card] = name
+    return cards

@@ -1,0 +1,90 @@
+"""The pixels of a dirty image, and how they are chosen."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._columns import Columns
+from .._core import ARCSEC
+from .._extra_columns import number_in
+
+Floats = NDArray[np.float64]
+
+MOST_PIXELS = 8192
+_MOST_BY_DEFAULT = 4096
+_BEAMS_ACROSS = 50
+_PIXELS_A_BEAM, _PIXELS_A_FRINGE = 6, 5
+
+
+class Grid(NamedTuple):
+    """A square with north in row 0 and east in column 0. Its side is odd, so that it is symmetric about its centre."""
+
+    side: int
+    pixel_size: float
+    dra: float = 0.0
+    ddec: float = 0.0
+
+    @property
+    def width(self) -> float:
+        return self.side * self.pixel_size
+
+    def axes(self) -> tuple[Floats, Floats]:
+        """How far each column is to the east of the phase centre, and each row to the north."""
+        offsets = (self.side // 2 - np.arange(self.side)) * self.pixel_size
+        return self.dra + offsets, self.ddec + offsets
+
+    def offsets(self) -> NDArray[np.complex128]:
+        """East + i north, of each pixel."""
+        east, north = self.axes()
+        return np.asarray(east + 1j * north[:, None])
+
+    def pixel_at(self, offset: complex) -> tuple[int, int] | None:
+        """The row and the column, or None outside the grid."""
+        steps = (offset - complex(self.dra, self.ddec)) / self.pixel_size
+        row, column = self.side // 2 - round(steps.imag), self.side // 2 - round(steps.real)
+        return (row, column) if 0 <= row < self.side and 0 <= column < self.side else None
+
+
+def rough_beam_width(data: Columns) -> float:
+    """With natural weights, for live rows."""
+    return 0.5 / float(np.sqrt(np.average(data.u**2 + data.v**2, weights=data.weights)))
+
+
+def require_width(width: float, widest: float, remedy: str) -> None:
+    if not 0 < width <= widest:
+        raise ValueError(
+            f"field_of_view must be positive and, for these baselines, at most {widest:.3g} radians "
+            f"({widest / ARCSEC:.3g} arcsec), not {width:.3g}; if that is arcseconds, multiply it by cittert.arcsec; "
+            f"for a wider field, {remedy}"
+        )
+
+
+def chosen_grid(
+    data: Columns, centre: complex, field_of_view: float | None, pixel_size: float | None, seen: float, is_mosaic: bool
+) -> Grid:
+    """For live rows, whose primary beams reach across a square of width `seen`."""
+    beam = rough_beam_width(data)
+    if pixel_size is None:
+        pixel_size = min(beam / _PIXELS_A_BEAM, 1 / (_PIXELS_A_FRINGE * float(np.hypot(data.u, data.v).max())))
+    elif not 0 < (pixel_size := number_in("rad", "pixel_size", pixel_size)) < 1000 * beam:
+        raise ValueError(
+            f"pixel_size is {pixel_size:g} radians, but must be positive and the beam is about {beam:.2g} wide; "
+            "if that is in arcsec, multiply it by cittert.arcsec"
+        )
+    widest = _MOST_BY_DEFAULT * pixel_size
+    if field_of_view is not None:
+        width = number_in("rad", "field_of_view", field_of_view)
+        require_width(width, MOST_PIXELS * pixel_size, "give a larger pixel_size or select shorter baselines")
+    elif not is_mosaic:
+        # Direction cosines end at the horizon, which the corners of a width of 1 are well inside.
+        width = min(_BEAMS_ACROSS * beam, seen, widest, 1.0)
+    elif (width := seen) > widest:
+        raise ValueError(
+            f"the whole mosaic is {seen / ARCSEC:.3g} arcsec or {seen / pixel_size:.0f} pixels wide; "
+            "choose a part with field_of_view=, dra= and ddec=, or select shorter baselines"
+        )
+    # Rounding must not add pixels to a width that is a whole number of them.
+    return Grid(int(np.ceil(width / pixel_size - 1e-6)) | 1, pixel_size, centre.real, centre.imag)

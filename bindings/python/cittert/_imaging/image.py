@@ -1,0 +1,130 @@
+"""`DirtyImage`: what `Visibilities.image` returns."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._columns import Columns
+from .._in_words import ANGLES, FLUXES, in_words
+from .._plot_style import _pyplot
+from .drawing import ONE_PANEL, draw_image, finish_first_panel, is_signed
+from .fits_output import write_fits
+from .grid import Grid, chosen_grid
+from .imager import Imager
+from .primary import FAINTEST, PrimaryBeams
+from .search import SourceSearch
+from .synthesised import SynthesisedBeam
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Floats = NDArray[np.float64]
+
+
+class DirtyImage:
+    """A dirty image with its noise and its beam, as `Visibilities.image` makes it.
+
+    Every map is a read-only square of one size, laid out as an `Image`: north is in row 0 and east in column 0.
+
+    Attributes:
+        pixels: In Jy/beam. Those of one field are not corrected for its primary beam, and those of a mosaic are.
+        pixel_size: In radians.
+        dra, ddec: Where the middle pixel is, in radians to the east and to the north of the phase centre.
+        noise: The σ that the weights imply, in Jy/beam. In a mosaic it is that of the deepest place.
+        noise_map: The same at each pixel.
+    """
+
+    __module__ = "cittert"
+
+    def __init__(self, _imager: Imager) -> None:
+        self._imager = _imager
+        _, self.pixel_size, self.dra, self.ddec = _imager.grid
+        self.noise_map = _read_only(_imager.noise)
+        is_seen = _imager.brightest_beam >= FAINTEST
+        if _imager.primary.is_mosaic and not is_seen.any():
+            raise ValueError(f"no beam reaches {FAINTEST} anywhere in the image; move it with dra= and ddec=")
+        # Where a mosaic fades, its noise does too.
+        self.noise = float((self.noise_map[is_seen] if _imager.primary.is_mosaic else self.noise_map).min())
+        self.pixels = _read_only(_imager.image(_imager.plan(_imager.data.vis)))
+
+    @cached_property
+    def psf(self) -> Floats:
+        """The point-spread function, with its peak of 1 in the middle. A mosaic's is the mean of its pointings'."""
+        return _read_only(self._imager.psf(len(self.pixels)))
+
+    @property
+    def beam(self) -> SynthesisedBeam:
+        """The Gaussian fitted to `psf`: its `major` and `minor` FWHM and its `pa` in radians, and its `area`."""
+        return self._imager.beam
+
+    @property
+    def response(self) -> Floats:
+        """What a point of 1 Jy shows at each pixel: one field's primary beam, or else 1 until a mosaic fades."""
+        return _read_only(self._imager.response)
+
+    def search(self, *, false_alarm: float = 0.01, trust_weights: bool = False, most: int = 20) -> SourceSearch:
+        """Find point sources, by fitting each to the visibilities and taking it out before looking for the next.
+
+        Args:
+            false_alarm: the chance that noise alone gives a source anywhere in the image.
+            trust_weights: take the noise from the weights, even if the data's scatter disagrees with them.
+            most: how many sources to take out at most.
+        """
+        return SourceSearch(self._imager, self.pixels, self.psf, false_alarm, bool(trust_weights), most)
+
+    def plot(self, *, ax: Axes | None = None, stretch: float = 0.6) -> Axes:
+        """Draw the image with east to the left, and in its corner where the beam is above half its peak.
+
+        Args:
+            stretch: the power of the colour scale: 1 is linear, and less brings out faint emission. An image that is
+                about as negative as positive gets a linear scale centred on zero.
+        """
+        if ax is None:
+            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="constrained")[1]
+        is_centred = is_signed(self.pixels)
+        limit = max(float(np.abs(self.pixels).max()), self.noise)
+        draw_image(ax, self._imager.grid, self.pixels, limit, None if is_centred else stretch)
+        # A stretch crowds the upper ticks.
+        ax.images[-1].colorbar.ax.locator_params(axis="x", nbins=4)
+        finish_first_panel(ax, self._imager, is_centred)
+        return ax
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Save as FITS with sky coordinates and the beam. The extensions are NOISE, PSF and, with beams, RESPONSE.
+
+        Data with no known phase centre get axes of offsets, and a warning. A file that exists is replaced.
+        """
+        write_fits(Path(path).expanduser(), self._imager, self.pixels, self.psf)
+
+    def __repr__(self) -> str:
+        side, pixel = len(self.pixels), in_words(ANGLES, self.pixel_size)
+        peak, noise = in_words(FLUXES, max(self.pixels.max(), self.pixels.min(), key=abs)), in_words(FLUXES, self.noise)
+        return f"<DirtyImage: {side} x {side} pixels of {pixel}, peak {peak}/beam, noise {noise}/beam>"
+
+
+def dirty_image(
+    data: Columns,
+    centre: complex,
+    field_of_view: float | None,
+    pixel_size: float | None,
+    robust: float | None,
+    options: dict[str, Any],
+) -> DirtyImage:
+    def choose_grid(live: Columns, primary: PrimaryBeams) -> Grid:
+        seen = primary.width_seen(live.weights, centre)
+        return chosen_grid(live, centre, field_of_view, pixel_size, seen, primary.is_mosaic)
+
+    if not np.any(np.hypot(data.u, data.v), where=data.weights > 0):
+        raise ValueError("there is nothing to image: no baseline has a positive weight")
+    return DirtyImage(Imager(data, options, robust, choose_grid))
+
+
+def _read_only(array: Floats) -> Floats:
+    array.flags.writeable = False
+    return array

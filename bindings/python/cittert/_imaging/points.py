@@ -1,0 +1,103 @@
+"""Least squares for point sources, on the rows and with the weights of an image."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._models import Model, Point, Sum
+from .._plan import Plan
+from .imager import Imager
+from .synthesised import curvature
+
+Floats = NDArray[np.float64]
+Offsets = NDArray[np.complex128]
+
+_MOST_STEPS = 30
+# In σ of the peak of the point-spread function.
+_DIFFERENCE, _LONGEST_STEP = 0.01, 1.0
+_SETTLED = 1e-3  # of each parameter's error
+
+
+class FittedPoints(NamedTuple):
+    offsets: Offsets
+    """East + i north."""
+    fluxes: Floats
+    errors: Floats
+    """Those that the weights imply, in three rows: of the fluxes, and to the east and to the north."""
+
+    @property
+    def sigmas(self) -> Floats:
+        return np.asarray(self.fluxes / self.errors[0])
+
+    def model(self) -> Model:
+        return _model(self.offsets, self.fluxes)
+
+
+NO_POINTS = FittedPoints(np.zeros(0, np.complex128), np.zeros(0), np.zeros((3, 0)))
+
+
+class PointFitter:
+    def __init__(self, imager: Imager) -> None:
+        self._imager = imager
+        self._curvature = curvature(imager.data.u, imager.data.v, imager.weights)
+        self._difference = _DIFFERENCE / np.sqrt(np.trace(self._curvature))
+        self._data = self._plan(imager.weights)
+        # Unless the weights are natural, the errors need a second matrix.
+        self._spread = None if imager.robust is None else self._plan(imager.variances)
+
+    def fit(self, offsets: Offsets, fluxes: Floats, fixed: FittedPoints = NO_POINTS) -> FittedPoints:
+        """Gauss–Newton steps from these values, on the data less `fixed`."""
+        for _ in range(_MOST_STEPS):
+            basis = self._derivatives(offsets, fluxes)
+            model = _model(np.append(fixed.offsets, offsets), np.append(fixed.fluxes, fluxes))
+            matrix, vector = self._data.normal_equations(basis, model)
+            inverse = _inverse(matrix)
+            step = (inverse @ vector).reshape(3, -1)
+            longest = np.sqrt(np.einsum("ik,ij,jk->k", step[1:], self._curvature, step[1:]).max())
+            step *= _LONGEST_STEP / max(longest, _LONGEST_STEP)
+            offsets, fluxes = offsets + step[1] + 1j * step[2], fluxes + step[0]
+            if (step.ravel() ** 2 <= _SETTLED**2 * np.diag(inverse)).all():
+                break
+        return FittedPoints(offsets, fluxes, self._errors(basis, inverse).reshape(3, -1))
+
+    def flux_at(self, offset: complex, fixed: FittedPoints) -> tuple[float, float]:
+        """That of a point held there, in the data less `fixed`, and its error."""
+        basis = Point([1.0], dra=offset.real, ddec=offset.imag)
+        matrix, vector = self._data.normal_equations(basis, fixed.model() if len(fixed.fluxes) else None)
+        if not matrix.item() > 0:
+            return 0.0, np.inf
+        return vector.item() / matrix.item(), self._errors(basis, 1 / matrix).item()
+
+    def residuals(self, points: FittedPoints) -> NDArray[np.complex128]:
+        vis = self._imager.data.vis
+        return vis - self._data.sample(points.model()) if len(points.fluxes) else vis
+
+    def _plan(self, weights: Floats) -> Plan:
+        # Differences need more digits than an image does.
+        return self._imager.plan(self._imager.data.vis, weights, precision="double", tolerance=1e-10)
+
+    def _derivatives(self, offsets: Offsets, fluxes: Floats) -> Model:
+        """A batch, by each flux and then by each offset east and north. Every walker is a pair of points."""
+        steps = np.repeat([0, self._difference, 1j * self._difference], len(offsets))
+        halves, slopes = np.full(len(offsets), 0.5), np.tile(fluxes, 2) / (2 * self._difference)
+        ahead, behind = np.tile(offsets, 3) + steps, np.tile(offsets, 3) - steps
+        first = Point(np.append(halves, slopes), dra=ahead.real, ddec=ahead.imag)
+        return first + Point(np.append(halves, -slopes), dra=behind.real, ddec=behind.imag)
+
+    def _errors(self, basis: Model, inverse: Floats) -> Floats:
+        covariance = inverse if self._spread is None else inverse @ self._spread.normal_equations(basis)[0] @ inverse
+        return np.asarray(np.sqrt(np.abs(np.diag(covariance))))
+
+
+def _model(offsets: Offsets, fluxes: Floats) -> Model:
+    return Sum([Point(flux, dra=at.real, ddec=at.imag) for at, flux in zip(offsets, fluxes, strict=True)])
+
+
+def _inverse(matrix: Floats) -> Floats:
+    """Whatever the parameters' units. Those that the data cannot tell apart get huge errors."""
+    scales = np.sqrt(np.maximum(np.diag(matrix), 1e-100))
+    products = np.outer(scales, scales)
+    return np.asarray(np.linalg.inv(matrix / products + 1e-10 * np.eye(len(matrix))) / products)

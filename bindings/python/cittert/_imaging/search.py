@@ -1,0 +1,202 @@
+"""`SourceSearch`: the point sources in a dirty image, and limits on any others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _convert
+from .._extra_columns import number_in
+from .._in_words import ANGLES, FLUXES, in_words
+from .._models import Model, Point
+from .._plot_style import _DATA, _pyplot, _unit
+from .._warnings import warn
+from .doubts import warn_of_missing_beam, warn_of_noise
+from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
+from .extraction import Extraction
+from .imager import Imager
+from .synthesised import gaussian_at
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A point source. Angles are in radians, fluxes in Jy, and errors are 1 σ."""
+
+    dra: float
+    ddec: float
+    dra_error: float
+    ddec_error: float
+    ra: float | None
+    """In the data's frame, or None if their phase centre is not known."""
+    dec: float | None
+    flux: float
+    flux_error: float
+    significance: float
+    """The size of the flux over its error: what counts if the place was chosen beforehand."""
+    global_significance: float
+    """`false_alarm`, in the σ of a Gaussian's one tail."""
+    false_alarm: float
+    """The chance that noise alone gives so high a peak anywhere in the area searched."""
+
+    @property
+    def model(self) -> Model:
+        return Point(self.flux, dra=self.dra, ddec=self.ddec)
+
+
+class SourceSearch:
+    """What `DirtyImage.search` found. It prints as a table.
+
+    Attributes:
+        sources: The most significant first.
+        negative: The same for holes, as a model that is too bright leaves, or a source in Stokes Q, U or V.
+        threshold: The `significance` that a source needed.
+        beams: The area searched, in synthesised beams. It ends where no primary beam reaches 0.2.
+        noise_factor: The noise that was used, over what the weights imply.
+        beam_corrected: Whether fluxes and limits are corrected for a primary beam, as they are if the image has one.
+    """
+
+    __module__ = "cittert"
+
+    def __init__(
+        self, _imager: Imager, _pixels: Floats, _psf: Floats, _false_alarm: float, _trust_weights: bool, _most: int
+    ) -> None:
+        false_alarm, most = _convert.number("false_alarm", _false_alarm), _convert.count("most", _most)
+        if not 0 < false_alarm <= 0.5:
+            raise ValueError(f"false_alarm is {false_alarm:g}, but must be a chance above 0 and at most 0.5")
+        self._imager, self._pixels, beam = _imager, _pixels, _imager.beam
+        self._extraction = extraction = Extraction(_imager, _psf, false_alarm, _trust_weights)
+        self._stage, are_more = extraction.run(_pixels, most)
+        if are_more:
+            warn(f"the search stopped at {most} sources; raise most= or, if the emission is extended, subtract a model")
+        warn_of_noise(extraction, self._stage, _trust_weights)
+        warn_of_missing_beam(extraction)
+
+        self.threshold = extraction.threshold
+        self.beams = float(extraction.searched.sum() * _imager.grid.pixel_size**2 / beam.area)
+        self.noise_factor = self._stage.factor
+        self.beam_corrected = bool(_imager.primary.beams)
+        found = [self._source(k) for k in np.argsort(-np.abs(self._stage.points.sigmas), kind="stable")]
+        self.sources = tuple(source for source in found if source.flux > 0)
+        self.negative = tuple(source for source in found if source.flux < 0)
+
+    def upper_limit(self, *, dra: float | None = None, ddec: float | None = None, sigma: float = 3.0) -> float:
+        """The flux in Jy that a point at (`dra`, `ddec`) is below; with neither, that any point not found is below.
+
+        Args:
+            dra, ddec: in radians from the phase centre, and within the image.
+            sigma: the confidence, in the σ of a Gaussian's one tail: 3 is 99.87%.
+        """
+        if dra is None and ddec is None:
+            flux, error = self._flux_maps()
+            return float(_limit(flux, error, sigma).max() / self._extraction.sampling)
+        east, north = (0.0 if x is None else number_in("rad", name, x) for name, x in (("dra", dra), ("ddec", ddec)))
+        at = complex(east, north)
+        if not np.isfinite(at) or self._imager.grid.pixel_at(at) is None:
+            raise ValueError(
+                f"({east:g}, {north:g}) radians is outside the image; if that is in arcsec, multiply by cittert.arcsec"
+            )
+        left, spread = self._extraction.fitter.flux_at(at, self._stage.points)
+        return float(_limit(left + self._found_at(at), spread * self.noise_factor, sigma))
+
+    def upper_limit_map(self, *, sigma: float = 3.0) -> Floats:
+        """The `upper_limit` at each pixel of the image, and infinity outside the area searched."""
+        searched = self._extraction.searched
+        flux, error = self._flux_maps()
+        limits = np.full(searched.shape, np.inf)
+        limits[searched] = _limit(flux + self._found_at(self._imager.grid.offsets()[searched]), error, sigma)
+        return limits
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the image with contours at ±3, 6, 12, ... times the noise that was used, and number the sources."""
+        if ax is None:
+            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="constrained")[1]
+        grid, searched, noise = self._imager.grid, self._extraction.searched, self._imager.noise * self.noise_factor
+        limit = max(np.abs(self._pixels[searched]).max(), 5 * noise[searched].min())
+        draw_image(ax, grid, np.where(searched, self._pixels, np.nan), limit, None)
+        draw_contours(ax, grid, np.where(searched, self._pixels / noise, np.nan))
+        finish_first_panel(ax, self._imager, True)
+        backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+        for number, source in enumerate(self.sources, 1):
+            place = np.array([source.dra, source.ddec]) / angle_unit(grid)[1]
+            ax.plot(*place, "o", color=_DATA, markersize=14, fillstyle="none", markeredgewidth=0.8, scalex=False)
+            ax.annotate(str(number), place, (8, 8), textcoords="offset points", fontsize="small", bbox=backing)
+        return ax
+
+    def __repr__(self) -> str:
+        count, listed = len(self.sources), self.sources + self.negative
+        holes = f" and {len(self.negative)} negative" if self.negative else ""
+        heading = f"{count} source{'' if count == 1 else 's'}{holes} above {self.threshold:.2f} sigma"
+        limit = in_words(FLUXES, self.upper_limit())
+        lines = [f"{heading} in {self.beams:.0f} beams", *(_table(listed, self._imager.grid.width) if listed else [])]
+        lines.append(f"Any {'other ' if listed else ''}point in the area searched is below {limit} (3 sigma).")
+        lines.append(f"The noise is taken as {self.noise_factor:.3g} times what the weights imply.")
+        lines.append(f"Fluxes are {'' if self.beam_corrected else 'not '}corrected for the primary beam.")
+        return "\n".join(lines)
+
+    def _source(self, k: int) -> Source:
+        points, trials = self._stage.points, self._extraction.trials
+        offset, height = complex(points.offsets[k]), float(abs(points.sigmas[k]) / self.noise_factor)
+        flux_error, dra_error, ddec_error = map(float, points.errors[:, k] * self.noise_factor)
+        ra, dec = self._imager.data.geometry.shifted(offset).phase_centre or (None, None)
+        return Source(
+            dra=offset.real,
+            ddec=offset.imag,
+            dra_error=dra_error,
+            ddec_error=ddec_error,
+            ra=None if ra is None else ra % (2 * np.pi),
+            dec=dec,
+            flux=float(points.fluxes[k]),
+            flux_error=flux_error,
+            significance=height,
+            global_significance=trials.global_significance(height),
+            false_alarm=float(np.exp(trials.log_chance(height))),
+        )
+
+    def _flux_maps(self) -> tuple[Floats, Floats]:
+        """The flux that is left at each pixel searched, and its error."""
+        searched = self._extraction.searched
+        response = self._imager.response[searched]
+        return self._stage.pixels[searched] / response, self._imager.noise[searched] * self.noise_factor / response
+
+    def _found_at(self, offsets: Any) -> Any:
+        """The sources without their sidelobes, so that a limit at one of them is above its flux."""
+        beam = self._imager.beam
+        return sum(one.flux * gaussian_at(beam, offsets - complex(one.dra, one.ddec)) for one in self.sources)
+
+
+def _limit(flux: Any, error: Any, sigma: float) -> Floats:
+    """The quantile of the posterior of a flux that cannot be negative, and is otherwise equally likely to be any."""
+    from scipy.special import log_ndtr, ndtri_exp
+
+    if not 0 < (sigma := _convert.number("sigma", sigma)) < np.inf:
+        raise ValueError(f"sigma is {sigma:g}, but must be positive")
+    return np.asarray(flux - error * ndtri_exp(log_ndtr(-sigma) + log_ndtr(flux / error)))
+
+
+def _table(sources: tuple[Source, ...], width: float) -> list[str]:
+    angle, angle_scale = _unit(ANGLES, width)
+    flux, flux_scale = _unit(FLUXES, min(abs(source.flux) for source in sources))
+    rows = [["", f"dra ({angle})", f"ddec ({angle})", f"flux ({flux})", "local", "global", "false alarm"]]
+    for number, one in enumerate(sources, 1):
+        measured = [
+            _with_error(one.dra / angle_scale, one.dra_error / angle_scale),
+            _with_error(one.ddec / angle_scale, one.ddec_error / angle_scale),
+            _with_error(one.flux / flux_scale, one.flux_error / flux_scale),
+        ]
+        chance = f"{one.false_alarm:.1g}" if one.false_alarm > 1e-99 else "< 1e-99"
+        rows.append([str(number), *measured, f"{one.significance:.1f}", f"{one.global_significance:.1f}", chance])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+
+
+def _with_error(value: float, error: float) -> str:
+    decimals = max(0, 1 - int(np.floor(np.log10(error))))
+    return f"{value:.{decimals}f} +- {error:.{decimals}f}"
