@@ -81,7 +81,7 @@ def chosen_grid(
     elif not is_mosaic:
         # Direction cosines end at the horizon, which the corners of a width of 1 are well inside.
         width = min(_BEAMS_ACROSS * beam, seen, widest, 1.0)
-    elif (width := seen) > widest:
+    elif (width := seen + pixel_size) > widest:
         raise ValueError(
             f"the whole mosaic is {seen / ARCSEC:.3g} arcsec or {seen / pixel_size:.0f} pixels wide; "
             "choose a part with field_of_view=, dra= and ddec=, or select shorter baselines"

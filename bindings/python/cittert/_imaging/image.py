@@ -86,7 +86,7 @@ class DirtyImage:
                 about as negative as positive gets a linear scale centred on zero.
         """
         if ax is None:
-            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="constrained")[1]
+            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="compressed")[1]
         is_centred = is_signed(self.pixels)
         limit = max(float(np.abs(self.pixels).max()), self.noise)
         draw_image(ax, self._imager.grid, self.pixels, limit, None if is_centred else stretch)

@@ -24,7 +24,7 @@ FAINTEST = 0.2
 # Rows whose frequencies are within this fraction share a beam, which is then right to second order.
 _BAND = 0.005
 # Beams are tabulated at these multiples of their width: closely in the main lobe, and out to where nothing is left.
-_RADII = np.append(np.linspace(0, 2, 400, endpoint=False), np.geomspace(2, 40, 200))
+_RADII = np.append(np.linspace(0, 2, 800, endpoint=False), np.geomspace(2, 40, 200))
 
 
 def pointings_of(data: Columns) -> list[Pointing]:

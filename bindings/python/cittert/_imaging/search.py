@@ -117,17 +117,17 @@ class SourceSearch:
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the image with contours at ±3, 6, 12, ... times the noise that was used, and number the sources."""
         if ax is None:
-            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="constrained")[1]
+            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="compressed")[1]
         grid, searched, noise = self._imager.grid, self._extraction.searched, self._imager.noise * self.noise_factor
         limit = max(np.abs(self._pixels[searched]).max(), 5 * noise[searched].min())
         draw_image(ax, grid, np.where(searched, self._pixels, np.nan), limit, None)
         draw_contours(ax, grid, np.where(searched, self._pixels / noise, np.nan))
         finish_first_panel(ax, self._imager, True)
         backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+        leader = {"arrowstyle": "->", "color": _DATA, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 7}
         for number, source in enumerate(self.sources, 1):
             place = np.array([source.dra, source.ddec]) / angle_unit(grid)[1]
-            ax.plot(*place, "o", color=_DATA, markersize=14, fillstyle="none", markeredgewidth=0.8, scalex=False)
-            ax.annotate(str(number), place, (8, 8), textcoords="offset points", fontsize="small", bbox=backing)
+            ax.annotate(str(number), place, (16, 16), textcoords="offset points", bbox=backing, arrowprops=leader)
         return ax
 
     def __repr__(self) -> str:

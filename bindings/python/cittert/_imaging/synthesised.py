@@ -37,7 +37,7 @@ class SynthesisedBeam(NamedTuple):
         return float(2 * np.pi * self.major * self.minor / _FWHM**2)
 
     def __str__(self) -> str:
-        return f"{in_words(ANGLES, self.major)} x {in_words(ANGLES, self.minor)} at {np.degrees(self.pa):.0f} deg"
+        return f"{in_words(ANGLES, self.major, self.minor, between=' x ')} at {round(np.degrees(self.pa))} deg"
 
 
 def gaussian_at(beam: SynthesisedBeam, offsets: Any) -> Floats:
@@ -66,11 +66,9 @@ def fitted_beam(u: Floats, v: Floats, weights: Floats, **options: Any) -> Synthe
     # In coordinates that make the peak round, one small grid resolves a beam of any shape.
     stretch = np.linalg.cholesky(curvature(u, v, weights))
     round_u, round_v = np.linalg.solve(stretch, np.array([u, v]))
-    unit = 1e-6  # radians, so that the plan is given the angles and baselines that it expects
-    plan = Plan(round_u / unit, round_v / unit, np.ones(len(u)), weights, **options)
     form = np.eye(2)
     for pixel_size in _PIXEL_SIZES:
-        psf = plan.dirty_image(_SIDE, pixel_size * unit)
+        psf = _sampled_psf(round_u * pixel_size, round_v * pixel_size, weights, options)
         lobes = ndimage.label(psf > _LOWEST_FITTED)[0]
         main = lobes == lobes[_SIDE // 2, _SIDE // 2]
         if not (main[0].any() or main[:, 0].any()):  # the other two edges mirror these
@@ -81,6 +79,13 @@ def fitted_beam(u: Floats, v: Floats, weights: Floats, **options: Any) -> Synthe
     major, minor = _FWHM / np.sqrt(inverse_variances)
     pa = (np.arctan2(*axes[:, 0]) + np.pi / 2) % np.pi - np.pi / 2
     return SynthesisedBeam(float(major), float(minor), float(pa))
+
+
+def _sampled_psf(u: Floats, v: Floats, weights: Floats, options: dict[str, Any]) -> Floats:
+    """For baselines in fringes a pixel. However long they are, only the fractions show at the pixels."""
+    unit = 1e-6  # radians, so that the plan is given the angles and baselines that it expects
+    plan = Plan((u - np.rint(u)) / unit, (v - np.rint(v)) / unit, np.ones(len(u)), weights, **options)
+    return plan.dirty_image(2 * _SIDE - 1, unit / 2)[::2, ::2]
 
 
 def _quadratic_form(offsets: NDArray[np.complex128], psf: Floats) -> Floats:

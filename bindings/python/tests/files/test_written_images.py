@@ -30,7 +30,7 @@ def distance_of_peak(pixels, header, ra, dec):
     return np.linalg.norm(axes(*peak)[2] - axes(ra, dec)[2])
 
 
-@pytest.mark.parametrize("shift", [0j, 500 - 900j, 1503 + 1998j], ids=["off-centre", "both", "shifted"])
+@pytest.mark.parametrize("shift", [0j, 500 + 900j, 1503 + 1998j], ids=["off-centre", "both", "shifted"])
 def test_a_source_is_at_its_ra_and_dec(shift, tmp_path):
     # So far out and south that a projection about any other point would miss by many pixels.
     east, north = 1504 * arcsec, 1996.5 * arcsec

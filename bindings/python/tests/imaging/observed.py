@@ -12,7 +12,8 @@ PLACES = np.array([12, -6 + 10j, -6 - 10j]) * arcsec
 
 def array(rows=2000, seed=0, length=2e5, **columns):
     """No sky and no noise, on an elongated Gaussian coverage. An image's noise is about 1 mJy."""
-    rng = np.random.default_rng(seed)
+    # A stream of its own, or noise from the same seed would repeat u and v.
+    rng = np.random.default_rng([seed, 1])
     u, v = np.array([[1, 0.4], [0, 0.8]]) @ rng.normal(0, length, (2, rows))
     return ct.Visibilities(u, v, np.zeros(rows), rng.uniform(0.2, 1.8, rows) * 1e6 / rows, **columns)
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import references
+from scipy.optimize import curve_fit
 
 import cittert as ct
 from cittert import arcsec, deg
@@ -43,9 +44,17 @@ def test_a_gaussian_coverage_has_its_transform_as_beam(pa, minor):
     assert beam.area == pytest.approx(1.1331 * 0.6 * minor * arcsec**2, rel=1e-3, abs=0)
 
 
-def test_the_beam_follows_the_half_power_of_a_lobe_with_wide_wings():
+def test_the_beam_of_a_lobe_with_wide_wings_is_scipys_fit_above_half_power():
     image = array(1500, length=3e4).join(array(500, seed=1, length=4e5).replace(weights=300)).image()
-    assert image.beam.area == pytest.approx((image.psf > 0.5).sum() * image.pixel_size**2 / np.log(2), rel=0.1, abs=0)
+    lobe = image.psf > 0.5
+    east, north = (offsets[lobe] / arcsec for offsets in ct.pixel_coordinates(len(lobe), image.pixel_size))
+
+    def gaussian(_, major, minor, pa):
+        along, across = east * np.sin(pa) + north * np.cos(pa), east * np.cos(pa) - north * np.sin(pa)
+        return 16.0 ** -((along / major) ** 2 + (across / minor) ** 2)
+
+    found = np.array(image.beam) / [arcsec, arcsec, 1]
+    assert found == pytest.approx(curve_fit(gaussian, None, image.psf[lobe], 1.2 * found)[0], rel=0.03)
 
 
 def test_the_default_grid_samples_the_beam_and_briggs_trades_noise_for_sharpness():
@@ -90,7 +99,8 @@ def test_the_response_is_what_a_point_shows(east, is_mosaic):
     data, options = mosaic(300)
     pointed_at = PLACES[options["pointing"]] if is_mosaic else PLACES[0]
     options = options if is_mosaic else {"beam": options["beam"][0]}
-    image = data.replace(vis=points(data, (1, east, 0), pointed_at=pointed_at)).image(pixel_size=arcsec, **options)
+    data = data.replace(vis=points(data, (1, east, 0), pointed_at=pointed_at))
+    image = data.image(field_of_view=70 * arcsec, pixel_size=arcsec, **options)
     assert at(image, image.pixels, east, 0) == pytest.approx(at(image, image.response, east, 0), abs=1e-4)
 
 

@@ -31,7 +31,7 @@ def assert_found(found, *sources):
 @pytest.mark.parametrize("robust", [None, 0])
 def test_a_faint_source_is_found_under_the_sidelobes_of_a_bright_one(robust, device):
     sources = (100.0, 0.513, -0.277), (0.05, 0.9, -0.1), (0.015, -2.1, 3.3)
-    found = observed(*sources).image(robust=robust, device=device, **FIELD).search()
+    found = observed(*sources).image(robust=robust, device=device, **FIELD).search(false_alarm=1e-4)
     assert_found(found.sources, *sources)
     assert (found.negative, found.noise_factor, found.beam_corrected) == ((), 1, False)
 
@@ -165,7 +165,8 @@ def test_bad_input():
     with pytest.raises(ValueError, match="most is 0"):
         image.search(most=0)
     with pytest.raises(ValueError, match="smaller pixel_size"):
-        observed().image(pixel_size=0.5 * arcsec).search()
+        one_length = DATA.replace(u=1e5 * DATA.u / DATA.baseline, v=1e5 * DATA.v / DATA.baseline)
+        one_length.image(pixel_size=4.9e-6).search()
     with pytest.raises(ValueError, match="outside the image.*cittert.arcsec"):
         image.search().upper_limit(dra=1.0)
     with pytest.raises(ValueError, match="sigma is -1"):
