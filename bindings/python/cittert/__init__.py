@@ -9,6 +9,12 @@ from ._beams import AiryBeam, GaussianBeam
 from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
+from ._fitting.fit import fit
+from ._fitting.load import load
+from ._fitting.notices import FitWarning
+from ._fitting.parameters import Parameter
+from ._fitting.posterior import Posterior
+from ._fitting.result import Fit
 from ._grids import image_size, pixel_coordinates
 from ._models import (
     Component,
@@ -41,6 +47,12 @@ __all__ = [
     "Cube",
     "DeviceArray",
     "Disk",
+    "Fit",
+    "FitWarning",
+    "Parameter",
+    "Posterior",
+    "fit",
+    "load",
     "Gaussian",
     "GaussianBeam",
     "Gradient",

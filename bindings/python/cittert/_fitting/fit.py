@@ -1,0 +1,144 @@
+"""`fit`: from a function and data to the best values and their errors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _convert
+from .._plan import Plan
+from .._visibilities import Visibilities
+from .._warnings import warn
+from .function import Function
+from .likelihood import VisibilityLikelihood
+from .notices import FitWarning, once_each, silenced
+from .parameters import Parameter, Space
+from .plans import Plans
+from .result import Fit
+from .sampling import Peak
+from .search import Search
+from .summary import listed
+
+_USUAL_ITERATIONS = 8
+
+
+def fit(
+    function: Callable[..., Any],
+    data: Visibilities | Plan,
+    parameters: Mapping[str, float | Parameter],
+    *,
+    vectorize: bool = False,
+    max_iterations: int = 200,
+    **options: Any,
+) -> Fit:
+    """The most probable values of a function's parameters, and their errors. It climbs to the nearest peak.
+
+    Whatever casts doubt on the result is in its `notes`, and is a `FitWarning`.
+
+    Args:
+        function: Takes the parameters by name, in units of your choice, and returns a model or (model, calibration).
+            Its models must all have the same components, with arrays of the same shapes.
+        data: `Visibilities` are compressed when that pays, at a tolerance that suits their signal-to-noise ratio.
+            A `Plan` is used as it is.
+        parameters: A start or a `Parameter` for each name.
+        vectorize: The function gets an array of walkers for each name, and returns a batch.
+        max_iterations: The most times that the derivatives are taken.
+        options: Those of `Visibilities.plan`.
+    """
+    space, most_iterations = Space(parameters), _convert.count("max_iterations", max_iterations)
+    likelihood = VisibilityLikelihood(Function(function, space, bool(vectorize)), Plans(data, options))
+    warned: set[str] = set()
+    with once_each(warned):
+        likelihood.start(space.start, ahead=_USUAL_ITERATIONS * (len(space.free) + 3))
+    with silenced():
+        search = Search(likelihood, space, most_iterations).run()
+    degenerate = _names(space, search.degenerate)
+    for name in degenerate:
+        if name in likelihood.reshaping:
+            raise ValueError(
+                f"{name} changes the form of the model ({likelihood.reshaping[name]}), so it has no derivative; "
+                "keep the components and the lengths of arrays the same, as np.linspace(0, radius, 500) does"
+            )
+    with once_each(warned):
+        chi2 = likelihood.chi2(search.point)
+    with silenced():
+        dof = likelihood.measurements - len(space.free) + search.quadratic.nullity
+        notes = [*_about_search(search, likelihood), *_about_weights(chi2, dof), *_about_plan(search, likelihood)]
+        log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
+    for note in notes:
+        warn(note, FitWarning)
+    return Fit(
+        values=space.named(search.point),
+        free=space.free,
+        covariance=search.quadratic.covariance(search.degenerate),
+        chi2=chi2,
+        dof=dof,
+        log_likelihood=log_likelihood,
+        converged=search.converged,
+        iterations=search.iterations,
+        on_bound=_names(space, search.on_bound),
+        degenerate=degenerate,
+        notes=tuple(notes),
+        _peak=Peak(likelihood, search.point, search.quadratic.matrix, search.reach),
+    )
+
+
+def _names(space: Space, chosen: Any) -> tuple[str, ...]:
+    return tuple(space.free[index] for index in np.flatnonzero(chosen))
+
+
+def _about_search(search: Search, likelihood: VisibilityLikelihood) -> list[str]:
+    space, notes = search.space, []
+    if not search.converged and search.iterations >= search.most_iterations:
+        remedy = "start again from these values or from better guesses, or raise max_iterations"
+        notes.append(f"the fit has not converged in {search.most_iterations} iterations; {remedy}")
+    elif not search.converged:
+        notes.append(
+            "the fit has not converged: the derivatives promise a lower χ², but no step finds it. The model may not "
+            "be smooth in its parameters, or the plan's tolerance or precision may be too coarse"
+        )
+    is_given = (search.point == space.low) | (search.point == space.high)
+    remedy = "an error there is no interval, so use sample() for a limit"
+    if names := _names(space, search.on_bound & is_given):
+        notes.append(f"{listed(names)} ended on a bound; {remedy}")
+    for index in np.flatnonzero(search.on_bound & ~is_given):
+        beyond = search.point.copy()
+        beyond[index] += np.sign(search.quadratic.vector[index]) * search.reach[index] / 1e4
+        likelihood.log_likelihoods(beyond[None])
+        notes.append(f"{space.free[index]} ended where the model turns invalid ({likelihood.refusal}); {remedy}")
+    if names := _names(space, search.degenerate):
+        notes.append(
+            f"the fit is degenerate in {listed(names)}: a small change has next to no effect on the model, or one that "
+            "others can undo, so the error is infinite. Fix a parameter, give it a prior, or bound it and use sample()"
+        )
+    return notes
+
+
+def _about_weights(chi2: float, dof: int) -> list[str]:
+    if dof <= 0:
+        return ["there are no more measurements than parameters, so χ² cannot test the model or the weights"]
+    from scipy.stats import chi2 as distribution
+
+    reduced = chi2 / dof
+    is_chance = min(distribution.cdf(chi2, dof), distribution.sf(chi2, dof)) > 1e-4
+    if is_chance or abs(reduced - 1) < 0.1:
+        return []
+    if reduced < 1e-9:
+        return ["χ² is nearly 0: the data have no noise, or the weights are far too small. The errors follow the weights"]
+    cause = "the weights are too small" if reduced < 1 else "the model is poor or the weights are too large"
+    return [
+        f"the reduced χ² is {reduced:.3g}, so {cause}. The errors follow the weights: if the model is good, multiply "
+        f"the weights by {1 / reduced:.3g} or fit a Calibration's weight_scale, which makes the errors "
+        f"{np.sqrt(reduced):.3g} times as large"
+    ]
+
+
+def _about_plan(search: Search, likelihood: VisibilityLikelihood) -> list[str]:
+    plans, sky = likelihood.plans, likelihood.function.one(search.point)
+    if not plans.holds(sky):
+        return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
+    if (added := plans.added_chi2(sky)) > 1:
+        return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
+    return []

@@ -1,0 +1,138 @@
+"""`Fit`, the result of `fit`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import _convert, _pickling
+from .._calibration import Calibration
+from .._models import Model
+from .._plan import Plan
+from .._warnings import warn
+from .archive import Arrays, restored, write_archive
+from .notices import FitWarning, silenced
+from .parameters import Floats
+from .posterior import Posterior
+from .sampling import Peak, draw
+from .summary import plain, rounded, table
+
+_FACTS = ("values", "free", "chi2", "dof", "log_likelihood", "converged", "iterations", "on_bound", "degenerate", "notes")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Fit:
+    """The peak of a posterior, and the errors that its curvature gives. It prints as a table.
+
+    Attributes:
+        values: Those of every parameter, fixed ones too, in the function's units.
+        free: The names of the free parameters, in the order of `covariance`.
+        covariance: From the weights and the priors, never rescaled by χ². A degenerate parameter's variance is inf.
+        dof: Twice the live rows, less the parameters that were determined.
+        on_bound: The parameters that ended on a bound, or where the model turns invalid.
+        degenerate: Those that the data and the priors do not determine.
+        notes: Each reason for doubt, in words. A fit that can be taken at face value has none.
+    """
+
+    __module__ = "cittert"
+
+    values: dict[str, float]
+    free: tuple[str, ...]
+    covariance: Floats
+    chi2: float
+    dof: int
+    log_likelihood: float
+    converged: bool
+    iterations: int
+    on_bound: tuple[str, ...]
+    degenerate: tuple[str, ...]
+    notes: tuple[str, ...]
+    _peak: Peak | None = field(default=None)
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """Standard errors: 0 for a fixed parameter, and inf for a degenerate one."""
+        of_free = zip(self.free, np.sqrt(self.covariance.diagonal()).tolist(), strict=True)
+        return dict.fromkeys(self.values, 0.0) | dict(of_free)
+
+    @property
+    def reduced_chi2(self) -> float:
+        return self.chi2 / self.dof if self.dof > 0 else np.nan
+
+    @property
+    def model(self) -> Model:
+        """What the function gives at `values`."""
+        return self._live("model").sky.model
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """That which the function gives beside the model, if any."""
+        return self._live("calibration").sky.calibration
+
+    @property
+    def plan(self) -> Plan:
+        """The plan that the fit ended on."""
+        return self._live("plan").likelihood.plans.plan
+
+    def sample(
+        self, effective: int = 1000, *, seed: Any = None, progress: bool = True, max_calls: int | None = None
+    ) -> Posterior:
+        """Samples of the posterior, drawn with emcee. Ctrl-C stops it, and keeps the samples so far.
+
+        Args:
+            effective: It runs until the samples of every parameter are worth this many independent ones.
+            seed: Anything that `numpy.random.default_rng` takes. By default the samples differ each time.
+            progress: Whether to show a progress bar.
+            max_calls: The most models to try, after which it says that it fell short. By default 500 × `effective`,
+                and at least 100,000.
+        """
+        effective = _convert.count("effective", effective)
+        most = max(500 * effective, 100_000) if max_calls is None else _convert.count("max_calls", max_calls)
+        with silenced():
+            posterior = draw(self._live("sample"), effective, most, np.random.default_rng(seed), progress)
+        for note in posterior.notes:
+            warn(note, FitWarning)
+        return posterior
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as data that `json` can write. None stands for inf and NaN."""
+        return dict(plain({name: getattr(self, name) for name in (*_FACTS, "errors", "reduced_chi2", "covariance")}))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the figures, but not the function or the data, to an npz file that `cittert.load` opens."""
+        write_archive(path, "Fit", plain({name: getattr(self, name) for name in _FACTS}), {"covariance": self.covariance})
+
+    @classmethod
+    def _from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Fit:
+        given = restored(facts, _FACTS)
+        return cls(**given, covariance=arrays["covariance"].reshape(len(given["free"]), len(given["free"])))
+
+    def _live(self, wanted: str) -> Peak:
+        if self._peak is None:
+            raise AttributeError(
+                f"a Fit from a file has no {wanted}, since the function and the data are not saved; "
+                "call your function with **fit.values, or fit again from them"
+            )
+        return self._peak
+
+    def __repr__(self) -> str:
+        rows = []
+        for name, error in self.errors.items():
+            value, spread = rounded(self.values[name], error)
+            flags = {"fixed": name not in self.free, "on a bound": name in self.on_bound}
+            flags["degenerate"] = name in self.degenerate
+            remark = ", ".join(flag for flag, is_set in flags.items() if is_set)
+            rows.append([name, value, f"± {spread}" if name in self.free else "", remark])
+        state = "converged" if self.converged else "NOT converged"
+        chi2 = f"χ² = {self.chi2:.1f} for {self.dof} degrees of freedom (reduced {self.reduced_chi2:.3f})"
+        return table(f"Fit, {state}: {chi2}", rows, self.notes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.versioned(vars(self) | {"_peak": self._peak and self._peak.recipe()})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = _pickling.unversioned(state)
+        vars(self).update(state, _peak=state["_peak"] and Peak.from_recipe(**state["_peak"]))

@@ -1,0 +1,302 @@
+"""The search for the posterior's peak.
+
+SciPy's trust-region method does the climbing, in *rounds*. A round counts each parameter in units of its *reach*, the
+distance over which the linear model can be trusted, and ends when those units no longer suit.
+"""
+
+from __future__ import annotations
+
+import copy
+from enum import Enum, auto
+
+import numpy as np
+
+from .differences import Differences
+from .likelihood import Likelihood
+from .parameters import Floats, Mask, Space
+from .quadratic import Quadratic, square_root
+
+# Falls of −2 ln P, at a reduced χ² of 1: too small to go on for, too small to matter, and a sign that the end is near.
+_NEGLIGIBLE, _HARMLESS, _NEAR = 1e-4, 0.1, 30.0
+# A round ends when a slope has changed by this factor, or a parameter has gone this many reaches.
+_MOST_DRIFT, _MOST_REACHES = 5.0, 5.0
+_MOST_ESCAPES, _MOST_INVALID_TRIALS = 3, 3
+# In reaches.
+_MOST_ERROR = 10
+
+
+class _End(Enum):
+    ARRIVED = auto()
+    STALLED = auto()
+    MOVED = auto()
+
+
+class _RoundEnded(Exception):
+    """SciPy's own tests of convergence know nothing of the noise, so a round is ended from within."""
+
+    def __init__(self, end: _End) -> None:
+        self.end = end
+
+
+def log_posteriors(likelihood: Likelihood, space: Space, points: Floats) -> Floats:
+    """The function is not called outside the bounds."""
+    values = space.log_prior(points)
+    inside = values > -np.inf
+    values[inside] += likelihood.log_likelihoods(points[inside])
+    return values
+
+
+class Search:
+    """
+    Attributes:
+        point, value, quadratic: The best so far, its log posterior, and the shape of that around it.
+        low, high: The bounds, drawn in to where the model has been found to turn invalid.
+    """
+
+    quadratic: Quadratic
+    value: float
+
+    def __init__(self, likelihood: Likelihood, space: Space, most_iterations: int) -> None:
+        self.likelihood, self.space, self.most_iterations = likelihood, space, most_iterations
+        self.point, self.low, self.high = space.start, space.low, space.high
+        self.reach = np.minimum(space.widths, np.where(space.start == 0, 1.0, abs(space.start)))
+        self.iterations, self.converged = 0, False
+        self._differences = Differences(likelihood, space)
+        self._is_final, self._gain, self._variance = False, np.inf, 1.0
+
+    @property
+    def on_bound(self) -> Mask:
+        return np.asarray((self.point <= self.low) | (self.point >= self.high))
+
+    @property
+    def degenerate(self) -> Mask:
+        """Also those whose error would lie so far beyond their reach that it means nothing."""
+        is_lost = self.quadratic.slopes * self.reach * _MOST_ERROR < np.sqrt(self._variance)
+        return self.quadratic.degenerate | (is_lost & ~self.space.has_prior)
+
+    def run(self) -> Search:
+        """Returns the search that ended best: this one, or one that got off a saddle on which this one ended."""
+        self._move(self.point)
+        if self._has_arrived():
+            self._measure_reach()
+        self._climb()
+        best = self
+        for _ in range(_MOST_ESCAPES):
+            other = best._escape() if best.converged else None
+            if other is None:
+                break
+            best.iterations = other.iterations
+            self.likelihood.settle(best.point[None])
+            best.value, value = self._values(np.array([best.point, other.point]))
+            if not 2 * (value - best.value) > _HARMLESS * best._variance:
+                break
+            best = other
+        self.likelihood.settle(best.point[None])
+        return best
+
+    def _climb(self) -> None:
+        self.converged = False
+        while self.iterations < self.most_iterations:
+            end = _End.ARRIVED if self._has_arrived() else self._round()
+            if end is _End.MOVED:
+                continue
+            if not self._is_final:
+                self._move(self.point, final=True)
+                continue
+            has_walls = (self.low != self.space.low).any() or (self.high != self.space.high).any()
+            if (end is _End.STALLED and self._poll()) or ((end is _End.STALLED or has_walls) and self._find_walls()):
+                continue
+            self.converged = self._has_arrived() or self._step(self._flat())[1] < _HARMLESS * self._variance
+            self._take_last_step()
+            return
+        self._move(self.point, final=True)
+
+    def _values(self, points: Floats) -> Floats:
+        return log_posteriors(self.likelihood, self.space, points)
+
+    def _step(self, held: Mask | bool = False) -> tuple[Floats, float]:
+        low, high = np.where(held, 0.0, [self.low - self.point, self.high - self.point])
+        return self.quadratic.step(low, high)
+
+    def _has_arrived(self) -> bool:
+        return self._gain < _NEGLIGIBLE * self._variance
+
+    def _move(self, point: Floats, value: float | None = None, final: bool = False) -> bool:
+        """Goes to a valid point and measures the slopes there. Returns whether earlier values no longer compare."""
+        is_new = self.likelihood.settle(point[None])
+        self.point = point
+        self.value = self._values(point[None]).item() if is_new or value is None else value
+        self._is_final = final or self._gain < _NEAR * self._variance
+        equations = self._differences.equations(point, self._is_final)
+        self.quadratic = Quadratic(equations, point, self.space, self.likelihood.is_single)
+        self._gain = self._step()[1]
+        if self._gain < _NEAR:
+            # Weights that are far too small must not end the search early.
+            self._variance = float(np.clip(self.likelihood.chi2(point) / self.likelihood.measurements, 1e-12, 1))
+        self.iterations += 1
+        return is_new
+
+    def _measure_reach(self) -> None:
+        slopes, vector = self.quadratic.slopes, self.quadratic.vector
+        # The prediction may have to change by as much as its own size or, if it is still faint, the data's.
+        response = max(self._differences.signal, np.max(abs(vector) / slopes, where=slopes > 0, initial=0.0))
+        response = max(response, np.sqrt(self._variance))
+        reach = np.where(self.space.has_prior & ~self._differences.responds, self.space.widths, self.reach)
+        for index in np.flatnonzero(self._differences.responds):
+            reach[index] = self._differences.reach(self.point, index, np.sign(vector[index]) or 1, slopes[index], response)
+        self.reach = np.minimum(reach, self.space.high - self.space.low)
+
+    def _moving(self) -> Mask:
+        vector = self.quadratic.vector
+        is_pinned = ((self.point <= self.low) & (vector <= 0)) | ((self.point >= self.high) & (vector >= 0))
+        return np.asarray(((self.quadratic.slopes > 0) | self.space.has_prior) & ~is_pinned)
+
+    def _round(self) -> _End:
+        """Runs SciPy's least_squares on a system of one row more than it has parameters.
+
+        Its first residual is the root of −2 ln P plus a constant, and the rest are 0. So a trial costs one likelihood,
+        and the Jacobian can still be made to give the right normal equations.
+        """
+        from scipy.optimize import least_squares
+
+        self._measure_reach()
+        origin, first_slopes, moving = self.point, self.quadratic.slopes, self._moving()
+        if not moving.any():
+            return _End.STALLED
+        reach = self.reach[moving]
+        unbounded_gain = np.sum(self._square_root(moving)[1] ** 2)
+        ceiling = self.value + 10 * (1 + min(unbounded_gain, 1e3 * self._gain))
+        trial, invalid_trials = (origin, self.value), 0
+
+        def residuals(steps: Floats) -> Floats:
+            nonlocal trial, invalid_trials
+            if steps.any():
+                point = origin.copy()
+                point[moving] = np.clip(origin[moving] + steps * reach, self.low[moving], self.high[moving])
+                if 2 * abs(self.quadratic.vector @ (point - self.point)) < _NEGLIGIBLE * self._variance / 10:
+                    raise _RoundEnded(_End.STALLED)
+                trial = point, self._values(point[None]).item()
+                invalid_trials += trial[1] == -np.inf
+                if invalid_trials == _MOST_INVALID_TRIALS and trial[1] == -np.inf and self._find_walls():
+                    raise _RoundEnded(_End.MOVED)
+            return np.append(np.sqrt(2 * max(ceiling - trial[1], 0)), np.zeros(len(reach)))
+
+        def jacobian(steps: Floats) -> Floats:
+            if steps.any():
+                is_new = self._move(*trial)
+                if self._has_arrived():
+                    raise _RoundEnded(_End.ARRIVED)
+                drift = self.quadratic.slopes[moving] / first_slopes[moving]
+                has_drifted = (drift > _MOST_DRIFT).any() or (drift < 1 / _MOST_DRIFT).any()
+                is_spent = self.iterations >= self.most_iterations or self.value >= ceiling
+                has_changed = is_new or has_drifted or (self._moving() != moving).any()
+                if is_spent or has_changed or abs(steps).max() > _MOST_REACHES or self._land():
+                    raise _RoundEnded(_End.MOVED)
+            root, target = self._square_root(moving)
+            first_row = -(target @ root) / np.sqrt(2 * (ceiling - self.value))
+            # The other rows hold what the first leaves of the matrix.
+            share = min(target @ target / (2 * (ceiling - self.value)), 1.0)
+            along = np.outer(target, target @ root) / (target @ target or 1.0)
+            return np.vstack([first_row, root - (1 - np.sqrt(1 - share)) * along])
+
+        # SciPy lengthens steps towards a distant bound, and shortens its first one if it starts on a bound.
+        low, high = (self.low - origin)[moving] / reach, (self.high - origin)[moving] / reach
+        low = np.where(low < -2 * _MOST_REACHES, -np.inf, np.minimum(low, -1e-9))
+        high = np.where(high > 2 * _MOST_REACHES, np.inf, np.maximum(high, 1e-9))
+        try:
+            options = {"ftol": None, "xtol": 1e-15, "gtol": None, "max_nfev": 50 * self.most_iterations}
+            least_squares(residuals, np.zeros(len(reach)), jacobian, (low, high), "trf", x_scale=1.0, **options)
+        except _RoundEnded as ended:
+            return ended.end
+        return _End.STALLED
+
+    def _square_root(self, moving: Mask) -> tuple[Floats, Floats]:
+        matrix = self.quadratic.matrix[np.ix_(moving, moving)]
+        return square_root(matrix, self.quadratic.vector[moving], self.reach[moving])
+
+    def _flat(self) -> Mask:
+        """The parameters whose slope says little of where they belong."""
+        quadratic = self.quadratic
+        is_weak = quadratic.matrix.diagonal() * self.reach**2 < np.maximum(self._variance, abs(quadratic.vector) * self.reach)
+        return np.asarray(is_weak | (abs(self._step(is_weak)[0]) > self.reach))
+
+    def _best_of(self, moves: Floats) -> tuple[Floats, float]:
+        points = np.clip(self.point + moves, self.low, self.high)
+        values = self._values(points)
+        return points[values.argmax()], values.max()
+
+    def _poll(self) -> bool:
+        """Tries moves that the trust region would not, and returns whether one was better."""
+        steps = [self._step(held)[0] for held in (False, self._flat())]
+        alone = np.diag(np.minimum(self.reach, 10 / np.sqrt(self.quadratic.matrix.diagonal())))
+        directions = np.vstack([*steps, alone, -alone, np.diag(steps[0])])
+        point, value = self._best_of(np.vstack([share * directions for share in (1, 0.1, 0.01)]))
+        is_better = 2 * (value - self.value) > _HARMLESS * self._variance / 10
+        if is_better:
+            self._move(point, value)
+        return bool(is_better)
+
+    def _find_walls(self) -> bool:
+        """Makes a bound of each place, just uphill, where the model turns invalid. Returns whether they changed."""
+        uphill = np.diag(np.sign(self.quadratic.vector) * self.reach / 4)
+        low, high = self.space.low.copy(), self.space.high.copy()
+        beyond = np.clip(self.point + uphill, low, high)
+        for index in np.flatnonzero(self._values(beyond) == -np.inf):
+            valid, invalid = self.point, beyond[index]
+            for _ in range(36):
+                middle = (valid + invalid) / 2
+                valid, invalid = (middle, invalid) if self._values(middle[None]) > -np.inf else (valid, middle)
+            (high if uphill[index, index] > 0 else low)[index] = valid[index]
+        has_changed = not np.all(np.isclose([low, high], [self.low, self.high], rtol=0, atol=1e-6 * self.reach))
+        if has_changed:
+            self.low, self.high = low, high
+            self._move(self.point, self.value, final=True)
+        return has_changed
+
+    def _landing(self) -> tuple[Floats, bool]:
+        """Where the best step ends, and whether that is on a bound that the point is not on."""
+        step = self._step()[0]
+        is_low, is_high = step <= self.low - self.point, step >= self.high - self.point
+        landing = np.select([is_low, is_high], [self.low, self.high], np.clip(self.point + step, self.low, self.high))
+        return landing, bool(((is_low | is_high) & (step != 0)).any())
+
+    def _land(self) -> bool:
+        """Steps on to a bound within reach, which SciPy would only creep towards. Returns whether it did."""
+        landing, is_on_bound = self._landing()
+        if not is_on_bound or (abs(landing - self.point) > self.reach / 4).any():
+            return False
+        value = self._values(landing[None]).item()
+        is_better = 2 * (value - self.value) > self._gain / 2
+        if is_better:
+            self._move(landing, value)
+        return bool(is_better)
+
+    def _take_last_step(self) -> None:
+        """It is too small to change the errors, unless it lands on a bound."""
+        landing, is_on_bound = self._landing()
+        value = self._values(landing[None]).item()
+        if 2 * (self.value - value) < _NEGLIGIBLE * self._variance:
+            if is_on_bound:
+                self._move(landing, value, final=True)
+            self.point, self.value = landing, value
+
+    def _escape(self) -> Search | None:
+        """Another search from nearby, if this one may sit where one parameter hides another, as inc = 0 hides pa."""
+        flat = self._flat()
+        hiding = flat & self._differences.responds
+        if flat.sum() < 2 or not hiding.any() or self.iterations >= self.most_iterations:
+            return None
+        other = copy.copy(self)
+        other._differences, other._gain = copy.copy(self._differences), np.inf
+        other._measure_reach()
+        away = hiding * other.reach / 4
+        inward = np.where(self.point + away <= self.high, away, -away)
+        point, value = other._best_of(inward[None])
+        if value == -np.inf:
+            return None
+        other._move(point, value)
+        other._measure_reach()
+        scan = np.diag(other.reach)[flat]
+        other._move(*other._best_of(np.vstack([share * scan for share in (0.5, -0.5, 1, -1, 2, -2)])))
+        other._climb()
+        return other
