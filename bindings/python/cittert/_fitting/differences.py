@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .likelihood import Equations, Likelihood
-from .parameters import Floats, Indices, Mask, Space
+from .likelihood import Likelihood
+from .measurements import Equations
+from .parameters import Floats, Indices, Mask
 
 
 class _Accuracy(NamedTuple):
@@ -37,8 +38,9 @@ class Differences:
         signal: The norm of the prediction there.
     """
 
-    def __init__(self, likelihood: Likelihood, space: Space) -> None:
-        self.likelihood, self.space = likelihood, space
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood, self.space = likelihood, likelihood.space
+        space = self.space
         self._accuracy = _SINGLE if likelihood.is_single else _DOUBLE
         self._steps = np.where(space.start == 0, _STEP_FROM_ZERO, self._accuracy.aim * abs(space.start))
         self._steps = np.minimum(self._steps, (space.high - space.low) / 4)
@@ -106,7 +108,9 @@ class Differences:
             moves = np.where(invalid.any(axis=0), np.outer([1, 2][: len(moves)], valid_way), moves)
             found = self._at(point, indices, moves)
         # What the function was given, after rounding.
-        return np.clip(point[indices] + moves, self.space.low[indices], self.space.high[indices]) - point[indices], found
+        return np.clip(point[indices] + moves, self.space.low[indices], self.space.high[indices]) - point[
+            indices
+        ], found
 
     def _allowed(self, point: Floats, indices: Indices, moves: Floats) -> Mask:
         values = point[indices] + moves

@@ -12,7 +12,7 @@ from .._plan import Plan
 from .._visibilities import Visibilities
 from .._warnings import warn
 from .function import Function
-from .likelihood import VisibilityLikelihood
+from .likelihood import Likelihood
 from .notices import FitWarning, once_each, silenced
 from .parameters import Parameter, Space
 from .plans import Plans
@@ -20,6 +20,7 @@ from .result import Fit
 from .sampling import Peak
 from .search import Search
 from .summary import listed
+from .visibility_measurements import VisibilityMeasurements
 
 _USUAL_ITERATIONS = 8
 
@@ -48,12 +49,12 @@ def fit(
         options: Those of `Visibilities.plan`.
     """
     space, most_iterations = Space(parameters), _convert.count("max_iterations", max_iterations)
-    likelihood = VisibilityLikelihood(Function(function, space, bool(vectorize)), Plans(data, options))
+    likelihood = Likelihood(Function(function, space, bool(vectorize)), VisibilityMeasurements(Plans(data, options)))
     warned: set[str] = set()
     with once_each(warned):
         likelihood.start(space.start, ahead=_USUAL_ITERATIONS * (len(space.free) + 3))
     with silenced():
-        search = Search(likelihood, space, most_iterations).run()
+        search = Search(likelihood, most_iterations).run()
     degenerate = _names(space, search.degenerate)
     for name in degenerate:
         if name in likelihood.reshaping:
@@ -62,10 +63,11 @@ def fit(
                 "keep the components and the lengths of arrays the same, as np.linspace(0, radius, 500) does"
             )
     with once_each(warned):
-        chi2 = likelihood.chi2(search.point)
+        best = likelihood.function.one(search.point)
+        chi2 = float(likelihood.measurements.chi2(best))
     with silenced():
-        dof = likelihood.measurements - len(space.free) + search.quadratic.nullity
-        notes = [*_about_search(search, likelihood), *_about_weights(chi2, dof), *_about_plan(search, likelihood)]
+        dof = likelihood.measurements.count - len(space.free) + search.quadratic.nullity
+        notes = [*_about_search(search), *_about_weights(chi2, dof), *likelihood.measurements.doubts(best)]
         log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
     for note in notes:
         warn(note, FitWarning)
@@ -81,6 +83,7 @@ def fit(
         on_bound=_names(space, search.on_bound),
         degenerate=degenerate,
         notes=tuple(notes),
+        _sky=best,
         _peak=Peak(likelihood, search.point, search.quadratic.matrix, search.reach),
     )
 
@@ -89,8 +92,8 @@ def _names(space: Space, chosen: Any) -> tuple[str, ...]:
     return tuple(space.free[index] for index in np.flatnonzero(chosen))
 
 
-def _about_search(search: Search, likelihood: VisibilityLikelihood) -> list[str]:
-    space, notes = search.space, []
+def _about_search(search: Search) -> list[str]:
+    likelihood, space, notes = search.likelihood, search.space, []
     if not search.converged and search.iterations >= search.most_iterations:
         remedy = "start again from these values or from better guesses, or raise max_iterations"
         notes.append(f"the fit has not converged in {search.most_iterations} iterations; {remedy}")
@@ -126,19 +129,12 @@ def _about_weights(chi2: float, dof: int) -> list[str]:
     if is_chance or abs(reduced - 1) < 0.1:
         return []
     if reduced < 1e-9:
-        return ["χ² is nearly 0: the data have no noise, or the weights are far too small. The errors follow the weights"]
+        return [
+            "χ² is nearly 0: the data have no noise, or the weights are far too small. The errors follow the weights"
+        ]
     cause = "the weights are too small" if reduced < 1 else "the model is poor or the weights are too large"
     return [
         f"the reduced χ² is {reduced:.3g}, so {cause}. The errors follow the weights: if the model is good, multiply "
         f"the weights by {1 / reduced:.3g} or fit a Calibration's weight_scale, which makes the errors "
         f"{np.sqrt(reduced):.3g} times as large"
     ]
-
-
-def _about_plan(search: Search, likelihood: VisibilityLikelihood) -> list[str]:
-    plans, sky = likelihood.plans, likelihood.function.one(search.point)
-    if not plans.holds(sky):
-        return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
-    if (added := plans.added_chi2(sky)) > 1:
-        return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
-    return []

@@ -13,6 +13,7 @@ from .._models import Cube, Point, Points, Profile, Sum
 from .._plan import Plan, enclosing_radius, sample
 from .._visibilities import Visibilities
 from .function import Sky
+from .measurements import TooWide
 
 # Compressing takes about as long as this many models do on the rows.
 _COST_OF_COMPRESSING = 100
@@ -27,10 +28,6 @@ _LEAST_COMPRESSED_TOLERANCE = 1e-9
 _HARMLESS_FRINGES, _HARMLESS_GROWTH = 1000, 4
 
 
-class TooWide(ValueError):
-    """A trial model that would take very long, or that a plan with no rows cannot compute."""
-
-
 class Plans:
     """Keeps a plan that suits where a fit has got to. A copy goes its own way.
 
@@ -38,13 +35,13 @@ class Plans:
         chosen: The options that were chosen here for the present plan, which are added to the user's.
     """
 
-    def __init__(self, data: Visibilities | Plan, options: dict[str, Any], chosen: dict[str, Any] | None = None) -> None:
+    def __init__(self, data: Visibilities | Plan, options: dict[str, Any]) -> None:
         if not isinstance(data, Visibilities | Plan):
             raise TypeError(f"data must be Visibilities or a Plan, not {type(data).__name__}; cittert.read opens files")
         if isinstance(data, Plan) and options:
             raise TypeError(f"{', '.join(options)} cannot be given with a Plan; give a plan's options when you make it")
         self.data, self.options = data, options
-        self.chosen = chosen or {}
+        self.chosen: dict[str, Any] = {}
         self._plan = data if isinstance(data, Plan) else None
         self._extent = 0.0
         self._slow_models = 0

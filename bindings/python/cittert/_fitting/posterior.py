@@ -127,4 +127,6 @@ class Posterior(Record):
         ]
         rows += [[name, f"{value:.6g}", "", "", "fixed"] for name, value in self.fixed.items()]
         state = "converged" if self.converged else "NOT converged"
-        return table(f"Posterior, {state}: {self.log_probability.size} samples from {self.calls} calls", rows, self.notes)
+        return table(
+            f"Posterior, {state}: {self.log_probability.size} samples from {self.calls} calls", rows, self.notes
+        )

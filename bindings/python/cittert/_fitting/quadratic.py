@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .likelihood import Equations
+from .measurements import Equations
 from .parameters import Floats, Mask, Space
 
 # By whether the precision is single: the eigenvalue, of a matrix with a unit diagonal, that differences cannot tell
@@ -27,7 +27,9 @@ class Quadratic:
         # In these units the matrix has a diagonal of about 1.
         self._units = np.where(self.slopes > 0, 1 / self.slopes, np.where(space.has_prior, space.widths, 1.0))
         squared_units = np.outer(self._units, self._units)
-        matrix, vector, null = _without_noise(equations.matrix * squared_units, equations.vector * self._units, is_single)
+        matrix, vector, null = _without_noise(
+            equations.matrix * squared_units, equations.vector * self._units, is_single
+        )
 
         # What no prior holds of the directions that the data leave free.
         held = null[prior_curvature > 0]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,13 +14,26 @@ from .._models import Model
 from .._plan import Plan
 from .._warnings import warn
 from .archive import Arrays, restored, write_archive
+from .function import Sky
 from .notices import FitWarning, silenced
 from .parameters import Floats
 from .posterior import Posterior
 from .sampling import Peak, draw
 from .summary import plain, rounded, table
 
-_FACTS = ("values", "free", "chi2", "dof", "log_likelihood", "converged", "iterations", "on_bound", "degenerate", "notes")
+_Part = TypeVar("_Part")
+_FACTS = (
+    "values",
+    "free",
+    "chi2",
+    "dof",
+    "log_likelihood",
+    "converged",
+    "iterations",
+    "on_bound",
+    "degenerate",
+    "notes",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -50,7 +63,8 @@ class Fit:
     on_bound: tuple[str, ...]
     degenerate: tuple[str, ...]
     notes: tuple[str, ...]
-    _peak: Peak | None = field(default=None)
+    _sky: Sky | None = None
+    _peak: Peak | None = None
 
     @property
     def errors(self) -> dict[str, float]:
@@ -65,17 +79,17 @@ class Fit:
     @property
     def model(self) -> Model:
         """What the function gives at `values`."""
-        return self._live("model").sky.model
+        return _kept(self._sky, "model").model
 
     @property
     def calibration(self) -> Calibration | None:
         """That which the function gives beside the model, if any."""
-        return self._live("calibration").sky.calibration
+        return _kept(self._sky, "calibration").calibration
 
     @property
     def plan(self) -> Plan:
         """The plan that the fit ended on."""
-        return self._live("plan").likelihood.plans.plan
+        return _kept(self._peak, "plan").likelihood.measurements.plan
 
     def sample(
         self, effective: int = 1000, *, seed: Any = None, progress: bool = True, max_calls: int | None = None
@@ -92,7 +106,9 @@ class Fit:
         effective = _convert.count("effective", effective)
         most = max(500 * effective, 100_000) if max_calls is None else _convert.count("max_calls", max_calls)
         with silenced():
-            posterior = draw(self._live("sample"), effective, most, np.random.default_rng(seed), progress)
+            posterior = draw(
+                _kept(self._peak, "likelihood to sample"), effective, most, np.random.default_rng(seed), progress
+            )
         for note in posterior.notes:
             warn(note, FitWarning)
         return posterior
@@ -103,20 +119,14 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the figures, but not the function or the data, to an npz file that `cittert.load` opens."""
-        write_archive(path, "Fit", plain({name: getattr(self, name) for name in _FACTS}), {"covariance": self.covariance})
+        write_archive(
+            path, "Fit", plain({name: getattr(self, name) for name in _FACTS}), {"covariance": self.covariance}
+        )
 
     @classmethod
     def _from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Fit:
         given = restored(facts, _FACTS)
         return cls(**given, covariance=arrays["covariance"].reshape(len(given["free"]), len(given["free"])))
-
-    def _live(self, wanted: str) -> Peak:
-        if self._peak is None:
-            raise AttributeError(
-                f"a Fit from a file has no {wanted}, since the function and the data are not saved; "
-                "call your function with **fit.values, or fit again from them"
-            )
-        return self._peak
 
     def __repr__(self) -> str:
         rows = []
@@ -131,8 +141,17 @@ class Fit:
         return table(f"Fit, {state}: {chi2}", rows, self.notes)
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.versioned(vars(self) | {"_peak": self._peak and self._peak.recipe()})
+        # The function may be a lambda and the data large, so a pool's worker sends back neither.
+        return _pickling.versioned(vars(self) | {"_sky": self._sky and tuple(self._sky), "_peak": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = _pickling.unversioned(state)
-        vars(self).update(state, _peak=state["_peak"] and Peak.from_recipe(**state["_peak"]))
+        vars(self).update(_pickling.unversioned(state), _sky=state["_sky"] and Sky(*state["_sky"]))
+
+
+def _kept(part: _Part | None, wanted: str) -> _Part:
+    if part is None:
+        raise AttributeError(
+            f"this Fit has no {wanted}, since files and pickles hold neither the function nor the data; "
+            "call your function with **fit.values, or fit again from them"
+        )
+    return part

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .effective import effective_sizes
-from .function import Function, Sky
-from .likelihood import Likelihood, VisibilityLikelihood
-from .parameters import Floats, Space
-from .plans import Plans
+from .likelihood import Likelihood
+from .parameters import Floats
 from .posterior import Posterior
 from .proposals import Mixture, first_walkers, shape_at_peak
-from .search import log_posteriors
 from .summary import listed
 
 # The fit's own Gaussian serves if it has this share of its proposals accepted, over this many steps.
@@ -29,31 +23,13 @@ _WARM_TIMES, _KEPT_TIMES = 5, 15
 _RUNAWAY = 1e8
 
 
-@dataclass(eq=False)
-class Peak:
+class Peak(NamedTuple):
     """What a fit leaves for the sampler."""
 
-    likelihood: VisibilityLikelihood
+    likelihood: Likelihood
     point: Floats
     curvature: Floats
     reach: Floats
-
-    @cached_property
-    def sky(self) -> Sky:
-        return self.likelihood.function.one(self.point)
-
-    def recipe(self) -> dict[str, Any]:
-        """For a pickle, which names only public classes."""
-        function, plans = self.likelihood.function, self.likelihood.plans
-        given = {"function": function.function, "parameters": function.space.parameters, "vectorize": function.vectorize}
-        data = {"data": plans.data, "options": plans.options, "chosen": plans.chosen}
-        return given | data | {"point": self.point, "curvature": self.curvature, "reach": self.reach}
-
-    @classmethod
-    def from_recipe(cls, *, point: Floats, curvature: Floats, reach: Floats, **given: Any) -> Peak:
-        plans = Plans(given["data"], given["options"], given["chosen"])
-        function = Function(given["function"], Space(given["parameters"]), given["vectorize"])
-        return cls(VisibilityLikelihood(function, plans), point, curvature, reach)
 
 
 class _Stopped(Exception):
@@ -63,7 +39,8 @@ class _Stopped(Exception):
 class _Run:
     """Walkers move in *stages*, each with a fixed proposal. Only the last stage is kept."""
 
-    def __init__(self, likelihood: Likelihood, space: Space, most_calls: int, random: np.random.Generator) -> None:
+    def __init__(self, likelihood: Likelihood, most_calls: int, random: np.random.Generator) -> None:
+        space = likelihood.space
         self.likelihood, self.space, self.most_calls, self.random = likelihood, space, most_calls, random
         self.walkers = max(32, 2 * len(space.free) + 8)
         self.calls, self.is_warm = 0, False
@@ -76,11 +53,13 @@ class _Run:
 
     def log_density(self, points: Floats) -> Floats:
         self.calls += len(points)
-        return log_posteriors(self.likelihood, self.space, points)
+        return self.likelihood.log_posteriors(points)
 
     def warm_up(self, peak: Peak, report: Callable[[], None]) -> None:
         self.likelihood.settle(peak.point[None], self.most_calls)
-        self._mixture = Mixture.around(peak.point, shape_at_peak(self.log_density, peak.point, peak.curvature, peak.reach))
+        self._mixture = Mixture.around(
+            peak.point, shape_at_peak(self.log_density, peak.point, peak.curvature, peak.reach)
+        )
         self._points, self._values = first_walkers(self.log_density, self._mixture, self.walkers, self.random)
         self._farthest = peak.point, _RUNAWAY * np.maximum(self._points.std(axis=0), peak.reach)
         self._independent = 1.0
@@ -158,9 +137,9 @@ def draw(peak: Peak, effective: int, most_calls: int, random: np.random.Generato
     from tqdm.auto import tqdm
 
     # A plan that this run makes must not change what a later run gives.
-    likelihood = VisibilityLikelihood(peak.likelihood.function, copy.copy(peak.likelihood.plans))
-    space = likelihood.function.space
-    run, reason = _Run(likelihood, space, most_calls, random), None
+    likelihood = Likelihood(peak.likelihood.function, peak.likelihood.measurements.apart())
+    space = likelihood.space
+    run, reason = _Run(likelihood, most_calls, random), None
     layout = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} effective [{elapsed}{postfix}]"
     with tqdm(total=effective, desc="Warming up", disable=not progress, bar_format=layout, miniters=0) as bar:
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from .differences import Differences
 from .likelihood import Likelihood
-from .parameters import Floats, Mask, Space
+from .parameters import Floats, Mask
 from .quadratic import Quadratic, square_root
 
 # Falls of −2 ln P, at a reduced χ² of 1: too small to go on for, too small to matter, and a sign that the end is near.
@@ -38,14 +38,6 @@ class _RoundEnded(Exception):
         self.end = end
 
 
-def log_posteriors(likelihood: Likelihood, space: Space, points: Floats) -> Floats:
-    """The function is not called outside the bounds."""
-    values = space.log_prior(points)
-    inside = values > -np.inf
-    values[inside] += likelihood.log_likelihoods(points[inside])
-    return values
-
-
 class Search:
     """
     Attributes:
@@ -56,12 +48,13 @@ class Search:
     quadratic: Quadratic
     value: float
 
-    def __init__(self, likelihood: Likelihood, space: Space, most_iterations: int) -> None:
+    def __init__(self, likelihood: Likelihood, most_iterations: int) -> None:
+        space = likelihood.space
         self.likelihood, self.space, self.most_iterations = likelihood, space, most_iterations
         self.point, self.low, self.high = space.start, space.low, space.high
         self.reach = np.minimum(space.widths, np.where(space.start == 0, 1.0, abs(space.start)))
         self.iterations, self.converged = 0, False
-        self._differences = Differences(likelihood, space)
+        self._differences = Differences(likelihood)
         self._is_final, self._gain, self._variance = False, np.inf, 1.0
 
     @property
@@ -112,7 +105,7 @@ class Search:
         self._move(self.point, final=True)
 
     def _values(self, points: Floats) -> Floats:
-        return log_posteriors(self.likelihood, self.space, points)
+        return self.likelihood.log_posteriors(points)
 
     def _step(self, held: Mask | bool = False) -> tuple[Floats, float]:
         low, high = np.where(held, 0.0, [self.low - self.point, self.high - self.point])
@@ -132,7 +125,7 @@ class Search:
         self._gain = self._step()[1]
         if self._gain < _NEAR:
             # Weights that are far too small must not end the search early.
-            self._variance = float(np.clip(self.likelihood.chi2(point) / self.likelihood.measurements, 1e-12, 1))
+            self._variance = float(np.clip(self.likelihood.chi2(point) / self.likelihood.measurements.count, 1e-12, 1))
         self.iterations += 1
         return is_new
 
@@ -143,7 +136,9 @@ class Search:
         response = max(response, np.sqrt(self._variance))
         reach = np.where(self.space.has_prior & ~self._differences.responds, self.space.widths, self.reach)
         for index in np.flatnonzero(self._differences.responds):
-            reach[index] = self._differences.reach(self.point, index, np.sign(vector[index]) or 1, slopes[index], response)
+            reach[index] = self._differences.reach(
+                self.point, index, np.sign(vector[index]) or 1, slopes[index], response
+            )
         self.reach = np.minimum(reach, self.space.high - self.space.low)
 
     def _moving(self) -> Mask:
@@ -217,7 +212,9 @@ class Search:
     def _flat(self) -> Mask:
         """The parameters whose slope says little of where they belong."""
         quadratic = self.quadratic
-        is_weak = quadratic.matrix.diagonal() * self.reach**2 < np.maximum(self._variance, abs(quadratic.vector) * self.reach)
+        is_weak = quadratic.matrix.diagonal() * self.reach**2 < np.maximum(
+            self._variance, abs(quadratic.vector) * self.reach
+        )
         return np.asarray(is_weak | (abs(self._step(is_weak)[0]) > self.reach))
 
     def _best_of(self, moves: Floats) -> tuple[Floats, float]:

@@ -1,0 +1,52 @@
+"""All that a fit knows of its data. Another kind of data needs only another class with these members."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+from .._plan import Plan
+from .function import Sky
+from .parameters import Floats
+
+
+class Equations(NamedTuple):
+    """The log-likelihood rises by about ``vector·x − x·matrix·x / 2``, for multiples x of some changes."""
+
+    matrix: Floats
+    vector: Floats
+
+
+class TooWide(ValueError):
+    """A trial model that would take very long, or that a plan with no rows cannot compute."""
+
+
+class Measurements(Protocol):
+    """A model that cannot be computed raises ValueError."""
+
+    @property
+    def plan(self) -> Plan:
+        """That which computes the models at present."""
+
+    @property
+    def count(self) -> int:
+        """The real numbers that are fitted."""
+
+    def suit(self, sky: Sky, ahead: int) -> bool:
+        """Prepares for `ahead` more models like these. Returns whether earlier likelihoods no longer compare."""
+
+    def apart(self) -> Measurements:
+        """A copy whose `suit` leaves this one as it is."""
+
+    def chi2(self, sky: Sky) -> Any:
+        """A number, or one for each walker of a batch."""
+
+    def log_likelihoods(self, batch: Sky, walkers: int) -> Floats: ...
+
+    def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
+        """Those of the changes from one model to each walker of a batch."""
+
+    def signal(self, batch_of_one: Sky, centre: Sky) -> float:
+        """The norm of one model's prediction, in units of the noise. Its rounding errors are proportional to that."""
+
+    def doubts(self, best: Sky) -> list[str]:
+        """What the user should know about how this model was computed."""

@@ -1,0 +1,79 @@
+"""Visibilities with Gaussian noise, as the `Measurements` of a fit."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from .. import _convert
+from .._calibration import Calibration
+from .._plan import Plan
+from .function import Sky
+from .measurements import Equations
+from .parameters import Floats
+from .plans import Plans
+
+
+class VisibilityMeasurements:
+    def __init__(self, plans: Plans) -> None:
+        self._plans = plans
+
+    @property
+    def plan(self) -> Plan:
+        return self._plans.plan
+
+    @property
+    def count(self) -> int:
+        return 2 * self._plans.rows
+
+    def suit(self, sky: Sky, ahead: int) -> bool:
+        return self._plans.suit(sky, ahead)
+
+    def apart(self) -> VisibilityMeasurements:
+        return VisibilityMeasurements(copy.copy(self._plans))
+
+    def chi2(self, sky: Sky) -> Any:
+        return self.plan.chi2(*sky)
+
+    def log_likelihoods(self, batch: Sky, walkers: int) -> Floats:
+        self._plans.admit(batch, walkers)
+        return np.asarray(self.plan.log_likelihood(*batch))
+
+    def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
+        self._plans.admit(batch, walkers)
+        matrix, vector = self.plan.normal_equations(
+            batch.model, centre.model, centre.calibration, basis_calibration=batch.calibration, differences=True
+        )
+        if centre.calibration is None or batch.calibration is None:
+            return Equations(matrix, vector)
+        of_weights = self._weight_equations(centre, batch.calibration, walkers)
+        return Equations(matrix + of_weights.matrix, vector + of_weights.vector)
+
+    def signal(self, batch_of_one: Sky, centre: Sky) -> float:
+        matrix, _ = self.plan.normal_equations(batch_of_one.model, None, centre.calibration)
+        return float(np.sqrt(abs(matrix.item())))
+
+    def doubts(self, best: Sky) -> list[str]:
+        if not self._plans.holds(best):
+            return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
+        if (added := self._plans.added_chi2(best)) > 1:
+            return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
+        return []
+
+    def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
+        """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""
+        assert centre.calibration is not None
+        plan = self.plan
+        scale = np.broadcast_to(_convert.real("weight_scale", centre.calibration.weight_scale), plan.datasets)
+        scales = np.broadcast_to(_convert.real("weight_scale", moved.weight_scale), (walkers, plan.datasets))
+        if not (scales > 0).all():
+            raise ValueError("weight_scale must be positive")
+        changes = scales / scale - 1
+        if not changes.any():
+            return Equations(np.zeros((walkers, walkers)), np.zeros(walkers))
+        each = dataclasses.replace(centre.calibration, weight_scale=scale)
+        rows, chi2 = self._plans.rows_by_dataset, scale * plan.gradient(centre.model, each)[2].weight_scale
+        return Equations((changes * rows) @ changes.T, changes @ (rows - chi2 / 2))
