@@ -9,6 +9,12 @@ from ._beams import AiryBeam, GaussianBeam
 from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
+from ._fitting.fit import fit
+from ._fitting.load import load
+from ._fitting.notices import FitWarning
+from ._fitting.parameters import Parameter
+from ._fitting.posterior import Posterior
+from ._fitting.result import Fit
 from ._grids import image_size, pixel_coordinates
 from ._imaging.image import DirtyImage
 from ._imaging.search import SourceSearch
@@ -44,14 +50,18 @@ __all__ = [
     "DeviceArray",
     "DirtyImage",
     "Disk",
+    "Fit",
+    "FitWarning",
     "Gaussian",
     "GaussianBeam",
     "Gradient",
     "Image",
     "Model",
+    "Parameter",
     "Plan",
     "Point",
     "Points",
+    "Posterior",
     "Profile",
     "Ring",
     "Sersic",
@@ -65,7 +75,9 @@ __all__ = [
     "deg",
     "devices",
     "enclosing_radius",
+    "fit",
     "image_size",
+    "load",
     "pixel_coordinates",
     "plot",
     "read",
