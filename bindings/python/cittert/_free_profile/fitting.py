@@ -1,0 +1,149 @@
+"""`fit_profile` itself: its arguments, its stages and its result."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from .._convert import count
+from .._extra_columns import number_in
+from .._plan import Plan
+from .._visibilities import _LARGEST_INCLINATION, _PLAUSIBLE_FRINGES, _PLAUSIBLE_OFFSET, Visibilities, _angle
+from .._warnings import warn
+from .basis import Basis
+from .geometry import NAMES, STEEPEST, Geometry
+from .observation import Observation
+from .prior import most_probable_positive
+from .problems import problems_of
+from .result import ProfileFit
+from .search import rough_geometry
+from .solver import Solution, Solver
+
+_MOST_FRINGES, _WIDEST = 3000, 0.2
+# The highest frequency over the lowest. Both sidebands of one tuning are within it.
+_ONE_BAND = 1.25
+
+
+def fit_profile(
+    data: Visibilities | Plan,
+    outer_radius: float,
+    *,
+    inc: float | None = None,
+    pa: float | None = None,
+    dra: float | None = None,
+    ddec: float | None = None,
+    positive: bool = False,
+    radii: int | None = None,
+    spectral_index: float | None = None,
+    **options: Any,
+) -> ProfileFit:
+    """Fit the radial profile of a thin, axisymmetric disc, under a smoothness prior that the data choose.
+
+    It warns when nothing is detected, the geometry has not converged, the source seems to reach past `outer_radius`,
+    or the weights look off.
+
+    Args:
+        outer_radius: In radians, along the major axis. The profile is zero from there on.
+        inc, pa, dra, ddec: In radians. Those that are given are held, and the others are found.
+        positive: Gives the most probable profile that is nowhere negative. The errors stay those of the free one.
+        radii: How many the profile has. By default about ten for each fringe of the longest baseline.
+        spectral_index: That of the whole disc, for data at several frequencies. The profile is then that at their
+            weighted mean.
+        options: Those of `Visibilities.plan`.
+    """
+    observation = Observation(data, options)
+    outer_radius = _checked_radius(outer_radius, observation.longest)
+    given = _checked_geometry({"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}, observation.longest)
+    basis = Basis.resolving(outer_radius, observation.longest, None if radii is None else count("radii", radii))
+    solver = Solver(observation, basis, _spectrum(spectral_index, observation.frequency))
+
+    free = tuple(name for name in NAMES if name not in given)
+    if free and not observation.rows:
+        raise ValueError(
+            "a plan from pieces keeps no rows to search for the geometry in; "
+            "fit a part of the data first, and give its inc, pa, dra and ddec"
+        )
+    start = rough_geometry(observation, outer_radius, given) if free else given
+    solution = solver.solve(Geometry({name: start[name] for name in NAMES}, free))
+    fit = _result(solver, solution, free, bool(positive))
+
+    plan = observation.plan_for(solution.geometry.centre, outer_radius)
+    residuals = observation.residuals(plan, fit.model) if observation.rows else None
+    problems = problems_of(fit, solution, basis, residuals)
+    for problem in problems:
+        warn(problem)
+    return dataclasses.replace(fit, problems=problems)
+
+
+def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive: bool) -> ProfileFit:
+    basis, posterior, geometry = solver.basis, solution.posterior, solution.geometry
+    modes = len(basis.wavenumber)
+    # The intensity that a face-on disc of the same flux would have, from the modes and the geometry's last step.
+    to_face_on = np.pad(basis.modes, [(0, 0), (0, len(geometry.free))])
+    best = most_probable_positive(posterior, to_face_on) if positive else posterior.mean
+    if solution.has_converged:
+        geometry = geometry.moved(best[modes:])
+    face_on = np.maximum(to_face_on @ best, 0 if positive else -np.inf)
+    to_flux = basis.areas @ to_face_on
+
+    brightening = np.exp(geometry.flattening)
+    to_intensity = brightening * to_face_on
+    if "inc" in geometry.free:
+        to_intensity[:, modes + geometry.free.index("inc")] = brightening * face_on
+    not_found = {name: np.inf for name in free if name not in geometry.free}
+    fit = ProfileFit(
+        radius=basis.radius,
+        intensity=brightening * face_on,
+        covariance=to_intensity @ posterior.covariance @ to_intensity.T,
+        geometry=geometry.values,
+        geometry_errors=geometry.errors(posterior.covariance[modes:, modes:]) | not_found,
+        flux=float(basis.areas @ face_on),
+        flux_error=float(np.sqrt(to_flux @ posterior.covariance @ to_flux)),
+        chi2=np.nan,
+        rows=solver.observation.count,
+        positive=positive,
+        detected=solution.is_detected,
+        converged=solution.has_converged,
+        **solver.spectrum,
+    )
+    plan = solver.observation.plan_for(geometry.centre, basis.outer_radius)
+    return dataclasses.replace(fit, chi2=plan.chi2(fit.model))
+
+
+def _checked_radius(value: Any, longest_baseline: float) -> float:
+    largest = min(_WIDEST, _MOST_FRINGES / longest_baseline)
+    radius = _angle("outer_radius", number_in("rad", "outer_radius", value), largest, "arcsec")
+    if radius * longest_baseline < 1e-2:
+        raise ValueError(
+            f"outer_radius is {radius:g} radians, but must be positive and not far below the resolution, "
+            f"which is {1 / longest_baseline:.2g} radians if u and v are in wavelengths"
+        )
+    return radius
+
+
+def _checked_geometry(values: dict[str, Any], longest_baseline: float) -> dict[str, float]:
+    offset = max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest_baseline), "arcsec"
+    limits = {"inc": (_LARGEST_INCLINATION, "deg"), "pa": (2 * np.pi, "deg"), "dra": offset, "ddec": offset}
+    given = {name: _angle(name, value, *limits[name]) for name, value in values.items() if value is not None}
+    if "inc" in given and abs(np.cos(given["inc"])) < 0.999 * np.cos(STEEPEST):
+        raise ValueError("inc is within 1° of edge-on, where a thin disc has no area to be bright in")
+    is_face_on = "inc" in given and abs(np.cos(given["inc"])) == 1
+    return {"pa": 0.0} | given if is_face_on else given
+
+
+def _spectrum(spectral_index: Any, frequency: tuple[float, float, float] | None) -> dict[str, float]:
+    if frequency is None:
+        if spectral_index is not None:
+            raise ValueError("spectral_index needs each row's frequency, which these data lack")
+        return {}
+    lowest, mean, highest = frequency
+    if spectral_index is not None:
+        return {"spectral_index": number_in("", "spectral_index", spectral_index), "reference_frequency": mean}
+    if highest > _ONE_BAND * lowest:
+        raise ValueError(
+            f"the data run from {lowest / 1e9:.4g} to {highest / 1e9:.4g} GHz, over which a disc's brightness changes; "
+            "select one band, or give spectral_index= (0 for a flat spectrum)"
+        )
+    return {}

@@ -1,0 +1,121 @@
+"""What `fit_profile` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._models import Profile
+from ..plot import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
+from .basis import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ProfileFit:
+    """A radial profile, its geometry and their errors. It prints as a table.
+
+    Attributes:
+        radius: In radians, in the disc's plane, evenly spaced from 0 to the outer radius.
+        intensity: At each radius, in Jy/sr, as seen on the sky.
+        covariance: Of `intensity`, with the uncertainty of the geometry and of the smoothness in it.
+        geometry: `inc`, `pa`, `dra` and `ddec`, in radians.
+        geometry_errors: Their standard deviations: 0 for one that was held, and inf if nothing is detected.
+        flux, flux_error: The total, in Jy.
+        chi2: That of `model`.
+        rows: How many rows have a positive weight.
+        positive: Whether the intensity was kept from being negative.
+        spectral_index, reference_frequency: As in `model`; the intensity is that at this frequency, in Hz.
+        detected: Whether the data show a source.
+        converged: Whether the geometry has settled.
+        problems: The warnings that the fit gave.
+    """
+
+    __module__ = "cittert"
+
+    radius: Floats
+    intensity: Floats
+    covariance: Floats
+    geometry: dict[str, float]
+    geometry_errors: dict[str, float]
+    flux: float
+    flux_error: float
+    chi2: float
+    rows: int
+    positive: bool
+    spectral_index: float | None = None
+    reference_frequency: float | None = None
+    detected: bool
+    converged: bool
+    problems: tuple[str, ...] = ()
+
+    @property
+    def error(self) -> Floats:
+        """The standard deviation of `intensity` at each radius, in Jy/sr. Neighbours are strongly correlated."""
+        return np.asarray(np.sqrt(np.diag(self.covariance)))
+
+    @property
+    def model(self) -> Profile:
+        spectrum = {"spectral_index": self.spectral_index, "reference_frequency": self.reference_frequency}
+        return Profile(self.radius, self.intensity, **self.geometry, **spectrum)
+
+    @property
+    def reduced_chi2(self) -> float:
+        """χ² for each real number in the data, of which a row has two."""
+        return self.chi2 / (2 * self.rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the covariance, as plain numbers and lists for `json.dump`. An infinite error becomes None."""
+        summary = {name: value for name, value in vars(self).items() if name != "covariance"}
+        return summary | {
+            **{name: getattr(self, name).tolist() for name in ("radius", "intensity", "error")},
+            "geometry": dict(self.geometry),
+            "geometry_errors": {name: x if np.isfinite(x) else None for name, x in self.geometry_errors.items()},
+            "reduced_chi2": self.reduced_chi2,
+            "problems": list(self.problems),
+        }
+
+    def plot(self, *, ax: Axes | None = None, **style: Any) -> Axes:
+        """Plot the intensity against radius, in its band of ±1σ, on `ax` or on a new figure.
+
+        Args:
+            style: properties of the line, as in `color="red"` or `label="Band 6"`. The band takes its colour.
+        """
+        if ax is None:
+            ax = _pyplot().subplots(figsize=(_ONE_COLUMN, 2.6), layout="constrained")[1]
+        angle_unit, angle_scale = _unit(_ANGLE_UNITS, 10 * self.radius[-1])
+        radius, per_area = self.radius / angle_scale, angle_scale**2
+        flux_unit, flux_scale = _unit(_FLUX_UNITS, 10 * per_area * (self.intensity + self.error).max())
+        intensity, error = self.intensity * per_area / flux_scale, self.error * per_area / flux_scale
+        (line,) = ax.plot(radius, intensity, color=_MODEL, linewidth=1.3)
+        line.set(**style)
+        low = np.maximum(intensity - error, 0 if self.positive else -np.inf)
+        ax.fill_between(radius, low, intensity + error, color=line.get_color(), alpha=0.3, linewidth=0)
+        ax.axhline(0, color=_GUIDE, linewidth=0.6, zorder=0)
+        ax.set(xlim=(0, radius[-1]), xlabel=f"Radius ({angle_unit})")
+        ax.set_ylabel(f"Intensity ({flux_unit} {angle_unit}$^{{-2}}$)")
+        _finish(ax)
+        return ax
+
+    def __repr__(self) -> str:
+        is_small = self.radius[-1] < 0.1 * _core.ARCSEC
+        angle = ("mas", 1e-3 * _core.ARCSEC) if is_small else ("arcsec", _core.ARCSEC)
+        lines = [f"A profile at {len(self.radius)} radii out to {self.radius[-1] / angle[1]:.4g} {angle[0]}"]
+        for name, value in self.geometry.items():
+            unit, scale = ("deg", _core.DEG) if name in ("inc", "pa") else angle
+            lines.append(_line(name, value / scale, self.geometry_errors[name] / scale, unit))
+        lines.append(_line("flux", self.flux, self.flux_error, "Jy"))
+        lines.append(f"χ² {self.chi2:.1f} on {self.rows} rows, reduced {self.reduced_chi2:.3f}")
+        return "\n".join([*lines, *(f"Warning: {problem}" for problem in self.problems)])
+
+
+def _line(name: str, value: float, error: float, unit: str) -> str:
+    if not 0 < error < np.inf:
+        return f"  {name:<5}{value:>12.6g}   {'not found' if error else 'held':<10} {unit}"
+    decimals = max(0, 1 - int(np.floor(np.log10(error))))
+    return f"  {name:<5}{value:>12.{decimals}f} ± {error:<10.{decimals}f} {unit}"
