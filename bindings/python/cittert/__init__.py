@@ -9,6 +9,7 @@ from ._beams import AiryBeam, GaussianBeam
 from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
+from ._free_profile import ProfileFit, fit_profile
 from ._grids import image_size, pixel_coordinates
 from ._models import (
     Component,
@@ -50,6 +51,7 @@ __all__ = [
     "Point",
     "Points",
     "Profile",
+    "ProfileFit",
     "Ring",
     "Sersic",
     "Spergel",
@@ -61,6 +63,7 @@ __all__ = [
     "deg",
     "devices",
     "enclosing_radius",
+    "fit_profile",
     "image_size",
     "pixel_coordinates",
     "plot",
