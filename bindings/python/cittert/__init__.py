@@ -15,6 +15,7 @@ from ._fitting.notices import FitWarning
 from ._fitting.parameters import Parameter
 from ._fitting.posterior import Posterior
 from ._fitting.result import Fit
+from ._free_profile import ProfileFit, fit_profile
 from ._grids import image_size, pixel_coordinates
 from ._imaging.image import DirtyImage
 from ._imaging.search import SourceSearch
@@ -63,6 +64,7 @@ __all__ = [
     "Points",
     "Posterior",
     "Profile",
+    "ProfileFit",
     "Ring",
     "Sersic",
     "SourceSearch",
@@ -76,6 +78,7 @@ __all__ = [
     "devices",
     "enclosing_radius",
     "fit",
+    "fit_profile",
     "image_size",
     "load",
     "pixel_coordinates",
