@@ -1,6 +1,8 @@
-"""``python -m cittert`` describes this build and the devices that it can use."""
+"""``python -m cittert`` is the ``cittert`` command. With no arguments it describes this build and its devices."""
 
-from . import _core
+import sys
+
+from ._command.main import main
 
 if __name__ == "__main__":
-    print(_core.describe())
+    sys.exit(main())

@@ -1,0 +1,155 @@
+"""The command's options, and the library's advice in their terms."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core import VERSION
+from .recipe import GEOMETRY, KINDS, Recipe, check_fixed
+
+READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "stokes", "data_column")
+_NOT_OPTIONS = ("command", "files", "output", "recipe")
+
+_KEYWORD = re.compile(rf"\b(({'|'.join(READING)}|spectral_index)=|outer_radius\b|sample\(\))")
+
+
+def parse(words: Sequence[str] | None) -> argparse.Namespace:
+    """Exits with status 2 if they make no sense. Those of `fit` gain a `recipe`, which is None for a free profile."""
+    parser = argparse.ArgumentParser(
+        prog="cittert",
+        description="Describe and fit interferometer visibilities. With no arguments, describe this build.",
+    )
+    parser.add_argument("--version", action="version", version=f"cittert {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    info = commands.add_parser("info", help="describe observations", description="Describe each observation.")
+    fit = commands.add_parser(
+        "fit",
+        help="fit a model, with no starting values",
+        description="Fit a model to each file, and save tables and figures. Angles are in arcsec and degrees.",
+    )
+    _add_fitting(fit)
+    for command in info, fit:
+        _add_reading(command)
+    given = parser.parse_args(words)
+    if given.command == "fit":
+        given.fix = dict(given.fix)
+        try:
+            given.recipe = _recipe(given)
+        except ValueError as error:
+            fit.exit(2, f"cittert fit: {error}\n")
+    return given
+
+
+def options_of(given: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(given).items() if name not in _NOT_OPTIONS}
+
+
+def as_options(message: str) -> str:
+    """A message of the library's, with its remedies as this command's options."""
+    if message.startswith("the reduced χ² is"):
+        return f"{message.partition('. ')[0]}. The errors follow the weights; if the model is good, use --scale-weights"
+    return _KEYWORD.sub(lambda found: "--" + found[0].replace("_", "-").removesuffix("()"), message)
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="text, npz, UVFITS or a Measurement Set")
+    add = parser.add_argument_group("reading").add_argument
+    add("--units", help="of u and v, if a table does not state them: m, km, lambda, klambda, Mlambda or Glambda")
+    add("--wavelength", type=positive, metavar="METRES", help="if a table in metres does not state it")
+    add("--columns", metavar="NAMES", help='for all of a table\'s columns, as in "u v w re im weight"')
+    add("--field", type=fields, metavar="A,B", help="the names or numbers of the fields to read (default: all)")
+    add("--spw", type=numbers, metavar="0,1", help="the spectral windows to read (default: all)")
+    add("--polarisation", metavar="XX", help="one correlation, in place of Stokes I")
+    add("--stokes", type=str.upper, choices=list("IQUV"), help="(default: I)")
+    add("--data-column", metavar="NAME", help="of a Measurement Set (default: CORRECTED_DATA, or else DATA)")
+
+
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the model").add_argument
+    add(
+        "--model",
+        type=str.lower,
+        default="auto",
+        help=f"a sum such as ring+point, of: {', '.join(KINDS)}; or profile, for a free radial profile "
+        "(default: auto, which is a gaussian unless the data call for a profile)",
+    )
+    add("--concentric", action="store_true", help="all components but points share a centre, inc and pa")
+    add("--fix", type=settings, action="extend", default=[], metavar="NAME=VALUE,...", help="hold parameters")
+    add("--within", type=positive, metavar="ARCSEC", help="look for components only this near the phase centre")
+    add("--outer-radius", type=positive, metavar="ARCSEC", help="of a profile (default: found from the data)")
+    add("--positive", action="store_true", help="keep a profile from being negative")
+    add("--spectral-index", type=number, metavar="INDEX", help="of the whole sky, for data over a wide band")
+    add("--primary-beam", action="store_true", help="correct for the telescope's beam, as a mosaic always is")
+    add = parser.add_argument_group("the fit").add_argument
+    add("--scale-weights", action="store_true", help="scale the weights so that the reduced chi2 is 1")
+    add("--sample", action="store_true", help="also sample the posterior")
+    add("--effective", type=_at_least(1), default=1000, metavar="N", help="independent samples (default: 1000)")
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="of the sampler (default: 0)")
+    add("--device", default="cpu", help="cpu, cuda, cuda:N or auto (default: cpu)")
+    add = parser.add_argument_group("the output").add_argument
+    add("-o", "--output", type=Path, default=Path("cittert-fit"), metavar="FOLDER", help="(default: cittert-fit)")
+    add("--robust", type=robust, metavar="R", help="Briggs weights for the images (default: 0.5, or natural if faint)")
+    add("--no-figures", dest="figures", action="store_false", help="write the tables only")
+
+
+def _recipe(given: argparse.Namespace) -> Recipe | None:
+    if given.model not in ("auto", "profile"):
+        if given.outer_radius is not None or given.positive:
+            raise ValueError("--outer-radius and --positive apply to --model profile")
+        return Recipe.parse(given.model, given.fix, given.concentric)
+    if given.sample:
+        raise ValueError("--sample needs a --model of components; a free profile comes with its whole covariance")
+    if given.concentric:
+        raise ValueError("--concentric needs a --model of several components, such as ring+ring")
+    check_fixed(given.fix, {name: name for name in GEOMETRY})
+    return None
+
+
+# argparse names these in its errors, as in "invalid positive value".
+
+
+def number(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError
+    return value
+
+
+def positive(text: str) -> float:
+    if not (value := number(text)) > 0:
+        raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
+    return value
+
+
+def robust(text: str) -> float:
+    if abs(value := number(text)) > 2:
+        raise argparse.ArgumentTypeError(f"must be from -2 to 2, not {text}")
+    return value
+
+
+def numbers(text: str) -> list[int]:
+    return [int(word) for word in text.split(",")]
+
+
+def fields(text: str) -> list[str]:
+    return text.split(",")
+
+
+def settings(text: str) -> list[tuple[str, float]]:
+    try:
+        return [(name.strip(), number(value)) for name, value in (word.split("=") for word in text.split(","))]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form inc=30 or dra=0,ddec=0") from None
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}, not {text}")
+        return int(text)
+
+    return integer

@@ -1,0 +1,53 @@
+"""The work on one file of many, whose failure must not stop the others."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from argparse import Namespace
+from pathlib import Path
+
+from .._read import read
+from .._visibilities import Visibilities
+from .arguments import READING, as_options
+
+# What bad input, a missing library or a full disk raises. The message says it all.
+EXPLAINED = (ValueError, OSError, ImportError, RuntimeError, MemoryError)
+
+
+def read_file(path: Path, given: Namespace) -> Visibilities:
+    return read(path, **{name: getattr(given, name) for name in READING})
+
+
+class Attempt:
+    """A block whose error, and any warnings that it does not take, go to stderr in the command's terms."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._catcher = path, warnings.catch_warnings(record=True)
+        self.error = ""
+
+    def __enter__(self) -> Attempt:
+        self._caught = self._catcher.__enter__()
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", UserWarning)
+        return self
+
+    def take_warnings(self) -> list[str]:
+        """Those since the last call, each once."""
+        messages = list(dict.fromkeys(as_options(str(warning.message)) for warning in self._caught))
+        self._caught.clear()
+        return messages
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        self._catcher.__exit__(None, None, None)
+        for message in self.take_warnings():
+            self._say(f"warning: {message}")
+        if not isinstance(error, Exception):
+            return False
+        message = str(error) if isinstance(error, EXPLAINED) and str(error) else repr(error)
+        self.error = as_options(message.removeprefix(f"{self._path}: "))
+        self._say(self.error)
+        return True
+
+    def _say(self, message: str) -> None:
+        print(f"cittert: {self._path}: {message}", file=sys.stderr, flush=True)

@@ -1,0 +1,176 @@
+"""Where one more component would fit best, by matched filters.
+
+Sizes go up a ladder. On each rung an image smoothed to that size shows a place on the source. The rows are averaged in
+cells that suit the size, and a bank of shapes is tried at every offset around that place. Fluxes are linear, so each
+trial's best flux and its gain in χ² are two sums, and a whole bank is one matrix product.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import ARCSEC
+from .._imaging.grid import MOST_PIXELS, rough_beam_width
+from .._imaging.primary import FAINTEST
+from .._plan import sample
+from .._visibilities import Visibilities
+from .recipe import Part, Values
+
+Floats = NDArray[np.float64]
+
+# In units of a rung's size, or of its inverse.
+_SMOOTHING, _OFFSETS = 1 / 3, np.linspace(-1.2, 1.2, 17)
+_CELL, _LONGEST = 1 / 8, 3.5
+# Each inclination has as many position angles as its elongation needs. At 0 a fit would have no slope to follow.
+_TILTS = [(inc, 180 * (k + 0.5) / n) for inc, n in ((20, 2), (42, 4), (58, 6), (70, 10), (79, 12)) for k in range(n)]
+_SECOND_FIELDS = {"sigma": (0.15, 0.4), "index": (1.0, 3.0), "nu": (0.5, -0.4)}
+_NARROW_RING = 0.05
+_PIXEL = 0.35  # in fringes of the longest baseline
+_USUAL_PIXELS, _MOSAIC_PIXELS = 1024, 4096
+
+
+class Scales(NamedTuple):
+    """The angles that an observation responds to, in radians."""
+
+    beam: float
+    largest: float
+
+    @classmethod
+    def of(cls, data: Visibilities) -> Scales:
+        beam, baseline = rough_beam_width(data._data), data.baseline
+        return cls(beam, min(max(1 / float(np.percentile(baseline[baseline > 0], 1)), beam), 0.3))
+
+    @property
+    def rungs(self) -> Floats:
+        return np.asarray(self.beam / 3 * 2.0 ** np.arange(max(1, np.log2(2 * self.largest / self.beam))))
+
+
+class Match(NamedTuple):
+    gain: float
+    """The fall in χ², with a minus sign if the flux has the wrong one."""
+    values: Values
+
+
+class Cells(NamedTuple):
+    u: Floats
+    v: Floats
+    weighted_vis: NDArray[np.complex128]
+    weights: Floats
+
+
+class Matcher:
+    """For live rows, or their residuals.
+
+    Args:
+        within: how far from the phase centre to look, in radians; or None, for as far as the array sees.
+        signed: whether a flux may be negative.
+        options: those of `Visibilities.plan`.
+    """
+
+    def __init__(
+        self, data: Visibilities, scales: Scales, within: float | None, signed: bool, options: dict[str, Any]
+    ) -> None:
+        self._data, self._scales, self._within, self._signed, self._options = data, scales, within, signed, options
+        self._baseline = data.baseline
+        self._peaks: dict[float, complex | None] = {}
+
+    def matches(self, part: Part, held: Values) -> list[Match]:
+        """The best on each rung, the best of all first."""
+        rungs = self._scales.rungs
+        if not part.shape:
+            rungs = rungs[:1]
+        elif part.shape[0] in held:
+            rungs = rungs[[np.abs(rungs - held[part.shape[0]] * ARCSEC).argmin()]]
+        found = (self._match(part, held, size) for size in rungs)
+        return sorted((match for match in found if match), key=lambda match: -match.gain)
+
+    def _match(self, part: Part, held: Values, size: float) -> Match | None:
+        peak = 0j if {"dra", "ddec"} <= held.keys() else self._peak(size)
+        if peak is None:
+            return None
+        east, north = (
+            np.array([held[name] * ARCSEC]) if name in held else middle + size * _OFFSETS
+            for name, middle in (("dra", peak.real), ("ddec", peak.imag))
+        )
+        cells = self._cells(size, complex(east.mean(), north.mean()))
+        shapes = _bank(part, held, size / ARCSEC)
+        templates = np.atleast_2d(sample(part.component(shapes | {"flux": 1.0}), cells.u, cells.v, tolerance=1e-3).real)
+        to_east = np.exp(-2j * np.pi * np.outer(east - east.mean(), cells.u))
+        to_north = np.exp(-2j * np.pi * np.outer(north - north.mean(), cells.v))
+        centred = (cells.weighted_vis * to_east[:, None] * to_north).real.reshape(len(east) * len(north), -1)
+        overlaps = templates @ centred.T
+        fluxes = overlaps / np.maximum(templates**2 @ cells.weights, np.finfo(float).tiny)[:, None]
+        gains = fluxes * (overlaps if self._signed else np.abs(overlaps))
+        shape, place = np.unravel_index(gains.argmax(), gains.shape)
+        values = {name: column[shape] for name, column in shapes.items()} | {"flux": fluxes[shape, place]}
+        values |= {"dra": east[place // len(north)] / ARCSEC, "ddec": north[place % len(north)] / ARCSEC}
+        return Match(float(gains[shape, place]), values | held)
+
+    def _peak(self, size: float) -> complex | None:
+        if size not in self._peaks:
+            self._peaks[size] = self._find_peak(size)
+        return self._peaks[size]
+
+    def _find_peak(self, size: float) -> complex | None:
+        """The most significant pixel of the image smoothed to this size; None if no baseline sees that size."""
+        exponent = 2 * (np.pi * _SMOOTHING * size * self._baseline) ** 2
+        is_kept = (exponent < 3) & (self._baseline > 0)
+        if not is_kept.any():
+            return None
+        data, taper = self._data.select(is_kept), np.exp(-exponent[is_kept])
+        # These are the rows as an estimate of a Gaussian's flux, so the image's noise stays right.
+        data = data.replace(vis=data.vis / taper, weights=data.weights * taper**2)
+        pixel = _PIXEL / self._baseline[is_kept].max()
+        image = data.image(field_of_view=self._width(pixel), pixel_size=pixel, **self._options)
+        offsets = image._imager.grid.offsets()
+        is_searched = image.response >= FAINTEST
+        if self._within is not None:
+            is_searched = is_searched & (np.abs(offsets) <= self._within)
+        heights = (np.abs(image.pixels) if self._signed else image.pixels) / image.noise_map
+        return complex(offsets.flat[np.where(is_searched, heights, -np.inf).argmax()])
+
+    def _width(self, pixel: float) -> float:
+        if self._within is not None:
+            if 2 * self._within > MOST_PIXELS * pixel:
+                raise ValueError(f"--within can be at most {MOST_PIXELS * pixel / 2 / ARCSEC:.3g} for these baselines")
+            return 2 * self._within
+        width, pixels = max(3 * self._scales.largest, 100 * self._scales.beam), _USUAL_PIXELS
+        if self._data._data.geometry.mosaic:
+            width += 2 * max((np.hypot(one.dra, one.ddec) for one in self._data.pointings), default=0)
+            pixels = _MOSAIC_PIXELS
+        return min(width, pixels * pixel, 1.0)
+
+    def _cells(self, size: float, centre: complex) -> Cells:
+        """Sums over squares of the half of the uv plane with v ≥ 0, with the phases turned to `centre`."""
+        data, is_kept = self._data, self._baseline <= max(_LONGEST / size, self._baseline.min())
+        side = np.where(data.v[is_kept] < 0, -1.0, 1.0)
+        u, v, vis, weights = side * data.u[is_kept], side * data.v[is_kept], data.vis[is_kept], data.weights[is_kept]
+        vis = np.where(side < 0, vis.conj(), vis) * np.exp(-2j * np.pi * (u * centre.real + v * centre.imag))
+        column, row = (np.rint(x * size / _CELL).astype(np.intp) for x in (u, v))
+        cell = (column - column.min()) * (row.max() + 1) + row
+        sums = np.array([np.bincount(cell, weights * x) for x in (u, v, vis.real, vis.imag, 1.0)])
+        u, v, real, imaginary, weights = sums[:, sums[-1] > 0]
+        return Cells(u / weights, v / weights, real + 1j * imaginary, weights)
+
+
+def _bank(part: Part, held: Values, size: float) -> dict[str, Floats]:
+    """The shapes of one rung, as a column for each field."""
+    if not part.shape:
+        return {}
+    # With the tilt known there is time for finer steps.
+    is_fine = {"inc", "pa"} <= held.keys()
+    steps = 12 if is_fine else 4
+    seconds: Sequence[float] = _SECOND_FIELDS[part.shape[1]] if len(part.shape) > 1 else [0.0]
+    if is_fine and part.kind == "ring":
+        seconds = [_NARROW_RING, *seconds]
+    rows = set()
+    for step, second, (inc, pa) in itertools.product(range(steps), seconds, _TILTS[:1] if is_fine else _TILTS):
+        first = size * 2 ** ((step + 0.5) / steps - 0.5)
+        shape = dict(zip(part.shape, (first, second * first if part.kind == "ring" else second), strict=False))
+        rows.add(tuple(held.get(name, value) for name, value in (shape | {"inc": inc, "pa": pa}).items()))
+    return dict(zip((*part.shape, "inc", "pa"), np.array(sorted(rows)).T, strict=True))
