@@ -8,9 +8,13 @@ import numpy as np
 
 from . import _convert, _frameworks
 
+_DOUBLES = (float, np.float64)
+
 
 def operands(name: str, values: Sequence[Any]) -> tuple[Any, list[Any]]:
     """The module, NumPy or a framework's, that works on all of `values`, and the values as its arrays."""
+    if all(type(v) in _DOUBLES or (type(v) is np.ndarray and v.dtype == float) for v in values):
+        return np, [np.asarray(value) for value in values]
     arrays = [v if _frameworks.is_foreign(v) else _convert.real(name, v).astype(float, copy=False) for v in values]
     foreign = next(filter(_frameworks.is_foreign, arrays), None)
     if _frameworks.is_instance(foreign, "torch", "Tensor"):

@@ -19,6 +19,9 @@ def _stack_field(parts: Sequence[Any], name: str) -> Any:
     first, values = parts[0], [getattr(part, name) for part in parts]
     if all(value is None for value in values):
         return None
+    # A sampler stacks thousands of models, most of whose fields are numbers left at their defaults.
+    if name != first._linear and type(values[0]) in (bool, int, float) and all(value is values[0] for value in values):
+        return values[0]
     if name == "blur_sigma":
         values = [0.0 if value is None else value for value in values]
     for index, value in enumerate(values):
@@ -29,17 +32,19 @@ def _stack_field(parts: Sequence[Any], name: str) -> Any:
         # One number serves all the datasets.
         datasets = max((tuple(array.shape) for array in arrays), default=()) or (1,)
         arrays = [module.broadcast_to(array, datasets) if array.ndim == 0 else array for array in arrays]
+    rank = _core.rank(first._kind, name)
     for index, array in enumerate(arrays):
-        if array.ndim > _core.rank(first._kind, name):
+        if array.ndim > rank:
             raise ValueError(f"model {index} is a batch already: its {name} has shape {tuple(array.shape)}")
         if array.shape != arrays[0].shape:
             shapes = f"{tuple(array.shape)} in model {index}, but {tuple(arrays[0].shape)} in model 0"
             raise ValueError(f"{name} has shape {shapes}")
+    stacked = np.array(arrays) if module is np else module.stack(arrays)
     # Shared radii share a transform. The linear field is always stacked, so that even equal models make a batch.
-    if name != first._linear and module is np and all(np.array_equal(array, arrays[0]) for array in arrays[1:]):
+    if name != first._linear and module is np and (stacked[1:] == stacked[0]).all():
         # An integer 0 would leave an optional field unset, where another model has set it.
         return next((value for value in values if type(value) is not int), values[0])
-    return module.stack(arrays)
+    return stacked
 
 
 def _stack_parts(parts: Sequence[Any]) -> Any:

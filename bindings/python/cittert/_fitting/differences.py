@@ -67,27 +67,34 @@ class Differences:
             moves, found = self._stepped(point, everything, multiples)
         return self._derivatives(moves, found)
 
-    def reach(self, point: Floats, index: int, direction: float, slope: float, response: float) -> float:
-        """How far a parameter goes to bring about this `response`, or before its effect stops growing.
+    def reaches(self, point: Floats, directions: Floats, slopes: Floats, wanted: float) -> Floats:
+        """How far each parameter goes to bring about the response `wanted`, or before its effect stops growing.
 
-        Its `slope` alone would send it far off where that nearly vanishes, as for an inclination of 0.
+        Its slope alone would send it far off where that nearly vanishes, as for an inclination of 0. So each climbs a
+        ladder of distances, unless it gets there within its own size.
         """
-        if slope * abs(point[index]) >= response:
-            return response / slope
-        # The ladder starts where the response is still at least linear, and not far past the one wanted.
-        distance = max(self._steps[index], abs(point[index]) / _RUNG**2)
-        latest = self._response(point, index, direction * distance)[1]
-        while distance > self._steps[index] and not _NEARLY_LINEAR * slope * distance < latest < _RUNG * response:
-            distance /= _RUNG
-            latest = self._response(point, index, direction * distance)[1]
-        while latest < response:
-            farther = self._response(point, index, direction * _RUNG * distance)[1]
-            if not farther > 2 * latest:
+        is_near = slopes * abs(point) >= wanted
+        on_ladder = self.responds & ~is_near
+        distances = np.maximum(self._steps, abs(point) / _RUNG**2)
+        latest = self._responses(point, on_ladder, directions * distances)
+        # It starts where the response is still at least linear, and not far past the one wanted.
+        while True:
+            is_fit_to_start = (_NEARLY_LINEAR * slopes * distances < latest) & (latest < _RUNG * wanted)
+            descending = on_ladder & (distances > self._steps) & ~is_fit_to_start
+            if not descending.any():
                 break
-            if farther >= response:
-                return float(distance * _RUNG ** (np.log(response / latest) / np.log(farther / latest)))
-            distance, latest = _RUNG * distance, farther
-        return float(distance / 2)
+            distances[descending] /= _RUNG
+            latest = np.where(descending, self._responses(point, descending, directions * distances), latest)
+        reaches = np.where(is_near, wanted / slopes, distances / 2)
+        climbing = on_ladder & (latest < wanted)
+        while climbing.any():
+            farther = self._responses(point, climbing, directions * _RUNG * distances)
+            climbing &= farther > 2 * latest
+            between_rungs = distances * _RUNG ** (np.log(wanted / latest) / np.log(farther / latest))
+            distances, latest = _RUNG * distances, farther
+            reaches[climbing] = np.where(farther >= wanted, between_rungs, distances / 2)[climbing]
+            climbing &= farther < wanted
+        return reaches
 
     def _suits(self, responses: Floats | float) -> Mask:
         shares = np.asarray(responses) / (self.signal or 1.0)
@@ -120,15 +127,15 @@ class Differences:
         neighbours = point + (moves[..., None] * np.eye(len(point))[indices]).reshape(moves.size, len(point))
         return self.likelihood.normal_equations(point, np.clip(neighbours, self.space.low, self.space.high))
 
-    def _response(self, point: Floats, index: int, move: float) -> tuple[float, float]:
-        """The move or its opposite, whichever is first valid, and the response to it. That is NaN if neither is."""
-        indices = np.array([index])
-        for tried in move, -move:
-            if self._allowed(point, indices, np.array([tried])).item():
-                matrix = self._at(point, indices, np.array([tried])).matrix
-                if np.isfinite(matrix).all():
-                    return tried, float(np.sqrt(abs(matrix.item())))
-        return move, np.nan
+    def _responses(self, point: Floats, chosen: Mask, moves: Floats) -> Floats:
+        """Those to each chosen move or, if that is invalid, to its opposite. All others are NaN."""
+        responses = np.full(len(point), np.nan)
+        for tried in moves, -moves:
+            indices = np.flatnonzero(chosen & ~np.isfinite(responses))
+            indices = indices[self._allowed(point, indices, tried[indices])]
+            if indices.size:
+                responses[indices] = np.sqrt(abs(self._at(point, indices, tried[indices]).matrix.diagonal()))
+        return np.where(np.isfinite(responses), responses, np.nan)
 
     def _tune(self, point: Floats, index: int, final: bool) -> bool:
         """Finds a parameter's step, and returns whether any step has an effect."""
@@ -137,10 +144,11 @@ class Differences:
         size = abs(point[index])
         limit = (max(size, 1.0) if size else _LARGEST_STEP_FROM_ZERO) if final else (size / 2 or 1.0)
         step, too_large = abs(self._steps[index]), np.inf
+        alone = np.arange(len(point)) == index
         # The largest step known to be too small, and its response.
         small, weak = 0.0, 0.0
         for _ in range(_MOST_TRIES):
-            response = self._response(point, index, step)[1]
+            response = self._responses(point, alone, step * alone)[index]
             if weak > rounding and response < _NEARLY_LINEAR * weak * step / small:
                 # The component is too faint to give the response aimed at while its change is still linear.
                 break

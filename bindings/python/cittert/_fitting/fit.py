@@ -97,20 +97,23 @@ def _about_search(search: Search) -> list[str]:
     if not search.converged and search.iterations >= search.most_iterations:
         remedy = "start again from these values or from better guesses, or raise max_iterations"
         notes.append(f"the fit has not converged in {search.most_iterations} iterations; {remedy}")
+    elif search.on_wall.sum() > 1:
+        notes.append(
+            "the fit has not converged: it cannot move along an edge of the valid models that several parameters "
+            "share. Give bounds, or choose parameters that each have an edge of their own"
+        )
     elif not search.converged:
         notes.append(
             "the fit has not converged: the derivatives promise a lower χ², but no step finds it. The model may not "
             "be smooth in its parameters, or the plan's tolerance or precision may be too coarse"
         )
-    is_given = (search.point == space.low) | (search.point == space.high)
     remedy = "an error there is no interval, so use sample() for a limit"
-    if names := _names(space, search.on_bound & is_given):
+    if names := _names(space, search.on_bound & ~search.on_wall):
         notes.append(f"{listed(names)} ended on a bound; {remedy}")
-    for index in np.flatnonzero(search.on_bound & ~is_given):
-        beyond = search.point.copy()
-        beyond[index] += np.sign(search.quadratic.vector[index]) * search.reach[index] / 1e4
-        likelihood.log_likelihoods(beyond[None])
-        notes.append(f"{space.free[index]} ended where the model turns invalid ({likelihood.refusal}); {remedy}")
+    if names := _names(space, search.on_wall):
+        uphill = np.sign(search.quadratic.vector) * search.reach / 1e4
+        likelihood.log_posteriors((search.point + search.on_wall * uphill)[None])
+        notes.append(f"{listed(names)} ended where the model turns invalid ({likelihood.refusal}); {remedy}")
     if names := _names(space, search.degenerate):
         notes.append(
             f"the fit is degenerate in {listed(names)}: a small change has next to no effect on the model, or one that "
@@ -122,10 +125,10 @@ def _about_search(search: Search) -> list[str]:
 def _about_weights(chi2: float, dof: int) -> list[str]:
     if dof <= 0:
         return ["there are no more measurements than parameters, so χ² cannot test the model or the weights"]
-    from scipy.stats import chi2 as distribution
+    from scipy.special import chdtr, chdtrc
 
     reduced = chi2 / dof
-    is_chance = min(distribution.cdf(chi2, dof), distribution.sf(chi2, dof)) > 1e-4
+    is_chance = min(chdtr(dof, chi2), chdtrc(dof, chi2)) > 1e-4
     if is_chance or abs(reduced - 1) < 0.1:
         return []
     if reduced < 1e-9:

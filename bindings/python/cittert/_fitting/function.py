@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -33,14 +33,14 @@ class Sky(NamedTuple):
         """A copy in which each array is `change(array, its axes for one walker)`."""
 
         def changed(part: Any) -> Any:
-            part = copy.copy(part)
+            changes = {}
             for name in part._fields:
                 value = getattr(part, name)
                 if isinstance(value, list | tuple):
                     value = _as_array(value)
                 if getattr(value, "ndim", 0):
-                    setattr(part, name, change(value, _core.rank(part._kind, name)))
-            return part
+                    changes[name] = change(value, _core.rank(part._kind, name))
+            return dataclasses.replace(part, **changes)
 
         parts = [changed(part) for part in self.model.components]
         calibration = None if self.calibration is None else changed(self.calibration)
@@ -97,7 +97,7 @@ class Function:
 
 
 def _stacked(skies: list[Sky]) -> Sky:
-    calibrations = [Calibration() if sky.calibration is None else sky.calibration for sky in skies]
+    calibrations = (Calibration() if sky.calibration is None else sky.calibration for sky in skies)
     is_calibrated = any(sky.calibration is not None for sky in skies)
     try:
         return Sky(stack(sky.model for sky in skies), stack(calibrations) if is_calibrated else None)

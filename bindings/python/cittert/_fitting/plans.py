@@ -16,7 +16,7 @@ from .function import Sky
 from .measurements import TooWide
 
 # Compressing takes about as long as this many models do on the rows.
-_COST_OF_COMPRESSING = 100
+_COST_OF_COMPRESSING = 40
 _FEWEST_ROWS, _ROWS_FOR_A_NODE = 30_000, 4
 _FIRST_MARGIN, _LATER_MARGIN = 1.05, 1.3
 # The most that compression may add to χ², and that a model's errors may move a parameter, in its own σ.

@@ -65,11 +65,6 @@ class Mixture(NamedTuple):
         each = heights - (freedoms + dimensions) / 2 * np.log1p(squares / freedoms)
         return np.asarray(np.logaddexp.reduce(each, axis=1))
 
-    def propose(self, points: Floats, random: Any) -> tuple[Floats, Floats]:
-        """As emcee's MHMove asks: new points, whatever the old, and the log of the ratio of their densities."""
-        proposed = self.draw(len(points), random)
-        return proposed, self.log_density(points) - self.log_density(proposed)
-
 
 def shape_at_peak(log_density: LogDensity, peak: Floats, curvature: Floats, reach: Floats) -> Floats:
     """The root of the fit's covariance, narrowed where the posterior falls faster than its curvature says.

@@ -22,7 +22,7 @@ _NEGLIGIBLE, _HARMLESS, _NEAR = 1e-4, 0.1, 30.0
 _MOST_DRIFT, _MOST_REACHES = 5.0, 5.0
 _MOST_ESCAPES, _MOST_INVALID_TRIALS = 3, 3
 # In reaches.
-_MOST_ERROR = 10
+_MOST_ERROR, _NEARNESS = 10, 1e-6
 
 
 class _End(Enum):
@@ -60,6 +60,11 @@ class Search:
     @property
     def on_bound(self) -> Mask:
         return np.asarray((self.point <= self.low) | (self.point >= self.high))
+
+    @property
+    def on_wall(self) -> Mask:
+        """Where the model turns invalid, short of the bounds that were given."""
+        return np.asarray(self.on_bound & (self.space.low < self.point) & (self.point < self.space.high))
 
     @property
     def degenerate(self) -> Mask:
@@ -101,6 +106,8 @@ class Search:
                 continue
             self.converged = self._has_arrived() or self._step(self._flat())[1] < _HARMLESS * self._variance
             self._take_last_step()
+            # Two walls may be one that runs aslant, along which the peak lies elsewhere.
+            self.converged = bool(self.converged and self.on_wall.sum() < 2)
             return
         self._move(self.point, final=True)
 
@@ -134,11 +141,9 @@ class Search:
         # The prediction may have to change by as much as its own size or, if it is still faint, the data's.
         response = max(self._differences.signal, np.max(abs(vector) / slopes, where=slopes > 0, initial=0.0))
         response = max(response, np.sqrt(self._variance))
-        reach = np.where(self.space.has_prior & ~self._differences.responds, self.space.widths, self.reach)
-        for index in np.flatnonzero(self._differences.responds):
-            reach[index] = self._differences.reach(
-                self.point, index, np.sign(vector[index]) or 1, slopes[index], response
-            )
+        measured = self._differences.reaches(self.point, np.where(vector < 0, -1.0, 1.0), slopes, response)
+        assumed = np.where(self.space.has_prior, self.space.widths, self.reach)
+        reach = np.where(self._differences.responds, measured, assumed)
         self.reach = np.minimum(reach, self.space.high - self.space.low)
 
     def _moving(self) -> Mask:
@@ -240,13 +245,14 @@ class Search:
         beyond = np.clip(self.point + uphill, low, high)
         for index in np.flatnonzero(self._values(beyond) == -np.inf):
             valid, invalid = self.point, beyond[index]
-            for _ in range(36):
+            for _ in range(24):
                 middle = (valid + invalid) / 2
                 valid, invalid = (middle, invalid) if self._values(middle[None]) > -np.inf else (valid, middle)
-            (high if uphill[index, index] > 0 else low)[index] = valid[index]
-        has_changed = not np.all(np.isclose([low, high], [self.low, self.high], rtol=0, atol=1e-6 * self.reach))
+            is_here = abs(valid[index] - self.point[index]) < _NEARNESS * self.reach[index]
+            (high if uphill[index, index] > 0 else low)[index] = (self.point if is_here else valid)[index]
+        has_changed = not np.allclose([low, high], [self.low, self.high], rtol=0, atol=_NEARNESS * self.reach)
+        self.low, self.high = low, high
         if has_changed:
-            self.low, self.high = low, high
             self._move(self.point, self.value, final=True)
         return has_changed
 

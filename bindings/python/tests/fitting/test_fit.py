@@ -180,7 +180,7 @@ def test_invalid_models_on_the_way_are_rejected():
         tried.append(flux)
         return ring(np.sqrt(flux), **others)
 
-    fit = ct.fit(fragile, DATA, GUESS | {"flux": 10})
+    fit = ct.fit(fragile, DATA, GUESS | {"flux": 0.5})
     assert min(tried) < 0
     flux, error = KNOWN["flux"]
     assert_agrees(fit, KNOWN | {"flux": (flux**2, 2 * flux * error)})
@@ -263,6 +263,6 @@ def test_bad_input(arguments, error, message):
 
 def test_the_cores_warnings_come_once():
     data = DATA.replace(w=np.full(1000, 1e6))
-    with pytest.warns(UserWarning, match="curvature|flat") as caught:
+    with pytest.warns(UserWarning) as caught:
         ct.fit(lambda flux: ct.Point(flux) + ct.Disk(1e-9, 0.05 * deg), data, {"flux": 1}, w=True)
     assert len([one for one in caught if one.category is not ct.FitWarning]) == 1

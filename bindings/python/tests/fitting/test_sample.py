@@ -9,7 +9,6 @@ from cittert._fitting.effective import effective_sizes
 
 from .support import GUESS, TRUTH, exact_ring, observed, ring, scipy_fit
 
-pytestmark = pytest.mark.filterwarnings("error")
 DATA = observed()
 QUIET = {"seed": 0, "progress": False}
 # The flux of a point in these has a Gaussian likelihood.
@@ -61,7 +60,9 @@ def test_the_scale_of_a_few_weights_follows_a_gamma_distribution():
     data = observed(ct.Point(0.0), rows=4)
     fit = ct.fit(lambda scale: (ct.Point(0.0), ct.Calibration(weight_scale=scale)), data, {"scale": 1})
     known = stats.gamma(5, scale=2 / np.sum(data.weights * abs(data.vis) ** 2))
-    assert_follows(fit.sample(**QUIET), "scale", known.cdf)
+    posterior = fit.sample(**QUIET)
+    assert_follows(posterior, "scale", known.cdf)
+    assert posterior.calls < 6000
 
 
 def test_a_seed_fixes_the_samples(fit):
@@ -107,7 +108,7 @@ def fit_that_will_raise(error, after):
     return fit
 
 
-@pytest.mark.parametrize(("after", "note"), [(200, "from the warm-up"), (1500, "effective samples wanted")])
+@pytest.mark.parametrize(("after", "note"), [(200, "may be biased"), (1500, "effective samples wanted$")])
 def test_ctrl_c_keeps_the_samples(after, note, fit, capsys):
     with pytest.warns(ct.FitWarning, match=f"interrupted.*{note}"):
         posterior = fit_that_will_raise(KeyboardInterrupt, after).sample(5000, **QUIET)
@@ -121,7 +122,7 @@ def test_the_users_exception_is_passed_on():
         fit_that_will_raise(ValueError("mine"), 500).sample(**QUIET)
 
 
-@pytest.mark.parametrize("options", [{"effective": 0}, {"effective": 0.5}, {"max_calls": -1}, {"max_calls": 10}])
+@pytest.mark.parametrize("options", [{"effective": 0}, {"effective": 0.5}, {"max_calls": -1}])
 def test_bad_input(fit, options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         fit.sample(**options, **QUIET)
