@@ -15,7 +15,7 @@ from .recipe import GEOMETRY, KINDS, Recipe, check_fixed
 READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "stokes", "data_column")
 _NOT_OPTIONS = ("command", "files", "output", "recipe")
 
-_KEYWORD = re.compile(rf"\b(({'|'.join(READING)}|spectral_index)=|outer_radius\b|sample\(\))")
+_KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -53,7 +53,8 @@ def as_options(message: str) -> str:
     """A message of the library's, with its remedies as this command's options."""
     if message.startswith("the reduced χ² is"):
         return f"{message.partition('. ')[0]}. The errors follow the weights; if the model is good, use --scale-weights"
-    return _KEYWORD.sub(lambda found: "--" + found[0].replace("_", "-").removesuffix("()"), message)
+    # A value follows its option after a space.
+    return _KEYWORD.sub(lambda word: f"--{word[0].replace('_', '-').rstrip('=()')}{' ' if word[2] else ''}", message)
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:

@@ -45,6 +45,8 @@ class Attempt:
         if not isinstance(error, Exception):
             return False
         message = str(error) if isinstance(error, EXPLAINED) and str(error) else repr(error)
+        if isinstance(error, OSError) and str(error.filename) == str(self._path):
+            message = str(error.strerror)
         self.error = as_options(message.removeprefix(f"{self._path}: "))
         self._say(self.error)
         return True

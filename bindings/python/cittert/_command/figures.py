@@ -31,8 +31,12 @@ def save_figures(
         robust = _ROBUST
     for name, figure in _figures(data, outcome, robust, options):
         try:
+            # The layout takes longer than the drawing, so it is done once for both formats.
+            figure.draw_without_rendering()
+            figure.set_layout_engine("none")
+            box = figure.get_tightbbox().padded(0.05)
             for suffix in SUFFIXES:
-                figure.savefig(folder / f"{name}{suffix}", dpi=250, bbox_inches="tight")
+                figure.savefig(folder / f"{name}{suffix}", dpi=250, bbox_inches=box)
         finally:
             _pyplot().close(figure)
 

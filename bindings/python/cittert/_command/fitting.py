@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from argparse import Namespace
 from typing import Any
 
@@ -69,7 +70,7 @@ class Job:
         fit = fitter.fit(starts, scale)
         outcome = self._described(recipe, fit, scale)
         if self._given.sample:
-            outcome.posterior = fit.sample(self._given.effective, seed=self._given.seed)
+            outcome.posterior = fit.sample(self._given.effective, seed=self._given.seed, progress=sys.stderr.isatty())
         return outcome
 
     def _described(self, recipe: Recipe, fit: Fit, scale: float) -> Outcome:

@@ -107,7 +107,7 @@ class Matcher:
         fluxes = overlaps / np.maximum(templates**2 @ cells.weights, np.finfo(float).tiny)[:, None]
         gains = fluxes * (overlaps if self._signed else np.abs(overlaps))
         shape, place = np.unravel_index(gains.argmax(), gains.shape)
-        values = {name: column[shape] for name, column in shapes.items()} | {"flux": fluxes[shape, place]}
+        values = {name: float(column[shape]) for name, column in shapes.items()} | {"flux": fluxes[shape, place]}
         values |= {"dra": east[place // len(north)] / ARCSEC, "ddec": north[place % len(north)] / ARCSEC}
         return Match(float(gains[shape, place]), values | held)
 

@@ -95,7 +95,7 @@ class Fitter:
         parameters = self._parameters(recipe, starts)
         if all(parameter.fixed for parameter in parameters.values()):
             return Trial(self._data.plan(**self._trial_options).chi2(recipe.model(**_named(recipe, starts))), starts)
-        settings = {"vectorize": True, "max_iterations": _TRIAL_ITERATIONS, **self._trial_options}
+        settings: dict[str, Any] = {"vectorize": True, "max_iterations": _TRIAL_ITERATIONS, **self._trial_options}
         found = fit(recipe.model, self._data, parameters, **settings)
         return Trial(found.chi2, recipe.by_part(found.values))
 

@@ -43,6 +43,9 @@ def draw_image(ax: Axes, grid: Grid, image: Floats, limit: float, stretch: float
     shown = ax.imshow(image / scale, "RdBu_r" if is_centred else "inferno", norm, origin="upper", extent=extent)
     bar = ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top")
     bar.set_label(f"{unit} beam$^{{-1}}$")
+    if not is_centred:
+        # A stretch crowds the upper ticks.
+        bar.ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
     ink = _DATA if is_centred else "white"
     if title:
         backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if is_centred else None

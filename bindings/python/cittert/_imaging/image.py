@@ -90,8 +90,6 @@ class DirtyImage:
         is_centred = is_signed(self.pixels)
         limit = max(float(np.abs(self.pixels).max()), self.noise)
         draw_image(ax, self._imager.grid, self.pixels, limit, None if is_centred else stretch)
-        # A stretch crowds the upper ticks.
-        ax.images[-1].colorbar.ax.locator_params(axis="x", nbins=4)
         finish_first_panel(ax, self._imager, is_centred)
         return ax
 

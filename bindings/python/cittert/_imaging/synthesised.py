@@ -37,7 +37,7 @@ class SynthesisedBeam(NamedTuple):
         return float(2 * np.pi * self.major * self.minor / _FWHM**2)
 
     def __str__(self) -> str:
-        return f"{in_words(ANGLES, self.major, self.minor, between=' x ')} at {round(np.degrees(self.pa))} deg"
+        return f"{in_words(ANGLES, self.major)} x {in_words(ANGLES, self.minor)} at {round(np.degrees(self.pa))} deg"
 
 
 def gaussian_at(beam: SynthesisedBeam, offsets: Any) -> Floats:
