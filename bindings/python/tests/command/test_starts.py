@@ -1,0 +1,116 @@
+"""`cittert fit` finds a sky with no guess. tests/statistics tries it on many random ones."""
+
+import numpy as np
+import pytest
+
+from .skies_by_hand import EMPTY, NOISE, assert_recovered, observed, visibilities
+
+TILTED = {"inc": 55, "pa": 125, "dra": 1.7, "ddec": -2.4}
+RING = {"flux": 0.8, "radius": 0.7, "sigma": 0.08, **TILTED}
+POINT = {"flux": 0.02, "dra": -3.1, "ddec": 4.2}
+SKIES = {
+    "a far point": {"point": {"flux": 0.009, "dra": -7.3, "ddec": 6.1}},
+    "a ring": {"ring": RING},
+    "a wide ring that is nearly edge-on": {"ring": RING | {"radius": 2.0, "inc": 80, "pa": 10}},
+    "a Gaussian smaller than the beam": {"gaussian": {"flux": 0.5, "sigma": 0.04, **TILTED}},
+    "a disk": {"disk": {"flux": 0.5, "radius": 0.5, **TILTED}},
+    "a sphere": {"sphere": {"flux": 0.5, "radius": 0.5, **TILTED}},
+    "a Sersic galaxy": {"sersic": {"flux": 0.3, "radius": 0.3, "index": 1, **TILTED}},
+    "a Spergel galaxy": {"spergel": {"flux": 0.3, "radius": 0.3, "nu": 0.5, **TILTED}},
+    "a ring and a faint companion": {"ring": RING, "point": POINT},
+    "a ring around a far brighter point": {"ring": RING, "point": {"flux": 3.0, "dra": 1.7, "ddec": -2.4}},
+    "two points": {"point1": POINT | {"flux": 1.0, "dra": -2.8}, "point2": POINT},
+    "two galaxies that overlap": {
+        "gaussian1": {"flux": 0.6, "sigma": 0.3, **TILTED},
+        "gaussian2": {"flux": 0.2, "sigma": 0.15, "inc": 60, "pa": 40, "dra": 2.1, "ddec": -2.2},
+    },
+}
+
+
+@pytest.mark.parametrize("sky", SKIES.values(), ids=SKIES)
+def test_a_sky_is_recovered(sky, fitted):
+    facts = fitted(observed(**sky), "--model " + "+".join(label.rstrip("12") for label in sky))
+    prefixes = {label: f"{label}_" if len(sky) > 1 else "" for label in sky}
+    assert_recovered(facts, {prefixes[label] + name: x for label in sky for name, x in sky[label].items()})
+    assert facts["notes"] == [] and facts["reduced_chi2"] == pytest.approx(1, abs=0.08)
+
+
+def test_on_each_device(fitted, device):
+    assert_recovered(fitted(observed(ring=RING), f"--model ring --device {device}"), RING)
+
+
+def test_a_ring_is_found_with_no_baseline_short_enough_for_its_flux(fitted):
+    data = observed(ring=RING | {"inc": 30})
+    assert_recovered(fitted(data.select(baseline=(2e5, None)), "--model ring"), RING | {"inc": 30})
+
+
+def test_concentric_rings_share_a_geometry_and_are_numbered_outwards(fitted):
+    inner, outer = {"flux": 0.2, "radius": 0.35, "sigma": 0.05}, {"flux": 0.9, "radius": 0.9, "sigma": 0.1}
+    facts = fitted(observed(ring1=inner | TILTED, ring2=outer | TILTED), "--model ring+ring --concentric")
+    rings = {f"ring{k}_{name}": x for k, ring in enumerate([inner, outer], 1) for name, x in ring.items()}
+    assert_recovered(facts, rings | TILTED)
+
+
+def test_fixed_values_tell_equal_components_apart(fitted):
+    data = observed(point1=POINT, point2={"flux": 0.5, "dra": 1, "ddec": 0})
+    facts = fitted(data, "--model point+point --fix point1_dra=-3.1,point1_ddec=4.2")
+    truth = {f"point1_{name}": value for name, value in POINT.items()}
+    assert_recovered(facts, truth | {"point2_flux": 0.5, "point2_dra": 1, "point2_ddec": 0})
+    assert facts["covariance"]["parameters"] == ["point1_flux", "point2_flux", "point2_dra", "point2_ddec"]
+
+
+def test_a_face_on_component_has_no_position_angle_to_fit(fitted):
+    ring = RING | {"inc": 0, "pa": 0}
+    facts = fitted(observed(ring=ring), "--model ring --fix inc=0 --fix radius=0.7")
+    assert_recovered(facts, ring)
+    assert facts["notes"] == []
+
+
+def test_the_flux_at_a_fixed_place_is_a_direct_sum_of_either_sign(fitted):
+    data = observed(point={"flux": -0.005, "dra": 0.5, "ddec": 1})
+    flux = fitted(data, "--model point --fix dra=0.5,ddec=1")["parameters"]["flux"]
+    expected = np.mean(data.vis / visibilities("point", 1, 0.5, 1)).real
+    assert (flux["value"], flux["error"]) == pytest.approx((expected, NOISE), rel=1e-3)
+
+
+def test_within_passes_over_a_brighter_source_and_reaches_a_far_one(fitted):
+    near, far = {"flux": 0.015, "dra": 0.2, "ddec": 0.1}, {"flux": 0.04, "dra": 30, "ddec": -8}
+    assert_recovered(fitted(observed(point1=near, point2=POINT), "--model point --within 1"), near)
+    assert_recovered(fitted(observed(point1=near, point2=far), "--model point --within 35"), far)
+
+
+def test_noise_is_no_detection(fitted):
+    for options in "--model point", "--model gaussian", "--model auto":
+        facts = fitted(observed(), options)
+        assert not facts["detected"] and "nothing is detected" in facts["notes"][-1]
+    facts = fitted(observed(ring=RING), "--model ring+point")
+    assert facts["detected"] and "point is not detected" in facts["notes"][-1]
+
+
+@pytest.mark.parametrize("factor", [1e-4, 1e4])
+def test_weights_that_are_only_relative_can_be_scaled(factor, fitted):
+    data = observed(ring=RING)
+    right = fitted(data, "--model ring")["parameters"]
+    data = data.replace(weights=factor * data.weights)
+    assert "--scale-weights" in fitted(data, "--model ring")["notes"][0]
+    facts = fitted(data, "--model ring --scale-weights")
+    assert facts["notes"] == [] and facts["weight_scale"] == pytest.approx(1 / factor, rel=0.08)
+    assert facts["parameters"] == {name: pytest.approx(one, rel=0.04) for name, one in right.items()}
+
+
+def test_a_spectral_index_gives_the_flux_at_the_mean_frequency(fitted):
+    frequency = np.resize([100e9, 300e9], len(EMPTY))
+    data = EMPTY.replace(frequency=frequency).simulate(visibilities("point", **POINT) * (frequency / 200e9) ** 3, seed=0)
+    facts = fitted(data, "--model point --spectral-index 3")
+    assert_recovered(facts, POINT)
+    assert facts["reference_frequency"] == pytest.approx(200e9)
+
+
+def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do(fitted):
+    assert fitted(observed(gaussian={"flux": 0.5, "sigma": 0.3, **TILTED}), "")["model"] == "gaussian"
+    facts = fitted(observed(ring=RING), "")
+    assert facts["model"] == "profile" and facts["notes"] == []
+    assert 0.95 < facts["parameters"].pop("outer_radius")["value"] < 3
+    assert_recovered(facts, {"flux": 0.8, **TILTED})
+    profile = facts["profile"]
+    assert profile["radius_arcsec"][np.argmax(profile["intensity_jy_per_sr"])] == pytest.approx(0.7, abs=0.03)
