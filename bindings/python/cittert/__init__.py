@@ -9,7 +9,16 @@ from ._beams import AiryBeam, GaussianBeam
 from ._calibration import Calibration
 from ._core import BeamWarning
 from ._device_array import DeviceArray
+from ._fitting.fit import fit
+from ._fitting.load import load
+from ._fitting.notices import FitWarning
+from ._fitting.parameters import Parameter
+from ._fitting.posterior import Posterior
+from ._fitting.result import Fit
+from ._free_profile import ProfileFit, fit_profile
 from ._grids import image_size, pixel_coordinates
+from ._imaging.image import DirtyImage
+from ._imaging.search import SourceSearch
 from ._models import (
     Component,
     Cube,
@@ -40,18 +49,25 @@ __all__ = [
     "Component",
     "Cube",
     "DeviceArray",
+    "DirtyImage",
     "Disk",
+    "Fit",
+    "FitWarning",
     "Gaussian",
     "GaussianBeam",
     "Gradient",
     "Image",
     "Model",
+    "Parameter",
     "Plan",
     "Point",
     "Points",
+    "Posterior",
     "Profile",
+    "ProfileFit",
     "Ring",
     "Sersic",
+    "SourceSearch",
     "Spergel",
     "Sphere",
     "Stats",
@@ -61,7 +77,10 @@ __all__ = [
     "deg",
     "devices",
     "enclosing_radius",
+    "fit",
+    "fit_profile",
     "image_size",
+    "load",
     "pixel_coordinates",
     "plot",
     "read",

@@ -1,0 +1,139 @@
+"""How points meet the data: through the user's function, in batches, with invalid models set aside."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import numpy as np
+
+from .function import Function, Sky, Unstackable, Walkers
+from .measurements import Equations, Measurements, TooWide
+from .parameters import Floats, Mask
+
+_MOST_BATCH_BYTES = 1 << 27
+_Result = TypeVar("_Result")
+
+
+class Likelihood:
+    """
+    Attributes:
+        refusal: Why the latest invalid model was refused.
+        too_wide: How many models were refused for their width alone.
+        reshaping: For each parameter that was seen to change the model's form, how it did.
+    """
+
+    def __init__(self, function: Function, measurements: Measurements) -> None:
+        self.function, self.space, self.measurements = function, function.space, measurements
+        self.refusal, self.too_wide = "", 0
+        self.reshaping: dict[str, str] = {}
+        self._batch = 1
+
+    @property
+    def is_single(self) -> bool:
+        """Whether predictions are rounded to single precision."""
+        return self.measurements.plan.precision == "single"
+
+    def start(self, point: Floats, ahead: int) -> None:
+        """Makes the first plan, and raises if the function's model at `point` cannot be computed."""
+        function, measurements = self.function, self.measurements
+        sky = function.called(point[:, None] if function.vectorize else point)
+        _at_start(lambda: measurements.suit(sky, ahead))
+        if not measurements.count:
+            raise ValueError("there is nothing to fit: no row has a positive weight")
+        # With as many walkers as datasets, a calibration's missing axis would not show.
+        walkers = 3 if measurements.plan.datasets == 2 else 2
+        if function.vectorize:
+            sky = function.called(np.repeat(point[:, None], walkers, axis=1))
+        chi2 = _at_start(lambda: measurements.chi2(sky))
+        if np.shape(chi2) != ((walkers,) if function.vectorize else ()):
+            wanted = f"a batch of the {walkers} walkers that it is given" if function.vectorize else "one model"
+            raise ValueError(f"with vectorize={function.vectorize}, the function must return {wanted}")
+        if not np.isfinite(chi2).all():
+            raise ValueError("the model at the start cannot be computed: its χ² overflows")
+
+    def settle(self, points: Floats, ahead: int = 0) -> bool:
+        """Prepares for `ahead` more points near these valid ones. Returns whether earlier values no longer compare."""
+        sky = self.function.one(points[0])
+        self._batch = max(1, _MOST_BATCH_BYTES // sky.bytes)
+        if (count := min(len(points), self._batch)) > 1:
+            walkers = self.function.walkers(points[:count])
+            with suppress(Unstackable):
+                sky = walkers(range(count))
+        return self.measurements.suit(sky, ahead)
+
+    def chi2(self, point: Floats) -> float:
+        return float(self.measurements.chi2(self.function.one(point)))
+
+    def signal(self, point: Floats) -> float:
+        """The norm of the prediction, in units of the noise."""
+        walkers = self.function.walkers(point[None])
+        return self.measurements.signal(walkers([0]), walkers(0))
+
+    def log_posteriors(self, points: Floats) -> Floats:
+        """One for each row of `points`. The function is not called outside the bounds."""
+        values = self.space.log_prior(points)
+        inside = values > -np.inf
+        values[inside] += self.log_likelihoods(points[inside])
+        return values
+
+    def log_likelihoods(self, points: Floats) -> Floats:
+        """One for each row of `points`: -inf where the model is invalid."""
+        values = np.full(len(points), -np.inf)
+        for first in range(0, len(points), self._batch):
+            batch = points[first : first + self._batch]
+            self._fill(values[first:], self.function.walkers(batch), list(range(len(batch))))
+        return np.where(np.isfinite(values), values, -np.inf)
+
+    def normal_equations(self, point: Floats, neighbours: Floats) -> Equations:
+        """Those of the changes from `point` to each row of `neighbours`: NaN for one that is invalid."""
+        count, walkers = len(neighbours), self.function.walkers(np.vstack([neighbours, point]))
+        centre = walkers(count)
+
+        def equations(batch: Sky, size: int) -> Equations:
+            return self.measurements.normal_equations(batch, size, centre)
+
+        valid = list(range(count))
+        found = self._tried(equations, walkers, valid)
+        if found is None and count > 1:
+            valid = [index for index in valid if self._has_form(walkers, index, count, neighbours[index] != point)]
+            valid = [index for index in valid if self._tried(equations, walkers, [index]) is not None]
+            found = equations(walkers(valid), len(valid)) if valid else None
+        matrix, vector = np.full((count, count), np.nan), np.full(count, np.nan)
+        if found is not None:
+            matrix[np.ix_(valid, valid)], vector[valid] = found
+        return Equations(matrix, vector)
+
+    def _fill(self, values: Floats, walkers: Walkers, indices: list[int]) -> None:
+        """One invalid walker fails its whole batch, so a batch that fails is halved."""
+        found = self._tried(self.measurements.log_likelihoods, walkers, indices)
+        if found is not None:
+            values[indices] = found
+        elif half := len(indices) // 2:
+            self._fill(values, walkers, indices[:half])
+            self._fill(values, walkers, indices[half:])
+
+    def _tried(self, call: Callable[[Sky, int], _Result], walkers: Walkers, indices: list[int]) -> _Result | None:
+        """What `call` gives for a batch of these walkers, or None if they are refused."""
+        try:
+            return call(walkers(indices), len(indices))
+        except (ValueError, MemoryError) as error:
+            self.refusal = str(error)
+            self.too_wide += len(indices) == 1 and isinstance(error, TooWide | MemoryError)
+            return None
+
+    def _has_form(self, walkers: Walkers, index: int, centre: int, moved: Mask) -> bool:
+        try:
+            walkers([centre, index])
+        except Unstackable as error:
+            self.reshaping[self.space.free[moved.argmax()]] = str(error)
+            return False
+        return True
+
+
+def _at_start(call: Callable[[], _Result]) -> _Result:
+    try:
+        return call()
+    except ValueError as error:
+        raise ValueError(f"the model at the start cannot be computed: {error}") from error
