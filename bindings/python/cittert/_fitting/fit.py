@@ -18,11 +18,9 @@ from .parameters import Parameter, Space
 from .plans import Plans
 from .result import Fit
 from .sampling import Peak
-from .search import Search
+from .search import Search, usual_models
 from .summary import listed
 from .visibility_measurements import VisibilityMeasurements
-
-_USUAL_ITERATIONS = 8
 
 
 def fit(
@@ -52,7 +50,7 @@ def fit(
     likelihood = Likelihood(Function(function, space, bool(vectorize)), VisibilityMeasurements(Plans(data, options)))
     warned: set[str] = set()
     with once_each(warned):
-        likelihood.start(space.start, ahead=_USUAL_ITERATIONS * (len(space.free) + 3))
+        likelihood.start(space.start, ahead=usual_models(len(space.free)))
     with silenced():
         search = Search(likelihood, most_iterations).run()
     degenerate = _names(space, search.degenerate)

@@ -17,7 +17,8 @@ _Result = TypeVar("_Result")
 
 
 class Likelihood:
-    """
+    """The optimiser and the sampler know the function and the data through this alone.
+
     Attributes:
         refusal: Why the latest invalid model was refused.
         too_wide: How many models were refused for their width alone.

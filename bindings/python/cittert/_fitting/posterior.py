@@ -84,6 +84,8 @@ class Posterior(Record):
             raise ValueError(f"there are no samples of {', '.join(unknown)}; there are of: {', '.join(self.free)}")
         if isinstance(truths, dict):
             truths = [truths.get(name) for name in names]
+        if truths is not None and len(truths) != len(names):
+            raise ValueError(f"truths has {len(truths)} values, but {len(names)} parameters are drawn")
         titles = [summaries[name] for name in names]
         return corner_plot({name: samples[name] for name in names}, titles, {"truths": truths} | options)
 

@@ -22,7 +22,8 @@ _NEGLIGIBLE, _HARMLESS, _NEAR = 1e-4, 0.1, 30.0
 _MOST_DRIFT, _MOST_REACHES = 5.0, 5.0
 _MOST_ESCAPES, _MOST_INVALID_TRIALS = 3, 3
 # In reaches.
-_MOST_ERROR, _NEARNESS = 10, 1e-6
+_MOST_ERROR = 10
+_USUAL_ITERATIONS = 8
 
 
 class _End(Enum):
@@ -38,8 +39,15 @@ class _RoundEnded(Exception):
         self.end = end
 
 
+def usual_models(parameters: int) -> int:
+    """About how many a search computes."""
+    return _USUAL_ITERATIONS * (parameters + 3)
+
+
 class Search:
-    """
+    """One climb from the start. Besides the rounds, it deals with what a trust region is blind to: *walls*, where the
+    model turns invalid, and saddles.
+
     Attributes:
         point, value, quadratic: The best so far, its log posterior, and the shape of that around it.
         low, high: The bounds, drawn in to where the model has been found to turn invalid.
@@ -123,7 +131,7 @@ class Search:
 
     def _move(self, point: Floats, value: float | None = None, final: bool = False) -> bool:
         """Goes to a valid point and measures the slopes there. Returns whether earlier values no longer compare."""
-        is_new = self.likelihood.settle(point[None])
+        is_new = self.likelihood.settle(point[None], usual_models(len(point)) if self._gain > _NEAR else 0)
         self.point = point
         self.value = self._values(point[None]).item() if is_new or value is None else value
         self._is_final = final or self._gain < _NEAR * self._variance
@@ -242,15 +250,16 @@ class Search:
         """Makes a bound of each place, just uphill, where the model turns invalid. Returns whether they changed."""
         uphill = np.diag(np.sign(self.quadratic.vector) * self.reach / 4)
         low, high = self.space.low.copy(), self.space.high.copy()
+        nearness = np.minimum(1e-6 * self.reach, 1e-3 / self.quadratic.slopes)
         beyond = np.clip(self.point + uphill, low, high)
         for index in np.flatnonzero(self._values(beyond) == -np.inf):
             valid, invalid = self.point, beyond[index]
-            for _ in range(24):
+            for _ in range(36):
                 middle = (valid + invalid) / 2
                 valid, invalid = (middle, invalid) if self._values(middle[None]) > -np.inf else (valid, middle)
-            is_here = abs(valid[index] - self.point[index]) < _NEARNESS * self.reach[index]
+            is_here = abs(valid[index] - self.point[index]) < nearness[index]
             (high if uphill[index, index] > 0 else low)[index] = (self.point if is_here else valid)[index]
-        has_changed = not np.allclose([low, high], [self.low, self.high], rtol=0, atol=_NEARNESS * self.reach)
+        has_changed = not np.allclose([low, high], [self.low, self.high], rtol=0, atol=nearness)
         self.low, self.high = low, high
         if has_changed:
             self._move(self.point, self.value, final=True)

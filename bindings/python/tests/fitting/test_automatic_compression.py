@@ -78,4 +78,4 @@ def test_a_plan_from_pieces_that_is_too_narrow(data):
     with pytest.warns(ct.FitWarning) as caught:
         fit = ct.fit(ring, ct.Plan.from_pieces([data], field_radius=0.95 * arcsec), GUESS)
     assert not fit.converged
-    assert "radius and dra ended where the model turns invalid (the model leaves the field" in str(caught[1].message)
+    assert "dra ended where the model turns invalid (the model leaves the field" in str(caught[1].message)

@@ -178,12 +178,12 @@ def test_invalid_models_on_the_way_are_rejected():
 
     def fragile(flux, **others):
         tried.append(flux)
-        return ring(np.sqrt(flux), **others)
+        return ring(np.sqrt(flux - 1), **others)
 
-    fit = ct.fit(fragile, DATA, GUESS | {"flux": 0.5})
-    assert min(tried) < 0
+    fit = ct.fit(fragile, DATA, GUESS | {"flux": 1.5})
+    assert min(tried) < 1
     flux, error = KNOWN["flux"]
-    assert_agrees(fit, KNOWN | {"flux": (flux**2, 2 * flux * error)})
+    assert_agrees(fit, KNOWN | {"flux": (1 + flux**2, 2 * flux * error)})
 
 
 def test_a_fit_that_ends_where_the_model_turns_invalid():
