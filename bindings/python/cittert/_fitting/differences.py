@@ -98,7 +98,7 @@ class Differences:
 
     def _suits(self, responses: Floats | float) -> Mask:
         shares = np.asarray(responses) / (self.signal or 1.0)
-        return (self._accuracy.least <= shares) & (shares <= self._accuracy.most)
+        return np.asarray((self._accuracy.least <= shares) & (shares <= self._accuracy.most))
 
     def _stepped(self, point: Floats, indices: Indices, multiples: list[float]) -> tuple[Floats, Equations]:
         """The moves, with a row for each multiple of the steps, and their equations. Those that meet a bound or an
@@ -121,7 +121,7 @@ class Differences:
 
     def _allowed(self, point: Floats, indices: Indices, moves: Floats) -> Mask:
         values = point[indices] + moves
-        return (self.space.low[indices] <= values) & (values <= self.space.high[indices])
+        return np.asarray((self.space.low[indices] <= values) & (values <= self.space.high[indices]))
 
     def _at(self, point: Floats, indices: Indices, moves: Floats) -> Equations:
         neighbours = point + (moves[..., None] * np.eye(len(point))[indices]).reshape(moves.size, len(point))

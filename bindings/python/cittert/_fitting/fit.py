@@ -14,7 +14,7 @@ from .._warnings import warn
 from .function import Function
 from .likelihood import Likelihood
 from .notices import FitWarning, once_each, silenced
-from .parameters import Parameter, Space
+from .parameters import Mask, Parameter, Space
 from .plans import Plans
 from .result import Fit
 from .sampling import Peak
@@ -53,13 +53,7 @@ def fit(
         likelihood.start(space.start, ahead=usual_models(len(space.free)))
     with silenced():
         search = Search(likelihood, most_iterations).run()
-    degenerate = _names(space, search.degenerate)
-    for name in degenerate:
-        if name in likelihood.reshaping:
-            raise ValueError(
-                f"{name} changes the form of the model ({likelihood.reshaping[name]}), so it has no derivative; "
-                "keep the components and the lengths of arrays the same, as np.linspace(0, radius, 500) does"
-            )
+        _require_derivatives(search)
     with once_each(warned):
         best = likelihood.function.one(search.point)
         chi2 = float(likelihood.measurements.chi2(best))
@@ -79,15 +73,33 @@ def fit(
         converged=search.converged,
         iterations=search.iterations,
         on_bound=_names(space, search.on_bound),
-        degenerate=degenerate,
+        degenerate=_names(space, search.degenerate),
         notes=tuple(notes),
         _sky=best,
         _peak=Peak(likelihood, search.point, search.quadratic.matrix, search.reach),
     )
 
 
-def _names(space: Space, chosen: Any) -> tuple[str, ...]:
+def _names(space: Space, chosen: Mask) -> tuple[str, ...]:
     return tuple(space.free[index] for index in np.flatnonzero(chosen))
+
+
+def _require_derivatives(search: Search) -> None:
+    """Raises for a parameter that looks degenerate only because it cannot be moved."""
+    likelihood, point = search.likelihood, search.point
+    for index in np.flatnonzero(search.degenerate):
+        name = search.space.free[index]
+        if name in likelihood.reshaping:
+            raise ValueError(
+                f"{name} changes the form of the model ({likelihood.reshaping[name]}), so it has no derivative; "
+                "keep the components and the lengths of arrays the same, as np.linspace(0, radius, 500) does"
+            )
+        step = 1e-6 * search.reach[index] * np.eye(len(point))[index]
+        if (likelihood.log_posteriors(np.array([point - step, point + step])) == -np.inf).all():
+            raise ValueError(
+                f"{name} cannot be fitted, since the model is invalid on both sides of {point[index]:g} "
+                f"({likelihood.refusal}); hold it with fixed=True"
+            )
 
 
 def _about_search(search: Search) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -33,14 +33,14 @@ class Sky(NamedTuple):
         """A copy in which each array is `change(array, its axes for one walker)`."""
 
         def changed(part: Any) -> Any:
-            changes = {}
+            part = copy.copy(part)
             for name in part._fields:
                 value = getattr(part, name)
                 if isinstance(value, list | tuple):
                     value = _as_array(value)
                 if getattr(value, "ndim", 0):
-                    changes[name] = change(value, _core.rank(part._kind, name))
-            return dataclasses.replace(part, **changes)
+                    setattr(part, name, change(value, _core.rank(part._kind, name)))
+            return part
 
         parts = [changed(part) for part in self.model.components]
         calibration = None if self.calibration is None else changed(self.calibration)

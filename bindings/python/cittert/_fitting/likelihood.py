@@ -120,7 +120,7 @@ class Likelihood:
         try:
             return call(walkers(indices), len(indices))
         except (ValueError, MemoryError) as error:
-            self.refusal = str(error)
+            self.refusal = str(error).removeprefix("walker 0: ")
             self.too_wide += len(indices) == 1 and isinstance(error, TooWide | MemoryError)
             return None
 

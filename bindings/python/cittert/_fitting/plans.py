@@ -147,7 +147,7 @@ class Plans:
     def _sums(self) -> tuple[float, float]:
         """Σ w, and Σ w |V_obs|²."""
         if isinstance(self.data, Plan):
-            return self.data.normal_equations([1.0] * self._unit_point)[0].item(), self.data.chi2(self._nothing)
+            return self.data.normal_equations(self._unit_point * [1.0])[0].item(), self.data.chi2(self._nothing)
         weights, vis = self.data.weights, self.data.vis
         return float(weights.sum()), float(np.sum(weights * (vis.real**2 + vis.imag**2), where=weights > 0))
 

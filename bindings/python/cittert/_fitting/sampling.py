@@ -145,9 +145,12 @@ def draw(peak: Peak, effective: int, most_calls: int, random: np.random.Generato
     (chain, log_probability), notes = run.kept(), []
     sizes = effective_sizes(chain)
     if reason is not None:
-        worst = f"{space.free[sizes.argmin()]} has about {sizes.min():.0f} of the {effective} effective samples wanted"
-        is_short = sizes.min() < _KEPT_TIMES * run.walkers / 2
-        notes.append(f"{reason}. {worst}{', and so short a chain may be biased' if is_short else ''}")
+        if sizes.min() < effective:
+            worst = space.free[sizes.argmin()]
+            reason += f". {worst} has about {sizes.min():.0f} of the {effective} effective samples wanted"
+        if sizes.min() < _KEPT_TIMES * run.walkers / 2:
+            reason += ". So short a chain may be biased"
+        notes.append(reason)
     if likelihood.too_wide > run.calls / 100:
         notes.append(
             f"{likelihood.too_wide} of {run.calls} models were refused as too wide for the plan, which may cut the "

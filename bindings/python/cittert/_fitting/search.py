@@ -78,7 +78,7 @@ class Search:
     def degenerate(self) -> Mask:
         """Also those whose error would lie so far beyond their reach that it means nothing."""
         is_lost = self.quadratic.slopes * self.reach * _MOST_ERROR < np.sqrt(self._variance)
-        return self.quadratic.degenerate | (is_lost & ~self.space.has_prior)
+        return np.asarray(self.quadratic.degenerate | (is_lost & ~self.space.has_prior))
 
     def run(self) -> Search:
         """Returns the search that ended best: this one, or one that got off a saddle on which this one ended."""
@@ -203,7 +203,7 @@ class Search:
             root, target = self._square_root(moving)
             first_row = -(target @ root) / np.sqrt(2 * (ceiling - self.value))
             # The other rows hold what the first leaves of the matrix.
-            share = min(target @ target / (2 * (ceiling - self.value)), 1.0)
+            share = min(float(target @ target) / (2 * (ceiling - self.value)), 1.0)
             along = np.outer(target, target @ root) / (target @ target or 1.0)
             return np.vstack([first_row, root - (1 - np.sqrt(1 - share)) * along])
 

@@ -17,10 +17,10 @@ def rounded(value: float, *errors: float) -> list[str]:
         return [f"{value:.6g}", *(f"{error:.2g}" for error in errors)]
     last_digit = _exponent(float(f"{smallest:.1e}")) - 1
     exponent = _exponent(max(abs(value), smallest))
-    if exponent >= -3 and last_digit <= 0:
+    if -3 <= exponent <= 4:
         exponent = 0
-    suffix, decimals = f"e{exponent}" if exponent else "", max(exponent - last_digit, 0)
-    return [f"{round(x / 10.0**exponent, decimals) + 0.0:.{decimals}f}{suffix}" for x in (value, *errors)]
+    suffix, decimals = f"e{exponent}" if exponent else "", exponent - last_digit
+    return [f"{round(x / 10.0**exponent, decimals) + 0.0:.{max(decimals, 0)}f}{suffix}" for x in (value, *errors)]
 
 
 def _exponent(number: float) -> int:

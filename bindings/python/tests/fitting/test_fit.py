@@ -224,6 +224,10 @@ def growing(flux, radius):
     return ct.Profile(radii, np.full(len(radii), flux * 1e10))
 
 
+def lopsided(flux, mode):
+    return ct.Ring(flux, 0.6 * arcsec, 0.05 * arcsec, mode=mode)
+
+
 def changed(**parameters):
     return {"parameters": GUESS | parameters}
 
@@ -236,6 +240,7 @@ def changed(**parameters):
         ({"function": lambda **p: ring(**p | {"flux": [1, 2]})}, ValueError, "must return one model"),
         ({"function": lambda **_: ring(**TRUTH), "vectorize": True}, ValueError, "must return a batch"),
         ({"function": growing, "parameters": {"flux": 1, "radius": 0.5}}, ValueError, "radius changes the form"),
+        ({"function": lopsided, "parameters": {"flux": 1, "mode": 1}}, ValueError, "mode cannot be fitted"),
         ({"data": "disc.ms"}, TypeError, "cittert.read opens files"),
         ({"data": DATA.plan(), "tolerance": 1e-8}, TypeError, "tolerance cannot be given with a Plan"),
         ({"data": DATA.replace(weights=0)}, ValueError, "no row has a positive weight"),
@@ -253,7 +258,7 @@ def changed(**parameters):
         (changed(radius=-1), ValueError, "at the start cannot be computed.*radius"),
         ({"max_iterations": 0}, ValueError, "max_iterations"),
         ({"tolerence": 1e-8}, TypeError, "tolerence"),
-        ({"device": "abacus"}, ValueError, "^[^:]*(device|abacus)"),
+        ({"device": "abacus"}, ValueError, "abacus"),
     ],
 )
 def test_bad_input(arguments, error, message):
