@@ -17,7 +17,8 @@ _Result = TypeVar("_Result")
 
 
 class Likelihood:
-    """
+    """The optimiser and the sampler know the function and the data through this alone.
+
     Attributes:
         refusal: Why the latest invalid model was refused.
         too_wide: How many models were refused for their width alone.
@@ -119,7 +120,7 @@ class Likelihood:
         try:
             return call(walkers(indices), len(indices))
         except (ValueError, MemoryError) as error:
-            self.refusal = str(error)
+            self.refusal = str(error).removeprefix("walker 0: ")
             self.too_wide += len(indices) == 1 and isinstance(error, TooWide | MemoryError)
             return None
 
