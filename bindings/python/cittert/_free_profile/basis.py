@@ -12,8 +12,7 @@ Floats = NDArray[np.float64]
 # Modes a little finer than any fringe carry the uncertainty of what the data cannot see.
 _BEYOND_THE_DATA = 1.3
 _FEWEST_MODES, _MOST_MODES = 24, 1000
-_RADII_PER_MODE = 4
-_FEWEST_RADII, _MOST_RADII = 4, _RADII_PER_MODE * _MOST_MODES + 1
+_RADII_PER_MODE, _FEWEST_RADII = 4, 201
 
 
 @dataclass(frozen=True)
@@ -25,22 +24,17 @@ class Basis:
     """(radii, modes), in 1/sr. All have the same power on the sky, and end at 0."""
 
     @classmethod
-    def resolving(cls, outer_radius: float, longest_baseline: float, radii: int | None) -> Basis:
+    def resolving(cls, outer_radius: float, longest_baseline: float) -> Basis:
         from scipy.special import j0, j1, jn_zeros
 
         fringes = outer_radius * longest_baseline
         count = max(_FEWEST_MODES, int(2 * _BEYOND_THE_DATA * fringes))
-        if radii is None:
-            radii = _RADII_PER_MODE * count + 1
-        elif not _FEWEST_RADII <= radii <= _MOST_RADII:
-            raise ValueError(f"radii is {radii}, but must be from {_FEWEST_RADII} to {_MOST_RADII}")
-        count = min(count, radii - 1)
         if count > _MOST_MODES:
             raise ValueError(
                 f"outer_radius spans {fringes:.0f} fringes of the longest baseline, which takes over {_MOST_MODES} "
-                f"modes; make it smaller, select shorter baselines, or give radii={_MOST_MODES} or fewer"
+                "modes; make it smaller, or select shorter baselines"
             )
-        fraction, wavenumber = np.linspace(0, 1, radii), jn_zeros(0, count)
+        fraction, wavenumber = np.linspace(0, 1, max(_RADII_PER_MODE * count + 1, _FEWEST_RADII)), jn_zeros(0, count)
         modes = j0(np.outer(fraction, wavenumber)) / (np.pi * outer_radius**2 * np.abs(j1(wavenumber)))
         modes[-1] = 0
         return cls(outer_radius * fraction, wavenumber, modes)
@@ -56,3 +50,7 @@ class Basis:
         areas = 2 * np.pi * step * self.radius
         areas[0], areas[-1] = np.pi * step**2 / 3, np.pi * step * (self.outer_radius - step / 3)
         return np.asarray(areas)
+
+    def multiplying_by(self, factor: Floats) -> Floats:
+        """The matrix that turns the amplitudes of a profile into those of the profile times `factor`."""
+        return np.asarray(np.pi * self.outer_radius**2 * (self.modes.T * (self.areas * factor)) @ self.modes)

@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .._convert import count
 from .._extra_columns import number_in
 from .._plan import Plan
 from .._visibilities import _LARGEST_INCLINATION, _PLAUSIBLE_FRINGES, _PLAUSIBLE_OFFSET, Visibilities, _angle
 from .._warnings import warn
-from .basis import Basis
+from .basis import Basis, Floats
 from .geometry import NAMES, STEEPEST, Geometry
 from .observation import Observation
 from .prior import most_probable_positive
 from .problems import problems_of
 from .result import ProfileFit
-from .search import rough_geometry
+from .search import rough_geometries
 from .solver import Solution, Solver
 
 _MOST_FRINGES, _WIDEST = 3000, 0.2
@@ -35,7 +34,6 @@ def fit_profile(
     dra: float | None = None,
     ddec: float | None = None,
     positive: bool = False,
-    radii: int | None = None,
     spectral_index: float | None = None,
     **options: Any,
 ) -> ProfileFit:
@@ -47,8 +45,8 @@ def fit_profile(
     Args:
         outer_radius: In radians, along the major axis. The profile is zero from there on.
         inc, pa, dra, ddec: In radians. Those that are given are held, and the others are found.
-        positive: Gives the most probable profile that is nowhere negative. The errors stay those of the free one.
-        radii: How many the profile has. By default about ten for each fringe of the longest baseline.
+        positive: Gives the most probable profile that is nowhere negative. The geometry and all errors stay as
+            they are without it.
         spectral_index: That of the whole disc, for data at several frequencies. The profile is then that at their
             weighted mean.
         options: Those of `Visibilities.plan`.
@@ -56,7 +54,7 @@ def fit_profile(
     observation = Observation(data, options)
     outer_radius = _checked_radius(outer_radius, observation.longest)
     given = _checked_geometry({"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}, observation.longest)
-    basis = Basis.resolving(outer_radius, observation.longest, None if radii is None else count("radii", radii))
+    basis = Basis.resolving(outer_radius, observation.longest)
     solver = Solver(observation, basis, _spectrum(spectral_index, observation.frequency))
 
     free = tuple(name for name in NAMES if name not in given)
@@ -65,8 +63,8 @@ def fit_profile(
             "a plan from pieces keeps no rows to search for the geometry in; "
             "fit a part of the data first, and give its inc, pa, dra and ddec"
         )
-    start = rough_geometry(observation, outer_radius, given) if free else given
-    solution = solver.solve(Geometry({name: start[name] for name in NAMES}, free))
+    starts = rough_geometries(observation, outer_radius, given) if free else [given]
+    solution = solver.solve(Geometry({name: start[name] for name in NAMES}, free) for start in starts)
     fit = _result(solver, solution, free, bool(positive))
 
     plan = observation.plan_for(solution.geometry.centre, outer_radius)
@@ -79,28 +77,27 @@ def fit_profile(
 
 def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive: bool) -> ProfileFit:
     basis, posterior, geometry = solver.basis, solution.posterior, solution.geometry
-    modes = len(basis.wavenumber)
-    # The intensity that a face-on disc of the same flux would have, from the modes and the geometry's last step.
-    to_face_on = np.pad(basis.modes, [(0, 0), (0, len(geometry.free))])
-    best = most_probable_positive(posterior, to_face_on) if positive else posterior.mean
-    if solution.has_converged:
-        geometry = geometry.moved(best[modes:])
-    face_on = np.maximum(to_face_on @ best, 0 if positive else -np.inf)
-    to_flux = basis.areas @ to_face_on
-
+    amplitudes = most_probable_positive(posterior, basis.modes) if positive else posterior.mean
+    # The intensity that a face-on disc of the same flux would have.
+    face_on = np.maximum(basis.modes @ amplitudes, 0 if positive else -np.inf)
     brightening = np.exp(geometry.flattening)
-    to_intensity = brightening * to_face_on
-    if "inc" in geometry.free:
-        to_intensity[:, modes + geometry.free.index("inc")] = brightening * face_on
+
+    def covariance(of_modes: Floats, of_geometry: Floats | float) -> Floats:
+        by_step = of_modes @ solution.response + of_geometry
+        return np.asarray(
+            of_modes @ posterior.covariance @ of_modes.T + by_step @ solution.geometry_covariance @ by_step.T
+        )
+
+    brightens = np.array([name == "inc" for name in geometry.free])
     not_found = {name: np.inf for name in free if name not in geometry.free}
     fit = ProfileFit(
         radius=basis.radius,
         intensity=brightening * face_on,
-        covariance=to_intensity @ posterior.covariance @ to_intensity.T,
+        covariance=brightening**2 * covariance(basis.modes, np.outer(face_on, brightens)),
         geometry=geometry.values,
-        geometry_errors=geometry.errors(posterior.covariance[modes:, modes:]) | not_found,
+        geometry_errors=geometry.errors(solution.geometry_covariance) | not_found,
         flux=float(basis.areas @ face_on),
-        flux_error=float(np.sqrt(to_flux @ posterior.covariance @ to_flux)),
+        flux_error=float(np.sqrt(covariance(basis.areas @ basis.modes, 0))),
         chi2=np.nan,
         rows=solver.observation.count,
         positive=positive,

@@ -2,6 +2,9 @@
 
 The modes are independent, with the variances of a Matérn field on the sky: ``strength × (1 + k² / (slope knee²))^−slope``
 at wavenumber k. Slopes, knees and strengths lie on a lattice, and each counts by its evidence.
+
+Such a prior treats all radii alike, so the profile follows the noise where the disc has ended. That noise would pass for
+rings that fix the geometry. For the geometry the prior is therefore tapered outwards, as much as the evidence asks.
 """
 
 from __future__ import annotations
@@ -10,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .basis import Floats
+from .basis import Basis, Floats
 
 # From profiles with sharp edges and cusps to ones nearly as smooth as a Gaussian.
 _SLOPES = (1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 12.0)
@@ -19,7 +22,9 @@ _LOG_STRENGTH_STEP = 0.5
 # A prior whose ln evidence is this far below the best has no say.
 _NEGLIGIBLE = 6.0
 
-Place = tuple[int, int]
+# The indices of a slope, a knee and a taper.
+Place = tuple[int, int, int]
+_MOVES = [(i, j, 0) for i in (-1, 0, 1) for j in (-1, 0, 1)] + [(0, j, k) for j in (-1, 0, 1) for k in (-1, 1)]
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,21 @@ class Gaussian:
     covariance: Floats
 
 
-class _Shape:
-    """One slope and knee at every strength. In the eigenvectors of its whitened equations, each strength costs O(n)."""
+def tapers_of(basis: Basis) -> list[Floats]:
+    """Matrices that multiply a profile by 1 / (1 + r² / s²), for s from far outside the circle to the resolution."""
+    halvings = np.arange(-1, np.log2(len(basis.wavenumber)))
+    return [basis.multiplying_by(1 / (1 + (2**n * basis.radius / basis.outer_radius) ** 2)) for n in halvings]
 
-    def __init__(self, spread: Floats, matrix: Floats, vector: Floats, most_power: float) -> None:
-        information, directions = np.linalg.eigh(matrix * np.outer(spread, spread))
+
+class _Shape:
+    """One prior at every strength. In the eigenvectors of its whitened equations, each strength costs O(n)."""
+
+    def __init__(self, taper: Floats, spread: Floats, matrix: Floats, vector: Floats, most_power: float) -> None:
+        root = taper * spread
+        information, directions = np.linalg.eigh(root.T @ matrix @ root)
         # Rounding and compression leave some slightly negative.
         information = np.maximum(information, 0)
-        self.spread, self.directions = spread, spread[:, None] * directions
+        self.directions = root @ directions
         self.projected = vector @ self.directions
         # The weakest prior puts the best measured direction at the level of its noise.
         self.strengths = np.exp(np.arange(0, np.log(most_power), _LOG_STRENGTH_STEP)) / information[-1]
@@ -50,22 +62,30 @@ class Priors:
 
     Args:
         data_power: Σ w |V_obs|², which bounds the strength.
+        tapers: Those to choose from. By default the prior has none.
     """
 
     def __init__(
-        self, wavenumber: Floats, matrix: Floats, vector: Floats, data_power: float, start: Place | None = None
+        self,
+        wavenumber: Floats,
+        matrix: Floats,
+        vector: Floats,
+        data_power: float,
+        tapers: list[Floats] | None = None,
+        start: Place | None = None,
     ) -> None:
         self._wavenumber, self._equations = wavenumber, (matrix, vector, 1e3 * (1 + data_power))
         self._knees = np.exp(np.arange(np.log(_LOWEST_KNEE), np.log(2 * wavenumber[-1]), np.log(_KNEE_RATIO)))
+        self._tapers = tapers or [np.eye(len(wavenumber))]
         self._shapes: dict[Place, _Shape] = {}
         # A source far smaller than the circle gives no slope to climb at low knees.
-        for place in [start] if start else [(len(_SLOPES) // 2, knee) for knee in range(0, len(self._knees), 2)]:
+        for place in [start] if start else [(len(_SLOPES) // 2, knee, 0) for knee in range(0, len(self._knees), 2)]:
             self._add(place)
         self._explore(0.0)
 
     @property
     def place(self) -> Place:
-        """The slope and knee of the highest evidence."""
+        """That of the highest evidence."""
         return max(self._shapes, key=lambda place: self._shapes[place].best)
 
     @property
@@ -73,12 +93,13 @@ class Priors:
         """That of the best prior, against an empty sky."""
         return self._shapes[self.place].best
 
-    def best(self) -> tuple[Floats, Floats]:
-        """The standard deviation of each mode in the best prior, and their posterior mean under it."""
+    def best(self) -> tuple[Floats, Gaussian]:
+        """A square root of the best prior's covariance, and the posterior under that prior alone."""
         shape = self._shapes[self.place]
         strength = shape.log_evidence.argmax()
-        mean = shape.directions @ (shape.variances[strength] * shape.projected)
-        return shape.spread * np.sqrt(shape.strengths[strength]), mean
+        scaled = shape.directions * shape.variances[strength]
+        posterior = Gaussian(scaled @ shape.projected, scaled @ shape.directions.T)
+        return shape.directions * np.sqrt(shape.strengths[strength]), posterior
 
     def posterior(self) -> Gaussian:
         """The mean and covariance over all priors, so that doubt about the smoothness widens the errors."""
@@ -98,15 +119,16 @@ class Priors:
     def _add(self, place: Place) -> None:
         slope, knee = _SLOPES[place[0]], self._knees[place[1]]
         spread = (1 + (self._wavenumber / knee) ** 2 / slope) ** (-slope / 2)
-        self._shapes[place] = _Shape(spread, *self._equations)
+        self._shapes[place] = _Shape(self._tapers[place[2]], spread, *self._equations)
 
     def _explore(self, depth: float) -> None:
         """Adds the neighbours of every place within `depth` of the highest, until there are no more."""
+        lattice = set(np.ndindex(len(_SLOPES), len(self._knees), len(self._tapers)))
         while True:
             floor = self.log_evidence - depth
             high = [place for place, shape in self._shapes.items() if shape.best >= floor]
-            near = {(slope + i, knee + j) for slope, knee in high for i in (-1, 0, 1) for j in (-1, 0, 1)}
-            new = [(i, j) for i, j in near - set(self._shapes) if 0 <= i < len(_SLOPES) and 0 <= j < len(self._knees)]
+            near = {(slope + i, knee + j, taper + k) for slope, knee, taper in high for i, j, k in _MOVES}
+            new = (near & lattice) - set(self._shapes)
             if not new:
                 return
             for place in sorted(new):

@@ -11,9 +11,11 @@ from .observation import Rows
 from .result import ProfileFit
 from .solver import Solution
 
-_SIGNIFICANT = 5.0
+_SIGNIFICANT, _FAINT = 5.0, 30.0
 # Smaller faults than these change no conclusion, however significant they are.
 _WEIGHTS_OFF_BY, _STRAY_FLUX = 0.1, 0.01
+# The error of pa when the flattening is three times its own.
+_FACE_ON = 1 / 6
 # In outer radii.
 _RIM, _RINGS_OUTSIDE, _THEIR_WIDTH = 0.92, np.array([1.15, 1.4, 1.7, 2.1, 2.6]), 0.12
 
@@ -32,10 +34,15 @@ def problems_of(fit: ProfileFit, solution: Solution, basis: Basis, residuals: Ro
         )
     if not solution.has_converged:
         found.append("the geometry has not converged; give those of inc, pa, dra and ddec that you know")
-    elif solution.is_detected and "pa" in solution.geometry.free and fit.geometry_errors["pa"] > 0.25:
+    elif "pa" in solution.geometry.free and fit.geometry_errors["pa"] > _FACE_ON:
         found.append(
             "the disc cannot be told from a face-on one, so pa means little and the error of inc is rough; "
             "give inc=0, or the inc and pa that you know"
+        )
+    elif solution.geometry.free and solution.significance < _FAINT:
+        found.append(
+            f"the source is only about {solution.significance:.0f} σ, so the geometry's errors may be too small; "
+            "give those of inc, pa, dra and ddec that you know, or use cittert.fit with a simple model"
         )
     if abs(fit.reduced_chi2 - 1) > max(_WEIGHTS_OFF_BY, _SIGNIFICANT / np.sqrt(fit.rows)):
         or_else = ", or the source is no axisymmetric disc" if fit.reduced_chi2 > 1 else ""

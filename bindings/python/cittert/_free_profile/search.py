@@ -21,8 +21,11 @@ _MOST_CELLS = 6000
 _FLATTEST, _TILT_SPACING = 2.6, 0.2
 
 
-def rough_geometry(observation: Observation, outer_radius: float, given: dict[str, float]) -> dict[str, float]:
-    """All four values, of which those that are `given` stay."""
+def rough_geometries(observation: Observation, outer_radius: float, given: dict[str, float]) -> list[dict[str, float]]:
+    """Starts for a fit, in which the values that are `given` stay.
+
+    The first uses the symmetries. Noise can feign those in a faint source, so the second is face-on at its peak.
+    """
     assert observation.rows
     near = given
     if not {"dra", "ddec"} <= set(given):
@@ -32,7 +35,9 @@ def rough_geometry(observation: Observation, outer_radius: float, given: dict[st
     offset = _centre_of_symmetry(cells, power, outer_radius) | {name: 0.0 for name in given}
     phase = 2 * np.pi * (cells.u * offset["dra"] + cells.v * offset["ddec"])
     tilt = _tilt(cells._replace(vis=cells.vis * np.exp(-1j * phase)), outer_radius, given)
-    return tilt | {name: near[name] + offset[name] for name in ("dra", "ddec")} | given
+    symmetric = tilt | {name: near[name] + offset[name] for name in ("dra", "ddec")} | given
+    plain = {"inc": 0.0, "pa": tilt["pa"]} | near
+    return [symmetric] if plain == symmetric else [symmetric, plain]
 
 
 def _peak(image: Floats, pixel_size: float) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from .._models import Profile
 from .basis import Basis, Floats
 from .geometry import Geometry
 from .observation import Observation
-from .prior import Gaussian, Place, Priors
+from .prior import Gaussian, Place, Priors, tapers_of
 
 _MOST_STEPS = 40
 # Steps in standard deviations: one too short to matter, and the longest that may fail to lower χ² at a minimum.
@@ -20,13 +21,21 @@ _SETTLED, _WITHIN_ERRORS = 0.1, 1.0
 _DIFFERENCE = 0.01
 # The ln evidence that noise can reach: at a given place, and at the best of all places.
 _BY_CHANCE, _BY_CHANCE_ANYWHERE = 5.0, 18.0
+# That of a source of about 150 σ. Above it, noise cannot mislead the search for a start.
+_BRIGHT = 1e4
 
 
 @dataclass(frozen=True)
 class Solution:
     geometry: Geometry
+    geometry_covariance: Floats
+    """Of a step in its free coordinates."""
     posterior: Gaussian
-    """Of the modes, followed by a last step of the geometry."""
+    """Of the modes, with the geometry held."""
+    response: Floats
+    """The derivative of their mean by that step."""
+    significance: float
+    """About how many σ the source is, as a whole."""
     is_detected: bool
     has_converged: bool
 
@@ -41,23 +50,44 @@ class _Linearised:
     matrix: Floats
     vector: Floats
 
-    def least_cost(self, spread: Floats) -> float:
-        """The least χ² plus the penalty of a prior with these standard deviations, with the geometry held."""
-        count = len(spread)
-        matrix, vector = self.matrix[:count, :count], self.vector[:count]
-        whitened = np.eye(count) + matrix * np.outer(spread, spread)
-        sigmas = np.linalg.solve(whitened, spread * (vector + matrix @ self.amplitudes))
-        change = spread * sigmas - self.amplitudes
-        return float(self.chi2 - 2 * vector @ change + change @ matrix @ change + sigmas @ sigmas)
+    def of_modes(self) -> tuple[Floats, Floats]:
+        """The normal equations of the amplitudes themselves, with the geometry held."""
+        count = len(self.amplitudes)
+        matrix = self.matrix[:count, :count]
+        return matrix, self.vector[:count] + matrix @ self.amplitudes
+
+    @property
+    def coupling(self) -> Floats:
+        """The block of the matrix between the geometry and the modes."""
+        count = len(self.amplitudes)
+        return self.matrix[count:, :count]
+
+    def least_cost(self, root: Floats) -> float:
+        """The least χ² plus the penalty of a prior whose covariance has this root, with the geometry held."""
+        matrix, vector = self.of_modes()
+        sigmas = np.linalg.solve(np.eye(len(root)) + root.T @ matrix @ root, vector @ root)
+        change = root @ sigmas - self.amplitudes
+        return float(self.chi2 - 2 * self.vector[: len(root)] @ change + change @ matrix @ change + sigmas @ sigmas)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """Where the geometry ends from one start."""
+
+    at: _Linearised
+    covariance: Floats
+    log_evidence: float
+    is_detected: bool
+    has_converged: bool
 
 
 class _Reduced:
-    """The equations of the modes alone, with the geometry marginalised, so that its errors enter theirs."""
+    """The equations of the modes alone, with the geometry marginalised."""
 
     def __init__(self, at: _Linearised, lengths: Floats) -> None:
         count = len(at.amplitudes)
         vector = at.vector + at.matrix[:, :count] @ at.amplitudes
-        coupling, scales = at.matrix[count:, :count], np.outer(lengths, lengths)
+        coupling, scales = at.coupling, np.outer(lengths, lengths)
         # A prior as wide as the disc bounds a step that the data say nothing about.
         self._covariance = scales * np.linalg.inv(at.matrix[count:, count:] * scales + np.eye(len(lengths)))
         self._step, self._response = self._covariance @ vector[count:], -self._covariance @ coupling
@@ -71,62 +101,77 @@ class _Reduced:
         """Its length, in the errors that the geometry would have if the profile were known."""
         return float(np.linalg.norm(step / np.sqrt(np.diag(self._covariance))))
 
-    def joint(self, modes: Gaussian) -> Gaussian:
-        count, both = len(modes.mean), np.vstack([np.eye(len(modes.mean)), self._response])
-        covariance = both @ modes.covariance @ both.T
-        covariance[count:, count:] += self._covariance
-        return Gaussian(np.append(modes.mean, self.step(modes.mean)), covariance)
+    def covariance(self, modes: Gaussian) -> Floats:
+        """That of a step, with the modes marginalised."""
+        return np.asarray(self._covariance + self._response @ modes.covariance @ self._response.T)
 
 
-@dataclass(frozen=True)
 class Solver:
     """The modes' amplitudes are in Jy as observed, so that the prior has no say in the inclination."""
 
-    observation: Observation
-    basis: Basis
-    spectrum: dict[str, float]
+    def __init__(self, observation: Observation, basis: Basis, spectrum: dict[str, float]) -> None:
+        self.observation, self.basis, self.spectrum = observation, basis, spectrum
+        self._tapers = tapers_of(basis)
 
-    def solve(self, geometry: Geometry) -> Solution:
-        at = self._linearised(Geometry(geometry.values, ()), np.zeros(len(self.basis.wavenumber)))
-        reduced, priors = self._solved(at, None)
-        by_chance = _BY_CHANCE_ANYWHERE if {"dra", "ddec"} & set(geometry.free) else _BY_CHANCE
-        is_detected, has_converged = priors.log_evidence > by_chance, True
-        if is_detected and geometry.free:
-            at, reduced, priors, has_converged = self._descend(geometry, priors)
-        return Solution(at.geometry, reduced.joint(priors.posterior()), is_detected, has_converged)
+    def solve(self, starts: Iterable[Geometry]) -> Solution:
+        """From the first start, or for a faint source from the one that ends best."""
+        attempts = []
+        for start in starts:
+            attempts.append(self._attempt(start))
+            if attempts[-1].log_evidence > _BRIGHT:
+                break
+        best = max(attempts, key=lambda attempt: attempt.log_evidence)
+        posterior = self._priors(*best.at.of_modes()).posterior()
+        response = -posterior.covariance @ best.at.coupling.T
+        significance = float(np.sqrt(2 * max(best.log_evidence, 0)))
+        return Solution(
+            best.at.geometry, best.covariance, posterior, response, significance, best.is_detected, best.has_converged
+        )
 
-    def _descend(self, geometry: Geometry, priors: Priors) -> tuple[_Linearised, _Reduced, Priors, bool]:
-        at = self._linearised(geometry, priors.best()[1])
+    def _attempt(self, start: Geometry) -> _Attempt:
+        at = self._linearised(Geometry(start.values, ()), np.zeros(len(self.basis.wavenumber)))
+        if not at.matrix.any():
+            raise ValueError("the data are blind to a disc at this place: it lies outside every beam")
+        priors = self._priors(*at.of_modes(), self._tapers)
+        is_detected = priors.log_evidence > (_BY_CHANCE_ANYWHERE if {"dra", "ddec"} & set(start.free) else _BY_CHANCE)
+        if is_detected and start.free:
+            return self._descend(start, priors)
+        return _Attempt(at, np.zeros((0, 0)), priors.log_evidence, is_detected, has_converged=True)
+
+    def _descend(self, geometry: Geometry, priors: Priors) -> _Attempt:
+        at = self._linearised(geometry, priors.best()[1].mean)
         for taken in range(_MOST_STEPS + 1):
-            reduced, priors = self._solved(at, priors.place)
-            spread, amplitudes = priors.best()
-            step = reduced.step(amplitudes)
+            reduced = _Reduced(at, geometry.lengths(self.basis.outer_radius))
+            priors = self._priors(reduced.matrix, reduced.vector, self._tapers, priors.place)
+            root, modes = priors.best()
+            step = reduced.step(modes.mean)
             length = reduced.sigmas(step)
-            if taken == _MOST_STEPS or not (lower := self._lower(at, step, length, spread, amplitudes)):
+            if taken == _MOST_STEPS or not (lower := self._lower(at, step, length, root, modes.mean)):
                 break
             at = lower
         is_held_face_on = "pa" not in geometry.free and at.geometry.values["inc"] == 0
-        return at, reduced, priors, length < _WITHIN_ERRORS or (is_held_face_on and taken < _MOST_STEPS)
+        has_converged = length < _WITHIN_ERRORS or (is_held_face_on and taken < _MOST_STEPS)
+        log_evidence = self._priors(*at.of_modes(), self._tapers, priors.place).log_evidence
+        return _Attempt(at, reduced.covariance(modes), log_evidence, True, has_converged)
 
     def _lower(
-        self, at: _Linearised, step: Floats, length: float, spread: Floats, amplitudes: Floats
+        self, at: _Linearised, step: Floats, length: float, root: Floats, amplitudes: Floats
     ) -> _Linearised | None:
         """The end of the step, shortened until the fit is better there, or None once it is too short to matter."""
-        cost, share = at.least_cost(spread), 1.0
+        cost, share = at.least_cost(root), 1.0
         while share * length > _SETTLED:
             trial = self._linearised(
                 at.geometry.moved(share * step), at.amplitudes + share * (amplitudes - at.amplitudes)
             )
-            if trial.least_cost(spread) < cost:
+            if trial.least_cost(root) < cost:
                 return trial
             share /= 3
         return None
 
-    def _solved(self, at: _Linearised, start: Place | None) -> tuple[_Reduced, Priors]:
-        reduced = _Reduced(at, at.geometry.lengths(self.basis.outer_radius))
-        if not reduced.matrix.any():
-            raise ValueError("the data are blind to a disc at this place: it lies outside every beam")
-        return reduced, Priors(self.basis.wavenumber, reduced.matrix, reduced.vector, self.observation.power, start)
+    def _priors(
+        self, matrix: Floats, vector: Floats, tapers: list[Floats] | None = None, start: Place | None = None
+    ) -> Priors:
+        return Priors(self.basis.wavenumber, matrix, vector, self.observation.power, tapers, start)
 
     def _linearised(self, geometry: Geometry, amplitudes: Floats) -> _Linearised:
         radius, count = self.basis.outer_radius, len(amplitudes)
