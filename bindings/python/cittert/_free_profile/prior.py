@@ -76,6 +76,7 @@ class Priors:
     ) -> None:
         self._wavenumber, self._equations = wavenumber, (matrix, vector, 1e3 * (1 + data_power))
         self._knees = np.exp(np.arange(np.log(_LOWEST_KNEE), np.log(2 * wavenumber[-1]), np.log(_KNEE_RATIO)))
+        self.is_tapered = tapers is not None
         self._tapers = tapers or [np.eye(len(wavenumber))]
         self._shapes: dict[Place, _Shape] = {}
         # A source far smaller than the circle gives no slope to climb at low knees.

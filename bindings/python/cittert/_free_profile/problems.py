@@ -18,6 +18,7 @@ _WEIGHTS_OFF_BY, _STRAY_FLUX = 0.1, 0.01
 _FACE_ON = 1 / 6
 # In outer radii.
 _RIM, _RINGS_OUTSIDE, _THEIR_WIDTH = 0.92, np.array([1.15, 1.4, 1.7, 2.1, 2.6]), 0.12
+_FRINGES_THAT_SEE_THEM = 2.5
 
 
 def problems_of(fit: ProfileFit, solution: Solution, basis: Basis, residuals: Rows | None) -> tuple[str, ...]:
@@ -67,6 +68,9 @@ def _has_flux_outside(fit: ProfileFit, residuals: Rows) -> bool:
     outer_radius = fit.radius[-1]
     geometry: dict[str, object] = {**fit.geometry}
     rings = Ring(1.0, _RINGS_OUTSIDE * outer_radius, _THEIR_WIDTH * outer_radius, **geometry)
-    matrix, vector = Plan(*residuals).normal_equations(rings)
+    short = residuals.take(residuals.baseline * outer_radius < _FRINGES_THAT_SEE_THEM)
+    if not len(short.u):
+        return False
+    matrix, vector = Plan(*short).normal_equations(rings)
     seen = zip(np.diag(matrix), vector, strict=True)
     return any(weight > 0 and _is_notable(fit, weighted / weight, weight**-0.5) for weight, weighted in seen)

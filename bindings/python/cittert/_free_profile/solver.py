@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,7 @@ class _Attempt:
 
     at: _Linearised
     covariance: Floats
-    log_evidence: float
+    priors: Priors
     is_detected: bool
     has_converged: bool
 
@@ -111,19 +112,22 @@ class Solver:
 
     def __init__(self, observation: Observation, basis: Basis, spectrum: dict[str, float]) -> None:
         self.observation, self.basis, self.spectrum = observation, basis, spectrum
-        self._tapers = tapers_of(basis)
+
+    @cached_property
+    def _tapers(self) -> list[Floats]:
+        return tapers_of(self.basis)
 
     def solve(self, starts: Iterable[Geometry]) -> Solution:
         """From the first start, or for a faint source from the one that ends best."""
         attempts = []
         for start in starts:
             attempts.append(self._attempt(start))
-            if attempts[-1].log_evidence > _BRIGHT:
+            if attempts[-1].priors.log_evidence > _BRIGHT:
                 break
-        best = max(attempts, key=lambda attempt: attempt.log_evidence)
-        posterior = self._priors(*best.at.of_modes()).posterior()
+        best = max(attempts, key=lambda attempt: attempt.priors.log_evidence)
+        posterior = (self._priors(*best.at.of_modes()) if best.priors.is_tapered else best.priors).posterior()
         response = -posterior.covariance @ best.at.coupling.T
-        significance = float(np.sqrt(2 * max(best.log_evidence, 0)))
+        significance = float(np.sqrt(2 * max(best.priors.log_evidence, 0)))
         return Solution(
             best.at.geometry, best.covariance, posterior, response, significance, best.is_detected, best.has_converged
         )
@@ -132,11 +136,11 @@ class Solver:
         at = self._linearised(Geometry(start.values, ()), np.zeros(len(self.basis.wavenumber)))
         if not at.matrix.any():
             raise ValueError("the data are blind to a disc at this place: it lies outside every beam")
-        priors = self._priors(*at.of_modes(), self._tapers)
+        priors = self._priors(*at.of_modes(), self._tapers if start.free else None)
         is_detected = priors.log_evidence > (_BY_CHANCE_ANYWHERE if {"dra", "ddec"} & set(start.free) else _BY_CHANCE)
         if is_detected and start.free:
             return self._descend(start, priors)
-        return _Attempt(at, np.zeros((0, 0)), priors.log_evidence, is_detected, has_converged=True)
+        return _Attempt(at, np.zeros((0, 0)), priors, is_detected, has_converged=True)
 
     def _descend(self, geometry: Geometry, priors: Priors) -> _Attempt:
         at = self._linearised(geometry, priors.best()[1].mean)
@@ -151,8 +155,8 @@ class Solver:
             at = lower
         is_held_face_on = "pa" not in geometry.free and at.geometry.values["inc"] == 0
         has_converged = length < _WITHIN_ERRORS or (is_held_face_on and taken < _MOST_STEPS)
-        log_evidence = self._priors(*at.of_modes(), self._tapers, priors.place).log_evidence
-        return _Attempt(at, reduced.covariance(modes), log_evidence, True, has_converged)
+        priors = self._priors(*at.of_modes(), self._tapers, priors.place)
+        return _Attempt(at, reduced.covariance(modes), priors, is_detected=True, has_converged=has_converged)
 
     def _lower(
         self, at: _Linearised, step: Floats, length: float, root: Floats, amplitudes: Floats
