@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._extra_columns import number_in
+from .._fitting.notices import FitWarning
 from .._plan import Plan
 from .._visibilities import _LARGEST_INCLINATION, _PLAUSIBLE_FRINGES, _PLAUSIBLE_OFFSET, Visibilities, _angle
 from .._warnings import warn
@@ -15,7 +16,7 @@ from .basis import Basis, Floats
 from .geometry import NAMES, STEEPEST, Geometry
 from .observation import Observation
 from .prior import most_probable_positive
-from .problems import problems_of
+from .notes import notes_on
 from .result import ProfileFit
 from .search import rough_geometries
 from .solver import Solution, Solver
@@ -69,10 +70,10 @@ def fit_profile(
 
     plan = observation.plan_for(solution.geometry.centre, outer_radius)
     residuals = observation.residuals(plan, fit.model) if observation.rows else None
-    problems = problems_of(fit, solution, basis, residuals)
-    for problem in problems:
-        warn(problem)
-    return dataclasses.replace(fit, problems=problems)
+    notes = notes_on(fit, solution, basis, residuals)
+    for note in notes:
+        warn(note, FitWarning)
+    return dataclasses.replace(fit, notes=notes)
 
 
 def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive: bool) -> ProfileFit:

@@ -33,7 +33,7 @@ class ProfileFit:
         spectral_index, reference_frequency: As in `model`; the intensity is that at this frequency, in Hz.
         detected: Whether the data show a source.
         converged: Whether the geometry has settled.
-        problems: The warnings that the fit gave.
+        notes: Each reason for doubt, which was also a `FitWarning`.
     """
 
     __module__ = "cittert"
@@ -52,7 +52,7 @@ class ProfileFit:
     reference_frequency: float | None = None
     detected: bool
     converged: bool
-    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def error(self) -> Floats:
@@ -77,7 +77,7 @@ class ProfileFit:
             "geometry": dict(self.geometry),
             "geometry_errors": {name: x if np.isfinite(x) else None for name, x in self.geometry_errors.items()},
             "reduced_chi2": self.reduced_chi2,
-            "problems": list(self.problems),
+            "notes": list(self.notes),
         }
 
     def plot(self, *, ax: Axes | None = None, **style: Any) -> Axes:
@@ -111,7 +111,7 @@ class ProfileFit:
             lines.append(_line(name, value / scale, self.geometry_errors[name] / scale, unit))
         lines.append(_line("flux", self.flux, self.flux_error, "Jy"))
         lines.append(f"χ² {self.chi2:.1f} on {self.rows} rows, reduced {self.reduced_chi2:.3f}")
-        return "\n".join([*lines, *(f"Warning: {problem}" for problem in self.problems)])
+        return "\n".join([*lines, *(f"! {note}" for note in self.notes)])
 
 
 def _line(name: str, value: float, error: float, unit: str) -> str:

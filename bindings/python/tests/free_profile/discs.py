@@ -38,7 +38,7 @@ def assert_recovers(fit, **geometry):
     assert np.sqrt(np.mean((fit.intensity - truth) ** 2)) < 0.02 * truth.max()
     for name, value in (GEOMETRY | geometry).items():
         assert abs(fit.geometry[name] - value) <= 3.5 * fit.geometry_errors[name], name
-    assert fit.detected and fit.converged and not fit.problems
+    assert fit.detected and fit.converged and not fit.notes
 
 
 DATA = observed(exact())

@@ -134,7 +134,7 @@ def test_a_plan_on_any_device_and_in_any_precision(free, device, precision):
 def test_many_rows_are_compressed_to_the_same_answer(free, precision):
     copies = 10
     many = ct.Visibilities(*(np.tile(x, copies) for x in (U, V, DATA.vis, DATA.weights / copies)))
-    with pytest.warns(UserWarning, match="reduced χ² is 0.0?[19]"):
+    with pytest.warns(ct.FitWarning, match="reduced χ² is 0.0?[19]"):
         fit = ct.fit_profile(many, OUTER, precision=precision)
     assert_agree(fit, free)
     assert fit.chi2 == pytest.approx(free.chi2, abs=0.2)
@@ -167,7 +167,7 @@ def test_two_bands_need_a_spectral_index():
 
 
 def test_as209_has_its_published_rings_and_geometry():
-    with pytest.warns(UserWarning, match="reduced χ² is 1.2,"):
+    with pytest.warns(ct.FitWarning, match="reduced χ² is 1.2,"):
         fit = ct.fit_profile(ct.read(public_data("as209.npz")), 1.6 * arcsec)
     # Guzmán et al. (2018) give these angles, and rings at 74 and 120 au for a distance of 121 pc.
     for name, value, error in ("inc", 34.88, 0.2), ("pa", 85.76, 0.38):
@@ -179,7 +179,7 @@ def test_as209_has_its_published_rings_and_geometry():
 
 
 def test_galarios_table_gives_its_gaussian():
-    with pytest.warns(UserWarning, match="reduced χ² is 0.646"):
+    with pytest.warns(ct.FitWarning, match="reduced χ² is 0.646"):
         fit = ct.fit_profile(ct.read(public_data("galario_uvtable.txt"), wavelength=1e-3), 1.5 * arcsec)
     closed_form = {"inc": (73.21, 0.36), "pa": (59.17, 0.30), "dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}
     for name, (value, error) in closed_form.items():

@@ -21,11 +21,11 @@ def fit():
 
 
 def warned(pattern, *arguments, **keywords):
-    with pytest.warns(UserWarning) as caught:
+    with pytest.warns(ct.FitWarning) as caught:
         fit = ct.fit_profile(*arguments, **keywords)
-    assert fit.problems == tuple(str(warning.message) for warning in caught)
+    assert fit.notes == tuple(str(warning.message) for warning in caught)
     assert {warning.filename for warning in caught} == {__file__}
-    assert any(pattern in problem for problem in fit.problems) and pattern in str(fit)
+    assert any(pattern in note for note in fit.notes) and pattern in str(fit)
     return fit
 
 

@@ -21,7 +21,7 @@ _RIM, _RINGS_OUTSIDE, _THEIR_WIDTH = 0.92, np.array([1.15, 1.4, 1.7, 2.1, 2.6]),
 _FRINGES_THAT_SEE_THEM = 2.5
 
 
-def problems_of(fit: ProfileFit, solution: Solution, basis: Basis, residuals: Rows | None) -> tuple[str, ...]:
+def notes_on(fit: ProfileFit, solution: Solution, basis: Basis, residuals: Rows | None) -> tuple[str, ...]:
     found = []
     if not solution.is_detected:
         found.append(
