@@ -27,7 +27,8 @@ def over_rows(settings, make_case, peers=lambda settings, case: [], over_peer=No
     case = make_case(settings)
     ours = compressed(settings, case)
     timings = race(settings, [ours, case.ours(settings, "cittert on the rows"), *peers(settings, case)])
-    assert ours.plan.stats().uncompressed_models == 0
+    # A quick run has too few rows to compress.
+    assert settings.quick or ours.plan.stats().uncompressed_models == 0
     figures = [Figure("speed over the rows", timings[1].ms / timings[0].ms, "×", True, **targets)]
     figures += [
         Figure(f"speed over {one.name}", one.ms / timings[0].ms, "×", True, goal=over_peer) for one in timings[2:]

@@ -36,7 +36,9 @@ def cell(timing, scale):
 def markdown(rows, unit="Milliseconds (error)", scale=1):
     timed = {title: contenders(result) for title, result in rows.items() if result.timings}
     libraries = list(dict.fromkeys(name for own in timed.values() for name in own))
-    lines = [[title, *(cell(own[name], scale) if name in own else "" for name in libraries)] for title, own in timed.items()]
+    lines = [
+        [title, *(cell(own[name], scale) if name in own else "" for name in libraries)] for title, own in timed.items()
+    ]
     yield table([unit, *libraries], lines)
     for title, result in rows.items():
         if result.failure or result.skipped:

@@ -272,7 +272,8 @@ class Visibilities:
         """The same rows holding a model, plus Gaussian noise that agrees with their weights.
 
         Args:
-            seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time.
+            seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time. Do not reuse
+                one that drew u and v, or the noise will follow them.
             calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
             options: those of `Plan`.
         """

@@ -20,7 +20,6 @@ from ._imaging.grid import MOST_PIXELS, Grid, require_width, rough_beam_width
 from ._imaging.imager import Imager
 from ._models import Model, Point
 from ._plot_style import (
-    _ANGLE_UNITS,  # noqa: F401
     _BASELINE_UNITS,
     _DATA,
     _FLUX_UNITS,

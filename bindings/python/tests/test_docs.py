@@ -1,4 +1,4 @@
-"""Runs every Python block of the README and the manual, page by page, in a scratch folder.
+"""Runs every Python and console block of the README and the manual, page by page, in a scratch folder.
 
 A line such as ``<!-- needs: gpu, torch -->`` before a fence skips that block where a need is not met. A need is
 ``gpu``, ``data`` (the files of ../shared/data, which then appear in the folder) or the name of a module.
@@ -6,15 +6,17 @@ A line such as ``<!-- needs: gpu, torch -->`` before a fence skips that block wh
 
 import importlib.util
 import re
+import shlex
 import sys
 import types
 from pathlib import Path
 
 import pytest
+from isolation import run_python
 
 ROOT = Path(__file__).parents[3]
 DATA = ROOT.parent / "shared" / "data"
-BLOCK = re.compile(r"^(?:<!-- needs: ([^\n]*?) -->\n+)?```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^(?:<!-- needs: ([^\n]*?) -->\n+)?```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [page for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())]
 
 
@@ -44,7 +46,11 @@ def test_page(page, request, tmp_path, monkeypatch):
             for file in DATA.iterdir():
                 if not (tmp_path / file.name).exists():
                     (tmp_path / file.name).symlink_to(file)
+        if block[2] == "console":
+            for line in block[3].splitlines():
+                run_python("-m", *shlex.split(line.removeprefix("$ ")))
+            continue
         # Padding makes a traceback give the line of the page.
-        exec(compile("\n" * text.count("\n", 0, block.start(2)) + block[2], str(page), "exec"), vars(module))
+        exec(compile("\n" * text.count("\n", 0, block.start(3)) + block[3], str(page), "exec"), vars(module))
     if unmet:
         pytest.skip(f"the blocks of {page.name} that need {', '.join(sorted(unmet))} did not run; the others passed")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._extras import require
-from ..plot import _IMAGINARY, _MODEL, _ONE_COLUMN, _finish
+from .._plot_style import _IMAGINARY, _MODEL, _ONE_COLUMN, _finish
 from .parameters import Floats
 
 # In inches.

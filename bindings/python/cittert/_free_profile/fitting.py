@@ -14,9 +14,9 @@ from .._visibilities import _LARGEST_INCLINATION, _PLAUSIBLE_FRINGES, _PLAUSIBLE
 from .._warnings import warn
 from .basis import Basis, Floats
 from .geometry import NAMES, STEEPEST, Geometry
+from .notes import notes_on
 from .observation import Observation
 from .prior import most_probable_positive
-from .notes import notes_on
 from .result import ProfileFit
 from .search import rough_geometries
 from .solver import Solution, Solver
@@ -104,7 +104,8 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
         positive=positive,
         detected=solution.is_detected,
         converged=solution.has_converged,
-        **solver.spectrum,
+        spectral_index=solver.spectrum.get("spectral_index"),
+        reference_frequency=solver.spectrum.get("reference_frequency"),
     )
     plan = solver.observation.plan_for(geometry.centre, basis.outer_radius)
     return dataclasses.replace(fit, chi2=plan.chi2(fit.model))

@@ -51,6 +51,7 @@ class Observation:
         self._plan: Plan | None = None
         self._is_given = False
         self.rows: Rows | None = None
+        self.power: float
         if isinstance(data, Visibilities):
             columns = {"u": data.u, "v": data.v, "vis": data.vis, "weights": data.weights}
             self._read_rows(columns, plan_options(data._data, options))

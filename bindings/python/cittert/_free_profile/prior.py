@@ -1,10 +1,11 @@
 """The smoothness prior, and the posterior of the modes under it.
 
-The modes are independent, with the variances of a Matérn field on the sky: ``strength × (1 + k² / (slope knee²))^−slope``
-at wavenumber k. Slopes, knees and strengths lie on a lattice, and each counts by its evidence.
+The modes are independent, with the variances of a Matérn field on the sky: at wavenumber k,
+``strength × (1 + k² / (slope knee²))^−slope``. Slopes, knees and strengths lie on a lattice, and each counts by its
+evidence.
 
-Such a prior treats all radii alike, so the profile follows the noise where the disc has ended. That noise would pass for
-rings that fix the geometry. For the geometry the prior is therefore tapered outwards, as much as the evidence asks.
+Such a prior treats all radii alike, so the profile follows the noise where the disc has ended. That noise would pass
+for rings that fix the geometry. For the geometry the prior is therefore tapered outwards, as much as the evidence asks.
 """
 
 from __future__ import annotations
@@ -137,7 +138,7 @@ class Priors:
 
 
 def most_probable_positive(posterior: Gaussian, values: Floats) -> Floats:
-    """The most probable x with ``values @ x ≥ 0``: a least-distance problem, whose dual is non-negative least squares."""
+    """The most probable x with ``values @ x ≥ 0``: a least-distance problem, solved through its dual."""
     from scipy.optimize import nnls
 
     scale = np.sqrt(np.diag(posterior.covariance))

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._models import Profile
-from ..plot import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
+from .._plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
 from .basis import Floats
 
 if TYPE_CHECKING:

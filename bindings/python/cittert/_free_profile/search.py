@@ -75,7 +75,7 @@ def _gridded(rows: Rows, outer_radius: float) -> Rows:
     u, v = side * rows.u, side * rows.v
     column, row = (np.rint(x * (_CELLS_PER_FRINGE * outer_radius)).astype(np.intp) for x in (u, v))
     cell = (column - column.min()) * (row.max() + 1) + row
-    weights = np.bincount(cell, rows.weights)
+    weights = np.asarray(np.bincount(cell, rows.weights), float)
     used = np.flatnonzero(weights)
     u, v, real, imaginary = (
         np.bincount(cell, rows.weights * x)[used] / weights[used] for x in (u, v, rows.vis.real, side * rows.vis.imag)
@@ -125,7 +125,7 @@ def _tilt(cells: Rows, outer_radius: float, given: dict[str, float]) -> dict[str
             tilts += [(float(flattening), pa + step * np.pi / in_a_turn) for step in range(-steps, steps + 1)]
         return tilts
 
-    everywhere = around(np.arange(0, _FLATTEST, _TILT_SPACING), given.get("pa", 0.0), _TILT_SPACING, np.inf)
+    everywhere = around(np.arange(0, _FLATTEST, _TILT_SPACING, float), given.get("pa", 0.0), _TILT_SPACING, np.inf)
     flattening, pa = max(everywhere, key=evidence)
     for spacing in _TILT_SPACING / np.array([3, 9]):
         is_round = flattening < 4 * spacing

@@ -63,12 +63,13 @@ class _Linearised:
         count = len(self.amplitudes)
         return self.matrix[count:, :count]
 
-    def least_cost(self, root: Floats) -> float:
-        """The least χ² plus the penalty of a prior whose covariance has this root, with the geometry held."""
+    def best_under(self, root: Floats) -> tuple[Floats, float]:
+        """With the geometry held, the best amplitudes under a prior of this root, and their χ² plus its penalty."""
         matrix, vector = self.of_modes()
         sigmas = np.linalg.solve(np.eye(len(root)) + root.T @ matrix @ root, vector @ root)
         change = root @ sigmas - self.amplitudes
-        return float(self.chi2 - 2 * self.vector[: len(root)] @ change + change @ matrix @ change + sigmas @ sigmas)
+        chi2 = self.chi2 - 2 * self.vector[: len(root)] @ change + change @ matrix @ change
+        return root @ sigmas, float(chi2 + sigmas @ sigmas)
 
 
 @dataclass(frozen=True)
@@ -144,15 +145,20 @@ class Solver:
 
     def _descend(self, geometry: Geometry, priors: Priors) -> _Attempt:
         at = self._linearised(geometry, priors.best()[1].mean)
+        is_fresh = False
         for taken in range(_MOST_STEPS + 1):
             reduced = _Reduced(at, geometry.lengths(self.basis.outer_radius))
             priors = self._priors(reduced.matrix, reduced.vector, self._tapers, priors.place)
             root, modes = priors.best()
             step = reduced.step(modes.mean)
             length = reduced.sigmas(step)
-            if taken == _MOST_STEPS or not (lower := self._lower(at, step, length, root, modes.mean)):
+            if taken == _MOST_STEPS or length < _SETTLED:
                 break
-            at = lower
+            lower = self._lower(at, step, length, root, modes.mean)
+            if lower is None and is_fresh:
+                break
+            # The geometry's derivatives are those of `at.amplitudes`, and mislead once those are stale.
+            at, is_fresh = lower or self._linearised(at.geometry, at.best_under(root)[0]), lower is None
         is_held_face_on = "pa" not in geometry.free and at.geometry.values["inc"] == 0
         has_converged = length < _WITHIN_ERRORS or (is_held_face_on and taken < _MOST_STEPS)
         priors = self._priors(*at.of_modes(), self._tapers, priors.place)
@@ -162,12 +168,12 @@ class Solver:
         self, at: _Linearised, step: Floats, length: float, root: Floats, amplitudes: Floats
     ) -> _Linearised | None:
         """The end of the step, shortened until the fit is better there, or None once it is too short to matter."""
-        cost, share = at.least_cost(root), 1.0
+        cost, share = at.best_under(root)[1], 1.0
         while share * length > _SETTLED:
             trial = self._linearised(
                 at.geometry.moved(share * step), at.amplitudes + share * (amplitudes - at.amplitudes)
             )
-            if trial.least_cost(root) < cost:
+            if trial.best_under(root)[1] < cost:
                 return trial
             share /= 3
         return None

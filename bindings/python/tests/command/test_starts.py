@@ -95,12 +95,16 @@ def test_weights_that_are_only_relative_can_be_scaled(factor, fitted):
     assert "--scale-weights" in fitted(data, "--model ring")["notes"][0]
     facts = fitted(data, "--model ring --scale-weights")
     assert facts["notes"] == [] and facts["weight_scale"] == pytest.approx(1 / factor, rel=0.08)
-    assert facts["parameters"] == {name: pytest.approx(one, rel=0.04) for name, one in right.items()}
+    for name, one in right.items():
+        found = facts["parameters"][name]
+        assert [found["value"], found["error"]] == pytest.approx([one["value"], one["error"]], rel=0.04)
 
 
 def test_a_spectral_index_gives_the_flux_at_the_mean_frequency(fitted):
     frequency = np.resize([100e9, 300e9], len(EMPTY))
-    data = EMPTY.replace(frequency=frequency).simulate(visibilities("point", **POINT) * (frequency / 200e9) ** 3, seed=0)
+    data = EMPTY.replace(frequency=frequency).simulate(
+        visibilities("point", **POINT) * (frequency / 200e9) ** 3, seed=0
+    )
     facts = fitted(data, "--model point --spectral-index 3")
     assert_recovered(facts, POINT)
     assert facts["reference_frequency"] == pytest.approx(200e9)

@@ -39,14 +39,14 @@ def test_as_209_calls_for_a_profile_and_has_its_known_geometry(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "flux"),
-    [("", 1), ("--field 0 --spw 0 --primary-beam", 1), ("--stokes Q --data-column DATA", -0.3)],
+    [("", 1), ("--field 0 --spw 0 --primary-beam", 1), ("--stokes U --data-column DATA", -0.3)],
     ids=["mosaic", "one field", "negative"],
 )
 def test_a_point_in_a_measurement_set(options, flux, tmp_path):
     from .mosaics import SOURCE, write_mosaic
 
     # Long tracks, for six baselines to place the source.
-    path = write_mosaic(tmp_path / "mosaic.ms", stokes=(1, -0.3, 0, 0), dishes=(12.0,) * 3, times=10)
+    path = write_mosaic(tmp_path / "mosaic.ms", stokes=(1, 0, -0.3, 0), dishes=(12.0,) * 3, times=10)
     _, values, _ = fitted(path, f"--model point --within 12 {options}", tmp_path)
     place = SOURCE / arcsec - ([12, 0] if "--field" in options else 0)
     assert list(values.values()) == pytest.approx([flux, *place], abs=2e-3)

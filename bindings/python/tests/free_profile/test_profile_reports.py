@@ -122,3 +122,12 @@ def test_the_plot_is_in_the_units_of_its_labels(fit):
     np.testing.assert_allclose(line.get_xydata().T, [fit.radius / arcsec, fit.intensity * arcsec**2])
     assert band[:, 1].max() == pytest.approx((fit.intensity + fit.error).max() * arcsec**2)
     assert (line.get_color(), line.get_label()) == ("green", "Band 3")
+
+
+def test_the_geometry_settles_under_errors_that_grow_with_the_baseline():
+    u, v = np.random.default_rng(0).normal(0, 8e5, (2, 10_000))
+    geometry = {"inc": 40 * deg, "pa": 70 * deg, "dra": 0.1 * arcsec}
+    sky = ct.Gaussian(0.05, 0.12 * arcsec, **geometry) + ct.Ring(0.15, 0.7 * arcsec, 0.06 * arcsec, **geometry)
+    errors = (u + 1j * v) / 8e5 / np.sqrt(2e3)
+    fit = ct.fit_profile(ct.Visibilities(u, v, ct.sample(sky, u, v) + errors, 2e3), 1.2 * arcsec)
+    assert fit.converged and fit.geometry["inc"] == pytest.approx(40 * deg, abs=1 * deg)
