@@ -59,7 +59,7 @@ class Differences:
         responses = np.sqrt(abs(found.matrix.diagonal())).reshape(moves.shape)
         unsuited = np.flatnonzero(~self._suits(responses[0]) | np.isnan(responses).any(axis=0))
         self.responds = np.ones(len(point), bool)
-        for index in unsuited:
+        for index in unsuited.tolist():
             self.responds[index] = self._tune(point, index, final)
         if not self.responds.any():
             return Equations(np.zeros((len(point), len(point))), np.zeros(len(point)))

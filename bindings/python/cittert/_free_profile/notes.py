@@ -60,7 +60,8 @@ def _is_notable(fit: ProfileFit, flux: float, error: float) -> bool:
 
 def _has_bright_rim(fit: ProfileFit, basis: Basis) -> bool:
     areas = np.where(fit.radius > _RIM * basis.outer_radius, basis.areas * abs(np.cos(fit.geometry["inc"])), 0)
-    return _is_notable(fit, abs(areas @ fit.intensity), np.sqrt(areas @ fit.covariance @ areas))
+    flux, variance = float(areas @ fit.intensity), float(areas @ fit.covariance @ areas)
+    return _is_notable(fit, abs(flux), np.sqrt(variance))
 
 
 def _has_flux_outside(fit: ProfileFit, residuals: Rows) -> bool:

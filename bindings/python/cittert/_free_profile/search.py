@@ -125,7 +125,8 @@ def _tilt(cells: Rows, outer_radius: float, given: dict[str, float]) -> dict[str
             tilts += [(float(flattening), pa + step * np.pi / in_a_turn) for step in range(-steps, steps + 1)]
         return tilts
 
-    everywhere = around(np.arange(0, _FLATTEST, _TILT_SPACING, float), given.get("pa", 0.0), _TILT_SPACING, np.inf)
+    flattenings = np.arange(0, _FLATTEST, _TILT_SPACING, dtype=float)
+    everywhere = around(flattenings, given.get("pa", 0.0), _TILT_SPACING, np.inf)
     flattening, pa = max(everywhere, key=evidence)
     for spacing in _TILT_SPACING / np.array([3, 9]):
         is_round = flattening < 4 * spacing
