@@ -7,6 +7,7 @@ Angles are in radians, (u, v) in wavelengths, images in Jy/pixel, profiles in Jy
 from . import _core, _process, plot
 from ._beams import AiryBeam, GaussianBeam
 from ._calibration import Calibration
+from ._closures.closures import Closures
 from ._core import BeamWarning
 from ._device_array import DeviceArray
 from ._fitting.fit import fit
@@ -46,6 +47,7 @@ __all__ = [
     "AiryBeam",
     "BeamWarning",
     "Calibration",
+    "Closures",
     "Component",
     "Cube",
     "DeviceArray",

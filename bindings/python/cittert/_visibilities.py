@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _convert, _core, _rephasing, _stored
 from ._averaging import average
+from ._closures.closures import Closures, closures_of
 from ._columns import BASIC, Columns
 from ._extra_columns import number_in, with_columns
 from ._files.dispatch import write
@@ -149,6 +150,26 @@ class Visibilities:
             exact_beam: True by default for a mosaic.
         """
         return Plan(self.u, self.v, self.vis, self.weights, **plan_options(self._data, options))
+
+    def closures(
+        self,
+        *,
+        time: float | Literal["scan"] | None = None,
+        min_snr: float = 3.0,
+        systematic: float = 0.0,
+        only: Literal["phases", "amplitudes"] | None = None,
+        **options: Any,
+    ) -> Closures:
+        """Independent closure phases and log closure amplitudes for each time and channel, which no gain changes.
+
+        Args:
+            time: the seconds to average each baseline over first, or "scan". The gains must be steady for that long.
+            min_snr: a visibility whose |V| / σ is lower, after averaging, is left out of every quantity.
+            systematic: an error that is added in quadrature to each visibility's, as a fraction of its amplitude.
+            only: "phases" or "amplitudes", to leave out the other kind.
+            options: those of `plan`.
+        """
+        return closures_of(self._data, time, min_snr, systematic, only, options)
 
     def replace(self, **columns: ArrayLike | None) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`."""

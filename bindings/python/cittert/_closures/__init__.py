@@ -1,0 +1,1 @@
+"""Closure phases and log closure amplitudes, in NumPy over the samples of a plan."""

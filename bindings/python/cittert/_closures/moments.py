@@ -1,0 +1,128 @@
+"""Which rows were observed together, and so share their stations' gains."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._averaging import _intervals, average
+from .._columns import Columns
+from .._labels import Labels, groups
+
+Indices = NDArray[np.intp]
+
+# A scan ends at a pause of more than this many of the usual steps between times.
+_PAUSE = 5
+# Relative. Files hold u and v in single precision.
+_SAME_BASELINE = 1e-5
+
+
+def in_moments(data: Columns, interval: float | str | None) -> Columns:
+    """The live cross-correlations with the lower antenna first, and one row for each baseline of each moment.
+
+    Args:
+        interval: The seconds to average over, or "scan", or None for no averaging.
+    """
+    for name in "antenna1", "antenna2", "time":
+        data.needed(name, "form closure quantities from")
+    is_cross = data.labels["antenna1"].column() != data.labels["antenna2"].column()
+    data = data._replace(origin=None).take(np.flatnonzero(is_cross & (data.weights > 0)))
+    if not len(data.u):
+        raise ValueError("there are no closure quantities: no row between two antennas has a positive weight")
+    data = _lower_antenna_first(data)
+    data = _at_shared_times(data, _by_series(data, _simultaneous))
+    _require_true_duplicates(data)
+    if interval is not None:
+        spans = _by_series(data, _scans) if isinstance(interval, str) else _intervals(data, interval)
+        data = _at_shared_times(data, spans)
+    return average(data, None, 1, None)
+
+
+def moments_of(data: Columns) -> Indices:
+    """A number for each row, which rows of the same time, channel, window, field and dataset share."""
+    return groups([data.labels["time"].codes, *_channel_keys(data)], len(data.u))[1]
+
+
+def _codes(data: Columns, *names: str) -> list[NDArray[Any]]:
+    return [data.labels[name].codes for name in names if name in data.labels]
+
+
+def _series(data: Columns) -> Indices:
+    """Each dataset, field and window may have times of its own."""
+    return groups(_codes(data, "dataset", "field", "spw"), len(data.u))[1]
+
+
+def _channel_keys(data: Columns) -> list[NDArray[Any]]:
+    columns = [column for column in (data.frequency, data.geometry.shift) if np.ndim(column)]
+    ranks = [np.unique(column, return_inverse=True)[1] for column in columns]
+    return _codes(data, "dataset", "field", "spw", "channel") + ranks
+
+
+def _lower_antenna_first(data: Columns) -> Columns:
+    first, second = data.labels["antenna1"].column(), data.labels["antenna2"].column()
+    sign = np.where(first < second, 1, -1)
+    antennas = {"antenna1": Labels.of(np.minimum(first, second)), "antenna2": Labels.of(np.maximum(first, second))}
+    return data._replace(
+        u=sign * data.u,
+        v=sign * data.v,
+        w=None if data.w is None else sign * data.w,
+        vis=np.where(first < second, data.vis, data.vis.conj()),
+        labels={**data.labels, **antennas},
+    )
+
+
+def _by_series(data: Columns, find_breaks: Any) -> Indices:
+    """Numbers each row's span of time, given a function that says which gaps between a series' times end a span."""
+    time, series = data.labels["time"].column(), _series(data)
+    tracks = groups([*_codes(data, "antenna1", "antenna2"), *_channel_keys(data)], len(time))[1]
+    spans = np.zeros(len(time), np.intp)
+    for rows in np.split(np.lexsort((time, tracks, series)), np.cumsum(np.bincount(series))[:-1]):
+        times, places = np.unique(time[rows], return_inverse=True)
+        is_step = (np.diff(tracks[rows]) == 0) & (np.diff(places) > 0)
+        steps = np.column_stack([places[:-1], places[1:]])[is_step]
+        spans[rows] = np.append(0, np.cumsum(find_breaks(times, steps)))[places]
+    return spans
+
+
+def _usual_step(times: NDArray[np.float64], steps: Indices) -> float:
+    """`steps` has the places in `times` of every two rows that follow each other on one baseline."""
+    return float(np.median(np.diff(times[steps]))) if len(steps) else np.inf
+
+
+def _simultaneous(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
+    """Averaging leaves each baseline with its own mean time, so near times are one unless a baseline has both."""
+    gaps = np.diff(times)
+    breaks = gaps > _usual_step(times, steps) / 2
+    breaks_before = np.append(0, np.cumsum(breaks))
+    unbroken = steps[breaks_before[steps[:, 0]] == breaks_before[steps[:, 1]]]
+    for start, end in np.unique(unbroken, axis=0):
+        breaks[start + gaps[start:end].argmax()] = True
+    return breaks
+
+
+def _scans(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
+    return np.diff(times) > _PAUSE * _usual_step(times, steps)
+
+
+def _at_shared_times(data: Columns, spans: Indices) -> Columns:
+    """With the mean time of each span in place of its rows' own."""
+    first, span = groups([_series(data), spans], len(spans))
+    time = data.labels["time"].column()
+    # About each span's first time, so that equal times stay exact.
+    means = time[first] + np.bincount(span, time - time[first][span]) / np.bincount(span)
+    return data._replace(labels={**data.labels, "time": Labels.of(means[span])})
+
+
+def _require_true_duplicates(data: Columns) -> None:
+    """Rows that repeat a baseline are averaged, which is right only if they measure the same thing."""
+    first, baseline = groups([moments_of(data), *_codes(data, "antenna1", "antenna2")], len(data.u))
+    uv = data.u + 1j * data.v
+    differs = abs(uv - uv[first][baseline]) > _SAME_BASELINE * abs(uv)
+    if differs.any():
+        one, other, time = (data.labels[name].column()[differs.argmax()] for name in ("antenna1", "antenna2", "time"))
+        raise ValueError(
+            f"antennas {one} and {other} have several rows at time {time:.12g}, with different u and v; tell them "
+            "apart with replace(frequency=...), or with channel, spw, field or dataset"
+        )
