@@ -6,14 +6,34 @@ __device__ inline Observation read_observation(const PassArguments &pass, u32 in
     return {{pass.columns.re[index], pass.columns.im[index]}, pass.columns.weight[index]};
 }
 
+// The place of a row's real part among the pass's row_values.
+__device__ inline u64 place_of(const PassArguments &pass, u32 walker, u32 index) {
+    return 2 * (walker * pass.row_stride + (pass.columns.origin ? pass.columns.origin[index] : index));
+}
+
 // Returns 0, or NaN if the value is not finite.
 __device__ inline real write_row(const PassArguments &pass, u32 walker, u32 index, complex value) {
     if (index < pass.rows) {
-        const u64 place = walker * pass.out_stride + (pass.columns.origin ? pass.columns.origin[index] : index);
-        put(pass.out, 2 * place, value.re);
-        put(pass.out, 2 * place + 1, value.im);
+        const u64 place = place_of(pass, walker, index);
+        put(pass.row_values, place, value.re);
+        put(pass.row_values, place + 1, value.im);
     }
     return value.re * 0 + value.im * 0;
+}
+
+__device__ inline complex read_cotangent(const PassArguments &pass, u32 walker, u32 index) {
+    if (index >= pass.rows) return {};
+    const u64 place = place_of(pass, walker, index);
+    return {(real)get(pass.row_values, place), (real)get(pass.row_values, place + 1)};
+}
+
+// Writes a walker's vector for the normal equations. The first walker is the model, whose residuals follow the last.
+__device__ inline void keep_vectors(const PassArguments &pass, u32 walker, u32 index, complex predicted, real weight,
+                                    complex cotangent) {
+    write_row(pass, walker, index, predicted);
+    if (walker != 0 || index >= pass.rows) return;
+    write_row(pass, pass.walkers, index, cotangent * (real)-0.5);
+    pass.kept_weights[index] = weight;
 }
 
 // Returns the row's value, and sets its derivatives by the prediction.
@@ -21,7 +41,7 @@ __device__ inline real meet(const PassArguments &pass, u32 walker, u32 index, co
                             complex predicted, complex &cotangent) {
     if (OBJECTIVE == SAMPLE) return write_row(pass, walker, index, predicted);
     if (OBJECTIVE == PROJECTION) {
-        cotangent = index < pass.rows ? pass.cotangents[(u64)walker * pass.rows + index] : complex{};
+        cotangent = read_cotangent(pass, walker, index);
         return cotangent.re * predicted.re + cotangent.im * predicted.im;
     }
     if (OBJECTIVE == QUADRATIC) {

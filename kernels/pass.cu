@@ -43,12 +43,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
             Observation scaled = observed[k];
             Calibrated().apply(pass, walker, rows[k], model[k], scaled);
             sum += meet(pass, walker, first_row + k * THREADS, scaled, model[k], cotangent);
+            if (KEEPS_VECTORS) keep_vectors(pass, walker, first_row + k * THREADS, model[k], scaled.weight, cotangent);
         }
+        if (KEEPS_VECTORS) continue;
         sum = warp_sum(sum);
         if (threadIdx.x % WARP == 0) sums[walker - first_walker][threadIdx.x / WARP] = sum;
     }
     __syncthreads();
-    if (threadIdx.x < walkers) {
+    if (!KEEPS_VECTORS && threadIdx.x < walkers) {
         double sum = 0;
         for (u32 warp = 0; warp < WARPS; warp++) sum += sums[threadIdx.x][warp];
         pass.partials[(u64)(first_walker + threadIdx.x) * gridDim.x + blockIdx.x] = sum;

@@ -24,7 +24,7 @@ pub(crate) trait Backend: Send + Sync {
     /// Starts a call on this many walkers. Any number of calls may be open at once.
     fn open<'a>(&'a self, walkers: usize, objective: Objective<'a>, team: Team<'a>) -> Result<Box<dyn Session + 'a>>;
 
-    /// Adds a step, whose arrays are all on the host, to the lower triangle of `totals`.
+    /// Adds a step to the lower triangle of `totals`.
     fn multiply(&self, step: &mut Step<'_>, products: Products, team: Team, totals: &mut NormalEquations)
     -> Result<()>;
 

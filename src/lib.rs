@@ -43,8 +43,8 @@ pub use model::{ARCSEC, Beam, Component, DEG, DeviceArray, Field, Kind, Model, O
 pub use num_complex::{Complex32, Complex64};
 pub use objective::NormalEquations;
 pub use plan::{
-    Canvas, Compressed, Derivative, Device, Gradient, Options, Pieces, Plan, add_cuda_library_path, describe, devices,
-    enclosing_radius, image_size, pixel_coordinates, to_image, to_image_at, to_image_with,
+    Canvas, Compressed, Derivative, Derivatives, Device, Gradient, Options, Pieces, Plan, add_cuda_library_path,
+    describe, devices, enclosing_radius, image_size, pixel_coordinates, to_image, to_image_at, to_image_with,
 };
 pub use rows::{Data, OwnedData};
 pub use runtime::{Precision, Stats, default_threads, set_default_threads};

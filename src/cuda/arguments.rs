@@ -23,7 +23,8 @@ pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 9] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 10] = [
+    ("TILE", TILE),
     ("WARP", WARP),
     ("WIDE_PARTS", WIDE_PARTS),
     ("PROFILES_TOGETHER", PROFILES_TOGETHER),
@@ -46,7 +47,8 @@ pub(super) fn definitions() -> String {
         ImageTransform::definition(),
         ImageSet::definition(),
     ];
-    let of_passes = [PerColumn::definition(), PassArguments::definition(), Reduction::definition()];
+    let of_passes =
+        [PerColumn::definition(), PassArguments::definition(), ProductArguments::definition(), Reduction::definition()];
     [of_terms.concat(), of_tables.concat(), of_passes.concat()].concat()
 }
 
@@ -172,10 +174,13 @@ shared_structs! {
         pub grids: Address as "const complex *",
         /// One sum for each block of rows: first each walker's value, then each term's derivatives.
         pub partials: Address as "double *",
-        /// Where an objective writes. Each walker's place is `out_stride` complex numbers after the last one's.
-        pub out: Array,
-        pub out_stride: u64,
-        /// Each walker's for the piece: given for a projection, or kept for spreading.
+        /// What an objective writes for each row, or what a projection reads. Each walker's place is `row_stride`
+        /// complex numbers after the last one's.
+        pub row_values: Array,
+        pub row_stride: u64,
+        /// The model's weights, kept for the normal equations.
+        pub kept_weights: Address as "real *",
+        /// Each walker's for the piece, kept for spreading.
         pub cotangents: Address as "complex *",
         /// Double in either precision, because a central cell adds up millions of rows.
         pub adjoint_grids: Address as "double *",
@@ -188,6 +193,18 @@ shared_structs! {
         pub dataset_count: u32,
         pub is_blank: u32,
         pub padding: u32,
+    }
+
+    pub(super) struct ProductArguments {
+        pub vectors: Address as "const real *",
+        /// One for each row; null means that all are 1.
+        pub weights: Address as "const real *",
+        pub partials: Address as "double *",
+        /// The length of each vector: two for each row.
+        pub reals: u64,
+        pub size: u32,
+        /// Whether the model is taken from each function of the basis.
+        pub differences: u32,
     }
 
     pub(super) struct Reduction {

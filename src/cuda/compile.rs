@@ -18,6 +18,7 @@ pub(super) enum Kernels {
     Cloud,
     Image,
     Reduce,
+    Products,
     Forward,
     Backward,
 }
@@ -36,6 +37,8 @@ pub(super) struct Program {
     pub has_w: bool,
     pub calibrated: bool,
     pub shaped: bool,
+    /// Whether a comparison also writes the vectors of the normal equations.
+    pub keeps_vectors: bool,
 }
 
 impl Program {
@@ -49,6 +52,7 @@ impl Program {
             has_w: false,
             calibrated: false,
             shaped: false,
+            keeps_vectors: false,
         }
     }
 
@@ -71,6 +75,7 @@ impl Program {
             ("HAS_W", usize::from(self.has_w)),
             ("CALIBRATED", usize::from(self.calibrated)),
             ("SHAPED", usize::from(self.shaped)),
+            ("KEEPS_VECTORS", usize::from(self.keeps_vectors)),
             ("NODES", NODES),
             ("COEFFICIENTS", COEFFICIENTS),
             ("SUMS", self.sums()),
@@ -100,6 +105,7 @@ impl Program {
             Kernels::Cloud => &[include_str!("../../kernels/cloud.cu")],
             Kernels::Image => &[include_str!("../../kernels/image.cu")],
             Kernels::Reduce => &[include_str!("../../kernels/reduce.cu")],
+            Kernels::Products => &[include_str!("../../kernels/products.cu")],
             Kernels::Forward => &[OF_PASSES, include_str!("../../kernels/pass.cu")],
             Kernels::Backward => &[OF_PASSES, include_str!("../../kernels/backward.cu")],
         };
@@ -161,7 +167,8 @@ mod tests {
         let nvrtc = Nvrtc::load(13).or_else(|| Nvrtc::load(12)).expect("NVRTC is installed");
         let target = nvrtc.target(90).unwrap();
         let every_width = (2..=WIDEST).step_by(2).map(|width| 1 << width).sum();
-        let tables = [Kernels::Hankel, Kernels::Cloud, Kernels::Image, Kernels::Reduce].map(|kernels| (kernels, 0, 0));
+        let tables = [Kernels::Hankel, Kernels::Cloud, Kernels::Image, Kernels::Reduce, Kernels::Products]
+            .map(|kernels| (kernels, 0, 0));
         let passes = [Kernels::Forward, Kernels::Backward].into_iter().flat_map(|kernels| {
             (0..Objective::NAMES.len()).map(move |objective| (kernels, objective, 0)).chain([(kernels, 0, every_width)])
         });
@@ -177,6 +184,7 @@ mod tests {
                     has_w: single,
                     calibrated: single,
                     shaped: single != (objective == 4),
+                    keeps_vectors: single,
                 };
                 let image = nvrtc.compile(&program.text(), &target);
                 assert!(image.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF"));

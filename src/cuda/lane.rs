@@ -19,7 +19,7 @@ use crate::cpu::scatter;
 use crate::error::Result;
 use crate::model::{Output, Target};
 use crate::numerics::{Adjoint, COEFFICIENTS, GridAdjoint};
-use crate::objective::{Objective, RowTarget};
+use crate::objective::{NormalEquations, Objective, RowTarget};
 use crate::runtime::simd::Real;
 use crate::runtime::{Meter, Stage, Team, try_collect, try_filled};
 
@@ -137,6 +137,32 @@ impl Lane {
 
     /// Queues a step on an idle lane. Only a gradient waits for it, and returns more than an empty [`Adjoint`].
     pub fn run<T: Real>(&mut self, work: &Work<'_, T>, make_room: impl FnOnce(usize) -> Result<()>) -> Result<Adjoint> {
+        self.queue(work, make_room, |lane, stages| {
+            lane.pending = work.step.walkers.clone();
+            if work.differentiate { lane.pull_back(work, stages) } else { Ok(Adjoint::default()) }
+        })
+    }
+
+    /// Runs a step that makes normal equations on an idle lane, and adds them to the lower triangle of `totals`.
+    pub fn multiply<T: Real>(
+        &mut self,
+        work: &Work<'_, T>,
+        make_room: impl FnOnce(usize) -> Result<()>,
+        totals: &mut NormalEquations,
+    ) -> Result<()> {
+        self.queue(work, make_room, |lane, Stages { pass, .. }| {
+            pass.tiling.expect("the work has products").add(lane.wait(pass.slots, work.meter)?, totals);
+            Ok(())
+        })
+    }
+
+    /// Queues a step's tables and its pass, and goes on with `finish`.
+    fn queue<T: Real, R>(
+        &mut self,
+        work: &Work<'_, T>,
+        make_room: impl FnOnce(usize) -> Result<()>,
+        finish: impl FnOnce(&mut Self, &Stages<'_>) -> Result<R>,
+    ) -> Result<R> {
         let Work { step, team, meter, .. } = *work;
         assert!(step.is_sound(), "a step has an index outside its tables");
         let host_tables = meter.time(Stage::Transform, || hankel::host_tables::<T>(step, team))?;
@@ -150,11 +176,8 @@ impl Lane {
         self.stage(meter, Stage::Upload, |lane| unsafe {
             lane.staging.upload(&stages.layout.packet, &lane.stream, team, meter)
         })?;
-        let out = work
-            .objective
-            .target()
-            .and_then(|out| if let Target::Device(array) = out.target { Some(array) } else { None });
-        let mut streams: Vec<u64> = step.device_arrays().chain(out).map(|array| array.stream).collect();
+        let arrays = step.device_arrays().chain(work.objective.device_array());
+        let mut streams: Vec<u64> = arrays.map(|array| array.stream).collect();
         streams.sort_unstable();
         streams.dedup();
         // SAFETY: whoever made each `DeviceArray` vouched for its stream.
@@ -189,8 +212,7 @@ impl Lane {
             }
             self.run_piece(work, &stages.pass, piece)?;
         }
-        self.pending = step.walkers.clone();
-        if work.differentiate { self.pull_back(work, &stages) } else { Ok(Adjoint::default()) }
+        finish(self, &stages)
     }
 
     fn run_piece<T: Real>(&mut self, work: &Work<'_, T>, pass: &Pass, piece: Range<usize>) -> Result<()> {
@@ -198,7 +220,7 @@ impl Lane {
         let columns = work.rows.piece(&piece, &mut packet);
         // SAFETY: the pass has room for its longest piece.
         self.stage(meter, Stage::Upload, |lane| unsafe { lane.staging.upload(&packet, &lane.stream, team, meter) })?;
-        if let Objective::Projection(cotangent) = work.objective {
+        if let (Objective::Projection(cotangent), None) = (work.objective, work.objective.device_array()) {
             let sorted = try_collect((0..step.walkers.len() * piece.len()).map(|index| {
                 let (walker, row) = (step.walkers.start + index / piece.len(), piece.start + index % piece.len());
                 cotangent.at::<T>(walker, work.rows.host.origin_of(row))

@@ -17,6 +17,7 @@ mod memory;
 mod nvrtc;
 mod pass;
 mod per_device;
+mod products;
 mod rows;
 mod session;
 mod stream;

@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
-use super::arguments::{Address, Array, PassArguments, Reduction, SPREAD_THREADS, THREADS, WALKERS_TOGETHER};
+use super::arguments::{
+    Address, Array, PassArguments, ProductArguments, Reduction, SPREAD_THREADS, THREADS, WALKERS_TOGETHER,
+};
 use super::compile::{Kernels, Program};
 use super::hankel::Radials;
 use super::image::Grids;
 use super::layout::{Layout, Region};
+use super::products::Tiling;
 use super::stream::Stream;
 use super::work::Work;
 use crate::error::Result;
-use crate::model::Target;
 use crate::numerics::{MOST_PLAIN_TERMS, MOST_TAP_COEFFICIENTS, SUMS, WIDEST};
-use crate::objective::{Objective, RowTarget};
 use crate::rows::PerColumn;
 use crate::runtime::simd::Real;
 
@@ -20,12 +21,14 @@ pub(super) struct Pass {
     arguments: PassArguments,
     program: Program,
     /// The sums that the step makes: each walker's value, then each term's derivatives. A blank one has no terms.
+    /// With a tiling, they are its own.
     pub slots: usize,
+    pub tiling: Option<Tiling>,
     pub bytes_per_row: usize,
     /// Where a streamed piece of the rows goes.
     pub streamed: Address,
-    /// A complex number for each walker and row of a piece, in the sorted order: its cotangents, or what it writes
-    /// for the host.
+    /// A complex number for each walker and row of a piece, in the sorted order: its cotangents, what it writes
+    /// for the host, or its vector of the normal equations.
     pub per_row: Address,
     /// In the region that a gradient returns.
     pub calibration_sums: Address,
@@ -35,10 +38,11 @@ impl Pass {
     pub fn lay_out<'a, T: Real>(work: &Work<'a, T>, radials: &Radials, grids: &Grids, layout: &mut Layout<'a>) -> Self {
         let (step, walkers) = (work.step, work.step.walkers.len());
         let kernels = if work.differentiate { Kernels::Backward } else { Kernels::Forward };
-        let per_walker = match work.objective {
-            Objective::Chi2 | Objective::Quadratic => grids.adjoints != 0,
-            Objective::Projection(_) => true,
-            Objective::Sample(out) | Objective::Residuals(out) => !matches!(out.target, Target::Device(_)),
+        let tiling = work.products.map(|_| Tiling::new(walkers - 1, work.piece_bytes / 4));
+        let stages_rows = work.objective.rows() > 0 && work.objective.device_array().is_none();
+        let vectors = match tiling {
+            Some(_) => walkers + 1,
+            None => usize::from(stages_rows || grids.adjoints != 0) * walkers,
         };
         let program = Program {
             objective: work.objective.code(),
@@ -47,21 +51,23 @@ impl Pass {
             has_w: work.rows.has_w(),
             calibrated: step.is_calibrated(),
             shaped: step.is_shaped(),
+            keeps_vectors: tiling.is_some(),
             ..Program::new::<T>(kernels)
         };
-        let slots =
-            walkers + if work.differentiate && !step.is_blank() { program.sums() * step.terms.len() } else { 0 };
+        let of_terms = if work.differentiate && !step.is_blank() { program.sums() * step.terms.len() } else { 0 };
+        let block_sums = if tiling.is_some() { 0 } else { walkers + of_terms };
         let rows_per_block = THREADS * program.rows_per_thread();
-        let (streamed, complexes) =
-            (work.rows.streamed_bytes_per_row(), usize::from(per_walker) * walkers * 2 * size_of::<T>());
-        let bytes_per_row = streamed + complexes + (8 * slots).div_ceil(rows_per_block);
+        let (streamed, complexes) = (work.rows.streamed_bytes_per_row(), vectors * 2 * size_of::<T>());
+        let weight_bytes = tiling.map_or(0, |_| size_of::<T>());
+        let bytes_per_row = streamed + complexes + weight_bytes + (8 * block_sums).div_ceil(rows_per_block);
         let longest = work.pieces(bytes_per_row).next().map_or(0, |piece| piece.len());
 
         let halves = step.windows.iter().flat_map(|window| [&window.taps, &window.slopes]);
         let polynomials = halves.flat_map(|taps| {
             (0..WIDEST / 2).map(|tap| taps.get(tap).unwrap_or(&[0.0; MOST_TAP_COEFFICIENTS]).map(T::of))
         });
-        let per_row = if per_walker { layout.scratch.take(complexes * longest) } else { 0 };
+        let partial_bytes = tiling.map_or(8 * block_sums * longest.div_ceil(rows_per_block), Tiling::partial_bytes);
+        let per_row = if vectors > 0 { layout.scratch.take(complexes * longest) } else { 0 };
         let calibration_sums = layout
             .returned
             .take_packed(usize::from(work.differentiate) * size_of::<[f64; 4]>() * step.calibrations.len());
@@ -77,8 +83,9 @@ impl Pass {
             windows: layout.packet.copy(&polynomials.collect::<Vec<_>>()),
             radials: radials.tables,
             grids: grids.tables,
-            partials: layout.scratch.take(8 * slots * longest.div_ceil(rows_per_block)),
-            cotangents: per_row,
+            partials: layout.scratch.take(partial_bytes),
+            kept_weights: layout.scratch.take(weight_bytes * longest),
+            cotangents: if grids.adjoints != 0 { per_row } else { 0 },
             adjoint_grids: grids.adjoints,
             moments: radials.moments,
             first_group: step.groups.start as u32,
@@ -90,7 +97,8 @@ impl Pass {
         } else {
             streamed * longest + PerColumn::<Address>::COUNT * Region::ALIGNMENT
         });
-        Self { arguments, program, slots, bytes_per_row, streamed, per_row, calibration_sums }
+        let slots = tiling.map_or(block_sums, Tiling::slots);
+        Self { arguments, program, slots, tiling, bytes_per_row, streamed, per_row, calibration_sums }
     }
 
     /// Each term's derivatives, from the slots that follow the walkers' values.
@@ -112,17 +120,14 @@ impl Pass {
         stream: &Stream,
     ) -> Result<()> {
         let mut arguments = PassArguments { columns, rows: piece.len() as u32, ..self.arguments };
-        match work.objective.target() {
-            Some(RowTarget { target: Target::Device(array), rows }) => {
-                let first = work.step.walkers.start * rows + if columns.origin == 0 { piece.start } else { 0 };
-                (arguments.out, arguments.out_stride) =
-                    (Array::of(array.slice(2 * first..array.len), false), rows as u64);
-            }
-            Some(_) => {
-                arguments.columns.origin = 0;
-                (arguments.out, arguments.out_stride) = (Array::new(self.per_row, T::IS_SINGLE), piece.len() as u64);
-            }
-            None => {}
+        if let Some(array) = work.objective.device_array() {
+            let rows = work.objective.rows();
+            let first = work.step.walkers.start * rows + if columns.origin == 0 { piece.start } else { 0 };
+            (arguments.row_values, arguments.row_stride) =
+                (Array::of(array.slice(2 * first..array.len), false), rows as u64);
+        } else {
+            arguments.columns.origin = 0;
+            (arguments.row_values, arguments.row_stride) = (Array::new(self.per_row, T::IS_SINGLE), piece.len() as u64);
         }
         let (blocks, walkers) =
             (piece.len().div_ceil(THREADS * self.program.rows_per_thread()), work.step.walkers.len());
@@ -137,6 +142,17 @@ impl Pass {
         // SAFETY: each kernel gets the struct that it declares, and no piece is longer than the one laid out for.
         unsafe {
             stream.launch((self.program, kernel), [blocks, sets], THREADS, &arguments)?;
+            if let Some((tiling, products)) = self.tiling.zip(work.products) {
+                let vectors = ProductArguments {
+                    vectors: self.per_row,
+                    weights: arguments.kept_weights,
+                    partials: arguments.partials,
+                    reals: 2 * piece.len() as u64,
+                    differences: products.differences.into(),
+                    size: 0,
+                };
+                return tiling.launch::<T>(vectors, (totals, reduction.add != 0), stream);
+            }
             stream.launch((Program::new::<f64>(Kernels::Reduce), c"reduce"), [self.slots, 1], THREADS, &reduction)?;
             if arguments.adjoint_grids != 0 {
                 let blocks = [piece.len().div_ceil(SPREAD_THREADS), walkers];

@@ -9,13 +9,13 @@ use super::rows::Rows;
 use super::work::Work;
 use super::{cloud, image};
 use crate::backend::{Backend, Budget, Session};
-use crate::cpu::{self, scatter};
+use crate::cpu::scatter;
 use crate::error::Result;
 use crate::numerics::{Adjoint, GridLayout, Pixels, Step};
 use crate::objective::{NormalEquations, Objective, Products};
 use crate::rows::Columns;
 use crate::runtime::simd::Real;
-use crate::runtime::{Guarded, Meter, Pool, Stage, Team, try_filled};
+use crate::runtime::{Meter, Pool, Stage, Team, try_filled};
 
 /// The most that a step's tables prefer to take, and the most that a piece of its rows takes.
 const PREFERRED_BYTES: usize = 256 << 20;
@@ -31,8 +31,6 @@ struct Gpu<'a, T: Real> {
     working_bytes: usize,
     /// The most that one step's tables may take.
     most_bytes: usize,
-    /// The same rows on the host, once normal equations have needed them: no kernel computes those.
-    on_host: Guarded<Option<Arc<dyn Backend>>>,
     meter: Arc<Meter>,
 }
 
@@ -49,15 +47,7 @@ pub(crate) fn backend<'a, T: Real>(
     let working_bytes = allowed.saturating_sub(rows.memory()[1]);
     // What is free now says little about later, so only a limit or the card's size refuses a model outright.
     let most_bytes = memory_limit.unwrap_or(context.total_bytes).saturating_sub(rows.memory()[1]) / 4 * 3;
-    Ok(Box::new(Gpu {
-        context,
-        rows,
-        workspaces: Arc::new(Pool::new()),
-        working_bytes,
-        most_bytes,
-        on_host: Guarded::default(),
-        meter,
-    }))
+    Ok(Box::new(Gpu { context, rows, workspaces: Arc::new(Pool::new()), working_bytes, most_bytes, meter }))
 }
 
 /// A back end for one call, which streams `rows` and works in memory that the device keeps for all such calls.
@@ -75,7 +65,6 @@ pub(crate) fn transient_backend<'a, T: Real>(
         workspaces,
         working_bytes: bytes,
         most_bytes: bytes,
-        on_host: Guarded::default(),
         meter,
     }))
 }
@@ -91,16 +80,7 @@ impl<T: Real> Backend for Gpu<'_, T> {
     }
 
     fn open<'a>(&'a self, walkers: usize, objective: Objective<'a>, team: Team<'a>) -> Result<Box<dyn Session + 'a>> {
-        let (entered, values) = (self.context.enter()?, try_filled(0.0, walkers)?);
-        Ok(Box::new(GpuSession {
-            gpu: self,
-            objective,
-            lanes: self.workspaces.take().unwrap_or_default(),
-            steps: 0,
-            team,
-            values,
-            _entered: entered,
-        }))
+        Ok(Box::new(GpuSession::new(self, walkers, objective, team)?))
     }
 
     fn multiply(
@@ -110,14 +90,10 @@ impl<T: Real> Backend for Gpu<'_, T> {
         team: Team,
         totals: &mut NormalEquations,
     ) -> Result<()> {
-        let host = match self.on_host.with(|host| host.clone()) {
-            Some(host) => host,
-            None => {
-                let made = cpu::backend(self.rows.download(self.context)?, None, self.meter.clone());
-                self.on_host.with(|host| host.get_or_insert(made.into()).clone())
-            }
-        };
-        host.multiply(step, products, team, totals)
+        let objective = if products.has_nodes { Objective::Quadratic } else { Objective::Chi2 };
+        GpuSession::new(self, 0, objective, team)?.on_lane(0, step, |lane, work, make_room| {
+            lane.multiply(&Work { products: Some(products), ..work }, make_room, totals)
+        })
     }
 
     fn columns(&self) -> Result<Columns<'static, f64>> {
@@ -127,8 +103,7 @@ impl<T: Real> Backend for Gpu<'_, T> {
     fn memory(&self) -> [usize; 2] {
         let of_lanes =
             |side: usize| self.workspaces.sum(|lanes| lanes.iter().flatten().map(|lane| lane.memory()[side]).sum());
-        let on_host = self.on_host.with(|host| host.clone()).map_or([0; 2], |host| host.memory());
-        [0, 1].map(|side| self.rows.memory()[side] + of_lanes(side) + on_host[side])
+        [0, 1].map(|side| self.rows.memory()[side] + of_lanes(side))
     }
 }
 
@@ -142,8 +117,20 @@ struct GpuSession<'a, T: Real> {
     _entered: Entered,
 }
 
-impl<T: Real> GpuSession<'_, T> {
-    fn run(&mut self, lane: usize, step: &mut Step<'_>, differentiate: bool) -> Result<Adjoint> {
+impl<'a, T: Real> GpuSession<'a, T> {
+    fn new(gpu: &'a Gpu<'a, T>, walkers: usize, objective: Objective<'a>, team: Team<'a>) -> Result<Self> {
+        let (entered, values) = (gpu.context.enter()?, try_filled(0.0, walkers)?);
+        let lanes = gpu.workspaces.take().unwrap_or_default();
+        Ok(Self { gpu, objective, lanes, steps: 0, team, values, _entered: entered })
+    }
+
+    /// Hands `run` a lane that is idle, the step as work to evaluate, and a way to make room on the device.
+    fn on_lane<R>(
+        &mut self,
+        lane: usize,
+        step: &mut Step<'_>,
+        run: impl FnOnce(&mut Lane, Work<'_, T>, &mut dyn FnMut(usize) -> Result<()>) -> Result<R>,
+    ) -> Result<R> {
         self.gpu.meter.time(Stage::Transform, || scatter::spread_clouds(step, cloud::is_for_host, self.team))?;
         let (gpu, [first, second]) = (self.gpu, &mut self.lanes);
         let (own, other) = if lane == 0 { (first, second) } else { (second, first) };
@@ -155,13 +142,14 @@ impl<T: Real> GpuSession<'_, T> {
         let work = Work {
             step,
             objective: self.objective,
-            differentiate,
+            differentiate: false,
+            products: None,
             rows: &gpu.rows,
             team: self.team,
             meter: &gpu.meter,
             piece_bytes: PREFERRED_BYTES.min(gpu.working_bytes / 8),
         };
-        own.run(&work, |needed| match other {
+        run(own, work, &mut |needed| match other {
             Some(other) if needed + other.memory()[1] > gpu.working_bytes => {
                 other.collect(&mut self.values, &gpu.meter)?;
                 other.release();
@@ -175,11 +163,11 @@ impl<T: Real> GpuSession<'_, T> {
 impl<T: Real> Session for GpuSession<'_, T> {
     fn evaluate(&mut self, step: &mut Step<'_>) -> Result<()> {
         self.steps += 1;
-        self.run((self.steps - 1) % 2, step, false).map(drop)
+        self.on_lane((self.steps - 1) % 2, step, |lane, work, make_room| lane.run(&work, make_room)).map(drop)
     }
 
     fn differentiate(&mut self, step: &mut Step<'_>) -> Result<Adjoint> {
-        self.run(0, step, true)
+        self.on_lane(0, step, |lane, work, make_room| lane.run(&Work { differentiate: true, ..work }, make_room))
     }
 
     fn finish(&mut self) -> Result<Vec<f64>> {

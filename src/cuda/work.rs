@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::rows::Rows;
 use crate::numerics::Step;
-use crate::objective::Objective;
+use crate::objective::{Objective, Products};
 use crate::runtime::simd::Real;
 use crate::runtime::{Meter, Team};
 
@@ -18,6 +18,8 @@ pub(super) struct Work<'a, T: Real> {
     pub step: &'a Step<'a>,
     pub objective: Objective<'a>,
     pub differentiate: bool,
+    /// Set if the step makes normal equations in place of the objective's values.
+    pub products: Option<Products>,
     pub rows: &'a Rows<'a, T>,
     pub team: Team<'a>,
     pub meter: &'a Meter,

@@ -9,10 +9,10 @@ use super::pointer::{self, Growing, fill};
 use super::status::{cittert_status, guard};
 use super::storage::{Span, cittert_storage};
 use crate::error::Result;
-use crate::model::check_apart;
+use crate::model::{OF_THE_MODEL, check_apart};
 use crate::{Derivative, Field, Model};
 
-/// One derivative of chi-squared to compute, and where to put it.
+/// One derivative to compute, and where to put it.
 #[repr(C)]
 pub struct cittert_derivative {
     /// `sizeof(cittert_derivative)`.
@@ -47,6 +47,16 @@ unsafe fn read_derivatives(first: *const cittert_derivative, count: usize) -> Re
             ))
         })
     }
+}
+
+/// # Safety
+/// Each span must be writable, and used by nothing else while the result lives.
+unsafe fn borrow_derivatives<'a>(asked: &[(usize, Field, Span)]) -> Result<Vec<Derivative<'a>>> {
+    // SAFETY: the caller vouches for the spans.
+    asked
+        .iter()
+        .map(|&(component, field, out)| Ok(Derivative::new(component, field, unsafe { out.output() }?)))
+        .collect()
 }
 
 /// Computes the sum of weight * |observed - model|^2 for each walker. `walkers`, the length of `chi2`, is 1 for a
@@ -95,7 +105,7 @@ pub unsafe extern "C" fn cittert_sample(
     guard(|| unsafe {
         let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
         let out = Span::new::<2>("out", out, count, storage)?;
-        check_apart([out.bytes()].into_iter(), model.arrays().map(Span::bytes))?;
+        check_apart([out.bytes()].into_iter(), (OF_THE_MODEL, model.arrays().map(Span::bytes)))?;
         plan.sample_into(&model.borrow()?, out.output()?)
     })
 }
@@ -115,13 +125,36 @@ pub unsafe extern "C" fn cittert_gradient(
     guard(|| unsafe {
         let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
         let asked = read_derivatives(derivatives, count)?;
-        check_apart(asked.iter().map(|(.., out)| out.bytes()), model.arrays().map(Span::bytes))?;
+        check_apart(asked.iter().map(|(.., out)| out.bytes()), (OF_THE_MODEL, model.arrays().map(Span::bytes)))?;
         let model = model.borrow()?;
         fill("chi2", chi2, walkers, &[(walkers_of(&model)?, "walker(s)")], move || {
-            let borrowed =
-                asked.iter().map(|&(component, field, out)| Ok(Derivative::new(component, field, out.output()?)));
-            plan.gradient_into(&model, &mut borrowed.collect::<Result<Vec<_>>>()?)
+            plan.gradient_into(&model, &mut borrow_derivatives(&asked)?)
         })
+    })
+}
+
+/// Computes `count` derivatives of the sum of Re(conj(c) V), where V is what `cittert_sample` writes and `cotangent`
+/// holds a c for each of those, `samples` complex numbers in all. With c = dL/dRe(V) + i dL/dIm(V), they are the
+/// derivatives of any function L of the samples. Their arrays must not overlap each other, the model's or `cotangent`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_pull_back(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    cotangent: *const c_void,
+    samples: usize,
+    storage: *const cittert_storage,
+    derivatives: *const cittert_derivative,
+    count: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract, and the checks that no output is an input or another output.
+    guard(|| unsafe {
+        let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
+        let cotangent = Span::new::<2>("cotangent", cotangent, samples, storage)?;
+        let asked = read_derivatives(derivatives, count)?;
+        let outputs = asked.iter().map(|(.., out)| out.bytes());
+        check_apart(outputs.clone(), (OF_THE_MODEL, model.arrays().map(Span::bytes)))?;
+        check_apart(outputs, ("the cotangent", [cotangent.bytes()].into_iter()))?;
+        plan.pull_back_into(&model.borrow()?, cotangent.values()?, &mut borrow_derivatives(&asked)?)
     })
 }
 

@@ -8,7 +8,7 @@ use super::status::{cittert_status, guard};
 use super::storage::{Span, cittert_storage};
 use crate::error::{Result, require};
 use crate::galario::{self, Brightness, Call, Observed, Profile};
-use crate::model::check_apart;
+use crate::model::{OF_THE_MODEL, check_apart};
 use crate::{Device, Values};
 
 /// A profile on evenly spaced radii, and the square image that galario sweeps it over.
@@ -170,7 +170,7 @@ pub unsafe extern "C" fn cittert_galario_sample(call: *const cittert_galario_cal
     guard(|| unsafe {
         let (call, arrays, rows) = read_call(call)?;
         let out = arrays.span::<2>("out", out, rows)?;
-        check_apart([out.bytes()].into_iter(), arrays.borrowed.into_iter().map(Span::bytes))?;
+        check_apart([out.bytes()].into_iter(), (OF_THE_MODEL, arrays.borrowed.into_iter().map(Span::bytes)))?;
         call.sample(out.output()?)
     })
 }

@@ -170,18 +170,21 @@ impl<'a> From<DeviceArray<'a>> for Output<'a> {
     }
 }
 
+/// The name of the inputs that [`check_apart`] is most often given.
+pub(crate) const OF_THE_MODEL: &str = "one of the model's arrays";
+
 /// Refuses outputs that share memory with each other or with an input: threads write them while others read.
 /// CUDA gives the host and the GPUs one address space.
 pub(crate) fn check_apart(
     outputs: impl Iterator<Item = Range<usize>>,
-    inputs: impl Iterator<Item = Range<usize>>,
+    (name, inputs): (&str, impl Iterator<Item = Range<usize>>),
 ) -> Result<()> {
     let mut outputs: Vec<_> = outputs.filter(|addresses| !addresses.is_empty()).collect();
     outputs.sort_by_key(|addresses| addresses.start);
     require!(outputs.windows(2).all(|pair| pair[0].end <= pair[1].start), "two derivatives' out arrays overlap");
     for input in inputs.filter(|addresses| !addresses.is_empty()) {
         let next = outputs.get(outputs.partition_point(|output| output.end <= input.start));
-        require!(next.is_none_or(|output| output.start >= input.end), "out overlaps one of the model's arrays");
+        require!(next.is_none_or(|output| output.start >= input.end), "out overlaps {name}");
     }
     Ok(())
 }

@@ -8,6 +8,9 @@ pub(crate) struct Calibration<'a> {
 }
 
 impl Calibration<'_> {
+    /// The place of the factor on the weights among the fields.
+    pub const WEIGHT_SCALE: usize = 3;
+
     /// What leaves a dataset as it is.
     pub const NEUTRAL: Calibration<'static> = Calibration { fields: [&[1.0], &[0.0], &[0.0], &[1.0]] };
 

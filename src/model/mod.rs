@@ -20,7 +20,7 @@ mod units;
 mod values;
 
 pub use array::{DeviceArray, Output};
-pub(crate) use array::{Reals, Target, check_apart};
+pub(crate) use array::{OF_THE_MODEL, Reals, Target, check_apart};
 pub use beam::Beam;
 pub(crate) use calibration::Calibration;
 pub(crate) use circle::Circle;

@@ -28,13 +28,17 @@ impl NormalEquations {
         Ok(Self { matrix: try_filled(0.0, size.saturating_mul(size))?, vector: try_filled(0.0, size)? })
     }
 
+    /// A row of the matrix, as far as the diagonal. The vector follows the last row.
+    pub(crate) fn lower_row(&mut self, row: usize) -> &mut [f64] {
+        let size = self.vector.len();
+        if row == size { &mut self.vector } else { &mut self.matrix[row * size..][..=row] }
+    }
+
     /// Adds sums that hold the matrix, of which only the lower triangle counts, and then the vector.
     pub(crate) fn add(&mut self, sums: &[f64]) {
-        let size = self.vector.len();
-        for (row, (totals, own)) in self.matrix.chunks_mut(size).zip(sums.chunks(size)).enumerate() {
-            totals[..=row].iter_mut().zip(own).for_each(|(total, sum)| *total += sum);
+        for (row, own) in sums.chunks(self.vector.len()).enumerate() {
+            self.lower_row(row).iter_mut().zip(own).for_each(|(total, sum)| *total += sum);
         }
-        self.vector.iter_mut().zip(&sums[size * size..]).for_each(|(total, sum)| *total += sum);
     }
 
     /// Copies in the equations of some `members` of the basis, from their lower triangle.

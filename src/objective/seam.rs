@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use crate::model::Target;
+use crate::model::{DeviceArray, Reals, Target};
 use crate::runtime::simd::*;
 
 /// Where a complex number for each row goes: `rows` of them for each walker, in the caller's order.
@@ -31,15 +31,25 @@ impl RowTarget<'_> {
 /// A complex number for each row, laid out as in a [`RowTarget`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cotangent<'a> {
-    pub values: &'a [Complex64],
+    pub values: Reals<'a>,
     pub rows: usize,
 }
 
-impl Cotangent<'_> {
+impl<'a> Cotangent<'a> {
+    /// That of one walker.
+    pub fn of(values: &'a [Complex64]) -> Self {
+        Self { values: Reals::Double(bytemuck::cast_slice(values)), rows: values.len() }
+    }
+
+    /// Reads host memory.
     #[inline(always)]
     pub fn at<T: Real>(self, walker: usize, row: usize) -> [T; 2] {
-        let value = self.values[walker * self.rows + row];
-        [T::of(value.re), T::of(value.im)]
+        let place = walker * self.rows + row;
+        match self.values {
+            Reals::Single(values) => values.as_chunks().0[place].map(|part| T::of(part.into())),
+            Reals::Double(values) => values.as_chunks().0[place].map(T::of),
+            Reals::Device(_) => unreachable!("a plan copies to the host a cotangent that its back ends cannot read"),
+        }
     }
 }
 
@@ -76,9 +86,10 @@ impl<'a> Objective<'a> {
     pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
         match self {
             Self::Chi2 | Self::Quadratic => self,
-            Self::Projection(Cotangent { values, rows }) => {
-                Self::Projection(Cotangent { values: &values[walkers.start * rows..walkers.end * rows], rows })
-            }
+            Self::Projection(Cotangent { values, rows }) => Self::Projection(Cotangent {
+                values: values.slice(2 * walkers.start * rows..2 * walkers.end * rows),
+                rows,
+            }),
             Self::Sample(out) => Self::Sample(out.of_walkers(walkers)),
             Self::Residuals(out) => Self::Residuals(out.of_walkers(walkers)),
         }
@@ -88,6 +99,25 @@ impl<'a> Objective<'a> {
         match self {
             Self::Sample(target) | Self::Residuals(target) => Some(target),
             Self::Chi2 | Self::Quadratic | Self::Projection(_) => None,
+        }
+    }
+
+    /// The complex numbers that it reads or writes for each walker.
+    pub fn rows(self) -> usize {
+        match self {
+            Self::Chi2 | Self::Quadratic => 0,
+            Self::Projection(Cotangent { rows, .. })
+            | Self::Sample(RowTarget { rows, .. })
+            | Self::Residuals(RowTarget { rows, .. }) => rows,
+        }
+    }
+
+    /// Those numbers, if they are on a GPU.
+    pub fn device_array(self) -> Option<DeviceArray<'a>> {
+        match (self, self.target()) {
+            (Self::Projection(Cotangent { values: Reals::Device(array), .. }), _)
+            | (_, Some(RowTarget { target: Target::Device(array), .. })) => Some(array),
+            _ => None,
         }
     }
 }

@@ -169,7 +169,7 @@ pub(super) fn apply(
 
 /// Adds each dataset's constant, under its scale of weights, to every walker's χ² and to the derivative by that scale.
 pub(super) fn add_constants(constants: &[f64], sky: &Sky<'_>, values: &mut [f64], outputs: Option<&Outputs<'_>>) {
-    const WEIGHT_SCALE: usize = 3;
+    const WEIGHT_SCALE: usize = Calibration::WEIGHT_SCALE;
     for (walker, value) in values.iter_mut().enumerate() {
         let calibration = sky.calibration(walker).unwrap_or(Calibration::NEUTRAL);
         for (dataset, &constant) in constants.iter().enumerate() {

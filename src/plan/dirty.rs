@@ -9,7 +9,7 @@ use super::run::{Engine, Request};
 use super::setting::PictureMethod;
 use super::{exact_beam, warnings};
 use crate::error::{Result, require};
-use crate::model::{Beam, Calibration, Model, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::model::{Beam, Calibration, Model, Origin, Output, Picture, Reals, Shape, Sky, Source};
 use crate::numerics::Tabulated;
 use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::rows::Group;
@@ -115,10 +115,9 @@ impl Plan {
                 let calibration = sky.calibration(walker);
                 let blank =
                     Sky::of([frame].into_iter().chain(calibration.map(Shape::Calibration).map(Source::centred)));
-                let request =
-                    engine.request(&blank, Objective::Projection(Cotangent { values: &residuals, rows }), team);
+                let request = engine.request(&blank, Objective::Projection(Cotangent::of(&residuals)), team);
                 let beams = if is_mosaic { request.beams } else { &[] };
-                let wanted = Wanted { component: 0, route: Route::Table, target: Output::from(&mut *image).0 };
+                let wanted = Wanted::pixels(0, image);
                 engine.differentiate(Request { beams, pictures: PictureMethod::Blank, ..request }, &[wanted])?;
 
                 let calibration = calibration.unwrap_or(Calibration::NEUTRAL);

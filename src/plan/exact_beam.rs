@@ -10,7 +10,7 @@ use super::render::{Lattice, Taper};
 use super::run::{Engine, Request};
 use super::setting::reach;
 use crate::error::{Error, Result, require};
-use crate::model::{Circle, LONGEST_SIDE, Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::model::{Circle, LONGEST_SIDE, Origin, Picture, Reals, Route, Shape, Sky, Source};
 use crate::runtime::{Team, try_with_capacity, try_zeroed};
 
 /// The parts of the tolerance that go to the lattice's visibilities and to the taper.
@@ -121,11 +121,7 @@ fn run_walker(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted
             by_pixels.push((component, rendering, try_zeroed::<f64>(rendering.pixels.len(), team)?));
         }
     }
-    direct.extend(by_pixels.iter_mut().map(|(component, _, derivatives)| Wanted {
-        component: *component,
-        route: Route::Table,
-        target: Output::from(derivatives.as_mut_slice()).0,
-    }));
+    direct.extend(by_pixels.iter_mut().map(|(component, _, derivatives)| Wanted::pixels(*component, derivatives)));
     let value = engine.differentiate(request, &direct)?[0];
     for (component, rendering, derivatives) in by_pixels {
         let own = through_pixels.iter().filter(|wanted| wanted.component == component);
@@ -142,12 +138,6 @@ pub(super) fn run(engine: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wa
         return wanted.map_or_else(|| engine.evaluate(request), |wanted| engine.differentiate(request, wanted));
     }
     engine.check(sky)?;
-    let run_one = |walker: usize| {
-        let walkers = walker..walker + 1;
-        let own = wanted.map(|all| Wanted::of_walkers(all, &walkers, sky.walkers()));
-        let request =
-            Request { sky: &sky.part(walkers.clone())?, objective: request.objective.of_walkers(&walkers), ..request };
-        run_walker(engine, request, own.as_deref())
-    };
+    let run_one = |walker| request.on_walkers(walker..walker + 1, wanted, |one, own| run_walker(engine, one, own));
     (0..sky.walkers()).map(run_one).collect()
 }

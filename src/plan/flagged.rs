@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::outputs::Wanted;
 use super::run::{Engine, Request};
 use super::{exact_beam, staging};
 use crate::error::{ErrorKind, Result};
-use crate::model::{Sky, Source};
-use crate::objective::{Objective, RowTarget};
+use crate::model::{Reals, Sky, Source};
+use crate::objective::Cotangent;
 use crate::rows::{Coverage, Data, LONGEST_BASELINE, OwnedData, length};
 use crate::runtime::{Guarded, try_collect};
 
@@ -135,44 +136,59 @@ impl Flagged {
         Ok(prepared)
     }
 
-    /// Writes these rows' samples, or NaN. It may overwrite the live rows, so they must come afterwards.
-    /// Each walker gets the rows that it would alone.
-    pub fn sample(&self, live: &Engine<'_>, request: Request<'_>, out: RowTarget<'_>) -> Result<()> {
+    /// Whether `cotangent` may be other than 0 at these rows. One on a GPU is not looked at.
+    pub fn may_meet(&self, cotangent: Cotangent<'_>) -> bool {
+        let is_set = |walker| self.origin.iter().any(|&row| cotangent.at::<f64>(walker, row as usize) != [0.0; 2]);
+        match cotangent.values {
+            _ if self.origin.is_empty() => false,
+            Reals::Device(_) => true,
+            values => (0..values.len() / (2 * cotangent.rows)).any(is_set),
+        }
+    }
+
+    /// Writes these rows' samples, or NaN; or, with a projection, clears the `wanted` derivatives and adds these rows'
+    /// share. The live rows must come afterwards. Each walker gets the rows that it would alone.
+    pub fn run(&self, live: &Engine<'_>, request: Request<'_>, wanted: Option<&[Wanted<'_>]>) -> Result<()> {
         if self.origin.is_empty() {
             return Ok(());
         }
-        let limits = Limits::of(&live.coverage);
-        match self.sample_within(limits.times(if live.options.renders() { NEAR } else { FARTHEST }), live, request, out)
-        {
+        let (limits, farthest) = (Limits::of(&live.coverage), if live.options.renders() { NEAR } else { FARTHEST });
+        match self.run_within(limits.times(farthest), live, request, wanted) {
             Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory) => {}
             result => return result,
         }
         // A walker whose tables cannot reach so far keeps to where the live rows are.
         if request.sky.walkers() == 1 {
-            return self.sample_within(limits, live, request, out);
+            return self.run_within(limits, live, request, wanted);
         }
         (0..request.sky.walkers()).try_for_each(|walker| {
-            let walkers = walker..walker + 1;
-            let alone = request.sky.part(walkers.clone())?;
-            self.sample(live, Request { sky: &alone, ..request }, out.of_walkers(&walkers))
+            request.on_walkers(walker..walker + 1, wanted, |alone, wanted| self.run(live, alone, wanted))
         })
     }
 
-    fn sample_within(&self, limits: Limits, live: &Engine<'_>, request: Request<'_>, out: RowTarget<'_>) -> Result<()> {
+    fn run_within(
+        &self,
+        limits: Limits,
+        live: &Engine<'_>,
+        request: Request<'_>,
+        wanted: Option<&[Wanted<'_>]>,
+    ) -> Result<()> {
+        wanted.unwrap_or_default().iter().try_for_each(|wanted| staging::clear(wanted.target))?;
         let sky: &Sky<'_> = request.sky;
         let mut reaches = (0..sky.walkers()).map(|walker| self.reach(sky.of_walker(walker), limits)).peekable();
         let mut first = 0;
         while let Some(reach) = reaches.next() {
             let alike = std::iter::from_fn(|| reaches.next_if_eq(&reach)).count();
-            let walkers = first..first + 1 + alike;
-            let (prepared, out) = (self.prepare(&reach, live)?, out.of_walkers(&walkers));
-            if prepared.engines.iter().map(|engine| engine.coverage.all.rows).sum::<usize>() < self.origin.len() {
-                staging::fill_with_nan(out.target)?;
-            }
-            request.team.check()?;
-            let request = Request { sky: &sky.part(walkers.clone())?, objective: Objective::Sample(out), ..request };
-            prepared.engines.iter().try_for_each(|engine| exact_beam::run(engine, request, None).map(drop))?;
+            let (walkers, prepared) = (first..first + 1 + alike, self.prepare(&reach, live)?);
             first = walkers.end;
+            request.team.check()?;
+            request.on_walkers(walkers, wanted, |request, wanted| {
+                let reached: usize = prepared.engines.iter().map(|engine| engine.coverage.all.rows).sum();
+                if let Some(out) = request.objective.target().filter(|_| reached < self.origin.len()) {
+                    staging::fill_with_nan(out.target)?;
+                }
+                prepared.engines.iter().try_for_each(|engine| exact_beam::run(engine, request, wanted).map(drop))
+            })?;
         }
         Ok(())
     }

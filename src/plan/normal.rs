@@ -146,8 +146,8 @@ impl Plan {
         self.require_observation()?;
         let Engine { coverage, options, meter, .. } = &self.engine;
         let (in_basis, in_model) = (|error: Error| error.within("basis"), |error: Error| error.within("model"));
-        let basis = staging::localise(basis, |_, _| false).map_err(in_basis)?;
-        let model = staging::localise(model, |_, _| false).map_err(in_model)?;
+        let basis = self.localise(basis).map_err(in_basis)?;
+        let model = self.localise(model).map_err(in_model)?;
         let (of_basis, of_model) = (Sky::resolve(&basis).map_err(in_basis)?, Sky::resolve(&model).map_err(in_model)?);
         require!(of_model.walkers() == 1, "model is a batch of {}, but only the basis may be one", of_model.walkers());
         meter.calls.fetch_add(1, Relaxed);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::method::has_many_tables;
 use super::staging;
 use crate::error::Result;
-use crate::model::{Beam, Route, Shape, Sky, Source, Target};
+use crate::model::{self, Beam, Calibration, Route, Shape, Sky, Source, Target};
 use crate::numerics::Sink;
 
 /// Which part of the sky a term or table stands for.
@@ -23,9 +23,16 @@ pub(super) struct Wanted<'a> {
     pub component: usize,
     pub route: Route,
     pub target: Target<'a>,
+    /// Whether it is added to what the target holds, which the devices must then be able to write where it is.
+    pub adds: bool,
 }
 
-impl Wanted<'_> {
+impl<'a> Wanted<'a> {
+    /// That by the pixels of an image.
+    pub fn pixels(component: usize, out: &'a mut [f64]) -> Self {
+        Self { component, route: Route::Table, target: model::Output::from(out).0, adds: false }
+    }
+
     /// The part of each that belongs to some of a call's `count` walkers.
     pub fn of_walkers(all: &[Self], walkers: &Range<usize>, count: usize) -> Vec<Self> {
         let part = |wanted: &Self| {
@@ -34,13 +41,33 @@ impl Wanted<'_> {
         };
         all.iter().map(part).collect()
     }
+
+    /// Runs `work` with host memory in place of each target on a GPU, unless that is a table's and `is_reached`.
+    pub fn staged<R>(
+        all: &[Self],
+        is_reached: impl Fn(Target<'_>) -> bool,
+        work: impl FnOnce(&[Wanted<'_>]) -> Result<R>,
+    ) -> Result<R> {
+        let is_direct = |wanted: &Self| wanted.route == Route::Table && is_reached(wanted.target);
+        let targets: Vec<_> = all.iter().map(|wanted| (wanted.target, is_direct(wanted))).collect();
+        staging::with_targets(&targets, |targets| {
+            work(&Vec::from_iter(all.iter().zip(targets).map(|(wanted, &target)| Wanted { target, ..*wanted })))
+        })
+    }
+
+    /// Parts the derivative by a calibration's scale of weights, if that is wanted, from the others.
+    pub fn apart_from_weight_scale(all: &[Self]) -> (Vec<Self>, Option<Target<'a>>) {
+        let is_it = |wanted: &Self| wanted.route == Route::Calibration(Calibration::WEIGHT_SCALE);
+        let others = all.iter().copied().filter(|wanted| !is_it(wanted));
+        (others.collect(), all.iter().find(|wanted| is_it(wanted)).map(|wanted| wanted.target))
+    }
 }
 
 struct Output<'a> {
     route: Route,
     target: Target<'a>,
-    /// Whether it starts at zero. If not, the first step overwrites it, which saves a pass over a large image.
-    is_cleared: bool,
+    /// Whether every step adds to it. If not, the first overwrites it, which saves clearing a large image.
+    accumulates: bool,
 }
 
 pub(crate) struct Outputs<'a> {
@@ -54,7 +81,7 @@ impl<'a> Outputs<'a> {
     pub(super) fn new(wanted: &[Wanted<'a>], sky: &Sky<'_>, beams: &[Beam], has_rows: bool) -> Result<Self> {
         let mut outputs: Vec<_> = (0..sky.components).map(|_| Vec::new()).collect();
         let is_flat = |source: &Source<'_>| source.shaping.aspect == 0.0;
-        for &Wanted { component, route, target } in wanted {
+        for &Wanted { component, route, target, adds } in wanted {
             let has_one_table = match sky.sources.get(component).map(|source| source.shape) {
                 Some(Shape::Picture(picture)) => !has_many_tables(&picture, beams.first()),
                 // A thick profile's layers are added up.
@@ -62,11 +89,11 @@ impl<'a> Outputs<'a> {
                 _ => true,
             };
             // A mosaic may go pointing by pointing, and leave some out.
-            let is_cleared = !(route == Route::Table && has_one_table && has_rows && beams.len() <= 1);
-            if is_cleared {
+            let accumulates = adds || !(route == Route::Table && has_one_table && has_rows && beams.len() <= 1);
+            if accumulates && !adds {
                 staging::clear(target)?;
             }
-            outputs[component].push(Output { route, target, is_cleared });
+            outputs[component].push(Output { route, target, accumulates });
         }
         Ok(Self { walkers: sky.walkers(), outputs })
     }
@@ -86,7 +113,7 @@ impl<'a> Outputs<'a> {
     pub(super) fn sink(&self, role: Role, span: Range<usize>, rows: &Range<usize>) -> Sink<'a> {
         self.find(role, Route::Table).map_or(Sink::None, |(output, target)| Sink::Target {
             target: target.slice(span),
-            add: output.is_cleared || rows.start > 0,
+            add: output.accumulates || rows.start > 0,
         })
     }
 

@@ -28,7 +28,7 @@ pub struct Plan {
     /// The rows, or the nodes of a plan that was made from pieces.
     pub(super) engine: Engine<'static>,
     options: Options,
-    flagged: Flagged,
+    pub(super) flagged: Flagged,
     router: Option<Router>,
     rows: usize,
     terms: usize,
@@ -160,6 +160,12 @@ impl Plan {
         })
     }
 
+    /// For each dataset, its live rows and their Σ ln w. It is public only for the Python package's frameworks.
+    #[doc(hidden)]
+    pub fn log_weights(&self) -> Vec<(usize, f64)> {
+        self.engine.coverage.datasets.iter().map(|totals| (totals.rows, totals.log_weight)).collect()
+    }
+
     /// Returns each walker's χ², and writes any `wanted` derivatives.
     pub(super) fn compare(&self, sky: &Sky<'_>, wanted: Option<&[Wanted<'_>]>, team: Team) -> Result<Vec<f64>> {
         let Self { engine, options, .. } = self;
@@ -203,7 +209,7 @@ impl Plan {
             staging::with_targets(&[(out, self.engine.reaches(out))], |targets| {
                 let out = RowTarget { target: targets[0], rows: self.rows };
                 let request = self.engine.request(sky, Objective::Sample(out), team);
-                self.flagged.sample(&self.engine, request, out)?;
+                self.flagged.run(&self.engine, request, None)?;
                 exact_beam::run(&self.engine, request, None).map(drop)
             })
         })
@@ -245,7 +251,7 @@ impl Plan {
         Ok(())
     }
 
-    fn localise<'a, 'b>(&self, model: &'a Model<'b>) -> Result<Cow<'a, Model<'b>>> {
+    pub(super) fn localise<'a, 'b>(&self, model: &'a Model<'b>) -> Result<Cow<'a, Model<'b>>> {
         staging::localise(model, |field, array| {
             // A profile is rendered on the host.
             let is_rendered = field == Field::Intensity && self.engine.options.renders();

@@ -190,7 +190,7 @@ impl Lattice {
             }));
         }
         drop(cells);
-        let objective = Objective::Projection(Cotangent { values: &values, rows });
+        let objective = Objective::Projection(Cotangent::of(&values));
         engine.differentiate(engine.request(&sky, objective, team), wanted).map(drop)
     }
 }

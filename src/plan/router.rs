@@ -286,11 +286,11 @@ impl Router {
         let mut values = Vec::with_capacity(routes.len());
         for run in routes.chunk_by(|a, b| a == b) {
             let walkers = values.len()..values.len() + run.len();
-            let own = wanted.map(|all| Wanted::of_walkers(all, &walkers, sky.walkers()));
-            let request = Request { sky: &sky.part(walkers)?, ..request };
-            values.extend(self.run_on(base, (run[0], run.len()), request.team, |engine| {
-                let objective = if engine.constants.is_some() { Objective::Quadratic } else { Objective::Chi2 };
-                exact_beam::run(engine, Request { objective, ..request }, own.as_deref())
+            values.extend(request.on_walkers(walkers, wanted, |request, wanted| {
+                self.run_on(base, (run[0], run.len()), request.team, |engine| {
+                    let objective = if engine.constants.is_some() { Objective::Quadratic } else { Objective::Chi2 };
+                    exact_beam::run(engine, Request { objective, ..request }, wanted)
+                })
             })?);
         }
         if let Some(first) = routes.iter().find_map(|route| route.err()) {

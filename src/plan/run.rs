@@ -13,7 +13,7 @@ use super::setting::{PictureMethod, Setting, may_be_gridded};
 use super::{chain_rule, staging};
 use crate::backend::{Backend, Session};
 use crate::error::{Error, ErrorKind, Result, invalid};
-use crate::model::{Beam, Route, Sky, Source, Target};
+use crate::model::{Beam, Sky, Source, Target};
 use crate::objective::Objective;
 use crate::rows::{self, Columns, Coverage, Data, Extent};
 use crate::runtime::simd::Real;
@@ -28,6 +28,20 @@ pub(crate) struct Request<'a> {
     pub beams: &'a [Beam],
     pub pictures: PictureMethod<'a>,
     pub team: Team<'a>,
+}
+
+impl Request<'_> {
+    /// Runs `work` on the same request for some of the walkers, with their part of any `wanted` derivatives.
+    pub(super) fn on_walkers<R>(
+        self,
+        walkers: Range<usize>,
+        wanted: Option<&[Wanted<'_>]>,
+        work: impl FnOnce(Request<'_>, Option<&[Wanted<'_>]>) -> Result<R>,
+    ) -> Result<R> {
+        let own = wanted.map(|all| Wanted::of_walkers(all, &walkers, self.sky.walkers()));
+        let objective = self.objective.of_walkers(&walkers);
+        work(Request { sky: &self.sky.part(walkers)?, objective, ..self }, own.as_deref())
+    }
 }
 
 /// One set of rows on its devices.
@@ -131,13 +145,13 @@ impl<'a> Engine<'a> {
 
     /// Does the same, and writes the `wanted` derivatives, whose targets must have the right lengths.
     pub(super) fn differentiate(&self, request: Request<'_>, wanted: &[Wanted<'_>]) -> Result<Vec<f64>> {
-        let is_direct = |wanted: &Wanted<'_>| wanted.route == Route::Table && self.reaches(wanted.target);
-        let targets: Vec<_> = wanted.iter().map(|wanted| (wanted.target, is_direct(wanted))).collect();
-        staging::with_targets(&targets, |targets| {
-            let staged: Vec<_> =
-                wanted.iter().zip(targets).map(|(wanted, &target)| Wanted { target, ..*wanted }).collect();
-            self.run(request, Some(&Outputs::new(&staged, request.sky, request.beams, self.coverage.all.rows > 0)?))
-        })
+        Wanted::staged(
+            wanted,
+            |target| self.reaches(target),
+            |wanted| {
+                self.run(request, Some(&Outputs::new(wanted, request.sky, request.beams, self.coverage.all.rows > 0)?))
+            },
+        )
     }
 
     /// Checks that every source can be computed on these rows.

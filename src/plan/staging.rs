@@ -1,10 +1,11 @@
 //! Moves through the host the arrays that a plan's devices cannot use where they are.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::cuda;
 use crate::error::Result;
-use crate::model::{DeviceArray, Field, Model, Output, Reals, Route, Target, check_apart};
+use crate::model::{DeviceArray, Field, Model, OF_THE_MODEL, Output, Reals, Route, Target, check_apart};
 use crate::runtime::{try_collect, try_filled};
 
 pub(super) fn to_host(values: Reals<'_>) -> Result<Vec<f64>> {
@@ -55,13 +56,24 @@ pub(super) fn localise<'a, 'b>(
     Ok(local)
 }
 
+fn addresses_on_gpu<'a>(targets: impl Iterator<Item = Target<'a>>) -> impl Iterator<Item = Range<usize>> {
+    targets.filter_map(|target| if let Target::Device(array) = target { Some(array.addresses()) } else { None })
+}
+
 /// Refuses targets on a GPU that overlap each other or the model. On the host, borrowing rules that out.
 pub(super) fn check_targets<'a>(targets: impl Iterator<Item = Target<'a>>, model: &Model<'_>) -> Result<()> {
-    let outputs = targets.filter_map(|target| if let Target::Device(array) = target { Some(array) } else { None });
     let inputs = model.components.iter().flat_map(|component| component.fields());
     let inputs =
         inputs.filter_map(|(_, values)| if let Reals::Device(array) = values.reals() { Some(array) } else { None });
-    check_apart(outputs.map(DeviceArray::addresses), inputs.map(DeviceArray::addresses))
+    check_apart(addresses_on_gpu(targets), (OF_THE_MODEL, inputs.map(DeviceArray::addresses)))
+}
+
+/// The same for a cotangent on a GPU.
+pub(super) fn check_apart_from_cotangent<'a>(
+    targets: impl Iterator<Item = Target<'a>>,
+    cotangent: DeviceArray<'_>,
+) -> Result<()> {
+    check_apart(addresses_on_gpu(targets), ("the cotangent", [cotangent.addresses()].into_iter()))
 }
 
 /// Runs `work` on `targets`. One on a GPU that is not marked as directly writable is replaced by host memory,

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::lattice::Lattice;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Origin, Output, Picture, Reals, Route, Shape, Sky, Source};
+use crate::model::{Origin, Output, Picture, Reals, Shape, Sky, Source};
 use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::plan::options::Options;
 use crate::plan::outputs::Wanted;
@@ -103,8 +103,8 @@ impl<'a> Resampler<'a> {
         (rows.options, nodes.options) = (options.clone(), options);
 
         let blank = Self::sky(&[], *side, *pixel_size);
-        let request = rows.request(&blank, Objective::Projection(Cotangent { values, rows: values.len() }), *team);
-        let wanted = Wanted { component: 0, route: Route::Table, target: Output::from(pixels.as_mut_slice()).0 };
+        let request = rows.request(&blank, Objective::Projection(Cotangent::of(values)), *team);
+        let wanted = Wanted::pixels(0, pixels);
         rows.differentiate(Request { pictures: PictureMethod::Blank, ..request }, &[wanted])?;
         pixels.iter_mut().zip(factors).for_each(|(pixel, factor)| *pixel *= *factor);
 
