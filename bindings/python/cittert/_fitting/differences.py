@@ -143,6 +143,8 @@ class Differences:
         # The function is spared wild values for as long as the parameter may only be waiting for another to move.
         size = abs(point[index])
         limit = (max(size, 1.0) if size else _LARGEST_STEP_FROM_ZERO) if final else (size / 2 or 1.0)
+        if self._is_unseen(point, index, limit):
+            return False
         step, too_large = abs(self._steps[index]), np.inf
         alone = np.arange(len(point)) == index
         # The largest step known to be too small, and its response.
@@ -168,6 +170,18 @@ class Differences:
         if weak > rounding:
             self._steps[index] = small / 2
         return bool(weak > rounding)
+
+    def _is_unseen(self, point: Floats, index: int, limit: float) -> bool:
+        """Whether the parameter changes the model, but in a way that the data cannot see, as closure quantities cannot
+        a shift. Ever longer steps would in the end take its rounding for a response."""
+        step, alone = abs(self._steps[index]), np.arange(len(point)) == index
+        room_above, room_below = self.space.high[index] - point[index], point[index] - self.space.low[index]
+        direction = 1 if room_above >= room_below else -1
+        while 0 < step <= min(limit, max(room_above, room_below)):
+            if (is_blind := self.likelihood.is_blind_to(point, point + direction * step * alone)) is not None:
+                return is_blind
+            step *= _GROWTH**2
+        return False
 
     def _derivatives(self, moves: Floats, found: Equations) -> Equations:
         usable = self.responds & ~np.isnan(found.vector).reshape(moves.shape).any(axis=0) & moves.all(axis=0)

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import _convert
+from .._closures.closures import Closures
 from .._plan import Plan
 from .._visibilities import Visibilities
 from .._warnings import warn
+from .closure_measurements import ClosureMeasurements
 from .function import Function
 from .likelihood import Likelihood
+from .measurements import Measurements
 from .notices import FitWarning, once_each, silenced
 from .parameters import Mask, Parameter, Space
 from .plans import Plans
@@ -25,7 +28,7 @@ from .visibility_measurements import VisibilityMeasurements
 
 def fit(
     function: Callable[..., Any],
-    data: Visibilities | Plan,
+    data: Visibilities | Plan | Closures,
     parameters: Mapping[str, float | Parameter],
     *,
     vectorize: bool = False,
@@ -40,14 +43,15 @@ def fit(
         function: Takes the parameters by name, in units of your choice, and returns a model or (model, calibration).
             Its models must all have the same components, with arrays of the same shapes.
         data: `Visibilities` are compressed when that pays, at a tolerance that suits their signal-to-noise ratio.
-            A `Plan` is used as it is.
+            A `Plan` is used as it is, and so are `Closures`.
         parameters: A start or a `Parameter` for each name.
         vectorize: The function gets an array of walkers for each name, and returns a batch.
         max_iterations: The most times that the derivatives are taken.
         options: Those of `Visibilities.plan`.
     """
     space, most_iterations = Space(parameters), _convert.count("max_iterations", max_iterations)
-    likelihood = Likelihood(Function(function, space, bool(vectorize)), VisibilityMeasurements(Plans(data, options)))
+    models, measurements = Function(function, space, bool(vectorize)), _measurements(data, options)
+    likelihood = Likelihood(models, measurements)
     warned: set[str] = set()
     with once_each(warned):
         likelihood.start(space.start, ahead=usual_models(len(space.free)))
@@ -56,10 +60,10 @@ def fit(
         _require_derivatives(search)
     with once_each(warned):
         best = likelihood.function.one(search.point)
-        chi2 = float(likelihood.measurements.chi2(best))
+        chi2 = float(measurements.chi2(best))
     with silenced():
-        dof = likelihood.measurements.count - len(space.free) + search.quadratic.nullity
-        notes = [*_about_search(search), *_about_weights(chi2, dof), *likelihood.measurements.doubts(best)]
+        dof = measurements.count - len(space.free) + search.quadratic.nullity
+        notes = [*_about_search(search), *_about_weights(measurements, chi2, dof), *measurements.doubts(best)]
         log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
     for note in notes:
         warn(note, FitWarning)
@@ -78,6 +82,12 @@ def fit(
         _sky=best,
         _peak=Peak(likelihood, search.point, search.quadratic.matrix, search.reach),
     )
+
+
+def _measurements(data: Visibilities | Plan | Closures, options: dict[str, Any]) -> Measurements:
+    if isinstance(data, Closures):
+        return ClosureMeasurements(data, options)
+    return VisibilityMeasurements(Plans(data, options))
 
 
 def _names(space: Space, chosen: Mask) -> tuple[str, ...]:
@@ -127,12 +137,12 @@ def _about_search(search: Search) -> list[str]:
     if names := _names(space, search.degenerate):
         notes.append(
             f"the fit is degenerate in {listed(names)}: a small change has next to no effect on the model, or one that "
-            "others can undo, so the error is infinite. Fix a parameter, give it a prior, or bound it and use sample()"
+            f"others can undo, so the error is infinite. {likelihood.measurements.about_degeneracy()}"
         )
     return notes
 
 
-def _about_weights(chi2: float, dof: int) -> list[str]:
+def _about_weights(measurements: Measurements, chi2: float, dof: int) -> list[str]:
     if dof <= 0:
         return ["there are no more measurements than parameters, so χ² cannot test the model or the weights"]
     from scipy.special import chdtr, chdtrc
@@ -146,8 +156,7 @@ def _about_weights(chi2: float, dof: int) -> list[str]:
             "χ² is nearly 0: the data have no noise, or the weights are far too small. The errors follow the weights"
         ]
     cause = "the weights are too small" if reduced < 1 else "the model is poor or the weights are too large"
+    remedy = measurements.about_weights(reduced)
     return [
-        f"the reduced χ² is {reduced:.3g}, so {cause}. The errors follow the weights: if the model is good, multiply "
-        f"the weights by {1 / reduced:.3g} or fit a Calibration's weight_scale, which makes the errors "
-        f"{np.sqrt(reduced):.3g} times as large"
+        f"the reduced χ² is {reduced:.3g}, so {cause}. The errors follow the weights: if the model is good, {remedy}"
     ]

@@ -72,6 +72,11 @@ class Likelihood:
         walkers = self.function.walkers(point[None])
         return self.measurements.signal(walkers([0]), walkers(0))
 
+    def is_blind_to(self, point: Floats, neighbour: Floats) -> bool | None:
+        """Whether the data cannot see the change to `neighbour`, or None if it is too small to tell, or invalid."""
+        walkers = self.function.walkers(np.array([neighbour, point]))
+        return self._tried(lambda batch, _: self.measurements.is_blind_to(batch, walkers(1)), walkers, [0])
+
     def log_posteriors(self, points: Floats) -> Floats:
         """One for each row of `points`. The function is not called outside the bounds."""
         values = self.space.log_prior(points)

@@ -48,5 +48,14 @@ class Measurements(Protocol):
     def signal(self, batch_of_one: Sky, centre: Sky) -> float:
         """The norm of one model's prediction, in units of the noise. Its rounding errors are proportional to that."""
 
+    def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool | None:
+        """Whether a change is of a kind that these data cannot see, or None if it is too small to tell."""
+
     def doubts(self, best: Sky) -> list[str]:
         """What the user should know about how this model was computed."""
+
+    def about_degeneracy(self) -> str:
+        """What to do about parameters that these data leave free, as a sentence with no full stop."""
+
+    def about_weights(self, reduced_chi2: float) -> str:
+        """What to do if a good model has this reduced χ², as a clause."""

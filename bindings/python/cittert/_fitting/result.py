@@ -44,7 +44,7 @@ class Fit:
         values: Those of every parameter, fixed ones too, in the function's units.
         free: The names of the free parameters, in the order of `covariance`.
         covariance: From the weights and the priors, never rescaled by χ². A degenerate parameter's variance is inf.
-        dof: Twice the live rows, less the parameters that were determined.
+        dof: Twice the live rows, or the number of closure quantities, less the parameters that were determined.
         on_bound: The parameters that ended on a bound, or where the model turns invalid.
         degenerate: Those that the data and the priors do not determine.
         notes: Each reason for doubt, in words. A fit that can be taken at face value has none.

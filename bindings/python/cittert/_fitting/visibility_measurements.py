@@ -56,12 +56,24 @@ class VisibilityMeasurements:
         matrix, _ = self.plan.normal_equations(batch_of_one.model, None, centre.calibration)
         return float(np.sqrt(abs(matrix.item())))
 
+    def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool:
+        return False
+
     def doubts(self, best: Sky) -> list[str]:
         if not self._plans.holds(best):
             return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
         if (added := self._plans.added_chi2(best)) > 1:
             return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
         return []
+
+    def about_degeneracy(self) -> str:
+        return "Fix a parameter, give it a prior, or bound it and use sample()"
+
+    def about_weights(self, reduced_chi2: float) -> str:
+        return (
+            f"multiply the weights by {1 / reduced_chi2:.3g} or fit a Calibration's weight_scale, which makes the "
+            f"errors {np.sqrt(reduced_chi2):.3g} times as large"
+        )
 
     def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""
