@@ -23,6 +23,8 @@ Complexes = NDArray[np.complex128]
 _KINDS = {None: "closure quantities", "phases": "closure phases", "amplitudes": "closure amplitudes"}
 # A batch is sampled at once, and then goes through NumPy in parts of about this many visibilities.
 _PART = 1 << 18
+_SAFE_SNR, _MOST_MARGINAL = 5, 0.2
+_AVERAGE = "average them first, with time= or with data.average(channels=...)"
 
 
 class Closures:
@@ -134,17 +136,19 @@ def closures_of(
     rows = in_moments(data, _interval(time))
     snr = _signal_to_noise(rows)
     strong = np.flatnonzero((snr >= least) & (snr > 0))
-    weak_share = f"{len(snr) - len(strong)} of the {len(snr)} visibilities are below min_snr={least:g}"
-    remedy = "average them first, with time= or with data.average(channels=...)"
     closures = object.__new__(Closures)
     if len(strong):
         closures._hold(rows.take(strong), fraction, only)
     if not len(strong) or not len(closures):
         needs = "a phase takes a loop of 3 antennas at one time and channel, and an amplitude a loop of 4"
-        cause = f", and {weak_share}; {remedy}" if len(strong) < len(snr) else ""
+        weak = len(snr) - len(strong)
+        cause = f", and {weak} of the {len(snr)} visibilities are below min_snr={least:g}; {_AVERAGE}" if weak else ""
         raise ValueError(f"there are no {_KINDS[only]}: {needs}{cause}")
-    if len(strong) < len(snr) / 2:
-        warn(f"{weak_share}. Those that are left tend to be the ones that noise has raised; {remedy}")
+    if (marginal := np.mean(snr[strong] < _SAFE_SNR)) > _MOST_MARGINAL:
+        warn(
+            f"{marginal:.0%} of the visibilities that are kept have |V| / σ below {_SAFE_SNR}. Noise has raised many "
+            f"of those, which biases a fit; {_AVERAGE}, or set min_snr={_SAFE_SNR}"
+        )
     kept = closures._rows
     closures.plan = Plan(kept.u, kept.v, kept.vis, kept.weights, **plan_options(kept, options))
     return closures

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from .._averaging import _intervals, average
 from .._columns import Columns
 from .._labels import Labels, groups
+from .._warnings import warn
 
 Indices = NDArray[np.intp]
 
@@ -17,6 +19,8 @@ Indices = NDArray[np.intp]
 _PAUSE = 5
 # Relative. Files hold u and v in single precision.
 _SAME_BASELINE = 1e-5
+# Of the longest baseline, which the Earth moves that far in 23 minutes or more.
+_LONGEST_TRACK = 0.1
 
 
 def in_moments(data: Columns, interval: float | str | None) -> Columns:
@@ -37,6 +41,7 @@ def in_moments(data: Columns, interval: float | str | None) -> Columns:
     if interval is not None:
         spans = _by_series(data, _scans) if isinstance(interval, str) else _intervals(data, interval)
         data = _at_shared_times(data, spans)
+        _warn_of_long_averages(data)
     return average(data, None, 1, None)
 
 
@@ -73,7 +78,7 @@ def _lower_antenna_first(data: Columns) -> Columns:
     )
 
 
-def _by_series(data: Columns, find_breaks: Any) -> Indices:
+def _by_series(data: Columns, find_breaks: Callable[[NDArray[np.float64], Indices], NDArray[np.bool_]]) -> Indices:
     """Numbers each row's span of time, given a function that says which gaps between a series' times end a span."""
     time, series = data.labels["time"].column(), _series(data)
     tracks = groups([*_codes(data, "antenna1", "antenna2"), *_channel_keys(data)], len(time))[1]
@@ -115,11 +120,24 @@ def _at_shared_times(data: Columns, spans: Indices) -> Columns:
     return data._replace(labels={**data.labels, "time": Labels.of(means[span])})
 
 
+def _drifts(data: Columns) -> NDArray[np.float64]:
+    """How far each row lies in the uv plane from the first row of its baseline and moment."""
+    first, baseline = groups([moments_of(data), *_codes(data, "antenna1", "antenna2")], len(data.u))
+    return np.asarray(np.hypot(data.u - data.u[first][baseline], data.v - data.v[first][baseline]))
+
+
+def _warn_of_long_averages(data: Columns) -> None:
+    drift, longest = _drifts(data).max(), np.hypot(data.u, data.v).max()
+    if drift > _LONGEST_TRACK * longest:
+        warn(
+            f"a baseline moves by {drift / longest:.0%} of the longest while it is averaged, which smears the source; "
+            'give time= as fewer seconds. "scan" needs pauses between scans, and several times within each'
+        )
+
+
 def _require_true_duplicates(data: Columns) -> None:
     """Rows that repeat a baseline are averaged, which is right only if they measure the same thing."""
-    first, baseline = groups([moments_of(data), *_codes(data, "antenna1", "antenna2")], len(data.u))
-    uv = data.u + 1j * data.v
-    differs = abs(uv - uv[first][baseline]) > _SAME_BASELINE * abs(uv)
+    differs = _drifts(data) > _SAME_BASELINE * np.hypot(data.u, data.v)
     if differs.any():
         one, other, time = (data.labels[name].column()[differs.argmax()] for name in ("antenna1", "antenna2", "time"))
         raise ValueError(

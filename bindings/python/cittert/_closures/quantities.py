@@ -40,9 +40,11 @@ class Quantities:
         loops = _loops(moments, antennas, variances, of_amplitudes) if wanted else []
         sides = np.array([side for loop in loops for side in loop.sides], np.intp)
         signs = np.array([sign for loop in loops for sign in loop.signs], np.float64)
+        # Whether each side runs from its lower antenna, as its row does.
+        directions = np.where(antennas[0, sides] == [station for loop in loops for station in loop.stations], 1, -1)
         starts = np.cumsum([0, *(len(loop.sides) for loop in loops)])
         self._closing = sides[starts[:-1]]
-        self._loops = csr_matrix((signs, sides, starts), shape=(len(loops), len(variances)))
+        self._loops = csr_matrix((signs, sides, starts), shape=(len(loops), len(variances)), copy=True)
         self._loops.sum_duplicates()
         self._loops.eliminate_zeros()
 
@@ -51,8 +53,7 @@ class Quantities:
         self.errors = _read_only(np.sqrt(self._loops.power(2) @ variances))
         self.time = _read_only(rows.labels["time"].column()[self._closing])
         self.frequency = None if rows.frequency is None else _read_only(rows.frequency[self._closing])
-        if not of_amplitudes:
-            self._require_closed(rows.u + 1j * rows.v)
+        self._require_closed(directions * (rows.u + 1j * rows.v)[sides], starts[:-1])
 
     def __len__(self) -> int:
         return len(self.values)
@@ -76,8 +77,9 @@ class Quantities:
         phases = self._loops @ logarithms.imag
         return np.asarray(phases - 2 * np.pi * np.rint(phases / (2 * np.pi)))
 
-    def _require_closed(self, uv: NDArray[np.complex128]) -> None:
-        gaps, perimeters = abs(self._loops @ uv), abs(self._loops) @ abs(uv)
+    def _require_closed(self, sides: NDArray[np.complex128], starts: Indices) -> None:
+        """`sides` has the u + iv of every loop's sides in turn."""
+        gaps, perimeters = abs(np.add.reduceat(sides, starts)), np.add.reduceat(abs(sides), starts)
         if (is_open := gaps > _WIDEST_GAP * perimeters).any():
             loop = is_open.argmax()
             raise ValueError(
