@@ -173,7 +173,7 @@ typedef struct cittert_storage {
     void *stream;
 } cittert_storage;
 
-// One derivative of chi-squared to compute, and where to put it.
+// One derivative to compute, and where to put it.
 typedef struct cittert_derivative {
     // `sizeof(cittert_derivative)`.
     size_t size;
@@ -304,6 +304,9 @@ typedef struct cittert_options {
     double field_dra;
     // The same, to the north.
     double field_ddec;
+    // Says that the channels were Hanning-smoothed, and then averaged in bins of so many, which may be 1. A cube's
+    // planes are then smoothed likewise, and chi-squared uses the covariance of each spectrum's channels.
+    size_t hanning_binning;
 } cittert_options;
 
 // Laid out as C's `double complex` and C++'s `std::complex<double>`.
@@ -339,6 +342,11 @@ typedef struct cittert_columns {
     const uint32_t *pointing;
     // Each row's place in a calibration, from 0; NULL for one dataset.
     const uint32_t *dataset;
+    // With the options' `hanning_binning`: a number that each row shares with the others of its spectrum, which are
+    // those of one baseline, time and spectral window.
+    const uint32_t *spectrum;
+    // Each row's channel in that spectrum. A channel that is missing counts as flagged.
+    const uint32_t *channel;
 } cittert_columns;
 
 // What a plan chose.
@@ -435,6 +443,17 @@ cittert_status cittert_gradient(const struct cittert_plan *plan,
                                 size_t walkers,
                                 const struct cittert_derivative *derivatives,
                                 size_t count);
+
+// Computes `count` derivatives of the sum of Re(conj(c) V), where V is what `cittert_sample` writes and `cotangent`
+// holds a c for each of those, `samples` complex numbers in all. With c = dL/dRe(V) + i dL/dIm(V), they are the
+// derivatives of any function L of the samples. Their arrays must not overlap each other, the model's or `cotangent`.
+cittert_status cittert_pull_back(const struct cittert_plan *plan,
+                                 const struct cittert_model *model,
+                                 const void *cotangent,
+                                 size_t samples,
+                                 const struct cittert_storage *storage,
+                                 const struct cittert_derivative *derivatives,
+                                 size_t count);
 
 // Writes the normal equations for the multiples of `basis`, a batch of `walkers`, that fit the data best when added to
 // `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums of

@@ -99,6 +99,7 @@ public:
 // Floats or doubles, from a std::vector or from {pointer, count[, device[, stream]]}.
 using Array = detail::Buffer<const double, const float, const void>;
 using Output = detail::Buffer<double, float, void>;
+using ComplexArray = detail::Buffer<const std::complex<double>, const std::complex<float>, const void>;
 using ComplexOutput = detail::Buffer<std::complex<double>, std::complex<float>, void>;
 
 // A column of the data. It borrows a named std::vector or {pointer, count}, and keeps a temporary vector alive.
@@ -376,6 +377,15 @@ public:
         columns_.dataset = keep("dataset", column);
         return *this;
     }
+    // For the options' `hanning_binning`: a number that each row shares with the others of its spectrum.
+    Data &spectrum(Column<std::uint32_t> column) {
+        columns_.spectrum = keep("spectrum", column);
+        return *this;
+    }
+    Data &channel(Column<std::uint32_t> column) {
+        columns_.channel = keep("channel", column);
+        return *this;
+    }
     const cittert_data *get() const noexcept { return &data_; }
     const cittert_columns *columns() const noexcept { return &columns_; }
 
@@ -391,7 +401,7 @@ private:
     std::map<std::string, std::shared_ptr<const void>> owners_;
 };
 
-// One derivative for Plan::gradient to write.
+// One derivative for Plan::gradient or Plan::pull_back to write.
 struct Derivative {
     Component component;
     cittert_field field;
@@ -443,19 +453,16 @@ public:
     }
     // Returns chi-squared for each walker.
     std::vector<double> gradient(const Model &model, const std::vector<Derivative> &derivatives) const {
-        std::vector<cittert_derivative> asked;
-        for (const Derivative &wanted : derivatives) {
-            cittert_derivative one = detail::zeroed<cittert_derivative>();
-            one.component = wanted.component.index();
-            one.field = wanted.field;
-            one.out = wanted.out.data;
-            one.count = wanted.out.count;
-            one.storage = &wanted.out.storage;
-            asked.push_back(one);
-        }
+        const std::vector<cittert_derivative> asked = requests(derivatives);
         std::vector<double> results(model.walkers());
         check(cittert_gradient(get(), model.get(), results.data(), results.size(), asked.data(), asked.size()));
         return results;
+    }
+    // Writes the derivatives of the sum of Re(conj(c) V), where `cotangent` has a c for each of the model's samples V.
+    void pull_back(const Model &model, const ComplexArray &cotangent, const std::vector<Derivative> &derivatives) const {
+        const std::vector<cittert_derivative> asked = requests(derivatives);
+        check(cittert_pull_back(get(), model.get(), cotangent.data, cotangent.count, &cotangent.storage, asked.data(),
+                                asked.size()));
     }
     // With `differences`, the basis is each of its walkers less the model, as for a Gauss-Newton step.
     NormalEquations normal_equations(const Model &basis, const Model *model = nullptr, bool differences = false) const {
@@ -500,6 +507,19 @@ private:
     friend class Pieces;
     struct Owning {};
     Plan(Owning, cittert_plan *plan) : handle_(plan) {}
+    static std::vector<cittert_derivative> requests(const std::vector<Derivative> &derivatives) {
+        std::vector<cittert_derivative> asked;
+        for (const Derivative &wanted : derivatives) {
+            cittert_derivative one = detail::zeroed<cittert_derivative>();
+            one.component = wanted.component.index();
+            one.field = wanted.field;
+            one.out = wanted.out.data;
+            one.count = wanted.out.count;
+            one.storage = &wanted.out.storage;
+            asked.push_back(one);
+        }
+        return asked;
+    }
     std::unique_ptr<cittert_plan, detail::Free> handle_;
 };
 

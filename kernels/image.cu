@@ -64,6 +64,11 @@ __device__ inline double swept_pixel(const ImageTransform &image, double down, d
     return inner + (position - below) * (outer - inner);
 }
 
+// A pixel, with what its neighbours in a cube leak into it.
+__device__ inline double smoothed(const ImageTransform &image, u64 pixel, double own) {
+    return (1 - 2 * image.leak) * own + image.leak * (get(image.before, pixel) + get(image.after, pixel));
+}
+
 __device__ inline Lookup beam_at(const ImageSet &set, const ImageTransform &image, u32 row, u32 column) {
     Lookup beam;
     look_up_radial(image.beam, set.radials, row - image.beam_centre[0], column - image.beam_centre[1], beam);
@@ -73,7 +78,7 @@ __device__ inline Lookup beam_at(const ImageSet &set, const ImageTransform &imag
 extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const ImageSet set) {
     const ImageTransform &image = set.images[blockIdx.y];
     const Array pixels = image.pixels;
-    const bool is_swept = image.sweep_len != 0, has_beam = image.has_beam;
+    const bool is_swept = image.sweep_len != 0, has_beam = image.has_beam, leaks = image.leak != 0;
     along_lines(set.fft_across, [&](u32 pair, u32 place) {
         const int column = pixel_at(place, set.row_len, set.fft_across);
         real parts[2] = {};
@@ -83,6 +88,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) pack_rows(const ImageSet s
             if (column < 0 || row >= set.rows) continue;
             double pixel = is_swept ? swept_pixel(image, (double)row - set.rows / 2, (double)column - set.row_len / 2)
                                     : get(pixels, (u64)row * set.row_len + column);
+            if (leaks) pixel = smoothed(image, (u64)row * set.row_len + column, pixel);
             if (has_beam) pixel *= beam_at(set, image, row, column).value.re;
             parts[part] = (real)(pixel * set.column_correction[column]);
         }
@@ -152,7 +158,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) repack_rows(const ImageSet
 extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const ImageSet set) {
     const ImageTransform &image = set.images[blockIdx.y];
     const Array derivatives = image.derivatives;
-    const bool has_beam = image.has_beam;
+    const bool has_beam = image.has_beam, has_neighbours = image.by_before.data;
     double by_centre[2] = {};
     along_lines(set.row_len, [&](u32 pair, u32 column) {
         const complex parts = pair_at(set, pair)[wrapped(column, set.row_len / 2, set.fft_across)];
@@ -161,9 +167,16 @@ extern "C" __global__ void __launch_bounds__(THREADS) pixel_derivatives(const Im
             double derivative = (row % 2 ? parts.im : parts.re) * set.column_correction[column];
             if (has_beam) {
                 const Lookup beam = beam_at(set, image, row, column);
-                const double by_beam = image.pixels.data ? derivative * get(image.pixels, pixel) * image.beam.map[0] : 0;
+                double value = image.pixels.data ? get(image.pixels, pixel) : 0;
+                if (image.leak != 0) value = smoothed(image, pixel, value);
+                const double by_beam = derivative * value * image.beam.map[0];
                 for (u32 axis = 0; axis < 2; axis++) by_centre[axis] -= by_beam * beam.slope[axis].re;
                 derivative *= beam.value.re;
+            }
+            if (has_neighbours) {
+                put(image.by_before, pixel, image.leak * derivative);
+                put(image.by_after, pixel, image.leak * derivative);
+                derivative *= 1 - 2 * image.leak;
             }
             if (derivatives.data) put(derivatives, pixel, derivative);
         }

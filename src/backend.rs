@@ -1,6 +1,9 @@
 //! What a plan asks of a device.
 
+use std::ops::Range;
+
 use crate::error::Result;
+use crate::model::{Reals, Target};
 use crate::numerics::{Adjoint, GridLayout, Pixels, Step};
 use crate::objective::{NormalEquations, Objective, Products};
 use crate::rows::Columns;
@@ -44,4 +47,43 @@ pub(crate) trait Session {
 
     /// Waits for all steps, and returns each walker's value.
     fn finish(&mut self) -> Result<Vec<f64>>;
+}
+
+/// One turn of a [`Whitening`](crate::rows::Whitening) over some vectors of a [`Sheet`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Turn<'a> {
+    pub vectors: Range<usize>,
+    /// Whether they hold 2 w times their values, as [`Objective::Residuals`] writes them.
+    pub is_weighted: bool,
+    /// Whether the sheet's first vector is taken from each.
+    pub differences: bool,
+    /// A factor on the values of each spectrum; empty for none.
+    pub scales: &'a [f64],
+    /// Whether each vector is left holding the derivatives of its sum by its values, rather than its whitened values.
+    pub pulls_back: bool,
+}
+
+/// One device, holding a [`Whitening`](crate::rows::Whitening).
+pub(crate) trait Whitener: Send + Sync {
+    /// The bytes of a sheet that keep the device busy.
+    fn preferred_bytes(&self) -> usize;
+
+    /// Lends a sheet of so many vectors, which hold whatever was left there.
+    fn lend<'a>(&'a self, vectors: usize, team: Team<'a>) -> Result<Box<dyn Sheet + 'a>>;
+
+    /// The bytes held on the host and on the device.
+    fn memory(&self) -> [usize; 2];
+}
+
+/// Vectors on one device, each with a complex double for each row in the caller's order.
+pub(crate) trait Sheet {
+    fn target(&mut self) -> Target<'_>;
+
+    fn values(&self) -> Reals<'_>;
+
+    /// Whitens the live rows in place. Returns Σ |y|² for each vector and each lane of the bundles.
+    fn whiten(&mut self, turn: Turn<'_>) -> Result<&[f64]>;
+
+    /// Adds to the lower triangle of `totals` the products of the vectors that follow the first: a basis, then residuals.
+    fn multiply(&mut self, totals: &mut NormalEquations) -> Result<()>;
 }

@@ -62,6 +62,8 @@ pub enum WarningKind {
     Curvature,
     /// χ² is computed on the rows, although the plan has a [field](crate::Options::field_radius).
     Field,
+    /// The channels or a cube's planes do not suit the [spectral response](crate::Options::hanning).
+    Channels,
 }
 
 /// A doubt about a call that succeeded. Its text names the remedy, and holds no figure that changes in a fit, so

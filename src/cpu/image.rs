@@ -11,7 +11,7 @@ use super::chunk::{Aligned, CHUNK, Lookup};
 use super::radial;
 use crate::error::Result;
 use crate::model::Reals;
-use crate::numerics::{COEFFICIENTS, Fft, Grid, GridBeam, GridLayout, Pixels};
+use crate::numerics::{COEFFICIENTS, Fft, Grid, GridBeam, GridLayout, Leak, Pixels};
 use crate::runtime::simd::*;
 use crate::runtime::{Buffer, Team};
 
@@ -103,6 +103,20 @@ pub(super) fn read_row(grid: &Grid<'_>, row: usize, out: &mut [f64]) {
             }
         }
     }
+    let Some(Leak { share, pixels, .. }) = grid.leak else { return };
+    match pixels.map(|plane| plane.slice(row * columns..(row + 1) * columns)) {
+        [Reals::Double(before), Reals::Double(after)] => smooth(share, [before, after], out),
+        [Reals::Single(before), Reals::Single(after)] => smooth(share, [before, after], out),
+        _ => unreachable!("the planes are parts of one array on the host"),
+    }
+}
+
+/// Mixes a `share` of each neighbouring plane into a row of pixels.
+#[inline(always)]
+fn smooth<P: Copy + Into<f64>>(share: f64, [before, after]: [&[P]; 2], pixels: &mut [f64]) {
+    for (pixel, (&before, &after)) in pixels.iter_mut().zip(before.iter().zip(after)) {
+        *pixel = (1.0 - 2.0 * share) * *pixel + share * (before.into() + after.into());
+    }
 }
 
 /// Calls `visit` with the columns of each chunk of a row of pixels, and the beam there.
@@ -183,10 +197,10 @@ fn transform_rows<S: Simd, T: Real>(
         let pair = [row, (row + 1).min(rows - 1)];
         let correction = &layout.correction[1];
         match (grid.pixels(), &grid.beam) {
-            (Pixels::Stored(Reals::Double(pixels)), None) => {
+            (Pixels::Stored(Reals::Double(pixels)), None) if grid.leak.is_none() => {
                 pack(pair.map(|row| &pixels[row * columns..]), correction, input)
             }
-            (Pixels::Stored(Reals::Single(pixels)), None) => {
+            (Pixels::Stored(Reals::Single(pixels)), None) if grid.leak.is_none() => {
                 pack(pair.map(|row| &pixels[row * columns..]), correction, input)
             }
             (_, beam) => {

@@ -5,8 +5,7 @@ use num_complex::Complex;
 
 use super::image::{self, Bench, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
 use crate::error::Result;
-use crate::model::Target;
-use crate::numerics::{COEFFICIENTS, Fft, Grid, GridAdjoint, GridLayout};
+use crate::numerics::{COEFFICIENTS, Fft, Grid, GridAdjoint, GridLayout, HostSink};
 use crate::runtime::Team;
 use crate::runtime::simd::*;
 
@@ -63,7 +62,7 @@ fn transform_rows<S: Simd, T: Real>(
     simd: S,
     (grid, fft): (&Grid<'_>, &Fft),
     (half_transformed, radials): (&[Complex<T>], &[[T; COEFFICIENTS]]),
-    (first_row, sink): (usize, Option<(Target<'_>, bool)>),
+    (first_row, sink): (usize, Option<&HostSink<'_>>),
     bench: &mut Bench<'_, T>,
 ) -> [f64; 2] {
     let (layout, [rows, columns]) = (&*grid.layout, grid.layout.shape);
@@ -95,8 +94,8 @@ fn transform_rows<S: Simd, T: Real>(
                 },
             );
         }
-        if let Some((target, add)) = sink {
-            target.store(row * columns, derivatives[..columns].iter().copied(), add);
+        if let Some(sink) = sink {
+            sink.store(row * columns, derivatives[..columns].iter().copied());
         }
     }
     by_centre
@@ -124,7 +123,7 @@ pub(super) fn pull_back<T: Real>(
         |bench, (cells, set)| with_simd!(_simd => transform_columns(layout, &ffts[0], cells, set, bench)),
     )?;
     let shares = team.map_with(&mut benches, (0..layout.shape[0]).step_by(TILE_ROWS), |bench, first_row| {
-        with_simd!(simd => transform_rows(simd, (grid, &ffts[1]), (half, radials), (first_row, sink), bench))
+        with_simd!(simd => transform_rows(simd, (grid, &ffts[1]), (half, radials), (first_row, sink.as_ref()), bench))
     })?;
     adjoint.beam_centre = [0, 1].map(|axis| shares.iter().map(|share| share[axis]).sum());
     Ok(adjoint)

@@ -16,5 +16,7 @@ mod session;
 mod shaping;
 mod spread;
 mod taps;
+mod whiten;
 
 pub(crate) use session::{backend, most_table_bytes, transient_backend};
+pub(crate) use whiten::whitener;

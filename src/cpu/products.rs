@@ -10,7 +10,7 @@ use super::pass::{KeptState, Pass, TermState};
 use crate::error::Result;
 use crate::objective::{NormalEquations, Products};
 use crate::runtime::simd::*;
-use crate::runtime::{Buffer, Team};
+use crate::runtime::{Buffer, Team, try_filled};
 
 /// An odd number keeps the spans from competing for the same sets of the cache.
 const CHUNKS_IN_SPAN: usize = 3;
@@ -89,6 +89,33 @@ impl Comparison {
             }
         }
     }
+}
+
+/// Adds to the lower triangle of `totals` the products of whole vectors, which lie one after another: a basis, and then
+/// residuals. All have their weights in them already.
+pub(super) fn multiply_vectors(vectors: &[f64], team: Team, totals: &mut NormalEquations) -> Result<()> {
+    const REALS: usize = size_of::<Span>() / size_of::<f64>();
+    const MOST_SLABS: usize = 64;
+    let size = totals.vector.len();
+    let len = vectors.len() / (size + 1);
+    let multiply_slab = |slab: Range<usize>| -> Result<Vec<f64>> {
+        let (mut spans, mut sums) = (try_filled(Span::zeroed(), size + 1)?, try_filled(0.0, (size + 1) * size)?);
+        let Aligned(data) = &mut Aligned(Comparison { weights: bytemuck::cast([1.0; REALS]), ..Zeroable::zeroed() });
+        for first in slab.clone().step_by(REALS) {
+            for (span, vector) in spans.iter_mut().zip(vectors.chunks(len)) {
+                let given = &vector[first..slab.end.min(first + REALS)];
+                let (filled, rest) = span.as_flattened_mut().as_flattened_mut().split_at_mut(given.len());
+                filled.copy_from_slice(given);
+                rest.fill(0.0);
+            }
+            data.residuals = spans[size];
+            with_simd!(simd => data.multiply(simd, &spans[..size], &mut sums));
+        }
+        Ok(sums)
+    };
+    let slab_len = len.div_ceil(MOST_SLABS).next_multiple_of(REALS);
+    let slabs = (0..len).step_by(slab_len).map(|start| start..len.min(start + slab_len));
+    team.map(slabs, multiply_slab)?.into_iter().try_for_each(|sums| sums.map(|sums| totals.add(&sums)))
 }
 
 /// One thread's scratch for predicting.

@@ -2,7 +2,7 @@
 
 use crate::model::DeviceArray;
 use crate::numerics::{DatasetEntry, GroupEntry, Term, TermKind};
-use crate::rows::PerColumn;
+use crate::rows::{BUNDLE, Factor, Link, NO_ROW, PerColumn};
 use crate::runtime::Precision;
 use crate::runtime::shared::{Shared, shared_structs};
 
@@ -23,7 +23,9 @@ pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 10] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 12] = [
+    ("BUNDLE", BUNDLE),
+    ("NO_ROW", NO_ROW as usize),
     ("TILE", TILE),
     ("WARP", WARP),
     ("WIDE_PARTS", WIDE_PARTS),
@@ -49,7 +51,8 @@ pub(super) fn definitions() -> String {
     ];
     let of_passes =
         [PerColumn::definition(), PassArguments::definition(), ProductArguments::definition(), Reduction::definition()];
-    [of_terms.concat(), of_tables.concat(), of_passes.concat()].concat()
+    let of_spectra = [Link::definition(), Factor::definition(), WhiteningArguments::definition()];
+    [of_terms.concat(), of_tables.concat(), of_passes.concat(), of_spectra.concat()].concat()
 }
 
 shared_structs! {
@@ -125,6 +128,12 @@ shared_structs! {
         /// With a sweep, the profile in Jy/pixel. A blank image has none.
         pub pixels: Array,
         pub derivatives: Array,
+        /// The share of each neighbouring plane in the pixels, or 0; those planes; and any derivatives by them.
+        pub leak: f64,
+        pub before: Array,
+        pub after: Array,
+        pub by_before: Array,
+        pub by_after: Array,
         pub first_radius: f64,
         pub radius_step: f64,
         pub cos_inc: f64,
@@ -205,6 +214,24 @@ shared_structs! {
         pub size: u32,
         /// Whether the model is taken from each function of the basis.
         pub differences: u32,
+    }
+
+    /// Vectors on their way through a [`Whitening`](crate::rows::Whitening), with a row of blocks for each.
+    pub(super) struct WhiteningArguments {
+        pub links: Address as "const Link *",
+        pub starts: Address as "const u64 *",
+        pub factors: Address as "const Factor *",
+        /// Each has a complex number for each of the plan's rows.
+        pub vectors: Address as "complex *",
+        /// One such vector to take from each, or null.
+        pub origin: Address as "const complex *",
+        /// A factor for each spectrum, or null.
+        pub scales: Address as "const double *",
+        /// One for each vector and lane.
+        pub sums: Address as "double *",
+        pub rows: u64,
+        pub is_weighted: u32,
+        pub pulls_back: u32,
     }
 
     pub(super) struct Reduction {

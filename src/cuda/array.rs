@@ -80,6 +80,19 @@ pub(crate) fn upload(values: &[f64], array: DeviceArray<'_>) -> Result<()> {
     }
 }
 
+/// Copies between an array and the host. It is public only for the Python package, which XLA hands its arrays to.
+#[doc(hidden)]
+impl DeviceArray<'_> {
+    pub fn to_host(self) -> Result<Vec<f64>> {
+        check(self).and_then(|()| download(self))
+    }
+
+    pub fn assign(self, values: &[f64]) -> Result<()> {
+        require!(values.len() == self.len, "{} values were given for an array of {}", values.len(), self.len);
+        check(self).and_then(|()| upload(values, self))
+    }
+}
+
 fn fill_with_byte(array: DeviceArray<'_>, byte: u8) -> Result<()> {
     // SAFETY: the range is the array's.
     on_its_stream(array, |stream| unsafe {

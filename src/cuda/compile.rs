@@ -19,6 +19,7 @@ pub(super) enum Kernels {
     Image,
     Reduce,
     Products,
+    Whiten,
     Forward,
     Backward,
 }
@@ -106,6 +107,7 @@ impl Program {
             Kernels::Image => &[include_str!("../../kernels/image.cu")],
             Kernels::Reduce => &[include_str!("../../kernels/reduce.cu")],
             Kernels::Products => &[include_str!("../../kernels/products.cu")],
+            Kernels::Whiten => &[include_str!("../../kernels/whiten.cu")],
             Kernels::Forward => &[OF_PASSES, include_str!("../../kernels/pass.cu")],
             Kernels::Backward => &[OF_PASSES, include_str!("../../kernels/backward.cu")],
         };
@@ -190,6 +192,7 @@ mod tests {
                 assert!(image.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF"));
             }
         }
+        assert!(nvrtc.compile(&Program::new::<f64>(Kernels::Whiten).text(), &target).unwrap().starts_with(b"\x7fELF"));
         let for_a_future_gpu =
             nvrtc.compile(&Program::new::<f64>(Kernels::Reduce).text(), &nvrtc.target(999).unwrap()).unwrap();
         assert!(String::from_utf8(for_a_future_gpu).unwrap().contains(".entry reduce"));

@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::model::{Reals, Target};
-use crate::numerics::{Grid, GridContent, GridLayout, Pixels, Sink, Step};
+use crate::numerics::{Grid, GridContent, GridLayout, Leak, Pixels, Sink, Step};
 use crate::runtime::simd::Real;
 
 /// cuFFT needs no work area up to about this length, and one as large as the data beyond it.
@@ -69,6 +69,14 @@ fn lay_out_image<'a, T: Real>(
                 (layout.packet.array(Reals::Double(sweep.values)), sweep.values.len() as u32);
             (image.first_radius, image.radius_step) = (sweep.first_radius, sweep.radius_step);
             (image.cos_inc, image.centre_pixel) = (sweep.cos_inc, sweep.centre);
+        }
+    }
+    if let Some(Leak { share, pixels, targets }) = grid.leak {
+        image.leak = share;
+        [image.before, image.after] = pixels.map(|plane| layout.packet.array(plane));
+        // Derivatives for the host are shared among the planes there.
+        if let Some([Target::Device(before), Target::Device(after)]) = targets {
+            [image.by_before, image.by_after] = [before, after].map(|array| Array::of(array, true));
         }
     }
     if let Some(beam) = grid.beam {

@@ -18,7 +18,7 @@ use super::work::Work;
 use crate::cpu::scatter;
 use crate::error::Result;
 use crate::model::{Output, Target};
-use crate::numerics::{Adjoint, COEFFICIENTS, GridAdjoint};
+use crate::numerics::{Adjoint, COEFFICIENTS, GridAdjoint, HostSink};
 use crate::objective::{NormalEquations, Objective, RowTarget};
 use crate::runtime::simd::Real;
 use crate::runtime::{Meter, Stage, Team, try_collect, try_filled};
@@ -256,22 +256,13 @@ impl Lane {
     }
 
     /// Copies reals of type `T` from the arena into host memory.
-    fn download<T: Real>(
-        &mut self,
-        source: Address,
-        (target, add): (Target<'_>, bool),
-        team: Team,
-        meter: &Meter,
-    ) -> Result<()> {
-        if !add {
+    fn download<T: Real>(&mut self, source: Address, sink: HostSink<'_>, team: Team, meter: &Meter) -> Result<()> {
+        let target = sink.parts[0].0;
+        if !sink.add {
             touch_pages(target, team)?;
         }
         let store = |offset: usize, bytes: &[u8]| {
-            target.store(
-                offset / size_of::<T>(),
-                bytemuck::cast_slice::<_, T>(bytes).iter().map(|&value| value.into()),
-                add,
-            );
+            sink.store(offset / size_of::<T>(), bytemuck::cast_slice::<_, T>(bytes).iter().map(|&value| value.into()));
         };
         // SAFETY: each source was laid out with the length of its target.
         self.stage(meter, Stage::Download, |lane| unsafe {
@@ -287,7 +278,8 @@ impl Lane {
             stages.grids.pull_back(&lane.stream, &mut lane.ffts)
         })?;
         let mut returned = try_filled(0.0, region.bytes / 8)?;
-        self.download::<f64>(region.start, (Output::from(returned.as_mut_slice()).0, false), team, meter)?;
+        let sink = HostSink { parts: vec![(Output::from(returned.as_mut_slice()).0, 1.0)], add: false };
+        self.download::<f64>(region.start, sink, team, meter)?;
         let returned = |address: Address, len: usize| &returned[(address - region.start) as usize / 8..][..len];
 
         let mut grids = Vec::with_capacity(step.grids.len());

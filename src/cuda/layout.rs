@@ -65,10 +65,11 @@ impl<'a> Packet<'a> {
         self.push(Cow::Owned(bytemuck::cast_slice(values).to_vec()))
     }
 
-    /// As [`Packet::borrow`], for an array that several walkers may share.
+    /// As [`Packet::borrow`], for an array that several walkers, or the last few planes of a cube, may share.
     pub fn borrow_once<T: NoUninit>(&mut self, values: &'a [T]) -> Address {
         let bytes: &[u8] = bytemuck::cast_slice(values);
-        let known = self.parts.iter().take(64).find(|(_, part)| std::ptr::eq(&**part, bytes));
+        let mut likely = self.parts.iter().rev().take(4).chain(self.parts.iter().take(64));
+        let known = likely.find(|(_, part)| std::ptr::eq(&**part, bytes));
         known.map(|&(offset, _)| self.region.start + offset as u64).unwrap_or_else(|| self.borrow(values))
     }
 

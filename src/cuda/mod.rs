@@ -23,6 +23,7 @@ mod session;
 mod stream;
 mod toolkit;
 mod transfer;
+mod whiten;
 mod work;
 
 pub use array::DeviceBuffer;
@@ -31,3 +32,4 @@ pub(crate) use context::device_names;
 pub(crate) use libraries::device_count;
 pub(crate) use loader::add_library_path;
 pub(crate) use session::{backend, transient_backend};
+pub(crate) use whiten::whitener;

@@ -44,6 +44,11 @@ pub struct cittert_columns {
     pub pointing: *const u32,
     /// Each row's place in a calibration, from 0; NULL for one dataset.
     pub dataset: *const u32,
+    /// With the options' `hanning_binning`: a number that each row shares with the others of its spectrum, which are
+    /// those of one baseline, time and spectral window.
+    pub spectrum: *const u32,
+    /// Each row's channel in that spectrum. A channel that is missing counts as flagged.
+    pub channel: *const u32,
 }
 
 /// The beam of one pointing. Its fields are those that `cittert_options` has for a single beam.
@@ -120,6 +125,9 @@ pub struct cittert_options {
     pub field_dra: f64,
     /// The same, to the north.
     pub field_ddec: f64,
+    /// Says that the channels were Hanning-smoothed, and then averaged in bins of so many, which may be 1. A cube's
+    /// planes are then smoothed likewise, and chi-squared uses the covariance of each spectrum's channels.
+    pub hanning_binning: usize,
 }
 
 // SAFETY: it is repr(C), starts with its size, and holds only integers and raw pointers.
@@ -158,6 +166,12 @@ impl cittert_data {
             }
             if !more.dataset.is_null() {
                 data = data.dataset(pointer::array("dataset", more.dataset, self.rows)?);
+            }
+            if !more.spectrum.is_null() {
+                data = data.spectrum(pointer::array("spectrum", more.spectrum, self.rows)?);
+            }
+            if !more.channel.is_null() {
+                data = data.channel(pointer::array("channel", more.channel, self.rows)?);
             }
             Ok(data)
         }
@@ -235,6 +249,12 @@ impl cittert_options {
         }
         if self.field_radius != 0.0 {
             options = options.field_radius(self.field_radius);
+        }
+        if self.hanning_binning != 0 {
+            let binning = self.hanning_binning;
+            options = options.hanning(
+                binning.try_into().map_err(|_| invalid!("hanning_binning is {binning}, more than any spectrum has"))?,
+            );
         }
         options = options.field_centre(self.field_dra, self.field_ddec).keep_channels(self.keep_channels != 0);
         // SAFETY: the caller vouches for the pointings.

@@ -4,9 +4,8 @@ use std::f64::consts::TAU;
 
 use super::form::Form;
 use super::source::Source;
+use super::units::SPEED_OF_LIGHT;
 use crate::error::{Result, require};
-
-const SPEED_OF_LIGHT: f64 = 299_792_458.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Pattern {

@@ -1,5 +1,7 @@
 //! One component of one walker, with every field resolved to plain numbers.
 
+use std::ops::Range;
+
 use super::array::Reals;
 use super::calibration::Calibration;
 use super::component::Origin;
@@ -10,7 +12,7 @@ use super::galaxy::Galaxy;
 use super::kind::{Kind, OF_CALIBRATION, Route};
 use super::scattered::Scattered;
 use super::shaping::Shaping;
-use super::units::ARCSEC;
+use super::units::{ARCSEC, SPEED_OF_LIGHT};
 use crate::error::{Result, invalid, require};
 
 /// The largest radius or width, in fringes of the longest baseline. A profile's cost grows as its square.
@@ -68,6 +70,12 @@ impl<'a> Picture<'a> {
             (rows / 2) as f64 - self.origin.north() * north / self.pixel_size,
             (columns / 2) as f64 - east / self.pixel_size,
         ]
+    }
+
+    /// The pixels of one plane.
+    pub fn span_of(&self, plane: usize) -> Range<usize> {
+        let len = self.shape[0] * self.shape[1];
+        plane * len..(plane + 1) * len
     }
 
     /// The plane within a tenth of the channel spacing of `frequency`. An image has one plane for all.
@@ -277,9 +285,14 @@ impl<'a> Source<'a> {
             let frequencies =
                 frequencies.ok_or_else(|| invalid!("a cube needs a plan with a frequency for each row"))?;
             if let Some(frequency) = frequencies.iter().find(|&&frequency| cube.plane_at(frequency).is_none()) {
+                let offsets = planes.iter().map(|plane| plane - frequency);
+                let offset = offsets.min_by(|a, b| a.abs().total_cmp(&b.abs())).expect("a cube has planes");
                 return Err(invalid!(
-                    "rows at frequency {frequency} Hz have no plane within a tenth of the channel spacing; \
-                     the cube's planes run from {} to {} Hz",
+                    "rows at frequency {frequency} Hz have no plane within a tenth of the channel spacing: the nearest is \
+                     {:.4} km/s to the {}, and the cube's planes run from {} to {} Hz. Compute the cube at the data's \
+                     frequencies, and in their frame",
+                    (offset / frequency).abs() * SPEED_OF_LIGHT / 1e3,
+                    if offset > 0.0 { "blue" } else { "red" },
                     planes[0],
                     planes[planes.len() - 1]
                 ));

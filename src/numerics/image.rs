@@ -51,11 +51,38 @@ pub(crate) struct GridBeam {
     pub term: Term,
 }
 
+/// The planes on either side of a cube's own, which a correlator smooths into it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Leak<'a> {
+    /// What each of them gives. The plane itself keeps the rest.
+    pub share: f64,
+    pub pixels: [Reals<'a>; 2],
+    /// Where the derivatives by them are added, if those are wanted.
+    pub targets: Option<[Target<'a>; 2]>,
+}
+
+/// The places on the host that take the derivatives by an image's pixels, each with its share of them.
+pub(crate) struct HostSink<'a> {
+    pub parts: Vec<(Target<'a>, f64)>,
+    /// Whether they are added to what is there.
+    pub add: bool,
+}
+
+impl HostSink<'_> {
+    #[inline(always)]
+    pub fn store(&self, start: usize, derivatives: impl Iterator<Item = f64> + Clone) {
+        for &(target, share) in &self.parts {
+            target.store(start, derivatives.clone().map(|derivative| share * derivative), self.add);
+        }
+    }
+}
+
 /// One image to transform.
 #[derive(Debug)]
 pub(crate) struct Grid<'a> {
     pub content: GridContent<'a>,
     pub layout: Arc<GridLayout>,
+    pub leak: Option<Leak<'a>>,
     pub beam: Option<GridBeam>,
     /// Where the table starts among a step's, in cells.
     pub offset: usize,
@@ -73,16 +100,23 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// Where on the host the derivatives by the pixels go, if anywhere, and whether they are added to what is there.
-    pub fn host_sink(&self, returned: &'a mut Vec<f64>) -> Result<Option<(Target<'a>, bool)>> {
-        Ok(match self.sink {
-            Sink::None | Sink::Target { target: Target::Device(_), .. } => None,
-            Sink::Target { target, add } => Some((target, add)),
+    /// Where on the host the derivatives by the pixels go, if anywhere.
+    pub fn host_sink(&self, returned: &'a mut Vec<f64>) -> Result<Option<HostSink<'a>>> {
+        let (own, add) = match self.sink {
+            Sink::None | Sink::Target { target: Target::Device(_), .. } => return Ok(None),
+            Sink::Target { target, add } => (target, add),
             Sink::Return => {
                 *returned = try_filled(0.0, self.layout.shape[0] * self.layout.shape[1])?;
-                Some((Output::from(returned.as_mut_slice()).0, false))
+                (Output::from(returned.as_mut_slice()).0, false)
             }
-        })
+        };
+        let parts = match self.leak {
+            Some(Leak { share, targets: Some([before, after]), .. }) => {
+                vec![(before, share), (own, 1.0 - 2.0 * share), (after, share)]
+            }
+            _ => vec![(own, 1.0)],
+        };
+        Ok(Some(HostSink { parts, add }))
     }
 
     /// Under a beam, the derivatives by the geometry need those by the pixels.

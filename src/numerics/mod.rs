@@ -25,7 +25,7 @@ pub(crate) use bessel::{BESSEL_FAR, Block, asymptotic_series};
 pub(crate) use fft::{FFT_ENGINE, Fft};
 pub(crate) use grid::{GridLayout, fast_length};
 pub(crate) use hankel::{GAUSS, Hankel};
-pub(crate) use image::{Cloud, Grid, GridAdjoint, GridBeam, GridContent, Pixels};
+pub(crate) use image::{Cloud, Grid, GridAdjoint, GridBeam, GridContent, HostSink, Leak, Pixels};
 pub(crate) use radial::{Radial, RadialContent, share_out};
 pub(crate) use raster::Raster;
 pub(crate) use sink::Sink;

@@ -14,7 +14,11 @@ pub(crate) enum Sink<'a> {
     },
 }
 
-impl Sink<'_> {
+impl<'a> Sink<'a> {
+    pub fn target(self) -> Option<Target<'a>> {
+        if let Self::Target { target, .. } = self { Some(target) } else { None }
+    }
+
     pub fn is_wanted(&self) -> bool {
         !matches!(self, Self::None)
     }

@@ -187,7 +187,16 @@ mod tests {
             datasets: vec![1, 0],
             windows: Vec::new(),
             radials: vec![radial],
-            grids: vec![Grid { content, layout, beam: None, offset: 0, term: 1, rows: 0..10, sink: Sink::None }],
+            grids: vec![Grid {
+                content,
+                layout,
+                leak: None,
+                beam: None,
+                offset: 0,
+                term: 1,
+                rows: 0..10,
+                sink: Sink::None,
+            }],
         }
     }
 

@@ -6,6 +6,7 @@ mod chain_rule;
 mod choose;
 mod cluster;
 mod compression;
+mod correlated;
 mod curvature;
 mod cut;
 mod device;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::correlated::Correlated;
 use super::cut::{Load, TooLarge, cut};
 use super::exact_beam::Renderings;
 use super::method::Choice;
@@ -9,7 +10,7 @@ use super::pack::pack;
 use super::prepared::Plan;
 use super::run::Engine;
 use super::setting::Setting;
-use super::{staging, warnings};
+use super::staging;
 use crate::backend::Budget;
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::model::{Calibration, Model, Sky};
@@ -26,6 +27,7 @@ struct Problem<'a> {
     model: Sky<'a>,
     basis: Sky<'a>,
     differences: bool,
+    correlated: Option<&'a Correlated>,
     team: Team<'a>,
 }
 
@@ -76,6 +78,14 @@ impl Problem<'_> {
     /// The same for some `members` of the basis, under the engine's beams.
     fn of_members(&self, engine: &Engine<'_>, members: &[usize]) -> Result<NormalEquations> {
         let most = if members.len() > 2 { MOST_BYTES_TOGETHER } else { usize::MAX };
+        if let Some(correlated) = self.correlated {
+            return correlated.equations(
+                engine,
+                (&self.model, &self.basis, members),
+                (self.differences, most),
+                self.team,
+            );
+        }
         let of_basis = members.iter().map(|&member| self.basis.part(member..member + 1));
         let walkers = [self.model.part(0..1)].into_iter().chain(of_basis).collect::<Result<Vec<_>>>()?;
         if !engine.options.renders() {
@@ -144,7 +154,7 @@ impl Plan {
 
     fn equations(&self, basis: &Model<'_>, model: &Model<'_>, differences: bool) -> Result<NormalEquations> {
         self.require_observation()?;
-        let Engine { coverage, options, meter, .. } = &self.engine;
+        let Engine { options, meter, .. } = &self.engine;
         let (in_basis, in_model) = (|error: Error| error.within("basis"), |error: Error| error.within("model"));
         let basis = self.localise(basis).map_err(in_basis)?;
         let model = self.localise(model).map_err(in_model)?;
@@ -156,13 +166,13 @@ impl Plan {
         let calibration = of_model.calibration(0).or(of_basis.calibration.map(|_| Calibration::NEUTRAL));
         let equations = options.with_team(|team| {
             let (model, basis) = (of_model.or_calibrated(calibration)?, of_basis.or_calibrated(calibration)?);
-            let problem = Problem { model, basis, differences, team };
+            let problem = Problem { model, basis, differences, correlated: self.correlated.as_ref(), team };
             problem.check(|sky| self.engine.check(sky))?;
             self.on_terms_for([("model", &problem.model), ("basis", &problem.basis)], team, |engine| problem.on(engine))
         })?;
         options.warn(|| {
-            let of_model = warnings::about_model(&model, &of_model, coverage, options);
-            if of_model.is_empty() { warnings::about_model(&basis, &of_basis, coverage, options) } else { of_model }
+            let of_model = self.doubts(&model, &of_model);
+            if of_model.is_empty() { self.doubts(&basis, &of_basis) } else { of_model }
         });
         Ok(equations)
     }

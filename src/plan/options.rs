@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::device::Device;
 use crate::error::{Error, Result, Warning, require};
 use crate::model::{Beam, Circle};
-use crate::rows::Data;
+use crate::rows::{Data, Hanning};
 use crate::runtime::{Precision, Stop, Team, Watch};
 
 type Listener = dyn Fn(&Warning) + Send + Sync;
@@ -26,6 +26,7 @@ pub struct Options {
     field_radius: Option<f64>,
     pub(super) field_centre: [f64; 2],
     pub(super) keep_channels: bool,
+    pub(super) response: Option<Hanning>,
     interrupt: Option<Arc<Stop>>,
     listener: Option<Arc<Listener>>,
 }
@@ -44,6 +45,7 @@ impl Default for Options {
             field_radius: None,
             field_centre: [0.0; 2],
             keep_channels: false,
+            response: None,
             interrupt: None,
             listener: None,
         }
@@ -132,6 +134,13 @@ impl Options {
         Self { keep_channels, ..self }
     }
 
+    /// Says that the channels were Hanning-smoothed, and then averaged in bins of `binning`, which may be 1. A cube's
+    /// planes are then smoothed likewise, and χ² uses the covariance of the channels in each
+    /// [spectrum](crate::Data::spectrum). Such rows are never compressed.
+    pub fn hanning(self, binning: u32) -> Self {
+        Self { response: Some(Hanning { binning }), ..self }
+    }
+
     pub(super) fn field(&self) -> Option<Circle> {
         self.field_radius.map(|radius| Circle { centre: self.field_centre, radius })
     }
@@ -200,6 +209,15 @@ impl Options {
             self.field_radius.is_some() || self.field_centre == [0.0; 2],
             "field_centre is set, but field_radius is not"
         );
+        let labels = [data.spectrum, data.channel].map(|column| column.is_some());
+        require!(
+            self.response.is_some() || labels == [false; 2],
+            "the data have a spectrum or a channel, but no spectral response is set"
+        );
+        require!(
+            self.response.is_none() || labels == [true; 2] || data.vis.is_none_or(<[_]>::is_empty),
+            "to compare smoothed channels, the data need each row's spectrum and channel"
+        );
         Ok(())
     }
 
@@ -215,6 +233,7 @@ impl Options {
         require!(self.threads != Some(0), "threads is 0, but must be at least 1");
         require!(self.memory_limit != Some(0), "memory_limit is 0, but must be a positive number of bytes");
         require!((1..=64).contains(&self.devices.len()), "device lists {} devices, not 1 to 64", self.devices.len());
+        require!(self.response.is_none_or(|response| response.binning > 0), "binning is 0, but must be at least 1");
         self.check_beams(true)?;
         self.check_field()?;
         let [east, north] = self.w_centre;
@@ -241,6 +260,7 @@ impl fmt::Debug for Options {
             .field("field_radius", &self.field_radius)
             .field("field_centre", &self.field_centre)
             .field("keep_channels", &self.keep_channels)
+            .field("response", &self.response)
             .finish_non_exhaustive()
     }
 }

@@ -13,8 +13,8 @@ use super::setting::Setting;
 use crate::error::Result;
 use crate::model::{Calibration, Facet, Picture, Route, Shaping, Source, survey};
 use crate::numerics::{
-    Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Pixels, Radial, RadialContent, Raster,
-    Sink, Step, Term, TermKind,
+    Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Leak, Pixels, Radial, RadialContent,
+    Raster, Sink, Step, Term, TermKind,
 };
 use crate::runtime::try_collect;
 
@@ -78,10 +78,11 @@ impl<'a> Packed<'a> {
         self.step.radials.iter().rev().find(|known| known.same_table(table))
     }
 
-    fn find_grid(&self, pixels: Pixels<'_>, layout: &Arc<GridLayout>) -> Option<&Grid<'a>> {
+    fn find_grid(&self, (pixels, leak): (Pixels<'_>, Option<Leak<'_>>), layout: &Arc<GridLayout>) -> Option<&Grid<'a>> {
         let same = |grid: &&Grid<'_>| {
             let has_pixels = matches!(grid.content, GridContent::Pixels(known) if known == pixels);
-            has_pixels && grid.beam.is_none() && Arc::ptr_eq(&grid.layout, layout)
+            let has_neighbours = grid.leak.map(|leak| leak.pixels) == leak.map(|leak| leak.pixels);
+            has_pixels && has_neighbours && grid.beam.is_none() && Arc::ptr_eq(&grid.layout, layout)
         };
         self.step.grids.iter().rev().find(same)
     }
@@ -256,7 +257,7 @@ impl<'a> Packer<'a, '_> {
     /// Adds the grid that serves from `group` until the table next changes.
     fn push_grid(
         &mut self,
-        (content, beam): (GridContent<'a>, Option<GridBeam>),
+        (content, leak, beam): (GridContent<'a>, Option<Leak<'a>>, Option<GridBeam>),
         layout: &Arc<GridLayout>,
         sink: Sink<'a>,
         group: usize,
@@ -265,7 +266,16 @@ impl<'a> Packer<'a, '_> {
         let end = (group + 1..step.groups.end).find(|&later| self.choice.changes_table_at(later));
         let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
         let offset = step.cells();
-        step.grids.push(Grid { content, layout: layout.clone(), beam, offset, term: step.terms.len(), rows, sink });
+        step.grids.push(Grid {
+            content,
+            layout: layout.clone(),
+            leak,
+            beam,
+            offset,
+            term: step.terms.len(),
+            rows,
+            sink,
+        });
         let of_raster = match &self.choice.method {
             Method::Raster { cluster, series, .. } => Some((cluster.clone(), *series)),
             _ => None,
@@ -274,14 +284,26 @@ impl<'a> Packer<'a, '_> {
         offset
     }
 
+    /// What is smoothed into a plane of a cube. At either end, the plane stands in for the neighbour that it lacks.
+    fn leak(&self, picture: &Picture<'a>, plane: usize) -> Option<Leak<'a>> {
+        let (share, last) = (self.setting.response?.leak(), picture.frequency?.len() - 1);
+        let spans = [plane.saturating_sub(1), last.min(plane + 1)].map(|plane| picture.span_of(plane));
+        let [before, after] = spans.clone().map(|span| self.sink(span).target());
+        Some(Leak {
+            share,
+            pixels: spans.map(|span| picture.pixels.slice(span)),
+            targets: before.zip(after).map(Into::into),
+        })
+    }
+
     fn picture_grid(
         &mut self,
         (picture, pixels): (&Picture<'a>, Pixels<'a>),
         layout: &Arc<GridLayout>,
         group: usize,
     ) -> Result<usize> {
-        let (source, [rows, columns], plane) = (self.choice.source, picture.shape, self.choice.plane(group));
-        let span = plane * rows * columns..(plane + 1) * rows * columns;
+        let (source, plane) = (self.choice.source, self.choice.plane(group));
+        let (span, leak) = (picture.span_of(plane), self.leak(picture, plane));
         let pixels = if let Pixels::Stored(all) = pixels { Pixels::Stored(all.slice(span.clone())) } else { pixels };
         let mut attenuation = None;
         if let Some(beam) = self.choice.beam {
@@ -291,10 +313,12 @@ impl<'a> Packer<'a, '_> {
                 (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
             let term = self.packed.push_radial(table, self.role).term([scale, 0.0, 0.0, scale]);
             attenuation = Some(GridBeam { centre, term });
-        } else if let Some(shared) = self.outputs.is_none().then(|| self.packed.find_grid(pixels, layout)).flatten() {
+        } else if let Some(shared) =
+            self.outputs.is_none().then(|| self.packed.find_grid((pixels, leak), layout)).flatten()
+        {
             return Ok(shared.offset);
         }
-        Ok(self.push_grid((GridContent::Pixels(pixels), attenuation), layout, self.sink(span), group))
+        Ok(self.push_grid((GridContent::Pixels(pixels), leak, attenuation), layout, self.sink(span), group))
     }
 
     fn raster_grid(
@@ -324,6 +348,6 @@ impl<'a> Packer<'a, '_> {
         let summed_flux = if matches!(flux, Cow::Borrowed(_)) { points.summed_flux } else { survey(&flux).1 };
         let cloud = Cloud { east, north, flux, summed_flux, raster: raster.clone(), moves, pixels: Vec::new() };
         let sink = if is_wanted { Sink::Return } else { Sink::None };
-        Ok(self.push_grid((GridContent::Cloud(cloud), None), layout, sink, group))
+        Ok(self.push_grid((GridContent::Cloud(cloud), None, None), layout, sink, group))
     }
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use num_complex::Complex64;
 
 use super::compression::Compressed;
+use super::correlated::Correlated;
 use super::device::Device;
 use super::flagged::Flagged;
 use super::options::Options;
@@ -30,6 +31,8 @@ pub struct Plan {
     options: Options,
     pub(super) flagged: Flagged,
     router: Option<Router>,
+    /// Set if the plan compares smoothed channels. It then has no router.
+    pub(super) correlated: Option<Correlated>,
     rows: usize,
     terms: usize,
     has_vis: bool,
@@ -43,9 +46,12 @@ impl Plan {
         let (live, flagged) = data.partition(options.precision, options.beams.len())?;
         let engine = Engine::new((&data, &live, data.datasets()), None, options.clone(), Arc::default())?;
         let has_vis = data.vis.is_some();
-        let router = options.field().filter(|_| has_vis).map(|circle| Router::new(circle, &options, None));
+        let response = options.response.filter(|_| has_vis);
+        let correlated = response.map(|response| Correlated::new(&data, &live, response, &engine)).transpose()?;
+        let router =
+            options.field().filter(|_| has_vis && response.is_none()).map(|circle| Router::new(circle, &options, None));
         let (flagged, rows) = (Flagged::new(&data, flagged)?, data.u.len());
-        Self { engine, options, flagged, router, rows, terms: live.len(), has_vis }.prepared(data)
+        Self { engine, options, flagged, router, correlated, rows, terms: live.len(), has_vis }.prepared(data)
     }
 
     /// A plan without rows. It is public only so that the Python package can restore one.
@@ -58,7 +64,7 @@ impl Plan {
         let (engine, rows, none) = (compressed.engine(&options, Arc::default())?, compressed.rows, Data::new(&[], &[]));
         let (router, flagged) =
             (Some(Router::new(circle, &options, Some(compressed))), Flagged::new(&none, Vec::new())?);
-        Self { engine, options, flagged, router, rows, terms: 0, has_vis: true }.prepared(none)
+        Self { engine, options, flagged, router, correlated: None, rows, terms: 0, has_vis: true }.prepared(none)
     }
 
     /// What [`Plan::from_compressed`] takes, if the plan has no rows.
@@ -69,19 +75,21 @@ impl Plan {
 
     /// Compresses `data`, which are its rows, for the plainest models, and gives its warnings.
     fn prepared(mut self, data: Data<'_>) -> Result<Self> {
-        let Self { engine, options, router, terms, .. } = &mut self;
+        let Self { engine, options, router, correlated, terms, has_vis, .. } = &mut self;
         let (engine, options) = (&*engine, &*options);
         if let Some(router) = router {
             let base = Base { engine, options, with_rows: &|take| take(data) };
             *terms = options.with_team(|team| router.prepare(base, team))?;
         }
         options.warn(|| {
-            let refusal = router.as_ref().and_then(|_| router::refusal(options));
+            let refusal = router::refusal(options).filter(|_| *has_vis && options.field().is_some());
             let refusal = refusal.map(|refusal| Warning {
                 kind: WarningKind::Field,
                 message: format!("{refusal}, so the rows are not compressed"),
             });
-            warnings::about_plan(&engine.coverage, options).into_iter().chain(refusal).collect()
+            let uneven =
+                correlated.as_ref().and_then(|correlated| warnings::about_channels(correlated.whitening.spacing));
+            warnings::about_plan(&engine.coverage, options).into_iter().chain(refusal).chain(uneven).collect()
         });
         Ok(self)
     }
@@ -127,10 +135,13 @@ impl Plan {
         self.require_rows("a copy of the data")?;
         let mut data = self.flagged.restored(self.rows, self.has_vis)?;
         rows::restore(&self.engine.columns()?, &self.engine.coverage, &mut data);
+        if let Some(Correlated { whitening, .. }) = &self.correlated {
+            [data.spectrum, data.channel] = whitening.labels()?.map(Some);
+        }
         Ok(data)
     }
 
-    /// Σ w |V_obs − V|² for one model.
+    /// Σ w |V_obs − V|² for one model; or, with [smoothed channels](Options::hanning), its form under their covariance.
     pub fn chi2(&self, model: &Model<'_>) -> Result<f64> {
         require!(model.batch()?.is_none(), "the model is a batch, so it has one χ² for each walker: use chi2_batch");
         Ok(self.chi2_batch(model)?[0])
@@ -170,6 +181,9 @@ impl Plan {
     pub(super) fn compare(&self, sky: &Sky<'_>, wanted: Option<&[Wanted<'_>]>, team: Team) -> Result<Vec<f64>> {
         let Self { engine, options, .. } = self;
         let request = engine.request(sky, Objective::Chi2, team);
+        if let Some(correlated) = &self.correlated {
+            return correlated.chi2(engine, request, wanted);
+        }
         let Some(router) = &self.router else { return exact_beam::run(engine, request, wanted) };
         router.chi2(Base { engine, options, with_rows: &|take| take(self.data()?.view()) }, request, wanted)
     }
@@ -231,7 +245,12 @@ impl Plan {
 
     /// What this plan has done so far, and the memory that it holds.
     pub fn stats(&self) -> Stats {
-        let parts = [self.engine.memory(), self.flagged.memory(), self.router.as_ref().map_or([0; 2], Router::memory)];
+        let parts = [
+            self.engine.memory(),
+            self.flagged.memory(),
+            self.router.as_ref().map_or([0; 2], Router::memory),
+            self.correlated.as_ref().map_or([0; 2], Correlated::memory),
+        ];
         self.engine.meter.stats([0, 1].map(|side| parts.iter().map(|part| part[side]).sum()))
     }
 
@@ -261,14 +280,22 @@ impl Plan {
 
     /// Checks `model`, counts the call and hands the resolved sky to `work`.
     pub(super) fn with_sky<R>(&self, model: &Model<'_>, work: impl FnOnce(&Sky<'_>, Team) -> Result<R>) -> Result<R> {
-        let Engine { coverage, options, meter, .. } = &self.engine;
+        let Engine { options, meter, .. } = &self.engine;
         let model = meter.time(Stage::Prepare, || self.localise(model))?;
         let sky = meter.time(Stage::Prepare, || Sky::resolve(&model))?;
         meter.calls.fetch_add(1, Relaxed);
         meter.models.fetch_add(sky.walkers() as u64, Relaxed);
         let result = options.with_team(|team| work(&sky, team))?;
-        options.warn(|| warnings::about_model(&model, &sky, coverage, options));
+        options.warn(|| self.doubts(&model, &sky));
         Ok(result)
+    }
+
+    pub(super) fn doubts(&self, model: &Model<'_>, sky: &Sky<'_>) -> Vec<Warning> {
+        let mut doubts = warnings::about_model(model, sky, &self.engine.coverage, &self.engine.options);
+        doubts.extend(
+            self.correlated.as_ref().and_then(|correlated| warnings::about_planes(sky, correlated.whitening.spacing)),
+        );
+        doubts
     }
 }
 

@@ -70,6 +70,9 @@ pub(super) fn scope(options: &Options, circle: Circle, Level { spectra, calibrat
 
 /// Why compression cannot keep its promise under these options, if it cannot.
 pub(super) fn refusal(options: &Options) -> Option<String> {
+    if options.response.is_some() {
+        return Some("field_radius cannot compress channels whose noise is correlated".into());
+    }
     (options.chosen_tolerance() < LEAST_TOLERANCE * (1.0 - 1e-6))
         .then(|| format!("rounding keeps field_radius from its promise at a tolerance below {LEAST_TOLERANCE:e}"))
 }

@@ -199,6 +199,7 @@ impl<'a> Engine<'a> {
             backend,
             beams: request.beams,
             w_centre: self.options.w_centre,
+            response: self.options.response,
             tolerance: self.options.chosen_tolerance(),
             precision: self.options.precision,
             pictures: request.pictures,

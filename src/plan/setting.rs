@@ -7,7 +7,7 @@ use crate::backend::Backend;
 use crate::error::Result;
 use crate::model::{Beam, Facet, Picture, Reals, Scattered, Shape, Source};
 use crate::numerics::{COEFFICIENTS, DatasetEntry, GridLayout, Pixels, Radial, SUMS, Sweep, Term};
-use crate::rows::{Coverage, Extent, Group};
+use crate::rows::{Coverage, Extent, Group, Hanning};
 use crate::runtime::{Precision, Team};
 
 /// The part of the tolerance that goes to the table of a beam.
@@ -35,6 +35,8 @@ pub(super) struct Setting<'a> {
     pub backend: &'a dyn Backend,
     pub beams: &'a [Beam],
     pub w_centre: [f64; 2],
+    /// What smooths a cube's planes.
+    pub response: Option<Hanning>,
     pub tolerance: f64,
     pub precision: Precision,
     pub pictures: PictureMethod<'a>,

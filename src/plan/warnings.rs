@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::options::Options;
 use crate::error::{Warning, WarningKind};
-use crate::model::{Beam, Calibration, Facet, Model, Shape, Sky, Source};
-use crate::rows::Coverage;
+use crate::model::{Beam, Calibration, Facet, Model, Picture, Shape, Sky, Source};
+use crate::rows::{Coverage, Spacing};
 
 /// No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
 const LOWEST_FREQUENCY: f64 = 1e6;
@@ -42,6 +42,26 @@ pub(super) fn about_plan(coverage: &Coverage, options: &Options) -> Vec<Warning>
                    arcsec";
     let vast = is_vast.then(|| Warning { kind: WarningKind::Units, message: message.into() });
     slips.map(|(name, _)| too_low(name)).chain(vast).collect()
+}
+
+pub(super) fn about_channels(spacing: Spacing) -> Option<Warning> {
+    let message = "the frequencies do not advance evenly from channel to channel of a spectrum, so rows that are no \
+                   neighbours are taken as correlated; put the channels along the first axis of u, with each spectral \
+                   window in columns of its own, or give each row's spectrum and channel";
+    spacing.is_uneven.then(|| Warning { kind: WarningKind::Channels, message: message.into() })
+}
+
+pub(super) fn about_planes(sky: &Sky<'_>, spacing: Spacing) -> Option<Warning> {
+    let narrowest = spacing.narrowest?;
+    let is_finer = |source: &Source<'_>| match source.shape {
+        Shape::Picture(Picture { frequency: Some(planes), .. }) => {
+            planes.windows(2).any(|pair| (pair[1] - pair[0]).abs() < 0.75 * narrowest)
+        }
+        _ => false,
+    };
+    let message = "the cube's planes are closer than the data's channels, so smoothing it mixes the wrong ones; give it \
+                   one plane for each channel, averaged over the channel's width";
+    sky.sources.iter().any(is_finer).then(|| Warning { kind: WarningKind::Channels, message: message.into() })
 }
 
 /// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.

@@ -24,12 +24,25 @@ pub struct Data<'a> {
     pub(crate) frequency: Option<&'a [f64]>,
     pub(crate) pointing: Option<&'a [u32]>,
     pub(crate) dataset: Option<&'a [u32]>,
+    pub(crate) spectrum: Option<&'a [u32]>,
+    pub(crate) channel: Option<&'a [u32]>,
 }
 
 impl<'a> Data<'a> {
     /// Columns in wavelengths: enough for a plan that only samples.
     pub fn new(u: &'a [f64], v: &'a [f64]) -> Self {
-        Self { u, v, w: None, vis: None, weights: None, frequency: None, pointing: None, dataset: None }
+        Self {
+            u,
+            v,
+            w: None,
+            vis: None,
+            weights: None,
+            frequency: None,
+            pointing: None,
+            dataset: None,
+            spectrum: None,
+            channel: None,
+        }
     }
 
     /// Adds w, in wavelengths, which curves the sky: offsets become direction cosines, and a point's phase is
@@ -46,6 +59,17 @@ impl<'a> Data<'a> {
     /// Adds each row's place, from 0, in a [calibration](crate::Component::calibration).
     pub fn dataset(self, dataset: &'a [u32]) -> Self {
         Self { dataset: Some(dataset), ..self }
+    }
+
+    /// Adds, for [smoothed channels](crate::Options::hanning), a number that each row shares with the others of its
+    /// spectrum: those of one baseline, time and spectral window. A spectrum lies in one dataset.
+    pub fn spectrum(self, spectrum: &'a [u32]) -> Self {
+        Self { spectrum: Some(spectrum), ..self }
+    }
+
+    /// Adds each row's channel in its [spectrum](Data::spectrum). A channel that is missing counts as flagged.
+    pub fn channel(self, channel: &'a [u32]) -> Self {
+        Self { channel: Some(channel), ..self }
     }
 
     /// Adds the observed visibilities, in Jy. They need weights.
@@ -80,6 +104,8 @@ impl<'a> Data<'a> {
             ("w", self.w.map(<[_]>::len)),
             ("pointing", self.pointing.map(<[_]>::len)),
             ("dataset", self.dataset.map(<[_]>::len)),
+            ("spectrum", self.spectrum.map(<[_]>::len)),
+            ("channel", self.channel.map(<[_]>::len)),
         ];
         let rows = self.u.len();
         for (name, len) in lengths {
@@ -186,6 +212,10 @@ pub struct OwnedData {
     pub pointing: Option<Vec<u32>>,
     /// Each row's place in a calibration.
     pub dataset: Option<Vec<u32>>,
+    /// Each row's spectrum, numbered anew, in a plan that compares smoothed channels.
+    pub spectrum: Option<Vec<u32>>,
+    /// Its channel there, with long gaps shortened.
+    pub channel: Option<Vec<u32>>,
 }
 
 impl OwnedData {
@@ -200,6 +230,8 @@ impl OwnedData {
             frequency: self.frequency.as_deref(),
             pointing: self.pointing.as_deref(),
             dataset: self.dataset.as_deref(),
+            spectrum: self.spectrum.as_deref(),
+            channel: self.channel.as_deref(),
             ..Data::new(&self.u, &self.v)
         }
     }
@@ -226,6 +258,7 @@ impl OwnedData {
             w: self.w.as_ref().map(|column| spread(column, rows, len)).transpose()?,
             pointing: self.pointing.as_ref().map(|column| spread(column, rows, len)).transpose()?,
             dataset: self.dataset.as_ref().map(|column| spread(column, rows, len)).transpose()?,
+            ..Self::default()
         })
     }
 }

@@ -130,7 +130,16 @@ impl Buffer {
             self.0 = Vec::new();
             self.0 = try_zeroed(lines, team)?;
         }
-        Ok(bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.0)[..len * size_of::<T>()]))
+        Ok(self.first_mut(len))
+    }
+
+    /// The first `len` elements, which must have been taken.
+    pub fn first<T: Pod>(&self, len: usize) -> &[T] {
+        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.0)[..len * size_of::<T>()])
+    }
+
+    pub fn first_mut<T: Pod>(&mut self, len: usize) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.0)[..len * size_of::<T>()])
     }
 
     pub fn bytes(&self) -> usize {

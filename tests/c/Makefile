@@ -16,7 +16,7 @@ SUPPORT := $(OUT)/check.o $(OUT)/reference.o
 HEADERS := $(wildcard *.h $(ROOT)/include/*.h $(ROOT)/include/*.hpp)
 
 PLAIN := surface accuracy gradient shapes bad_input concurrency memory fuzz
-UNDER_VALGRIND := wrong_calls observations compression galario wrapper
+UNDER_VALGRIND := wrong_calls observations compression likelihoods galario wrapper
 TESTS := $(PLAIN) $(UNDER_VALGRIND) symbols static cmake docs gpu
 
 .PHONY: all $(TESTS)
@@ -84,12 +84,14 @@ docs: | $(OUT)
 	@for block in $(OUT)/docs/*.c; do $(C99) $$block -o $$block.out $(LINK) && $$block.out || exit; done
 	@for block in $(OUT)/docs/*.cpp; do $(CXX11) $$block -o $$block.out $(LINK) && $$block.out || exit; done
 
-gpu: $(OUT)/accuracy $(OUT)/gradient $(OUT)/shapes $(OUT)/observations $(OUT)/compression $(if $(NVCC),$(OUT)/gpu)
+gpu: $(OUT)/accuracy $(OUT)/gradient $(OUT)/shapes $(OUT)/observations $(OUT)/compression $(OUT)/likelihoods \
+    $(if $(NVCC),$(OUT)/gpu)
 	$(OUT)/accuracy cuda
 	$(OUT)/gradient cuda
 	$(OUT)/shapes cuda
 	$(OUT)/observations cuda
 	$(OUT)/compression cuda
+	$(OUT)/likelihoods cuda
 ifneq ($(NVCC),)
 	$(OUT)/gpu
 else

@@ -53,6 +53,7 @@ static void signatures(void) {
     SIGNATURE(chi2, in_plan, in_model, double *, size_t)
     SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
     SIGNATURE(gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
+    SIGNATURE(pull_back, in_plan, in_model, const void *, size_t, in_storage, const cittert_derivative *, size_t)
     SIGNATURE(dirty_image, in_plan, in_model, size_t, size_t, double, int, double *, size_t)
     SIGNATURE(dirty_image_at, in_plan, in_model, double, double, size_t, size_t, double, int, double *, size_t)
     SIGNATURE(plan_new_with_columns, const cittert_data *, const cittert_columns *, const cittert_options *, cittert_plan **)
@@ -101,7 +102,8 @@ static void layouts(void) {
       CHECK(sizeof fields == 56); }
     { cittert_columns fields;
       FIELD(size, size_t, 0) FIELD(w, const double *, 8) FIELD(pointing, const uint32_t *, 16)
-      FIELD(dataset, const uint32_t *, 24) CHECK(sizeof fields == 32); }
+      FIELD(dataset, const uint32_t *, 24) FIELD(spectrum, const uint32_t *, 32) FIELD(channel, const uint32_t *, 40)
+      CHECK(sizeof fields == 48); }
     { cittert_pointing fields;
       FIELD(size, size_t, 0) FIELD(beam, int, 8) FIELD(beam_fwhm, double, 16) FIELD(beam_reference_frequency, double, 24)
       FIELD(beam_diameter, double, 32) FIELD(beam_blockage, double, 40) FIELD(beam_dra, double, 48)
@@ -115,7 +117,7 @@ static void layouts(void) {
       FIELD(pointings, const cittert_pointing *, 136) FIELD(pointing_count, size_t, 144) FIELD(exact_beam, int, 152)
       FIELD(w_dra, double, 160) FIELD(w_ddec, double, 168) FIELD(keep_channels, int, 176)
       FIELD(field_radius, double, 184) FIELD(field_dra, double, 192) FIELD(field_ddec, double, 200)
-      CHECK(sizeof fields == 208); }
+      FIELD(hanning_binning, size_t, 208) CHECK(sizeof fields == 216); }
     { cittert_storage fields;
       FIELD(size, size_t, 0) FIELD(precision, int, 8) FIELD(device, const char *, 16) FIELD(stream, void *, 24)
       CHECK(sizeof fields == 32); }

@@ -65,6 +65,10 @@ static void batches_gradients_and_images(const cittert::Plan &plan) {
     CLOSE(plan.chi2_batch(sky).at(1), 24, 1e-4);
     CLOSE(plan.gradient(sky, {{point, CITTERT_FLUX, slope}}).at(0), 6, 1e-4);
     CLOSE(slope[1], 24, 1e-4);
+    const std::vector<std::complex<float>> cotangent(6, {0.5f, 7.0f});
+    plan.pull_back(sky, cotangent, {{point, CITTERT_FLUX, slope}});
+    CLOSE(slope[1], 1.5, 1e-6);
+    CHECK(is_refused("6 samples", [&] { plan.pull_back(sky, {cotangent.data(), 3}, {}); }));
     const cittert::NormalEquations equations = plan.normal_equations(sky);
     CHECK(equations.vector == Reals(2));
     CLOSE(equations.matrix.at(1), 12, 1e-4);
@@ -114,6 +118,18 @@ static void shapes_and_new_models(const cittert::Plan &plan) {
     blob.component(0).set(CITTERT_FLUX, 2);
     CLOSE(blob.to_image_at(radius, 0, 6e11, 1, 1, radius / 4).at(0), 6 / (32 * M_PI), 1e-6);
     CHECK(blob.add_point(1).index() == 1);
+}
+
+// Residuals of 1 in three neighbouring channels give the sum of the elements of the inverse of their correlation.
+static void smoothed_channels() {
+    using Labels = std::vector<std::uint32_t>;
+    cittert::Options options;
+    options.hanning_binning = 1;
+    cittert::Data data(u, v);
+    data.vis(vis).weights(Reals(3, 1)).spectrum(Labels(3, 9)).channel(Labels{1, 2, 0});
+    cittert::Model sky;
+    sky.add_point(1);
+    CLOSE(cittert::Plan(data, options).chi2(sky), 1.8, 1e-12);
 }
 
 static const Reals constant_copy(const Reals &values) { return values; }
@@ -189,6 +205,7 @@ int main() {
     every_kind_adds_its_flux(plan);
     batches_gradients_and_images(plan);
     shapes_and_new_models(plan);
+    smoothed_channels();
     a_mosaic_takes_a_calibration();
     pieces_become_a_plan(plan);
     data_keep_temporaries_and_borrow_the_rest(plan);

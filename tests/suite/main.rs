@@ -12,6 +12,7 @@ mod gradients;
 mod images;
 mod imaging;
 mod interrupts;
+mod likelihoods;
 mod normal_equations;
 mod observations;
 mod profiles;

@@ -39,6 +39,7 @@ from ._models import (
 from ._plan import Plan, devices, enclosing_radius, sample
 from ._read import read
 from ._read_pieces import read_pieces
+from ._response import Hanning
 from ._results import Gradient, Stats
 from ._stacking import stack
 from ._visibilities import Visibilities
@@ -58,6 +59,7 @@ __all__ = [
     "Gaussian",
     "GaussianBeam",
     "Gradient",
+    "Hanning",
     "Image",
     "Model",
     "Parameter",

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _core
+from . import _convert, _core
 from ._calibration import Calibration, Parts, calibrated
 from ._device_array import wrapped
 from ._models import Component, Model
 from ._plan import Plan
 
-NO_SECOND_ORDER = "cittert gives first derivatives of chi2 only, and a second derivative was asked for"
+NO_SECOND_ORDER = "cittert gives first derivatives only, and a second derivative was asked for"
 
 
 class Slot(NamedTuple):
@@ -34,7 +35,7 @@ def fields_of(
 ) -> tuple[Model, list[Slot], list[Any]]:
     """The model with its calibration, the fields of that which are set, and their converted values."""
     if not isinstance(plan, Plan) or not isinstance(model, Model):
-        raise TypeError(f"chi2 takes a Plan and a model, not {type(plan).__name__} and {type(model).__name__}")
+        raise TypeError(f"a Plan and a model are needed, not {type(plan).__name__} and {type(model).__name__}")
     model, slots, values = calibrated(model, calibration), [], []
     for index, component in enumerate(model.components):
         for name in component._fields:
@@ -56,9 +57,36 @@ def with_values(model: Model, slots: Sequence[Slot], values: Sequence[Any]) -> M
     return Parts(components)
 
 
-def evaluate(plan: Plan, model: Model, wanted: Sequence[Slot]) -> list[Any]:
-    """χ², followed by its derivative with respect to each wanted field."""
+def _asked(wanted: Sequence[Slot], outs: Sequence[Any] | None) -> list[tuple[int, str, Any]]:
+    return [(slot.component, slot.name, out) for slot, out in zip(wanted, outs or [None] * len(wanted), strict=True)]
+
+
+def _picked(parts: list[dict[str, Any]], wanted: Sequence[Slot]) -> list[Any]:
+    return [wrapped(parts[slot.component][slot.name]) for slot in wanted]
+
+
+def evaluate(plan: Plan, model: Model, wanted: Sequence[Slot], outs: Sequence[Any] | None = None) -> list[Any]:
+    """χ², followed by its derivative with respect to each wanted field, in `outs` if those are given."""
     if not wanted:
         return [plan.chi2(model)]
-    chi2, parts = plan._core.gradient(model, [(slot.component, slot.name) for slot in wanted])
-    return [chi2, *(wrapped(parts[slot.component][slot.name]) for slot in wanted)]
+    chi2, parts = plan._core.gradient(model, _asked(wanted, outs))
+    return [chi2, *_picked(parts, wanted)]
+
+
+def pull_back(
+    plan: Plan, model: Model, cotangent: Any, wanted: Sequence[Slot], outs: Sequence[Any] | None = None
+) -> list[Any]:
+    """The derivatives of ``Re Σ conj(cotangent) V`` with respect to the same."""
+    cotangent = cotangent if isinstance(cotangent, _core.Tensor) else _convert.cotangent(cotangent)
+    with _convert.indices_in(plan.shape):
+        return _picked(plan._core.pull_back(model, cotangent, _asked(wanted, outs)), wanted)
+
+
+def has_gpu(plan: Plan) -> bool:
+    return any(device != "cpu" for device in plan.devices)
+
+
+def normalisation(plan: Plan) -> tuple[float, NDArray[np.float64]]:
+    """``Σ ln(w / 2π)``, and the factor on the logarithm of each dataset's `weight_scale` that adds to it."""
+    rows, log_weights = np.transpose(plan._core.log_weights())
+    return float(np.sum(log_weights - rows * np.log(2 * np.pi))), rows

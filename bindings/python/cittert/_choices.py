@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from . import _convert
 from ._beams import AiryBeam, GaussianBeam, core_beam
+from ._response import Hanning
 
 Precision = Literal["single", "double"]
 Beam = GaussianBeam | AiryBeam
@@ -12,6 +13,8 @@ Beam = GaussianBeam | AiryBeam
 # What format 1 of the pickle lacks, and what format 1.1 does. A plan that has just these is stored in the older one.
 OF_OBSERVATIONS = {"exact_beam": False, "w_centre": (0.0, 0.0)}
 OF_COMPRESSION = {"field_radius": None, "field_centre": (0.0, 0.0), "keep_channels": False}
+# What format 1.3 lacks.
+OF_RESPONSE = {"spectral_response": None}
 
 
 def _pair(name: str, value: Any) -> tuple[float, float]:
@@ -30,12 +33,15 @@ def choices(
     field_radius: Any = None,
     field_centre: Any = (0.0, 0.0),
     keep_channels: bool = False,
+    spectral_response: Hanning | None = None,
     device: str | Sequence[str] = "cpu",
     precision: Precision = "double",
     tolerance: float | None = None,
     threads: int | None = None,
     memory_limit: float | None = None,
 ) -> dict[str, Any]:
+    if not isinstance(spectral_response, Hanning | None):
+        raise TypeError(f"spectral_response must be a Hanning, such as Hanning(binning=1), not {spectral_response!r}")
     return {
         "beam": tuple(beam) if isinstance(beam, list | tuple) else beam,
         "exact_beam": bool(exact_beam),
@@ -43,6 +49,7 @@ def choices(
         "field_radius": None if field_radius is None else _convert.number("field_radius", field_radius),
         "field_centre": _pair("field_centre", field_centre),
         "keep_channels": bool(keep_channels),
+        "spectral_response": spectral_response,
         "device": [str(name) for name in (device if isinstance(device, list | tuple) else [device])],
         "precision": precision,
         "tolerance": None if tolerance is None else _convert.number("tolerance", tolerance),
@@ -56,4 +63,5 @@ def listed(beam: Any) -> Sequence[Any]:
 
 
 def for_core(options: dict[str, Any]) -> dict[str, Any]:
-    return options | {"beam": [core_beam(one) for one in listed(options["beam"])]}
+    beams, response = [core_beam(one) for one in listed(options["beam"])], options["spectral_response"]
+    return options | {"beam": beams, "binning": response and response.binning}

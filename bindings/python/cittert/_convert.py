@@ -3,6 +3,7 @@
 The core checks values. This module checks types and shapes, and resolves units and masks.
 """
 
+import math
 import numbers
 import re
 from collections.abc import Iterator
@@ -111,6 +112,15 @@ def field(name: str, value: Any) -> float | NDArray[Any] | _core.Tensor:
     return array if array.ndim else float(array)
 
 
+def cotangent(value: Any) -> NDArray[Any] | _core.Tensor:
+    """A contiguous complex array in the precision that it was given in, on its GPU if it is on one. Masks mean 0."""
+    if _frameworks.is_foreign(value) and _frameworks.on_gpu(value := _frameworks.untracked("cotangent", value)):
+        return _frameworks.readable_complex("cotangent", value)
+    array, mask = _unwrapped("cotangent", value)
+    array = array if mask is None else np.where(mask, 0, array)
+    return _plain("cotangent", array, np.complex64 if array.dtype.type is np.complex64 else np.complex128)
+
+
 class Rows(NamedTuple):
     """Flat columns of one length, in which a masked row has weight 0, and the shape that u was given in."""
 
@@ -123,6 +133,8 @@ class Rows(NamedTuple):
     w: NDArray[np.float64] | None = None
     pointing: NDArray[np.uint32] | None = None
     dataset: NDArray[np.uint32] | None = None
+    spectrum: NDArray[np.uint32] | None = None
+    channel: NDArray[np.uint32] | None = None
 
 
 def _spread(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -152,7 +164,7 @@ def _places(name: str, array: NDArray[Any], mask: _Mask, is_live: Any) -> NDArra
     return places
 
 
-_PLACES = ("pointing", "dataset")
+_PLACES = ("pointing", "dataset", "spectrum", "channel")
 
 
 def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = None, **others: Any) -> Rows:
@@ -176,12 +188,21 @@ def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = 
     return Rows(shape, **columns)
 
 
+def in_spectra(given: Rows) -> Rows:
+    """The rows with a spectrum and a channel for each. Unless those were given, channels run along the first axis."""
+    if given.spectrum is not None or given.channel is not None or given.vis is None:
+        return given
+    channels = given.shape[0] if given.shape else 1
+    channel, spectrum = np.indices((channels, math.prod(given.shape[1:])), np.uint32)
+    return given._replace(spectrum=spectrum.ravel(), channel=channel.ravel())
+
+
 @contextmanager
 def indices_in(shape: tuple[int, ...]) -> Iterator[None]:
     """Rewrites the flat row number in an error from the core as an index into `shape`."""
     try:
         yield
     except ValueError as error:
-        pattern = r"\b(u|v|w|vis|weights|frequency|pointing|dataset)\[(\d+)\]"
+        pattern = r"\b(u|v|w|vis|weights|frequency|pointing|dataset|channel|cotangent)\[(\d+)\]"
         message = re.sub(pattern, lambda row: row[1] + _subscript(np.unravel_index(int(row[2]), shape)), str(error))
         raise ValueError(message) from None

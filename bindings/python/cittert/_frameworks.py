@@ -30,12 +30,12 @@ def untracked(name: str, array: Any) -> Any:
         if array.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise TypeError(
                 f"{name} requires grad, which autograd cannot follow here: detach it, "
-                "or make it a whole field of the model given to cittert.torch.chi2"
+                "or make it a whole field of the model given to cittert.torch.chi2 or sample"
             )
         # DLPack would drop these two pending operations.
         return array.detach().resolve_conj().resolve_neg()
     if is_instance(array, "jax.core", "Tracer"):
-        raise TypeError(f"{name} is traced by JAX, which only the model given to cittert.jax.chi2 may be")
+        raise TypeError(f"{name} is traced by JAX, which only the model given to cittert.jax.chi2 or sample may be")
     return array
 
 
@@ -57,31 +57,42 @@ def _borrow(array: Any) -> _core.Tensor | None:
     if is_instance(array, "torch", "Tensor"):
         # PyTorch exports only from its current device.
         with sys.modules["torch"].cuda.device(array.device):
-            return _core.borrow(array.__dlpack__(stream=_STREAM))
-    return _core.borrow(array.__dlpack__(stream=_STREAM))
+            return _core.borrow(array.__dlpack__(stream=_STREAM), _STREAM)
+    return _core.borrow(array.__dlpack__(stream=_STREAM), _STREAM)
 
 
-def _dense(array: Any) -> Any:
-    """A copy of `array` on its own GPU, as floats in C order."""
-    single = str(array.dtype).endswith("float32")
+def _dense(array: Any, dtypes: tuple[str, str]) -> Any:
+    """A copy of `array` on its own GPU, in C order: in the first of `dtypes` if it has that, or else in the second."""
+    dtype = dtypes[0] if str(array.dtype).endswith(dtypes[0]) else dtypes[1]
     if is_instance(array, "torch", "Tensor"):
-        return (array if single else array.double()).contiguous()
+        return array.to(getattr(sys.modules["torch"], dtype)).contiguous()
     if is_instance(array, "cupy", "ndarray"):
         with array.device:
-            return array.astype(np.float32 if single else np.float64, order="C")
+            return array.astype(dtype, order="C")
     if is_instance(array, "jax", "Array"):
-        return array.astype(np.float32 if single else float).ravel().reshape(array.shape)
+        return array.astype(sys.modules["jax"].dtypes.canonicalize_dtype(dtype)).ravel().reshape(array.shape)
     return array
+
+
+def _viewed(name: str, array: Any, dtypes: tuple[str, str]) -> _core.Tensor:
+    tensor = _borrow(array)
+    if tensor is None or tensor.dtype not in dtypes:
+        tensor = _borrow(_dense(array, dtypes))
+    if tensor is None or tensor.dtype not in dtypes:
+        raise ValueError(f"{name} is on a GPU, where it must be a contiguous array of {dtypes[0]} or {dtypes[1]}")
+    return tensor
 
 
 def readable(name: str, array: Any) -> _core.Tensor:
     """A view of a real array on a GPU, converted there if need be."""
     if "complex" in str(array.dtype):
         raise TypeError(f"{name} is complex, but must be real")
-    tensor = _borrow(array) or _borrow(_dense(array))
-    if tensor is None:
-        raise ValueError(f"{name} is on a GPU, where it must be a contiguous array of float32 or float64")
-    return tensor
+    return _viewed(name, array, ("float32", "float64"))
+
+
+def readable_complex(name: str, array: Any) -> _core.Tensor:
+    """The same for an array that is to be complex."""
+    return _viewed(name, array, ("complex64", "complex128"))
 
 
 def writable(out: Any) -> Any:

@@ -10,6 +10,8 @@ WITH_OBSERVATIONS = 1.1
 WITH_COMPRESSION = 1.2
 # The same for a galaxy, and for a component with a mode, a height or a blur.
 WITH_SHAPES = 1.3
+# The same for a spectral response, and for what holds one.
+WITH_RESPONSE = 1.4
 
 
 def versioned(state: dict[str, Any]) -> dict[str, Any]:
@@ -17,7 +19,7 @@ def versioned(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def unversioned(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > WITH_SHAPES:
+    if state["format"] > WITH_RESPONSE:
         raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
     return {name: value for name, value in state.items() if name != "format"}
 

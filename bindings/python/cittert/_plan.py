@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from . import _convert, _core, _frameworks, _pickling
 from ._calibration import Calibration, Parts, calibrated
-from ._choices import OF_COMPRESSION, OF_OBSERVATIONS, Beam, Precision, choices, for_core
+from ._choices import OF_COMPRESSION, OF_OBSERVATIONS, OF_RESPONSE, Beam, Precision, choices, for_core
 from ._device_array import wrapped
 from ._from_pieces import compress
 from ._models import Model, Origin, Sum
+from ._response import Hanning
 from ._results import Gradient, Stats
 
 _FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
@@ -53,6 +54,13 @@ def _prepared_once(identity: bytes, prepare: Callable[[], _core.Plan]) -> _core.
     return entry[0]
 
 
+def _derivatives(parts: list[dict[str, Any]], model: Model, calibration: Calibration | None) -> tuple[Any, ...]:
+    """Those by the model, followed by those by any calibration."""
+    gradients = [Gradient(**{name: wrapped(value) for name, value in part.items()}) for part in parts]
+    of_calibration = [] if calibration is None else [gradients.pop()]
+    return tuple(gradients) if isinstance(model, Sum) else gradients[0], *of_calibration
+
+
 class Plan:
     """An observation, copied and prepared once so that each model costs little.
 
@@ -77,6 +85,11 @@ class Plan:
             ``1e-4 × tolerance × Σ w (|V_obs|² + flux²)`` to χ². A model that reaches outside is computed on the rows,
             which warns once; `enclosing_radius` says what it needs.
         field_centre: The (dra, ddec) of that circle's centre.
+        spectral_response: Says how the correlator smoothed the channels, which run along the first axis of `u`. A
+            cube's planes are then smoothed likewise, and χ² uses the channels' covariance. Pad short spectra with
+            weight 0. Such rows are never compressed.
+        spectrum, channel: For rows in any other order: a number that each shares with the others of its spectrum, and
+            its channel there, both broadcast against `u`.
         device: "cpu", "cuda", "cuda:N", a list of those, or "auto".
         precision: "double" or "single".
         tolerance: The largest error of a visibility, as a fraction of the model's summed absolute flux.
@@ -104,6 +117,9 @@ class Plan:
         dataset: Any = None,
         field_radius: Any = None,
         field_centre: Any = (0.0, 0.0),
+        spectral_response: Hanning | None = None,
+        spectrum: Any = None,
+        channel: Any = None,
         device: str | Sequence[str] = "cpu",
         precision: Precision = "double",
         tolerance: float | None = None,
@@ -118,14 +134,16 @@ class Plan:
             exact_beam=exact_beam,
             field_radius=field_radius,
             field_centre=field_centre,
+            spectral_response=spectral_response,
             device=device,
             precision=precision,
             tolerance=tolerance,
             threads=threads,
             memory_limit=memory_limit,
         )
-        rows = _convert.rows(u, v, vis, weights, frequency, w=w, pointing=pointing, dataset=dataset)
-        self._core = _prepared(rows, self._options)
+        places = {"pointing": pointing, "dataset": dataset, "spectrum": spectrum, "channel": channel}
+        rows = _convert.rows(u, v, vis, weights, frequency, w=w, **places)
+        self._core = _prepared(rows if spectral_response is None else _convert.in_spectra(rows), self._options)
         self._identity = os.urandom(16)
 
     @classmethod
@@ -150,7 +168,8 @@ class Plan:
         return plan
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
-        """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker."""
+        """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
+        it is the same sum over residuals that have been whitened along each spectrum."""
         return self._core.chi2(model if calibration is None else calibrated(model, calibration))
 
     def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
@@ -187,9 +206,22 @@ class Plan:
         a GPU is a `DeviceArray` there.
         """
         chi2, parts = self._core.gradient(calibrated(model, calibration), None)
-        gradients = [Gradient(**{name: wrapped(value) for name, value in part.items()}) for part in parts]
-        of_calibration = [] if calibration is None else [gradients.pop()]
-        return chi2, tuple(gradients) if isinstance(model, Sum) else gradients[0], *of_calibration
+        return chi2, *_derivatives(parts, model, calibration)
+
+    def pull_back(self, model: Model, cotangent: Any, calibration: Calibration | None = None) -> Any:
+        """The derivatives of ``Re Σ conj(cotangent) V``, where V is `sample`'s result, shaped as `gradient`'s are. With
+        a calibration, they come in a pair with the derivatives by its fields.
+
+        For any function L of the samples, the cotangent ``∂L/∂Re V + i ∂L/∂Im V`` gives the derivatives of L. The
+        weights play no part, and the plan needs no visibilities. Rows whose sample is NaN are left out.
+
+        Args:
+            cotangent: Of the samples' shape, on the host or on a GPU.
+        """
+        whole, cotangent = calibrated(model, calibration), _convert.cotangent(cotangent)
+        with _convert.indices_in(self.shape):
+            derivatives = _derivatives(self._core.pull_back(whole, cotangent, None), model, calibration)
+        return derivatives[0] if calibration is None else derivatives
 
     def normal_equations(
         self,
@@ -300,6 +332,11 @@ class Plan:
         return centre
 
     @property
+    def spectral_response(self) -> Hanning | None:
+        response: Hanning | None = self._options["spectral_response"]
+        return response
+
+    @property
     def nodes(self) -> int:
         """The terms in the χ² of a model with no spectrum and no calibration: the live rows, or fewer if compressed."""
         return self._core.nodes
@@ -317,7 +354,9 @@ class Plan:
         rows = {name: column for name, column in columns.items() if column is not None or name in _FIRST_COLUMNS}
         state["rows"] = {"shape": self.shape, **rows}
         is_plain = len(rows) == len(_FIRST_COLUMNS) and not isinstance(self.beam, tuple)
-        if self.field_radius is not None:
+        if self.spectral_response is not None:
+            state["format"] = _pickling.WITH_RESPONSE
+        elif self.field_radius is not None:
             state["format"] = _pickling.WITH_COMPRESSION
         elif not (is_plain and OF_OBSERVATIONS.items() <= self._options.items()):
             state["format"] = _pickling.WITH_OBSERVATIONS
@@ -325,7 +364,8 @@ class Plan:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = _pickling.unversioned(state)
-        self._identity, self._options = state["identity"], OF_OBSERVATIONS | OF_COMPRESSION | state["options"]
+        defaults = OF_OBSERVATIONS | OF_COMPRESSION | OF_RESPONSE
+        self._identity, self._options = state["identity"], defaults | state["options"]
         self._core = _prepared_once(self._identity, lambda: _restored(state, self._options))
 
     def __copy__(self) -> "Plan":

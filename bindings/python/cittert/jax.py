@@ -1,7 +1,7 @@
-"""χ² under JAX's `jit`, `grad` and `vmap`."""
+"""χ², likelihoods and samples under JAX's `jit`, `grad` and `vmap`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,25 +10,47 @@ import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
-from . import _autodiff, _convert
+from . import _autodiff, _convert, _core, _frameworks, _xla
 from ._calibration import Calibration
-from ._device_array import DeviceArray
 from ._models import Model
 from ._plan import Plan
 
-__all__ = ["chi2"]
+__all__ = ["chi2", "log_likelihood", "sample"]
+
+_Wanted = tuple[int, ...]
 
 
 def _converted(name: str, value: Any) -> Any:
-    if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value)):
-        return jnp.asarray(value)
-    # A copy, because JAX may make the call after its caller has changed the array.
-    return _convert.real(name, value).copy()
+    if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value)):
+        # A copy, because JAX may make the call after its caller has changed the array.
+        return _convert.real(name, value).copy()
+    array = jnp.asarray(value)
+    if jnp.iscomplexobj(array):
+        raise TypeError(f"{name} is complex, but must be real")
+    return array if array.dtype in (np.float32, np.float64) else array.astype(float)
 
 
-def _leading(slot: _autodiff.Slot, value: Any) -> tuple[int, ...]:
-    """The axes in front of those that one walker has."""
-    return tuple(value.shape[: value.ndim - slot.rank])
+def _leading(value: Any, rank: int) -> tuple[int, ...]:
+    """The axes in front of the `rank` that one walker has."""
+    return tuple(value.shape[: len(value.shape) - rank])
+
+
+def _spread(value: Any, rank: int, leading: tuple[int, ...]) -> Any:
+    """The array with one axis in front, for all the walkers of `leading`, or with none if that is empty."""
+    own = _leading(value, rank)
+    each = tuple(value.shape[len(own) :])
+    whole = value if own == leading else np.broadcast_to(_xla.on_host(value), leading + each)
+    return whole.reshape((math.prod(leading), *each)) if leading else whole
+
+
+def _folded(value: Any, rank: int, leading: tuple[int, ...]) -> Any:
+    """A field for those walkers, which share it if it has just one value for them."""
+    if rank == 0 and isinstance(value, _core.Tensor):
+        value = _xla.on_host(value)
+    own = _leading(value, rank)
+    if own == leading or math.prod(own) != 1:
+        return _spread(value, rank, leading)
+    return value.reshape(tuple(value.shape[len(own) :]))
 
 
 def _batch(slots: list[_autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
@@ -44,28 +66,8 @@ def _batch(slots: list[_autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
     return tuple(walkers)
 
 
-def _staged(on_host: Callable[..., list[Any]], types: list[Any], arrays: Any) -> Any:
-    """Puts a call of `on_host` in the computation being traced."""
-
-    def copying(*arrays: Any) -> Any:
-        return jax.pure_callback(on_host, types, *arrays, vmap_method="expand_dims")
-
-    def fill(_context: Any, outputs: list[Any], *buffers: Any) -> None:
-        for output, result in zip(outputs, on_host(*buffers), strict=True):
-            np.asarray(output)[...] = result
-
-    # pure_callback spends longer on each argument than a small fit spends on a gradient. The quick way is
-    # experimental, so some releases of JAX lack it.
-    try:
-        from jax.experimental.buffer_callback import buffer_callback
-    except ImportError:
-        return copying(*arrays)
-    in_place = buffer_callback(fill, types, vmap_method="expand_dims")
-    return jax.lax.platform_dependent(*arrays, cpu=in_place, default=copying)
-
-
 class _Function:
-    """χ² as a function of the JAX arrays in a model. The other fields are constants, and keep their precision."""
+    """A model as a function of the JAX arrays in it. The other fields are constants, and keep their precision."""
 
     def __init__(self, plan: Plan, model: Model, slots: list[_autodiff.Slot], values: list[Any]) -> None:
         self.plan, self.slots, self.batch = plan, slots, _batch(slots, values)
@@ -73,65 +75,97 @@ class _Function:
         self.constants = [None if isinstance(value, jax.Array) else value for value in values]
         self.model = _autodiff.with_values(model, slots, self.constants)
 
-    def _run(self, wanted: tuple[int, ...], arrays: Any) -> tuple[tuple[int, ...], list[Any]]:
-        """Folds all leading axes into one batch. Returns their shape, and the flat results."""
+    def _batch_of(self, arrays: Sequence[Any], others: tuple[int, ...] = ()) -> tuple[tuple[int, ...], Model]:
+        """Folds all leading axes, the `others` too, into one batch. Returns their shape, and the model."""
         values: list[Any] = self.constants.copy()
         for index, array in zip(self.variable, arrays, strict=True):
             values[index] = array
-        leading = np.broadcast_shapes(*map(_leading, self.slots, values))
-        for index, (slot, value) in enumerate(zip(self.slots, values, strict=True)):
-            own = _leading(slot, value)
-            each = value.shape[len(own) :]
-            if own and math.prod(own) == 1 and leading != own:
-                values[index] = value.reshape(each)
-            elif own:
-                spread = value if own == leading else np.broadcast_to(value, leading + each)
-                values[index] = spread.reshape(math.prod(leading), *each)
-        model = _autodiff.with_values(self.model, self.slots, values)
-        return leading, _autodiff.evaluate(self.plan, model, [self.slots[self.variable[index]] for index in wanted])
+        ranks = [slot.rank for slot in self.slots]
+        leading = np.broadcast_shapes(others, *map(_leading, values, ranks))
+        values = [_folded(value, rank, leading) for value, rank in zip(values, ranks, strict=True)]
+        if leading and not any(map(_leading, values, ranks)):
+            smallest = ranks.index(min(ranks))
+            values[smallest] = _spread(values[smallest], ranks[smallest], leading)
+        return leading, _autodiff.with_values(self.model, self.slots, values)
 
-    def __call__(self, wanted: tuple[int, ...], *arrays: Any) -> list[jax.Array]:
+    def _slots(self, wanted: _Wanted) -> list[_autodiff.Slot]:
+        return [self.slots[self.variable[index]] for index in wanted]
+
+    def require_derivatives(self, wanted: _Wanted) -> None:
+        for slot in self._slots(wanted):
+            slot.require_derivative("use jax.lax.stop_gradient to hold it fixed")
+
+    def _derivative_types(self, wanted: _Wanted, arrays: Sequence[Any]) -> list[Any]:
+        chosen = [arrays[index] for index in wanted]
+        return [jax.ShapeDtypeStruct(self.batch + array.shape[len(self.batch) :], array.dtype) for array in chosen]
+
+    def chi2(self, wanted: _Wanted, *arrays: Any) -> list[jax.Array]:
         """χ², followed by its derivative with respect to each wanted argument."""
-        types = [jax.ShapeDtypeStruct(self.batch, jnp.result_type(float))]
-        for index in wanted:
-            types.append(jax.ShapeDtypeStruct(self.batch + arrays[index].shape[len(self.batch) :], arrays[index].dtype))
 
-        if not any(isinstance(array, jax.core.Tracer) for array in arrays):
-            # Concrete arrays are read where they are, on a GPU too.
-            results = self._run(wanted, arrays)[1]
-            results = [jnp.from_dlpack(result) if isinstance(result, DeviceArray) else result for result in results]
-            return [jnp.asarray(result, kind.dtype) for result, kind in zip(results, types, strict=True)]
+        def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
+            model = self._batch_of(arrays)[1]
+            results = _autodiff.evaluate(self.plan, model, self._slots(wanted), outs and outs[1:])
+            if outs:
+                _xla.assign(outs[0], results[0])
+            return results
 
-        def on_host(*arrays: Any) -> list[Any]:
-            leading, results = self._run(wanted, [np.asarray(array) for array in arrays])
-            return [
-                np.asarray(result, kind.dtype).reshape(leading + kind.shape[len(self.batch) :])
-                for result, kind in zip(results, types, strict=True)
-            ]
+        of_value = jax.ShapeDtypeStruct(self.batch, jnp.result_type(float))
+        return _xla.run(call, [of_value, *self._derivative_types(wanted, arrays)], arrays)
 
-        return list(_staged(on_host, types, arrays))
+    def sample(self, *arrays: Any) -> jax.Array:
+        def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
+            leading, model = self._batch_of(arrays)
+            if outs:
+                return [self.plan._core.sample(model, _spread(outs[0], len(self.plan.shape), leading), False)]
+            on_device = _autodiff.has_gpu(self.plan) and any(map(_frameworks.on_gpu, arrays))
+            return [self.plan.sample(model, on_device=on_device)]
+
+        dtype = jnp.result_type(complex) if self.plan.precision == "double" else np.complex64
+        return _xla.run(call, [jax.ShapeDtypeStruct(self.batch + self.plan.shape, dtype)], arrays)[0]
+
+    def pull_back(self, wanted: _Wanted, *arrays: Any) -> list[jax.Array]:
+        """The derivatives with respect to each wanted argument, for the cotangent that follows the arguments."""
+
+        def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
+            *fields, cotangent = arrays
+            rank = len(self.plan.shape)
+            leading, model = self._batch_of(fields, _leading(cotangent, rank))
+            return _autodiff.pull_back(self.plan, model, _spread(cotangent, rank, leading), self._slots(wanted), outs)
+
+        return _xla.run(call, self._derivative_types(wanted, arrays), arrays)
+
+
+def _function_of(plan: Plan, model: Model, calibration: Calibration | None) -> tuple[_Function, list[jax.Array]]:
+    """The function, and its arguments."""
+    model, slots, values = _autodiff.fields_of(plan, model, calibration, _converted)
+    function = _Function(plan, model, slots, values)
+    # In a batch every argument gets the batch axis, so that the axes which `vmap` adds line up in front of it.
+    arrays = [
+        values[index][None] if function.batch and values[index].ndim == slots[index].rank else values[index]
+        for index in function.variable
+    ]
+    return function, arrays
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def _chi2_and_derivatives(function: _Function, wanted: tuple[int, ...], *arrays: jax.Array) -> list[jax.Array]:
-    return function(wanted, *arrays)
+def _derivatives(method: Any, wanted: _Wanted, *arrays: jax.Array) -> list[jax.Array]:
+    return list(method(wanted, *arrays))
 
 
-@_chi2_and_derivatives.defjvp
+@_derivatives.defjvp
 def _second_order(*_: Any) -> Any:
     raise NotImplementedError(_autodiff.NO_SECOND_ORDER)
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _chi2(function: _Function, *arrays: jax.Array) -> jax.Array:
-    return function((), *arrays)[0]
+    return function.chi2((), *arrays)[0]
 
 
 def _first_order(function: _Function, arrays: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     wanted = tuple(index for index, tangent in enumerate(tangents) if not isinstance(tangent, SymbolicZero))
-    for index in wanted:
-        function.slots[function.variable[index]].require_derivative("use jax.lax.stop_gradient to hold it fixed")
-    value, *derivatives = _chi2_and_derivatives(function, wanted, *arrays)
+    function.require_derivatives(wanted)
+    value, *derivatives = _derivatives(function.chi2, wanted, *arrays)
     change = jnp.zeros_like(value)
     for index, derivative in zip(wanted, derivatives, strict=True):
         own_axes = tuple(range(value.ndim, derivative.ndim))
@@ -142,6 +176,34 @@ def _first_order(function: _Function, arrays: Any, tangents: Any) -> tuple[jax.A
 _chi2.defjvp(_first_order, symbolic_zeros=True)
 
 
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _sample(function: _Function, *arrays: jax.Array) -> jax.Array:
+    return function.sample(*arrays)
+
+
+def _sample_forward(function: _Function, *primals: Any) -> tuple[jax.Array, Any]:
+    # The keys of a dictionary stay plain numbers on their way to the backward rule.
+    wanted = dict.fromkeys(index for index, primal in enumerate(primals) if primal.perturbed)
+    function.require_derivatives(tuple(wanted))
+    arrays = [primal.value for primal in primals]
+    return _sample(function, *arrays), (wanted, arrays)
+
+
+def _sample_backward(function: _Function, kept: Any, cotangent: Any) -> tuple[Any, ...]:
+    wanted, arrays = tuple(kept[0]), kept[1]
+    results: list[Any] = [None] * len(arrays)
+    if wanted and not isinstance(cotangent, SymbolicZero):
+        # JAX's cotangent is the conjugate of ours.
+        derivatives = _derivatives(function.pull_back, wanted, *arrays, jnp.conj(cotangent))
+        for index, derivative in zip(wanted, derivatives, strict=True):
+            is_shared = derivative.shape != arrays[index].shape
+            results[index] = derivative.sum(0, keepdims=True) if is_shared else derivative
+    return tuple(results)
+
+
+_sample.defvjp(_sample_forward, _sample_backward, symbolic_zeros=True)
+
+
 def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
     """``plan.chi2(model, calibration)`` as a JAX array, differentiable once with respect to their JAX arrays.
 
@@ -150,11 +212,25 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> ja
     Raises:
         NotImplementedError: A field that has no derivative is differentiated, or a second derivative is asked for.
     """
-    model, slots, values = _autodiff.fields_of(plan, model, calibration, _converted)
-    function = _Function(plan, model, slots, values)
-    # In a batch every argument gets the batch axis, so that the axes which `vmap` adds line up in front of it.
-    arrays = [
-        values[index][None] if function.batch and values[index].ndim == slots[index].rank else values[index]
-        for index in function.variable
-    ]
+    function, arrays = _function_of(plan, model, calibration)
     return _chi2(function, *arrays)
+
+
+def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
+    """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
+    value = chi2(plan, model, calibration)
+    constant, rows = _autodiff.normalisation(plan)
+    scale = 1.0 if calibration is None else _converted("weight_scale", calibration.weight_scale)
+    return constant + jnp.sum(rows * jnp.log(jnp.asarray(scale, value.dtype)), axis=-1) - value / 2
+
+
+def sample(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
+    """``plan.sample(model, calibration)`` as a JAX array, for a likelihood of your own.
+
+    It is differentiable once, in reverse mode: by `grad`, `vjp` and `jacrev`. `vmap` becomes one batch.
+
+    Raises:
+        NotImplementedError: A field that has no derivative is differentiated, or a second derivative is asked for.
+    """
+    function, arrays = _function_of(plan, model, calibration)
+    return _sample(function, *arrays)

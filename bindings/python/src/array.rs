@@ -9,17 +9,16 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
-use crate::dlpack::{Buffer, Tensor};
+use crate::dlpack::{Buffer, LEGACY_STREAM, Tensor};
 use crate::layout::Layout;
-
-/// CUDA's legacy default stream. The package asks each producer of a GPU array to make it ready there.
-const LEGACY_STREAM: u64 = 1;
 
 /// Aligned memory in C order, which `owner` keeps alive.
 pub struct Array<'py> {
     pub owner: Bound<'py, PyAny>,
     pub layout: Layout,
     address: usize,
+    /// The CUDA stream on which an array on a GPU is ready.
+    stream: u64,
 }
 
 impl<'py> Array<'py> {
@@ -30,8 +29,8 @@ impl<'py> Array<'py> {
             .or_else(|| Self::of_numpy::<Complex64>(object, Precision::Double, true))
             .or_else(|| Self::of_numpy::<Complex32>(object, Precision::Single, true))
             .or_else(|| {
-                let Tensor { layout, address, .. } = object.cast::<Tensor>().ok()?.get();
-                Some(Self { owner: object.clone(), layout: layout.clone(), address: *address })
+                let Tensor { layout, address, stream, .. } = object.cast::<Tensor>().ok()?.get();
+                Some(Self { owner: object.clone(), layout: layout.clone(), address: *address, stream: *stream })
             })
     }
 
@@ -41,6 +40,7 @@ impl<'py> Array<'py> {
             owner: object.clone(),
             layout: Layout { shape: array.shape().to_vec(), precision, complex, gpu: None },
             address: array.data() as usize,
+            stream: 0,
         })
     }
 
@@ -49,7 +49,7 @@ impl<'py> Array<'py> {
         if let Some(gpu) = layout.gpu {
             let buffer = Buffer::new(py, gpu, layout.clone())?;
             let address = buffer.address();
-            return Ok(Self { owner: Bound::new(py, buffer)?.into_any(), layout, address });
+            return Ok(Self { owner: Bound::new(py, buffer)?.into_any(), layout, address, stream: LEGACY_STREAM });
         }
         // NumPy's own function raises MemoryError, where the constructors of the `numpy` crate panic.
         static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
@@ -66,7 +66,7 @@ impl<'py> Array<'py> {
         let Layout { precision, gpu, .. } = self.layout;
         // SAFETY: `owner` keeps the memory alive. Buffers, and the frameworks that export DLPack, allocate it in
         // the primary context.
-        Some(unsafe { DeviceArray::new(self.address as u64, self.layout.reals(), precision, gpu?, LEGACY_STREAM) })
+        Some(unsafe { DeviceArray::new(self.address as u64, self.layout.reals(), precision, gpu?, self.stream) })
     }
 
     /// NumPy calls an empty array aligned wherever it lies, but a slice may not start just anywhere.

@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use cittert::{DeviceBuffer, Precision};
+use cittert::{DeviceArray, DeviceBuffer, Precision};
 use numpy::PyArray1;
 use numpy::prelude::*;
+use pyo3::exceptions::PyValueError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -16,6 +17,8 @@ use crate::layout::Layout;
 
 /// A consumer that takes over a capsule's tensor gives the capsule another name.
 const UNUSED_CAPSULE: &CStr = c"dltensor";
+/// CUDA's legacy default stream.
+pub const LEGACY_STREAM: u64 = 1;
 const CUDA: i32 = 2;
 const CUDA_MANAGED: i32 = 13;
 const FLOAT: u8 = 2;
@@ -48,7 +51,18 @@ fn c_order_strides(shape: &[i64]) -> Vec<i64> {
 pub struct Tensor {
     pub layout: Layout,
     pub address: usize,
-    _capsule: Py<PyCapsule>,
+    /// The CUDA stream on which it is ready.
+    pub stream: u64,
+    capsule: Py<PyCapsule>,
+}
+
+impl Tensor {
+    fn array(&self) -> DeviceArray<'_> {
+        let Layout { precision, gpu, .. } = self.layout;
+        let gpu = gpu.expect("a tensor is on a GPU");
+        // SAFETY: the capsule keeps the memory alive, and the package vouches for the stream.
+        unsafe { DeviceArray::new(self.address as u64, self.layout.reals(), precision, gpu, self.stream) }
+    }
 }
 
 #[pymethods]
@@ -57,11 +71,36 @@ impl Tensor {
     fn shape(&self) -> Vec<usize> {
         self.layout.shape.clone()
     }
+
+    #[getter]
+    fn dtype(&self) -> &'static str {
+        self.layout.dtype()
+    }
+
+    fn reshape(&self, py: Python<'_>, shape: Vec<usize>) -> PyResult<Self> {
+        let layout = Layout { shape, ..self.layout.clone() };
+        if layout.reals() != self.layout.reals() {
+            return Err(PyValueError::new_err("a tensor cannot be reshaped to another size"));
+        }
+        Ok(Self { layout, capsule: self.capsule.clone_ref(py), ..*self })
+    }
+
+    /// The reals, as doubles.
+    fn to_host<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(run(py, || self.array().to_host())?.into_pyarray(py))
+    }
+
+    /// Overwrites the reals. The package has checked that it may.
+    fn assign(&self, py: Python<'_>, values: Vec<f64>) -> PyResult<()> {
+        run(py, || self.array().assign(&values))
+    }
 }
 
-/// Views the array in a DLPack capsule, if it is on a GPU and holds aligned single or double floats in C order.
+/// Views the array in a DLPack capsule, if it is on a GPU and holds aligned single or double floats in C order. It is
+/// ready on `stream`, which outlives the view.
 #[pyfunction]
-pub fn borrow(capsule: Bound<'_, PyCapsule>) -> PyResult<Option<Tensor>> {
+#[pyo3(signature = (capsule, stream = LEGACY_STREAM))]
+pub fn borrow(capsule: Bound<'_, PyCapsule>, stream: u64) -> PyResult<Option<Tensor>> {
     // SAFETY: a capsule of this name points to a `DLManagedTensor`, which lives as long as it does.
     let tensor = unsafe { capsule.pointer_checked(Some(UNUSED_CAPSULE))?.cast::<ManagedTensor>().as_ref() };
     let per_axis = |values: *const i64| {
@@ -86,7 +125,7 @@ pub fn borrow(capsule: Bound<'_, PyCapsule>) -> PyResult<Option<Tensor>> {
     let usable = in_order && aligned && matches!(tensor.device_type, CUDA | CUDA_MANAGED);
     let shape = shape.iter().map(|&len| len as usize).collect();
     let layout = Layout { shape, precision, complex, gpu: Some(tensor.device_id as usize) };
-    Ok(usable.then(|| Tensor { layout, address, _capsule: capsule.unbind() }))
+    Ok(usable.then(|| Tensor { layout, address, stream, capsule: capsule.unbind() }))
 }
 
 /// A result in GPU memory, which lives until this and every capsule made from it are gone.

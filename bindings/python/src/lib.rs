@@ -2,6 +2,7 @@
 
 mod array;
 mod call;
+mod derivatives;
 mod dlpack;
 mod galario;
 mod grid;

@@ -37,6 +37,7 @@ pub struct Choices<'py> {
     field_radius: Option<f64>,
     field_centre: [f64; 2],
     keep_channels: bool,
+    binning: Option<u32>,
 }
 
 impl Choices<'_> {
@@ -55,6 +56,7 @@ impl Choices<'_> {
         let options = self.threads.into_iter().fold(options, Options::threads);
         let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
         let options = options.exact_beam(self.exact_beam).w_centre(self.w_centre[0], self.w_centre[1]);
+        let options = self.binning.into_iter().fold(options, Options::hanning);
         let options = self.field_radius.into_iter().fold(options, Options::field_radius);
         let options =
             options.field_centre(self.field_centre[0], self.field_centre[1]).keep_channels(self.keep_channels);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cittert::{Derivative, Device, NormalEquations, Precision};
+use cittert::{Device, NormalEquations};
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,9 +10,10 @@ use pyo3::types::{PyDict, PyFloat};
 
 use crate::array::{Array, shaped, shown};
 use crate::call::run;
+use crate::derivatives::{Asked, Slots};
 use crate::grid::Grid;
 use crate::layout::Layout;
-use crate::model::{Entry, Parts, parse_field, parse_origin, with_batch};
+use crate::model::{Parts, parse_origin, with_batch};
 use crate::options::Choices;
 use crate::pieces::{self, Pieces, Summary};
 use crate::rows::{self, Columns};
@@ -45,25 +46,23 @@ fn per_walker(py: Python<'_>, chi2: Vec<f64>, batch: Option<usize>) -> Bound<'_,
     }
 }
 
-fn checked_out<'py>(out: &Bound<'py, PyAny>, shape: &[usize], parts: &Parts<'py>) -> PyResult<Array<'py>> {
-    let fault = match Array::of(out).filter(|out| out.layout.complex) {
+fn shaped_as_samples<'py>(name: &str, object: &Bound<'py, PyAny>, shape: &[usize]) -> PyResult<Array<'py>> {
+    let fault = match Array::of(object).filter(|array| array.layout.complex) {
         None => "must be a contiguous array of complex64 or complex128, in C order".into(),
-        Some(out) if out.layout.shape != shape => {
-            format!("has shape {}, but the samples have shape {}", shown(&out.layout.shape), shown(shape))
+        Some(array) if array.layout.shape != shape => {
+            format!("has shape {}, but the samples have shape {}", shown(&array.layout.shape), shown(shape))
         }
-        Some(out) if parts.arrays().any(|array| array.overlaps(&out)) => "shares memory with the model".into(),
-        Some(out) => return Ok(out),
+        Some(array) => return Ok(array),
     };
-    Err(PyValueError::new_err(format!("out {fault}")))
+    Err(PyValueError::new_err(format!("{name} {fault}")))
 }
 
-/// The derivative of an array has its precision and its device; that of a number is a double on the host.
-fn derivative_layout(entry: &Entry<'_>, batch: Option<usize>) -> Layout {
-    let shape = with_batch(batch, entry.shape_per_walker());
-    match entry.array().filter(|_| !entry.shape_per_walker().is_empty()) {
-        Some(array) => Layout { shape, ..array.layout },
-        None => Layout { shape, precision: Precision::Double, complex: false, gpu: None },
+fn checked_out<'py>(out: &Bound<'py, PyAny>, shape: &[usize], parts: &Parts<'py>) -> PyResult<Array<'py>> {
+    let out = shaped_as_samples("out", out, shape)?;
+    if parts.arrays().any(|array| array.overlaps(&out)) {
+        return Err(PyValueError::new_err("out shares memory with the model"));
     }
+    Ok(out)
 }
 
 #[pymethods]
@@ -130,37 +129,39 @@ impl Plan {
         samples.into_result()
     }
 
-    /// χ², and for each component a dictionary of the `wanted` derivatives, or of all that exist.
+    /// χ², and for each component a dictionary of the derivatives that are `asked` for, or of all that exist.
     fn gradient<'py>(
         &self,
         model: &Bound<'py, PyAny>,
-        wanted: Option<Vec<(usize, String)>>,
+        asked: Option<Vec<Asked<'py>>>,
     ) -> PyResult<(Bound<'py, PyAny>, Vec<Bound<'py, PyDict>>)> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;
-        let parse = |(index, name): &(usize, String)| Ok((*index, parse_field(name)?));
-        let wanted: Option<Vec<_>> =
-            wanted.map(|wanted| wanted.iter().map(parse).collect::<PyResult<_>>()).transpose()?;
-        let mut slots = Vec::new();
-        for (index, part) in parts.0.iter().enumerate() {
-            for entry in &part.entries {
-                let exists = part.kind.has_derivative(entry.field);
-                if wanted.as_ref().map_or(exists, |wanted| wanted.contains(&(index, entry.field))) {
-                    slots.push((index, entry, Array::empty(py, derivative_layout(entry, batch))?));
-                }
-            }
-        }
-        let mut derivatives: Vec<_> = (slots.iter_mut())
-            // SAFETY: each array is new.
-            .map(|(index, entry, array)| Derivative::new(*index, entry.field, unsafe { array.output() }))
-            .collect();
-        let chi2 = run(py, || self.plan.gradient_into(&model, &mut derivatives))?;
-        drop(derivatives);
-        let fields: Vec<_> = parts.0.iter().map(|_| PyDict::new(py)).collect();
-        for (index, entry, array) in slots {
-            fields[index].set_item(&entry.name, array.into_result()?)?;
-        }
-        Ok((per_walker(py, chi2, batch), fields))
+        let mut slots = Slots::new(py, &parts, batch, asked)?;
+        let mut requests = slots.requests();
+        let chi2 = run(py, || self.plan.gradient_into(&model, &mut requests))?;
+        Ok((per_walker(py, chi2, batch), slots.into_dictionaries()?))
+    }
+
+    /// Such dictionaries for a cotangent, which the package has made a contiguous complex array.
+    fn pull_back<'py>(
+        &self,
+        model: &Bound<'py, PyAny>,
+        cotangent: &Bound<'py, PyAny>,
+        asked: Option<Vec<Asked<'py>>>,
+    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let (py, parts) = (model.py(), Parts::read(model)?);
+        let (model, batch) = parts.model()?;
+        let cotangent = shaped_as_samples("cotangent", cotangent, &with_batch(batch, &self.shape))?;
+        let mut slots = Slots::new(py, &parts, batch, asked)?;
+        let (values, mut requests) = (cotangent.values(), slots.requests());
+        run(py, || self.plan.pull_back_into(&model, values, &mut requests))?;
+        slots.into_dictionaries()
+    }
+
+    /// For each dataset, its live rows and their Σ ln w.
+    fn log_weights(&self) -> Vec<(usize, f64)> {
+        self.plan.log_weights()
     }
 
     fn normal_equations<'py>(

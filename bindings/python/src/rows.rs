@@ -21,6 +21,8 @@ pub struct Columns<'py> {
     w: Column<'py, f64>,
     pointing: Column<'py, u32>,
     dataset: Column<'py, u32>,
+    spectrum: Column<'py, u32>,
+    channel: Column<'py, u32>,
 }
 
 fn slice<'a, T: Element>(column: &'a Column<'_, T>) -> PyResult<impl Iterator<Item = &'a [T]>> {
@@ -35,6 +37,8 @@ impl Columns<'_> {
         let data = slice(&self.w)?.fold(data, Data::w);
         let data = slice(&self.pointing)?.fold(data, Data::pointing);
         let data = slice(&self.dataset)?.fold(data, Data::dataset);
+        let data = slice(&self.spectrum)?.fold(data, Data::spectrum);
+        let data = slice(&self.channel)?.fold(data, Data::channel);
         Ok(slice(&self.frequency)?.fold(data, Data::frequency))
     }
 
@@ -67,5 +71,7 @@ pub fn to_dict(py: Python<'_>, data: OwnedData) -> PyResult<Bound<'_, PyDict>> {
     columns.set_item("w", data.w.map(|w| w.into_pyarray(py)))?;
     columns.set_item("pointing", data.pointing.map(|pointing| pointing.into_pyarray(py)))?;
     columns.set_item("dataset", data.dataset.map(|dataset| dataset.into_pyarray(py)))?;
+    columns.set_item("spectrum", data.spectrum.map(|spectrum| spectrum.into_pyarray(py)))?;
+    columns.set_item("channel", data.channel.map(|channel| channel.into_pyarray(py)))?;
     Ok(columns)
 }

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from skies import IMAGE, MODELS, PIXEL, PROFILE, VIS, WEIGHTS, U, V, assert_within_tolerance, make_plan
+from skies import FREQUENCY, IMAGE, MODELS, PIXEL, PROFILE, VIS, WEIGHTS, U, V, assert_within_tolerance, make_plan
 
 import cittert as ct
 from cittert import _core
@@ -87,6 +87,18 @@ def test_samples_go_into_out(library, dtype):
     np.testing.assert_allclose(library.get(out), plan.sample(PROFILE), atol=1e-7)
     with pytest.raises(ValueError, match="contiguous"):
         plan.sample(PROFILE, out=library.put(np.zeros(U.shape[::-1], dtype)).T)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex64, np.complex128])
+def test_a_cotangent_and_a_smoothed_cube(library, dtype):
+    weights = np.where(np.arange(U.size).reshape(U.shape) % 7, WEIGHTS, 0)
+    options = {"frequency": FREQUENCY, "spectral_response": ct.Hanning()}
+    on_host, plan = (ct.Plan(U, V, VIS, weights, device=device, **options) for device in ("cpu", library.device))
+    cube, cotangent = MODELS["cube"], (VIS if np.dtype(dtype).kind == "c" else VIS.real).astype(dtype)
+    placed = replace(cube, pixels=library.put(cube.pixels))
+    pulled = plan.pull_back(placed, library.put(cotangent.T.copy()).T), on_host.pull_back(cube, cotangent)
+    for got, expected in pulled, (plan.gradient(placed)[1], on_host.gradient(cube)[1]):
+        np.testing.assert_allclose(np.asarray(got.pixels), expected.pixels, atol=1e-9 * abs(expected.pixels).max())
 
 
 def labelled_as_cuda(array):

@@ -1,4 +1,4 @@
-"""`cittert.jax.chi2` under JAX's transformations."""
+"""`cittert.jax` under JAX's transformations."""
 
 import sys
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from mosaics import CALIBRATION, SOURCES, Observation
-from skies import IMAGE, MODELS, PROFILE, exact_chi2, make_plan
+from skies import IMAGE, MODELS, PROFILE, VIS, exact, exact_chi2, make_plan
 
 import cittert as ct
 from cittert import arcsec
@@ -17,7 +17,7 @@ jax.config.update("jax_enable_x64", True)
 import jax.numpy as jnp  # noqa: E402
 from jax.test_util import check_grads  # noqa: E402
 
-from cittert.jax import chi2  # noqa: E402
+from cittert.jax import chi2, log_likelihood, sample  # noqa: E402
 
 
 @pytest.fixture
@@ -120,3 +120,71 @@ def test_check_grads_of_a_calibration(plan, device):
     offsets = jnp.array([0.2, 0.3, 0.4])
     mapped = jax.vmap(function, (None, None, 0, None))(*arguments[:2], offsets, arguments[3])
     assert float(mapped[0]) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, jax.jit], ids=["eager", "jit"])
+def test_check_grads_of_samples(plan, wrap):
+    function = wrap(lambda *values: sample(plan, sky(*map(jnp.asarray, values))))
+    arguments = tuple(map(jnp.asarray, ARGUMENTS))
+    np.testing.assert_allclose(function(*arguments), exact(sky(*ARGUMENTS)), atol=1e-10)
+    check_grads(function, arguments, order=1, modes=["rev"], eps=1e-6)
+    batch = (*arguments[:2], jnp.array([0.3, 0.9]), *arguments[3:])
+    check_grads(function, batch, order=1, modes=["rev"], eps=1e-6)
+
+
+@pytest.mark.parametrize("experimental", [True, False], ids=["with buffer_callback", "without"])
+def test_samples_under_vmap_and_jacrev(plan, experimental, monkeypatch):
+    if not experimental:
+        monkeypatch.setitem(sys.modules, "jax.experimental.buffer_callback", None)
+
+    def misfit(inc, pixels):
+        return jnp.sum(jnp.abs(sample(plan, replace(PROFILE, inc=inc) + replace(IMAGE, pixels=pixels)) - VIS) ** 2)
+
+    inc, pixels = np.linspace(0.1, 1, 4), jnp.asarray(np.stack([IMAGE.pixels, 2 * IMAGE.pixels]))
+    mapped = jax.vmap(jax.vmap(jax.grad(misfit, (0, 1)), (0, None)), (None, 0))
+    by_inc, by_pixels = jax.block_until_ready(jax.jit(mapped)(inc, pixels))
+    assert (plan.stats().calls, plan.stats().models) == (2, 16)
+    model = replace(PROFILE, inc=inc) + 2 * IMAGE
+    profile, image = plan.pull_back(model, 2 * (plan.sample(model) - VIS))
+    np.testing.assert_allclose(by_inc[1], profile.inc, rtol=1e-9)
+    np.testing.assert_allclose(by_pixels[1], image.pixels, atol=1e-9 * np.abs(image.pixels).max())
+    # Here only the cotangent has a mapped axis.
+    jacobian = jax.jacrev(lambda flux: sample(plan, replace(MODELS["disk"], flux=flux))[0].imag)(0.5)
+    np.testing.assert_allclose(jacobian, exact(replace(MODELS["disk"], flux=1.0))[0].imag, atol=1e-10)
+
+
+def test_samples_refuse_the_derivatives_that_are_not_provided():
+    plan = make_plan()
+    with pytest.raises(NotImplementedError, match=r"Profile\.radius"):
+        jax.grad(lambda scale: sample(plan, replace(PROFILE, radius=scale * PROFILE.radius)).real.sum())(1.0)
+    with pytest.raises(NotImplementedError, match="first derivatives"):
+        jax.grad(jax.grad(lambda flux: jnp.sum(sample(plan, ct.Point(flux)).real ** 2)))(1.0)
+
+
+def test_check_grads_of_the_likelihood(plan, device):
+    seen = Observation.random(60, deepest=1e4)
+    plan, sky = seen.plan(device=device, tolerance=1e-12), seen.exact(SOURCES["point"])
+
+    def function(flux, weight_scale):
+        return log_likelihood(
+            plan, replace(SOURCES["point"], flux=flux), replace(CALIBRATION, weight_scale=weight_scale)
+        )
+
+    for scale in 0.7, CALIBRATION.weight_scale:
+        expected = seen.log_likelihood(sky, replace(CALIBRATION, weight_scale=scale))
+        assert float(jax.jit(function)(0.7, scale)) == pytest.approx(expected, rel=1e-10)
+        check_grads(jax.jit(function), (0.7, scale), order=1, eps=1e-6)
+    assert float(log_likelihood(plan, SOURCES["point"])) == pytest.approx(plan.log_likelihood(SOURCES["point"]))
+
+
+def test_under_jit_an_image_and_its_derivatives_stay_on_the_gpu(gpu):
+    plan, pixels = make_plan(device=gpu), jax.device_put(np.ones((512, 512)), jax.devices("gpu")[0])
+
+    def misfit(pixels):
+        image = replace(IMAGE, pixels=pixels)
+        return chi2(plan, image) + jnp.sum(jnp.abs(sample(plan, image)) ** 2)
+
+    lowered = jax.jit(jax.value_and_grad(misfit)).lower(pixels)
+    jax.block_until_ready(lowered.compile()(pixels))
+    assert "xla_buffer_python_gpu_callback" in lowered.as_text()
+    assert plan.stats().bytes_to_device + plan.stats().bytes_from_device < pixels.nbytes / 10

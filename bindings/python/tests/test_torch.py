@@ -1,18 +1,18 @@
-"""`cittert.torch.chi2` under autograd."""
+"""`cittert.torch` under autograd."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from mosaics import CALIBRATION, SOURCES, Observation
-from skies import IMAGE, MODELS, PROFILE, exact_chi2, make_plan
+from skies import IMAGE, MODELS, PROFILE, exact, exact_chi2, make_plan
 
 import cittert as ct
 from cittert import arcsec
 
 torch = pytest.importorskip("torch")
 
-from cittert.torch import chi2  # noqa: E402
+from cittert.torch import chi2, log_likelihood, sample  # noqa: E402
 
 
 def parameter(value, device="cpu", dtype=torch.float64):
@@ -80,3 +80,44 @@ def test_gradcheck_of_a_calibration(device):
     expected = seen.chi2(seen.exact(SOURCES["ring"]), replace(CALIBRATION, dra=0.2 * arcsec, ddec=0.0))
     assert function(*arguments).item() == pytest.approx(expected, rel=1e-9)
     assert torch.autograd.gradcheck(function, arguments, nondet_tol=0 if device == "cpu" else 1e-8)
+
+
+@pytest.mark.parametrize("inc", [0.6, [0.3, 0.9]], ids=["one", "batch"])
+def test_gradcheck_of_samples(inc, device):
+    plan, intensity = make_plan(device=device, tolerance=1e-12), torch.tensor(PROFILE.intensity, device=device)
+
+    def function(pixels, scale, inc, offset, gain):
+        profile = replace(PROFILE, intensity=scale * intensity, inc=inc, dra=offset * arcsec)
+        return sample(plan, replace(IMAGE, pixels=pixels.T / 10) + profile, ct.Calibration(gain=gain))[..., ::10].conj()
+
+    arguments = [parameter(value, device) for value in (400 * IMAGE.pixels[:3, :4], 1.0, inc, 0.1, 0.9)]
+    assert function(*arguments).device == arguments[0].device
+    assert torch.autograd.gradcheck(function, arguments, nondet_tol=0 if device == "cpu" else 1e-8)
+
+
+def test_samples_and_the_derivatives_that_they_refuse():
+    plan, flux = make_plan(), parameter(0.2)
+    np.testing.assert_allclose(
+        sample(plan, replace(MODELS["disk"], flux=flux)).detach(), exact(MODELS["disk"]), atol=1e-6
+    )
+    assert torch.func.grad(lambda flux: sample(plan, ct.Point(flux)).real.mean())(flux).item() == pytest.approx(1)
+    with pytest.raises(NotImplementedError, match=r"Profile\.radius"):
+        sample(plan, replace(PROFILE, radius=parameter(PROFILE.radius)))
+    with pytest.raises(NotImplementedError, match="first derivatives"):
+        torch.autograd.functional.hessian(lambda flux: sample(plan, ct.Point(flux)).abs().square().sum(), flux)
+
+
+def test_gradcheck_of_the_likelihood(device):
+    seen = Observation.random(60, deepest=1e4)
+    plan = seen.plan(device=device, tolerance=1e-12)
+
+    def function(flux, weight_scale):
+        return log_likelihood(
+            plan, replace(SOURCES["point"], flux=flux), replace(CALIBRATION, weight_scale=weight_scale)
+        )
+
+    arguments = [parameter(value, device) for value in (0.7, CALIBRATION.weight_scale)]
+    expected = seen.log_likelihood(seen.exact(SOURCES["point"]), CALIBRATION)
+    assert function(*arguments).item() == pytest.approx(expected, rel=1e-10)
+    assert torch.autograd.gradcheck(function, arguments, nondet_tol=0 if device == "cpu" else 1e-8)
+    assert log_likelihood(plan, SOURCES["point"]).item() == pytest.approx(plan.log_likelihood(SOURCES["point"]))

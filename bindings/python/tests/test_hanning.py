@@ -1,0 +1,209 @@
+"""Plans with a spectral response, against dense covariances and direct sums."""
+
+import pickle
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import references
+from mosaics import power
+from test_pull_back import assert_slopes
+from workloads import rotate
+
+import cittert as ct
+from cittert import arcsec
+
+PIXEL = 0.05 * arcsec
+BEAM = ct.AiryBeam(400.0, dra=0.1 * arcsec)
+CALIBRATION = ct.Calibration(
+    gain=np.array([1, 0.8]), dra=np.array([0, 0.02 * arcsec]), ddec=np.zeros(2), weight_scale=np.array([0.5, 3])
+)
+
+
+@dataclass
+class Line:
+    """Smoothed spectra, with channels along the first axis, and a cube for them."""
+
+    u: np.ndarray
+    v: np.ndarray
+    vis: np.ndarray
+    weights: np.ndarray
+    frequency: np.ndarray
+    dataset: np.ndarray
+    binning: int
+    cube: ct.Cube
+    beam: ct.AiryBeam | None = None
+
+    @classmethod
+    def random(cls, channels, spectra, binning=1, flagged=0.15, beam=None):
+        rng = np.random.default_rng([channels, spectra, binning])
+        frequency = 230e9 - 1e5 * np.arange(channels)
+        u, v = rng.uniform(-1e6, 1e6, (2, 1, spectra)) * frequency[:, None] / 230e9
+        weights = rng.uniform(50, 150, spectra) * (rng.random(u.shape) >= flagged)
+        white = rng.normal(size=(binning * channels + 2, spectra, 2)) @ [1, 1j]
+        noise = (white[:-2] + 2 * white[1:-1] + white[2:]).reshape(channels, binning, spectra).mean(axis=1) / 20
+        cube = ct.Cube(rng.random((channels, 4, 5)) / 50, PIXEL, frequency, pa=0.4, dra=0.03 * arcsec)
+        line = cls(u, v, noise, weights, frequency[:, None], rng.integers(0, 2, spectra), binning, cube, beam)
+        return replace(line, vis=np.where(weights > 0, noise + 0.9 * line.exact(cube), np.nan))
+
+    def plan(self, **options):
+        columns = {"frequency": self.frequency, "dataset": self.dataset, "beam": self.beam}
+        response = ct.Hanning(self.binning)
+        return ct.Plan(self.u, self.v, self.vis, self.weights, spectral_response=response, **columns | options)
+
+    def exact(self, cube, calibration=None):
+        planes = references.hanning_smoothed(cube.pixels, self.binning).reshape(len(cube.pixels), -1)
+        row, column = np.indices((4, 5)).reshape(2, -1)
+        east, north = rotate((2 - column) * PIXEL, (2 - row) * PIXEL, -cube.pa) + np.array([[cube.dra], [cube.ddec]])
+        planes = planes if self.beam is None else planes * power(self.beam, east, north, self.frequency)
+        fringes = np.exp(2j * np.pi * (self.u[..., None] * east + self.v[..., None] * north))
+        sky = np.einsum("csp,cp->cs", fringes, planes)
+        if calibration is None:
+            return sky
+        turns = self.u * calibration.dra[self.dataset] + self.v * calibration.ddec[self.dataset]
+        return sky * calibration.gain[self.dataset] * np.exp(2j * np.pi * turns)
+
+    def norm(self, residuals, calibration=None):
+        scale = 1 if calibration is None else calibration.weight_scale[self.dataset]
+        return references.hanning_chi2(residuals, self.weights * scale, self.binning)
+
+    def chi2(self, cube, calibration=None):
+        return self.norm(self.vis - self.exact(cube, calibration), calibration)
+
+
+@pytest.mark.parametrize("binning", [1, 2, 4])
+@pytest.mark.parametrize(
+    ("channels", "spectra", "flagged"),
+    [(1, 3, 0), (2, 33, 0.3), (7, 70, 0.6), (64, 40, 0.15), (300, 3, 0.02), (2000, 2, 0.1), (2000, 1, 0)],
+)
+def test_chi2_and_samples_are_the_references(channels, spectra, flagged, binning, device):
+    line = Line.random(channels, spectra, binning, flagged)
+    plan = line.plan(device=device)
+    assert plan.chi2(line.cube) == pytest.approx(line.chi2(line.cube), rel=2e-6)
+    flux = line.cube.pixels.sum(axis=(1, 2)).max()
+    assert abs(plan.sample(line.cube) - line.exact(line.cube)).max() < plan.tolerance * flux
+
+
+def test_single_precision_and_single_pixels(device, precision):
+    line = Line.random(200, 40)
+    cube = replace(line.cube, pixels=line.cube.pixels.astype(np.float32))
+    assert line.plan(device=device, precision=precision).chi2(cube) == pytest.approx(line.chi2(cube), rel=1e-4)
+
+
+@pytest.mark.parametrize("beam", [None, BEAM])
+@pytest.mark.parametrize(("channels", "binning"), [(1, 1), (9, 1), (9, 3)])
+def test_gradients(channels, binning, beam, device):
+    line = Line.random(channels, 37, binning, beam=beam)
+    chi2, of_cube, of_calibration = line.plan(device=device, tolerance=1e-11).gradient(line.cube, CALIBRATION)
+    assert chi2 == pytest.approx(line.chi2(line.cube, CALIBRATION), rel=1e-9)
+    assert_slopes(of_cube, line.cube, lambda cube: line.chi2(cube, CALIBRATION))
+    assert_slopes(of_calibration, CALIBRATION, lambda calibration: line.chi2(line.cube, calibration))
+
+
+@pytest.mark.parametrize("options", [{}, {"memory_limit": 6e5}, {"devices": 2}], ids=["plain", "cut", "two devices"])
+def test_each_walker_of_a_batch_gets_what_it_would_alone(options, device):
+    line, options = Line.random(40, 50), dict(options)
+    plan = line.plan(device=[device] * options.pop("devices", 1), **options)
+    walkers = [replace(line.cube, pixels=line.cube.pixels * k, dra=0.01 * k * arcsec) for k in (0.5, 1, 1.5, 2, 3)]
+    calibrations = [replace(CALIBRATION, weight_scale=CALIBRATION.weight_scale * k) for k in range(1, 6)]
+    chi2, of_cubes, of_calibrations = plan.gradient(ct.stack(walkers), ct.stack(calibrations))
+    for index, (cube, calibration) in enumerate(zip(walkers, calibrations, strict=True)):
+        assert chi2[index] == pytest.approx(line.chi2(cube, calibration), rel=1e-5)
+        _, alone, of_own = plan.gradient(cube, calibration)
+        np.testing.assert_allclose(of_cubes.pixels[index], alone.pixels, atol=1e-9 * abs(alone.pixels).max())
+        np.testing.assert_allclose(of_calibrations.weight_scale[index], of_own.weight_scale, rtol=1e-9)
+
+
+@pytest.mark.parametrize("differences", [False, True])
+@pytest.mark.parametrize(("size", "memory_limit"), [(1, None), (3, None), (35, None), (35, 2e5)])
+def test_normal_equations(size, memory_limit, differences, device):
+    line, rng = Line.random(12, 35), np.random.default_rng(size)
+    plan = line.plan(device=device, tolerance=1e-10, memory_limit=memory_limit)
+    walkers = [replace(line.cube, pixels=pixels) for pixels in rng.random((size, *line.cube.pixels.shape)) / 50]
+    matrix, vector = plan.normal_equations(ct.stack(walkers), line.cube, CALIBRATION, differences=differences)
+    sky = line.exact(line.cube, CALIBRATION)
+    basis = np.array([line.exact(walker, CALIBRATION) - differences * sky for walker in walkers])
+    for multiples in rng.normal(size=(3, size)):
+        expected = line.norm(line.vis - sky - np.tensordot(multiples, basis, 1), CALIBRATION)
+        got = plan.chi2(line.cube, CALIBRATION) - 2 * multiples @ vector + multiples @ matrix @ multiples
+        assert got == pytest.approx(expected, rel=1e-8)
+
+
+def test_rows_in_any_order_and_windows_of_unequal_length(device):
+    long, short = Line.random(30, 20), Line.random(11, 45)
+    short.frequency = short.frequency - 1e9
+    point, columns = ct.Point(0.1, dra=0.2 * arcsec), []
+    for first, line in ((0, long), (1000, short)):
+        channel, spectrum = np.indices(line.u.shape)
+        given = np.broadcast_arrays(line.u, line.v, line.vis, line.weights, line.frequency, first + spectrum, channel)
+        columns.append([column[(line.weights > 0) | (channel % 2 == 0)] for column in given])
+    order = np.random.default_rng(0).permutation(sum(len(window[0]) for window in columns))
+    *rows, frequency, spectrum, channel = (np.concatenate(parts)[order] for parts in zip(*columns, strict=True))
+    labels = {"frequency": frequency, "spectrum": spectrum, "channel": channel + 17}
+    plan = ct.Plan(*rows, **labels, spectral_response=ct.Hanning(), device=device)
+    each = [line.norm(line.vis - 0.1 * np.exp(2j * np.pi * line.u * point.dra)) for line in (long, short)]
+    assert plan.chi2(point) == pytest.approx(sum(each), rel=1e-9)
+    assert pickle.loads(pickle.dumps(plan)).chi2(point) == plan.chi2(point)
+
+
+def test_a_plane_that_no_row_sees_still_leaks_and_an_image_that_shares_its_memory_does_not():
+    line = Line.random(5, 9)
+    plan = ct.Plan(line.u[2], line.v[2], frequency=line.frequency[2], spectral_response=ct.Hanning())
+    image = ct.Image(line.cube.pixels[2], PIXEL, pa=line.cube.pa, dra=line.cube.dra)
+    expected = line.exact(line.cube)[2] + ct.sample(image, line.u[2], line.v[2])
+    np.testing.assert_allclose(plan.sample(line.cube + image), expected, atol=1e-6)
+
+
+def test_threads_change_no_bit():
+    line = Line.random(20, 700)
+    one, three = (line.plan(threads=threads).gradient(line.cube) for threads in (1, 3))
+    assert one[0] == three[0] and one[1].pixels.tobytes() == three[1].pixels.tobytes()
+
+
+def test_nothing_to_sum(device):
+    line = Line.random(4, 3, flagged=1)
+    chi2, gradient = line.plan(device=device).gradient(line.cube)
+    assert chi2 == 0 and not gradient.pixels.any()
+    assert Line.random(4, 3).plan(device=device).chi2(ct.Point(np.ones(0))).shape == (0,)
+
+
+def test_doubts_name_their_remedies():
+    line = Line.random(8, 5)
+    with pytest.warns(UserWarning, match="cannot compress channels"):
+        assert line.plan(field_radius=arcsec).chi2(line.cube) == line.plan().chi2(line.cube)
+    with pytest.warns(UserWarning, match="channels along the first axis"):
+        ct.Plan(line.u.T, line.v.T, line.u.T + 0j, 1.0, frequency=line.frequency.T, spectral_response=ct.Hanning())
+    with pytest.warns(UserWarning, match="one plane for each channel"):
+        line.plan().chi2(ct.Cube(np.ones((16, 2, 2)), PIXEL, 230e9 - 5e4 * np.arange(16)))
+
+
+def test_bad_input_is_named_and_spoils_nothing(device):
+    line = Line.random(8, 5, flagged=0)
+    for binning in 0, 1.5, 2**32:
+        with pytest.raises(ValueError, match="binning"):
+            ct.Hanning(binning)
+    with pytest.raises(TypeError, match="must be a Hanning"):
+        ct.Plan(line.u, line.v, spectral_response=2)
+    with pytest.raises(ValueError, match=r"dataset\[0, 0\] and dataset\[1, 0\] differ"):
+        line.plan(dataset=np.arange(8)[:, None])
+    with pytest.raises(ValueError, match=r"channel\[0, 0\] and channel\[0, 1\] are both 0"):
+        line.plan(spectrum=0, channel=np.arange(8)[:, None])
+    with pytest.raises(ValueError, match="spectrum and channel"):
+        line.plan(spectrum=np.arange(5))
+    plan, pixels = line.plan(device=device), line.cube.pixels.copy()
+    pixels[3, 1, 2] = np.nan
+    with pytest.raises(ValueError, match=r"pixels\[3, 1, 2\] is NaN"):
+        plan.chi2(replace(line.cube, pixels=pixels))
+    with pytest.raises(ValueError, match="overflows"):
+        plan.chi2(ct.Point(1e200))
+    with pytest.raises(ValueError, match=r"the nearest is 0\.0391 km/s to the blue"):
+        plan.chi2(replace(line.cube, frequency=line.cube.frequency + 3e4))
+    assert plan.chi2(line.cube) == pytest.approx(line.chi2(line.cube), rel=1e-6)
+
+
+def test_a_stored_pickle_of_format_1_4_opens():
+    """The file must never be made again."""
+    plan, cube, chi2 = pickle.loads((Path(__file__).parent / "format-1.4.pickle").read_bytes())
+    assert plan.spectral_response == ct.Hanning(2)
+    assert plan.chi2(cube) == pytest.approx(chi2, rel=1e-6)

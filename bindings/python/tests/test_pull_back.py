@@ -1,0 +1,82 @@
+"""`Plan.pull_back` against differences of direct sums."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from mosaics import CALIBRATION, SOURCES, Observation
+from skies import FREQUENCY, IMAGE, MODELS, PROFILE, VIS, WEIGHTS, U, V, exact, make_plan
+
+import cittert as ct
+from cittert import arcsec
+
+COTANGENT = np.random.default_rng(1).normal(size=(*U.shape, 2)) @ [1, 1j]
+
+
+def assert_slopes(derivatives, model, function):
+    """Each derivative predicts the change of `function` when its field moves a little, at random."""
+    rng = np.random.default_rng(2)
+    for name, derivative in vars(derivatives).items():
+        value = getattr(model, name)
+        step = 1e-6 * (np.abs(value).max() or arcsec) * rng.uniform(-1, 1, np.shape(value))
+        higher, lower = (function(replace(model, **{name: value + sign * step})) for sign in (1, -1))
+        assert np.sum(derivative * step) == pytest.approx(
+            (higher - lower) / 2, abs=1e-5 * np.sum(abs(derivative * step)) + 1e-13
+        ), name
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "sum"])
+@pytest.mark.parametrize("flagged", [0, 0.3, 1], ids=["live", "some flagged", "all flagged"])
+def test_every_derivative_on_a_plan_without_data(name, flagged, device):
+    """Rows of weight 0 are sampled, so they count too."""
+    weights = 1.0 * (np.random.default_rng(3).random(U.shape) >= flagged)
+    plan = ct.Plan(U, V, weights=weights, frequency=FREQUENCY, device=device, tolerance=1e-11)
+    derivatives = plan.pull_back(MODELS[name], COTANGENT)
+    assert vars(derivatives).keys() == vars(make_plan().gradient(MODELS[name])[1]).keys()
+    assert_slopes(derivatives, MODELS[name], lambda model: np.vdot(COTANGENT, exact(model)).real)
+
+
+@pytest.mark.parametrize("name", ["profile", "ring", "image", "many points"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_mosaic_with_an_exact_beam_and_a_calibration(name, device):
+    seen = Observation.random(60, deepest=1e4, exact_beam=True)
+    seen.weights[5::7] = 0
+    plan, model, cotangent = seen.plan(device=device, tolerance=1e-11), SOURCES[name], seen.vis
+
+    def projection(sky, calibration):
+        turns = seen.u * calibration.dra[seen.dataset] + seen.v * calibration.ddec[seen.dataset]
+        return np.vdot(cotangent, calibration.gain[seen.dataset] * np.exp(2j * np.pi * turns) * sky).real
+
+    of_model, of_calibration = plan.pull_back(model, cotangent, CALIBRATION)
+    sky = seen.exact(model)
+    assert_slopes(of_model, model, lambda moved: projection(seen.exact(moved), CALIBRATION))
+    assert_slopes(of_calibration, CALIBRATION, lambda moved: projection(sky, moved))
+    assert not of_calibration.weight_scale.any()
+
+
+def test_the_cotangent_of_chi2_gives_the_gradient_of_a_batch_of_sums(device, precision):
+    plan, model = make_plan(device=device, precision=precision), replace(PROFILE, inc=np.array([0.2, 0.7, 1])) + IMAGE
+    cotangent = (2 * WEIGHTS * (plan.sample(model) - VIS)).astype(plan.sample(PROFILE).dtype)
+    for pulled, gradient in zip(plan.pull_back(model, cotangent), plan.gradient(model)[1], strict=True):
+        for name, expected in vars(gradient).items():
+            np.testing.assert_allclose(getattr(pulled, name), expected, atol=10 * plan.tolerance * abs(expected).max())
+
+
+def test_rows_that_cannot_be_sampled_and_masked_ones_are_left_out(device):
+    plan = ct.Plan([1e5, np.nan, 1e12, 2e5], np.zeros(4), weights=[1, 0, 0, 1], device=device)
+    assert plan.pull_back(ct.Point(1.0), np.ma.masked_equal([2, np.nan, 5, 9], 9)).flux == 2
+
+
+def test_bad_input_is_named_and_spoils_nothing(device):
+    plan, spoilt = make_plan(device=device), np.stack([COTANGENT, COTANGENT])
+    spoilt[1, 2, 7] = np.inf
+    with pytest.raises(ValueError, match=r"walker 1: cotangent\[2, 7\] is inf"):
+        plan.pull_back(ct.Point([1.0, 2.0]), spoilt)
+    with pytest.raises(ValueError, match=r"cotangent has shape \(3, 50\), but the samples have shape \(2, 3, 50\)"):
+        plan.pull_back(ct.Point([1.0, 2.0]), COTANGENT)
+    with pytest.raises(TypeError, match="cotangent must hold numbers"):
+        plan.pull_back(ct.Point(1.0), None)
+    with pytest.raises(ValueError, match="pull_back needs the rows"):
+        pieces = [ct.Visibilities(U.ravel(), V.ravel(), VIS.ravel(), WEIGHTS.ravel())]
+        ct.Plan.from_pieces(pieces, field_radius=arcsec).pull_back(ct.Point(1.0), COTANGENT.ravel())
+    assert plan.pull_back(ct.Point(1.0), COTANGENT).flux == pytest.approx(COTANGENT.real.sum())
