@@ -232,6 +232,26 @@ class Cube(Image):
         return vis
 
 
+class SmoothedCube(Cube):
+    """The same with Hanning-smoothed channels, of which a twentieth are flagged at random."""
+
+    def __init__(self, settings, **sizes):
+        super().__init__(settings, **sizes)
+        is_live = np.random.default_rng(0).random(self.data.w.shape) > 0.05
+        self.data = replace(self.data, w=self.data.w * is_live)
+
+    def smoothed(self, settings):
+        plan = self.plan(settings, spectral_response=ct.Hanning())
+        # The reference inverts a matrix for each spectrum, so a few stand for all.
+        u, v, vis, weights = (column[:, :3] for column in (self.data.u, self.data.v, self.vis, self.data.w))
+        few = ct.Plan(
+            u, v, vis, weights, frequency=self.frequency, device=settings.device, spectral_response=ct.Hanning()
+        )
+        expected = references.hanning_chi2(vis - few.sample(self.model(0)), weights)
+        np.testing.assert_allclose(few.chi2(self.model(0)), expected, rtol=1e-6)
+        return Contender("Hanning-smoothed", "ours", lambda step: plan.chi2(self.model(step)), plan=plan)
+
+
 class Mosaic(Image):
     """Seven of ALMA's pointings, half a beam apart, which take turns among the rows. The rows have a w."""
 

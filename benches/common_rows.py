@@ -62,6 +62,11 @@ def channels(settings):
     return cost(settings, cases.Channels(settings, 400).ours(settings, "400 channels"), one, first=6)
 
 
+def smoothed(settings, **sizes):
+    case = cases.SmoothedCube(settings, **sizes)
+    return cost(settings, case.smoothed(settings), case.ours(settings, "independent channels"), first=2)
+
+
 def gradient(settings, side, place=lambda case: case):
     case = place(profile_or_image(settings, side))
     alone = case.ours(settings, "χ² alone")
@@ -78,6 +83,11 @@ _changing_grid = partial(variation, kind=cases.ChangingGrid, name="changing radi
 
 ROWS = {
     "beam-channels": ("Image 1024² under a beam, 400 channels", channels),
+    "hanning": ("Cube 64 × 256², Hanning-smoothed", smoothed),
+    "hanning-long": (
+        "Cube 2,000 × 64², Hanning-smoothed, 500 points each",
+        partial(smoothed, points=500, side=64, channels=2000),
+    ),
     "mosaic": ("Mosaic of seven pointings, image 512²", mosaic),
     "single-profile": ("Single precision: profile", partial(single, side=None, goal=1.5)),
     "single-image-1024": ("Single precision: image 1024²", partial(single, side=1024, goal=1.5)),

@@ -1,18 +1,24 @@
 """The rows of the GPU benchmark. Targets are milliseconds on an H200, and 1.3 times those on an H100."""
 
+import importlib
+import os
 from functools import partial
 
 import cases
 import cliff_rows
 import common_rows
 import compression_rows
+import cpu_peers
 import fit_rows
 import gpu_peers as peers
 import memory
+import numpy as np
 import sampler
 import shape_rows
 from results import Figure, Result
 from timing import Contender, race
+
+import cittert as ct
 
 
 def timed(settings, contenders, **targets):
@@ -62,6 +68,29 @@ def compressed(settings, make_case, **targets):
     return timed(settings, [compression_rows.compressed(settings, case), on_rows], **targets)
 
 
+def under_jit(settings):
+    # Left to itself, JAX takes most of the GPU's memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if (jax := cpu_peers.installed("jax")) is None:
+        return Result(skipped="JAX is not installed")
+    jax.config.update("jax_enable_x64", True)
+    chi2, case = importlib.import_module("cittert.jax").chi2, cases.image(settings, 1024).converted(jax.numpy.asarray)
+    plan, places = case.plan(settings), [jax.numpy.asarray(cases.geometry(step)[1:]) for step in range(7)]
+
+    @jax.jit
+    @jax.value_and_grad
+    def misfit(pixels, place):
+        return chi2(plan, ct.Image(pixels, case.pixel_size, pa=place[0], dra=place[1], ddec=place[2]))
+
+    expected = plan.gradient(case.model(0))[1].pixels
+    np.testing.assert_allclose(misfit(case.values(0), places[0])[1], expected, atol=1e-9 * np.abs(expected).max())
+    calls = {
+        "value_and_grad under jit": lambda step: jax.block_until_ready(misfit(case.values(step), places[step % 7])),
+        "plan.gradient": lambda step: plan.gradient(case.model(step)),
+    }
+    return timed(settings, [Contender(name, "ours", call, plan=plan) for name, call in calls.items()], first=1)
+
+
 def prepare(settings):
     case = cases.profile(settings)
     return timed(settings, [Contender("making a plan", "ours", lambda step: case.plan(settings))])
@@ -95,6 +124,7 @@ ROWS = {
     "gradient-profile-resident": ("Gradient of a profile on the GPU", partial(_gradient, side=None)),
     "gradient-image-1024-resident": ("Gradient of an image 1024² on the GPU", partial(_gradient, side=1024)),
     "gradient-image-4096-resident": ("Gradient of an image 4096² on the GPU", partial(_gradient, side=4096)),
+    "jax-jit": ("Gradient of an image 1024², in JAX under jit", under_jit),
     "prepare": ("Preparing the data", prepare),
     "memory-held": ("Memory held for an image 4096²", memory.held),
     "emcee": sampler.ROW,
