@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _pickling
 from .._models import Profile
 from .._plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
 from .basis import Floats
@@ -112,6 +112,13 @@ class ProfileFit:
         lines.append(_line("flux", self.flux, self.flux_error, "Jy"))
         lines.append(f"χ² {self.chi2:.1f} on {self.rows} rows, reduced {self.reduced_chi2:.3f}")
         return "\n".join([*lines, *(f"! {note}" for note in self.notes)])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.versioned(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # One with no format holds the same fields as the first format.
+        vars(self).update(_pickling.unversioned(_pickling.versioned(state)))
 
 
 def _line(name: str, value: float, error: float, unit: str) -> str:

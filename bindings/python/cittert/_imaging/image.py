@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _pickling
 from .._columns import Columns
 from .._in_words import ANGLES, FLUXES, in_words
 from .._plot_style import _pyplot
@@ -19,12 +20,15 @@ from .grid import Grid, chosen_grid
 from .imager import Imager
 from .primary import FAINTEST, PrimaryBeams
 from .search import SourceSearch
+from .stored import restored, stored
 from .synthesised import SynthesisedBeam
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Floats = NDArray[np.float64]
+
+_MAPS = ("pixels", "noise_map", "psf")
 
 
 class DirtyImage:
@@ -104,6 +108,22 @@ class DirtyImage:
         side, pixel = len(self.pixels), in_words(ANGLES, self.pixel_size)
         peak, noise = in_words(FLUXES, max(self.pixels.max(), self.pixels.min(), key=abs)), in_words(FLUXES, self.noise)
         return f"<DirtyImage: {side} x {side} pixels of {pixel}, peak {peak}/beam, noise {noise}/beam>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return _pickling.versioned(public | {"imager": vars(self).get("_stored_imager") or stored(self._imager)})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # One with no format is the attributes as they were.
+        if "format" in state:
+            state = _pickling.unversioned(state)
+            self._stored_imager = state.pop("imager")
+        vars(self).update({name: _read_only(value) if name in _MAPS else value for name, value in state.items()})
+
+    @cached_property
+    def _imager(self) -> Imager:
+        """That of an image from a pickle. It is made when needed, so that the maps open without the image's device."""
+        return restored(self._stored_imager)
 
 
 def dirty_image(

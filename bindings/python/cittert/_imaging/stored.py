@@ -1,0 +1,23 @@
+"""An `Imager` as the plain data that a pickle holds."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from .. import _stored
+from .grid import Grid
+from .imager import Imager
+
+
+def stored(imager: Imager) -> dict[str, Any]:
+    rows = _stored.pickled(imager.data._replace(origin=None))
+    return {"rows": rows, "options": imager.options, "robust": imager.robust, "grid": imager.grid._asdict()}
+
+
+def restored(state: dict[str, Any]) -> Imager:
+    # Any doubts about the options were voiced when the image was made.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        grid = Grid(**state["grid"])
+        return Imager(_stored.unpickled(state["rows"]), state["options"], state["robust"], lambda *_: grid)
