@@ -99,7 +99,9 @@ def _usual_step(times: NDArray[np.float64], steps: Indices) -> float:
 def _simultaneous(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
     """Averaging leaves each baseline with its own mean time, so near times are one unless a baseline has both."""
     gaps = np.diff(times)
-    breaks = gaps > _usual_step(times, steps) / 2
+    # Where most rows are flagged, the usual step spans several integrations, but the shortest does not.
+    shortest_step = np.diff(times[steps]).min(initial=np.inf)
+    breaks = gaps > min(_usual_step(times, steps) / 2, 0.9 * shortest_step)
     breaks_before = np.append(0, np.cumsum(breaks))
     unbroken = steps[breaks_before[steps[:, 0]] == breaks_before[steps[:, 1]]]
     for start, end in np.unique(unbroken, axis=0):

@@ -95,6 +95,15 @@ def test_times_that_differ_by_rounding_are_one():
         assert_same(jittered.closures(time=time), data.closures(time=time))
 
 
+def test_integrations_stay_apart_where_most_rows_are_flagged():
+    """A baseline's usual step is then several integrations, whose gains differ."""
+    times = np.arange(200) * 10 + np.random.default_rng(0).normal(0, 0.01, 200)
+    data = observe(binary(), stations=8, times=times, kept=0.15)
+    chi2, ranks = dense_chi2(data, MODEL, whatever_gains_miss)
+    closures = with_gains(data).closures()
+    assert (len(closures), closures.chi2(MODEL)) == (ranks.sum(), pytest.approx(chi2.sum()))
+
+
 def test_a_station_that_rises_joins_its_own_time():
     data = observe(binary(), times=SCANS)
     data = data.select((data.antenna2 < 5) | (data.time > 60))
