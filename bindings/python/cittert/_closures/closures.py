@@ -129,6 +129,11 @@ def closures_of(
         raise ValueError(f"systematic is {fraction:g}, but must be a fraction from 0 to below 1, such as 0.01 for 1%")
     if only not in list(_KINDS):
         raise ValueError(f'only is {only!r}, but must be "phases", "amplitudes" or None')
+    if options.get("spectral_response") is not None:
+        raise ValueError(
+            "closure quantities take channels as independent, so they have no spectral_response; "
+            "bin smoothed channels first, with data.average(channels=...)"
+        )
     for name in "frequency", "w", "pointing", "dataset":
         if np.ndim(options.get(name, 0)):
             raise ValueError(f"{name}= cannot be an array, since closures keep only some rows; use the data's column")

@@ -132,6 +132,7 @@ def test_a_missing_column_is_named(column):
         (DATA, {"time": "scans"}, 'or "scan"'),
         (DATA, {"only": "phase"}, 'must be "phases", "amplitudes" or None'),
         (DATA, {"w": DATA.u}, "w= cannot be an array"),
+        (DATA, {"spectral_response": ct.Hanning()}, "take channels as independent"),
         (DATA, {"tolerance": 1e-20}, "tolerance"),
         (DATA, {"min_snr": 1e6}, "no closure quantities: .* 120 of the 120 visibilities are below min_snr"),
         (DATA.select(antenna=0), {}, "no closure quantities: a phase takes a loop of 3 antennas"),
