@@ -12,7 +12,9 @@ from . import _core
 from ._columns import Columns
 from ._geometry import offset_of
 from ._labels import Labels, groups
+from ._shared_noise import variance_shares
 from ._warnings import warn
+from ._windows import binned
 
 _LARGEST_LOSS = 0.01
 _SAME_CHANNEL = 1e-4  # relative; Doppler tracking moves a channel by up to this from field to field
@@ -28,8 +30,8 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     if channels > 1:
         labels["channel"] = labels["channel"].renamed(labels["channel"].values // channels)
         data = data._replace(frequency=_shared_frequencies(data, labels))
-    keys: list[NDArray[Any]] = [column.codes for name, column in labels.items() if name != "time"]
-    keys.append(labels["time"].codes if seconds is None else _intervals(data, seconds))
+    interval: NDArray[Any] = labels["time"].codes if seconds is None else _intervals(data, seconds)
+    keys: list[NDArray[Any]] = [*(column.codes for name, column in labels.items() if name != "time"), interval]
     keys += [
         np.unique(column, return_inverse=True)[1] for column in (data.frequency, data.geometry.shift) if np.ndim(column)
     ]
@@ -43,15 +45,31 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     u, v = mean(data.u), mean(data.v)
     du, dv = data.u - u[group], data.v - v[group]
     _warn_of_smearing(data, mean(du**2), mean(dv**2), mean(du * dv), field_radius)
+    time, weights_of_means = mean(labels["time"].column()), weights
     averaged = data._replace(labels=labels, origin=None).take(first)
+    if data.is_smoothed():
+        time = _times_of_spectra(averaged.labels, interval[first], time, weights)
+        if channels > 1:
+            weights_of_means = weights**2 / np.bincount(group, variance_shares(data, data.weights, group))
     return averaged._replace(
         u=u,
         v=v,
         w=None if data.w is None else mean(data.w),
         vis=mean(data.vis.real) + 1j * mean(data.vis.imag),
-        weights=weights,
-        labels={**averaged.labels, "time": Labels.of(mean(labels["time"].column()))},
+        weights=weights_of_means,
+        labels={**averaged.labels, "time": Labels.of(time)},
+        windows=tuple(binned(window, channels) for window in data.windows) if channels > 1 else data.windows,
     )
+
+
+def _times_of_spectra(
+    labels: Mapping[str, Labels], interval: NDArray[Any], time: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """One for all the channels of a spectrum, whatever their own flags, since its time is what it is known by."""
+    shared = [column.codes for name, column in labels.items() if name not in ("time", "channel")]
+    first, spectrum = groups([*shared, interval], len(time))
+    later = np.bincount(spectrum, weights * (time - time[first][spectrum])) / np.bincount(spectrum, weights)
+    return np.asarray((time[first] + later)[spectrum])
 
 
 def _groups_by(labels: Mapping[str, Labels], *names: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from . import _shifts
 from ._geometry import Geometry
-from ._labels import Labels
+from ._labels import Labels, groups
 from ._origin import Origin
+from ._windows import Window
 
 SPEED_OF_LIGHT = 299_792_458.0
 # Those that the first release had, and that every file holds.
@@ -28,9 +29,11 @@ class Columns(NamedTuple):
     weights: NDArray[Any]
     frequency: Any  # an array or None; from a table, also one number for all rows
     w: NDArray[Any] | None = None
-    labels: Mapping[str, Labels] = MappingProxyType({})  # those of _labels.NAMES that are known, and "pointing"
+    # Those of _labels.NAMES that are known, "pointing" and "window".
+    labels: Mapping[str, Labels] = MappingProxyType({})
     geometry: Geometry = Geometry()
     origin: Origin | None = None
+    windows: tuple[Window, ...] = ()  # the rows' label "window" indexes them
 
     def basic(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in BASIC}
@@ -51,6 +54,36 @@ class Columns(NamedTuple):
         if name not in self.labels:
             raise ValueError(f"these visibilities have no {name} column to {purpose}; replace({name}=...) gives one")
         return self.labels[name]
+
+    def window_labels(self) -> tuple[tuple[Window, ...], Labels]:
+        """`windows` and their label. Data that have none have one, of which nothing is known."""
+        return (self.windows, self.labels["window"]) if self.windows else ((Window(),), Labels.constant(0, len(self.u)))
+
+    def live_windows(self) -> list[Window]:
+        """Those that have a live row."""
+        windows, labels = self.window_labels()
+        if len(labels.values) == 1:
+            return [windows[labels.values[0]]] if self.weights.any() else []
+        return [windows[place] for place in labels._replace(codes=labels.codes[self.weights > 0]).present()]
+
+    def windows_by_number(self) -> dict[tuple[int, int], Window]:
+        """Those of each dataset and spw that has rows. A missing column counts as 0."""
+        if not self.windows:
+            return {}
+        rows = len(self.u)
+        columns = [self.labels.get(name, Labels.constant(0, rows)) for name in ("dataset", "spw", "window")]
+        first = groups([column.codes for column in columns], rows)[0]
+        found = sorted(zip(*(column.take(first).column().tolist() for column in columns), strict=True))
+        return {(dataset, spw): self.windows[place] for dataset, spw, place in found}
+
+    def is_smoothed(self) -> bool:
+        return bool(self.windows) and any(window.binning for window in self.live_windows())
+
+    def with_windows(self, **facts: Any) -> Columns:
+        """With these fields of every window replaced."""
+        windows, labels = self.window_labels()
+        changed = tuple(window._replace(**facts) for window in windows)
+        return self._replace(windows=changed, labels={**self.labels, "window": labels})
 
     def shortest_wavelength(self) -> float:
         """In metres, and 0 if it is not known."""

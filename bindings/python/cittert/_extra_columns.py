@@ -10,13 +10,21 @@ from numpy.typing import NDArray
 from . import _convert
 from ._centres import Centre
 from ._columns import Columns
+from ._frames import checked_frame
 from ._labels import NAMES, Labels
+from ._response import Hanning
 
 
 def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -> Columns:
     """`data` with the `given` columns, broadcast against `shape`, which u came in. None removes one."""
+    if "frame" in given:
+        data = data.with_windows(frame=checked_frame(given["frame"]))
+    if "spectral_response" in given:
+        data = data.with_windows(binning=_binning_of(given["spectral_response"]))
     labels = dict(data.labels)
     for name, value in given.items():
+        if name in ("frame", "spectral_response"):
+            continue
         if name == "w":
             data = data._replace(w=None if value is None else _finite(name, value, shape, data.weights))
         elif name == "phase_centre":
@@ -44,6 +52,12 @@ def checked_centre(value: Any) -> Centre:
 def number_in(unit: str, name: str, value: Any) -> float:
     """One number, which an astropy quantity is first converted to."""
     return _convert.number(name, value.to_value(unit) if hasattr(value, "to_value") else value)
+
+
+def _binning_of(response: Any) -> int:
+    if response is not None and not isinstance(response, Hanning):
+        raise TypeError(f"spectral_response is {response!r}, but must be a cittert.Hanning or None")
+    return 0 if response is None else int(response.binning)
 
 
 def _with_phase_centre(data: Columns, value: Any) -> Columns:

@@ -11,6 +11,7 @@ from . import _convert, _core
 from ._beams import core_beam
 from ._choices import choices, for_core, listed
 from ._columns import Columns
+from ._cube_doubts import CubeDoubts
 from ._geometry import Pointing, is_mosaic
 from ._plan_options import plan_options
 from ._primary_beams import require_auto
@@ -28,11 +29,13 @@ class _Stream:
         self._pointings: set[Pointing] = set()
         self._options: dict[str, Any] = {}
         self._was_shifted = False
+        self._doubts = CubeDoubts()
 
     def add(self, data: Columns) -> None:
         self._check_geometry(data)
         options = plan_options(data, self._given)
         columns = {name: options.pop(name, None) for name in _COLUMNS}
+        self._doubts.learn(data, self._given)
         beams = listed(options.pop("beam", None))
         self._check_options(choices(**options), beams)
         # Beams that the caller listed keep their order. Those of a file's pointings are numbered as they come.
@@ -41,9 +44,9 @@ class _Stream:
             columns["pointing"] = places[0 if columns["pointing"] is None else columns["pointing"]]
         self._core.add(_convert.rows(data.u, data.v, data.vis, data.weights, **columns))
 
-    def finish(self) -> tuple[_core.Plan, dict[str, Any]]:
+    def finish(self) -> tuple[_core.Plan, dict[str, Any], CubeDoubts | None]:
         beam = tuple(self._beams) if len(self._beams) > 1 else next(iter(self._beams), None)
-        return _core.Plan.from_pieces(self._core), self._options | {"beam": beam}
+        return _core.Plan.from_pieces(self._core), self._options | {"beam": beam}, self._doubts.if_any()
 
     def _place_of(self, beam: Any) -> int:
         if beam not in self._beams:
@@ -81,14 +84,19 @@ def _check_given(given: dict[str, Any]) -> None:
     for name in _COLUMNS:
         if np.ndim(given.get(name, 0)):
             raise ValueError(f"{name} has a value for each row, which each piece must bring itself")
+    if given.get("spectral_response") is not None:
+        raise ValueError(
+            "a plan from pieces takes no spectral_response, since compression needs independent channels; "
+            "use read(...).plan(...), or average the channels until they are"
+        )
     options = {name: value for name, value in given.items() if name not in _COLUMNS}
     if isinstance(options.get("beam"), str):
         require_auto(options.pop("beam"))
     _core.Pieces(for_core(choices(**options)))
 
 
-def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any]]:
-    """The core's plan, and its options."""
+def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any], CubeDoubts | None]:
+    """The core's plan, its options, and what to warn a cube of."""
     _check_given(given)
     if not isinstance(pieces, Iterable) or isinstance(pieces, str):
         raise TypeError("from_pieces takes an iterable of Visibilities, such as read_pieces(path) or a list")

@@ -9,6 +9,7 @@ from ._plot_style import _unit
 
 ANGLES = {"uas": 1e-6 * ARCSEC, "mas": 1e-3 * ARCSEC, "arcsec": ARCSEC, "arcmin": 60 * ARCSEC, "deg": 3600 * ARCSEC}
 FLUXES = {"nJy": 1e-9, "uJy": 1e-6, "mJy": 1e-3, "Jy": 1.0}
+FREQUENCIES = {"Hz": 1.0, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9}
 
 
 def in_words(units: Mapping[str, float], *values: float, between: str = " to ", digits: int = 3) -> str:

@@ -15,6 +15,7 @@ from ._labels import NAMES, Labels
 from ._origin import common_origin
 from ._rephasing import rephased
 from ._warnings import warn
+from ._windows import Window
 
 # Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
 _BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
@@ -133,10 +134,13 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     pointings: tuple[Pointing, ...] = ()
     if any(part.geometry.pointings for part in parts):
         pointings, labels["pointing"] = merged_pointings(parts)
+    windows: tuple[Window, ...] = ()
+    if any(part.windows for part in parts):
+        windows, labels["window"] = _merged_windows(parts)
     origin = common_origin([part.origin for part in parts])
     if origin and origin.rephased and arrays["w"] is None:
         origin = None  # the way back to each field's own centre goes by w
-    data = Columns(**arrays, labels=labels, origin=origin)
+    data = Columns(**arrays, labels=labels, origin=origin, windows=windows)
 
     shift = _shifts.joined([part.geometry.shift for part in parts], [len(part.u) for part in parts])
     mosaic = any(part.geometry.mosaic for part in parts)
@@ -161,6 +165,13 @@ def _numbered_datasets(parts: Sequence[Columns]) -> Labels:
         numbered.append(ranks._replace(values=ranks.values + count))
         count += len(ranks.values)
     return Labels.joined(numbered)
+
+
+def _merged_windows(parts: Sequence[Columns]) -> tuple[tuple[Window, ...], Labels]:
+    each = [part.window_labels() for part in parts]
+    merged = tuple(dict.fromkeys(window for windows, _ in each for window in windows))
+    places = [labels.renamed([merged.index(windows[place]) for place in labels.values]) for windows, labels in each]
+    return merged, Labels.joined(places)
 
 
 def merged_pointings(parts: Sequence[Columns], known: Sequence[Pointing] = ()) -> tuple[tuple[Pointing, ...], Labels]:

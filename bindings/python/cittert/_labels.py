@@ -61,13 +61,18 @@ class Labels(NamedTuple):
         return self.renamed(np.searchsorted(present[:-1], self.values))
 
 
-def groups(keys: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first row of each group of rows that agree in all `keys`, and each row's group. Keys count from 0."""
-    combined = np.zeros(rows, np.int64)
+def combined(keys: Iterable[NDArray[Any]], rows: int) -> NDArray[np.int64]:
+    """One key that sorts the rows as all `keys` do in turn. Keys count from 0."""
+    whole = np.zeros(rows, np.int64)
     for key in keys:
         span = int(key.max(initial=0)) + 1
-        if (int(combined.max(initial=0)) + 1) * span >= 2**63:
-            combined = np.unique(combined, return_inverse=True)[1]
-        combined = combined * span + key.astype(np.int64)
-    _, first, group = np.unique(combined, return_index=True, return_inverse=True)
+        if (int(whole.max(initial=0)) + 1) * span >= 2**63:
+            whole = np.unique(whole, return_inverse=True)[1]
+        whole = whole * span + key.astype(np.int64)
+    return whole
+
+
+def groups(keys: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first row of each group of rows that agree in all `keys`, and each row's group. Keys count from 0."""
+    _, first, group = np.unique(combined(keys, rows), return_index=True, return_inverse=True)
     return np.sort(first), np.argsort(np.argsort(first))[group]

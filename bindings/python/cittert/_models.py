@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _arithmetic, _convert, _core
 from ._files.fits_image import read_sky
-from ._pickling import WITH_SHAPES, Record
+from ._pickling import WITH_RESPONSE, WITH_SHAPES, Record
 
 Origin = Literal["upper", "lower"]
 _Model = TypeVar("_Model", bound="Model")
@@ -185,7 +185,7 @@ def _core_kind(cls: type[_Kind]) -> type[_Kind]:
     cls.__module__ = "cittert"
     cls._kind = cls.__name__
     fields = sorted(dataclasses.fields(cls), key=lambda field: bool(field.kw_only))
-    cls._fields = tuple(field.name for field in fields if field.name != "origin")
+    cls._fields = tuple(field.name for field in fields if field.name not in ("origin", "frame"))
     return cls
 
 
@@ -232,6 +232,7 @@ class Cube(Component):
         pixel_size: In radians.
         frequency: That of each plane, in Hz, rising or falling.
         origin: As for `Image`.
+        frame: That of the frequencies, such as "LSRK", if it is known. Data in another one warn; none is converted.
     """
 
     _linear = "pixels"
@@ -241,6 +242,16 @@ class Cube(Component):
     frequency: Any
     _: KW_ONLY
     origin: Origin = "upper"
+    frame: str | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = Component.__getstate__(self)
+        if self.frame is not None:
+            return state | {"format": WITH_RESPONSE}
+        return {name: value for name, value in state.items() if name != "frame"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Component.__setstate__(self, {"frame": None} | state)
 
     @classmethod
     def from_fits(
@@ -248,7 +259,9 @@ class Cube(Component):
     ) -> "Cube":
         """Reads a FITS cube with an axis of frequency, wavelength or velocity, as `Image.from_fits` reads an image."""
         sky = read_sky(path, hdu, blank, cube=True)
-        return cls(sky.pixels, sky.pixel_size, sky.frequency, origin="lower", **sky.placed(options))
+        return cls(
+            sky.pixels, sky.pixel_size, sky.frequency, origin="lower", **{"frame": sky.frame} | sky.placed(options)
+        )
 
 
 @_core_kind

@@ -10,7 +10,7 @@ WITH_OBSERVATIONS = 1.1
 WITH_COMPRESSION = 1.2
 # The same for a galaxy, and for a component with a mode, a height or a blur.
 WITH_SHAPES = 1.3
-# The same for a spectral response, and for what holds one.
+# The same for a spectral response, for what holds one, and for a cube with a frame.
 WITH_RESPONSE = 1.4
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from . import _convert, _core, _frameworks, _pickling
 from ._calibration import Calibration, Parts, calibrated
 from ._choices import OF_COMPRESSION, OF_OBSERVATIONS, OF_RESPONSE, Beam, Precision, choices, for_core
+from ._cube_doubts import CubeDoubts
 from ._device_array import wrapped
 from ._from_pieces import compress
 from ._models import Model, Origin, Sum
@@ -99,7 +100,7 @@ class Plan:
     """
 
     __module__ = "cittert"
-    __slots__ = ("__weakref__", "_core", "_identity", "_options")
+    __slots__ = ("__weakref__", "_core", "_doubts", "_identity", "_options")
 
     def __init__(
         self,
@@ -145,6 +146,7 @@ class Plan:
         rows = _convert.rows(u, v, vis, weights, frequency, w=w, **places)
         self._core = _prepared(rows if spectral_response is None else _convert.in_spectra(rows), self._options)
         self._identity = os.urandom(16)
+        self._doubts: CubeDoubts | None = None
 
     @classmethod
     def from_pieces(
@@ -163,18 +165,18 @@ class Plan:
         """
         plan = object.__new__(cls)
         given = {"field_radius": field_radius, "keep_channels": keep_channels, **options}
-        plan._core, plan._options = compress(pieces, given)
+        plan._core, plan._options, plan._doubts = compress(pieces, given)
         plan._identity = os.urandom(16)
         return plan
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
         it is the same sum over residuals that have been whitened along each spectrum."""
-        return self._core.chi2(model if calibration is None else calibrated(model, calibration))
+        return self._core.chi2(self._whole(model, calibration))
 
     def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``−χ² / 2 + Σ ln(w / 2π)`` over the live rows, with the calibration's weights, shaped as `chi2` is."""
-        return self._core.log_likelihood(calibrated(model, calibration))
+        return self._core.log_likelihood(self._whole(model, calibration))
 
     def sample(
         self, model: Model, calibration: Calibration | None = None, *, out: Any = None, on_device: bool = False
@@ -186,7 +188,7 @@ class Plan:
                 Without one, the result has the plan's precision.
             on_device: Leaves the result on the plan's GPU, as a `DeviceArray`.
         """
-        model = calibrated(model, calibration)
+        model = self._whole(model, calibration)
         if out is None:
             return wrapped(self._core.sample(model, None, bool(on_device)))
         if on_device:
@@ -205,7 +207,7 @@ class Plan:
         In a batch every derivative has the batch axis, those of shared fields too. The derivative of an array on
         a GPU is a `DeviceArray` there.
         """
-        chi2, parts = self._core.gradient(calibrated(model, calibration), None)
+        chi2, parts = self._core.gradient(self._whole(model, calibration), None)
         return chi2, *_derivatives(parts, model, calibration)
 
     def pull_back(self, model: Model, cotangent: Any, calibration: Calibration | None = None) -> Any:
@@ -218,7 +220,7 @@ class Plan:
         Args:
             cotangent: Of the samples' shape, on the host or on a GPU.
         """
-        whole, cotangent = calibrated(model, calibration), _convert.cotangent(cotangent)
+        whole, cotangent = self._whole(model, calibration), _convert.cotangent(cotangent)
         with _convert.indices_in(self.shape):
             derivatives = _derivatives(self._core.pull_back(whole, cotangent, None), model, calibration)
         return derivatives[0] if calibration is None else derivatives
@@ -245,8 +247,8 @@ class Plan:
             differences: Each B_i is the walker less the model. When walker i is the model with parameter i moved by a
                 small step, these are the equations of a Gauss–Newton step, counted in those steps.
         """
-        model = calibrated(Parts([]) if model is None else model, calibration)
-        return self._core.normal_equations(calibrated(basis, basis_calibration), model, bool(differences))
+        model = self._whole(Parts([]) if model is None else model, calibration)
+        return self._core.normal_equations(self._whole(basis, basis_calibration), model, bool(differences))
 
     def dirty_image(
         self,
@@ -272,7 +274,7 @@ class Plan:
             _convert.number("pixel_size", pixel_size),
             (_convert.number("dra", dra), _convert.number("ddec", ddec)),
         )
-        model = calibrated(Parts([]) if model is None else model, calibration)
+        model = self._whole(Parts([]) if model is None else model, calibration)
         return self._core.dirty_image(centre, _convert.image_shape(shape), size, model, origin)
 
     def stats(self) -> Stats:
@@ -341,6 +343,12 @@ class Plan:
         """The terms in the χ² of a model with no spectrum and no calibration: the live rows, or fewer if compressed."""
         return self._core.nodes
 
+    def _whole(self, model: Model, calibration: Calibration | None) -> Model:
+        """What the core takes."""
+        if self._doubts is not None:
+            self._doubts.check(model)
+        return model if calibration is None else calibrated(model, calibration)
+
     def __repr__(self) -> str:
         where, nodes = ", ".join(self.devices), "" if self.field_radius is None else f" as {self.nodes} nodes"
         accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
@@ -367,6 +375,8 @@ class Plan:
         defaults = OF_OBSERVATIONS | OF_COMPRESSION | OF_RESPONSE
         self._identity, self._options = state["identity"], defaults | state["options"]
         self._core = _prepared_once(self._identity, lambda: _restored(state, self._options))
+        # Every worker of a pool would repeat the warnings.
+        self._doubts = None
 
     def __copy__(self) -> "Plan":
         # A plan never changes, so it serves as its own copy.

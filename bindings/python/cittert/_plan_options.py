@@ -8,11 +8,12 @@ import numpy as np
 
 from ._columns import Columns
 from ._primary_beams import beam_options
+from ._response_options import response_options
 
 
 def plan_options(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
     mosaic, shift = data.geometry.mosaic, data.geometry.shift
-    options = {"frequency": data.frequency, **given}
+    options = {"frequency": data.frequency, **given, **response_options(data, given)}
     if "pointing" not in given:
         options |= beam_options(data, given.get("beam", "auto" if mosaic else None))
     elif isinstance(given.get("beam", "auto"), str):

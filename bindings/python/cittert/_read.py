@@ -68,4 +68,4 @@ def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) ->
 
 def checked(found: Columns) -> Columns:
     flat = Visibilities(**found.basic(), w=found.w)._data
-    return flat._replace(labels=found.labels, geometry=found.geometry, origin=found.origin)
+    return flat._replace(labels=found.labels, geometry=found.geometry, origin=found.origin, windows=found.windows)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _convert
 from ._columns import Columns
 from ._labels import NAMES, Labels, groups
+from ._shared_noise import variance_shares
 
 Floats = NDArray[np.float64]
 
@@ -25,12 +26,15 @@ class Binned(NamedTuple):
     vis: NDArray[np.complex128]
     """The weighted mean visibility, in Jy."""
     error: Floats
-    """The standard error of its real part, and equally of its imaginary part: 1 / sqrt(sum of the weights)."""
+    """The standard error of its real part, and equally of its imaginary part: 1 / sqrt(sum of the weights), or more
+    where smoothed channels share their noise."""
     rows: NDArray[np.intp]
     """How many rows the ring holds."""
 
 
-def bin_by_length(length: Floats, vis: NDArray[np.complex128], weights: Floats, bins: Any) -> Binned:
+def bin_by_length(data: Columns, bins: Any) -> Binned:
+    """For live rows."""
+    length, vis, weights = np.hypot(data.u, data.v), data.vis, data.weights
     edges = np.histogram_bin_edges(length, bins)
     # The last ring includes its outer edge, as in numpy.histogram.
     ring = np.searchsorted(edges[:-1], length, side="right") - 1
@@ -42,7 +46,10 @@ def bin_by_length(length: Floats, vis: NDArray[np.complex128], weights: Floats, 
 
     weight = total(1.0)
     mean = (total(vis.real) + 1j * total(vis.imag)) / weight
-    return Binned(total(length) / weight, np.asarray(mean, np.complex128), weight**-0.5, rows[rows > 0])
+    error = weight**-0.5
+    if data.is_smoothed():
+        error = np.sqrt(total(variance_shares(data, weights, np.where(inside, ring, -1)) / weights)) / weight
+    return Binned(total(length) / weight, np.asarray(mean, np.complex128), error, rows[rows > 0])
 
 
 def briggs_weights(u: Floats, v: Floats, weights: Floats, field_of_view: float, robust: float) -> Floats:

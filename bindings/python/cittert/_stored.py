@@ -15,16 +15,20 @@ from ._columns import Columns
 from ._geometry import Geometry, Pointing
 from ._labels import NAMES, Labels
 from ._origin import Origin, Source
+from ._windows import Window
 
 # The first release opens format 1, passes over what it does not know, and refuses any higher number. It would take a
-# mosaic for one pointing, so only that is stored as 1.1.
-_FORMAT, _MOSAIC_FORMAT = 1, 1.1
-LATEST_FORMAT = _MOSAIC_FORMAT
-_LABELS = (*NAMES, "pointing")
-KEYS = ("w", "shift", "geometry", *(f"{name}_{part}" for name in _LABELS for part in ("values", "codes")))
+# mosaic for one pointing, so only that is stored as 1.1. Releases that stop there would take smoothed channels for
+# independent ones, so only those are stored as 1.2.
+_FORMAT, _MOSAIC_FORMAT, _SMOOTHED_FORMAT = 1, 1.1, 1.2
+LATEST_FORMAT = _SMOOTHED_FORMAT
+_LABELS = (*NAMES, "pointing", "window")
+KEYS = ("w", "shift", "geometry", "windows", *(f"{name}_{part}" for name in _LABELS for part in ("values", "codes")))
 
 
 def format_of(data: Columns) -> float:
+    if data.is_smoothed():
+        return _SMOOTHED_FORMAT
     return _MOSAIC_FORMAT if data.geometry.mosaic else _FORMAT
 
 
@@ -40,6 +44,8 @@ def extras(data: Columns) -> dict[str, NDArray[Any]]:
         listed = [pointing._asdict() for pointing in pointings]
         text = json.dumps({"centre": centre and centre._asdict(), "pointings": listed, "mosaic": mosaic})
         arrays["geometry"] = np.array(text.encode())
+    if data.windows:
+        arrays["windows"] = np.array(json.dumps([window._asdict() for window in data.windows]).encode())
     return arrays
 
 
@@ -58,9 +64,10 @@ def with_extras(data: Columns, arrays: Mapping[str, NDArray[Any]]) -> Columns:
             )
         if ("pointing" in labels) != bool(geometry.pointings):
             raise ValueError("the pointings are incomplete")
+        windows = _windows(arrays, labels.get("window"))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"the stored labels or pointings are damaged, or not those of these rows ({error})") from error
-    return data._replace(w=arrays.get("w"), labels=labels, geometry=geometry)
+    return data._replace(w=arrays.get("w"), labels=labels, geometry=geometry, windows=windows)
 
 
 def pickled(data: Columns) -> dict[str, Any]:
@@ -87,6 +94,13 @@ def unpickled(state: dict[str, Any]) -> Columns:
         )
         return data._replace(origin=origin, geometry=Geometry(shift=complex(stored["dra"], stored["ddec"])))
     return data
+
+
+def _windows(arrays: Mapping[str, NDArray[Any]], labels: Labels | None) -> tuple[Window, ...]:
+    windows = tuple(Window(**one) for one in json.loads(arrays["windows"].item())) if "windows" in arrays else ()
+    if bool(windows) != (labels is not None) or (labels and not set(labels.values) <= set(range(len(windows)))):
+        raise ValueError("the windows are incomplete")
+    return windows
 
 
 def _label_arrays(name: str, labels: Labels) -> dict[str, NDArray[Any]]:

@@ -13,6 +13,7 @@ from . import _convert, _core, _rephasing, _stored
 from ._averaging import average
 from ._closures.closures import Closures, closures_of
 from ._columns import BASIC, Columns
+from ._cube_doubts import CubeDoubts
 from ._extra_columns import number_in, with_columns
 from ._files.dispatch import write
 from ._files.ms_write import destinations, write_ms
@@ -23,9 +24,13 @@ from ._joining import join, warn_of_separate_targets
 from ._models import Model
 from ._plan import Plan
 from ._plan_options import plan_options
+from ._response import Hanning
+from ._response_options import chosen_response, stated_response, with_chosen_response
 from ._selection import meets
+from ._shared_noise import unit_noise
 from ._statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
 from ._warnings import warn
+from ._windows import Window
 
 # Angles above these were not given in radians. An offset may be any fraction of a degree, or more on short baselines.
 _PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES = 0.01, 1000
@@ -56,6 +61,8 @@ class Visibilities:
         time: in seconds.
         antenna1, antenna2, spw, channel, field, dataset: whole numbers from 0 up.
         phase_centre: (ra, dec) in radians.
+        frame: that of the frequencies, such as "LSRK".
+        spectral_response: a `Hanning`, which says that the channels are smoothed.
     """
 
     __module__ = "cittert"
@@ -94,10 +101,13 @@ class Visibilities:
         field: ArrayLike | None = None,
         dataset: ArrayLike | None = None,
         phase_centre: tuple[float, float] | None = None,
+        frame: str | None = None,
+        spectral_response: Hanning | None = None,
     ) -> None:
         data = Columns(**_checked_columns(u, v, vis, weights, frequency))
-        extra = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw, "channel": channel}
-        extra |= {"field": field, "dataset": dataset, "phase_centre": phase_centre}
+        extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
+        extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
+        extra |= {"frame": frame, "spectral_response": spectral_response}
         self._hold(_with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -140,6 +150,23 @@ class Visibilities:
         """For each field and kind of baseline that was read: its `dra`, `ddec`, `name`, `telescope` and `dishes`."""
         return self._data.geometry.pointings
 
+    @property
+    def windows(self) -> dict[tuple[int, int], Window]:
+        """What is known of the channels of each (dataset, spw): their `width`, `effective_width` and `resolution` in
+        Hz, their `frame`, and their `spectral_response`."""
+        return self._data.windows_by_number()
+
+    @property
+    def frame(self) -> str | None:
+        """That of the frequencies, such as "LSRK" or "TOPO". None if it is unknown, or the `windows` differ in it."""
+        frames = {window.frame for window in self._data.live_windows()}
+        return frames.pop() if len(frames) == 1 else None
+
+    @property
+    def spectral_response(self) -> Hanning | None:
+        """How the channels are smoothed. None if they are not, if that is unknown, or if the `windows` differ in it."""
+        return stated_response(self._data)
+
     def plan(self, **options: Any) -> Plan:
         """A `Plan` for these data, with any of its options. A beam that is not where the dishes point warns.
 
@@ -148,8 +175,12 @@ class Visibilities:
                 centred beam at each of its pointings. A list has a beam for each of `pointings`.
             w: also True, for the data's own, which is a mosaic's default; or False.
             exact_beam: True by default for a mosaic.
+            spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
+                there is none, and a cube on smoothed channels warns; None says that this is meant.
         """
-        return Plan(self.u, self.v, self.vis, self.weights, **plan_options(self._data, options))
+        plan = Plan(self.u, self.v, self.vis, self.weights, **plan_options(self._data, options))
+        plan._doubts = CubeDoubts().learn(self._data, options).if_any()
+        return plan
 
     def closures(
         self,
@@ -171,7 +202,7 @@ class Visibilities:
         """
         return closures_of(self._data, time, min_snr, systematic, only, options)
 
-    def replace(self, **columns: ArrayLike | None) -> Visibilities:
+    def replace(self, **columns: ArrayLike | Hanning | None) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`."""
         basic = self._data.basic() | {name: columns[name] for name in BASIC if name in columns}
         data = self._data._replace(**_checked_columns(**basic))
@@ -255,7 +286,9 @@ class Visibilities:
     def average(
         self, *, time: float | None = None, channels: int | None = None, field_radius: float | None = None
     ) -> Visibilities:
-        """Weighted means of each baseline, within its dataset, field and window. The weights are summed.
+        """Weighted means of each baseline, within its dataset, field and window.
+
+        The weights are summed, and lowered for the noise that smoothed channels share.
 
         Args:
             time: the length of an interval, in seconds.
@@ -279,9 +312,8 @@ class Visibilities:
         Args:
             bins: the number of equal rings from the shortest baseline to the longest, or their edges in wavelengths.
         """
-        live = self._live()
         edges = bins if np.ndim(bins) == 0 else _convert.real("bins", bins)
-        return bin_by_length(live.baseline, live.vis, live.weights, edges)
+        return bin_by_length(self._data.live(), edges)
 
     def residuals(self, model: Model | ArrayLike, *, calibration: Any = None, **options: Any) -> Visibilities:
         """The data less a model, or less an array of one visibility a row. `options` are those of `Plan`."""
@@ -296,13 +328,17 @@ class Visibilities:
             seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time. Do not reuse
                 one that drew u and v, or the noise will follow them.
             calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
-            options: those of `Plan`.
+            options: those of `plan`. A `spectral_response` smooths a cube and correlates the noise. Without one the
+                channels are independent, and the result says so.
         """
-        vis = self._sample(model, options, calibration)
+        response = chosen_response(self._data, options.get("spectral_response"))
+        simulated = self._of(with_chosen_response(self._data, {"spectral_response": response}))
+        # A simulation may have any response, so only the lack of one is held against the data's own.
+        vis = (simulated if response else self)._sample(model, options, calibration)
         weights = calibrated_weights(self._data, calibration, options.get("dataset"))
         sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
-        real, imaginary = np.random.default_rng(seed).standard_normal((2, len(self)))
-        return self.replace(vis=vis + sigma * (real + 1j * imaginary))
+        noise = unit_noise(simulated._data, response.binning if response else 0, np.random.default_rng(seed))
+        return simulated.replace(vis=vis + sigma * noise)
 
     def image(
         self,
@@ -361,7 +397,8 @@ class Visibilities:
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too).
 
-        An npz file keeps every column, the phase centre and the pointings. Text keeps u, v, vis and weights.
+        An npz file keeps every column, the phase centre, the pointings and the windows. Text keeps u, v, vis and
+        weights.
         """
         write(path, self._data)
 

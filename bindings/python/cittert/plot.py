@@ -1,4 +1,4 @@
-"""The figures of a fit: uv coverage, the deprojected visibility profile, and dirty images.
+"""The figures of a fit: uv coverage, the deprojected visibility profile, dirty images and channel maps.
 
 Each function draws on the matplotlib axes that it is given, or on a new figure, and returns them. It changes no
 global setting, so your own style applies. `model` is a model, or an array of one visibility for each row of `data`.
@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _convert
 from ._columns import Columns
+from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
+from ._imaging.channels import chosen_channels
 from ._imaging.corrections import calibrated, divided
 from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
 from ._imaging.grid import MOST_PIXELS, Grid, require_width, rough_beam_width
@@ -32,16 +34,17 @@ from ._plot_style import (
     _pyplot,
     _unit,
 )
+from ._response_options import with_chosen_response
 from ._statistics import Binned
 from ._visibilities import Visibilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["dirty_images", "uv_coverage", "visibility_profile"]
+__all__ = ["channel_maps", "dirty_images", "uv_coverage", "visibility_profile"]
 
 _MOST_POINTS = 200_000
-_FEWEST_PIXELS, _BEAMS_ACROSS = 300, 20
+_FEWEST_PIXELS, _FEWEST_PIXELS_A_CHANNEL, _BEAMS_ACROSS = 300, 200, 20
 
 
 def uv_coverage(data: Visibilities, *, ax: Axes | None = None, **style: Any) -> Axes:
@@ -100,6 +103,7 @@ def visibility_profile(
         centre = Point(1.0, dra=geometry["dra"], ddec=geometry["ddec"])
         attenuation = np.abs(data._sample(centre, options))
         sets = [one._of(divided(one._data, attenuation)) for one in sets]
+    sets = [one._of(with_chosen_response(one._data, options)) for one in sets]
     observed, *modelled = (_live(one).deproject(**geometry).bin(bins) for one in sets)
     if not observed.rows.size:
         raise ValueError("no baseline falls in the bins, whose edges are in wavelengths")
@@ -148,7 +152,7 @@ def dirty_images(
     """Show the dirty image of the data; with a model, those of the model and the residuals too. East is to the left.
 
     The data and the model share a colour scale. The residuals have contours at ±3, 6, 12, ... times the noise that
-    the weights imply. The lower left corner shows where the dirty beam is above half its peak.
+    the weights and any smoothing imply. The lower left corner shows where the dirty beam is above half its peak.
 
     Args:
         field_of_view: the width, in radians. Default: about 20 beams.
@@ -182,6 +186,54 @@ def dirty_images(
     return axes
 
 
+def channel_maps(
+    data: Visibilities,
+    model: Model | ArrayLike | None = None,
+    *,
+    rest_frequency: float | None = None,
+    velocities: ArrayLike | None = None,
+    count: int = 7,
+    field_of_view: float | None = None,
+    dra: float = 0.0,
+    ddec: float = 0.0,
+    robust: float | None = None,
+    stretch: float = 0.6,
+    axes: Any = None,
+    calibration: Any = None,
+    **options: Any,
+) -> NDArray[Any]:
+    """Show the dirty images of single channels side by side; with a model, its own and the residuals below them.
+
+    All channels share their colour scales. The residuals have contours at ±3, 6, 12, ... times each channel's noise.
+    The axes come back as (1, channels), or as (3, channels) with a model.
+
+    Args:
+        rest_frequency: in Hz. The channels are then labelled with their radio velocities in the data's frame.
+        velocities: in km/s. The channel nearest to each is shown.
+        count: without `velocities`, how many channels to show, at equal steps about the middle of the data's.
+        field_of_view, dra, ddec, robust, stretch, calibration: as in `dirty_images`.
+        axes: one for each channel, or three rows of them with a model.
+        options: those of `Visibilities.plan`, such as the `spectral_response` that the model was fitted with.
+    """
+    centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
+    data = data._of(calibrated(data._data, calibration, options))
+    live = _live(data)._data
+    channels = chosen_channels(live, count, rest_frequency, velocities)
+    grid = Grid(*_pixels(live, field_of_view, _FEWEST_PIXELS_A_CHANNEL), *centre)
+    sets = [data.vis] if model is None else [data.vis, data._sample(model, options)]
+    maps = []
+    for channel in channels:
+        alone = channel.alone(data._data)
+        # One channel has no neighbour to share noise with.
+        imager = Imager(alone, options | {"spectral_response": None}, robust, lambda *_: grid)
+        images = [imager.image(imager.plan(vis[alone.weights > 0])) for vis in sets]
+        maps.append(ChannelMap(channel.label, imager, images))
+    shape = (1 if model is None else 3, len(maps))
+    panels = new_axes(*shape) if axes is None else np.reshape(np.array(_counted(axes, shape[0] * shape[1])), shape)
+    draw_channel_maps(panels, maps, stretch)
+    return panels
+
+
 def _draw_residuals(ax: Axes, x: NDArray[np.float64], observed: Binned, modelled: Binned) -> None:
     sigmas = (observed.vis - modelled.vis) / observed.error
     ax.axhspan(-1, 1, color="0.9", linewidth=0, zorder=0)
@@ -195,7 +247,7 @@ def _draw_residuals(ax: Axes, x: NDArray[np.float64], observed: Binned, modelled
     )
 
 
-def _pixels(data: Columns, field_of_view: float | None) -> tuple[int, float]:
+def _pixels(data: Columns, field_of_view: float | None, fewest: int = _FEWEST_PIXELS) -> tuple[int, float]:
     """How many a side, which is enough for a smooth picture, and their size."""
     if field_of_view is None:
         width = _BEAMS_ACROSS * rough_beam_width(data)
@@ -203,7 +255,7 @@ def _pixels(data: Columns, field_of_view: float | None) -> tuple[int, float]:
         width = _convert.number("field_of_view", field_of_view)
     per_radian = 4 * np.hypot(data.u, data.v).max()
     require_width(width, MOST_PIXELS / per_radian, "select shorter baselines")
-    pixels = max(_FEWEST_PIXELS, int(per_radian * width)) | 1
+    pixels = max(fewest, int(per_radian * width)) | 1
     return pixels, width / pixels
 
 

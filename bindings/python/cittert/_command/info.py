@@ -13,22 +13,25 @@ from .._columns import SPEED_OF_LIGHT, Columns
 from .._geometry import offset_of
 from .._imaging.primary import PrimaryBeams, pointings_of
 from .._imaging.synthesised import fitted_beam, is_one_dimensional
-from .._in_words import ANGLES, FLUXES, in_words
+from .._in_words import ANGLES, FLUXES, FREQUENCIES, in_words
 from .._primary_beams import _beam_of
+from .._shared_noise import measured_correlation, variance_shares
 from .._statistics import scale_of_weights
 from .._visibilities import Visibilities
+from .._windows import Window, correlations, smoothing_in_words
 
 # Each is a heading and what is said under it. An empty heading continues the one before.
 Facts = Iterator[tuple[str, str]]
 
 _BASELINES = {"lambda": 1.0, "klambda": 1e3, "Mlambda": 1e6, "Glambda": 1e9}
-_FREQUENCIES = {"Hz": 1.0, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9}
 _LENGTHS = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3}
+_SPEEDS = {"m/s": 1.0, "km/s": 1e3}
 _DURATIONS = {"s": 1.0, "min": 60.0, "h": 3600.0, "days": 86400.0}
 _HEADING_WIDTH, _LINE_WIDTH = 15, 100
 _MOST_LISTED = 8
 _MJD_0 = datetime(1858, 11, 17)
 _PLAUSIBLE_TIMES = (3e9, 8e9)  # seconds from MJD 0, 1953 to 2112. Others count from a zero of their own.
+_NOTABLE_CORRELATION = 0.1
 _TYPICAL_DISH = 1.13  # the FWHM of its beam, in λ / D
 
 
@@ -36,7 +39,7 @@ def describe(data: Visibilities) -> str:
     """A summary for somebody who is about to fit these data. What they do not state is left out."""
     facts, live = list(_rows(data)), data._data.live()
     if len(live.u):
-        for section in _target, _spectrum, _times, _array, _primary_beams, _noise:
+        for section in _target, _spectrum, _channels, _times, _array, _primary_beams, _noise:
             facts += section(live)
     lines = []
     for heading, text in facts:
@@ -79,14 +82,50 @@ def _spectrum(data: Columns) -> Facts:
     if data.frequency is None:
         return
     wavelength = SPEED_OF_LIGHT / np.average(data.frequency, weights=data.weights)
-    yield "Frequency", f"{_range(_FREQUENCIES, data.frequency, 6)} ({in_words(_LENGTHS, wavelength)})"
+    yield "Frequency", f"{_range(FREQUENCIES, data.frequency, 6)} ({in_words(_LENGTHS, wavelength)})"
     windows = []
     for number, rows in _parts(data, "spw").items():
         channels = data.labels["channel"].codes if "channel" in data.labels else data.frequency
         count = _counted(len(np.unique(channels[rows])), "channel")
-        windows.append(f"{number}: {count}, {_range(_FREQUENCIES, data.frequency[rows], 6)}")
+        windows.append(f"{number}: {count}, {_range(FREQUENCIES, data.frequency[rows], 6)}")
     for place, window in enumerate(_some(windows)):
         yield "" if place else "Windows", window
+
+
+def _channels(data: Columns) -> Facts:
+    windows, labels = data.window_labels()
+    said = []
+    for place in labels.present():
+        own = data if len(labels.values) == 1 else data.take(np.flatnonzero(labels.column() == place))
+        if text := _about_window(windows[place], own):
+            # A dataset or a window is named only if it leaves others out.
+            numbers = {name: list(_parts(own, name)) for name in ("dataset", "spw")}
+            where = [
+                f"{noun} {', '.join(_some(map(str, numbers[name])))}"
+                for name, noun in (("dataset", "dataset"), ("spw", "window"))
+                if numbers[name] and len(numbers[name]) < len(data.labels[name].present())
+            ]
+            said.append((list(numbers.values()), f"in {' and '.join(where)}: {text}" if where else text))
+    for place, text in enumerate(_some(text for _, text in sorted(said))):
+        yield "" if place else "Channels", text
+
+
+def _about_window(window: Window, data: Columns) -> str:
+    facts = []
+    if window.width is not None and data.frequency is not None:
+        speed = in_words(_SPEEDS, SPEED_OF_LIGHT * window.width / np.median(data.frequency))
+        facts.append(f"{in_words(FREQUENCIES, window.width, digits=4)} ({speed}) wide")
+    if window.frame is not None:
+        facts.append(f"in the frame {window.frame}")
+    if window.binning is not None or window.effective_width is not None:
+        facts.append(smoothing_in_words(window))
+    if (measured := measured_correlation(data)) is not None:
+        value, error = measured
+        expected = correlations(window.binning or 0)[0]
+        if abs(value - expected) > max(_NOTABLE_CORRELATION, 4 * error):
+            unlike = "" if window.binning is None else f", not {expected:.2f}"
+            facts.append(f"{'but ' if facts else ''}the noise of neighbours correlates by {value:.2f}{unlike}")
+    return ", ".join(facts)
 
 
 def _times(data: Columns) -> Facts:
@@ -150,12 +189,16 @@ def _primary_beams(data: Columns) -> Facts:
 
 
 def _noise(data: Columns) -> Facts:
-    weight, where = data.weights.sum(), ""
+    variances = variance_shares(data, data.weights)
+    noise, where = np.sqrt(variances.sum()) / data.weights.sum(), ""
     if data.geometry.mosaic and "pointing" in data.labels:
         places = np.unique([offset_of(one) for one in data.geometry.pointings], return_inverse=True)[1]
-        weight = np.bincount(places[data.labels["pointing"].column()], data.weights).max()
+        place = places[data.labels["pointing"].column()]
+        weights = np.bincount(place, data.weights)
+        noise = np.min(np.sqrt(np.bincount(place, variances)[weights > 0]) / weights[weights > 0])
         where = " in the deepest pointing alone"
-    yield "Noise", f"{in_words(FLUXES, weight**-0.5)} for a point source{where}, by the weights"
+    smoothing = " and the smoothing" if data.is_smoothed() else ""
+    yield "Noise", f"{in_words(FLUXES, noise)} for a point source{where}, by the weights{smoothing}"
 
     datasets = _parts(data, "dataset")
     parts = {f"dataset {number}: ": data.take(rows) for number, rows in datasets.items()} if len(datasets) > 1 else {}

@@ -15,6 +15,7 @@ from .._labels import Labels, groups
 from .._origin import Origin
 from .._rephasing import fields_aligned
 from .._warnings import warn
+from .._windows import Window
 from .correlations import Field
 from .hands import Hands
 
@@ -29,6 +30,7 @@ class Piece(NamedTuple):
     channel: NDArray[Any]  # (channels)
     vis: NDArray[Any]  # (rows, channels, hands)
     weights: NDArray[Any]
+    windows: Mapping[int, Window]  # by spw
 
 
 class Survey(NamedTuple):
@@ -55,6 +57,7 @@ class Collector:
         self._of_rows = {**survey.labels, "pointing": np.array([numbers[one] for one in described])[group]}
         self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._labels: dict[str, list[Labels]] = defaultdict(list)
+        self._windows: dict[Window, int] = {}  # each with its place
         self._not_finite = 0
 
     def add(self, piece: Piece, hands: Hands) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -76,6 +79,9 @@ class Collector:
             self._labels[name].append(Labels.of(values[piece.rows]).take(rows))
         for name in ("spw", "channel"):
             self._labels[name].append(Labels.of(getattr(piece, name)).take(channels))
+        spw = self._labels["spw"][-1]
+        places = [self._windows.setdefault(piece.windows[number], len(self._windows)) for number in spw.values]
+        self._labels["window"].append(spw.renamed(places))
         return rows, channels
 
     def finish(self, origin: Origin | None = None) -> Columns:
@@ -101,7 +107,7 @@ class Collector:
         seen = [self._pointings[number] for number in labels["pointing"].present()]
         labels["pointing"] = labels["pointing"].ranked()
         geometry = Geometry(pointings=tuple(pointing for _, pointing in seen))
-        data = Columns(**columns, labels=labels, geometry=geometry, origin=origin)
+        data = Columns(**columns, labels=labels, geometry=geometry, origin=origin, windows=tuple(self._windows))
         return _aligned(data, [self.survey.fields[number] for number, _ in seen])
 
     def kinds(self, rows: NDArray[Any]) -> set[tuple[int, Pointing, int]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _convert
 from .._extras import require
+from .._frames import frame_in_header
 from .fits import open_fits
 from .fits_units import parsed_unit, respelt
 from .storage import naming_errors, unpacked
@@ -28,6 +29,7 @@ class FitsSky(NamedTuple):
     rotation: float  # of the columns from north, towards east
     east: float  # of the array's centre from the reference pixel, along the array's own axes
     north: float
+    frame: str | None = None  # that of the frequencies
 
     def placed(self, options: dict[str, Any]) -> dict[str, Any]:
         """The caller's options, changed so that their geometry applies to the reference pixel."""
@@ -57,7 +59,8 @@ def read_sky(path: str | os.PathLike[str], hdu: int | str | None, blank: float |
         if blank is None and missing.any():
             raise ValueError(f"{np.count_nonzero(missing)} pixels are blank (NaN); pass blank=0 to take them as empty")
         sky.pixels[missing] = blank
-        return sky
+        specsys = wcs.wcs.specsys or str(image.header.get("SPECSYS", ""))
+        return sky._replace(frame=frame_in_header(specsys, image.header.get("VELREF")))
 
 
 def _find_image(hdus: Any, wanted: int | str | None) -> Any:

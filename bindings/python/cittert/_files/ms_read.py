@@ -14,12 +14,14 @@ from .._columns import Columns
 from .._labels import groups
 from .._origin import Origin, Source, cell_numbers
 from .._warnings import warn
+from .._windows import Window
 from . import ms_columns
 from .collector import Collector, Lot, Piece, Survey
 from .correlations import Selection, pieces, progress_bar
 from .hands import Hands, choose_hands
 from .ms_survey import survey
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, setups
+from .ms_windows import read_window
 
 # The rows whose times and antennas are held at once, when a set is read in lots.
 ROWS_IN_RUN = 1 << 18
@@ -103,14 +105,16 @@ def _lots(
     table: Any, collector: Collector, chosen: list[tuple[Setup, Hands]], column: str, most_rows: int | None
 ) -> Iterator[Lot]:
     for setup, hands in chosen:
+        window = read_window(table, setup.window)
         for rows, part in setup.pieces(table, most_rows):
-            yield Lot(collector, rows, partial(_piece, rows, part, setup, column, hands), hands)
+            yield Lot(collector, rows, partial(_piece, rows, part, setup, window, column, hands), hands)
 
 
-def _piece(rows: NDArray[np.int64], part: Any, setup: Setup, column: str, hands: Hands) -> Piece:
+def _piece(rows: NDArray[np.int64], part: Any, setup: Setup, window: Window, column: str, hands: Hands) -> Piece:
     shape = setup.shape(part)
     flagged = part.getcol("FLAG") | part.getcol("FLAG_ROW")[:, None, None]
     vis = ms_columns.visibilities(part, column, shape)[..., hands.positions]
     weights = np.where(flagged, 0, ms_columns.weights(part, column, shape))[..., hands.positions]
     channel = np.arange(len(setup.frequency))
-    return Piece(rows, light_seconds(part), setup.frequency, np.full_like(channel, setup.window), channel, vis, weights)
+    spw = np.full_like(channel, setup.window)
+    return Piece(rows, light_seconds(part), setup.frequency, spw, channel, vis, weights, {setup.window: window})

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from .._centres import Centre
 from .._columns import Columns
+from .._frames import frame_in_header
 from .._warnings import warn
+from .._windows import Window
 from .collector import Collector, Lot, Piece, Survey
 from .correlations import Field, Selection, hands_are_summed, pieces, progress_bar
 from .fits import header_texts, open_fits
@@ -85,7 +87,7 @@ def _lots(groups: _Groups, collector: Collector, selection: Selection, most_rows
         weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
         with _naming_missing_parts():
             frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
-        return Piece(rows, light_seconds[rows], frequency, spw, channel, vis, weights)
+            return Piece(rows, light_seconds[rows], frequency, spw, channel, vis, weights, groups.windows)
 
     for piece in pieces(len(wanted), groups.values_per_row, most_rows and most_rows * len(names)):
         if (rows := piece.start + np.flatnonzero(wanted[piece])).size:
@@ -154,6 +156,15 @@ class _Groups:
         if "AIPS SU" in self._hdus and "FREQOFF" in self._hdus["AIPS SU"].columns.names:
             offset = offset + self._look_up("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")
         return np.asarray(self._keyword("CRVAL", "FREQ") + offset[..., None] + step[..., None] * self._steps("FREQ"))
+
+    @cached_property
+    def windows(self) -> dict[int, Window]:
+        """By IF. The format does not say whether channels are smoothed."""
+        frame = frame_in_header(self._texts.get("SPECSYS", ""), self._header.get("VELREF"))
+        steps = self._channel_steps if "AIPS FQ" in self._hdus else [[self._keyword("CDELT", "FREQ")]]
+        # An IF has no one width if the file's setups differ in it.
+        widths = [float(each[0]) if each[0] > 0 and not np.ptp(each) else None for each in np.abs(steps).T]
+        return {number: Window(width, frame=frame) for number, width in enumerate(widths)}
 
     def _antennas(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Those at the two ends, as (2, rows), and each row's subarray, counted from 0."""

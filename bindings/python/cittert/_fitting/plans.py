@@ -11,6 +11,7 @@ from .. import _convert
 from .._calibration import Calibration
 from .._models import Cube, Point, Points, Profile, Sum
 from .._plan import Plan, enclosing_radius, sample
+from .._response_options import chosen_response
 from .._visibilities import Visibilities
 from .function import Sky
 from .measurements import TooWide
@@ -118,7 +119,7 @@ class Plans:
         plain = {} if given is not None else {"tolerance": unbiased}
         harmless = min(unbiased, _rounded_down(_MOST_ADDED_CHI2 / (1e-4 * power)))
         tolerance = harmless if given is None else given
-        if margin is None or "field_radius" in self.options or self.rows < _FEWEST_ROWS:
+        if margin is None or "field_radius" in self.options or self.rows < _FEWEST_ROWS or self._has_response:
             return plain
         if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
             return plain
@@ -155,6 +156,11 @@ class Plans:
     def _longest(self) -> float:
         rows = self.data._core.data() if isinstance(self.data, Plan) else vars(self.data)
         return float(np.sqrt(np.max(rows["u"] ** 2 + rows["v"] ** 2, where=rows["weights"] > 0, initial=1.0)))
+
+    @cached_property
+    def _has_response(self) -> bool:
+        assert isinstance(self.data, Visibilities)
+        return chosen_response(self.data._data, self.options.get("spectral_response")) is not None
 
     @cached_property
     def _keeps_no_rows(self) -> bool:

@@ -11,13 +11,14 @@ from .._columns import Columns
 from .._models import Point
 from .._plan import Plan
 from .._plan_options import plan_options
+from .._response_options import OF_RESPONSE
 from .._statistics import calibrated_weights
 
-_SKY_EFFECTS = ("beam", "pointing", "exact_beam", "w", "w_centre")
+_SKY_EFFECTS = ("beam", "pointing", "exact_beam", "w", "w_centre", *OF_RESPONSE)
 
 
 def without_sky_effects(options: dict[str, Any]) -> dict[str, Any]:
-    """A plan's keywords, less its beams and w."""
+    """A plan's keywords, less its beams, its w and its spectral response."""
     return {name: value for name, value in options.items() if name not in _SKY_EFFECTS}
 
 

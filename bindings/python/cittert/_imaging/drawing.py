@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,28 +31,66 @@ def is_signed(*images: Floats) -> bool:
     return bool(np.nanmin(images) < -_DEEPEST_SIDELOBE * np.nanmax(np.abs(images)))
 
 
+class Colours(NamedTuple):
+    """From 0 to `limit`; or, with no `stretch`, centred on 0."""
+
+    limit: float
+    stretch: float | None
+
+    @property
+    def unit(self) -> tuple[str, float]:
+        return _unit(_FLUX_UNITS, 5 * self.limit)
+
+    @property
+    def ink(self) -> str:
+        return _DATA if self.stretch is None else "white"
+
+
 def draw_image(ax: Axes, grid: Grid, image: Floats, limit: float, stretch: float | None, title: str = "") -> None:
-    """With colours from 0 to `limit`; or, with no `stretch`, centred on 0."""
+    """With its own colour bar above it."""
+    colours = Colours(limit, stretch)
+    shown = paint(ax, grid, image, colours)
+    label_colour_bar(ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top"), colours)
+    if title:
+        write_in_corner(ax, title, colours)
+    label_right_ascension(ax, grid)
+
+
+def paint(ax: Axes, grid: Grid, image: Floats, colours: Colours, ticks: int = 5) -> Any:
     colors = require("matplotlib.colors", "plot")
-    unit, scale = _unit(_FLUX_UNITS, 5 * limit)
-    is_centred = stretch is None
-    norm = colors.CenteredNorm(0, limit / scale) if is_centred else colors.PowerNorm(stretch, 0, limit / scale)
-    angle, angle_scale = angle_unit(grid)
-    east, north, edge = grid.dra / angle_scale, grid.ddec / angle_scale, grid.width / angle_scale / 2
+    scale, is_centred = colours.unit[1], colours.stretch is None
+    limit = colours.limit / scale
+    norm = colors.CenteredNorm(0, limit) if is_centred else colors.PowerNorm(colours.stretch, 0, limit)
+    east, north, edge = np.array([grid.dra, grid.ddec, grid.width / 2]) / angle_unit(grid)[1]
     extent = (east + edge, east - edge, north - edge, north + edge)
     shown = ax.imshow(image / scale, "RdBu_r" if is_centred else "inferno", norm, origin="upper", extent=extent)
-    bar = ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top")
-    bar.set_label(f"{unit} beam$^{{-1}}$")
-    if not is_centred:
+    ax.locator_params(nbins=ticks, steps=[1, 2, 5, 10])
+    ax.set(xlim=extent[:2], ylim=extent[2:])
+    _finish(ax, colours.ink)
+    return shown
+
+
+def label_colour_bar(bar: Any, colours: Colours, **style: Any) -> None:
+    bar.set_label(f"{colours.unit[0]} beam$^{{-1}}$", **style)
+    if colours.stretch is not None:
         # A stretch crowds the upper ticks.
-        bar.ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
-    ink = _DATA if is_centred else "white"
-    if title:
-        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if is_centred else None
-        ax.text(0.06, 0.94, title, color=ink, transform=ax.transAxes, va="top", bbox=backing)
-    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
-    ax.set(xlabel=rf"$\Delta$RA ({angle})", xlim=extent[:2], ylim=extent[2:])
-    _finish(ax, ink)
+        along = "x" if bar.orientation == "horizontal" else "y"
+        bar.ax.locator_params(axis=along, nbins=4, steps=[1, 2, 5, 10])
+
+
+def label_right_ascension(ax: Axes, grid: Grid) -> None:
+    ax.set_xlabel(rf"$\Delta$RA ({angle_unit(grid)[0]})")
+
+
+def label_declination(ax: Axes, grid: Grid) -> None:
+    ax.set_ylabel(rf"$\Delta$Dec ({angle_unit(grid)[0]})")
+
+
+def write_in_corner(ax: Axes, text: str, colours: Colours, *, is_low: bool = False, **style: Any) -> None:
+    """In the upper left, or else in the lower right."""
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5} if colours.stretch is None else None
+    x, y, across, up = (0.94, 0.06, "right", "bottom") if is_low else (0.06, 0.94, "left", "top")
+    ax.text(x, y, text, color=colours.ink, transform=ax.transAxes, ha=across, va=up, bbox=backing, **style)
 
 
 def draw_contours(ax: Axes, grid: Grid, sigmas: Floats) -> None:
@@ -61,10 +99,13 @@ def draw_contours(ax: Axes, grid: Grid, sigmas: Floats) -> None:
 
 
 def finish_first_panel(ax: Axes, imager: Imager, is_centred: bool) -> None:
-    """Label the declination, and show in the lower left corner where the beam is above half its peak."""
-    angle, angle_scale = angle_unit(imager.grid)
-    ax.set_ylabel(rf"$\Delta$Dec ({angle})")
-    east, north = np.array(imager.grid.axes()) / angle_scale
+    label_declination(ax, imager.grid)
+    draw_beam(ax, imager, is_centred)
+
+
+def draw_beam(ax: Axes, imager: Imager, is_centred: bool) -> None:
+    """Show in the lower left corner where it is above half its peak."""
+    east, north = np.array(imager.grid.axes()) / angle_unit(imager.grid)[1]
     psf = imager.psf(imager.grid.side // 10 * 2 + 1)
     if len(psf) > 1:
         ax.contourf(east[: len(psf)], north[-len(psf) :], psf, [0.5, 2], colors=_GUIDE if is_centred else "white")

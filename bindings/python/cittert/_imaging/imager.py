@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from .._columns import Columns
 from .._plan import Plan
 from .._plan_options import plan_options
+from .._response_options import OF_RESPONSE, with_chosen_response
+from .._shared_noise import variance_shares
 from .._statistics import briggs_weights
 from .corrections import without_sky_effects
 from .grid import Grid
@@ -47,9 +49,10 @@ class Imager:
             if name in _OF_EACH_ROW and np.shape(value) == data.u.shape
             else value
             for name, value in options.items()
-            if name not in _OF_COMPRESSION
+            if name not in (*_OF_COMPRESSION, *OF_RESPONSE)
         }
-        self.data = data = data.live()
+        # A spectral response leaves the rows' weights as they are, and shows only in the noise.
+        self.data = data = with_chosen_response(data, options).live()
         self.robust = robust
         self.keywords = plan_options(data, self.options)
         # A plan names what is wrong with the options, before anything else relies on them.
@@ -59,8 +62,12 @@ class Imager:
         self.weights = data.weights
         if robust is not None:
             self.weights = briggs_weights(data.u, data.v, data.weights, self.grid.width, robust)
-        self.variances = self.weights**2 / data.weights
-        """Those of each row's weighted real part."""
+        self.variances = variance_shares(data, self.weights)
+        """What each row adds to that of the weighted sum of the real parts."""
+        if data.is_smoothed():
+            # No image changes, and the errors of a fit with these weights allow for the noise that channels share.
+            scale = self.weights.sum() / self.variances.sum()
+            self.weights, self.variances = scale * self.weights, scale**2 * self.variances
 
     def plan(self, vis: ArrayLike, weights: Floats | None = None, **changes: Any) -> Plan:
         weights = self.weights if weights is None else weights

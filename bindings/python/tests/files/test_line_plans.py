@@ -1,0 +1,182 @@
+"""Plans and fits of smoothed channels, from flat rows."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import cittert as ct
+from cittert._fitting.function import Sky
+from cittert._fitting.plans import Plans
+
+from .smoothed import SPACING, correlation, covariance, cube, live, spectra
+from .support import noise, public_data
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def smoothed_by_hand(model, binning=1):
+    padded = np.pad(model.pixels, [(1, 1), (0, 0), (0, 0)], "edge")
+    kernel = np.array([1, 4 * binning - 2, 1]) / (4 * binning)
+    return ct.Cube(np.apply_along_axis(np.convolve, 0, padded, kernel, "valid"), model.pixel_size, model.frequency)
+
+
+def on_rows(model, data):
+    return ct.sample(model, data.u, data.v, frequency=data.frequency, tolerance=1e-10)
+
+
+def messages(call):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        call()
+    return [str(warning.message) for warning in caught]
+
+
+@pytest.mark.parametrize("binning", [1, 2, 4])
+def test_flags_windows_datasets_and_unequal_spectra_in_any_order(binning, device):
+    first = spectra(channels=14, binning=binning, flagged=0.2)
+    # Its two windows have the same times, antennas and channel numbers.
+    first = first.replace(spw=first.channel // 8, channel=first.channel % 8)
+    data = first.join(spectra(channels=5, baselines=3, binning=binning, seed=1))
+    data = data.select(np.random.default_rng(0).permutation(len(data)))
+    # Flagged rows may have any labels.
+    data = data.replace(channel=data.channel * (data.weights > 0))
+    model, rows = cube(data), live(data)
+    expected = on_rows(smoothed_by_hand(model, binning), rows)
+    residuals = rows.vis - expected
+    chi2 = np.real(residuals.conj() @ np.linalg.solve(covariance(rows, binning), residuals))
+    for response in ct.Hanning(binning), "auto":
+        plan = data.plan(spectral_response=response, tolerance=1e-10, device=device)
+        assert plan.spectral_response == ct.Hanning(binning)
+        assert plan.chi2(model) == pytest.approx(chi2, rel=1e-7)
+        np.testing.assert_allclose(plan.sample(model)[data.weights > 0], expected, atol=1e-8)
+
+
+def test_the_callers_own_spectra_and_channels():
+    data, model = spectra(), ct.Point(0.1)
+    expected = data.plan(spectral_response="auto").chi2(model)
+    own = {"spectrum": np.arange(len(data)) // 12, "channel": data.channel}
+    for name, lacking in ("spectrum", "time"), ("channel", "channel"):
+        plan = data.replace(**{lacking: None}).plan(spectral_response="auto", **{name: own[name]})
+        assert plan.chi2(model) == pytest.approx(expected)
+
+
+def test_a_fit_is_generalised_least_squares():
+    data = spectra(channels=20, baselines=200, times=1)
+    fit = ct.fit(lambda flux: ct.Point(flux), data, {"flux": 1e-3}, spectral_response="auto")
+    roots = np.sqrt(data.weights).reshape(-1, 20)
+    through = roots @ np.linalg.inv(correlation(20, 1))
+    information = np.sum(through * roots)
+    best = np.sum(through * roots * data.vis.real.reshape(-1, 20)) / information
+    assert fit.errors["flux"] == pytest.approx(information**-0.5, rel=1e-4)
+    assert fit.values["flux"] == pytest.approx(best, abs=0.01 * information**-0.5)
+    posterior = fit.sample(100, seed=0, progress=False)
+    assert posterior.samples["flux"].std() == pytest.approx(information**-0.5, rel=0.25)
+
+
+def test_a_fit_compresses_only_where_there_is_no_response():
+    smoothed = spectra(channels=20, baselines=2000, times=1)
+    for data, is_compressed in (smoothed, False), (smoothed.replace(spectral_response=None), True):
+        plans = Plans(data, {"spectral_response": "auto"})
+        plans.suit(Sky(ct.Point(1e-3), None), ahead=1000)
+        assert (plans.plan.field_radius is not None) == is_compressed
+
+
+def test_a_simulated_cube_is_smoothed_and_fits_its_own_covariance():
+    rows = spectra(baselines=400, flagged=0.1, spectral_response=None)
+    model, options = 100 * cube(rows), {"spectral_response": ct.Hanning()}
+    data = rows.simulate(model, seed=2, **options)
+    assert data.plan(**options).chi2(model) == pytest.approx(2 * len(live(rows)), rel=0.04)
+    assert data.weight_scale(on_rows(smoothed_by_hand(model), data)) == pytest.approx(1, rel=0.05)
+    assert data.weight_scale(model, **options) == pytest.approx(1, rel=0.05)
+    image = data.image(model, calibration=ct.Calibration(), **options)
+    assert image.pixels.std() == pytest.approx(image.noise, rel=0.1)
+
+
+def test_a_smoothed_model_goes_into_a_real_set(tmp_path):
+    pytest.importorskip("casacore")
+    data = ct.read(public_data("alma.ms.tar.gz"))
+    model = ct.Cube(np.eye(11)[5].reshape(11, 1, 1), 1e-8, np.unique(data.frequency))
+    data.write_ms(tmp_path / "model.ms", model, spectral_response="auto")
+    written = ct.read(tmp_path / "model.ms")
+    assert written.windows == data.windows
+    np.testing.assert_allclose(written.vis, np.pad([0.25, 0.5, 0.25], 4)[written.channel], atol=1e-5)
+
+
+def test_a_cube_with_no_response_warns_once_and_nothing_else_does():
+    data = spectra()
+    model, plan = cube(data), data.plan()
+    assert plan.spectral_response is None
+    assert plan.chi2(ct.Point(0.0)) == pytest.approx(np.sum(data.weights * abs(data.vis) ** 2))
+    (message,) = messages(lambda: [plan.chi2(model + ct.Point(1.0)), plan.chi2(model)])
+    assert "Hanning-smoothed" in message and 'spectral_response="auto"' in message
+    assert data.plan(spectral_response=None).chi2(model) == plan.chi2(model)
+    assert messages(lambda: spectra(spectral_response=None).plan().chi2(model)) == []
+    assert messages(lambda: spectra(binning=64).plan().chi2(model)) == []
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda data, model: data.plan().gradient(model),
+        lambda data, model: data.plan().log_likelihood(model),
+        lambda data, model: data.plan().normal_equations(model * [1.0]),
+        lambda data, model: data.residuals(model),
+        lambda data, model: data.simulate(model),
+        lambda data, model: data.image(model),
+        lambda data, model: ct.fit(lambda scale: scale * model, data, {"scale": 1}),
+        lambda data, model: ct.Plan.from_pieces([data], field_radius=ct.arcsec, keep_channels=True).chi2(model),
+    ],
+)
+def test_every_way_to_a_cube_warns(call):
+    data = spectra()
+    assert sum("too wide" in message for message in messages(lambda: call(data, cube(data)))) == 1
+
+
+def test_a_cube_in_another_frame_warns_once_and_before_it_misses_the_channels():
+    data = spectra(frame="TOPO")
+    plan, model = data.plan(spectral_response="auto"), cube(data, frame="LSRK")
+    assert plan.chi2(cube(data, frame="TOPOCENT")) == plan.chi2(cube(data))
+    (message,) = messages(lambda: [plan.chi2(model), plan.chi2(model)])
+    assert "in the frame LSRK, but the data's are in TOPO" in message
+    model.frequency = model.frequency + 80.5 * SPACING
+    with pytest.warns(UserWarning, match="mstransform"), pytest.raises(ValueError, match="km/s"):
+        ct.fit(lambda scale: scale * model, data, {"scale": 1}, spectral_response="auto")
+
+
+def test_a_response_that_contradicts_the_data_warns():
+    with pytest.warns(UserWarning, match=r"is Hanning\(binning=1\), but .* binned by 2"):
+        assert spectra(binning=2).plan(spectral_response=ct.Hanning()).spectral_response == ct.Hanning()
+    independent = spectra().replace(spectral_response=None)
+    with pytest.warns(UserWarning, match="not smoothed"):
+        independent.plan(spectral_response=ct.Hanning())
+    assert independent.plan(spectral_response="auto").spectral_response is None
+
+
+def test_spectra_that_an_average_has_broken_up_warn():
+    averaged = spectra(spectral_response=None).average(time=60)
+    with pytest.warns(UserWarning, match="no two channels have the same time"):
+        averaged.plan(spectral_response=ct.Hanning())
+    assert messages(lambda: spectra().average(time=60).plan(spectral_response="auto")) == []
+
+
+@pytest.mark.parametrize(
+    ("data", "response", "message"),
+    [
+        (noise(5), ct.Hanning(), "no time or antenna1 or antenna2 or channel column"),
+        (spectra().replace(channel=None), "auto", r"no channel column.*replace\(channel=...\)"),
+        (spectra().replace(time=0), "auto", "rows 0 and 72 are the same channel"),
+        (spectra(spectral_response=None), "auto", "do not say whether they are smoothed"),
+        (spectra().join(spectra(binning=2)), "auto", "one spectral response.*others Hanning-smoothed and binned by 2"),
+        (spectra(), "hanning", 'must be "auto", None or a cittert.Hanning'),
+    ],
+)
+def test_bad_input(data, response, message):
+    with pytest.raises(ValueError, match=message):
+        data.plan(spectral_response=response)
+
+
+@pytest.mark.parametrize("response", ["auto", ct.Hanning()])
+def test_pieces_take_no_response(response):
+    with pytest.raises(ValueError, match="spectral_response"):
+        ct.Plan.from_pieces([spectra()], field_radius=ct.arcsec, spectral_response=response)
