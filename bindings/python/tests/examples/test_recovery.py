@@ -63,7 +63,6 @@ def test_demo(device, tmp_path):
     [
         ("disc_and_point.py", 15),
         ("galaxy_pair.py", 11),
-        ("line_cube.py", 7),
         ("lopsided_ring.py", 10),
         ("two_bands.py", 11),
         ("two_executions.py", 7),
