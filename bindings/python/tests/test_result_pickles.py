@@ -1,4 +1,4 @@
-"""Pickles of profiles and images. The stored files must never be made again: they stand for those that users keep."""
+"""Pickles of profiles, images and searches. The stored files stand for users' own, and must never be made again."""
 
 import pickle
 import pickletools
@@ -12,6 +12,7 @@ import cittert as ct
 
 pytestmark = pytest.mark.filterwarnings("error")
 FILES = {"profile": "free_profile/profile-format-1.pickle", "image": "imaging/image-format-1.pickle"}
+FILES["search"] = "imaging/search-format-1.pickle"
 
 
 def opened(kind):
@@ -35,6 +36,12 @@ def test_a_stored_image_opens_and_can_be_searched():
     assert (image.pixels.max(), image.beam.major) == (peak, pytest.approx(major, rel=1e-4))
     (source,) = image.search().sources
     assert source.flux == pytest.approx(0.02, abs=3 * source.flux_error)
+
+
+def test_a_stored_search_opens():
+    search, flux, limits = opened("search")
+    assert [source.flux for source in search.sources] == [flux]
+    assert (search.upper_limit(), search.upper_limit(dra=0.0)) == pytest.approx(limits, rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", FILES)

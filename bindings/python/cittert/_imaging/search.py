@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _convert
+from .. import _convert, _pickling
 from .._extra_columns import number_in
 from .._in_words import ANGLES, FLUXES, in_words
 from .._models import Model, Point
@@ -18,12 +18,16 @@ from .doubts import warn_of_missing_beam, warn_of_noise
 from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
 from .extraction import Extraction
 from .imager import Imager
+from .points import FittedPoints
+from .stored import restored, stored
 from .synthesised import gaussian_at
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Floats = NDArray[np.float64]
+
+_FIGURES, _LISTS = ("threshold", "beams", "noise_factor", "beam_corrected"), ("sources", "negative")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +144,26 @@ class SourceSearch:
         lines.append(f"The noise is taken as {self.noise_factor:.3g} times what the weights imply.")
         lines.append(f"Fluxes are {'' if self.beam_corrected else 'not '}corrected for the primary beam.")
         return "\n".join(lines)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in _FIGURES}
+        state |= {name: [asdict(source) for source in getattr(self, name)] for name in _LISTS}
+        state |= {"imager": stored(self._imager), "pixels": self._pixels, "psf": self._extraction._psf}
+        state["false_alarm"] = float(np.exp(self._extraction.trials.log_chance(self.threshold)))
+        return _pickling.versioned(state | {"points": self._stage.points._asdict(), "left": self._stage.pixels})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "format" not in state:
+            # It is the attributes as they were.
+            vars(self).update(state)
+            return
+        state = _pickling.unversioned(state)
+        vars(self).update({name: state[name] for name in _FIGURES})
+        vars(self).update({name: tuple(Source(**source) for source in state[name]) for name in _LISTS})
+        self._imager, self._pixels = restored(state["imager"]), state["pixels"]
+        # The search is not run again: its sources and its noise factor stand.
+        self._extraction = Extraction(self._imager, state["psf"], state["false_alarm"], trust_weights=True)
+        self._stage = self._extraction._stage(FittedPoints(**state["points"]), state["left"])
 
     def _source(self, k: int) -> Source:
         points, trials = self._stage.points, self._extraction.trials
