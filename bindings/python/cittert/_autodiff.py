@@ -69,7 +69,7 @@ def evaluate(plan: Plan, model: Model, wanted: Sequence[Slot], outs: Sequence[An
     """χ², followed by its derivative with respect to each wanted field, in `outs` if those are given."""
     if not wanted:
         return [plan.chi2(model)]
-    chi2, parts = plan._core.gradient(model, _asked(wanted, outs))
+    chi2, parts = plan._core.gradient(plan._whole(model, None), _asked(wanted, outs))
     return [chi2, *_picked(parts, wanted)]
 
 
@@ -79,7 +79,7 @@ def pull_back(
     """The derivatives of ``Re Σ conj(cotangent) V`` with respect to the same."""
     cotangent = cotangent if isinstance(cotangent, _core.Tensor) else _convert.cotangent(cotangent)
     with _convert.indices_in(plan.shape):
-        return _picked(plan._core.pull_back(model, cotangent, _asked(wanted, outs)), wanted)
+        return _picked(plan._core.pull_back(plan._whole(model, None), cotangent, _asked(wanted, outs)), wanted)
 
 
 def has_gpu(plan: Plan) -> bool:
