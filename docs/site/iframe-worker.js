@@ -5,12 +5,11 @@ if (location.protocol === "file:") {
     constructor(url) {
       super();
       const frame = Object.assign(document.createElement("iframe"), { hidden: true });
-      frame.srcdoc = `<script>postMessage = data => parent.postMessage(data, "*")</script><script src="${url}"></script>`;
+      frame.srcdoc = `<script src="${url}"></script>`;
+      const sender = target => data => target.dispatchEvent(new MessageEvent("message", { data }));
       const loaded = new Promise(resolve => frame.addEventListener("load", resolve));
-      this.postMessage = data => loaded.then(() => frame.contentWindow.postMessage(data, "*"));
-      addEventListener("message", ({ source, data }) => {
-        if (source === frame.contentWindow) this.dispatchEvent(new MessageEvent("message", { data }));
-      });
+      loaded.then(() => (frame.contentWindow.postMessage = sender(this)));
+      this.postMessage = data => loaded.then(() => sender(frame.contentWindow)(data));
       document.body.append(frame);
     }
   };
