@@ -10,7 +10,7 @@ from ._pickling import WITH_OBSERVATIONS, Record
 
 @dataclass(frozen=True)
 class GaussianBeam(Record):
-    """A Gaussian primary beam.
+    """A Gaussian primary beam, which is the same for every row unless it has a `reference_frequency`.
 
     Args:
         fwhm: Its full width at half maximum, in radians.

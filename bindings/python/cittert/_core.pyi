@@ -11,7 +11,8 @@ VERSION: str
 ARCSEC: float
 DEG: float
 
-class BeamWarning(UserWarning): ...
+class BeamWarning(UserWarning):
+    """A primary beam may be misplaced, or changes by more than 1% across what it attenuates at one point alone."""
 
 @final
 class Tensor:

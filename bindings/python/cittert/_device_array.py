@@ -24,14 +24,17 @@ class DeviceArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """That of the result, with any batch axis first."""
         return tuple(self._buffer.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """As NumPy names it."""
         return np.dtype(self._buffer.dtype)
 
     @property
     def device(self) -> str:
+        """The GPU that it is on, such as "cuda:0"."""
         return f"cuda:{self._buffer.gpu}"
 
     def __repr__(self) -> str:

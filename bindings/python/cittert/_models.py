@@ -23,7 +23,9 @@ _UNSET = {"blur_sigma": None, "mode": 0, "mode_angle": 0, "aspect": 0, "opticall
 class Model(Record):
     """A component, or a sum of them. Models add with ``+`` and ``sum()``, and scale with ``*``.
 
-    `*`, `shift` and `blur` give a new model with other fields. Each takes a number, or one for each walker.
+    `*`, `shift` and `blur` give a new model with other fields. Each takes a number, or one for each walker. `*`
+    scales each component's `flux`, `pixels` or `intensity`, `shift` adds to its `dra` and `ddec`, and `blur` adds to
+    its `blur_sigma` in quadrature.
     """
 
     __module__ = "cittert"
@@ -90,8 +92,8 @@ class Model(Record):
 
         Args:
             dra, ddec: The image's centre. By default that of a component, or the phase centre for a sum.
-            frequency: In Hz, for a cube or for components whose spectra differ. Without it the image takes the
-                model's spectral index.
+            frequency: In Hz, at which to show the sky. Without it the image takes the model's spectral index, and a
+                cube or a sum of different spectra is an error.
         """
         size, sides = _convert.number("pixel_size", pixel_size), _convert.image_shape(shape)
         at = None if frequency is None else _convert.number("frequency", frequency)
@@ -116,11 +118,12 @@ class Model(Record):
 class Component(Model):
     """One piece of the sky. A leading axis on any field makes a batch.
 
-    A component borrows its arrays: change them, or assign to its fields, between calls.
+    A component borrows its arrays: change them, or assign to its fields, between calls. Every kind takes the keywords
+    below. Profiles and closed forms also take `inc`, the inclination in radians, of which 0 is face-on.
 
     Attributes:
-        pa: The position angle, in radians east of north.
-        dra, ddec: The offset of the centre to the east and to the north, in radians.
+        pa: The position angle of the major axis, or of an image's north, in radians east of north.
+        dra, ddec: The offset of the centre to the east and to the north, in radians, applied after `pa`.
         spectral_index: Scales the flux in each row by ``(frequency / reference_frequency) ** spectral_index``.
         reference_frequency: In Hz.
         blur_sigma: The standard deviation of a round Gaussian on the sky that it is convolved with, as `blur` sets it.
@@ -354,7 +357,10 @@ class Ring(_Annular):
 @_core_kind
 @dataclass(eq=False, slots=True)
 class Sphere(_Axisymmetric):
-    """A uniform, optically thin sphere of `flux` Jy and of `radius` radians. `inc` flattens it by ``|cos inc|``."""
+    """A uniform, optically thin sphere of `flux` Jy and of `radius` radians. `inc` flattens it by ``|cos inc|``.
+
+    Its visibility is ``flux × 3 (sin y − y cos y) / y³``, where y is 2π `radius` times the deprojected baseline.
+    """
 
     flux: Any
     radius: Any

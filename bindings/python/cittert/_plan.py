@@ -65,14 +65,16 @@ def _derivatives(parts: list[dict[str, Any]], model: Model, calibration: Calibra
 class Plan:
     """An observation, copied and prepared once so that each model costs little.
 
-    Calls release the GIL, and many threads may share one plan. A plan pickles.
+    Calls release the GIL, and many threads may share one plan. Ctrl-C stops a long call, even within one model. A plan
+    pickles.
 
     Args:
         u, v: The baselines in wavelengths, of any one shape.
         vis: The observed visibilities in Jy, of that shape. A plan that only samples needs none.
         weights: 1 / σ² of the real part and of the imaginary part, broadcast against `u`. A row of weight 0, or
-            masked in any argument, is left out of χ².
+            masked in any argument, is left out of χ². They are needed with `vis`.
         frequency: That of each row in Hz, broadcast against `u`; for cubes, spectral indices and beams that scale.
+            For `u` of shape (channels, rows), give ``channels[:, None]``.
         w: In wavelengths, broadcast against `u`. With it, offsets are direction cosines, a point's phase is
             2π(ul + vm + w(n − 1)), and an extended component is a flat patch of the sky at its centre.
         w_centre: The (dra, ddec) at which w points: minus any shift that the phases were given.
@@ -91,12 +93,15 @@ class Plan:
             weight 0. Such rows are never compressed.
         spectrum, channel: For rows in any other order: a number that each shares with the others of its spectrum, and
             its channel there, both broadcast against `u`.
-        device: "cpu", "cuda", "cuda:N", a list of those, or "auto".
+        device: "cpu", "cuda", "cuda:N", a list of those, or "auto": the GPU of the local MPI or SLURM rank, or the
+            CPU when there is none.
         precision: "double" or "single".
         tolerance: The largest error of a visibility, as a fraction of the model's summed absolute flux.
             Double: 1e-6 by default, down to 1e-12. Single: 1e-4 by default, down to 1e-5.
-        threads: Host threads for each call. By default OpenMP's number, or one in a pool's worker.
-        memory_limit: The bytes that a call may work in on each device. By default a share of what is free.
+        threads: Host threads for each call. By default OpenMP's number, or one in a pool's worker. It never changes
+            a result.
+        memory_limit: The bytes that a call may work in on each device. By default a share of what is free. Batches
+            are cut to fit.
     """
 
     __module__ = "cittert"
@@ -185,7 +190,7 @@ class Plan:
 
         Args:
             out: A contiguous complex array to fill and return: NumPy's, CuPy's or PyTorch's, in either precision.
-                Without one, the result has the plan's precision.
+                Without one, the result is complex128, or complex64 from a plan in single precision.
             on_device: Leaves the result on the plan's GPU, as a `DeviceArray`.
         """
         model = self._whole(model, calibration)
@@ -267,6 +272,8 @@ class Plan:
         beam reaches 0.2.
 
         Args:
+            shape: (rows, columns), or one number for a square.
+            model: A batch gives an image for each walker.
             calibration: Corrects the data first.
             dra, ddec: The centre of the image.
         """
@@ -302,10 +309,12 @@ class Plan:
 
     @property
     def precision(self) -> Precision:
+        """Either "double" or "single"."""
         return "single" if self._options["precision"] == "single" else "double"
 
     @property
     def tolerance(self) -> float:
+        """That in use, with the default resolved."""
         return self._core.tolerance
 
     @property
@@ -315,26 +324,30 @@ class Plan:
 
     @property
     def beam(self) -> Beam | tuple[Beam, ...] | None:
+        """The primary beam, or one for each pointing, or None."""
         beam: Beam | tuple[Beam, ...] | None = self._options["beam"]
         return beam
 
     @property
     def datasets(self) -> int:
-        """The length of a calibration's arrays: one more than the largest `dataset`."""
+        """The length of a calibration's arrays: one more than the largest `dataset`, on rows of weight 0 too."""
         return self._core.datasets
 
     @property
     def field_radius(self) -> float | None:
+        """That of the circle for which the rows are compressed, in radians, or None."""
         radius: float | None = self._options["field_radius"]
         return radius
 
     @property
     def field_centre(self) -> tuple[float, float]:
+        """The (dra, ddec) of that circle's centre."""
         centre: tuple[float, float] = self._options["field_centre"]
         return centre
 
     @property
     def spectral_response(self) -> Hanning | None:
+        """The smoothing of the channels that the plan allows for, or None."""
         response: Hanning | None = self._options["spectral_response"]
         return response
 
@@ -404,5 +417,6 @@ def enclosing_radius(
 
 
 def devices() -> list[str]:
-    """The devices that can be used, such as ``["cpu", "cuda:0"]``. ``python -m cittert`` says why a GPU is not."""
+    """The devices that can be used, such as ``["cpu", "cuda:0"]``. It never raises; ``python -m cittert`` says why a
+    GPU is not usable."""
     return _core.devices()

@@ -18,23 +18,29 @@ class Gradient(SimpleNamespace):
 
 @dataclass(frozen=True, kw_only=True)
 class Stats(Record):
-    """What a plan has done since it was made, and what it holds now. Seconds grow only while it is profiling."""
+    """What a plan has done since it was made, and what it holds now.
+
+    Attributes:
+        calls, models: The calls so far, and the walkers in them.
+        bytes_to_device, bytes_from_device: Those copied so far.
+        host_memory, device_memory: The bytes held now.
+        prepare_seconds, upload_seconds, transform_seconds, pass_seconds, download_seconds: The time in each stage of
+            the calls that were made while `Plan.profiling` was on.
+        uncompressed_models: The walkers that a plan with a `field_radius` computed on the rows: outside it, too
+            steep, or no quicker on nodes.
+    """
 
     __module__ = "cittert"
 
     calls: int
     models: int
-    """A batch counts one for each walker."""
     bytes_to_device: int
     bytes_from_device: int
     host_memory: int
-    """In bytes."""
     device_memory: int
-    """In bytes."""
     prepare_seconds: float
     upload_seconds: float
     transform_seconds: float
     pass_seconds: float
     download_seconds: float
     uncompressed_models: int = 0
-    """Those that a plan with a `field_radius` computed on the rows: outside it, too steep, or no quicker on nodes."""

@@ -52,14 +52,22 @@ class Visibilities:
     The columns are flat and read-only, and every method returns something new. A row with weight 0, or one that is
     masked, is kept but takes no part in any sum.
 
+    Each column is an attribute, which is None if it is not known. `time` and the numbered columns take a byte or two a
+    row and are unpacked at each use, so keep one in a variable for a loop. One more, `pointing`, is each row's place
+    in `pointings`.
+
     Args:
         u, v: in wavelengths, of any one shape.
         vis: complex, in Jy, of that shape.
         weights: 1 / σ² of the real part, and equally of the imaginary part, in Jy⁻²; broadcast against `u`.
         frequency: in Hz, broadcast against `u`; None if it is not known. So are the columns that follow.
         w: in wavelengths.
-        time: in seconds.
-        antenna1, antenna2, spw, channel, field, dataset: whole numbers from 0 up.
+        time: in seconds. From a file, they count from MJD 0 on the file's own time scale.
+        antenna1, antenna2, field: whole numbers from 0 up. A file's are kept: from 0 in a Measurement Set, and usually
+            from 1 in UVFITS.
+        spw, channel: the spectral window, and the channel within it, from 0.
+        dataset: the execution, and so the row's place in a `Calibration`. From a file it is OBSERVATION_ID, or a
+            UVFITS subarray from 0.
         phase_centre: (ra, dec) in radians.
         frame: that of the frequencies, such as "LSRK".
         spectral_response: a `Hanning`, which says that the channels are smoothed.
@@ -142,12 +150,13 @@ class Visibilities:
 
     @property
     def phase_centre(self) -> tuple[float, float] | None:
-        """(ra, dec) in radians and in the file's frame, after any `shift`. None if it is unknown or moves."""
+        """(ra, dec) in radians and in the file's frame, after any `shift`. None if it is unknown, for a moving target,
+        and in a frame other than ICRS, J2000 and B1950."""
         return self._data.geometry.phase_centre
 
     @property
     def pointings(self) -> tuple[Pointing, ...]:
-        """For each field and kind of baseline that was read: its `dra`, `ddec`, `name`, `telescope` and `dishes`."""
+        """One for each field and kind of baseline that was read. They cannot be replaced, and `select` keeps all."""
         return self._data.geometry.pointings
 
     @property
@@ -194,16 +203,22 @@ class Visibilities:
         """Independent closure phases and log closure amplitudes for each time and channel, which no gain changes.
 
         Args:
-            time: the seconds to average each baseline over first, or "scan". The gains must be steady for that long.
-            min_snr: a visibility whose |V| / σ is lower, after averaging, is left out of every quantity.
-            systematic: an error that is added in quadrature to each visibility's, as a fraction of its amplitude.
+            time: the seconds to average each baseline over first, or "scan", which ends at a pause of over 5 usual
+                steps in time. The gains, phases included, must be steady for that long.
+            min_snr: a visibility whose |V| / σ is lower, after averaging, is left out of every quantity. The rest of
+                its time is still used.
+            systematic: an error that gains do not explain, as a fraction of each amplitude. It is added to σ in
+                quadrature, after averaging.
             only: "phases" or "amplitudes", to leave out the other kind.
             options: those of `plan`.
         """
         return closures_of(self._data, time, min_snr, systematic, only, options)
 
     def replace(self, **columns: ArrayLike | Hanning | None) -> Visibilities:
-        """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`."""
+        """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`.
+
+        None removes a column. `phase_centre`, `frame` and `spectral_response` only relabel, and change no value.
+        """
         basic = self._data.basic() | {name: columns[name] for name in BASIC if name in columns}
         data = self._data._replace(**_checked_columns(**basic))
         if len(data.u) != len(self):
@@ -226,7 +241,7 @@ class Visibilities:
         dataset: int | Sequence[int] | None = None,
         antenna: int | Sequence[int] | None = None,
     ) -> Visibilities:
-        """The rows that meet every condition.
+        """The rows that meet every condition. A number that no row has is an error, and a range that none is in warns.
 
         Args:
             rows: a boolean mask, indices or a slice.
@@ -262,7 +277,8 @@ class Visibilities:
     def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
         """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred.
 
-        u, v and w stay as they are. The dishes still point at the old centre, which is then at (-dra, -ddec).
+        Only the phases change, by u dra + v ddec. The dishes still point at the old centre, which is then at
+        (-dra, -ddec).
         """
         largest = self._largest_offset()
         dra, ddec = _angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec")
@@ -316,7 +332,12 @@ class Visibilities:
         return bin_by_length(self._data.live(), edges)
 
     def residuals(self, model: Model | ArrayLike, *, calibration: Any = None, **options: Any) -> Visibilities:
-        """The data less a model, or less an array of one visibility a row. `options` are those of `Plan`."""
+        """The data less a model, or less an array of one visibility a row.
+
+        Args:
+            calibration: applied to the model.
+            options: those of `plan`.
+        """
         return self.replace(vis=self.vis - self._sample(model, options, calibration))
 
     def simulate(
@@ -356,9 +377,11 @@ class Visibilities:
 
         Args:
             field_of_view: the least width, in radians. Default: about 50 beams, or the whole of a mosaic.
-            pixel_size: in radians. Default: about a sixth of the beam, or less if the longest baseline needs it.
+            pixel_size: in radians. Default: about a sixth of the beam, or less if the longest baseline needs it. An
+                image has at most 8,192 pixels a side.
             dra, ddec: the image's centre, in radians from the phase centre.
-            robust: Briggs's parameter, from -2 (uniform, the sharpest) to 2. Default: natural weighting.
+            robust: Briggs's parameter, from -2 (uniform, the sharpest) to 2. Default: natural weighting, the most
+                sensitive.
             calibration: a `Calibration` to correct the data by.
             options: those of `plan`.
         """
@@ -385,7 +408,7 @@ class Visibilities:
             by: a column such as "spw" or "dataset", for a dictionary with the factor for each of its values; or a
                 tuple of columns, for one with tuples as keys.
             calibration: applied to the model. Its own `weight_scale` is not used, so the result can replace that.
-            options: those of `Plan`.
+            options: those of `plan`.
         """
         if isinstance(model, str):
             raise TypeError(f"weight_scale takes a model first; for a factor for each {model}, pass by={model!r}")
@@ -397,8 +420,9 @@ class Visibilities:
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too).
 
-        An npz file keeps every column, the phase centre, the pointings and the windows. Text keeps u, v, vis and
-        weights.
+        An npz file keeps every column, the phase centre, the pointings and the windows; only a pickle also keeps the
+        link that `write_ms` needs. Text keeps u, v, vis, weights and a single frequency, and warns if it loses
+        frequencies or a mosaic's pointings.
         """
         write(path, self._data)
 
@@ -423,7 +447,7 @@ class Visibilities:
             residual: write the original's data less the model, instead of the model.
             progress: whether a slow write shows a progress bar.
             calibration: applied to the model.
-            options: those of `Plan`.
+            options: those of `plan`.
         """
         if isinstance(path, Model):
             raise TypeError("write_ms takes the path first, and then the model")

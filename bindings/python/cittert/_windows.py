@@ -29,6 +29,7 @@ class Window(NamedTuple):
 
     @property
     def spectral_response(self) -> Hanning | None:
+        """The smoothing that `binning` stands for, or None."""
         return Hanning(self.binning) if self.binning else None
 
 

@@ -48,7 +48,7 @@ _FEWEST_PIXELS, _FEWEST_PIXELS_A_CHANNEL, _BEAMS_ACROSS = 300, 200, 20
 
 
 def uv_coverage(data: Visibilities, *, ax: Axes | None = None, **style: Any) -> Axes:
-    """Plot each baseline and its mirror image. Of very many rows, a fixed random sample is drawn.
+    """Plot each baseline and its mirror image. Of over 200,000 rows, a fixed random sample of so many is drawn.
 
     Args:
         style: properties of the points, as in `color="red"`.
@@ -92,7 +92,7 @@ def visibility_profile(
         bins: as in `Visibilities.bin`.
         axes: two, or three with a model: real, imaginary, residuals.
         calibration: a `Calibration` to correct the data by.
-        options: those of `Plan`.
+        options: those of `Visibilities.plan`.
     """
     given = {"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}
     disc = getattr(model, "components", [model])[0]
@@ -161,7 +161,7 @@ def dirty_images(
         stretch: the power of the data's and the model's colour scale: 1 is linear, and less brings out faint emission.
         axes: one, or three with a model: data, model, residuals.
         calibration: a `Calibration` to correct the data by.
-        options: those of `Plan`.
+        options: those of `Visibilities.plan`.
     """
     centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
     data = data._of(calibrated(data._data, calibration, options))

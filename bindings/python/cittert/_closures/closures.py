@@ -31,7 +31,7 @@ class Closures:
     """An independent set of closure phases and log closure amplitudes, made by `Visibilities.closures`.
 
     Neither depends on the stations' gains, nor on a model's total flux and position. `cittert.fit` takes them as its
-    data. They pickle.
+    data, and counts its degrees of freedom from their `len`. They pickle.
 
     Attributes:
         phases, log_amplitudes: Each has `values`, `errors`, `covariance`, `antennas`, `time` and `frequency`.

@@ -44,7 +44,9 @@ class Fit:
         values: Those of every parameter, fixed ones too, in the function's units.
         free: The names of the free parameters, in the order of `covariance`.
         covariance: From the weights and the priors, never rescaled by χ². A degenerate parameter's variance is inf.
+        chi2, log_likelihood: At `values`, with no prior.
         dof: Twice the live rows, or the number of closure quantities, less the parameters that were determined.
+        converged, iterations: Whether the search settled, and how many times it took the derivatives.
         on_bound: The parameters that ended on a bound, or where the model turns invalid.
         degenerate: Those that the data and the priors do not determine.
         notes: Each reason for doubt, in words. A fit that can be taken at face value has none.
@@ -74,6 +76,7 @@ class Fit:
 
     @property
     def reduced_chi2(self) -> float:
+        """`chi2` over `dof`."""
         return self.chi2 / self.dof if self.dof > 0 else np.nan
 
     @property

@@ -44,12 +44,13 @@ def fit_profile(
     or the weights look off.
 
     Args:
+        data: A plan from pieces needs the whole geometry given.
         outer_radius: In radians, along the major axis. The profile is zero from there on.
         inc, pa, dra, ddec: In radians. Those that are given are held, and the others are found.
         positive: Gives the most probable profile that is nowhere negative. The geometry and all errors stay as
             they are without it.
-        spectral_index: That of the whole disc, for data at several frequencies. The profile is then that at their
-            weighted mean.
+        spectral_index: That of the whole disc, which data need if their frequencies span more than 25%. The profile is
+            then that at their weighted mean.
         options: Those of `Visibilities.plan`.
     """
     observation = Observation(data, options)

@@ -61,6 +61,7 @@ class ProfileFit:
 
     @property
     def model(self) -> Profile:
+        """The profile with its geometry, for residuals and images."""
         spectrum = {"spectral_index": self.spectral_index, "reference_frequency": self.reference_frequency}
         return Profile(self.radius, self.intensity, **self.geometry, **spectrum)
 

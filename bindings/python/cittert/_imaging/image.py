@@ -40,7 +40,8 @@ class DirtyImage:
         pixels: In Jy/beam. Those of one field are not corrected for its primary beam, and those of a mosaic are.
         pixel_size: In radians.
         dra, ddec: Where the middle pixel is, in radians to the east and to the north of the phase centre.
-        noise: The σ that the weights imply, in Jy/beam. In a mosaic it is that of the deepest place.
+        noise: The σ that the weights and any smoothing of the channels imply, in Jy/beam. In a mosaic it is that of the
+            deepest place.
         noise_map: The same at each pixel.
     """
 

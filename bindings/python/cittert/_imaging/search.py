@@ -32,26 +32,32 @@ _FIGURES, _LISTS = ("threshold", "beams", "noise_factor", "beam_corrected"), ("s
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """A point source. Angles are in radians, fluxes in Jy, and errors are 1 σ."""
+    """A point source. Angles are in radians, fluxes in Jy, and errors are 1 σ.
+
+    Attributes:
+        dra, ddec, dra_error, ddec_error: Its offset from the phase centre, to the east and to the north.
+        ra, dec: In the data's frame, or None if their phase centre is not known.
+        flux, flux_error: As fitted to the visibilities.
+        significance: The size of the flux over its error: what counts if the place was chosen beforehand.
+        false_alarm: The chance that noise alone gives so high a peak anywhere in the area searched.
+        global_significance: That chance, in the σ of a Gaussian's one tail.
+    """
 
     dra: float
     ddec: float
     dra_error: float
     ddec_error: float
     ra: float | None
-    """In the data's frame, or None if their phase centre is not known."""
     dec: float | None
     flux: float
     flux_error: float
     significance: float
-    """The size of the flux over its error: what counts if the place was chosen beforehand."""
     global_significance: float
-    """`false_alarm`, in the σ of a Gaussian's one tail."""
     false_alarm: float
-    """The chance that noise alone gives so high a peak anywhere in the area searched."""
 
     @property
     def model(self) -> Model:
+        """The source as a model, to subtract or to start a fit from."""
         return Point(self.flux, dra=self.dra, ddec=self.ddec)
 
 
