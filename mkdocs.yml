@@ -7,9 +7,12 @@ nav:
   - A first fit: index.md
   - Installing: install.md
   - Guides:
-      - A disc: tutorial.md
+      - A disc: disc.md
+      - A galaxy: galaxy.md
+      - A mosaic: mosaic.md
       - A line: lines.md
       - VLBI: closures.md
+      - Your own sampler: sampler.md
       - From C and C++: c.md
       - From Rust: rust.md
       - From galario: galario.md
@@ -30,7 +33,6 @@ nav:
       - performance.md
       - architecture.md
   - Python reference:
-      - python.md
       - reference/data.md
       - reference/models.md
       - reference/fits.md
@@ -38,6 +40,7 @@ nav:
       - reference/images.md
       - reference/frameworks.md
       - reference/galario.md
+      - python.md
 
 exclude_docs: |
   *.py
@@ -83,6 +86,7 @@ plugins:
             extensions: [docs/site/docstrings.py]
             filters: ["!^_"]
             members_order: source
+            group_by_category: false
             merge_init_into_class: true
             docstring_section_style: list
             docstring_options: { warnings: false }

@@ -2,9 +2,12 @@
 
 A line such as ``<!-- needs: gpu, torch -->`` before a fence skips that block where a need is not met. A need is
 ``gpu``, ``data`` (the files of ../shared/data, which then appear in the folder) or the name of a module.
+It also checks that the reference, which is made from the docstrings, leaves nothing out.
 """
 
+import functools
 import importlib.util
+import pkgutil
 import re
 import shlex
 import sys
@@ -13,6 +16,8 @@ from pathlib import Path
 
 import pytest
 from isolation import run_python
+
+import cittert
 
 ROOT = Path(__file__).parents[3]
 DATA = ROOT.parent / "shared" / "data"
@@ -54,3 +59,19 @@ def test_page(page, request, tmp_path, monkeypatch):
         exec(compile("\n" * text.count("\n", 0, block.start(3)) + block[3], str(page), "exec"), vars(module))
     if unmet:
         pytest.skip(f"the blocks of {page.name} that need {', '.join(sorted(unmet))} did not run; the others passed")
+
+
+def test_the_reference_has_every_public_name():
+    text = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
+    listed = re.findall(r"^::: cittert\.(\S+)", text, re.MULTILINE)
+    assert set(cittert.__all__) <= set(listed)
+
+    # The site passes over a member that has no docstring.
+    unlisted = []
+    for path in set(listed) - {"jax", "torch"}:
+        one = pkgutil.resolve_name(f"cittert.{path}")
+        for name, member in vars(one).items() if isinstance(one, type) else []:
+            is_code = isinstance(member, types.FunctionType | property | functools.cached_property | classmethod)
+            if is_code and not name.startswith("_") and not member.__doc__:
+                unlisted.append(f"{path}.{name}")
+    assert not unlisted
