@@ -25,11 +25,12 @@ class Docstrings(griffe.Extension):
             is_public = name[1].split(".")[0] in public and (name[1][0].isupper() or "cittert." in name[0])
             return f"[{name[0]}][cittert.{name[1]}]" if is_public else name[0]
 
+        # It finds the fields by their annotations, which are dropped below.
+        griffe.DataclassesExtension().on_package(pkg=pkg)
         for one in objects_in(pkg):
-            # Most arguments take any number or array, and to say "Any" beside each tells nothing.
-            for typed in one.parameters if isinstance(one, griffe.Function) else [one]:
-                if str(getattr(typed, "annotation", None)) == "Any":
-                    typed.annotation = None
+            # Most arguments take any number or array, so the docstrings say more than the types do.
+            for typed in one.parameters if isinstance(one, griffe.Function) else [one] if one.is_attribute else []:
+                typed.annotation = None
             if one.docstring:
                 # Griffe would take the v of "u, v: ..." for a type, unless the space is one that does not break.
                 text = SHARED_ENTRY.sub(lambda names: names[0].replace(", ", ",\xa0"), one.docstring.value)

@@ -29,8 +29,9 @@ from ._sizes import check_image_size, set_v_origin
 Origin = Literal["upper", "lower"]
 
 
+# A module's functions are the bound methods of one of these, so that a pool can pickle them.
 class Calls:
-    """A module's functions are the bound methods of one of these, so that a pool can pickle them."""
+    """The functions that `single`, `double`, `single_cuda` and `double_cuda` each have."""
 
     def __init__(self, single: bool, gpu: bool) -> None:
         self._kind = self._single, self._gpu = single, gpu
