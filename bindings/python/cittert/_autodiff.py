@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _core
+from . import _convert, _core, _rows
 from ._calibration import Calibration, Parts, calibrated
 from ._device_array import wrapped
 from ._models import Component, Model
@@ -78,7 +78,7 @@ def pull_back(
 ) -> list[Any]:
     """The derivatives of ``Re Σ conj(cotangent) V`` with respect to the same."""
     cotangent = cotangent if isinstance(cotangent, _core.Tensor) else _convert.cotangent(cotangent)
-    with _convert.indices_in(plan.shape):
+    with _rows.indices_in(plan.shape):
         return _picked(plan._core.pull_back(plan._whole(model, None), cotangent, _asked(wanted, outs)), wanted)
 
 

@@ -30,7 +30,7 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     if channels > 1:
         labels["channel"] = labels["channel"].renamed(labels["channel"].values // channels)
         data = data._replace(frequency=_shared_frequencies(data, labels))
-    interval: NDArray[Any] = labels["time"].codes if seconds is None else _intervals(data, seconds)
+    interval: NDArray[Any] = labels["time"].codes if seconds is None else interval_numbers(data, seconds)
     keys: list[NDArray[Any]] = [*(column.codes for name, column in labels.items() if name != "time"), interval]
     keys += [
         np.unique(column, return_inverse=True)[1] for column in (data.frequency, data.geometry.shift) if np.ndim(column)
@@ -87,7 +87,7 @@ def _shared_frequencies(data: Columns, labels: dict[str, Labels]) -> NDArray[np.
     return np.asarray((np.bincount(group, data.weights * data.frequency) / np.bincount(group, data.weights))[group])
 
 
-def _intervals(data: Columns, seconds: float) -> NDArray[np.intp]:
+def interval_numbers(data: Columns, seconds: float) -> NDArray[np.intp]:
     """Each row's interval of time. Intervals start anew in each field and window, and after each longer gap."""
     time = data.labels["time"]
     series = _groups_by(data.labels, "dataset", "field", "spw")[1]

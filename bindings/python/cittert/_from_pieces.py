@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _convert, _core
+from . import _core, _rows
 from ._beams import core_beam
 from ._choices import choices, for_core, listed
 from ._columns import Columns
@@ -42,7 +42,7 @@ class _Stream:
         places = np.array([self._place_of(beam) for beam in beams])
         if beams:
             columns["pointing"] = places[0 if columns["pointing"] is None else columns["pointing"]]
-        self._core.add(_convert.rows(data.u, data.v, data.vis, data.weights, **columns))
+        self._core.add(_rows.rows(data.u, data.v, data.vis, data.weights, **columns))
 
     def finish(self) -> tuple[_core.Plan, dict[str, Any], CubeDoubts | None]:
         beam = tuple(self._beams) if len(self._beams) > 1 else next(iter(self._beams), None)

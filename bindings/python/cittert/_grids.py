@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _core
+from . import _convert, _core, _rows
 from ._convert import number
 from ._models import Origin
 
@@ -17,10 +17,10 @@ def image_size(u: Any, v: Any, field_of_view: Any) -> tuple[int, float]:
         u, v: In wavelengths. Masked rows are left out.
         field_of_view: The least width of the image, in radians.
     """
-    shape, u, v, _, live, *_ = _convert.rows(u, v)
+    shape, u, v, _, live, *_ = _rows.rows(u, v)
     if live is not None:
         u, v = np.where(live, u, 0.0), np.where(live, v, 0.0)
-    with _convert.indices_in(shape):
+    with _rows.indices_in(shape):
         return _core.image_size(u, v, number("field_of_view", field_of_view))
 
 

@@ -1,58 +1,36 @@
 """The plan: data prepared once, on which models are evaluated."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _core, _frameworks, _pickling
+from . import _convert, _core, _frameworks, _pickling, _rows
 from ._calibration import Calibration, Parts, calibrated
 from ._choices import OF_COMPRESSION, OF_OBSERVATIONS, OF_RESPONSE, Beam, Precision, choices, for_core
 from ._cube_doubts import CubeDoubts
 from ._device_array import wrapped
 from ._from_pieces import compress
 from ._models import Model, Origin, Sum
+from ._received_plans import prepared_once
 from ._response import Hanning
 from ._results import Gradient, Stats
 
 _FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
 
-# The plans that this process has unpickled, least recently used first, each with the bytes it held when new.
-# Single dictionary operations need no lock, which a fork could leave held.
-_received: dict[tuple[int, bytes], tuple[_core.Plan, int]] = {}
-_MOST_RECEIVED = 16
-_MOST_RECEIVED_BYTES = 4 << 30
 
-
-def _prepared(rows: _convert.Rows, options: dict[str, Any]) -> _core.Plan:
+def _prepared(rows: _rows.Rows, options: dict[str, Any]) -> _core.Plan:
     converted = for_core(options)
-    with _convert.indices_in(rows.shape):
+    with _rows.indices_in(rows.shape):
         return _core.Plan(rows.shape, rows, converted)
 
 
 def _restored(state: dict[str, Any], options: dict[str, Any]) -> _core.Plan:
     if stored := state.get("compressed"):
-        return _core.Plan.from_compressed(_convert.Rows((), **stored["nodes"]), stored, for_core(options))
-    return _prepared(_convert.Rows(**state["rows"]), options)
-
-
-def _prepared_once(identity: bytes, prepare: Callable[[], _core.Plan]) -> _core.Plan:
-    # A forked child does not take over its parent's entries: it chooses its own device.
-    key = os.getpid(), identity
-    entry = _received.pop(key, None)
-    if entry is None:
-        core = prepare()
-        stats = core.stats()
-        entry = core, stats["host_memory"] + stats["device_memory"]
-    _received[key] = entry
-    held = 0
-    for newer, (other, (_, size)) in enumerate(reversed(_received.copy().items())):
-        held += size
-        if newer and (newer >= _MOST_RECEIVED or held > _MOST_RECEIVED_BYTES):
-            _received.pop(other, None)
-    return entry[0]
+        return _core.Plan.from_compressed(_rows.Rows((), **stored["nodes"]), stored, for_core(options))
+    return _prepared(_rows.Rows(**state["rows"]), options)
 
 
 def _derivatives(parts: list[dict[str, Any]], model: Model, calibration: Calibration | None) -> tuple[Any, ...]:
@@ -148,8 +126,8 @@ class Plan:
             memory_limit=memory_limit,
         )
         places = {"pointing": pointing, "dataset": dataset, "spectrum": spectrum, "channel": channel}
-        rows = _convert.rows(u, v, vis, weights, frequency, w=w, **places)
-        self._core = _prepared(rows if spectral_response is None else _convert.in_spectra(rows), self._options)
+        rows = _rows.rows(u, v, vis, weights, frequency, w=w, **places)
+        self._core = _prepared(rows if spectral_response is None else _rows.in_spectra(rows), self._options)
         self._identity = os.urandom(16)
         self._doubts: CubeDoubts | None = None
 
@@ -226,7 +204,7 @@ class Plan:
             cotangent: Of the samples' shape, on the host or on a GPU.
         """
         whole, cotangent = self._whole(model, calibration), _convert.cotangent(cotangent)
-        with _convert.indices_in(self.shape):
+        with _rows.indices_in(self.shape):
             derivatives = _derivatives(self._core.pull_back(whole, cotangent, None), model, calibration)
         return derivatives[0] if calibration is None else derivatives
 
@@ -387,7 +365,7 @@ class Plan:
         state = _pickling.unversioned(state)
         defaults = OF_OBSERVATIONS | OF_COMPRESSION | OF_RESPONSE
         self._identity, self._options = state["identity"], defaults | state["options"]
-        self._core = _prepared_once(self._identity, lambda: _restored(state, self._options))
+        self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
         # Every worker of a pool would repeat the warnings.
         self._doubts = None
 

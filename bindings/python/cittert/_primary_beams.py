@@ -76,12 +76,12 @@ def _at_each_pointing(data: Columns, shape: AiryBeam | GaussianBeam | None) -> d
         key = (pointing.dra, pointing.ddec, pointing.telescope, pointing.dishes)
         if key not in numbers:
             numbers[key] = len(beams)
-            beams.append(dataclasses.replace(shape or _beam_of(pointing), dra=pointing.dra, ddec=pointing.ddec))
+            beams.append(dataclasses.replace(shape or beam_of(pointing), dra=pointing.dra, ddec=pointing.ddec))
         places[number] = numbers[key]
     return {"beam": beams[0]} if len(beams) == 1 else {"beam": beams, "pointing": places[labels.column()]}
 
 
-def _beam_of(pointing: Pointing) -> AiryBeam:
+def beam_of(pointing: Pointing) -> AiryBeam:
     small, large = pointing.dishes
     if small != large:
         raise ValueError(

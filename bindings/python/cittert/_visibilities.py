@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _convert, _core, _rephasing, _stored
+from . import _convert, _core, _rephasing, _rows, _stored
+from ._angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from ._averaging import average
 from ._closures.closures import Closures, closures_of
 from ._columns import BASIC, Columns
@@ -31,10 +32,6 @@ from ._shared_noise import unit_noise
 from ._statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
 from ._warnings import warn
 from ._windows import Window
-
-# Angles above these were not given in radians. An offset may be any fraction of a degree, or more on short baselines.
-_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES = 0.01, 1000
-_LARGEST_INCLINATION = np.pi
 
 _Range = tuple[float | None, float | None]
 
@@ -281,7 +278,7 @@ class Visibilities:
         (-dra, -ddec).
         """
         largest = self._largest_offset()
-        dra, ddec = _angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec")
+        dra, ddec = checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec")
         return self._of(_rephasing.shifted(self._data, complex(dra, ddec)))
 
     def deproject(self, *, inc: float, pa: float, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
@@ -290,7 +287,7 @@ class Visibilities:
         The amplitudes are not changed, so the total flux stays the observed one. The result has no w and no phase
         centre; a mosaic's w term is first taken out at the disc's centre.
         """
-        inc, pa = _angle("inc", inc, _LARGEST_INCLINATION, "deg"), _angle("pa", pa, np.inf, "deg")
+        inc, pa = checked_angle("inc", inc, LARGEST_INCLINATION, "deg"), checked_angle("pa", pa, np.inf, "deg")
         data = self.shift(dra=dra, ddec=ddec)._data
         if data.geometry.mosaic:
             labels = {name: column for name, column in data.labels.items() if name != "pointing"}
@@ -318,7 +315,7 @@ class Visibilities:
             raise ValueError(f"time is {time:g}, but must be a positive number of seconds")
         if field_radius is not None:
             radius = number_in("rad", "field_radius", field_radius)
-            field_radius = _angle("field_radius", radius, self._largest_offset(), "arcsec")
+            field_radius = checked_angle("field_radius", radius, self._largest_offset(), "arcsec")
         count = 1 if channels is None else _convert.count("channels", channels)
         return self._of(average(self._data, time, count, field_radius))
 
@@ -386,7 +383,7 @@ class Visibilities:
             options: those of `plan`.
         """
         largest = max(self._largest_offset(), *(2 * np.hypot(one.dra, one.ddec) for one in self.pointings), 0.0)
-        centre = complex(_angle("dra", dra, largest, "arcsec"), _angle("ddec", ddec, largest, "arcsec"))
+        centre = complex(checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec"))
         data = self._of(calibrated(self._data, calibration, options))
         data = data if model is None else data.residuals(model, **options)
         return dirty_image(data._data, centre, field_of_view, pixel_size, robust, options)
@@ -479,8 +476,7 @@ class Visibilities:
         return self._of(self._data.live())
 
     def _largest_offset(self) -> float:
-        longest = np.max(self.baseline, where=self.weights > 0, initial=1.0)
-        return float(max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest))
+        return largest_offset(np.max(self.baseline, where=self.weights > 0, initial=1.0))
 
     def _sample(
         self, model: Model | ArrayLike, options: dict[str, Any], calibration: Any = None
@@ -513,22 +509,11 @@ def _for_other_rows(data: Columns) -> Columns:
 def _checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any) -> dict[str, Any]:
     if vis is None or weights is None:
         raise TypeError("Visibilities need both vis and weights")
-    rows = _convert.rows(u, v, vis, weights, frequency)
+    rows = _rows.rows(u, v, vis, weights, frequency)
     columns = {name: getattr(rows, name) for name in BASIC}
-    with _convert.indices_in(rows.shape):
+    with _rows.indices_in(rows.shape):
         _core.check_rows(rows)
     for column in columns.values():
         if column is not None:
             column.flags.writeable = False  # of a view, so the caller's array is not affected
     return columns
-
-
-def _angle(name: str, value: Any, largest: float, likely_unit: str) -> float:
-    angle = _convert.number(name, value)
-    if not np.isfinite(angle):
-        raise ValueError(f"{name} is NaN or inf")
-    if abs(angle) > largest:
-        raise ValueError(
-            f"{name} is {angle:g} radians; if that is in {likely_unit}, multiply it by cittert.{likely_unit}"
-        )
-    return angle

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._averaging import _intervals, average
+from .._averaging import average, interval_numbers
 from .._columns import Columns
 from .._labels import Labels, groups
 from .._warnings import warn
@@ -39,7 +39,7 @@ def in_moments(data: Columns, interval: float | str | None) -> Columns:
     data = _at_shared_times(data, _by_series(data, _simultaneous))
     _require_true_duplicates(data)
     if interval is not None:
-        spans = _by_series(data, _scans) if isinstance(interval, str) else _intervals(data, interval)
+        spans = _by_series(data, _scans) if isinstance(interval, str) else interval_numbers(data, interval)
         data = _at_shared_times(data, spans)
         _warn_of_long_averages(data)
     return average(data, None, 1, None)

@@ -14,7 +14,7 @@ from .._geometry import offset_of
 from .._imaging.primary import PrimaryBeams, pointings_of
 from .._imaging.synthesised import fitted_beam, is_one_dimensional
 from .._in_words import ANGLES, FLUXES, FREQUENCIES, in_words
-from .._primary_beams import _beam_of
+from .._primary_beams import beam_of
 from .._shared_noise import measured_correlation, variance_shares
 from .._statistics import scale_of_weights
 from .._visibilities import Visibilities
@@ -176,7 +176,7 @@ def _primary_beams(data: Columns) -> Facts:
         if small != large or not large or large in widths:
             continue
         try:
-            beam = _beam_of(one)
+            beam = beam_of(one)
         except ValueError:  # a telescope whose beam is not known
             width = min(_TYPICAL_DISH * SPEED_OF_LIGHT / frequency / large, np.pi)
             widths[large] = f"about {in_words(ANGLES, width, digits=2)}"

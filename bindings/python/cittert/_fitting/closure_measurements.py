@@ -13,7 +13,7 @@ from .._plan import Plan
 from .function import Sky
 from .measurements import Equations
 from .parameters import Floats
-from .plans import Plans, _flux
+from .plans import Plans, summed_flux
 
 # By precision: a typical change of ln V that stands far above rounding, and the share of it that rounding cannot reach.
 _PLAIN_CHANGE = {"double": (1e-3, 1e-8), "single": (1e-2, 1e-3)}
@@ -75,7 +75,7 @@ class ClosureMeasurements:
         return bool(np.linalg.norm(self._whitened_changes(changes)) < unseen_share * of_visibilities)
 
     def doubts(self, best: Sky) -> list[str]:
-        errors = self.plan.tolerance * _flux(best) / abs(self._sample(best)[0])
+        errors = self.plan.tolerance * summed_flux(best) / abs(self._sample(best)[0])
         if (in_sigmas := np.max(errors * self._roots[:, 0])) < 1:
             return []
         return [

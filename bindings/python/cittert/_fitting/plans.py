@@ -134,7 +134,7 @@ class Plans:
     def _power(self, sky: Sky) -> float:
         """Σ w (|V_obs|² + flux²), to which the errors of compression are proportional."""
         weight, observed = self._sums
-        return observed + weight * _flux(sky) ** 2
+        return observed + weight * summed_flux(sky) ** 2
 
     def _costly_extent(self, sky: Sky) -> float:
         """The radius of the components whose cost grows with it."""
@@ -189,7 +189,7 @@ def _likely_centres(sky: Sky) -> list[tuple[float, float]]:
     return [(0.0, 0.0), (middles[0], middles[1])]
 
 
-def _flux(sky: Sky) -> float:
+def summed_flux(sky: Sky) -> float:
     """The components' absolute fluxes, summed; of a batch, the largest."""
     total = 0.0
     for part in sky.model.components:

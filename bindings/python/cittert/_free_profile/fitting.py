@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._extra_columns import number_in
 from .._fitting.notices import FitWarning
 from .._plan import Plan
-from .._visibilities import _LARGEST_INCLINATION, _PLAUSIBLE_FRINGES, _PLAUSIBLE_OFFSET, Visibilities, _angle
+from .._visibilities import Visibilities
 from .._warnings import warn
 from .basis import Basis, Floats
 from .geometry import NAMES, STEEPEST, Geometry
@@ -114,7 +115,7 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
 
 def _checked_radius(value: Any, longest_baseline: float) -> float:
     largest = min(_WIDEST, _MOST_FRINGES / longest_baseline)
-    radius = _angle("outer_radius", number_in("rad", "outer_radius", value), largest, "arcsec")
+    radius = checked_angle("outer_radius", number_in("rad", "outer_radius", value), largest, "arcsec")
     if radius * longest_baseline < 1e-2:
         raise ValueError(
             f"outer_radius is {radius:g} radians, but must be positive and not far below the resolution, "
@@ -124,9 +125,9 @@ def _checked_radius(value: Any, longest_baseline: float) -> float:
 
 
 def _checked_geometry(values: dict[str, Any], longest_baseline: float) -> dict[str, float]:
-    offset = max(_PLAUSIBLE_OFFSET, _PLAUSIBLE_FRINGES / longest_baseline), "arcsec"
-    limits = {"inc": (_LARGEST_INCLINATION, "deg"), "pa": (2 * np.pi, "deg"), "dra": offset, "ddec": offset}
-    given = {name: _angle(name, value, *limits[name]) for name, value in values.items() if value is not None}
+    offset = largest_offset(longest_baseline), "arcsec"
+    limits = {"inc": (LARGEST_INCLINATION, "deg"), "pa": (2 * np.pi, "deg"), "dra": offset, "ddec": offset}
+    given = {name: checked_angle(name, value, *limits[name]) for name, value in values.items() if value is not None}
     if "inc" in given and abs(np.cos(given["inc"])) < 0.999 * np.cos(STEEPEST):
         raise ValueError("inc is within 1° of edge-on, where a thin disc has no area to be bright in")
     is_face_on = "inc" in given and abs(np.cos(given["inc"])) == 1
