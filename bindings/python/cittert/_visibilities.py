@@ -184,6 +184,8 @@ class Visibilities:
             spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
                 there is none, and a cube on smoothed channels warns; None says that this is meant.
         """
+        if "keep_channels" in options:
+            raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
         plan = Plan(self.u, self.v, self.vis, self.weights, **plan_options(self._data, options))
         plan._doubts = CubeDoubts().learn(self._data, options).if_any()
         return plan

@@ -97,7 +97,7 @@ def visibility_profile(
     given = {"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}
     disc = getattr(model, "components", [model])[0]
     geometry = {name: getattr(disc, name, 0.0) if value is None else value for name, value in given.items()}
-    data = data._of(calibrated(data._data, calibration, options))
+    data = _corrected(data, calibration, options)
     sets = [data] if model is None else [data, data.replace(vis=data._sample(model, options))]
     if data._data.geometry.mosaic and data.pointings:
         centre = Point(1.0, dra=geometry["dra"], ddec=geometry["ddec"])
@@ -164,7 +164,7 @@ def dirty_images(
         options: those of `Visibilities.plan`.
     """
     centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
-    data = data._of(calibrated(data._data, calibration, options))
+    data = _corrected(data, calibration, options)
     modelled = None if model is None else data._sample(model, options)[data.weights > 0]
     _live(data)
     imager = Imager(data._data, options, robust, lambda live, _: Grid(*_pixels(live, field_of_view), *centre))
@@ -216,7 +216,7 @@ def channel_maps(
         options: those of `Visibilities.plan`, such as the `spectral_response` that the model was fitted with.
     """
     centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
-    data = data._of(calibrated(data._data, calibration, options))
+    data = _corrected(data, calibration, options)
     live = _live(data)._data
     channels = chosen_channels(live, count, rest_frequency, velocities)
     grid = Grid(*_pixels(live, field_of_view, _FEWEST_PIXELS_A_CHANNEL), *centre)
@@ -259,8 +259,18 @@ def _pixels(data: Columns, field_of_view: float | None, fewest: int = _FEWEST_PI
     return pixels, width / pixels
 
 
+def _checked(data: Visibilities) -> Visibilities:
+    if not isinstance(data, Visibilities):
+        raise TypeError(f"a figure is drawn from Visibilities, not from {type(data).__name__}")
+    return data
+
+
+def _corrected(data: Visibilities, calibration: Any, options: dict[str, Any]) -> Visibilities:
+    return Visibilities._of(calibrated(_checked(data)._data, calibration, options))
+
+
 def _live(data: Visibilities) -> Visibilities:
-    live = data._live()
+    live = _checked(data)._live()
     if not live.baseline.any():
         raise ValueError("there is nothing to plot: no baseline has a positive weight")
     return live

@@ -38,7 +38,8 @@ class Plans:
 
     def __init__(self, data: Visibilities | Plan, options: dict[str, Any]) -> None:
         if not isinstance(data, Visibilities | Plan):
-            raise TypeError(f"data must be Visibilities or a Plan, not {type(data).__name__}; cittert.read opens files")
+            found = type(data).__name__
+            raise TypeError(f"data must be Visibilities, Closures or a Plan, not {found}; cittert.read opens files")
         if isinstance(data, Plan) and options:
             raise TypeError(f"{', '.join(options)} cannot be given with a Plan; give a plan's options when you make it")
         self.data, self.options = data, options

@@ -112,3 +112,9 @@ def test_a_negative_source_gets_a_scale_that_shows_it(flux, lowest):
     (ax,) = ct.plot.dirty_images(NOISE.replace(vis=np.full(len(NOISE), flux)))
     norm = ax.images[0].norm
     assert norm.vmin / norm.vmax == lowest
+
+
+@pytest.mark.parametrize("name", ct.plot.__all__)
+def test_a_figure_refuses_what_is_not_visibilities(name):
+    with pytest.raises(TypeError, match="from Visibilities, not from Plan"):
+        getattr(ct.plot, name)(ct.Plan([1e5], [0.0]))

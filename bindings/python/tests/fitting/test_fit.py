@@ -257,6 +257,7 @@ def changed(**parameters):
         (changed(flux=ct.Parameter(1, prior=stats.norm(0, -1))), ValueError, "invalid arguments"),
         (changed(radius=-1), ValueError, "at the start cannot be computed.*radius"),
         ({"max_iterations": 0}, ValueError, "max_iterations"),
+        ({"keep_channels": True}, TypeError, "from_pieces alone"),
         ({"tolerence": 1e-8}, TypeError, "tolerence"),
         ({"device": "abacus"}, ValueError, "abacus"),
     ],
