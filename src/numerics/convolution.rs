@@ -57,7 +57,9 @@ impl Convolution {
     pub fn new(of: Kernel<'_>, team: Team) -> Result<Self> {
         let Kernel { basis, order, panels } = of;
         let [band, step] = Self::band_and_step(basis, panels);
-        let window = Window::interpolating(band, basis.tolerance() / 16.0)?;
+        // Far finer than the tolerance, where a window can be, so that the result agrees with a GPU's, which uses the matrix.
+        let error = (basis.tolerance() / 1024.0).max((basis.tolerance() / 16.0).min(1e-12));
+        let window = Window::interpolating(band, error)?;
         let (width, count) = (window.width, (panels - DIRECT_PANELS) * NODES);
         let (mut first_cells, mut weights) = (try_with_capacity(count)?, try_with_capacity(count * width)?);
         for position in basis.positions(panels).skip(DIRECT_PANELS * NODES) {
