@@ -60,6 +60,14 @@ impl Reals<'_> {
         }
     }
 
+    pub fn address(self) -> u64 {
+        match self {
+            Self::Single(values) => values.as_ptr().addr() as u64,
+            Self::Double(values) => values.as_ptr().addr() as u64,
+            Self::Device(array) => array.address,
+        }
+    }
+
     pub fn precision(self) -> Precision {
         match self {
             Self::Single(_) => Precision::Single,

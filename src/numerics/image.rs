@@ -21,6 +21,13 @@ pub(crate) enum Pixels<'a> {
     Blank,
 }
 
+impl Pixels<'_> {
+    /// A number that equal pixels share, and few others.
+    pub fn key(self) -> u64 {
+        if let Self::Stored(pixels) = self { pixels.address() } else { 0 }
+    }
+}
+
 /// Scattered points that an image stands in for.
 #[derive(Debug)]
 pub(crate) struct Cloud<'a> {

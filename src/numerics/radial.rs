@@ -146,6 +146,15 @@ impl<'a> Radial<'a> {
         }
     }
 
+    /// A number that tables which are [the same](Radial::same_table) share, and few others.
+    pub fn key(&self) -> u64 {
+        match &self.content {
+            RadialContent::Profile { intensity, .. } => intensity.address(),
+            RadialContent::Galaxy { galaxy, .. } => galaxy.index.to_bits(),
+            RadialContent::Form(form) => form.sizes.iter().fold(0, |key, size| key.rotate_left(32) ^ size.to_bits()),
+        }
+    }
+
     /// Whether `other` would hold the same numbers.
     pub fn same_table(&self, other: &Self) -> bool {
         use RadialContent::{Form, Profile};

@@ -1,6 +1,7 @@
 //! The third stage: writes the chosen methods of one cut as a step's terms, tables and entries for each group.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::f64::consts::{PI, SQRT_2};
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,17 @@ use crate::numerics::{
 };
 use crate::runtime::try_collect;
 
+/// The places of a step's tables, under keys that equal tables share. A search of them all would take time as the
+/// square of the walkers or planes.
+#[derive(Default)]
+struct TableIndex(BTreeSet<(u64, usize)>);
+
+impl TableIndex {
+    fn places(&self, key: u64) -> impl Iterator<Item = usize> {
+        self.0.range((key, 0)..=(key, usize::MAX)).rev().map(|&(_, place)| place)
+    }
+}
+
 /// A step, and what the chain rule needs to know about it.
 #[derive(Default)]
 pub(super) struct Packed<'a> {
@@ -28,6 +40,8 @@ pub(super) struct Packed<'a> {
     pub grid_roles: Vec<(usize, Option<(Cluster<'a>, Series)>)>,
     /// One for each walker, if there is a calibration.
     pub calibration_roles: Vec<Role>,
+    radial_index: TableIndex,
+    grid_index: TableIndex,
 }
 
 /// The step for the walkers from `first_walker` on that have these choices, on the part of `rows` in `groups`.
@@ -75,7 +89,10 @@ fn shaped(term: Term, table: &Radial<'_>, source: &Source<'_>) -> Term {
 
 impl<'a> Packed<'a> {
     fn find_radial(&self, table: &Radial<'_>) -> Option<&Radial<'a>> {
-        self.step.radials.iter().rev().find(|known| known.same_table(table))
+        self.radial_index
+            .places(table.key())
+            .map(|place| &self.step.radials[place])
+            .find(|known| known.same_table(table))
     }
 
     fn find_grid(&self, (pixels, leak): (Pixels<'_>, Option<Leak<'_>>), layout: &Arc<GridLayout>) -> Option<&Grid<'a>> {
@@ -84,10 +101,11 @@ impl<'a> Packed<'a> {
             let has_neighbours = grid.leak.map(|leak| leak.pixels) == leak.map(|leak| leak.pixels);
             has_pixels && has_neighbours && grid.beam.is_none() && Arc::ptr_eq(&grid.layout, layout)
         };
-        self.step.grids.iter().rev().find(same)
+        self.grid_index.places(pixels.key()).map(|place| &self.step.grids[place]).find(same)
     }
 
     fn push_radial(&mut self, table: Radial<'a>, role: Role) -> &Radial<'a> {
+        self.radial_index.0.insert((table.key(), self.step.radials.len()));
         self.step.radials.push(Radial { offset: self.step.intervals(), ..table });
         self.radial_roles.push(role);
         &self.step.radials[self.radial_roles.len() - 1]
@@ -266,6 +284,9 @@ impl<'a> Packer<'a, '_> {
         let end = (group + 1..step.groups.end).find(|&later| self.choice.changes_table_at(later));
         let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
         let offset = step.cells();
+        if let GridContent::Pixels(pixels) = content {
+            self.packed.grid_index.0.insert((pixels.key(), step.grids.len()));
+        }
         step.grids.push(Grid {
             content,
             layout: layout.clone(),

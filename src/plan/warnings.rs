@@ -60,7 +60,7 @@ pub(super) fn about_planes(sky: &Sky<'_>, spacing: Spacing) -> Option<Warning> {
         _ => false,
     };
     let message = "the cube's planes are closer than the data's channels, so smoothing it mixes the wrong ones; give it \
-                   one plane for each channel, averaged over the channel's width";
+                   one plane for each channel, at its middle";
     sky.sources.iter().any(is_finer).then(|| Warning { kind: WarningKind::Channels, message: message.into() })
 }
 
