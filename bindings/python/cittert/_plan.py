@@ -17,6 +17,7 @@ from ._models import Model, Origin, Sum
 from ._received_plans import prepared_once
 from ._response import Hanning
 from ._results import Gradient, Stats
+from ._spectrum_doubts import check_spectra
 
 _FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
 
@@ -127,7 +128,10 @@ class Plan:
         )
         places = {"pointing": pointing, "dataset": dataset, "spectrum": spectrum, "channel": channel}
         rows = _rows.rows(u, v, vis, weights, frequency, w=w, **places)
-        self._core = _prepared(rows if spectral_response is None else _rows.in_spectra(rows), self._options)
+        rows = rows if spectral_response is None else _rows.in_spectra(rows)
+        self._core = _prepared(rows, self._options)
+        if spectral_response is not None:
+            check_spectra(rows, spectral_response)
         self._identity = os.urandom(16)
         self._doubts: CubeDoubts | None = None
 

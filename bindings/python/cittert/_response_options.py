@@ -66,14 +66,14 @@ def response_options(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
         return {"spectral_response": None}
     _warn_of_contradiction(data, response)
     options: dict[str, Any] = {"spectral_response": response}
-    if "spectrum" not in given:
+    if given.get("spectrum") is None:
         labelled = data
-        if "channel" in given:
+        if given.get("channel") is not None:
             labelled = with_columns(data, {"channel": given["channel"]}, data.u.shape)
         spectra = Spectra.of(labelled)
         _warn_of_lone_channels(labelled, spectra)
         options["spectrum"] = spectra.numbers(len(data.u))
-    if "channel" not in given:
+    if given.get("channel") is None:
         options["channel"] = data.needed("channel", "order their spectra by").column()
     return options
 

@@ -184,9 +184,12 @@ class Visibilities:
             spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
                 there is none, and a cube on smoothed channels warns; None says that this is meant.
         """
+        return self._plan_of(self.vis, options)
+
+    def _plan_of(self, vis: NDArray[np.complex128] | None, options: dict[str, Any]) -> Plan:
         if "keep_channels" in options:
             raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
-        plan = Plan(self.u, self.v, self.vis, self.weights, **plan_options(self._data, options))
+        plan = Plan(self.u, self.v, vis, self.weights, **plan_options(self._data, options))
         plan._doubts = CubeDoubts().learn(self._data, options).if_any()
         return plan
 
@@ -485,8 +488,7 @@ class Visibilities:
     ) -> NDArray[np.complex128]:
         """One visibility for each row."""
         if isinstance(model, Model):
-            plan = self.plan(**options)
-            model = plan.sample(model, calibration)
+            model = self._plan_of(None, options).sample(model, calibration)
         elif calibration is not None:
             raise ValueError("calibration= applies to a model, not to an array of visibilities")
         if np.shape(model) != self.u.shape:

@@ -13,6 +13,7 @@ from workloads import rotate
 
 import cittert as ct
 from cittert import arcsec
+from cittert._spectrum_doubts import _roughness
 
 PIXEL = 0.05 * arcsec
 BEAM = ct.AiryBeam(400.0, dra=0.1 * arcsec)
@@ -174,8 +175,47 @@ def test_doubts_name_their_remedies():
         assert line.plan(field_radius=arcsec).chi2(line.cube) == line.plan().chi2(line.cube)
     with pytest.warns(UserWarning, match="channels along the first axis"):
         ct.Plan(line.u.T, line.v.T, line.u.T + 0j, 1.0, frequency=line.frequency.T, spectral_response=ct.Hanning())
+    for arranged in np.transpose, np.ravel:
+        with pytest.warns(UserWarning, match="u and v jump.*channels along the first axis"):
+            ct.Plan(arranged(line.u), arranged(line.v), arranged(line.u) + 0j, 1.0, spectral_response=ct.Hanning())
     with pytest.warns(UserWarning, match="one plane for each channel"):
         line.plan().chi2(ct.Cube(np.ones((16, 2, 2)), PIXEL, 230e9 - 5e4 * np.arange(16)))
+
+
+def smoothed_noise(channels, spectra):
+    """u, v and visibilities of unit variance, and the raw noise that those were smoothed from."""
+    white = np.random.default_rng(channels).normal(size=(channels + 2, spectra, 2)) @ [1, 1j]
+    u = np.full((channels, spectra), 1e5)
+    return u, u, (white[:-2] + 2 * white[1:-1] + white[2:]) / np.sqrt(6), white
+
+
+def test_a_long_spectrum_without_flags_loses_no_digits_that_matter():
+    """χ² is the power of the raw noise, less that in the two patterns which smoothing removes."""
+    *rows, white = smoothed_noise(8192, 1)
+    channel = np.arange(len(white))
+    removed = np.linalg.qr((-1.0) ** channel[:, None] * np.vander(channel, 2))[0]
+    expected = np.sum(abs(white) ** 2) - np.sum(abs(removed.T @ white) ** 2)
+    assert ct.Plan(*rows, 1.0, spectral_response=ct.Hanning()).chi2(ct.Point(0.0)) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(("channels", "spectra"), [(120, 1), (120, 40), (1000, 600)])
+def test_weights_that_wander_between_neighbours_ruin_chi2_and_warn(channels, spectra):
+    u, v, vis, _ = smoothed_noise(channels, spectra)
+    weights = 1 + 0.1 * np.random.default_rng(0).normal(size=(channels, 1))
+    sound = ct.Plan(u, v, vis / np.sqrt(weights), weights, spectral_response=ct.Hanning())
+    with pytest.warns(UserWarning, match=r"alternates from channel to channel.*average\(channels=2\)"):
+        ruined = ct.Plan(u, v, vis, weights, spectral_response=ct.Hanning())
+    binned = ct.Plan(u[::2], v[::2], (vis[::2] + vis[1::2]) / 2, 1.2 * weights[::2], spectral_response=ct.Hanning(2))
+    reduced = [plan.chi2(ct.Point(0.0)) / (2 * plan.nodes) for plan in (sound, binned, ruined)]
+    assert reduced[:2] == pytest.approx([1, 1], abs=0.25) and reduced[2] > 2
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("channels", [2, 3, 10, 200])
+def test_smoothed_noise_has_a_roughness_of_one(channels):
+    vis = smoothed_noise(channels, 2000)[2].T.ravel()
+    assert _roughness(vis, np.arange(1, len(vis)) % channels != 0) == pytest.approx(1, abs=0.1)
 
 
 def test_bad_input_is_named_and_spoils_nothing(device):
@@ -189,6 +229,8 @@ def test_bad_input_is_named_and_spoils_nothing(device):
         line.plan(dataset=np.arange(8)[:, None])
     with pytest.raises(ValueError, match=r"channel\[0, 0\] and channel\[0, 1\] are both 0"):
         line.plan(spectrum=0, channel=np.arange(8)[:, None])
+    with pytest.raises(ValueError, match=r"spectrum\[0, 1\] is 5000000000, but must be below 2³²"):
+        line.plan(spectrum=5_000_000_000 * np.arange(5), channel=np.arange(8)[:, None])
     with pytest.raises(ValueError, match="spectrum and channel"):
         line.plan(spectrum=np.arange(5))
     plan, pixels = line.plan(device=device), line.cube.pixels.copy()

@@ -34,7 +34,7 @@ def calibrated(data: Columns, calibration: Any, options: dict[str, Any]) -> Colu
     if calibration is None:
         return data
     keywords = plan_options(data, without_sky_effects(options) | {"beam": None, "w": False})
-    response = Plan(data.u, data.v, data.vis, data.weights, **keywords).sample(Point(1.0), calibration)
+    response = Plan(data.u, data.v, None, data.weights, **keywords).sample(Point(1.0), calibration)
     if response.shape != data.u.shape:
         raise ValueError(f"expected one calibration, not a batch of {len(response)}")
     weights = calibrated_weights(data, calibration, options.get("dataset"))

@@ -59,6 +59,17 @@ def test_the_callers_own_spectra_and_channels():
     for name, lacking in ("spectrum", "time"), ("channel", "channel"):
         plan = data.replace(**{lacking: None}).plan(spectral_response="auto", **{name: own[name]})
         assert plan.chi2(model) == pytest.approx(expected)
+    assert data.plan(spectral_response="auto", spectrum=None, channel=None).chi2(model) == expected
+
+
+def test_a_bandpass_that_wanders_warns_where_chi2_is_at_stake():
+    data = spectra(channels=200, baselines=3)
+    gains = 1 + 0.02 * np.random.default_rng(0).normal(size=200)
+    rough = data.replace(vis=data.vis * gains[data.channel])
+    with pytest.warns(UserWarning, match="bandpass"):
+        rough.plan(spectral_response="auto")
+    assert not messages(lambda: rough.residuals(cube(data), spectral_response="auto"))
+    assert not messages(lambda: rough.average(channels=2).plan(spectral_response="auto"))
 
 
 def test_a_fit_is_generalised_least_squares():
@@ -145,8 +156,10 @@ def test_a_cube_in_another_frame_warns_once_and_before_it_misses_the_channels():
 
 
 def test_a_response_that_contradicts_the_data_warns():
-    with pytest.warns(UserWarning, match=r"is Hanning\(binning=1\), but .* binned by 2"):
-        assert spectra(binning=2).plan(spectral_response=ct.Hanning()).spectral_response == ct.Hanning()
+    with pytest.warns(UserWarning, match=r"is Hanning\(binning=2\), but .* binned by 4"):
+        assert spectra(binning=4).plan(spectral_response=ct.Hanning(2)).spectral_response == ct.Hanning(2)
+    stated, seen = messages(lambda: spectra(binning=2).plan(spectral_response=ct.Hanning()))
+    assert "binned by 2" in stated and "alternates from channel to channel" in seen
     independent = spectra().replace(spectral_response=None)
     with pytest.warns(UserWarning, match="not smoothed"):
         independent.plan(spectral_response=ct.Hanning())
