@@ -76,11 +76,26 @@ static void pairs_of_smoothed_channels(observation seen, cittert_options options
     REFUSED("hanning_binning", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
 }
 
+static void the_least_scale_of_weights_has_a_likelihood(const observation *seen, const cittert_options *options) {
+    const double scale = 5e-324;
+    cittert_plan *plan = plan_of(seen, options);
+    cittert_model *model = one_point();
+    OK(cittert_model_add(model, CITTERT_KIND_CALIBRATION));
+    OK(cittert_model_set(model, 1, CITTERT_WEIGHT_SCALE, scale));
+    double likelihood, expected = 0;
+    for (size_t row = 0; row < ROWS; row++) expected += log(seen->weights[row] / (2 * M_PI)) + log(scale);
+    OK(cittert_log_likelihood(plan, model, &likelihood, 1));
+    CLOSE(likelihood, expected, 1e-12 * fabs(expected));
+    OK(cittert_model_free(model));
+    OK(cittert_plan_free(plan));
+}
+
 int main(int count, char **arguments) {
     if (count > 1) require_gpu("the C tests of other likelihoods on a GPU");
     observation seen = observe();
     cittert_options options = {.size = sizeof options, .device = arguments[1]};
     any_cotangent_is_pulled_back(&seen, &options);
     pairs_of_smoothed_channels(seen, options);
+    the_least_scale_of_weights_has_a_likelihood(&seen, &options);
     return failed();
 }
