@@ -705,7 +705,7 @@ cittert_status cittert_plan_new(const struct cittert_data *data,
                                 const struct cittert_options *options,
                                 struct cittert_plan **plan);
 
-// As `cittert_plan_new`, for rows with a w, a pointing or a dataset. `columns` may be NULL for none.
+// As `cittert_plan_new`, for rows with further columns. `columns` may be NULL for none.
 cittert_status cittert_plan_new_with_columns(const struct cittert_data *data,
                                              const struct cittert_columns *columns,
                                              const struct cittert_options *options,

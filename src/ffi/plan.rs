@@ -81,7 +81,7 @@ pub unsafe extern "C" fn cittert_plan_new(
     unsafe { cittert_plan_new_with_columns(data, std::ptr::null(), options, plan) }
 }
 
-/// As `cittert_plan_new`, for rows with a w, a pointing or a dataset. `columns` may be NULL for none.
+/// As `cittert_plan_new`, for rows with further columns. `columns` may be NULL for none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_plan_new_with_columns(
     data: *const cittert_data,

@@ -1,4 +1,4 @@
-//! Angles.
+//! Units of angle, and the speed of light.
 
 /// One degree in radians.
 pub const DEG: f64 = std::f64::consts::PI / 180.0;

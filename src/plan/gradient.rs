@@ -1,4 +1,4 @@
-//! The gradient of χ², by the adjoints of the transforms that compute it.
+//! Asking for derivatives, and the gradient of χ², which the adjoints of its transforms give.
 
 use std::collections::HashSet;
 

@@ -139,7 +139,7 @@ impl Problem<'_> {
 
 impl Plan {
     /// The equations for the multiples of `basis`, a batch, that fit the data best when added to `model`. They take
-    /// one pass, which writes no rows.
+    /// one pass, which writes no rows unless the channels are smoothed.
     ///
     /// A calibration in the model also scales the weights, and applies to a basis that has none of its own.
     pub fn normal_equations(&self, basis: &Model<'_>, model: Option<&Model<'_>>) -> Result<NormalEquations> {
