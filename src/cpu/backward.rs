@@ -153,12 +153,12 @@ impl<T: Real> Pass<'_, T> {
         (slab, walker): (Range<usize>, usize),
         kept: &mut [Pair<T>],
         state: &mut TermState<T>,
-    ) -> Part {
+    ) -> Result<Part> {
         let (Aligned(reader), Aligned(cotangent)) = &mut (Aligned(Reader::zeroed()), Aligned(Pair::<T>::zeroed()));
         let terms = if self.step.is_blank() { &[] } else { &self.step.terms[self.step.terms_of(walker)] };
         let (mut sums, mut moments) = (vec![[0.0; SUMS]; terms.len()], Moments::new(self.step.intervals()));
         let Aligned(calibrated) = &mut Aligned(Calibrated::zeroed());
-        let mut calibration = vec![[0.0; 4]; self.step.dataset_count()];
+        let mut calibration = try_filled([0.0; 4], self.step.dataset_count())?;
         let mut value = splat(simd, 0f64);
         for (count, start) in slab.clone().step_by(CHUNK).enumerate() {
             let chunk = reader.read(self.columns, start, slab.end);
@@ -183,7 +183,7 @@ impl<T: Real> Pass<'_, T> {
                 *kept = *cotangent;
             }
         }
-        Part { value: value.reduce_sum(), terms: sums, moments: moments.touched, calibration }
+        Ok(Part { value: value.reduce_sum(), terms: sums, moments: moments.touched, calibration })
     }
 
     /// Adds a piece of the rows to `values` and `totals`. Unless it is empty, `cotangents` gets every walker's chunks.
@@ -203,6 +203,7 @@ impl<T: Real> Pass<'_, T> {
             (walker, with_simd!(simd => self.run_slab_backward(simd, (slab, walker), kept, state.get())))
         })?;
         for (walker, part) in parts {
+            let part = part?;
             values[walker] += part.value;
             totals.terms[self.step.terms_of(walker)]
                 .iter_mut()

@@ -75,7 +75,7 @@ impl Flagged {
         // The bits of a NaN sort after those of every length.
         origin.sort_unstable_by_key(|&row| (length(data.u[row as usize], data.v[row as usize]).to_bits(), row));
         let coordinates = data.coordinates_of(&origin)?;
-        let mut frequencies = coordinates.frequency.clone().unwrap_or_default();
+        let mut frequencies = try_collect(coordinates.frequency.as_deref().unwrap_or_default().iter().copied())?;
         frequencies.retain(|frequency| *frequency > 0.0 && frequency.is_finite());
         frequencies.sort_unstable_by(f64::total_cmp);
         frequencies.dedup();

@@ -17,7 +17,7 @@ use crate::numerics::{
     Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Leak, Pixels, Radial, RadialContent,
     Raster, Sink, Step, Term, TermKind,
 };
-use crate::runtime::try_collect;
+use crate::runtime::{try_collect, try_extend, try_reserve};
 
 /// The places of a step's tables, under keys that equal tables share. A search of them all would take time as the
 /// square of the walkers or planes.
@@ -147,8 +147,8 @@ impl<'a> Packer<'a, '_> {
         let source = self.choice.source;
         match &self.choice.method {
             Method::Unseen => {}
-            Method::Calibration(calibration) => self.push_calibration(*calibration),
-            Method::Point { flux } => self.push_term(Term { gain: *flux, ..Term::default() }, [0.0; 2], &[]),
+            Method::Calibration(calibration) => self.push_calibration(*calibration)?,
+            Method::Point { flux } => self.push_term(Term { gain: *flux, ..Term::default() }, [0.0; 2], &[])?,
             Method::Direct(cluster) => {
                 for (count, point) in cluster.members().enumerate() {
                     if count % 64 == 0 {
@@ -156,7 +156,7 @@ impl<'a> Packer<'a, '_> {
                     }
                     self.role.element = point;
                     let term = Term { gain: cluster.points.flux[point], ..Term::default() };
-                    self.push_term(term, cluster.points.position(point), &[]);
+                    self.push_term(term, cluster.points.position(point), &[])?;
                 }
             }
             Method::Radial { table, gain } => {
@@ -168,7 +168,7 @@ impl<'a> Packer<'a, '_> {
                         self.packed.push_radial(table, self.role).term(map)
                     }
                 };
-                self.push_term(Term { gain: *gain, ..shaped(term, table, source) }, [0.0; 2], &[]);
+                self.push_term(Term { gain: *gain, ..shaped(term, table, source) }, [0.0; 2], &[])?;
             }
             Method::Picture { picture, pixels, layout, band, .. } => {
                 let term = self.packed.grid_term(layout, picture.pixel_size, picture.origin.north(), source.pa);
@@ -193,16 +193,18 @@ impl<'a> Packer<'a, '_> {
         Ok(())
     }
 
-    fn push_calibration(&mut self, calibration: Calibration<'_>) {
+    fn push_calibration(&mut self, calibration: Calibration<'_>) -> Result<()> {
         let (step, coverage) = (&mut self.packed.step, self.setting.coverage);
-        step.calibrations.extend((0..coverage.datasets.len()).map(|dataset| {
+        let entry = |dataset| {
             let [gain, east, north, weight_scale] = calibration.of(dataset);
             DatasetEntry { gain, shift: [east, north], weight_scale }
-        }));
+        };
+        try_extend(&mut step.calibrations, (0..coverage.datasets.len()).map(entry))?;
         if step.datasets.is_empty() {
-            step.datasets = coverage.groups[step.groups.clone()].iter().map(|group| group.dataset).collect();
+            step.datasets = try_collect(coverage.groups[step.groups.clone()].iter().map(|group| group.dataset))?;
         }
         self.packed.calibration_roles.push(self.role);
+        Ok(())
     }
 
     fn wants(&self, is_it: impl Fn(Route) -> bool) -> bool {
@@ -234,7 +236,7 @@ impl<'a> Packer<'a, '_> {
     }
 
     /// Adds a term centred at `position` in the source's frame. `offsets` are each group's, if they differ.
-    fn push_term(&mut self, mut term: Term, position: [f64; 2], offsets: &[usize]) {
+    fn push_term(&mut self, mut term: Term, position: [f64; 2], offsets: &[usize]) -> Result<()> {
         (term.shift, term.entries) = (self.choice.source.on_sky(position), -1);
         term.blur = 2.0 * (PI * self.choice.source.shaping.blur).powi(2);
         if self.setting.coverage.has_w {
@@ -242,6 +244,7 @@ impl<'a> Packer<'a, '_> {
         }
         if self.choice.has_entries() {
             term.entries = self.packed.step.entries.len() as i64;
+            try_reserve(&mut self.packed.step.entries, self.packed.step.groups.len())?;
             for (index, group) in self.packed.step.groups.clone().enumerate() {
                 let (response, offset) = (self.response(group, term.shift), offsets.get(index).copied().unwrap_or(0));
                 self.packed.step.entries.push(GroupEntry { response, offset: offset as u64 });
@@ -249,6 +252,7 @@ impl<'a> Packer<'a, '_> {
         }
         self.packed.step.terms.push(term);
         self.packed.term_roles.push(self.role);
+        Ok(())
     }
 
     /// Adds a term that reads grids. `grid` adds the one for a group, or finds it, and returns its offset.
@@ -268,8 +272,7 @@ impl<'a> Packer<'a, '_> {
             term.offset = grid(self, groups.start)? as u64;
         }
         term.has_adjoint = self.packed.step.grids.last().is_some_and(Grid::has_adjoint).into();
-        self.push_term(term, position, &offsets);
-        Ok(())
+        self.push_term(term, position, &offsets)
     }
 
     /// Adds the grid that serves from `group` until the table next changes.

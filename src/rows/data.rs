@@ -5,7 +5,7 @@ use num_complex::Complex64;
 use super::check::Row;
 use super::columns::pick;
 use crate::error::{Result, require};
-use crate::runtime::{Precision, try_filled, try_with_capacity};
+use crate::runtime::{Precision, try_filled, try_reserve, try_with_capacity};
 
 const MOST_DATASETS: u32 = 1 << 16;
 
@@ -169,6 +169,7 @@ impl<'a> Data<'a> {
                 self.check_places(index, beams)?;
                 live.push(index as u32);
             } else {
+                try_reserve(&mut dead, 1)?;
                 dead.push(index as u32);
             }
         }

@@ -9,9 +9,9 @@ use num_complex::Complex64;
 use super::columns::{Columns, pick};
 use super::data::{Data, OwnedData};
 use super::groups::{Coverage, DatasetTotals, Extent, Group};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::simd::Real;
-use crate::runtime::{try_collect, try_filled};
+use crate::runtime::{try_collect, try_filled, try_with_capacity};
 
 pub(crate) fn length(u: f64, v: f64) -> f64 {
     (u * u + v * v).sqrt()
@@ -52,22 +52,35 @@ impl Key {
     }
 }
 
+/// The number of a group, which gets the next one if it is new. There may be as many groups as rows.
+fn number_of(key: Key, numbers: &mut HashMap<Key, u32>) -> Result<u32> {
+    let next = numbers.len() as u32;
+    numbers.try_reserve(1).map_err(|_| {
+        let message = format!("out of memory: the rows have over {next} distinct frequencies, pointings and datasets");
+        Error::new(ErrorKind::OutOfMemory, message)
+    })?;
+    Ok(*numbers.entry(key).or_insert(next))
+}
+
 /// The groups of `rows` in order, and the index of each row's among them.
 fn find_groups(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<Group>, Vec<u32>)> {
     let (mut numbers, mut last) = (HashMap::new(), None);
-    let mut number_of = |key: Key| {
-        let next = numbers.len() as u32;
+    let mut indices = try_with_capacity(rows.len())?;
+    for key in rows.iter().map(|&row| Key::of(data, row as usize)) {
         // Neighbours often share a group, which spares the lookup.
-        let known = last.filter(|&(known, _)| known == key);
-        last.insert(known.unwrap_or_else(|| (key, *numbers.entry(key).or_insert(next)))).1
-    };
-    let mut indices = try_collect(rows.iter().map(|&row| number_of(Key::of(data, row as usize))))?;
+        let number = match last {
+            Some((known, number)) if known == key => number,
+            _ => number_of(key, &mut numbers)?,
+        };
+        last = Some((key, number));
+        indices.push(number);
+    }
     let mut keys = try_collect(numbers.into_iter())?;
     keys.sort_unstable();
     let mut ranks = try_filled(0, keys.len())?;
     (0..).zip(&keys).for_each(|(rank, &(_, number))| ranks[number as usize] = rank);
     indices.iter_mut().for_each(|index| *index = ranks[*index as usize]);
-    Ok((keys.into_iter().map(|(key, _)| key.group()).collect(), indices))
+    Ok((try_collect(keys.into_iter().map(|(key, _)| key.group()))?, indices))
 }
 
 /// Sets the groups of `coverage`, and returns the `places` of `rows` group after group.
@@ -76,13 +89,13 @@ fn gather_groups(data: &Data<'_>, rows: &[u32], places: Vec<u64>, coverage: &mut
     let mut starts = try_filled(0, groups.len() + 1)?;
     indices.iter().for_each(|&index| starts[index as usize + 1] += 1);
     (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-    let (mut next, mut gathered) = (starts.clone(), try_filled(0, places.len())?);
+    let (mut next, mut gathered) = (try_collect(starts.iter().copied())?, try_filled(0, places.len())?);
     for (index, place) in indices.into_iter().zip(places) {
         gathered[next[index as usize] as usize] = place;
         next[index as usize] += 1;
     }
-    let mut frequencies: Vec<f64> = groups.iter().map(|group| group.frequency).collect();
-    frequencies.sort_by(f64::total_cmp);
+    let mut frequencies = try_collect(groups.iter().map(|group| group.frequency))?;
+    frequencies.sort_unstable_by(f64::total_cmp);
     frequencies.dedup();
     (coverage.frequencies, coverage.all.groups) = (data.frequency.map(|_| frequencies), 0..groups.len());
     (coverage.groups, coverage.starts) = (groups, starts);
@@ -116,9 +129,9 @@ pub(crate) fn sum_of_logarithms<T: Real>(weights: &[T]) -> f64 {
 }
 
 /// Fills in what `coverage` says of each group, pointing and dataset.
-fn add_totals<T: Real>(columns: &Columns<'_, T>, datasets: usize, coverage: &mut Coverage) {
+fn add_totals<T: Real>(columns: &Columns<'_, T>, datasets: usize, coverage: &mut Coverage) -> Result<()> {
     let Coverage { all, pointings, groups, starts, .. } = coverage;
-    coverage.datasets = vec![DatasetTotals::default(); datasets];
+    coverage.datasets = try_filled(DatasetTotals::default(), datasets)?;
     for (group, span) in groups.iter_mut().zip(starts.windows(2)) {
         let weights = columns.weight.get(span[0] as usize..span[1] as usize).unwrap_or_default();
         group.weight = weights.iter().map(|&weight| weight.into()).sum();
@@ -135,6 +148,7 @@ fn add_totals<T: Real>(columns: &Columns<'_, T>, datasets: usize, coverage: &mut
         pointings.push(Extent { groups: first..first + run.len(), rows: rows.len(), longest, deepest });
         all.deepest = all.deepest.max(deepest);
     }
+    Ok(())
 }
 
 /// Some of the rows of `data`, which must have passed its checks, ready for a back end.
@@ -163,7 +177,7 @@ pub(crate) fn sorted<T: Real>(
         origin: order.into(),
     };
     coverage.has_w = data.w.is_some();
-    add_totals(&columns, datasets, &mut coverage);
+    add_totals(&columns, datasets, &mut coverage)?;
     Ok((columns, coverage))
 }
 

@@ -142,7 +142,8 @@ impl Whitening {
             check_spectrum(data, rows, [spectrum, channel])?;
             try_extend(&mut spectra, [rows].into_iter())?;
         }
-        spectra.sort_by_key(|rows| Reverse(rows.len()));
+        // A stable sort would take memory of its own.
+        spectra.sort_unstable_by_key(|rows| (Reverse(rows.len()), spectrum[rows[0] as usize]));
 
         let (mut factors, mut spacing) = (Factors::new(response), Spacing::default());
         let (mut links, mut starts) = (Vec::new(), vec![0]);

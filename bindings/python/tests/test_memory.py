@@ -11,8 +11,11 @@ from isolation import run_alone
 from skies import IMAGE, PIXEL, PROFILE, make_plan
 
 import cittert as ct
+from cittert import arcsec
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+BLOB = ct.Gaussian(1.0, 0.3 * arcsec)
 
 
 def process_bytes():
@@ -78,6 +81,85 @@ def oversized_requests():
 
 def test_oversized_requests_are_refused_under_a_cap():
     run_alone(oversized_requests)
+
+
+def observation(times):
+    first, second = np.triu_indices(10, 1)
+    time, frequency = 10.0 * np.arange(times)[:, None, None], 230e9 + 1e6 * np.arange(8)
+    places = np.random.default_rng(0).normal(0, 4e4, 20).view(complex)
+    uv = (places[first] - places[second])[:, None] * np.exp(2j * np.pi * time / 86400) * frequency / 230e9
+    labels = {"time": time, "antenna1": first[:, None], "antenna2": second[:, None], "channel": np.arange(8)}
+    return ct.Visibilities(uv.real, uv.imag, 0 * uv, 1e4, frequency, w=uv.real, **labels).simulate(BLOB, seed=1)
+
+
+def assert_refused(requests, spare, small_request):
+    """With only `spare` bytes more, each raises MemoryError, and what is small gives what it gave before."""
+    before, (_, most) = small_request(), resource.getrlimit(resource.RLIMIT_AS)
+    for name, request in requests.items():
+        resource.setrlimit(resource.RLIMIT_AS, (process_bytes()[0] + spare, most))
+        print(name, file=sys.stderr)
+        with pytest.raises(MemoryError):
+            request()
+        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+        assert small_request() == before
+
+
+def oversized_models():
+    data = observation(5)
+    beams = {"beam": [ct.AiryBeam(12.0), ct.AiryBeam(12.0, arcsec)], "pointing": data.antenna1 % 2}
+    plain, smoothed = data.plan(), data.plan(spectral_response=ct.Hanning())
+    mosaic = data.plan(**beams, exact_beam=True, w=True)
+    calibrated = data.plan(dataset=np.where(data.antenna1, 65_535, 0))
+    image = ct.Image(np.zeros((8192, 8192), np.float32), 1e-8)
+    cube = ct.Cube(np.zeros((8, 4096, 4096), np.float32), 1e-8, np.unique(data.frequency))
+    walkers, cotangent = np.zeros(3_000_000), np.ones(len(data), complex)
+    requests = {
+        "exact beam": lambda: mosaic.gradient(ct.Disk(1.0, 300 * arcsec)),
+        "mosaic": lambda: mosaic.dirty_image(8192, 1e-8),
+        "smoothed cube": lambda: smoothed.gradient(cube),
+        "smoothed basis": lambda: smoothed.normal_equations(ct.Point(walkers[:10_000])),
+        "basis": lambda: plain.normal_equations(ct.Point(walkers[:10_000])),
+        "pull_back": lambda: plain.pull_back(image, cotangent),
+        "calibrations": lambda: calibrated.gradient(ct.Point(walkers[:500]), ct.Calibration(gain=1.1)),
+        "galaxies": lambda: plain.gradient(ct.Sersic(walkers, arcsec, 2.0)),
+        "thick profile": lambda: plain.chi2(ct.Profile([0, 3000 * arcsec], [1, 0], inc=1, mode=2, aspect=0.5)),
+        "blurred": lambda: plain.gradient(image.blur(arcsec)),
+        "scaled": lambda: 2 * image,
+        "stacked": lambda: ct.stack([image, replace(image, pixels=image.pixels[::-1])]),
+        "drawn": lambda: (BLOB + BLOB).to_image(8192, 1e-8, dra=arcsec),
+    }
+    assert_refused(requests, 20_000_000, lambda: [plan.chi2(BLOB) for plan in (plain, smoothed, mosaic, calibrated)])
+
+
+def oversized_observations():
+    def requests(data):
+        def blob(flux):
+            return ct.Gaussian(flux, BLOB.sigma)
+
+        return {
+            "smoothed": lambda: data.plan(spectral_response=ct.Hanning()).chi2(BLOB),
+            "compressed": lambda: data.plan(field_radius=3 * arcsec, w=True).chi2(BLOB),
+            "pieces": lambda: ct.Plan.from_pieces([data], field_radius=3 * arcsec).chi2(BLOB),
+            "fit": lambda: ct.fit(blob, data, {"flux": 0.9}).chi2,
+            "fit_profile": lambda: ct.fit_profile(data, 2 * arcsec, inc=0, pa=0, dra=0, ddec=0).chi2,
+            "image": lambda: data.image().pixels.max(),
+            "closures": lambda: data.closures().chi2(BLOB),
+            "average": lambda: data.average(time=60, channels=2).vis.sum(),
+        }
+
+    small, large = requests(observation(3)), observation(3000)
+    for name, request in requests(large).items():
+        assert_refused({name: request}, 10_000_000, small[name])
+
+    # The rows fit, but a group for each does not.
+    frequency = 230e9 + np.arange(len(large))
+    assert_refused({"groups": lambda: ct.Plan(large.u, large.v, frequency=frequency)}, 40_000_000, small["smoothed"])
+
+
+@pytest.mark.parametrize("requests", [oversized_models, oversized_observations])
+def test_every_feature_is_refused_under_a_cap(requests):
+    # With a fixed threshold, what is freed goes back to the system, and so cannot serve a later request.
+    run_alone(requests, OMP_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="131072")
 
 
 def test_a_model_past_the_memory_limit_names_it(device):
