@@ -30,6 +30,7 @@ mod run;
 mod scattered;
 mod setting;
 mod staging;
+mod table_index;
 mod warnings;
 
 pub use compression::Compressed;

@@ -1,7 +1,6 @@
 //! The third stage: writes the chosen methods of one cut as a step's terms, tables and entries for each group.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::f64::consts::{PI, SQRT_2};
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use super::curvature::Series;
 use super::method::{Choice, Method};
 use super::outputs::{Outputs, Role};
 use super::setting::Setting;
+use super::table_index::TableIndex;
 use crate::error::Result;
 use crate::model::{Calibration, Facet, Picture, Route, Shaping, Source, survey};
 use crate::numerics::{
@@ -18,17 +18,6 @@ use crate::numerics::{
     Raster, Sink, Step, Term, TermKind,
 };
 use crate::runtime::{try_collect, try_extend, try_reserve};
-
-/// The places of a step's tables, under keys that equal tables share. A search of them all would take time as the
-/// square of the walkers or planes.
-#[derive(Default)]
-struct TableIndex(BTreeSet<(u64, usize)>);
-
-impl TableIndex {
-    fn places(&self, key: u64) -> impl Iterator<Item = usize> {
-        self.0.range((key, 0)..=(key, usize::MAX)).rev().map(|&(_, place)| place)
-    }
-}
 
 /// A step, and what the chain rule needs to know about it.
 #[derive(Default)]
@@ -105,7 +94,7 @@ impl<'a> Packed<'a> {
     }
 
     fn push_radial(&mut self, table: Radial<'a>, role: Role) -> &Radial<'a> {
-        self.radial_index.0.insert((table.key(), self.step.radials.len()));
+        self.radial_index.insert(table.key(), self.step.radials.len());
         self.step.radials.push(Radial { offset: self.step.intervals(), ..table });
         self.radial_roles.push(role);
         &self.step.radials[self.radial_roles.len() - 1]
@@ -288,7 +277,7 @@ impl<'a> Packer<'a, '_> {
         let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
         let offset = step.cells();
         if let GridContent::Pixels(pixels) = content {
-            self.packed.grid_index.0.insert((pixels.key(), step.grids.len()));
+            self.packed.grid_index.insert(pixels.key(), step.grids.len());
         }
         step.grids.push(Grid {
             content,

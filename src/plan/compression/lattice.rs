@@ -9,6 +9,7 @@ use std::f64::consts::PI;
 use super::scope::Scope;
 use crate::error::Result;
 use crate::numerics::Tabulated;
+use crate::runtime::{try_collect, try_reserve};
 
 const HALF_ROOT_3: f64 = 0.866_025_403_784_438_6;
 /// The gaps to choose from, as parts of 4R.
@@ -67,18 +68,19 @@ impl Lattice {
     }
 
     /// Those nodes, in half of the plane. The origin comes first, and a longer list starts with a shorter one.
-    pub fn nodes(self, longest: f64) -> Vec<[f64; 2]> {
+    pub fn nodes(self, longest: f64) -> Result<Vec<[f64; 2]>> {
         let radius = (longest + self.margin()) / self.spacing();
         let (last, most) = ((radius / HALF_ROOT_3) as i64, (radius * radius) as i64);
         let mut places = Vec::new();
         for line in 0..=last {
             let steps =
                 (if line == 0 { 0 } else { -last }..=last).map(|step| (step * (step + line) + line * line, step));
+            try_reserve(&mut places, 2 * last as usize + 1)?;
             places.extend(steps.filter(|&(square, _)| square <= most).map(|(square, step)| (square, line, step)));
         }
         places.sort_unstable();
         let place = |line: f64, step: f64| [step + 0.5 * line, HALF_ROOT_3 * line].map(|steps| steps * self.spacing());
-        places.into_iter().map(|(_, line, step)| place(line as f64, step as f64)).collect()
+        try_collect(places.into_iter().map(|(_, line, step)| place(line as f64, step as f64)))
     }
 
     /// The taper, as a function of the angle.

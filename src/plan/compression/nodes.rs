@@ -10,7 +10,7 @@ use crate::model::Facet;
 use crate::plan::options::Options;
 use crate::plan::run::Engine;
 use crate::rows::{Data, DatasetTotals, OwnedData, Row, length};
-use crate::runtime::{Meter, Precision, try_collect, try_extend};
+use crate::runtime::{Meter, Precision, try_collect, try_extend, try_with_capacity};
 
 /// A term of χ²: `weight` |V|² − 2 Re `weighted`* V. A row is one with w and w V_obs.
 #[derive(Clone, Copy)]
@@ -101,8 +101,9 @@ impl Compressed {
             ([nodes.u[node as usize], nodes.v[node as usize], w, frequency].map(f64::to_bits), places)
         };
         let mut order = try_collect(0..self.nodes.u.len() as u32)?;
-        order.sort_by_key(key);
-        let runs: Vec<&[u32]> = order.chunk_by(|a, b| key(a) == key(b)).collect();
+        order.sort_unstable_by_key(|node| (key(node), *node));
+        let mut runs = try_with_capacity(order.len())?;
+        runs.extend(order.chunk_by(|a, b| key(a) == key(b)));
         let mut merged = nodes.coordinates_of(&try_collect(runs.iter().map(|run| run[0]))?)?;
         let (weights, weighted) = (&self.nodes.weights, all.vis.unwrap_or_default());
         merged.weights = try_collect(runs.iter().map(|run| run.iter().map(|&node| weights[node as usize]).sum()))?;

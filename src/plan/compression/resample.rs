@@ -65,7 +65,7 @@ impl<'a> Resampler<'a> {
         let coverage = Coverage::plain(u.len(), longest);
         let columns = Columns::<f64> { u: u.into(), v: v.into(), ..Columns::default() };
         let rows = Engine::holding((columns, coverage), None, options.clone(), Arc::default())?;
-        let places = lattice.nodes(longest);
+        let places = lattice.nodes(longest)?;
         let [u, v] = [0, 1].map(|axis| try_collect(places.iter().map(|place| place[axis])));
         let (u, v, all) = (u?, v?, try_collect(0..places.len() as u32)?);
         let nodes = Engine::new((&Data::new(&u, &v), &all, 1), None, options, Arc::default())?;

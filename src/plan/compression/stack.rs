@@ -61,8 +61,9 @@ pub(super) struct Stack {
 fn by_tile(rows: &[Node], place: impl Fn(&Node) -> Option<u32> + Sync, team: Team) -> Result<(Vec<u32>, usize)> {
     const BITS: u32 = 12;
     let tile = |row| place(row).map_or(1 << BITS, |place| (place >> (u32::BITS - BITS)) as u16);
-    let tiles = team.map(rows.chunks(ROWS_IN_TASK), |rows| rows.iter().map(tile).collect::<Vec<_>>())?;
-    let mut starts = vec![0; (1 << BITS) + 2];
+    let tiles = team.map(rows.chunks(ROWS_IN_TASK), |rows| try_collect(rows.iter().map(tile)))?;
+    let tiles = tiles.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut starts = try_filled(0, (1 << BITS) + 2)?;
     tiles.iter().flatten().for_each(|&tile| starts[tile as usize + 1] += 1);
     (1..starts.len()).for_each(|tile| starts[tile] += starts[tile - 1]);
     let (mut order, placed) = (try_zeroed(rows.len(), team)?, starts[1 << BITS]);
@@ -136,10 +137,11 @@ impl Stack {
         let tasks = order.chunks(ROWS_IN_TASK).zip(u.chunks_mut(ROWS_IN_TASK).zip(v.chunks_mut(ROWS_IN_TASK)));
         let centred = team.map(tasks, |(order, (u, v))| {
             // In a loop of its own, so that the reads from all over memory overlap.
-            let own: Vec<Node> = order.iter().map(|&row| rows[row as usize]).collect();
+            let own = try_collect(order.iter().map(|&row| rows[row as usize]))?;
             own.iter().zip(u.iter_mut().zip(v)).for_each(|(row, (u, v))| [*u, *v] = row.seen_from(facet));
-            own.iter().map(|row| Centred::of(row, frame)).collect::<Vec<_>>()
+            try_collect(own.iter().map(|row| Centred::of(row, frame)))
         })?;
+        let centred = centred.into_iter().collect::<Result<Vec<_>>>()?;
         drop(rows);
         let (mut resampler, mut values) =
             (Resampler::new(lattice, [u, v], longest, scope.memory_limit, team)?, try_zeroed(taken, team)?);
@@ -176,29 +178,32 @@ impl Stack {
     }
 
     /// The places in the lattice that are worth visiting: all but the faintest, which add up to `error`.
-    fn worthwhile(&self, error: f64) -> Vec<usize> {
+    fn worthwhile(&self, error: f64) -> Result<Vec<usize>> {
         // A row's |w V_obs| × flux is at most half of its w (|V_obs|² + flux²).
         let [per_weight, per_weighted] = self.totals.map(|total| if total > 0.0 { total.recip() } else { 0.0 });
-        let mut parts = vec![0.0; self.layers[0].len()];
+        let mut parts = try_filled(0.0, self.layers[0].len())?;
         for layer in &self.layers {
             for (part, load) in parts.iter_mut().zip(layer) {
                 *part += load.weight.abs() * per_weight + load.weighted.l1_norm() * per_weighted;
             }
         }
-        let mut faint: Vec<f64> = parts.iter().copied().filter(|&part| part <= error).collect();
+        let mut faint = try_collect(parts.iter().copied())?;
+        faint.retain(|&part| part <= error);
         faint.sort_unstable_by(f64::total_cmp);
         let mut left = error;
         let least_kept = faint.into_iter().find(|part| {
             left -= part;
             left < 0.0
         });
-        (0..parts.len()).filter(|&place| parts[place] >= least_kept.unwrap_or(error)).collect()
+        let mut kept = try_collect(0..parts.len())?;
+        kept.retain(|&place| parts[place] >= least_kept.unwrap_or(error));
+        Ok(kept)
     }
 
     /// The nodes, about the phase centre.
     pub fn nodes(&self, Frame { scope, lattice, facet }: Frame<'_>) -> Result<Vec<Node>> {
         let Some(longest) = self.longest else { return Ok(Vec::new()) };
-        let (seen, kept) = (lattice.nodes(longest), self.worthwhile(scope.promise.share()));
+        let (seen, kept) = (lattice.nodes(longest)?, self.worthwhile(scope.promise.share())?);
         let mut nodes = try_with_capacity(kept.len() * self.layers.len())?;
         for ([frequency, w], layer) in self.places().zip(&self.layers) {
             let (frequency, w) = (self.band.node(frequency), self.depth.node(w));
