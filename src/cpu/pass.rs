@@ -287,7 +287,10 @@ impl<T: Real> Pass<'_, T> {
                 *sum += self.meet::<S, false>(simd, walker, (&chunk, calibrated), model);
             }
         }
-        sums.map(|sum| sum.reduce_sum())
+        each(
+            #[inline(always)]
+            |walker| sums[walker].reduce_sum(),
+        )
     }
 
     /// Adds a piece of the rows to the value of each of the step's walkers.
