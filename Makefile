@@ -1,11 +1,14 @@
 # make                  the C library            make test      every test, after its own set-up
 # make install PREFIX=  install it               make lint      formatters, clippy and mypy
 # make demo [DATA=file] fit a disc and plot it   make header    regenerate include/cittert.h
-# make python           the package, in .venv    make shipping  install a wheel, an sdist and a clone (slow)
+# make python           the package, in .venv    make wheel     a wheel for other machines
 #
+# make sdist and make conda build those packages, and make shipping installs each kind and fits with it.
+# make test-aarch64, test-clang and check-macos try other platforms; make test-released, programs written for 0.1.0.
 # make test-casa checks the readers against files from CASA, which it installs.
 # make test-statistics checks errors and significances against hundreds of simulations.
 # make test-large fits a Measurement Set of 1e8 samples, which it writes.
+# make docs builds the manual as a site.
 # make bench [ARGS=--help] times the library beside its peers; ARGS=--gpu does so on a GPU.
 # FFTW=0 or FFTW=1 overrides the choice of FFT engine, which is FFTW when pkg-config finds it.
 
@@ -13,7 +16,10 @@ CARGO ?= cargo
 PYTHON ?= python3
 VENV ?= .venv
 CARGO_TARGET_DIR ?= target
+# Where the C library and its tests are built. Each other compiler or platform has a folder of its own.
+BUILD := build
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+SYSTEM := $(shell uname)
 FFTW ?= $(shell pkg-config --exists fftw3 fftw3f 2>/dev/null && echo 1 || echo 0)
 
 ifeq ($(FFTW),1)
@@ -30,8 +36,10 @@ endif
 RUST_SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src kernels -type f)
 BIN := $(VENV)/bin
 ACTIVATE = VIRTUAL_ENV="$(abspath $(VENV))" PATH="$(abspath $(BIN)):$$PATH"
+conda_create = $(if $(CONDA),"$(CONDA)",$(error this target needs micromamba, mamba or conda)) \
+    create --yes --quiet --override-channels --channel conda-forge --prefix "$(abspath $1)"
 
-.PHONY: all python demo test test-rust test-header test-c test-python test-large test-statistics test-torch lint shipping clean
+.PHONY: all python demo test test-rust test-header test-prefix test-c test-python test-large test-statistics test-torch lint clean
 .DELETE_ON_ERROR:
 # cargo is parallel already, and two pips must not share an environment.
 .NOTPARALLEL:
@@ -64,6 +72,7 @@ endif
 
 include benches/bench.mk
 include tests/casa/casa.mk
+include tests/compatibility/compatibility.mk
 
 test: test-rust test-header test-c test-python test-torch
 
@@ -91,19 +100,20 @@ endif
 test-header: $(CBINDGEN)
 	@$(GENERATE_HEADER) | diff -u include/cittert.h - || { echo "include/cittert.h is stale: run make header"; false; }
 
-TEST_PREFIX := $(CURDIR)/build/prefix
+TEST_PREFIX := $(CURDIR)/$(BUILD)/prefix
 
-test-c:
+test-prefix:
 	$(MAKE) install DESTDIR= PREFIX="$(TEST_PREFIX)" LIBDIR="$(TEST_PREFIX)/lib" INCLUDEDIR="$(TEST_PREFIX)/include"
-	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)"
+
+test-c: test-prefix test-released-c
+	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)" OUT="$(CURDIR)/$(BUILD)/tests-c"
 
 # A libgomp from before OpenMP 5, such as PyTorch 2.6 brings. Without it the test that needs it is skipped.
-ifneq ($(and $(CONDA),$(filter Linux,$(shell uname))),)
+ifneq ($(and $(CONDA),$(filter Linux,$(SYSTEM))),)
 OLD_LIBGOMP := build/old-libgomp/lib/libgomp.so
 
 $(OLD_LIBGOMP):
-	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/build/old-libgomp" --override-channels --channel conda-forge \
-		--no-deps "libgomp<9"
+	$(call conda_create,build/old-libgomp) --no-deps "libgomp<9"
 endif
 
 test-python: python test-c $(VENV)/.group-test $(OLD_LIBGOMP)
@@ -119,8 +129,7 @@ test-statistics: python $(VENV)/.group-test
 TORCH_ENV := build/torch-env
 
 $(TORCH_ENV)/bin/python:
-	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/$(TORCH_ENV)" --override-channels --channel conda-forge \
-		python=3.11 "pytorch=*=cpu_generic*" numpy scipy pytest
+	$(call conda_create,$(TORCH_ENV)) python=3.11 "pytorch=*=cpu_generic*" numpy scipy pytest
 
 ifeq ($(CONDA),)
 test-torch:
@@ -138,9 +147,6 @@ lint: $(VENV)/.group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-
-shipping:
-	PYTHON="$(PYTHON)" tests/shipping/run
 
 clean:
 	rm -rf build dist target bindings/python/cittert/*.so

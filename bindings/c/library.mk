@@ -13,11 +13,15 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 # No release breaks the ABI, so this does not follow the version.
 ABI := 0
 
-ifeq ($(shell uname),Darwin)
+comma := ,
+ifeq ($(SYSTEM),Darwin)
 SHARED := libcittert.dylib
 SONAME := libcittert.$(ABI).dylib
 SHARED_FILE := libcittert.$(VERSION).dylib
-SHARED_FLAGS := -Wl,-install_name,@rpath/$(SONAME)
+SHARED_FLAGS := -Wl,-install_name,@rpath/$(SONAME),-current_version,$(VERSION),-headerpad_max_install_names
+# Apple's clang has no OpenMP runtime of its own. This is the order in which build.rs looks for one.
+export LIBOMP := $(or $(CITTERT_LIBOMP_PREFIX),$(wildcard $(shell brew --prefix libomp 2>/dev/null)),$(CONDA_PREFIX))
+LIBOMP_RPATH := $(addprefix -Wl$(comma)-rpath$(comma),$(LIBOMP:%=%/lib))
 else
 SHARED := libcittert.so
 SONAME := $(SHARED).$(ABI)
@@ -26,23 +30,30 @@ SHARED_FILE := $(SHARED).$(VERSION)
 SHARED_FLAGS := -Wl,-soname,$(SONAME),-z,nodelete
 endif
 
-C_BUILD := build/c-$(ENGINE)
-NATIVE_LIBS := $(abspath $(CARGO_TARGET_DIR))/release/cittert-$(ENGINE).libs
+C_BUILD := $(BUILD)/c-$(ENGINE)
+# cargo reads CARGO_BUILD_TARGET too, and then builds for that platform in a folder of its name.
+CARGO_OUTPUT := $(abspath $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET))/release
+NATIVE_LIBS := $(CARGO_OUTPUT)/cittert-$(ENGINE).libs
+LINK_COMMAND := $(CARGO_OUTPUT)/cittert-$(ENGINE).link
+# rustc lists the libraries that the static one needs without their folders, and libomp's is often not a usual one.
+FIND_LIBOMP = tr '"' '\n' < "$(LINK_COMMAND)" | grep ^/ | while read -r folder; do \
+    if [ -e "$$folder/libomp$(suffix $(SHARED))" ]; then printf '%s ' "-L$$folder"; break; fi; done
 
 # A real file with real prerequisites, so that `sudo make install` after `make` does not need cargo.
-$(C_BUILD)/$(SHARED): $(RUST_SOURCES) bindings/c/library.mk
-	$(CARGO) rustc --release --lib --features capi $(FEATURES) --crate-type cdylib,staticlib -- \
-	    -C link-arg=$(SHARED_FLAGS) --print native-static-libs="$(NATIVE_LIBS)"
+$(C_BUILD)/$(SHARED): $(RUST_SOURCES) $(addprefix bindings/c/,Cargo.toml lib.rs library.mk)
+	$(CARGO) rustc --release --package cittert-c $(FEATURES) -- \
+	    -C link-arg=$(SHARED_FLAGS) --print native-static-libs="$(NATIVE_LIBS)" --print link-args="$(LINK_COMMAND)"
 	mkdir -p $(@D)
-	cp "$(NATIVE_LIBS)" $(@D)/native.libs
-	cp $(CARGO_TARGET_DIR)/release/libcittert.a $(CARGO_TARGET_DIR)/release/$(SHARED) $(@D)
+	{ $(FIND_LIBOMP); cat "$(NATIVE_LIBS)"; } > $(@D)/native.libs
+	cp "$(CARGO_OUTPUT)/libcittert_c.a" $(@D)/libcittert.a
+	cp "$(CARGO_OUTPUT)/libcittert_c$(suffix $(SHARED))" $@
 
 .PHONY: library install header
 library: $(C_BUILD)/$(SHARED)
 
 fill_in = sed -e 's|@PREFIX@|$(prefix)|' -e 's|@LIBDIR@|$(libdir)|' -e 's|@INCLUDEDIR@|$(includedir)|' \
     -e 's|@VERSION@|$(VERSION)|' -e 's|@SONAME@|$(SONAME)|' -e 's|@SHARED_FILE@|$(SHARED_FILE)|' \
-    -e "s|@PRIVATE_LIBS@|$(addprefix -L,$(FFTW_FOLDERS)) $$(cat $(C_BUILD)/native.libs)|" bindings/c/$1.in \
+    -e "s|@PRIVATE_LIBS@|$(strip $(addprefix -L,$(FFTW_FOLDERS)) $(LIBOMP_RPATH)) $$(cat $(C_BUILD)/native.libs)|" bindings/c/$1.in \
     > "$(DESTDIR)$(libdir)/$2/$1" && chmod 644 "$(DESTDIR)$(libdir)/$2/$1"
 
 install: library

@@ -1,0 +1,524 @@
+// cittert: interferometer visibilities and chi-squared, on CPU and GPU, at a guaranteed accuracy.
+//
+// V(u, v) = sum of I(l, m) exp(+2 pi i (u l + v m)), with l to the east and m to the north.
+// Angles are in radians, u and v in wavelengths, frequencies in Hz.
+//
+// Every function but cittert_last_error returns a status. After a failure its outputs are unspecified, and every
+// plan and model is as it was. A pointer must be NULL, or valid for the count that comes with it; a NULL that is
+// not allowed is a failure, and an empty array may be NULL. A count is in elements, never bytes.
+//
+// Zero each struct and set its `size` to its sizeof, as `cittert_options options = {.size = sizeof options};` does.
+// That lets structs grow, and a program run with an older or newer library than it was compiled against.
+
+#ifndef CITTERT_H
+#define CITTERT_H
+
+// Generated from src/ffi by `make header`; do not edit.
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CITTERT_VERSION_MAJOR 0
+#define CITTERT_VERSION_MINOR 1
+#define CITTERT_VERSION_PATCH 0
+
+// In radians.
+#define CITTERT_DEG (3.14159265358979323846 / 180.0)
+#define CITTERT_ARCSEC (CITTERT_DEG / 3600.0)
+
+// The values of a `cittert_status`.
+typedef enum cittert_status_code {
+    CITTERT_OK = 0,
+    // An argument is wrong, or past a stated limit.
+    CITTERT_INVALID_INPUT = 1,
+    // The work does not fit in host memory, in GPU memory or under the plan's memory limit.
+    CITTERT_OUT_OF_MEMORY = 2,
+    // A GPU was asked for and cannot be used.
+    CITTERT_DEVICE_ERROR = 3,
+    // The plan's interrupt callback stopped the call.
+    CITTERT_INTERRUPTED = 4,
+    // A bug in the library.
+    CITTERT_INTERNAL_ERROR = 5,
+} cittert_status_code;
+
+// The floating-point format of a plan's arithmetic, or of an array.
+typedef enum cittert_precision {
+    CITTERT_DOUBLE = 0,
+    CITTERT_SINGLE = 1,
+} cittert_precision;
+
+// Which way up an image is stored. East is always to the left.
+typedef enum cittert_origin {
+    // Row 0 is the northernmost.
+    CITTERT_ORIGIN_UPPER = 0,
+    // Row 0 is the southernmost, as in FITS.
+    CITTERT_ORIGIN_LOWER = 1,
+} cittert_origin;
+
+// The pattern of the primary beam.
+typedef enum cittert_beam {
+    CITTERT_BEAM_NONE = 0,
+    CITTERT_BEAM_GAUSSIAN = 1,
+    // That of a uniformly lit dish. It needs a frequency for each row.
+    CITTERT_BEAM_AIRY = 2,
+} cittert_beam;
+
+// What a component is, and the fields that it needs. All may also have PA, DRA, DDEC, and SPECTRAL_INDEX with
+// REFERENCE_FREQUENCY; profiles and closed forms may have INC.
+typedef enum cittert_kind {
+    // A shape, PIXELS and PIXEL_SIZE.
+    CITTERT_KIND_IMAGE = 1,
+    // A shape, PIXELS, PIXEL_SIZE and the FREQUENCY of each plane.
+    CITTERT_KIND_CUBE = 2,
+    // Arrays of RADIUS and INTENSITY: linear between the radii, zero outside them.
+    CITTERT_KIND_PROFILE = 3,
+    // FLUX.
+    CITTERT_KIND_POINT = 4,
+    // FLUX and SIGMA.
+    CITTERT_KIND_GAUSSIAN = 5,
+    // FLUX and RADIUS.
+    CITTERT_KIND_DISK = 6,
+    // FLUX, RADIUS and SIGMA: a thin ring, blurred by a Gaussian in its own plane.
+    CITTERT_KIND_RING = 7,
+    // Arrays of EAST, NORTH and FLUX.
+    CITTERT_KIND_POINTS = 8,
+} cittert_kind;
+
+// A parameter of a component.
+typedef enum cittert_field {
+    // Jy/pixel, row after row and plane after plane.
+    CITTERT_PIXELS = 1,
+    CITTERT_PIXEL_SIZE = 2,
+    CITTERT_FREQUENCY = 3,
+    CITTERT_RADIUS = 4,
+    // Jy/sr.
+    CITTERT_INTENSITY = 5,
+    // The observed Jy.
+    CITTERT_FLUX = 6,
+    CITTERT_SIGMA = 7,
+    CITTERT_EAST = 8,
+    CITTERT_NORTH = 9,
+    // The inclination; 0 is face-on.
+    CITTERT_INC = 10,
+    // The position angle, east of north.
+    CITTERT_PA = 11,
+    // The offset to the east.
+    CITTERT_DRA = 12,
+    // The offset to the north.
+    CITTERT_DDEC = 13,
+    // Scales the flux by (frequency / reference frequency) to this power.
+    CITTERT_SPECTRAL_INDEX = 14,
+    CITTERT_REFERENCE_FREQUENCY = 15,
+} cittert_field;
+
+// A sum of components, numbered from 0 in the order they were added.
+//
+// It borrows its arrays: they must outlive its use, and may be changed between calls. Their values are checked on
+// each call. Many threads may evaluate one model at once, as long as none changes it.
+typedef struct cittert_model cittert_model;
+
+// The data, prepared on their devices. Many threads may call one plan at once. It still works after any failure.
+typedef struct cittert_plan cittert_plan;
+
+// One of `cittert_status_code`. Later releases may add failures, so compare with CITTERT_OK.
+typedef int cittert_status;
+
+// How an array is stored. Where a function takes a pointer to one, NULL means doubles in host memory.
+typedef struct cittert_storage {
+    // `sizeof(cittert_storage)`.
+    size_t size;
+    // A `cittert_precision`: doubles or floats. It need not be the plan's.
+    int precision;
+    // NULL or "cpu" for host memory; "cuda" or "cuda:N" for memory that the CUDA runtime gave on that GPU.
+    const char *device;
+    // For GPU memory, the `cudaStream_t` whose queued work a call waits for; NULL is the default stream.
+    // The call has finished with the array when it returns.
+    void *stream;
+} cittert_storage;
+
+// One derivative of chi-squared to compute, and where to put it.
+typedef struct cittert_derivative {
+    // `sizeof(cittert_derivative)`.
+    size_t size;
+    size_t component;
+    // A `cittert_field`: pixels, intensities, fluxes, the sizes of closed forms, geometry or a spectral index.
+    int field;
+    // Walker after walker, even for a field that the walkers share.
+    void *out;
+    // The length of `out`: the walkers times the numbers that the field has for each.
+    size_t count;
+    // How `out` is stored.
+    const struct cittert_storage *storage;
+} cittert_derivative;
+
+// A profile on evenly spaced radii, and the square image that galario sweeps it over.
+typedef struct cittert_galario_profile {
+    // `sizeof(cittert_galario_profile)`.
+    size_t size;
+    // Jy/sr at the `count` radii `first_radius + k * radius_step`.
+    const void *intensity;
+    size_t count;
+    double first_radius;
+    double radius_step;
+    size_t side;
+    double pixel_size;
+    double inc;
+} cittert_galario_profile;
+
+// One of galario's four main calls. Every array of a `cittert_galario_` function is in host memory and has the
+// precision that comes with it; a complex number is two reals. C++ programs use these through galario.h.
+typedef struct cittert_galario_call {
+    // `sizeof(cittert_galario_call)`.
+    size_t size;
+    // A `cittert_precision`.
+    int precision;
+    // Non-zero for a plan's methods, at its default tolerance, in place of galario's.
+    int exact;
+    // One device; NULL is "cpu".
+    const char *device;
+    // NULL to sample `image`.
+    const struct cittert_galario_profile *profile;
+    const void *image;
+    size_t image_rows;
+    size_t image_columns;
+    // The image's `cittert_origin`.
+    int origin;
+    // 1 / (side × duv), for a profile too.
+    double pixel_size;
+    double pa;
+    double dra;
+    double ddec;
+    // The length of `u` and of `v`.
+    size_t rows;
+    const void *u;
+    const void *v;
+} cittert_galario_call;
+
+// Laid out as C's `double complex` and C++'s `std::complex<double>`.
+typedef struct cittert_complex {
+    double re;
+    double im;
+} cittert_complex;
+
+// The rows of an observation, in host memory. A plan copies them.
+typedef struct cittert_data {
+    // `sizeof(cittert_data)`.
+    size_t size;
+    // The length of each array.
+    size_t rows;
+    const double *u;
+    const double *v;
+    // In Jy; NULL for a plan that only samples.
+    const struct cittert_complex *vis;
+    // 1 / variance; `vis` needs them. A row of weight 0 is left out of chi-squared, and may hold NaN.
+    const double *weights;
+    // For cubes, spectral indices and beams that scale; otherwise it may be NULL.
+    const double *frequency;
+} cittert_data;
+
+// How a plan computes. Zero is the default of every field.
+typedef struct cittert_options {
+    // `sizeof(cittert_options)`.
+    size_t size;
+    // "cpu" (the default), "cuda", "cuda:N", "auto", or several joined by commas.
+    const char *device;
+    // A `cittert_precision`.
+    int precision;
+    // Bounds each visibility's error, as a fraction of the model's summed absolute flux.
+    // Double: 1e-6 by default, down to 1e-12. Single: 1e-4 by default, down to 1e-5.
+    double tolerance;
+    // Host threads for each call, in place of `cittert_get_default_threads`. It never changes a result.
+    size_t threads;
+    // The bytes that a call may work in on each device; by default a safe share of what is free.
+    size_t memory_limit;
+    // A `cittert_beam`.
+    int beam;
+    // The full width at half maximum of a Gaussian beam.
+    double beam_fwhm;
+    // Where a Gaussian beam has that width, narrowing as 1 / frequency; by default it does not scale.
+    double beam_reference_frequency;
+    // The dish of an Airy beam, in metres.
+    double beam_diameter;
+    // The pointing, east of the phase centre.
+    double beam_dra;
+    // The pointing, north of the phase centre.
+    double beam_ddec;
+    // A long call asks this, on the calling thread and about twenty times a second, whether to give up with
+    // CITTERT_INTERRUPTED. It answers yes by returning non-zero, and must not throw or jump out.
+    int (*interrupt)(void *context);
+    // Passed to `interrupt` for as long as the plan lives.
+    void *interrupt_context;
+} cittert_options;
+
+// What a plan chose.
+typedef struct cittert_plan_info {
+    // `sizeof(cittert_plan_info)`, set by the caller.
+    size_t size;
+    size_t rows;
+    // As in `cittert_options`, with "auto" resolved. The plan owns the string.
+    const char *device;
+    // A `cittert_precision`.
+    int precision;
+    double tolerance;
+    size_t threads;
+} cittert_plan_info;
+
+// What a plan has done and what it holds. The times grow only while profiling is on.
+typedef struct cittert_stats {
+    // `sizeof(cittert_stats)`, set by the caller.
+    size_t size;
+    uint64_t calls;
+    // A batch counts once for each walker.
+    uint64_t models;
+    uint64_t bytes_to_device;
+    uint64_t bytes_from_device;
+    // Bytes held between calls.
+    uint64_t host_memory;
+    // Bytes held between calls.
+    uint64_t device_memory;
+    // Checking models and laying out their tables.
+    double prepare_seconds;
+    double upload_seconds;
+    // FFTs and Hankel transforms.
+    double transform_seconds;
+    // The fused pass over the data.
+    double pass_seconds;
+    double download_seconds;
+} cittert_stats;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Computes the sum of weight * |observed - model|^2 for each walker. `walkers`, the length of `chi2`, is 1 for a
+// model that is no batch.
+cittert_status cittert_chi2(const struct cittert_plan *plan,
+                            const struct cittert_model *model,
+                            double *chi2,
+                            size_t walkers);
+
+// Writes the model's visibilities, walker after walker and in the order of the rows. `out` holds `count` complex
+// numbers, the walkers times the rows, and must not overlap the model's arrays.
+cittert_status cittert_sample(const struct cittert_plan *plan,
+                              const struct cittert_model *model,
+                              void *out,
+                              size_t count,
+                              const struct cittert_storage *storage);
+
+// Computes chi-squared, as `cittert_chi2` does, and `count` of its exact derivatives. Their arrays must not overlap
+// each other or the model's.
+cittert_status cittert_gradient(const struct cittert_plan *plan,
+                                const struct cittert_model *model,
+                                double *chi2,
+                                size_t walkers,
+                                const struct cittert_derivative *derivatives,
+                                size_t count);
+
+// Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
+// `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
+cittert_status cittert_dirty_image(const struct cittert_plan *plan,
+                                   const struct cittert_model *model,
+                                   size_t rows,
+                                   size_t columns,
+                                   double pixel_size,
+                                   int origin,
+                                   double *out,
+                                   size_t count);
+
+// Gives the largest relative change of the beam across any profile or closed form, which are attenuated at their
+// centres alone. Above 0.01, consider `cittert_to_image`.
+cittert_status cittert_beam_variation(const struct cittert_plan *plan,
+                                      const struct cittert_model *model,
+                                      double *variation);
+
+// Writes the call's `rows` complex visibilities.
+cittert_status cittert_galario_sample(const struct cittert_galario_call *call, void *out);
+
+// Gives χ² against the call's `rows` observations, in double whatever the precision.
+cittert_status cittert_galario_chi2(const struct cittert_galario_call *call,
+                                    const void *re,
+                                    const void *im,
+                                    const void *weights,
+                                    double *chi2);
+
+// Writes the profile's image in Jy/pixel. It is padded: each of its `side` rows has `side + 2` reals.
+cittert_status cittert_galario_sweep(int precision, const struct cittert_galario_profile *profile, void *padded);
+
+// Replaces a padded image by its half transform, which has `columns / 2 + 1` complex numbers in each row.
+cittert_status cittert_galario_fft2d(int precision, size_t rows, size_t columns, void *padded);
+
+// Swaps the opposite quadrants of a padded image.
+cittert_status cittert_galario_fftshift(int precision, size_t rows, size_t columns, void *padded);
+
+// Writes `rows` complex samples of a half transform, whose middle row is v = 0 and whose cells are `duv` apart.
+cittert_status cittert_galario_interpolate(int precision,
+                                           const void *table,
+                                           size_t table_rows,
+                                           size_t table_columns,
+                                           int origin,
+                                           double duv,
+                                           const void *u,
+                                           const void *v,
+                                           size_t rows,
+                                           void *out);
+
+// Turns `rows` baselines into the frame of an image at this position angle. The results may replace `u` and `v`.
+cittert_status cittert_galario_rotate(int precision,
+                                      double pa,
+                                      const void *u,
+                                      const void *v,
+                                      size_t rows,
+                                      void *u_out,
+                                      void *v_out);
+
+// Changes `rows` complex visibilities into those of the source moved to the east and north.
+cittert_status cittert_galario_shift_phase(int precision,
+                                           double dra,
+                                           double ddec,
+                                           const void *u,
+                                           const void *v,
+                                           size_t rows,
+                                           void *vis);
+
+// Gives χ² of `rows` complex visibilities against as many observations.
+cittert_status cittert_galario_reduce_chi2(int precision,
+                                           const void *re,
+                                           const void *im,
+                                           const void *weights,
+                                           const void *vis,
+                                           size_t rows,
+                                           double *chi2);
+
+// Chooses a square image that covers `field_of_view` and is fine enough for `rows` baselines.
+cittert_status cittert_image_size(const double *u,
+                                  const double *v,
+                                  size_t rows,
+                                  double field_of_view,
+                                  size_t *side,
+                                  double *pixel_size);
+
+// Writes where each pixel of an image with this geometry lies on the sky. `count`, the length of `east` and of
+// `north`, is `rows` times `columns`. `origin` is a `cittert_origin`.
+cittert_status cittert_pixel_coordinates(size_t rows,
+                                         size_t columns,
+                                         double pixel_size,
+                                         int origin,
+                                         double pa,
+                                         double dra,
+                                         double ddec,
+                                         double *east,
+                                         double *north,
+                                         size_t count);
+
+// Renders a model of one profile or closed form in Jy/pixel, inclined and rotated, about its own centre: give the
+// image the component's offsets and spectral index. The visibilities agree for baselines up to 1 / (4 pixel_size)
+// when the component ends 40 pixels inside the edge. `count` is as for `cittert_dirty_image`.
+cittert_status cittert_to_image(const struct cittert_model *model,
+                                size_t rows,
+                                size_t columns,
+                                double pixel_size,
+                                int origin,
+                                double *out,
+                                size_t count);
+
+// Gives the version of the library that is running, such as "0.1.0". The string lasts for ever.
+cittert_status cittert_get_version(const char **version);
+
+// Gives a few lines for people: the version, SIMD level, FFT engine, threads, devices, and why no GPU is usable if
+// none is. The string lasts until this thread asks again or ends. This starts the CUDA driver.
+cittert_status cittert_describe(const char **text);
+
+// Gives the number of usable GPUs, "cuda:0" onwards; having none is no failure. This starts the CUDA driver, which
+// a child forked afterwards cannot use.
+cittert_status cittert_get_gpu_count(size_t *count);
+
+// Adds a folder in which to look for NVRTC and cuFFT, before the system's. Call it before any GPU is used.
+cittert_status cittert_add_cuda_library_path(const char *folder);
+
+// Gives the threads that a call uses when its plan names no number: OpenMP's default, as it is now. Unless
+// OMP_NUM_THREADS is set, a forked child uses one, and a rank started by MPI or SLURM its share of the machine.
+cittert_status cittert_get_default_threads(size_t *threads);
+
+// Sets that default for the whole process; 0 gives the choice back to OpenMP.
+cittert_status cittert_set_default_threads(size_t threads);
+
+// Makes an empty model. `*model` is NULL after a failure.
+cittert_status cittert_model_new(struct cittert_model **model);
+
+// Frees a model, but not the arrays that it borrows. NULL is allowed.
+cittert_status cittert_model_free(struct cittert_model *model);
+
+// Adds a component of any `cittert_kind`, with no field set.
+cittert_status cittert_model_add(struct cittert_model *model, int kind);
+
+// Adds an image of doubles in Jy/pixel, centred on pixel [rows / 2][columns / 2]. `origin` is a `cittert_origin`.
+cittert_status cittert_model_add_image(struct cittert_model *model,
+                                       const double *pixels,
+                                       size_t rows,
+                                       size_t columns,
+                                       double pixel_size,
+                                       int origin);
+
+// Adds a radial profile of doubles in Jy/sr, at `count` increasing radii.
+cittert_status cittert_model_add_profile(struct cittert_model *model,
+                                         const double *radius,
+                                         const double *intensity,
+                                         size_t count);
+
+// Sets a `cittert_field` to one number, which all walkers share.
+cittert_status cittert_model_set(struct cittert_model *model, size_t component, int field, double value);
+
+// Points a `cittert_field` at `count` values. For a field that holds an array, such as CITTERT_INTENSITY, all
+// walkers share them. For one that holds a number, such as CITTERT_INC, they are a batch of `count` walkers.
+cittert_status cittert_model_set_array(struct cittert_model *model,
+                                       size_t component,
+                                       int field,
+                                       const void *values,
+                                       size_t count,
+                                       const struct cittert_storage *storage);
+
+// Points a `cittert_field` at `count` values in all: those of `walkers` walkers, one walker after another.
+cittert_status cittert_model_set_batch(struct cittert_model *model,
+                                       size_t component,
+                                       int field,
+                                       const void *values,
+                                       size_t count,
+                                       size_t walkers,
+                                       const struct cittert_storage *storage);
+
+// Sets the shape and the `cittert_origin` of an image, or of each plane of a cube.
+cittert_status cittert_model_set_shape(struct cittert_model *model,
+                                       size_t component,
+                                       size_t rows,
+                                       size_t columns,
+                                       int origin);
+
+// Gives the number of walkers in the model's batch, or 1 when no field holds a batch.
+cittert_status cittert_model_get_walkers(const struct cittert_model *model, size_t *walkers);
+
+// Prepares the data. `options` may be NULL for the defaults. `*plan` is NULL after a failure.
+cittert_status cittert_plan_new(const struct cittert_data *data,
+                                const struct cittert_options *options,
+                                struct cittert_plan **plan);
+
+// Frees a plan that no thread is using. NULL is allowed.
+cittert_status cittert_plan_free(struct cittert_plan *plan);
+
+// Fills `info`, whose `size` the caller has set.
+cittert_status cittert_plan_get_info(const struct cittert_plan *plan, struct cittert_plan_info *info);
+
+// Fills `stats`, whose `size` the caller has set.
+cittert_status cittert_plan_get_stats(const struct cittert_plan *plan, struct cittert_stats *stats);
+
+// Turns the timing of each stage on (non-zero) or off.
+cittert_status cittert_plan_set_profiling(const struct cittert_plan *plan, int on);
+
+// Why this thread's latest failed call failed, in UTF-8; empty if none has. It is never NULL, and lasts until
+// another call fails on this thread.
+const char *cittert_last_error(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* CITTERT_H */
