@@ -73,6 +73,7 @@ endif
 include benches/bench.mk
 include tests/casa/casa.mk
 include tests/compatibility/compatibility.mk
+include tests/platforms/platforms.mk
 
 test: test-rust test-header test-c test-python test-torch
 

@@ -334,6 +334,13 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn the_vectors_of_arm_are_neons() {
+        assert!(with_simd!(simd => simd.level().as_neon().is_some()));
+        assert_eq!(level_name(), "neon");
+    }
+
+    #[test]
     fn sine_and_cosine_match_the_standard_library() {
         assert!(worst_error::<f64>() < 3e-15);
         assert!(worst_error::<f32>() < 1e-6);

@@ -62,7 +62,10 @@ static void from_threads_while_forking(void) {
         numbers[caller] = caller;
         CHECK(pthread_create(&threads[caller], NULL, call_repeatedly, &numbers[caller]) == 0);
     }
-    for (int child = 0; child < 3; child++) fork_and_call();
+    if (getenv("EMULATOR"))
+        puts("SKIPPED forking beside other threads: qemu-user 7.2 itself aborts when such a child starts a thread");
+    else
+        for (int child = 0; child < 3; child++) fork_and_call();
     for (int caller = 0; caller < CALLERS; caller++) pthread_join(threads[caller], NULL);
 }
 

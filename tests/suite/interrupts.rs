@@ -19,6 +19,8 @@ fn impatient() -> (Options, Arc<AtomicUsize>) {
 
 fn one_heavy_model_is_stopped_and_the_plan_still_works(device: Device) {
     let (options, asked) = impatient();
+    // On a slow machine the light calls last long enough to ask too, so the count starts past the stop.
+    asked.store(2, Relaxed);
     let plan = Observation::new(1_000_000, 1).plan(options.device(device));
     let light = Component::disk(1.0, ARCSEC).into();
     let before = plan.chi2(&light).unwrap();
