@@ -71,9 +71,12 @@ else
 endif
 
 include benches/bench.mk
+include packaging/conda.mk
+include packaging/wheel.mk
 include tests/casa/casa.mk
 include tests/compatibility/compatibility.mk
 include tests/platforms/platforms.mk
+include tests/shipping/shipping.mk
 
 test: test-rust test-header test-c test-python test-torch
 
