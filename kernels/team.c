@@ -20,6 +20,8 @@ int cittert_team_is_stranded(void) { return stranded; }
 #include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 void cittert_team_run(int threads, cittert_team_work work, const void *context) {
     if (stranded) {
@@ -62,8 +64,19 @@ static void inspect_runtime(void) {
 /* Each thread has a team of its own, and several may fork at once. */
 static __thread int child_can_start_a_team;
 
+/* Importing scikit-learn sets this to FALSE. A runtime that started earlier has its handler still, but does not say. */
+static int fork_handler_may_be_off(void) {
+    const char *setting = getenv("KMP_INIT_AT_FORK");
+    return setting && *setting && !strchr("1TtYy", *setting);
+}
+
 static void before_fork(void) {
-    child_can_start_a_team = runtime_handles_forks || (!stranded && pause_runtime && pause_runtime(PAUSE_HARD) == 0);
+    if (stranded)
+        child_can_start_a_team = 0;
+    else if (runtime_handles_forks)
+        child_can_start_a_team = !fork_handler_may_be_off();
+    else
+        child_can_start_a_team = pause_runtime && pause_runtime(PAUSE_HARD) == 0;
 }
 
 static void in_child(void) {

@@ -79,6 +79,11 @@ def test_llvms_runtime_preloaded(libomp):
     run_alone(fork_while_another_thread_calls, LD_PRELOAD=libomp)
 
 
+def test_llvms_runtime_without_its_fork_handler_leaves_a_child_one_thread(libomp):
+    """As after importing scikit-learn."""
+    run_alone(fork_after_a_threaded_call, 1, OMP_NUM_THREADS="2", LD_PRELOAD=libomp, KMP_INIT_AT_FORK="FALSE")
+
+
 def fork_without_the_real_libgomp():
     assert not mapped("libgomp.so")
     fork_after_a_threaded_call(2)
