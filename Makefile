@@ -71,7 +71,7 @@ else
 endif
 
 include benches/bench.mk
--include docs/site.mk
+include docs/site.mk
 include packaging/conda.mk
 include packaging/wheel.mk
 include tests/casa/casa.mk

@@ -104,6 +104,7 @@ pub(crate) fn try_extend<T: Copy>(vector: &mut Vec<T>, items: impl ExactSizeIter
 
 /// Transposing a grid touches a new small page with every access.
 fn ask_for_huge_pages(address: usize, bytes: usize) {
+    #[cfg(target_os = "linux")]
     const HUGE: usize = 2 << 20;
     #[cfg(target_os = "linux")]
     if bytes >= 2 * HUGE {
