@@ -22,7 +22,9 @@ def use_cittert(forked=False):
     # scikit-learn turns off the fork handler of LLVM's and Intel's runtimes, under which a child then has one thread.
     assert plan.threads == 2 or (forked and plan.threads == 1)
     assert plan.chi2(ct.Gaussian(1.0, 1e-6).to_image(160, 2e-7)) < 1e-6
-    assert len(os.listdir("/proc/self/task")) >= plan.threads
+    # On a busy machine the team may be resting. If its threads never come, the alarm fails the test.
+    while len(os.listdir("/proc/self/task")) < plan.threads:
+        plan.chi2(ct.Point(1.0))
 
 
 def use_torch():

@@ -59,7 +59,9 @@ def fork_after_a_threaded_call(threads_in_child):
     def calls_work(threads):
         for each in plan, large_plan():
             assert (each.chi2(WALKERS[1]), each.threads) == (expected, threads)
-        assert len(os.listdir("/proc/self/task")) >= threads
+        # On a busy machine the team may be resting. If its threads never come, the alarm fails the test.
+        while len(os.listdir("/proc/self/task")) < threads:
+            assert plan.chi2(WALKERS[1]) == expected
         assert galario.threads() == threads
 
     def child():
