@@ -80,20 +80,6 @@ fn add_powers_abreast<S: Simd, V: SimdFloat<S>>(sums: &mut [V; COEFFICIENTS], we
     }
 }
 
-/// The sum of each vector's lanes. Folding the vectors in pairs takes a third of the steps that each would take alone.
-#[inline(always)]
-fn sum_each<S: Simd>(mut vectors: [S::f64s; COEFFICIENTS]) -> [f64; COEFFICIENTS] {
-    let (lanes, mut sums) = (S::f64s::LEN, [0.0; COEFFICIENTS]);
-    for round in 1..=lanes.ilog2() {
-        for pair in 0..COEFFICIENTS >> round {
-            let (even, odd) = vectors[2 * pair].deinterleave(vectors[2 * pair + 1]);
-            vectors[pair] = even + odd;
-        }
-    }
-    (0..COEFFICIENTS / lanes).for_each(|vector| store(vectors[vector], &mut sums, vector * lanes));
-    sums
-}
-
 /// The vector from `values[at]` on, with the last value repeated past the end.
 #[inline(always)]
 fn load_padded<S: Simd>(simd: S, values: &[f64], at: usize) -> S::f64s {
@@ -230,7 +216,10 @@ impl Hankel {
                     add_powers_abreast(&mut sums, weight * rise.mul_add(along, inner), t);
                 }
             }
-            *moments = sum_each::<S>(sums);
+            *moments = each(
+                #[inline(always)]
+                |power| sums[power].reduce_sum(),
+            );
         }
         combine(simd, &self.basis.coarsen, moments.as_flattened())
     }
