@@ -1,5 +1,9 @@
 //! Batched one-dimensional FFTs by cuFFT, on one stream and with one work area.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use cudarc::driver::result;
+
 use super::arguments::Address;
 use super::context::Context;
 use super::cufft::{Cufft, PlanHandle, Shape};
@@ -9,6 +13,13 @@ use super::stream::Stream;
 use crate::error::Result;
 
 const MOST_PLANS: usize = 16;
+
+/// Plans share cuFFT's code and tables on the device, so threads take turns to make and free them. A forked child cannot
+/// enter a context, and so never waits here.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static PLANNING: Mutex<()> = Mutex::new(());
+    PLANNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 struct Plan {
     context: &'static Context,
@@ -21,17 +32,29 @@ struct Plan {
 impl Plan {
     fn new(shape: Shape, stream: &Stream) -> Result<Self> {
         let cufft = toolkit()?.cufft;
-        let mut plan = Self { context: stream.context, cufft, shape, handle: cufft.create()?, work_bytes: 0 };
-        // SAFETY: the handle is new, and the stream outlives its use.
-        plan.work_bytes = unsafe { cufft.plan(plan.handle, shape, stream.handle.0) }?;
+        let handle = {
+            let _turn = take_turn();
+            cufft.create()?
+        };
+        let mut plan = Self { context: stream.context, cufft, shape, handle, work_bytes: 0 };
+        let _turn = take_turn();
+        // SAFETY: the handle is new, and the stream outlives its use. The default stream always exists.
+        unsafe {
+            plan.work_bytes = cufft.plan(handle, shape, stream.handle.0)?;
+            // What cuFFT copied to the device may not have landed, and our streams do not wait for the default one.
+            result::stream::synchronize(result::stream::null())?;
+        }
         Ok(plan)
     }
 }
 
 impl Drop for Plan {
     fn drop(&mut self) {
-        // SAFETY: this owns the handle.
-        self.context.release(|| unsafe { self.cufft.destroy(self.handle) });
+        self.context.release(|| {
+            let _turn = take_turn();
+            // SAFETY: this owns the handle.
+            unsafe { self.cufft.destroy(self.handle) }
+        });
     }
 }
 
