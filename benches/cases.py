@@ -238,7 +238,8 @@ class SmoothedCube(Cube):
     def __init__(self, settings, **sizes):
         super().__init__(settings, **sizes)
         is_live = np.random.default_rng(0).random(self.data.w.shape) > 0.05
-        self.data = replace(self.data, w=self.data.w * is_live)
+        re, im = (references.hanning_smoothed(noise) for noise in (self.data.re, self.data.im))
+        self.data = replace(self.data, re=re, im=im, w=self.data.w[0] * is_live)
 
     def smoothed(self, settings):
         plan = self.plan(settings, spectral_response=ct.Hanning())

@@ -11,10 +11,12 @@ use crate::error::Result;
 use crate::model::{Output, Reals, Target};
 use crate::objective::NormalEquations;
 use crate::rows::{BUNDLE, Factor, Link, Whitening, live_links};
+use crate::runtime::simd::prefetch;
 use crate::runtime::{Buffer, Pool, Team};
 
 /// A sheet of this size is still in the last-level cache when it is whitened.
 const PREFERRED_BYTES: usize = 16 << 20;
+const LINES_AHEAD: usize = 4;
 
 /// One vector, whose rows the threads share out by spectrum.
 #[derive(Clone, Copy)]
@@ -43,11 +45,20 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
+    /// Channels may lie too far apart for the CPU's own prefetcher.
+    #[inline(always)]
+    fn fetch_line(&self, index: usize) {
+        for (_, link) in self.lines.get(index).into_iter().flat_map(live_links) {
+            prefetch(self.cells.0, link.row as usize..link.row as usize + 1);
+        }
+    }
+
     /// Replaces the values by L⁻¹ s, where `normalised` gives each s, and returns each lane's sum of squares.
     #[inline(always)]
     fn forward(&self, normalised: impl Fn(usize, &Link, Complex64) -> Complex64) -> [f64; BUNDLE] {
         let (mut recent, mut sums) = ([[Complex64::ZERO; 2]; BUNDLE], [0.0; BUNDLE]);
-        for (lane, link) in self.lines.iter().flat_map(live_links) {
+        let lines = self.lines.iter().enumerate().inspect(|(index, _)| self.fetch_line(index + LINES_AHEAD));
+        for (lane, link) in lines.flat_map(|(_, line)| live_links(line)) {
             let (Factor { scale, carry, .. }, [last, before]) = (self.factors[link.factor as usize], recent[lane]);
             let white = normalised(lane, link, self.cells.get(link)) * scale - last * carry[0] - before * carry[1];
             self.cells.set(link, white);

@@ -97,7 +97,7 @@ impl Spacing {
     }
 }
 
-/// The live rows as spectra, the longest first, in bundles.
+/// The live rows as spectra, in bundles, each with its longest spectrum first.
 pub(crate) struct Whitening {
     /// Bundle after bundle, and in each the first links of all its spectra, then the second, and so on.
     pub links: Vec<Link>,
@@ -142,8 +142,12 @@ impl Whitening {
             check_spectrum(data, rows, [spectrum, channel])?;
             try_extend(&mut spectra, [rows].into_iter())?;
         }
-        // A stable sort would take memory of its own.
-        spectra.sort_unstable_by_key(|rows| (Reverse(rows.len()), spectrum[rows[0] as usize]));
+        // Spectra of about one length keep their order, so that those of a bundle share cache lines whatever their flags.
+        let label = |rows: &[u32]| spectrum[rows[0] as usize];
+        spectra.sort_unstable_by_key(|rows| (Reverse(rows.len().next_power_of_two()), label(rows)));
+        for bundle in spectra.chunks_mut(BUNDLE) {
+            bundle.sort_unstable_by_key(|rows| (Reverse(rows.len()), label(rows)));
+        }
 
         let (mut factors, mut spacing) = (Factors::new(response), Spacing::default());
         let (mut links, mut starts) = (Vec::new(), vec![0]);

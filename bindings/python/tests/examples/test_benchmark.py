@@ -23,6 +23,8 @@ def test_every_row_runs_and_becomes_a_table(device, tmp_path):
     pytest.importorskip("matplotlib")
     if device != "cpu":
         pytest.importorskip("cupy")
+    else:
+        pytest.importorskip("finufft")
     path, chart = tmp_path / "report.json", tmp_path / "chart.png"
     mode = [] if device == "cpu" else ["--gpu"]
     # On pytest's own import path, the folder of tests named galario would pass for the peer.
