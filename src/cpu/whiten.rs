@@ -45,11 +45,13 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
-    /// Channels may lie too far apart for the CPU's own prefetcher.
+    /// Asks for what a line will read, which lies too far apart for the CPU's own prefetcher.
     #[inline(always)]
     fn fetch_line(&self, index: usize) {
-        for (_, link) in self.lines.get(index).into_iter().flat_map(live_links) {
-            prefetch(self.cells.0, link.row as usize..link.row as usize + 1);
+        let Some(line) = self.lines.get(index) else { return };
+        for (_, &Link { row, factor, .. }) in live_links(line) {
+            prefetch(self.cells.0, row as usize..row as usize + 1);
+            prefetch(self.factors, factor as usize..factor as usize + 1);
         }
     }
 
@@ -57,13 +59,15 @@ impl Task<'_> {
     #[inline(always)]
     fn forward(&self, normalised: impl Fn(usize, &Link, Complex64) -> Complex64) -> [f64; BUNDLE] {
         let (mut recent, mut sums) = ([[Complex64::ZERO; 2]; BUNDLE], [0.0; BUNDLE]);
-        let lines = self.lines.iter().enumerate().inspect(|(index, _)| self.fetch_line(index + LINES_AHEAD));
-        for (lane, link) in lines.flat_map(|(_, line)| live_links(line)) {
-            let (Factor { scale, carry, .. }, [last, before]) = (self.factors[link.factor as usize], recent[lane]);
-            let white = normalised(lane, link, self.cells.get(link)) * scale - last * carry[0] - before * carry[1];
-            self.cells.set(link, white);
-            recent[lane] = [white, last];
-            sums[lane] += white.norm_sqr();
+        for (index, line) in self.lines.iter().enumerate() {
+            self.fetch_line(index + LINES_AHEAD);
+            for (lane, link) in live_links(line) {
+                let (Factor { scale, carry, .. }, [last, before]) = (self.factors[link.factor as usize], recent[lane]);
+                let white = normalised(lane, link, self.cells.get(link)) * scale - last * carry[0] - before * carry[1];
+                self.cells.set(link, white);
+                recent[lane] = [white, last];
+                sums[lane] += white.norm_sqr();
+            }
         }
         sums
     }
@@ -71,11 +75,13 @@ impl Task<'_> {
     /// Replaces the whitened values y by 2 √w L⁻ᵀ y.
     fn backward(&self) {
         let mut owed = [[Complex64::ZERO; 2]; BUNDLE];
-        for (lane, link) in self.lines.iter().rev().flat_map(live_links) {
-            let (Factor { scale, carry, .. }, [now, next]) = (self.factors[link.factor as usize], owed[lane]);
-            let solved = self.cells.get(link) - now;
-            self.cells.set(link, solved * (2.0 * scale * link.root_weight));
-            owed[lane] = [next + solved * carry[0], solved * carry[1]];
+        for line in self.lines.iter().rev() {
+            for (lane, link) in live_links(line) {
+                let (Factor { scale, carry, .. }, [now, next]) = (self.factors[link.factor as usize], owed[lane]);
+                let solved = self.cells.get(link) - now;
+                self.cells.set(link, solved * (2.0 * scale * link.root_weight));
+                owed[lane] = [next + solved * carry[0], solved * carry[1]];
+            }
         }
     }
 }
