@@ -9,9 +9,9 @@ import numpy as np
 
 from . import _core, _rows
 from ._beams import core_beam
+from ._channel_doubts import ChannelDoubts
 from ._choices import choices, for_core, listed
 from ._columns import Columns
-from ._cube_doubts import CubeDoubts
 from ._geometry import Pointing, is_mosaic
 from ._plan_options import plan_options
 from ._primary_beams import require_auto
@@ -29,7 +29,7 @@ class _Stream:
         self._pointings: set[Pointing] = set()
         self._options: dict[str, Any] = {}
         self._was_shifted = False
-        self._doubts = CubeDoubts()
+        self._doubts = ChannelDoubts()
 
     def add(self, data: Columns) -> None:
         self._check_geometry(data)
@@ -44,7 +44,7 @@ class _Stream:
             columns["pointing"] = places[0 if columns["pointing"] is None else columns["pointing"]]
         self._core.add(_rows.rows(data.u, data.v, data.vis, data.weights, **columns))
 
-    def finish(self) -> tuple[_core.Plan, dict[str, Any], CubeDoubts | None]:
+    def finish(self) -> tuple[_core.Plan, dict[str, Any], ChannelDoubts | None]:
         beam = tuple(self._beams) if len(self._beams) > 1 else next(iter(self._beams), None)
         return _core.Plan.from_pieces(self._core), self._options | {"beam": beam}, self._doubts.if_any()
 
@@ -95,7 +95,7 @@ def _check_given(given: dict[str, Any]) -> None:
     _core.Pieces(for_core(choices(**options)))
 
 
-def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any], CubeDoubts | None]:
+def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any], ChannelDoubts | None]:
     """The core's plan, its options, and what to warn a cube of."""
     _check_given(given)
     if not isinstance(pieces, Iterable) or isinstance(pieces, str):

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from . import _convert, _core, _frameworks, _pickling, _rows
 from ._calibration import Calibration, Parts, calibrated
+from ._channel_doubts import ChannelDoubts
 from ._choices import OF_COMPRESSION, OF_OBSERVATIONS, OF_RESPONSE, Beam, Precision, choices, for_core
-from ._cube_doubts import CubeDoubts
 from ._device_array import wrapped
 from ._from_pieces import compress
 from ._models import Model, Origin, Sum
@@ -133,7 +133,7 @@ class Plan:
         if spectral_response is not None:
             check_spectra(rows, spectral_response)
         self._identity = os.urandom(16)
-        self._doubts: CubeDoubts | None = None
+        self._doubts: ChannelDoubts | None = None
 
     @classmethod
     def from_pieces(

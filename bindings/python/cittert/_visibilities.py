@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from . import _convert, _core, _rephasing, _rows, _stored
 from ._angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from ._averaging import average
+from ._channel_doubts import ChannelDoubts
 from ._closures.closures import Closures, closures_of
 from ._columns import BASIC, Columns
-from ._cube_doubts import CubeDoubts
 from ._extra_columns import number_in, with_columns
 from ._files.dispatch import write
 from ._files.ms_write import destinations, write_ms
@@ -182,7 +182,7 @@ class Visibilities:
             w: also True, for the data's own, which is a mosaic's default; or False.
             exact_beam: True by default for a mosaic.
             spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
-                there is none, and a cube on smoothed channels warns; None says that this is meant.
+                there is none, and a cube or a fit on smoothed channels warns; None says that this is meant.
         """
         return self._plan_of(self.vis, options)
 
@@ -190,7 +190,7 @@ class Visibilities:
         if "keep_channels" in options:
             raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
         plan = Plan(self.u, self.v, vis, self.weights, **plan_options(self._data, options))
-        plan._doubts = CubeDoubts().learn(self._data, options).if_any()
+        plan._doubts = ChannelDoubts().learn(self._data, options).if_any()
         return plan
 
     def closures(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from ._response import Hanning
@@ -51,6 +52,13 @@ def is_smoothed_otherwise(window: Window) -> bool:
     if window.binning is not None or not (window.width and window.effective_width):
         return False
     return window.effective_width > (1 + _INDEPENDENT) * window.width
+
+
+def error_factor(window: Window) -> float:
+    """The noise of a mean over many of its channels, over what it would be if they were independent."""
+    if window.width and window.effective_width and is_smoothed_otherwise(window):
+        return math.sqrt(window.effective_width / window.width)
+    return math.sqrt(_effective_channels(window.binning or 0))
 
 
 def binned(window: Window, channels: int) -> Window:

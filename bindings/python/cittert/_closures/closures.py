@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _convert, _pickling, _stored
+from .._channel_doubts import ChannelDoubts
 from .._columns import Columns
 from .._extra_columns import number_in
 from .._models import Model
@@ -155,6 +156,8 @@ def closures_of(
             f"of those, which biases a fit; {_AVERAGE}, or set min_snr={_SAFE_SNR}"
         )
     kept = closures._rows
+    for note in ChannelDoubts().learn(kept, options).about_errors(takes_response=False):
+        warn(note)
     closures.plan = Plan(kept.u, kept.v, kept.vis, kept.weights, **plan_options(kept, options))
     return closures
 

@@ -16,6 +16,7 @@ READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "st
 _NOT_OPTIONS = ("command", "files", "output", "recipe")
 
 _KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
+_AVERAGING = re.compile(r"For a continuum, first use data\.average\(channels=(\d+)\)")
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -53,6 +54,8 @@ def as_options(message: str) -> str:
     """A message of the library's, with its remedies as this command's options."""
     if message.startswith("the reduced χ² is"):
         return f"{message.partition('. ')[0]}. The errors follow the weights; if the model is good, use --scale-weights"
+    if averaging := _AVERAGING.search(message):
+        return f"{message[: averaging.start()]}Use --average-channels {averaging[1]}"
     # A value follows its option after a space.
     return _KEYWORD.sub(lambda word: f"--{word[0].replace('_', '-').rstrip('=()')}{' ' if word[2] else ''}", message)
 
@@ -88,6 +91,7 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--primary-beam", action="store_true", help="correct for the telescope's beam, as a mosaic always is")
     add = parser.add_argument_group("the fit").add_argument
     add("--scale-weights", action="store_true", help="scale the weights so that the reduced chi2 is 1")
+    add("--average-channels", type=_at_least(1), metavar="N", help="first average N channels at a time")
     add("--sample", action="store_true", help="also sample the posterior")
     add("--effective", type=_at_least(1), default=1000, metavar="N", help="independent samples (default: 1000)")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="of the sampler (default: 0)")

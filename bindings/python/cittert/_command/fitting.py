@@ -29,6 +29,8 @@ _NO_NOISE = 1e-10
 
 class Job:
     def __init__(self, data: Visibilities, given: Namespace) -> None:
+        if given.average_channels is not None:
+            data = data.average(channels=given.average_channels, field_radius=_within(given))
         self.data, self._given = data._live(), given
         data = self.data
         if not data.baseline.any():
@@ -57,9 +59,8 @@ class Job:
         # Total intensity, and parallel hands such as XX, cannot be negative.
         product = (given.stokes or given.polarisation or "I").upper()
         is_signed = product not in ("I", 2 * product[0])
-        within = None if given.within is None else given.within * ARCSEC
         recipe = dataclasses.replace(recipe, spectrum=self._spectrum)
-        return Fitter(self.data, recipe, within, is_signed, self.options)
+        return Fitter(self.data, recipe, _within(given), is_signed, self.options)
 
     def _components(self, recipe: Recipe) -> Outcome:
         fitter = self._fitter(recipe)
@@ -188,6 +189,10 @@ class Job:
     def _scatter_scale(self, chi2: float) -> float:
         """The factor on the weights that makes this χ² that of noise."""
         return 2 * len(self.data) / chi2 if chi2 > _NO_NOISE * self._power else 1.0
+
+
+def _within(given: Namespace) -> float | None:
+    return None if given.within is None else given.within * ARCSEC
 
 
 def _threshold(held: dict[str, float]) -> float:

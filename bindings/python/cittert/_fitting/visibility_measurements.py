@@ -15,6 +15,7 @@ from .function import Sky
 from .measurements import Equations
 from .parameters import Floats
 from .plans import Plans
+from .smoothing import about_smoothing
 
 
 class VisibilityMeasurements:
@@ -60,11 +61,7 @@ class VisibilityMeasurements:
         return False
 
     def doubts(self, best: Sky) -> list[str]:
-        if not self._plans.holds(best):
-            return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
-        if (added := self._plans.added_chi2(best)) > 1:
-            return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
-        return []
+        return [*self._about_compression(best), *about_smoothing(self.plan, {})]
 
     def about_degeneracy(self) -> str:
         return "Fix a parameter, give it a prior, or bound it and use sample()"
@@ -74,6 +71,13 @@ class VisibilityMeasurements:
             f"multiply the weights by {1 / reduced_chi2:.3g} or fit a Calibration's weight_scale, which makes the "
             f"errors {np.sqrt(reduced_chi2):.3g} times as large"
         )
+
+    def _about_compression(self, best: Sky) -> list[str]:
+        if not self._plans.holds(best):
+            return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
+        if (added := self._plans.added_chi2(best)) > 1:
+            return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
+        return []
 
     def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""

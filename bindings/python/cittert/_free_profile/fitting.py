@@ -10,6 +10,7 @@ import numpy as np
 from .._angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._extra_columns import number_in
 from .._fitting.notices import FitWarning
+from .._fitting.smoothing import about_smoothing
 from .._plan import Plan
 from .._visibilities import Visibilities
 from .._warnings import warn
@@ -42,7 +43,7 @@ def fit_profile(
     """Fit the radial profile of a thin, axisymmetric disc, under a smoothness prior that the data choose.
 
     It warns when nothing is detected, the geometry has not converged, the source seems to reach past `outer_radius`,
-    or the weights look off.
+    the weights look off, or smoothed channels are taken as independent.
 
     Args:
         data: A plan from pieces needs the whole geometry given.
@@ -72,7 +73,7 @@ def fit_profile(
 
     plan = observation.plan_for(solution.geometry.centre, outer_radius)
     residuals = observation.residuals(plan, fit.model) if observation.rows else None
-    notes = notes_on(fit, solution, basis, residuals)
+    notes = (*notes_on(fit, solution, basis, residuals), *about_smoothing(data, options))
     for note in notes:
         warn(note, FitWarning)
     return dataclasses.replace(fit, notes=notes)

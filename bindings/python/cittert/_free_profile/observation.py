@@ -116,7 +116,8 @@ class Observation:
 
     def _field(self, centre: tuple[float, float], radius: float) -> dict[str, Any]:
         self._is_given = self._keywords.get("field_radius") is not None
-        if self._is_given or self.count < _FEWEST_ROWS_TO_COMPRESS:
+        has_response = self._keywords.get("spectral_response") is not None
+        if self._is_given or has_response or self.count < _FEWEST_ROWS_TO_COMPRESS:
             return {}
         field = {"field_radius": _ROOM_TO_MOVE * radius, "field_centre": centre}
         needed = _TOLERANCE_FOR_UNIT_POWER / (1 + self.power)
