@@ -54,6 +54,8 @@ def as_options(message: str) -> str:
     """A message of the library's, with its remedies as this command's options."""
     if message.startswith("the reduced χ² is"):
         return f"{message.partition('. ')[0]}. The errors follow the weights; if the model is good, use --scale-weights"
+    if "column to average by" in message:
+        return "--average-channels needs each row's time, antennas and channel, which this file lacks"
     if averaging := _AVERAGING.search(message):
         return f"{message[: averaging.start()]}Use --average-channels {averaging[1]}"
     # A value follows its option after a space.

@@ -117,3 +117,10 @@ def test_the_command_names_its_own_option_and_that_gives_the_true_error(tmp_path
     averaged = fitted("--average-channels", "16")
     assert averaged["notes"] == []
     assert averaged["parameters"]["flux"]["error"] == pytest.approx(true_error(data), rel=0.025)
+
+
+def test_the_command_cannot_average_a_bare_table(tmp_path, capsys):
+    ct.Visibilities([1e5], [1e5], [1.0], 1.0).write(tmp_path / "bare.npz")
+    words = ["fit", str(tmp_path / "bare.npz"), "--average-channels", "2", "--no-figures", "--output", str(tmp_path)]
+    assert main(words) == 1
+    assert "--average-channels needs each row's time" in capsys.readouterr().err
