@@ -9,16 +9,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _convert, _core, _rephasing, _rows, _stored
+from . import _convert, _rephasing, _stored
 from ._angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from ._averaging import average
 from ._channel_doubts import ChannelDoubts
 from ._closures.closures import Closures, closures_of
-from ._columns import BASIC, Columns
-from ._extra_columns import number_in, with_columns
+from ._columns import Columns
+from ._extra_columns import number_in
 from ._files.dispatch import write
 from ._files.ms_write import destinations, write_ms
 from ._geometry import Pointing
+from ._given_columns import checked_columns, replaced, with_given
 from ._imaging.corrections import calibrated
 from ._imaging.image import DirtyImage, dirty_image
 from ._joining import join, warn_of_separate_targets
@@ -109,11 +110,11 @@ class Visibilities:
         frame: str | None = None,
         spectral_response: Hanning | None = None,
     ) -> None:
-        data = Columns(**_checked_columns(u, v, vis, weights, frequency))
+        data = Columns(**checked_columns(u, v, vis, weights, frequency))
         extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
         extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
         extra |= {"frame": frame, "spectral_response": spectral_response}
-        self._hold(_with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
+        self._hold(with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Visibilities cannot be changed; use replace({name}=...) to make new ones")
@@ -138,7 +139,7 @@ class Visibilities:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         data = _stored.unpickled(state)
-        self._hold(data._replace(**_checked_columns(**data.basic())))
+        self._hold(data._replace(**checked_columns(**data.basic())))
 
     @property
     def baseline(self) -> NDArray[np.float64]:
@@ -221,15 +222,7 @@ class Visibilities:
 
         None removes a column. `phase_centre`, `frame` and `spectral_response` only relabel, and change no value.
         """
-        basic = self._data.basic() | {name: columns[name] for name in BASIC if name in columns}
-        data = self._data._replace(**_checked_columns(**basic))
-        if len(data.u) != len(self):
-            data = _for_other_rows(data)
-        if not {"u", "v", "w"}.isdisjoint(columns):
-            data = data._replace(origin=None)
-        elif "vis" in columns and data.origin:
-            data = data._replace(origin=data.origin._replace(replaced=True))
-        return self._of(_with_given(data, {name: columns[name] for name in columns if name not in BASIC}, basic["u"]))
+        return self._of(replaced(self._data, columns))
 
     def select(
         self,
@@ -496,28 +489,3 @@ class Visibilities:
                 f"expected one model, or one visibility for each of {len(self)} rows, not {np.shape(model)}"
             )
         return self.replace(vis=model).vis
-
-
-def _with_given(data: Columns, given: dict[str, Any], u: Any) -> Columns:
-    return with_columns(data, given, _convert.column("u", u, np.float64)[0].shape) if given else data
-
-
-def _for_other_rows(data: Columns) -> Columns:
-    """What still holds once all the basic columns have been replaced by longer or shorter ones."""
-    geometry = data.geometry._replace(pointings=(), mosaic=False)
-    if data.geometry.mosaic:
-        warn("the new columns have another number of rows, so the mosaic's pointings are lost; use select to keep them")
-    return Columns(**data.basic(), geometry=geometry._replace(shift=0j) if np.ndim(geometry.shift) else geometry)
-
-
-def _checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any) -> dict[str, Any]:
-    if vis is None or weights is None:
-        raise TypeError("Visibilities need both vis and weights")
-    rows = _rows.rows(u, v, vis, weights, frequency)
-    columns = {name: getattr(rows, name) for name in BASIC}
-    with _rows.indices_in(rows.shape):
-        _core.check_rows(rows)
-    for column in columns.values():
-        if column is not None:
-            column.flags.writeable = False  # of a view, so the caller's array is not affected
-    return columns
