@@ -40,7 +40,7 @@ class ChannelDoubts:
         return self
 
     def if_any(self) -> ChannelDoubts | None:
-        """None if no cube could be in doubt, which spares a plan's calls the look at their models."""
+        """None if no cube or fit could be in doubt, which spares a plan's calls the look at their models."""
         return self if self._frames or self._ignored_smoothing else None
 
     def check(self, model: Any) -> None:

@@ -96,7 +96,7 @@ def _check_given(given: dict[str, Any]) -> None:
 
 
 def compress(pieces: Iterable[Any], given: dict[str, Any]) -> tuple[_core.Plan, dict[str, Any], ChannelDoubts | None]:
-    """The core's plan, its options, and what to warn a cube of."""
+    """The core's plan, its options, and what to warn a cube or a fit of."""
     _check_given(given)
     if not isinstance(pieces, Iterable) or isinstance(pieces, str):
         raise TypeError("from_pieces takes an iterable of Visibilities, such as read_pieces(path) or a list")

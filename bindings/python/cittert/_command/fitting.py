@@ -29,8 +29,9 @@ _NO_NOISE = 1e-10
 
 class Job:
     def __init__(self, data: Visibilities, given: Namespace) -> None:
+        self._within = None if given.within is None else given.within * ARCSEC
         if given.average_channels is not None:
-            data = data.average(channels=given.average_channels, field_radius=_within(given))
+            data = data.average(channels=given.average_channels, field_radius=self._within)
         self.data, self._given = data._live(), given
         data = self.data
         if not data.baseline.any():
@@ -60,7 +61,7 @@ class Job:
         product = (given.stokes or given.polarisation or "I").upper()
         is_signed = product not in ("I", 2 * product[0])
         recipe = dataclasses.replace(recipe, spectrum=self._spectrum)
-        return Fitter(self.data, recipe, _within(given), is_signed, self.options)
+        return Fitter(self.data, recipe, self._within, is_signed, self.options)
 
     def _components(self, recipe: Recipe) -> Outcome:
         fitter = self._fitter(recipe)
@@ -189,10 +190,6 @@ class Job:
     def _scatter_scale(self, chi2: float) -> float:
         """The factor on the weights that makes this χ² that of noise."""
         return 2 * len(self.data) / chi2 if chi2 > _NO_NOISE * self._power else 1.0
-
-
-def _within(given: Namespace) -> float | None:
-    return None if given.within is None else given.within * ARCSEC
 
 
 def _threshold(held: dict[str, float]) -> float:

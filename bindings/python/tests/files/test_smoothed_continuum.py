@@ -18,9 +18,9 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 CHANNELS, FLUX = 64, 0.1
 
 
-def continuum(channels=CHANNELS, binning=1, **given):
+def continuum(binning=1):
     """A point at the phase centre, under equal weights."""
-    noise = spectra(channels=channels, baselines=60, times=1, binning=binning, **given)
+    noise = spectra(channels=CHANNELS, baselines=60, times=1, binning=binning)
     return noise.replace(vis=FLUX + noise.vis * np.sqrt(noise.weights / 100), weights=100.0)
 
 
