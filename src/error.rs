@@ -21,6 +21,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// The result was not finite and no cause was found, so a caller with inputs of its own may look among those.
+    is_overflow: bool,
 }
 
 /// The result of every fallible call in this crate.
@@ -28,7 +30,15 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), is_overflow: false }
+    }
+
+    pub(crate) fn overflow(message: String) -> Self {
+        Self { kind: ErrorKind::InvalidInput, message, is_overflow: true }
+    }
+
+    pub(crate) fn is_overflow(&self) -> bool {
+        self.is_overflow
     }
 
     /// The broad class of the failure.
@@ -38,7 +48,7 @@ impl Error {
 
     /// Says where the failure lies, as in "walker 3: ...".
     pub(crate) fn within(self, place: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{place}: {}", self.message))
+        Self { message: format!("{place}: {}", self.message), ..self }
     }
 }
 

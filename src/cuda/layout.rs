@@ -1,6 +1,7 @@
 //! Carves a step's arrays out of one allocation.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use bytemuck::NoUninit;
 
@@ -43,11 +44,13 @@ pub(super) struct Packet<'a> {
     pub region: Region,
     /// Each with its offset in the region, in order.
     pub parts: Vec<(usize, Cow<'a, [u8]>)>,
+    /// Where the arrays that may be shared went, by their place and length on the host.
+    shared: BTreeMap<(usize, usize), Address>,
 }
 
 impl<'a> Packet<'a> {
     pub fn at(start: Address) -> Self {
-        Self { region: Region::at(start), parts: Vec::new() }
+        Self { region: Region::at(start), parts: Vec::new(), shared: BTreeMap::new() }
     }
 
     fn push(&mut self, bytes: Cow<'a, [u8]>) -> Address {
@@ -65,12 +68,15 @@ impl<'a> Packet<'a> {
         self.push(Cow::Owned(bytemuck::cast_slice(values).to_vec()))
     }
 
-    /// As [`Packet::borrow`], for an array that several walkers, or the last few planes of a cube, may share.
+    /// As [`Packet::borrow`], for an array that several walkers, or several planes of a cube, may share.
     pub fn borrow_once<T: NoUninit>(&mut self, values: &'a [T]) -> Address {
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        let mut likely = self.parts.iter().rev().take(4).chain(self.parts.iter().take(64));
-        let known = likely.find(|(_, part)| std::ptr::eq(&**part, bytes));
-        known.map(|&(offset, _)| self.region.start + offset as u64).unwrap_or_else(|| self.borrow(values))
+        let place = (values.as_ptr().addr(), size_of_val(values));
+        if let Some(&address) = self.shared.get(&place) {
+            return address;
+        }
+        let address = self.borrow(values);
+        self.shared.insert(place, address);
+        address
     }
 
     /// A caller's array where the kernels can read it: in place if it is on the device.
@@ -129,5 +135,29 @@ impl Layout<'_> {
 
     pub fn sizes(&self) -> [usize; 3] {
         [self.packet.region, self.returned, self.scratch].map(|region| region.bytes.next_multiple_of(Region::ALIGNMENT))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shared_arrays_travel_once_however_many_there_are() {
+        let values: Vec<f64> = (0..400).map(f64::from).collect();
+        let mut packet = Packet::at(4096);
+        let mut add_all = || values.chunks(2).map(|pair| packet.borrow_once(pair)).collect::<Vec<_>>();
+        assert_eq!(add_all(), add_all());
+
+        let mut sent = vec![0.0; packet.region.bytes / size_of::<f64>()];
+        packet.read(0, bytemuck::cast_slice_mut(&mut sent));
+        assert_eq!(sent, values);
+    }
+
+    #[test]
+    fn a_longer_array_from_the_same_place_travels_whole() {
+        let values = [1.0, 2.0, 3.0, 4.0];
+        let mut packet = Packet::at(4096);
+        assert_ne!(packet.borrow_once(&values[..2]), packet.borrow_once(&values));
     }
 }

@@ -60,10 +60,8 @@ impl Plan {
             // An exact beam takes a profile's derivatives through the host.
             let is_reached = |target: Target<'_>| self.engine.reaches(target) && !self.engine.options.renders();
             let request = self.engine.request(sky, Objective::Projection(cotangent), team);
-            Wanted::staged(&wanted, is_reached, |wanted| self.project(request, cotangent, wanted)).map_err(|error| {
-                let is_not_finite = error.to_string().ends_with(&self.engine.overflow().to_string());
-                is_not_finite.then(|| first_fault(cotangent)).flatten().unwrap_or(error)
-            })
+            Wanted::staged(&wanted, is_reached, |wanted| self.project(request, cotangent, wanted))
+                .map_err(|error| if error.is_overflow() { first_fault(cotangent).unwrap_or(error) } else { error })
         })
     }
 

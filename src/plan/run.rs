@@ -12,7 +12,7 @@ use super::pack::pack;
 use super::setting::{PictureMethod, Setting, may_be_gridded};
 use super::{chain_rule, staging};
 use crate::backend::{Backend, Session};
-use crate::error::{Error, ErrorKind, Result, invalid};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Beam, Sky, Source, Target};
 use crate::objective::Objective;
 use crate::rows::{self, Columns, Coverage, Data, Extent};
@@ -184,7 +184,9 @@ impl<'a> Engine<'a> {
 
     pub(super) fn overflow(&self) -> Error {
         let precision = self.options.precision;
-        invalid!("the result overflows in {precision:?} precision: check the units of the model and of the weights")
+        Error::overflow(format!(
+            "the result overflows in {precision:?} precision: check the units of the model and of the weights"
+        ))
     }
 
     pub(super) fn first_backend(&self) -> &dyn Backend {

@@ -24,7 +24,7 @@ def on_host(array: Any) -> NDArray[Any]:
 def assign(array: Any, values: Any) -> None:
     """Fills one of the real arrays that a `Call` is given for its results."""
     if isinstance(array, _core.Tensor):
-        array.assign(np.ravel(values).tolist())
+        array.assign(np.ravel(values).astype(np.float64))
     else:
         array[...] = np.reshape(values, array.shape)
 

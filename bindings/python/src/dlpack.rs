@@ -5,8 +5,8 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use cittert::{DeviceArray, DeviceBuffer, Precision};
-use numpy::PyArray1;
 use numpy::prelude::*;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -91,8 +91,9 @@ impl Tensor {
     }
 
     /// Overwrites the reals. The package has checked that it may.
-    fn assign(&self, py: Python<'_>, values: Vec<f64>) -> PyResult<()> {
-        run(py, || self.array().assign(&values))
+    fn assign(&self, py: Python<'_>, values: PyReadonlyArray1<'_, f64>) -> PyResult<()> {
+        let values = values.as_slice()?;
+        run(py, || self.array().assign(values))
     }
 }
 
