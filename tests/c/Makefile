@@ -1,6 +1,7 @@
 # Tests the installed C library as a user's program would meet it: make -C tests/c PREFIX=/absolute/prefix
 # `make test` at the top installs one and runs this. Each target below is a test that can be run alone.
 # With a cross-compiler in CC and CXX, EMULATOR is the command that runs its programs.
+# SANITIZER is a command to run the GPU's tests under.
 
 ROOT := ../..
 PREFIX ?= $(abspath $(ROOT)/build/prefix)
@@ -123,14 +124,14 @@ docs: | $(OUT)
 
 gpu: $(OUT)/accuracy $(OUT)/gradient $(OUT)/shapes $(OUT)/observations $(OUT)/compression $(OUT)/likelihoods \
     $(if $(NVCC),$(OUT)/gpu)
-	$(EMULATOR) $(OUT)/accuracy cuda
-	$(EMULATOR) $(OUT)/gradient cuda
-	$(EMULATOR) $(OUT)/shapes cuda
-	$(EMULATOR) $(OUT)/observations cuda
-	$(EMULATOR) $(OUT)/compression cuda
-	$(EMULATOR) $(OUT)/likelihoods cuda
+	$(SANITIZER) $(EMULATOR) $(OUT)/accuracy cuda
+	$(SANITIZER) $(EMULATOR) $(OUT)/gradient cuda
+	$(SANITIZER) $(EMULATOR) $(OUT)/shapes cuda
+	$(SANITIZER) $(EMULATOR) $(OUT)/observations cuda
+	$(SANITIZER) $(EMULATOR) $(OUT)/compression cuda
+	$(SANITIZER) $(EMULATOR) $(OUT)/likelihoods cuda
 ifneq ($(NVCC),)
-	$(OUT)/gpu
+	$(SANITIZER) $(OUT)/gpu
 else
 	@echo "SKIPPED the C tests of GPU arrays: nvcc is not installed"
 	@test "$(CITTERT_REQUIRE_GPU)" != 1
