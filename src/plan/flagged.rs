@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use num_complex::Complex64;
+
 use super::outputs::Wanted;
 use super::run::{Engine, Request};
 use super::{exact_beam, staging};
-use crate::error::{ErrorKind, Result};
-use crate::model::{Reals, Sky, Source};
-use crate::objective::Cotangent;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Output, Reals, Sky, Source};
+use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::rows::{Coverage, Data, LONGEST_BASELINE, OwnedData, length};
-use crate::runtime::{Guarded, try_collect};
+use crate::runtime::{Guarded, try_collect, try_filled};
 
 /// Rows this many times longer than the longest live one are taken for junk, whose tables could take seconds.
 const FARTHEST: f64 = 10.0;
@@ -68,6 +70,10 @@ struct Prepared {
     reach: Reach,
     /// For the near rows and for the far ones, if there are any.
     engines: Vec<Engine<'static>>,
+}
+
+fn may_be_too_far(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory)
 }
 
 impl Flagged {
@@ -153,17 +159,33 @@ impl Flagged {
             return Ok(());
         }
         let (limits, farthest) = (Limits::of(&live.coverage), if live.options.renders() { NEAR } else { FARTHEST });
-        match self.run_within(limits.times(farthest), live, request, wanted) {
-            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OutOfMemory) => {}
+        let widest = limits.times(farthest);
+        let error = match self.run_within(widest, live, request, wanted) {
+            Err(error) if may_be_too_far(&error) => error,
             result => return result,
+        };
+        if request.sky.walkers() != 1 {
+            return (0..request.sky.walkers()).try_for_each(|walker| {
+                request.on_walkers(walker..walker + 1, wanted, |alone, wanted| self.run(live, alone, wanted))
+            });
+        }
+        // A projection can fail where sampling does not, and must then not leave out rows that have samples.
+        if wanted.is_some() && self.can_sample(widest, live, request)? {
+            return Err(error);
         }
         // A walker whose tables cannot reach so far keeps to where the live rows are.
-        if request.sky.walkers() == 1 {
-            return self.run_within(limits, live, request, wanted);
+        self.run_within(limits, live, request, wanted)
+    }
+
+    /// Whether the one walker of `request` can be sampled out to `limits`.
+    fn can_sample(&self, limits: Limits, live: &Engine<'_>, request: Request<'_>) -> Result<bool> {
+        let rows = request.objective.rows();
+        let mut samples = try_filled(Complex64::ZERO, rows)?;
+        let objective = Objective::Sample(RowTarget { target: Output::from(samples.as_mut_slice()).0, rows });
+        match self.run_within(limits, live, Request { objective, ..request }, None) {
+            Err(error) if may_be_too_far(&error) => Ok(false),
+            result => result.map(|()| true),
         }
-        (0..request.sky.walkers()).try_for_each(|walker| {
-            request.on_walkers(walker..walker + 1, wanted, |alone, wanted| self.run(live, alone, wanted))
-        })
     }
 
     fn run_within(

@@ -67,6 +67,39 @@ def test_rows_that_cannot_be_sampled_and_masked_ones_are_left_out(device):
     assert plan.pull_back(ct.Point(1.0), np.ma.masked_equal([2, np.nan, 5, 9], 9)).flux == 2
 
 
+def with_far_flagged_rows(**options):
+    """A plan whose last 50 rows are flagged and six times as long as the others, and a cotangent for it."""
+    rng, is_live = np.random.default_rng(0), np.arange(200) < 150
+    u, v = rng.uniform(-1e5, 1e5, (2, 200)) * np.where(is_live, 1, 6)
+    return ct.Plan(u, v, weights=1.0 * is_live, **options), rng.normal(size=(200, 2)) @ [1, 1j]
+
+
+def test_a_memory_limit_leaves_out_just_the_rows_that_have_no_sample(device):
+    image, outcomes = ct.Image(np.random.default_rng(1).random((256, 256)), 0.05 * arcsec), set()
+    for limit in np.geomspace(3e5, 3e7, 40).round():
+        plan, cotangent = with_far_flagged_rows(device=device, memory_limit=limit)
+        try:
+            samples, derivatives = plan.sample(image), plan.pull_back(image, cotangent)
+        except MemoryError:
+            outcomes.add("refused")
+            continue
+        outcomes.add("some rows" if np.isnan(samples).any() else "all rows")
+        # The samples are linear in the pixels.
+        expected = np.nansum((cotangent.conj() * samples).real)
+        assert np.sum(derivatives.pixels * image.pixels) == pytest.approx(expected, abs=1e-4 * image.pixels.sum())
+    assert {"refused", "all rows"} <= outcomes
+
+
+@pytest.mark.parametrize("flux", [1.0, [1.0, 2.0]], ids=["one", "batch"])
+def test_a_nan_at_a_far_flagged_row_is_named(flux, device):
+    plan, cotangent = with_far_flagged_rows(device=device)
+    farthest = np.abs(plan.sample(ct.Gaussian(1.0, 0.1 * arcsec))).argmin()
+    spoilt = np.multiply.outer(flux, cotangent)
+    spoilt[..., farthest] = np.nan
+    with pytest.raises(ValueError, match=rf"cotangent\[{farthest}\] is NaN"):
+        plan.pull_back(ct.Point(flux), spoilt)
+
+
 def test_bad_input_is_named_and_spoils_nothing(device):
     plan, spoilt = make_plan(device=device), np.stack([COTANGENT, COTANGENT])
     spoilt[1, 2, 7] = np.inf
