@@ -34,6 +34,6 @@ pub(crate) use kind::Route;
 pub(crate) use scattered::{Scattered, survey};
 pub(crate) use shaping::Shaping;
 pub(crate) use sky::Sky;
-pub(crate) use source::{LONGEST_SIDE, Picture, Shape, Source, check_sides, rotate};
+pub(crate) use source::{GAP_BETWEEN_PLANES, LONGEST_SIDE, Picture, Shape, Source, check_sides, rotate};
 pub use units::{ARCSEC, DEG};
 pub use values::Values;

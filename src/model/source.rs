@@ -45,6 +45,9 @@ pub(crate) struct Picture<'a> {
     pub magnification: f64,
 }
 
+/// In channels. A plane so far away is a worse guess at the next channel than the channel itself is.
+pub(crate) const GAP_BETWEEN_PLANES: f64 = 2.5;
+
 impl<'a> Picture<'a> {
     pub fn new(pixels: Reals<'a>, shape: [usize; 2], pixel_size: f64, origin: Origin) -> Self {
         Self { pixels, shape, pixel_size, origin, frequency: None, magnification: 1.0 }
@@ -91,6 +94,16 @@ impl<'a> Picture<'a> {
         let spacing = neighbours.map(|other| (other - planes[plane]).abs()).reduce(f64::min);
         let slack = spacing.map_or(1e-6 * planes[plane], |spacing| spacing / 10.0);
         ((planes[plane] - frequency).abs() <= slack).then_some(plane)
+    }
+
+    /// The planes before and after one of a cube. At an end of the cube, or at a gap such as that between two
+    /// spectral windows, the plane stands in for the neighbour that it lacks.
+    pub fn planes_beside(&self, plane: usize) -> Option<[usize; 2]> {
+        let planes = self.frequency?;
+        let step_to = |other: usize| planes.get(other).map_or(f64::INFINITY, |at| (at - planes[plane]).abs());
+        let sides = [plane.wrapping_sub(1), plane + 1];
+        let widest = GAP_BETWEEN_PLANES * step_to(sides[0]).min(step_to(sides[1]));
+        Some(sides.map(|other| if step_to(other) < widest { other } else { plane }))
     }
 }
 

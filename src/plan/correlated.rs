@@ -9,7 +9,7 @@ use super::outputs::Wanted;
 use super::run::{Engine, Request};
 use super::{exact_beam, staging};
 use crate::backend::{Sheet, Turn, Whitener};
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, require};
 use crate::model::{Calibration, Sky, Target};
 use crate::objective::{Cotangent, NormalEquations, Objective, RowTarget};
 use crate::rows::{Data, Hanning, Whitening};
@@ -17,6 +17,8 @@ use crate::runtime::{Precision, Stage, Team, try_collect, try_filled};
 use crate::{cpu, cuda};
 
 const MOST_WALKERS_IN_SHEET: usize = 512;
+/// The sums hold its square, which must not underflow.
+const LEAST_WEIGHT_SCALE: f64 = 1e-100;
 
 pub(super) struct Correlated {
     pub whitening: Arc<Whitening>,
@@ -110,6 +112,7 @@ impl Correlated {
         let mut values = Vec::new();
         for (walker, sums) in sums.chunks(self.whitening.lanes()).enumerate() {
             let calibration = sky.calibration(walker).unwrap_or(Calibration::NEUTRAL);
+            check_weight_scales(calibration).map_err(|error| sky.blame_walker(walker, error))?;
             let value =
                 add_up(&self.by_dataset(sums, engine.coverage.datasets.len())?, (calibration, walker), by_weight_scale);
             if !value.is_finite() {
@@ -173,6 +176,15 @@ impl Correlated {
         })?;
         Ok(totals)
     }
+}
+
+fn check_weight_scales(calibration: Calibration<'_>) -> Result<()> {
+    let least = calibration.fields[Calibration::WEIGHT_SCALE].iter().copied().fold(f64::INFINITY, f64::min);
+    require!(
+        least >= LEAST_WEIGHT_SCALE,
+        "weight_scale is {least:e}, but must be at least {LEAST_WEIGHT_SCALE:e} under a spectral response"
+    );
+    Ok(())
 }
 
 /// A walker's χ², from sums for each dataset that hold the square of its scale of weights. It also adds the derivatives

@@ -297,10 +297,10 @@ impl<'a> Packer<'a, '_> {
         offset
     }
 
-    /// What is smoothed into a plane of a cube. At either end, the plane stands in for the neighbour that it lacks.
+    /// What is smoothed into a plane of a cube.
     fn leak(&self, picture: &Picture<'a>, plane: usize) -> Option<Leak<'a>> {
-        let (share, last) = (self.setting.response?.leak(), picture.frequency?.len() - 1);
-        let spans = [plane.saturating_sub(1), last.min(plane + 1)].map(|plane| picture.span_of(plane));
+        let share = self.setting.response?.leak();
+        let spans = picture.planes_beside(plane)?.map(|plane| picture.span_of(plane));
         let [before, after] = spans.clone().map(|span| self.sink(span).target());
         Some(Leak {
             share,

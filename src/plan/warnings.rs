@@ -1,11 +1,12 @@
 //! Input that can be computed with, but is probably not what was meant.
 
 use std::f64::consts::{PI, TAU};
+use std::iter::once;
 use std::ops::Range;
 
 use super::options::Options;
 use crate::error::{Warning, WarningKind};
-use crate::model::{Beam, Calibration, Facet, Model, Picture, Shape, Sky, Source};
+use crate::model::{Beam, Calibration, Facet, GAP_BETWEEN_PLANES, Model, Picture, Shape, Sky, Source};
 use crate::rows::{Coverage, Spacing};
 
 /// No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
@@ -47,21 +48,29 @@ pub(super) fn about_plan(coverage: &Coverage, options: &Options) -> Vec<Warning>
 pub(super) fn about_channels(spacing: Spacing) -> Option<Warning> {
     let message = "the frequencies do not advance evenly from channel to channel of a spectrum, so rows that are no \
                    neighbours are taken as correlated; put the channels along the first axis of u, with each spectral \
-                   window in columns of its own, or give each row's spectrum and channel";
+                   window in columns of its own, or give each row's spectrum and channel. After averaging channels, \
+                   leave out any bin that is not full";
     spacing.is_uneven.then(|| Warning { kind: WarningKind::Channels, message: message.into() })
 }
 
 pub(super) fn about_planes(sky: &Sky<'_>, spacing: Spacing) -> Option<Warning> {
-    let narrowest = spacing.narrowest?;
-    let is_finer = |source: &Source<'_>| match source.shape {
-        Shape::Picture(Picture { frequency: Some(planes), .. }) => {
-            planes.windows(2).any(|pair| (pair[1] - pair[0]).abs() < 0.75 * narrowest)
+    let [narrowest, widest] = spacing.steps?;
+    let fault = |source: &Source<'_>| {
+        let Shape::Picture(Picture { frequency: Some(planes @ [_, _, ..]), .. }) = source.shape else { return None };
+        let steps = || planes.windows(2).map(|pair| (pair[1] - pair[0]).abs());
+        // A gap is passed over, unless a plane has nothing else on either side.
+        let sides = || once(true).chain(steps().map(|step| step > GAP_BETWEEN_PLANES * widest)).chain(once(true));
+        if steps().any(|step| step < 0.75 * narrowest) {
+            Some("the cube's planes are closer than the data's channels")
+        } else if sides().zip(sides().skip(1)).any(|(is_gap_before, is_gap_after)| is_gap_before && is_gap_after) {
+            Some("a plane of the cube is several channels from any other")
+        } else {
+            None
         }
-        _ => false,
     };
-    let message = "the cube's planes are closer than the data's channels, so smoothing it mixes the wrong ones; give it \
-                   one plane for each channel, at its middle";
-    sky.sources.iter().any(is_finer).then(|| Warning { kind: WarningKind::Channels, message: message.into() })
+    let remedy = "so smoothing it mixes the wrong ones; give it one plane for each channel, at its middle";
+    let fault = sky.sources.iter().find_map(fault)?;
+    Some(Warning { kind: WarningKind::Channels, message: format!("{fault}, {remedy}") })
 }
 
 /// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.

@@ -79,8 +79,8 @@ impl Factors {
 /// What the frequencies say of the steps from channel to channel.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Spacing {
-    /// In Hz.
-    pub narrowest: Option<f64>,
+    /// The narrowest step and the widest, in Hz.
+    pub steps: Option<[f64; 2]>,
     /// Whether a spectrum has two steps that are not alike, or one of zero.
     pub is_uneven: bool,
 }
@@ -93,7 +93,8 @@ impl Spacing {
         let mut steps = neighbours.map(|[from, to]| frequency[to] - frequency[from]);
         let Some(first) = steps.next() else { return };
         self.is_uneven |= first == 0.0 || steps.any(|step| (step - first).abs() > 0.25 * first.abs());
-        self.narrowest = Some(self.narrowest.map_or(first.abs(), |known| known.min(first.abs())));
+        let [narrowest, widest] = self.steps.unwrap_or([f64::INFINITY, 0.0]);
+        self.steps = Some([narrowest.min(first.abs()), widest.max(first.abs())]);
     }
 }
 

@@ -156,6 +156,18 @@ def test_a_plane_that_no_row_sees_still_leaks_and_an_image_that_shares_its_memor
     np.testing.assert_allclose(plan.sample(line.cube + image), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_planes_are_not_smoothed_across_the_gap_between_windows(direction, device):
+    frequency = 230e9 + direction * (1e6 * np.arange(4)[:, None] + [0, 2e9])
+    u, flux = np.zeros((4, 2)), np.array([0, 0, 4, 8, 40, 80, 80, 0.0])
+    plan = ct.Plan(u, u, u + 0j, 1.0, frequency=frequency, spectral_response=ct.Hanning(), device=device)
+    cube = ct.Cube(flux[:, None, None], PIXEL, frequency.T.ravel())
+    np.testing.assert_allclose(plan.sample(cube).T, [[0, 1, 4, 7], [50, 70, 60, 20]], atol=1e-4)
+    last_of_first_window = np.outer([0, 0, 0, 1], [1, 0])
+    by_planes = plan.pull_back(cube, last_of_first_window).pixels.ravel()
+    np.testing.assert_allclose(by_planes, [0, 0, 0.25, 0.75, 0, 0, 0, 0], atol=1e-6)
+
+
 def test_threads_change_no_bit():
     line = Line.random(20, 700)
     one, three = (line.plan(threads=threads).gradient(line.cube) for threads in (1, 3))
@@ -180,6 +192,16 @@ def test_doubts_name_their_remedies():
             ct.Plan(arranged(line.u), arranged(line.v), arranged(line.u) + 0j, 1.0, spectral_response=ct.Hanning())
     with pytest.warns(UserWarning, match="one plane for each channel"):
         line.plan().chi2(ct.Cube(np.ones((16, 2, 2)), PIXEL, 230e9 - 5e4 * np.arange(16)))
+    with pytest.warns(UserWarning, match="several channels from any other"):
+        line.plan().chi2(ct.Cube(np.ones((9, 2, 2)), PIXEL, np.append(line.frequency, 228e9)))
+
+
+def test_a_scale_of_weights_whose_square_underflows_is_refused():
+    line = Line.random(8, 5)
+    scaled = line.plan().chi2(line.cube, ct.Calibration(weight_scale=1e-90))
+    assert 1e90 * scaled == pytest.approx(line.chi2(line.cube), rel=1e-5)
+    with pytest.raises(ValueError, match="weight_scale is 1e-170, but must be at least 1e-100"):
+        line.plan().chi2(line.cube, ct.Calibration(weight_scale=1e-170))
 
 
 def smoothed_noise(channels, spectra):
