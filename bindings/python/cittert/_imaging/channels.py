@@ -11,6 +11,7 @@ from .. import _convert
 from .._columns import SPEED_OF_LIGHT, Columns
 from .._extra_columns import number_in
 from .._in_words import FREQUENCIES
+from .._labels import combined
 from .._plot_style import _unit
 
 Floats = NDArray[np.float64]
@@ -37,43 +38,49 @@ def chosen_channels(data: Columns, count: Any, rest_frequency: Any, velocities: 
         raise ValueError(
             "these visibilities have no frequencies to tell channels by; replace(frequency=...) gives them"
         )
-    lowest, highest = _extents(data)
+    lowest, highest, widths = _extents(data, data.frequency)
+    middles = (lowest + highest) / 2
     if rest_frequency is None:
         if velocities is not None:
             raise ValueError("velocities= needs rest_frequency=, in Hz")
         unit, scale = _unit(FREQUENCIES, highest[-1])
-        values = (lowest + highest) / 2 / scale
+        values, steps = middles / scale, widths / scale
     else:
-        unit, values = "km s$^{-1}$", _radio_velocities((lowest + highest) / 2, rest_frequency)
+        rest = _checked_rest_frequency(rest_frequency, middles)
+        unit, values, steps = "km s$^{-1}$", _LIGHT * (1 - middles / rest), _LIGHT * widths / rest
     if velocities is None:
         chosen = np.argsort(values)[_spread(len(values), _convert.count("count", count))]
     else:
-        chosen = _nearest(values, velocities)
+        chosen = _nearest(values, steps, velocities)
     # Two digits of the step from one channel to the next.
-    decimals = max(0, 1 - int(np.floor(np.log10(1.001 * _spacing(values))))) if len(values) > 1 else 3
+    decimals = max(0, 1 - int(np.floor(np.log10(1.001 * steps[chosen].min())))) if len(values) > 1 else 3
     shown = np.round(values, decimals) + 0.0
     return [Channel(lowest[k], highest[k], f"${shown[k]:.{decimals}f}$ {unit}") for k in chosen]
 
 
-def _extents(data: Columns) -> tuple[Floats, Floats]:
-    """The lowest and the highest frequency of each channel. Executions on one grid differ a little."""
-    distinct = np.unique(data.frequency)
-    in_first_window = np.ones(len(data.u), bool)
-    for name in data.labels.keys() & {"dataset", "spw"}:
-        in_first_window &= data.labels[name].codes == data.labels[name].codes[0]
-    is_step = np.diff(distinct) > _SAME_CHANNEL * _spacing(np.unique(data.frequency[in_first_window]))
-    return distinct[np.append(True, is_step)], distinct[np.append(is_step, True)]
+def _extents(data: Columns, frequency: Floats) -> tuple[Floats, Floats, Floats]:
+    """The lowest and the highest frequency of each channel, and its width. Executions and fields differ a little."""
+    distinct, place = np.unique(frequency, return_inverse=True)
+    keys = [data.labels[name].codes for name in ("dataset", "spw", "field") if name in data.labels]
+    windows, places = np.divmod(np.unique(combined(keys, len(place)) * len(distinct) + place), len(distinct))
+    widths = np.full(len(distinct), np.inf)
+    for of_window in np.split(places, np.flatnonzero(np.diff(windows)) + 1):
+        widths[of_window] = np.minimum(widths[of_window], _spacing(distinct[of_window]))
+    # A window of one channel has no spacing of its own.
+    widths[np.isinf(widths)] = widths.min() if np.isfinite(widths).any() else _spacing(distinct)
+    begins = np.append(True, np.diff(distinct) > _SAME_CHANNEL * np.minimum(widths[:-1], widths[1:]))
+    return distinct[begins], distinct[np.roll(begins, -1)], np.minimum.reduceat(widths, np.flatnonzero(begins))
 
 
 def _spacing(ordered: Floats) -> float:
-    return float(np.median(np.abs(np.diff(ordered)))) if len(ordered) > 1 else 0.0
+    return float(np.median(np.abs(np.diff(ordered)))) if len(ordered) > 1 else np.inf
 
 
-def _radio_velocities(frequency: Floats, rest_frequency: Any) -> Floats:
+def _checked_rest_frequency(rest_frequency: Any, frequency: Floats) -> float:
     rest = number_in("Hz", "rest_frequency", rest_frequency)
     if not frequency.min() / 2 < rest < 100 * frequency.max():
         raise ValueError(f"rest_frequency is {rest:g} Hz, but the channels are near {np.median(frequency):.4g} Hz")
-    return _LIGHT * (1 - frequency / rest)
+    return rest
 
 
 def _spread(available: int, count: int) -> NDArray[np.intp]:
@@ -83,13 +90,13 @@ def _spread(available: int, count: int) -> NDArray[np.intp]:
     return first + step * np.arange(count)
 
 
-def _nearest(available: Floats, velocities: Any) -> NDArray[np.intp]:
+def _nearest(available: Floats, steps: Floats, velocities: Any) -> NDArray[np.intp]:
     in_km_per_second = velocities.to_value("km/s") if hasattr(velocities, "to_value") else velocities
     wanted = np.ravel(_convert.real("velocities", in_km_per_second))
     if not wanted.size:
         raise ValueError("velocities= is empty")
     nearest = np.abs(wanted[:, None] - available).argmin(axis=1)
-    is_near = np.abs(wanted - available[nearest]) <= (_spacing(available) or np.inf)
+    is_near = np.abs(wanted - available[nearest]) <= steps[nearest]
     if not is_near.all():
         raise ValueError(
             f"no channel is near {wanted[is_near.argmin()]:g} km/s; "

@@ -62,6 +62,20 @@ def test_the_default_channels_span_the_band_and_executions_share_them():
     assert len({round(ax.get_position().y0, 6) for ax in wrapped.flat}) == 3
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_window_and_field_has_its_own_spacing(order):
+    wide = DATA.replace(frequency=232e9 + 64 * SPACING * DATA.channel, spw=1, field=0)
+    fields = [DATA.replace(frequency=DATA.frequency + 0.01 * SPACING * field, field=field) for field in (0, 1)]
+    first, *others = [wide, *fields][::order]
+    data = first.join(*others).replace(dataset=None)
+    velocities = -STEP * np.array([5.2, 4, 2.9])
+    axes = ct.plot.channel_maps(data, rest_frequency=REST_FREQUENCY, velocities=velocities, **VIEW)
+    assert labels(axes) == [f"${-STEP * (channel + 0.005):.2f}$ km s$^{{-1}}$" for channel in (5, 4, 3)]
+    assert ct.plot.channel_maps(data, count=99, **VIEW).shape == (1, 30)
+    with pytest.raises(ValueError, match="no channel is near 2 km/s"):
+        ct.plot.channel_maps(data, rest_frequency=REST_FREQUENCY, velocities=[2], **VIEW)
+
+
 def test_on_the_callers_axes_and_for_a_mosaic(mosaic):
     given = pytest.importorskip("matplotlib.pyplot").subplots(3, 2)[1]
     short = {"field_of_view": 0.5 * arcsec, "dra": 9 * arcsec, "ddec": 5 * arcsec}
