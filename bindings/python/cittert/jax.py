@@ -116,7 +116,8 @@ class _Function:
         def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
             leading, model = self._batch_of(arrays)
             if outs:
-                return [self.plan._core.sample(model, _spread(outs[0], len(self.plan.shape), leading), False)]
+                out = _spread(outs[0], len(self.plan.shape), leading)
+                return [self.plan._core.sample(self.plan._whole(model, None), out, False)]
             on_device = _autodiff.has_gpu(self.plan) and any(map(_frameworks.on_gpu, arrays))
             return [self.plan.sample(model, on_device=on_device)]
 

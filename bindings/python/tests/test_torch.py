@@ -95,6 +95,15 @@ def test_gradcheck_of_samples(inc, device):
     assert torch.autograd.gradcheck(function, arguments, nondet_tol=0 if device == "cpu" else 1e-8)
 
 
+def test_samples_of_constant_pixels_from_another_library(gpu):
+    plan, pixels = make_plan(device=gpu), pytest.importorskip("cupy").asarray(IMAGE.pixels)
+    gain = parameter(1.0, gpu)
+    total = sample(plan, replace(IMAGE, pixels=pixels), ct.Calibration(gain=gain)).real.sum()
+    pixels *= 0
+    total.backward()
+    assert gain.grad.item() == pytest.approx(exact(IMAGE).real.sum(), rel=1e-4)
+
+
 def test_samples_and_the_derivatives_that_they_refuse():
     plan, flux = make_plan(), parameter(0.2)
     np.testing.assert_allclose(
