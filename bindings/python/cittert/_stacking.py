@@ -60,9 +60,14 @@ def _parts(model: Model | Calibration) -> tuple[Any, ...]:
     return model.components if isinstance(model, Model) else (model,)
 
 
+def _form_of_part(part: Any) -> str:
+    """Its kind, and the words that a batch holds once for all its walkers."""
+    words = [f"{name}={word!r}" for name in ("origin", "frame") if (word := getattr(part, name, None)) is not None]
+    return f"{part._kind}({', '.join(words)})" if words else str(part._kind)
+
+
 def _form(model: Model | Calibration) -> str:
-    origins = [f"(origin={part.origin!r})" if hasattr(part, "origin") else "" for part in _parts(model)]
-    return " + ".join(part._kind + origin for part, origin in zip(_parts(model), origins, strict=True))
+    return " + ".join(map(_form_of_part, _parts(model)))
 
 
 def stack(models: Iterable[_Stackable]) -> _Stackable:

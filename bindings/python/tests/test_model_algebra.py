@@ -46,6 +46,7 @@ def test_a_number_for_each_walker_makes_a_batch():
         (lambda: ct.stack([]), ValueError, "no models"),
         (lambda: ct.stack([PROFILE, IMAGE]), ValueError, "model 1 is Image.*model 0 is Profile"),
         (lambda: ct.stack([IMAGE, replace(IMAGE, origin="lower")]), ValueError, "lower"),
+        (lambda: ct.stack([replace(MODELS["cube"], frame=name) for name in ("LSRK", "TOPO")]), ValueError, "TOPO"),
         (lambda: ct.stack([IMAGE, replace(IMAGE, pixels=np.ones((2, 2)))]), ValueError, r"pixels has shape \(2, 2\)"),
         (lambda: ct.stack([ct.Point(1), ct.Point([1, 2])]), ValueError, "model 1 is a batch already"),
         (lambda: ct.stack([ct.Point(1), ct.Point(1, spectral_index=2)]), ValueError, "model 0 has no spectral_index"),
