@@ -86,7 +86,7 @@ def count(name: str, value: Any) -> int:
     """A positive whole number, which may be written as a float such as 1e9."""
     given = number(name, value)
     if not (1 <= given < 2**63 and given.is_integer()):
-        raise ValueError(f"{name} is {given:g}, but must be a whole number, at least 1 and below 2**63")
+        raise ValueError(f"{name} is {given:.15g}, but must be a whole number, at least 1 and below 2**63")
     return int(given)
 
 
