@@ -45,12 +45,11 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     u, v = mean(data.u), mean(data.v)
     du, dv = data.u - u[group], data.v - v[group]
     _warn_of_smearing(data, mean(du**2), mean(dv**2), mean(du * dv), field_radius)
-    time, weights_of_means = mean(labels["time"].column()), weights
     averaged = data._replace(labels=labels, origin=None).take(first)
-    if data.is_smoothed():
-        time = _times_of_spectra(averaged.labels, interval[first], time, weights)
-        if channels > 1:
-            weights_of_means = weights**2 / np.bincount(group, variance_shares(data, data.weights, group))
+    time = _times_of_intervals(averaged.labels, interval[first], mean(labels["time"].column()), weights)
+    weights_of_means = weights
+    if channels > 1 and data.shares_noise():
+        weights_of_means = weights**2 / np.bincount(group, variance_shares(data, data.weights, group))
     return averaged._replace(
         u=u,
         v=v,
@@ -62,14 +61,14 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     )
 
 
-def _times_of_spectra(
+def _times_of_intervals(
     labels: Mapping[str, Labels], interval: NDArray[Any], time: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """One for all the channels of a spectrum, whatever their own flags, since its time is what it is known by."""
-    shared = [column.codes for name, column in labels.items() if name not in ("time", "channel")]
-    first, spectrum = groups([*shared, interval], len(time))
-    later = np.bincount(spectrum, weights * (time - time[first][spectrum])) / np.bincount(spectrum, weights)
-    return np.asarray((time[first] + later)[spectrum])
+    """One for all the rows of an interval, whatever their own flags: spectra and closures are found by their time."""
+    series = _groups_by(labels, "dataset", "field", "spw")[1]
+    first, moment = groups([series, interval], len(time))
+    later = np.bincount(moment, weights * (time - time[first][moment])) / np.bincount(moment, weights)
+    return np.asarray((time[first] + later)[moment])
 
 
 def _groups_by(labels: Mapping[str, Labels], *names: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

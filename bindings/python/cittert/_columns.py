@@ -13,7 +13,7 @@ from . import _shifts
 from ._geometry import Geometry
 from ._labels import Labels, groups
 from ._origin import Origin
-from ._windows import Window
+from ._windows import Window, correlations_in
 
 SPEED_OF_LIGHT = 299_792_458.0
 # Those that the first release had, and that every file holds.
@@ -76,8 +76,9 @@ class Columns(NamedTuple):
         found = sorted(zip(*(column.take(first).column().tolist() for column in columns), strict=True))
         return {(dataset, spw): self.windows[place] for dataset, spw, place in found}
 
-    def is_smoothed(self) -> bool:
-        return bool(self.windows) and any(window.binning for window in self.live_windows())
+    def shares_noise(self) -> bool:
+        """Whether any live channels do so with their neighbours, by a known response or not."""
+        return bool(self.windows) and any(correlations_in(window)[0] for window in self.live_windows())
 
     def with_windows(self, **facts: Any) -> Columns:
         """With these fields of every window replaced."""

@@ -52,7 +52,7 @@ def with_chosen_response(data: Columns, options: dict[str, Any]) -> Columns:
     if isinstance(given, str) and given == "auto":
         return data
     response = chosen_response(data, given)
-    if response is None and not data.is_smoothed():
+    if response is None and not data.shares_noise():
         return data
     return data.with_windows(binning=response.binning if response else 0)
 
@@ -67,15 +67,24 @@ def response_options(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
     _warn_of_contradiction(data, response)
     options: dict[str, Any] = {"spectral_response": response}
     if given.get("spectrum") is None:
-        labelled = data
-        if given.get("channel") is not None:
-            labelled = with_columns(data, {"channel": given["channel"]}, data.u.shape)
+        labelled = with_given_spectra(data, given)
         spectra = Spectra.of(labelled)
         _warn_of_lone_channels(labelled, spectra)
         options["spectrum"] = spectra.numbers(len(data.u))
     if given.get("channel") is None:
         options["channel"] = data.needed("channel", "order their spectra by").column()
     return options
+
+
+def with_given_spectra(data: Columns, given: dict[str, Any]) -> Columns:
+    """The data, labelled so that `Spectra.of` finds any `spectrum` and `channel` that the caller has given."""
+    if given.get("channel") is not None:
+        data = with_columns(data, {"channel": given["channel"]}, data.u.shape)
+    if given.get("spectrum") is None:
+        return data
+    only_channel = {"channel": data.needed("channel", "order their spectra by")}
+    one_baseline = {"time": given["spectrum"], "antenna1": 0, "antenna2": 1}
+    return with_columns(data._replace(labels=only_channel), one_baseline, data.u.shape)
 
 
 def _warn_of_contradiction(data: Columns, response: Hanning) -> None:
@@ -98,6 +107,6 @@ def _warn_of_lone_channels(data: Columns, spectra: Spectra) -> None:
     is_alone = spectra.begins & np.append(spectra.begins[1:], True)
     if has_channels and is_alone.all():
         warn(
-            "no two channels have the same time, antennas and window, so their noise is taken as independent. If they "
-            "were averaged in time, call replace(spectral_response=...) before average, which then keeps them together"
+            "no two channels have the same time, antennas and window, so their noise is taken as independent. If an "
+            "average left each channel its own mean time, give them a common one with replace(time=...)"
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._columns import Columns
 from ._spectra import APART, Spectra
 from ._warnings import warn
-from ._windows import correlations
+from ._windows import correlations, correlations_in
 
 Floats = NDArray[np.float64]
 
@@ -26,7 +26,7 @@ def variance_shares(data: Columns, factors: Floats, sums: NDArray[Any] | None = 
         sums: where there are several, the one that each row goes into.
     """
     shares: Floats = factors**2 / data.weights
-    if not data.is_smoothed():
+    if not data.shares_noise():
         return shares
     try:
         spectra = Spectra.of(data)
@@ -34,7 +34,7 @@ def variance_shares(data: Columns, factors: Floats, sums: NDArray[Any] | None = 
         warn(f"the channels are smoothed, but their noise is taken as independent, and so too low: {error}")
         return shares
     sigmas, window = np.sqrt(shares), data.labels["window"].column()
-    of_windows = np.array([correlations(one.binning or 0) for one in data.windows])
+    of_windows = np.array([correlations_in(one) for one in data.windows])
     for distance, correlation in enumerate(of_windows.T, start=1):
         for lower, upper in spectra.pairs(distance):
             covariance = correlation[window[lower]] * sigmas[lower] * sigmas[upper]

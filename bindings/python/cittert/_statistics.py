@@ -47,7 +47,7 @@ def bin_by_length(data: Columns, bins: Any) -> Binned:
     weight = total(1.0)
     mean = (total(vis.real) + 1j * total(vis.imag)) / weight
     error = weight**-0.5
-    if data.is_smoothed():
+    if data.shares_noise():
         error = np.sqrt(total(variance_shares(data, weights, np.where(inside, ring, -1)) / weights)) / weight
     return Binned(total(length) / weight, np.asarray(mean, np.complex128), error, rows[rows > 0])
 

@@ -27,7 +27,7 @@ KEYS = ("w", "shift", "geometry", "windows", *(f"{name}_{part}" for name in _LAB
 
 
 def format_of(data: Columns) -> float:
-    if data.is_smoothed():
+    if data.shares_noise():
         return _SMOOTHED_FORMAT
     return _MOSAIC_FORMAT if data.geometry.mosaic else _FORMAT
 

@@ -27,7 +27,7 @@ from ._models import Model
 from ._plan import Plan
 from ._plan_options import plan_options
 from ._response import Hanning
-from ._response_options import chosen_response, stated_response, with_chosen_response
+from ._response_options import chosen_response, stated_response, with_chosen_response, with_given_spectra
 from ._selection import meets
 from ._shared_noise import unit_noise
 from ._statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
@@ -353,7 +353,8 @@ class Visibilities:
         vis = (simulated if response else self)._sample(model, options, calibration)
         weights = calibrated_weights(self._data, calibration, options.get("dataset"))
         sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
-        noise = unit_noise(simulated._data, response.binning if response else 0, np.random.default_rng(seed))
+        rows = with_given_spectra(self._data, options) if response else self._data
+        noise = unit_noise(rows, response.binning if response else 0, np.random.default_rng(seed))
         return simulated.replace(vis=vis + sigma * noise)
 
     def image(

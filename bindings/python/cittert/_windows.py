@@ -12,6 +12,8 @@ _INDEPENDENT = 0.005
 # Files round their widths, so the excess of the effective one may be off by this fraction.
 _ROUNDING = 0.03
 _FWHM_OF_HANNING = 2.0  # in channels
+# Two neighbours on each side cannot account for an effective width of more channels than this.
+_WIDEST_BY_NEIGHBOURS = 3.5
 
 
 class Window(NamedTuple):
@@ -54,11 +56,18 @@ def is_smoothed_otherwise(window: Window) -> bool:
     return window.effective_width > (1 + _INDEPENDENT) * window.width
 
 
+def correlations_in(window: Window) -> tuple[float, float]:
+    """As `correlations`. Of an unknown response only the sum is known, which is all that a long average depends on."""
+    if not is_smoothed_otherwise(window) or _noise_width(window) > _WIDEST_BY_NEIGHBOURS:
+        return correlations(window.binning or 0)
+    both = (_noise_width(window) - 1) / 2
+    of_next = min(both, correlations(1)[0])
+    return of_next, both - of_next
+
+
 def error_factor(window: Window) -> float:
     """The noise of a mean over many of its channels, over what it would be if they were independent."""
-    if window.width and window.effective_width and is_smoothed_otherwise(window):
-        return math.sqrt(window.effective_width / window.width)
-    return math.sqrt(_effective_channels(window.binning or 0))
+    return math.sqrt(_noise_width(window))
 
 
 def binned(window: Window, channels: int) -> Window:
@@ -70,8 +79,9 @@ def binned(window: Window, channels: int) -> Window:
     if binning is not None:
         effective = width * _effective_channels(binning)
     elif window.effective_width is not None:
-        # Only the two ends of a bin reach into its neighbours.
-        effective = width + window.effective_width - window.width
+        of_next, of_next_but_one = correlations_in(window)
+        variance_of_sum = channels + 2 * (channels - 1) * of_next + 2 * max(channels - 2, 0) * of_next_but_one
+        effective = window.effective_width * channels**2 / variance_of_sum
     return Window(width, effective, None, window.frame, binning)
 
 
@@ -79,8 +89,15 @@ def smoothing_in_words(window: Window) -> str:
     if window.binning:
         return "Hanning-smoothed" + (f" and binned by {window.binning}" if window.binning > 1 else "")
     if is_smoothed_otherwise(window):
-        return "smoothed, but not by a known response"
+        return "smoothed by an unknown response"
     return "of unknown smoothing" if window.binning is None else "not smoothed"
+
+
+def _noise_width(window: Window) -> float:
+    """The effective width, in channels."""
+    if window.width and window.effective_width and is_smoothed_otherwise(window):
+        return window.effective_width / window.width
+    return _effective_channels(window.binning or 0)
 
 
 def _effective_channels(binning: int) -> float:

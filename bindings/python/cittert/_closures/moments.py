@@ -17,6 +17,8 @@ Indices = NDArray[np.intp]
 
 # A scan ends at a pause of more than this many of the usual steps between times.
 _PAUSE = 5
+# In seconds. Files round their times by less.
+_SAME_TIME = 0.1
 # Relative. Files hold u and v in single precision.
 _SAME_BASELINE = 1e-5
 # Of the longest baseline, which the Earth moves that far in 23 minutes or more.
@@ -97,10 +99,12 @@ def _usual_step(times: NDArray[np.float64], steps: Indices) -> float:
 
 
 def _simultaneous(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
-    """Averaging leaves each baseline with its own mean time, so near times are one unless a baseline has both."""
+    """Averaging may leave each baseline with its own mean time, so near times are one unless a baseline has both."""
     gaps = np.diff(times)
+    if not len(steps):
+        return gaps > _SAME_TIME
     # Where most rows are flagged, the usual step spans several integrations, but the shortest does not.
-    shortest_step = np.diff(times[steps]).min(initial=np.inf)
+    shortest_step = np.diff(times[steps]).min()
     breaks = gaps > min(_usual_step(times, steps) / 2, 0.9 * shortest_step)
     breaks_before = np.append(0, np.cumsum(breaks))
     unbroken = steps[breaks_before[steps[:, 0]] == breaks_before[steps[:, 1]]]

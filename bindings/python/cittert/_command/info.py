@@ -197,7 +197,7 @@ def _noise(data: Columns) -> Facts:
         weights = np.bincount(place, data.weights)
         noise = np.min(np.sqrt(np.bincount(place, variances)[weights > 0]) / weights[weights > 0])
         where = " in the deepest pointing alone"
-    smoothing = " and the smoothing" if data.is_smoothed() else ""
+    smoothing = " and the smoothing" if data.shares_noise() else ""
     yield "Noise", f"{in_words(FLUXES, noise)} for a point source{where}, by the weights{smoothing}"
 
     datasets = _parts(data, "dataset")

@@ -64,7 +64,7 @@ class Imager:
             self.weights = briggs_weights(data.u, data.v, data.weights, self.grid.width, robust)
         self.variances = variance_shares(data, self.weights)
         """What each row adds to that of the weighted sum of the real parts."""
-        if data.is_smoothed():
+        if data.shares_noise():
             # No image changes, and the errors of a fit with these weights allow for the noise that channels share.
             scale = self.weights.sum() / self.variances.sum()
             self.weights, self.variances = scale * self.weights, scale**2 * self.variances

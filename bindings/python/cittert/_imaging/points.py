@@ -46,7 +46,9 @@ class PointFitter:
         self._difference = _DIFFERENCE / np.sqrt(np.trace(self._curvature))
         self._data = self._plan(imager.weights)
         # Unless the weights are natural and the channels independent, the errors need a second matrix.
-        self._spread = None if imager.robust is None and not imager.data.is_smoothed() else self._plan(imager.variances)
+        self._spread = (
+            None if imager.robust is None and not imager.data.shares_noise() else self._plan(imager.variances)
+        )
 
     def fit(self, offsets: Offsets, fluxes: Floats, fixed: FittedPoints = NO_POINTS) -> FittedPoints:
         """Gauss–Newton steps from these values, on the data less `fixed`."""

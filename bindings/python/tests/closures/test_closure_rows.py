@@ -22,6 +22,11 @@ def assert_same(found, expected, model=MODEL, rel=1e-9):
     assert found.chi2(model) == pytest.approx(expected.chi2(model), rel=rel)
 
 
+def averaged_with_own_times(data, seconds):
+    """As by a program that gives each baseline the mean of its own times."""
+    return data.average(time=seconds).replace(time=data.replace(vis=data.time).average(time=seconds).vis.real)
+
+
 def test_rows_may_come_in_any_order_and_with_either_antenna_first():
     rng = np.random.default_rng(0)
     data = with_gains(DATA).select(rng.permutation(len(DATA)))
@@ -81,7 +86,7 @@ def test_many_marginal_visibilities_warn_until_they_are_averaged():
 @pytest.mark.parametrize(("time", "seconds", "moments"), [("scan", 600, 5), (600, 600, 5), (60, 60, 10)])
 def test_averages_keep_their_baselines_together(kept, time, seconds, moments):
     data = observe(binary(), times=SCANS, kept=kept)
-    closures, averaged = data.closures(time=time), data.average(time=seconds)
+    closures, averaged = data.closures(time=time), averaged_with_own_times(data, seconds)
     assert len(np.unique(closures.phases.time)) == moments < len(np.unique(averaged.time))
     assert len(closures) == pytest.approx(19 * moments, abs=0 if kept == 1 else 4)
     assert_same(averaged.closures(), closures)
@@ -107,7 +112,21 @@ def test_integrations_stay_apart_where_most_rows_are_flagged():
 def test_a_station_that_rises_joins_its_own_time():
     data = observe(binary(), times=SCANS)
     data = data.select((data.antenna2 < 5) | (data.time > 60))
+    assert_same(averaged_with_own_times(data, 60).closures(), data.closures(time=60))
+
+
+@pytest.mark.parametrize("kept", [0.5, 0.3])
+def test_averaging_first_changes_nothing_however_much_is_flagged(kept):
+    data = observe(binary(), stations=8, times=np.arange(240) * 10, kept=kept)
     assert_same(data.average(time=60).closures(), data.closures(time=60))
+
+
+def test_times_stay_apart_where_no_baseline_is_seen_twice():
+    data = observe(binary(), stations=5, times=[0, 600])
+    data = data.select((data.antenna2 < 3) == (data.time == 0))
+    chi2, ranks = dense_chi2(data, MODEL, whatever_gains_miss)
+    closures = with_gains(data).closures()
+    assert (len(closures), closures.chi2(MODEL)) == (ranks.sum(), pytest.approx(chi2.sum()))
 
 
 def test_scans_with_no_pauses_between_them_warn():

@@ -77,10 +77,12 @@ def test_centres_given_by_hand_are_aligned():
 def test_averages_are_weighted_means():
     averaged = DATA.average(time=30, channels=2)
     weights = DATA.weights.reshape(2, 3, 3, 2, 2)
-    for name in ("u", "v", "w", "vis", "time"):
+    for name in ("u", "v", "w", "vis"):
         mean = np.average(getattr(DATA, name).reshape(weights.shape), (1, 4), weights)
         np.testing.assert_allclose(getattr(averaged, name), mean.ravel(), rtol=1e-12, err_msg=name)
     np.testing.assert_allclose(averaged.weights, weights.sum((1, 4)).ravel())
+    of_intervals = np.average(DATA.time.reshape(2, -1), 1, DATA.weights.reshape(2, -1))
+    np.testing.assert_allclose(averaged.time, np.repeat(of_intervals, 6), rtol=1e-14)
     assert (list(averaged.channel), len(set(averaged.frequency))) == ([0, 1] * 6, 2)
     assert set(DATA.average(time=30).frequency) == set(DATA.frequency)
     assert set(DATA.average(channels=4).time) == set(DATA.time)

@@ -62,6 +62,15 @@ def test_the_callers_own_spectra_and_channels():
     assert data.plan(spectral_response="auto", spectrum=None, channel=None).chi2(model) == expected
 
 
+def test_a_simulation_follows_the_callers_own_spectra():
+    data, options = spectra(), {"spectral_response": ct.Hanning(), "seed": 0}
+    own = {"spectrum": np.arange(len(data)) // 12, "channel": data.channel}
+    bare = ct.Visibilities(data.u, data.v, data.vis, data.weights, data.frequency)
+    np.testing.assert_allclose(
+        bare.simulate(cube(data), **options, **own).vis, data.simulate(cube(data), **options).vis
+    )
+
+
 def test_a_bandpass_that_wanders_warns_where_chi2_is_at_stake():
     data = spectra(channels=200, baselines=3)
     gains = 1 + 0.02 * np.random.default_rng(0).normal(size=200)
@@ -167,10 +176,10 @@ def test_a_response_that_contradicts_the_data_warns():
 
 
 def test_spectra_that_an_average_has_broken_up_warn():
-    averaged = spectra(spectral_response=None).average(time=60)
+    averaged = spectra().average(time=60)
+    assert messages(lambda: averaged.plan(spectral_response="auto")) == []
     with pytest.warns(UserWarning, match="no two channels have the same time"):
-        averaged.plan(spectral_response=ct.Hanning())
-    assert messages(lambda: spectra().average(time=60).plan(spectral_response="auto")) == []
+        averaged.replace(time=averaged.time + 0.1 * averaged.channel).plan(spectral_response="auto")
 
 
 @pytest.mark.parametrize(

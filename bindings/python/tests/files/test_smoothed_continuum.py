@@ -10,7 +10,7 @@ import cittert as ct
 from cittert import arcsec
 from cittert._command.main import main
 
-from .smoothed import correlation, spectra
+from .smoothed import SPACING, correlation, spectra
 from .support import public_data
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -73,6 +73,20 @@ def test_there_is_no_note_where_the_errors_are_right_or_the_caller_has_chosen():
     assert fit_flux(data.replace(weights=data.weights * (data.channel % 3 == 0))).notes == ()
     lone_channel_beside_independent_ones = data.select(data.channel == 0).join(data.replace(spectral_response=None))
     assert fit_flux(lone_channel_beside_independent_ones).notes == ()
+
+
+@pytest.mark.parametrize("binning", [1, 2])
+def test_the_effective_width_of_an_unknown_response_gives_the_true_error_too(binning):
+    known = continuum(binning)
+    effective_width = correlation(CHANNELS, binning)[CHANNELS // 2].sum() * SPACING
+    data = known._of(known._data.with_windows(width=SPACING, effective_width=effective_width, binning=None))
+    with pytest.warns(ct.FitWarning, match="smoothed by an unknown response"):
+        fit_flux(data)
+    averaged = fit_flux(data.average(channels=16))
+    assert averaged.notes == ()
+    assert averaged.errors["flux"] == pytest.approx(true_error(data, binning), rel=0.025)
+    assert data.bin(1).error == pytest.approx(true_error(data, binning))
+    assert fit_flux(data.simulate(ct.Point(FLUX), seed=0)).notes == ()
 
 
 def test_a_profile_under_a_response_is_not_compressed_and_has_nothing_to_warn_of():
