@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,7 @@ class TextTable:
         dtype = [(role or f"unused{index}", "f8" if role else "U1") for index, (role, _) in enumerate(header.columns)]
         recent: deque[Line] = deque(maxlen=_ROWS_THAT_SHOW_A_FORMAT)
 
-        def feed() -> Iterator[str]:
+        def feed() -> Generator[str, None, None]:
             for row in self._rows(self._later_comments):
                 recent.append(row)
                 if row.text.count('"') % 2:  # an open quotation would swallow the rows below
@@ -84,16 +85,18 @@ class TextTable:
             index: CONVERTERS[role] for index, (role, _) in enumerate(header.columns) if role in CONVERTERS
         }
         try:
-            table = np.loadtxt(
-                feed(),
-                dtype,
-                comments=None,
-                delimiter=self._layout.delimiter,
-                converters=converters,
-                quotechar='"',
-                encoding="utf-8",
-                ndmin=1,
-            )
+            # An error's traceback would keep the file open.
+            with closing(feed()) as texts:
+                table = np.loadtxt(
+                    texts,
+                    dtype,
+                    comments=None,
+                    delimiter=self._layout.delimiter,
+                    converters=converters,
+                    quotechar='"',
+                    encoding="utf-8",
+                    ndmin=1,
+                )
         except ValueError as error:
             raise ValueError(f"line {recent[-1].number}: {self._fault(recent[-1], header) or error}") from None
         refuse_cut_number(list(recent), self._layout.delimiter)

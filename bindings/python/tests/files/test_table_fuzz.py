@@ -2,6 +2,7 @@
 
 import os
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,6 +44,26 @@ def test_any_damage_gives_data_or_a_value_error(tmp_path):
             accepted += 1
             assert np.isfinite([data.u, data.v, data.vis])[:, data.weights > 0].all()
     assert 0.05 < accepted / ROUNDS < 0.95
+
+
+def test_an_error_that_is_kept_holds_no_file_open(tmp_path, monkeypatch):
+    path, opened, plain_open = tmp_path / "table.txt", [], Path.open
+
+    def recording_open(*arguments, **options):
+        opened.append(plain_open(*arguments, **options))
+        return opened[-1]
+
+    monkeypatch.setattr(Path, "open", recording_open)
+    rng, errors = random.Random(3), []
+    seeds = [text for text in SAME.values() if isinstance(text, str)]
+    for _ in range(ROUNDS // 10):
+        path.write_bytes(damaged(rng.choice(seeds), rng).encode())
+        try:
+            ct.read(path)
+        except ValueError as error:
+            errors.append(error)
+    assert errors and len(opened) > 2 * len(errors)
+    assert all(file.closed for file in opened)
 
 
 @pytest.mark.parametrize("name", ["commented header", "commas", "semicolons", "tabs", "quoted cells", "reordered"])
