@@ -144,7 +144,7 @@ def test_auto_is_chosen_anew_where_a_plan_is_unpickled(tmp_path):
     assert plan.devices[0] in (ct.devices()[1:] or ["cpu"])
     (tmp_path / "plan").write_bytes(pickle.dumps(plan))
     code = "import pickle, sys; print(*pickle.load(open(sys.argv[1], 'rb')).devices)"
-    assert run_python("-c", code, tmp_path / "plan", CUDA_VISIBLE_DEVICES="") == "cpu\n"
+    assert run_python("-c", code, tmp_path / "plan", CUDA_VISIBLE_DEVICES="-1") == "cpu\n"
 
 
 def test_one_gpu_named_twice_splits_points_and_batches(gpu):

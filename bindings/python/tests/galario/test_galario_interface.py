@@ -136,7 +136,7 @@ def call_with_no_gpu():
 
 
 def test_a_gpu_module_never_falls_back_on_the_cpu():
-    run_alone(call_with_no_gpu, CUDA_VISIBLE_DEVICES="")
+    run_alone(call_with_no_gpu, CUDA_VISIBLE_DEVICES="-1")
 
 
 IMPORTS = """
