@@ -74,8 +74,8 @@ class TextTable:
         dtype = [(role or f"unused{index}", "f8" if role else "U1") for index, (role, _) in enumerate(header.columns)]
         recent: deque[Line] = deque(maxlen=_ROWS_THAT_SHOW_A_FORMAT)
 
-        def feed() -> Generator[str, None, None]:
-            for row in self._rows(self._later_comments):
+        def feed(rows: Iterator[Line]) -> Iterator[str]:
+            for row in rows:
                 recent.append(row)
                 if row.text.count('"') % 2:  # an open quotation would swallow the rows below
                     raise ValueError("a quotation mark is not closed")
@@ -86,9 +86,9 @@ class TextTable:
         }
         try:
             # An error's traceback would keep the file open.
-            with closing(feed()) as texts:
+            with closing(self._rows(self._later_comments)) as rows:
                 table = np.loadtxt(
-                    texts,
+                    feed(rows),
                     dtype,
                     comments=None,
                     delimiter=self._layout.delimiter,
@@ -118,14 +118,15 @@ class TextTable:
             )
         return stands_out
 
-    def _rows(self, comments: list[Line]) -> Iterator[Line]:
-        for line in islice(numbered_lines(self._path), len(self._preamble), None):
-            if "#" not in line.text:
-                yield line
-            elif (content := _content(line.text)).strip(_FILLER):
-                yield Line(line.number, content)
-            else:
-                comments.append(line)
+    def _rows(self, comments: list[Line]) -> Generator[Line, None, None]:
+        with closing(numbered_lines(self._path)) as lines:
+            for line in islice(lines, len(self._preamble), None):
+                if "#" not in line.text:
+                    yield line
+                elif (content := _content(line.text)).strip(_FILLER):
+                    yield Line(line.number, content)
+                else:
+                    comments.append(line)
 
     def _refuse_damaged_first_rows(self, header: Header) -> None:
         for line in self._preamble:
@@ -165,7 +166,7 @@ class TextTable:
         return None
 
 
-def numbered_lines(path: Path) -> Iterator[Line]:
+def numbered_lines(path: Path) -> Generator[Line, None, None]:
     """The lines that hold anything."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, text in enumerate(file, start=1):
