@@ -92,6 +92,8 @@ def fork_without_the_real_libgomp():
 
 
 def test_llvms_runtime_under_libgomps_name_as_in_conda(libomp, tmp_path):
+    if Path(sys.base_prefix, "conda-meta").exists() and Path(sys.base_prefix, "lib", "libgomp.so.1").exists():
+        pytest.skip("conda's Python finds its own libgomp before any in LD_LIBRARY_PATH")
     (tmp_path / "libgomp.so.1").symlink_to(libomp)
     variables = {"LD_LIBRARY_PATH": str(tmp_path), "LD_PRELOAD": "libgomp.so.1", "OMP_NUM_THREADS": "2"}
     run_alone(fork_without_the_real_libgomp, **variables)
