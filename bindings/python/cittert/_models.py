@@ -18,6 +18,8 @@ _Model = TypeVar("_Model", bound="Model")
 
 # The fields that count as not set while they hold these very values: they have no derivative, and are not pickled.
 _UNSET = {"blur_sigma": None, "mode": 0, "mode_angle": 0, "aspect": 0, "optically_thin": False}
+# The fields that hold a word, which the core does not take as an array and a batch has once.
+WORD_FIELDS = ("origin", "frame")
 
 
 class Model(Record):
@@ -188,7 +190,7 @@ def _core_kind(cls: type[_Kind]) -> type[_Kind]:
     cls.__module__ = "cittert"
     cls._kind = cls.__name__
     fields = sorted(dataclasses.fields(cls), key=lambda field: bool(field.kw_only))
-    cls._fields = tuple(field.name for field in fields if field.name not in ("origin", "frame"))
+    cls._fields = tuple(field.name for field in fields if field.name not in WORD_FIELDS)
     return cls
 
 

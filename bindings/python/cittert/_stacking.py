@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._arithmetic import operands
 from ._calibration import Calibration
-from ._models import Model, Sum
+from ._models import WORD_FIELDS, Model, Sum
 
 _Stackable = TypeVar("_Stackable", bound=Model | Calibration)
 
@@ -62,7 +62,7 @@ def _parts(model: Model | Calibration) -> tuple[Any, ...]:
 
 def _form_of_part(part: Any) -> str:
     """Its kind, and the words that a batch holds once for all its walkers."""
-    words = [f"{name}={word!r}" for name in ("origin", "frame") if (word := getattr(part, name, None)) is not None]
+    words = [f"{name}={word!r}" for name in WORD_FIELDS if (word := getattr(part, name, None)) is not None]
     return f"{part._kind}({', '.join(words)})" if words else str(part._kind)
 
 
