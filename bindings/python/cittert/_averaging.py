@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._columns import Columns
 from ._geometry import offset_of
-from ._labels import Labels, groups
+from ._labels import Labels, groups, mean_by_group
 from ._shared_noise import variance_shares
 from ._warnings import warn
 from ._windows import binned
@@ -37,16 +37,12 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     ]
     first, group = groups(keys, len(data.u))
     weights = np.asarray(np.bincount(group, data.weights), np.float64)
-
-    def mean(values: NDArray[Any]) -> NDArray[np.float64]:
-        """Taken about each group's first value, so that equal values stay exact."""
-        return np.asarray(values[first] + np.bincount(group, data.weights * (values - values[first][group])) / weights)
-
+    mean = mean_by_group(first, group, data.weights)
     u, v = mean(data.u), mean(data.v)
     du, dv = data.u - u[group], data.v - v[group]
     _warn_of_smearing(data, mean(du**2), mean(dv**2), mean(du * dv), field_radius)
     averaged = data._replace(labels=labels, origin=None).take(first)
-    time = _times_of_intervals(averaged.labels, interval[first], mean(labels["time"].column()), weights)
+    time = _times_of_intervals(averaged, interval[first], mean(labels["time"].column()), weights)
     weights_of_means = weights
     if channels > 1 and data.shares_noise():
         weights_of_means = weights**2 / np.bincount(group, variance_shares(data, data.weights, group))
@@ -62,13 +58,11 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
 
 
 def _times_of_intervals(
-    labels: Mapping[str, Labels], interval: NDArray[Any], time: NDArray[np.float64], weights: NDArray[np.float64]
+    data: Columns, interval: NDArray[Any], time: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """One for all the rows of an interval, whatever their own flags: spectra and closures are found by their time."""
-    series = _groups_by(labels, "dataset", "field", "spw")[1]
-    first, moment = groups([series, interval], len(time))
-    later = np.bincount(moment, weights * (time - time[first][moment])) / np.bincount(moment, weights)
-    return np.asarray((time[first] + later)[moment])
+    first, moment = groups([data.series(), interval], len(time))
+    return mean_by_group(first, moment, weights)(time)[moment]
 
 
 def _groups_by(labels: Mapping[str, Labels], *names: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -89,8 +83,7 @@ def _shared_frequencies(data: Columns, labels: dict[str, Labels]) -> NDArray[np.
 def interval_numbers(data: Columns, seconds: float) -> NDArray[np.intp]:
     """Each row's interval of time. Intervals start anew in each field and window, and after each longer gap."""
     time = data.labels["time"]
-    series = _groups_by(data.labels, "dataset", "field", "spw")[1]
-    moments, moment = np.unique(series * len(time.values) + time.codes, return_inverse=True)
+    moments, moment = np.unique(data.series() * len(time.values) + time.codes, return_inverse=True)
     of_series, code = np.divmod(moments, len(time.values))
     intervals = [_intervals_of(times, seconds) for times in np.split(time.values[code], _starts(of_series))]
     return np.concatenate(intervals)[moment]

@@ -55,6 +55,11 @@ class Columns(NamedTuple):
             raise ValueError(f"these visibilities have no {name} column to {purpose}; replace({name}=...) gives one")
         return self.labels[name]
 
+    def series(self) -> NDArray[np.intp]:
+        """Numbers each row's dataset, field and window, each of which may have times and frequencies of its own."""
+        keys = [self.labels[name].codes for name in ("dataset", "field", "spw") if name in self.labels]
+        return groups(keys, len(self.u))[1]
+
     def window_labels(self) -> tuple[tuple[Window, ...], Labels]:
         """`windows` and their label. Data that have none have one, of which nothing is known."""
         return (self.windows, self.labels["window"]) if self.windows else ((Window(),), Labels.constant(0, len(self.u)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,3 +76,16 @@ def groups(keys: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[np.intp], N
     """The first row of each group of rows that agree in all `keys`, and each row's group. Keys count from 0."""
     _, first, group = np.unique(combined(keys, rows), return_index=True, return_inverse=True)
     return np.sort(first), np.argsort(np.argsort(first))[group]
+
+
+def mean_by_group(
+    first: NDArray[np.intp], group: NDArray[np.intp], weights: NDArray[np.float64]
+) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
+    """The function that gives a column's weighted mean in each of these `groups`."""
+    totals = np.bincount(group, weights)
+
+    def mean(values: NDArray[Any]) -> NDArray[np.float64]:
+        # About each group's first value, so that equal values stay exact.
+        return np.asarray(values[first] + np.bincount(group, weights * (values - values[first][group])) / totals)
+
+    return mean

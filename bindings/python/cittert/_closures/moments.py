@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._averaging import average, interval_numbers
 from .._columns import Columns
-from .._labels import Labels, groups
+from .._labels import Labels, groups, mean_by_group
 from .._warnings import warn
 
 Indices = NDArray[np.intp]
@@ -56,11 +56,6 @@ def _codes(data: Columns, *names: str) -> list[NDArray[Any]]:
     return [data.labels[name].codes for name in names if name in data.labels]
 
 
-def _series(data: Columns) -> Indices:
-    """Each dataset, field and window may have times of its own."""
-    return groups(_codes(data, "dataset", "field", "spw"), len(data.u))[1]
-
-
 def _channel_keys(data: Columns) -> list[NDArray[Any]]:
     columns = [column for column in (data.frequency, data.geometry.shift) if np.ndim(column)]
     ranks = [np.unique(column, return_inverse=True)[1] for column in columns]
@@ -82,7 +77,7 @@ def _lower_antenna_first(data: Columns) -> Columns:
 
 def _by_series(data: Columns, find_breaks: Callable[[NDArray[np.float64], Indices], NDArray[np.bool_]]) -> Indices:
     """Numbers each row's span of time, given a function that says which gaps between a series' times end a span."""
-    time, series = data.labels["time"].column(), _series(data)
+    time, series = data.labels["time"].column(), data.series()
     tracks = groups([*_codes(data, "antenna1", "antenna2"), *_channel_keys(data)], len(time))[1]
     spans = np.zeros(len(time), np.intp)
     for rows in np.split(np.lexsort((time, tracks, series)), np.cumsum(np.bincount(series))[:-1]):
@@ -119,10 +114,8 @@ def _scans(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
 
 def _at_shared_times(data: Columns, spans: Indices) -> Columns:
     """With the mean time of each span in place of its rows' own."""
-    first, span = groups([_series(data), spans], len(spans))
-    time = data.labels["time"].column()
-    # About each span's first time, so that equal times stay exact.
-    means = time[first] + np.bincount(span, time - time[first][span]) / np.bincount(span)
+    first, span = groups([data.series(), spans], len(spans))
+    means = mean_by_group(first, span, np.ones(len(span)))(data.labels["time"].column())
     return data._replace(labels={**data.labels, "time": Labels.of(means[span])})
 
 

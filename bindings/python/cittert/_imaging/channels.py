@@ -11,7 +11,6 @@ from .. import _convert
 from .._columns import SPEED_OF_LIGHT, Columns
 from .._extra_columns import number_in
 from .._in_words import FREQUENCIES
-from .._labels import combined
 from .._plot_style import _unit
 
 Floats = NDArray[np.float64]
@@ -61,8 +60,7 @@ def chosen_channels(data: Columns, count: Any, rest_frequency: Any, velocities: 
 def _extents(data: Columns, frequency: Floats) -> tuple[Floats, Floats, Floats]:
     """The lowest and the highest frequency of each channel, and its width. Executions and fields differ a little."""
     distinct, place = np.unique(frequency, return_inverse=True)
-    keys = [data.labels[name].codes for name in ("dataset", "spw", "field") if name in data.labels]
-    windows, places = np.divmod(np.unique(combined(keys, len(place)) * len(distinct) + place), len(distinct))
+    windows, places = np.divmod(np.unique(data.series() * len(distinct) + place), len(distinct))
     widths = np.full(len(distinct), np.inf)
     for of_window in np.split(places, np.flatnonzero(np.diff(windows)) + 1):
         widths[of_window] = np.minimum(widths[of_window], _spacing(distinct[of_window]))
