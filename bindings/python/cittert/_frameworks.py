@@ -45,12 +45,15 @@ def on_gpu(array: Any) -> bool:
 
 def to_host(array: Any) -> NDArray[Any]:
     """A NumPy view of an array on the host, or a copy of one elsewhere."""
+    if isinstance(array, _core.Tensor):
+        return array.to_host().view(np.result_type(array.dtype, np.float64)).reshape(array.shape)
     if is_instance(array, "torch", "Tensor"):
         array = array.float() if array.is_floating_point() and array.element_size() < 4 else array
         return np.asarray(array.cpu().numpy())
     if is_instance(array, "cupy", "ndarray"):
         return np.asarray(array.get())
-    return np.asarray(array) if hasattr(array, "__array__") else np.from_dlpack(array)
+    has_only_dlpack = is_foreign(array) and not hasattr(array, "__array__")
+    return np.from_dlpack(array) if has_only_dlpack else np.asarray(array)
 
 
 def _borrow(array: Any) -> _core.Tensor | None:

@@ -6,19 +6,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core, _frameworks
 from ._device_array import DeviceArray
 
 Call = Callable[[Sequence[Any], Sequence[Any] | None], list[Any]]
 """Takes the arguments and returns the results. If it is given arrays for those, it fills them instead."""
-
-
-def on_host(array: Any) -> NDArray[Any]:
-    if not isinstance(array, _core.Tensor):
-        return np.asarray(array)
-    return array.to_host().view(np.result_type(array.dtype, np.float64)).reshape(array.shape)
 
 
 def assign(array: Any, values: Any) -> None:

@@ -39,14 +39,14 @@ def _spread(value: Any, rank: int, leading: tuple[int, ...]) -> Any:
     """The array with one axis in front, for all the walkers of `leading`, or with none if that is empty."""
     own = _leading(value, rank)
     each = tuple(value.shape[len(own) :])
-    whole = value if own == leading else np.broadcast_to(_xla.on_host(value), leading + each)
+    whole = value if own == leading else np.broadcast_to(_frameworks.to_host(value), leading + each)
     return whole.reshape((math.prod(leading), *each)) if leading else whole
 
 
 def _folded(value: Any, rank: int, leading: tuple[int, ...]) -> Any:
     """A field for those walkers, which share it if it has just one value for them."""
     if rank == 0 and isinstance(value, _core.Tensor):
-        value = _xla.on_host(value)
+        value = _frameworks.to_host(value)
     own = _leading(value, rank)
     if own == leading or math.prod(own) != 1:
         return _spread(value, rank, leading)

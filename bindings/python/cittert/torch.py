@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
-from . import _autodiff, _convert, _core
+from . import _autodiff, _convert, _frameworks
 from ._calibration import Calibration
 from ._device_array import DeviceArray
 from ._models import Model
@@ -18,10 +17,6 @@ __all__ = ["chi2", "log_likelihood", "sample"]
 def _tensor(result: Any, dtype: Any, device: Any) -> Any:
     result = torch.from_dlpack(result) if isinstance(result, DeviceArray) else result
     return torch.as_tensor(result, dtype=dtype, device=device)
-
-
-def _copy_on_host(value: Any) -> Any:
-    return value.to_host().reshape(value.shape) if isinstance(value, _core.Tensor) else np.copy(value)
 
 
 def _device_of(values: Sequence[Any]) -> Any:
@@ -104,7 +99,9 @@ class _Sample(torch.autograd.Function):
         values = inputs[4:] if ctx.wanted else ()
         ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in values))
         # Copies, because autograd would not notice a change to them before the backward pass.
-        ctx.constants = [None if isinstance(value, torch.Tensor) else _copy_on_host(value) for value in values]
+        ctx.constants = [
+            None if isinstance(value, torch.Tensor) else _frameworks.to_host(value).copy() for value in values
+        ]
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> Any:
