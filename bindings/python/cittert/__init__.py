@@ -4,23 +4,15 @@
 Angles are in radians, (u, v) in wavelengths, images in Jy/pixel, profiles in Jy/sr and frequencies in Hz.
 """
 
-from . import _core, _process, plot
-from ._beams import AiryBeam, GaussianBeam
-from ._calibration import Calibration
+from . import _core, plot
+from ._base import process
+from ._base.device_array import DeviceArray
 from ._closures.closures import Closures
 from ._core import BeamWarning
-from ._device_array import DeviceArray
-from ._fitting.fit import fit
-from ._fitting.load import load
-from ._fitting.notices import FitWarning
-from ._fitting.parameters import Parameter
-from ._fitting.posterior import Posterior
-from ._fitting.result import Fit
-from ._free_profile import ProfileFit, fit_profile
-from ._grids import image_size, pixel_coordinates
-from ._imaging.image import DirtyImage
-from ._imaging.search import SourceSearch
-from ._models import (
+from ._engine.beams import AiryBeam, GaussianBeam
+from ._engine.calibration import Calibration
+from ._engine.grids import image_size, pixel_coordinates
+from ._engine.models import (
     Component,
     Cube,
     Disk,
@@ -36,13 +28,22 @@ from ._models import (
     Sphere,
     Sum,
 )
-from ._plan import Plan, devices, enclosing_radius, sample
-from ._read import read
-from ._read_pieces import read_pieces
-from ._response import Hanning
-from ._results import Gradient, Stats
-from ._stacking import stack
-from ._visibilities import Visibilities
+from ._engine.plan import Plan, devices, enclosing_radius, sample
+from ._engine.response import Hanning
+from ._engine.results import Gradient, Stats
+from ._engine.stacking import stack
+from ._fitting.fit import fit
+from ._fitting.load import load
+from ._fitting.notices import FitWarning
+from ._fitting.parameters import Parameter
+from ._fitting.posterior import Posterior
+from ._fitting.result import Fit
+from ._free_profile import ProfileFit, fit_profile
+from ._imaging.image import DirtyImage
+from ._imaging.search import SourceSearch
+from ._observation.read import read
+from ._observation.read_pieces import read_pieces
+from ._observation.visibilities import Visibilities
 
 __all__ = [
     "AiryBeam",
@@ -101,5 +102,5 @@ arcsec: float = _core.ARCSEC
 deg: float = _core.DEG
 """One degree, in radians."""
 
-_process.find_cuda_wheels()
-_process.spare_cores_in_workers()
+process.find_cuda_wheels()
+process.spare_cores_in_workers()

@@ -10,10 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
-from . import _autodiff, _convert, _core, _frameworks, _xla
-from ._calibration import Calibration
-from ._models import Model
-from ._plan import Plan
+from . import _core
+from ._base import convert, frameworks
+from ._engine import autodiff, xla
+from ._engine.calibration import Calibration
+from ._engine.models import Model
+from ._engine.plan import Plan
 
 __all__ = ["chi2", "log_likelihood", "sample"]
 
@@ -23,7 +25,7 @@ _Wanted = tuple[int, ...]
 def _converted(name: str, value: Any) -> Any:
     if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value)):
         # A copy, because JAX may make the call after its caller has changed the array.
-        return _convert.real(name, value).copy()
+        return convert.real(name, value).copy()
     array = jnp.asarray(value)
     if jnp.iscomplexobj(array):
         raise TypeError(f"{name} is complex, but must be real")
@@ -39,21 +41,21 @@ def _spread(value: Any, rank: int, leading: tuple[int, ...]) -> Any:
     """The array with one axis in front, for all the walkers of `leading`, or with none if that is empty."""
     own = _leading(value, rank)
     each = tuple(value.shape[len(own) :])
-    whole = value if own == leading else np.broadcast_to(_frameworks.to_host(value), leading + each)
+    whole = value if own == leading else np.broadcast_to(frameworks.to_host(value), leading + each)
     return whole.reshape((math.prod(leading), *each)) if leading else whole
 
 
 def _folded(value: Any, rank: int, leading: tuple[int, ...]) -> Any:
     """A field for those walkers, which share it if it has just one value for them."""
     if rank == 0 and isinstance(value, _core.Tensor):
-        value = _frameworks.to_host(value)
+        value = frameworks.to_host(value)
     own = _leading(value, rank)
     if own == leading or math.prod(own) != 1:
         return _spread(value, rank, leading)
     return value.reshape(tuple(value.shape[len(own) :]))
 
 
-def _batch(slots: list[_autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
+def _batch(slots: list[autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
     """The model's own batch shape. JAX needs it before the core has seen the model, and checked it."""
     walkers = {}
     for slot, value in zip(slots, values, strict=True):
@@ -69,11 +71,11 @@ def _batch(slots: list[_autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
 class _Function:
     """A model as a function of the JAX arrays in it. The other fields are constants, and keep their precision."""
 
-    def __init__(self, plan: Plan, model: Model, slots: list[_autodiff.Slot], values: list[Any]) -> None:
+    def __init__(self, plan: Plan, model: Model, slots: list[autodiff.Slot], values: list[Any]) -> None:
         self.plan, self.slots, self.batch = plan, slots, _batch(slots, values)
         self.variable = [index for index, value in enumerate(values) if isinstance(value, jax.Array)]
         self.constants = [None if isinstance(value, jax.Array) else value for value in values]
-        self.model = _autodiff.with_values(model, slots, self.constants)
+        self.model = autodiff.with_values(model, slots, self.constants)
 
     def _batch_of(self, arrays: Sequence[Any], others: tuple[int, ...] = ()) -> tuple[tuple[int, ...], Model]:
         """Folds all leading axes, the `others` too, into one batch. Returns their shape, and the model."""
@@ -86,9 +88,9 @@ class _Function:
         if leading and not any(map(_leading, values, ranks)):
             smallest = ranks.index(min(ranks))
             values[smallest] = _spread(values[smallest], ranks[smallest], leading)
-        return leading, _autodiff.with_values(self.model, self.slots, values)
+        return leading, autodiff.with_values(self.model, self.slots, values)
 
-    def _slots(self, wanted: _Wanted) -> list[_autodiff.Slot]:
+    def _slots(self, wanted: _Wanted) -> list[autodiff.Slot]:
         return [self.slots[self.variable[index]] for index in wanted]
 
     def require_derivatives(self, wanted: _Wanted) -> None:
@@ -104,13 +106,13 @@ class _Function:
 
         def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
             model = self._batch_of(arrays)[1]
-            results = _autodiff.evaluate(self.plan, model, self._slots(wanted), outs and outs[1:])
+            results = autodiff.evaluate(self.plan, model, self._slots(wanted), outs and outs[1:])
             if outs:
-                _xla.assign(outs[0], results[0])
+                xla.assign(outs[0], results[0])
             return results
 
         of_value = jax.ShapeDtypeStruct(self.batch, jnp.result_type(float))
-        return _xla.run(call, [of_value, *self._derivative_types(wanted, arrays)], arrays)
+        return xla.run(call, [of_value, *self._derivative_types(wanted, arrays)], arrays)
 
     def sample(self, *arrays: Any) -> jax.Array:
         def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
@@ -118,11 +120,11 @@ class _Function:
             if outs:
                 out = _spread(outs[0], len(self.plan.shape), leading)
                 return [self.plan._core.sample(self.plan._whole(model, None), out, False)]
-            on_device = _autodiff.has_gpu(self.plan) and any(map(_frameworks.on_gpu, arrays))
+            on_device = autodiff.has_gpu(self.plan) and any(map(frameworks.on_gpu, arrays))
             return [self.plan.sample(model, on_device=on_device)]
 
         dtype = jnp.result_type(complex) if self.plan.precision == "double" else np.complex64
-        return _xla.run(call, [jax.ShapeDtypeStruct(self.batch + self.plan.shape, dtype)], arrays)[0]
+        return xla.run(call, [jax.ShapeDtypeStruct(self.batch + self.plan.shape, dtype)], arrays)[0]
 
     def pull_back(self, wanted: _Wanted, *arrays: Any) -> list[jax.Array]:
         """The derivatives with respect to each wanted argument, for the cotangent that follows the arguments."""
@@ -131,14 +133,14 @@ class _Function:
             *fields, cotangent = arrays
             rank = len(self.plan.shape)
             leading, model = self._batch_of(fields, _leading(cotangent, rank))
-            return _autodiff.pull_back(self.plan, model, _spread(cotangent, rank, leading), self._slots(wanted), outs)
+            return autodiff.pull_back(self.plan, model, _spread(cotangent, rank, leading), self._slots(wanted), outs)
 
-        return _xla.run(call, self._derivative_types(wanted, arrays), arrays)
+        return xla.run(call, self._derivative_types(wanted, arrays), arrays)
 
 
 def _function_of(plan: Plan, model: Model, calibration: Calibration | None) -> tuple[_Function, list[jax.Array]]:
     """The function, and its arguments."""
-    model, slots, values = _autodiff.fields_of(plan, model, calibration, _converted)
+    model, slots, values = autodiff.fields_of(plan, model, calibration, _converted)
     function = _Function(plan, model, slots, values)
     # In a batch every argument gets the batch axis, so that the axes which `vmap` adds line up in front of it.
     arrays = [
@@ -155,7 +157,7 @@ def _derivatives(method: Any, wanted: _Wanted, *arrays: jax.Array) -> list[jax.A
 
 @_derivatives.defjvp
 def _second_order(*_: Any) -> Any:
-    raise NotImplementedError(_autodiff.NO_SECOND_ORDER)
+    raise NotImplementedError(autodiff.NO_SECOND_ORDER)
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -220,7 +222,7 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> ja
 def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
     """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
     value = chi2(plan, model, calibration)
-    constant, rows = _autodiff.normalisation(plan)
+    constant, rows = autodiff.normalisation(plan)
     scale = 1.0 if calibration is None else _converted("weight_scale", calibration.weight_scale)
     return constant + jnp.sum(rows * jnp.log(jnp.asarray(scale, value.dtype)), axis=-1) - value / 2
 

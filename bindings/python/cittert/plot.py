@@ -12,16 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _convert
-from ._columns import Columns
-from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
-from ._imaging.channels import chosen_channels
-from ._imaging.corrections import calibrated, divided
-from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
-from ._imaging.grid import MOST_PIXELS, Grid, require_width, rough_beam_width
-from ._imaging.imager import Imager
-from ._models import Model, Point
-from ._plot_style import (
+from ._base import convert
+from ._base.plot_style import (
     _BASELINE_UNITS,
     _DATA,
     _FLUX_UNITS,
@@ -34,9 +26,17 @@ from ._plot_style import (
     _pyplot,
     _unit,
 )
-from ._response_options import with_chosen_response
-from ._statistics import Binned
-from ._visibilities import Visibilities
+from ._data.columns import Columns
+from ._data.response_options import with_chosen_response
+from ._data.statistics import Binned
+from ._engine.models import Model, Point
+from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
+from ._imaging.channels import chosen_channels
+from ._imaging.corrections import calibrated, divided
+from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
+from ._imaging.grid import MOST_PIXELS, Grid, require_width, rough_beam_width
+from ._imaging.imager import Imager
+from ._observation.visibilities import Visibilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -163,7 +163,7 @@ def dirty_images(
         calibration: a `Calibration` to correct the data by.
         options: those of `Visibilities.plan`.
     """
-    centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
+    centre = convert.number("dra", dra), convert.number("ddec", ddec)
     data = _corrected(data, calibration, options)
     modelled = None if model is None else data._sample(model, options)[data.weights > 0]
     _live(data)
@@ -215,7 +215,7 @@ def channel_maps(
         axes: one for each channel, or three rows of them with a model.
         options: those of `Visibilities.plan`, such as the `spectral_response` that the model was fitted with.
     """
-    centre = _convert.number("dra", dra), _convert.number("ddec", ddec)
+    centre = convert.number("dra", dra), convert.number("ddec", ddec)
     data = _corrected(data, calibration, options)
     live = _live(data)._data
     channels = chosen_channels(live, count, rest_frequency, velocities)
@@ -252,7 +252,7 @@ def _pixels(data: Columns, field_of_view: float | None, fewest: int = _FEWEST_PI
     if field_of_view is None:
         width = _BEAMS_ACROSS * rough_beam_width(data)
     else:
-        width = _convert.number("field_of_view", field_of_view)
+        width = convert.number("field_of_view", field_of_view)
     per_radian = 4 * np.hypot(data.u, data.v).max()
     require_width(width, MOST_PIXELS / per_radian, "select shorter baselines")
     pixels = max(fewest, int(per_radian * width)) | 1

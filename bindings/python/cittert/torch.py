@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 
-from . import _autodiff, _convert, _frameworks
-from ._calibration import Calibration
-from ._device_array import DeviceArray
-from ._models import Model
-from ._plan import Plan
+from ._base import convert, frameworks
+from ._base.device_array import DeviceArray
+from ._engine import autodiff
+from ._engine.calibration import Calibration
+from ._engine.models import Model
+from ._engine.plan import Plan
 
 __all__ = ["chi2", "log_likelihood", "sample"]
 
@@ -38,9 +39,9 @@ class _Chi2(torch.autograd.Function):
     """Returns the derivatives as further outputs, so that differentiating them comes back here to be refused."""
 
     @staticmethod
-    def forward(plan: Plan, model: Model, slots: list[_autodiff.Slot], wanted: list[int], *values: Any) -> Any:
-        model = _autodiff.with_values(model, slots, values)
-        chi2, *derivatives = _autodiff.evaluate(plan, model, [slots[index] for index in wanted])
+    def forward(plan: Plan, model: Model, slots: list[autodiff.Slot], wanted: list[int], *values: Any) -> Any:
+        model = autodiff.with_values(model, slots, values)
+        chi2, *derivatives = autodiff.evaluate(plan, model, [slots[index] for index in wanted])
         tracked = [values[index] for index in wanted]
         return _tensor(chi2, torch.float64, _device_of(values)), *_like(derivatives, tracked)
 
@@ -55,7 +56,7 @@ class _Chi2(torch.autograd.Function):
     def backward(ctx: Any, *cotangents: Any) -> Any:
         scale, *of_derivatives = cotangents
         if any(cotangent is not None for cotangent in of_derivatives):
-            raise NotImplementedError(_autodiff.NO_SECOND_ORDER)
+            raise NotImplementedError(autodiff.NO_SECOND_ORDER)
         needed = ctx.needs_input_grad[4:]
         _require_tracked(needed, ctx.wanted)
         gradients = [None] * len(needed)
@@ -71,10 +72,10 @@ class _PullBack(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        plan: Plan, model: Model, slots: list[_autodiff.Slot], wanted: list[int], cotangent: Any, *values: Any
+        plan: Plan, model: Model, slots: list[autodiff.Slot], wanted: list[int], cotangent: Any, *values: Any
     ) -> Any:
-        model = _autodiff.with_values(model, slots, values)
-        derivatives = _autodiff.pull_back(plan, model, cotangent, [slots[index] for index in wanted])
+        model = autodiff.with_values(model, slots, values)
+        derivatives = autodiff.pull_back(plan, model, cotangent, [slots[index] for index in wanted])
         return tuple(_like(derivatives, [values[index] for index in wanted]))
 
     @staticmethod
@@ -83,15 +84,15 @@ class _PullBack(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> Any:
-        raise NotImplementedError(_autodiff.NO_SECOND_ORDER)
+        raise NotImplementedError(autodiff.NO_SECOND_ORDER)
 
 
 class _Sample(torch.autograd.Function):
     @staticmethod
-    def forward(plan: Plan, model: Model, slots: list[_autodiff.Slot], wanted: list[int], *values: Any) -> Any:
+    def forward(plan: Plan, model: Model, slots: list[autodiff.Slot], wanted: list[int], *values: Any) -> Any:
         device = _device_of(values)
-        on_device = device.type == "cuda" and _autodiff.has_gpu(plan)
-        return _tensor(plan.sample(_autodiff.with_values(model, slots, values), on_device=on_device), None, device)
+        on_device = device.type == "cuda" and autodiff.has_gpu(plan)
+        return _tensor(plan.sample(autodiff.with_values(model, slots, values), on_device=on_device), None, device)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -100,7 +101,7 @@ class _Sample(torch.autograd.Function):
         ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in values))
         # Copies, because autograd would not notice a change to them before the backward pass.
         ctx.constants = [
-            None if isinstance(value, torch.Tensor) else _frameworks.to_host(value).copy() for value in values
+            None if isinstance(value, torch.Tensor) else frameworks.to_host(value).copy() for value in values
         ]
 
     @staticmethod
@@ -117,11 +118,11 @@ class _Sample(torch.autograd.Function):
 
 def _converted(name: str, value: Any) -> Any:
     # Converting the rest now, while autograd is on, catches a tensor that requires grad inside a list.
-    return value if isinstance(value, torch.Tensor) else _convert.field(name, value)
+    return value if isinstance(value, torch.Tensor) else convert.field(name, value)
 
 
 def _arguments(plan: Plan, model: Model, calibration: Calibration | None) -> tuple[Any, ...]:
-    model, slots, values = _autodiff.fields_of(plan, model, calibration, _converted)
+    model, slots, values = autodiff.fields_of(plan, model, calibration, _converted)
     tracked = [index for index, value in enumerate(values) if getattr(value, "requires_grad", False)]
     wanted = tracked if torch.is_grad_enabled() else []
     for index in wanted:
@@ -145,9 +146,9 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> to
 def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> torch.Tensor:
     """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
     value = chi2(plan, model, calibration)
-    constant, rows = _autodiff.normalisation(plan)
+    constant, rows = autodiff.normalisation(plan)
     scale = 1.0 if calibration is None else calibration.weight_scale
-    scale = scale if isinstance(scale, torch.Tensor) else _convert.real("weight_scale", scale).copy()
+    scale = scale if isinstance(scale, torch.Tensor) else convert.real("weight_scale", scale).copy()
     rows, scale = (_tensor(array, value.dtype, value.device) for array in (rows, scale))
     return constant + (rows * scale.log()).sum(-1) - value / 2
 

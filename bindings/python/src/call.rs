@@ -35,7 +35,7 @@ fn warn(py: Python<'_>, warning: &Warning) -> PyResult<()> {
     static WARN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let category =
         if warning.kind() == WarningKind::Beam { py.get_type::<BeamWarning>() } else { py.get_type::<PyUserWarning>() };
-    WARN.import(py, "cittert._warnings", "warn")?.call1((warning.to_string(), category)).map(drop)
+    WARN.import(py, "cittert._base.notices", "warn")?.call1((warning.to_string(), category)).map(drop)
 }
 
 pub fn exception(error: Error) -> PyErr {

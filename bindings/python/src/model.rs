@@ -62,7 +62,7 @@ impl<'py> Value<'py> {
             return Ok(value);
         }
         static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let converted = CONVERT.import(name.py(), "cittert._convert", "field")?.call1((name, object))?;
+        let converted = CONVERT.import(name.py(), "cittert._base.convert", "field")?.call1((name, object))?;
         Self::plain(&converted).ok_or_else(|| PyTypeError::new_err(format!("{name} must hold real numbers")))
     }
 
@@ -179,7 +179,7 @@ impl<'py> Parts<'py> {
     pub fn read(model: &Bound<'py, PyAny>) -> PyResult<Self> {
         static MODEL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = model.py();
-        if !model.is_instance(MODEL.import(py, "cittert._models", "Model")?)? {
+        if !model.is_instance(MODEL.import(py, "cittert._engine.models", "Model")?)? {
             let found = model.get_type().name()?;
             return Err(PyTypeError::new_err(format!(
                 "model must be a component, such as an Image or a Profile, or a sum of them, not {found}"

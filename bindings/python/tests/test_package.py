@@ -8,7 +8,7 @@ import pytest
 from isolation import run_python
 
 import cittert as ct
-from cittert import _process
+from cittert._base import process
 
 # Each public module, and what it needs. The interface of cittert.galario is fixed by galario, and tested with it.
 MODULES = {"cittert": "numpy", "cittert.jax": "jax", "cittert.torch": "torch", "cittert.plot": "matplotlib"}
@@ -65,4 +65,4 @@ def test_nvidia_wheels_are_found_on_the_import_path(wheels, tmp_path, monkeypatc
     for folder in folders:
         folder.mkdir(parents=True)
     monkeypatch.syspath_prepend(tmp_path)
-    assert _process.cuda_wheel_folders()[: len(folders)] == list(map(str, folders))
+    assert process.cuda_wheel_folders()[: len(folders)] == list(map(str, folders))

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _convert, _pickling, _stored
-from .._channel_doubts import ChannelDoubts
-from .._columns import Columns
-from .._extra_columns import number_in
-from .._models import Model
-from .._plan import Plan
-from .._plan_options import plan_options
-from .._warnings import warn
+from .._base import convert, pickling
+from .._base.notices import warn
+from .._data import stored_form
+from .._data.channel_doubts import ChannelDoubts
+from .._data.columns import Columns
+from .._data.extra_columns import number_in
+from .._data.plan_options import plan_options
+from .._engine.models import Model
+from .._engine.plan import Plan
 from .moments import in_moments
 from .noise import Floats
 from .quantities import Quantities
@@ -86,14 +87,12 @@ class Closures:
         return (phases, amplitudes) if samples.ndim > 1 else (phases[0], amplitudes[0])
 
     def __getstate__(self) -> dict[str, Any]:
-        rows = _stored.pickled(self._rows)
-        return _pickling.versioned(
-            {"rows": rows, "systematic": self._systematic, "only": self._only, "plan": self.plan}
-        )
+        rows = stored_form.pickled(self._rows)
+        return pickling.versioned({"rows": rows, "systematic": self._systematic, "only": self._only, "plan": self.plan})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = _pickling.unversioned(state)
-        self._hold(_stored.unpickled(state["rows"]), state["systematic"], state["only"])
+        state = pickling.unversioned(state)
+        self._hold(stored_form.unpickled(state["rows"]), state["systematic"], state["only"])
         self.plan = state["plan"]
 
     def _hold(self, rows: Columns, systematic: float, only: str | None) -> None:
@@ -123,7 +122,7 @@ def log_ratios(above: Complexes, below: Complexes) -> Complexes:
 def closures_of(
     data: Columns, time: Any, min_snr: Any, systematic: Any, only: str | None, options: dict[str, Any]
 ) -> Closures:
-    least, fraction = _convert.number("min_snr", min_snr), _convert.number("systematic", systematic)
+    least, fraction = convert.number("min_snr", min_snr), convert.number("systematic", systematic)
     if not 0 <= least < np.inf:
         raise ValueError(f"min_snr is {least:g}, but must be a finite number from 0 up")
     if not 0 <= fraction < 1:

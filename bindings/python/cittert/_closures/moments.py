@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._averaging import average, interval_numbers
-from .._columns import Columns
-from .._labels import Labels, groups, mean_by_group
-from .._warnings import warn
+from .._base.notices import warn
+from .._data.averaging import average, interval_numbers
+from .._data.columns import Columns
+from .._data.labels import Labels, groups, mean_by_group
 
 Indices = NDArray[np.intp]
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import Columns
-from .._labels import groups
+from .._data.columns import Columns
+from .._data.labels import groups
 from .loops import Baseline, Loop, independent_loops
 from .moments import Indices, moments_of
 from .noise import Floats, Noise

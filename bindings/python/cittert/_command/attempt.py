@@ -7,8 +7,8 @@ import warnings
 from argparse import Namespace
 from pathlib import Path
 
-from .._read import read
-from .._visibilities import Visibilities
+from .._observation.read import read
+from .._observation.visibilities import Visibilities
 from .arguments import READING, as_options
 
 # What bad input, a missing library or a full disk raises. The message says it all.

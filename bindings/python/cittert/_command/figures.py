@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import plot
+from .._base.plot_style import _pyplot
 from .._imaging.grid import rough_beam_width
-from .._plot_style import _pyplot
-from .._visibilities import Visibilities
+from .._observation.visibilities import Visibilities
 from .outcome import Extent, Outcome
 
 NAMES = ("uv_coverage", "visibility_profile", "dirty_images", "profile", "corner")

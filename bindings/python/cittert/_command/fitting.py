@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._core import ARCSEC
+from .._engine.models import Sum
 from .._fitting.notices import silenced
 from .._fitting.result import Fit
 from .._free_profile import ProfileFit, fit_profile
-from .._models import Sum
-from .._visibilities import Visibilities
+from .._observation.visibilities import Visibilities
 from .outcome import Extent, Measurement, Outcome
 from .recipe import FIELDS, UNITS, Recipe, in_radians
 from .starts import Fitter

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .._columns import SPEED_OF_LIGHT, Columns
-from .._geometry import offset_of
+from .._base.in_words import ANGLES, FLUXES, FREQUENCIES, in_words
+from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.geometry import offset_of
+from .._data.primary_beams import beam_of
+from .._data.shared_noise import measured_correlation, variance_shares
+from .._data.statistics import scale_of_weights
+from .._data.windows import Window, correlations, smoothing_in_words
 from .._imaging.primary import PrimaryBeams, pointings_of
 from .._imaging.synthesised import fitted_beam, is_one_dimensional
-from .._in_words import ANGLES, FLUXES, FREQUENCIES, in_words
-from .._primary_beams import beam_of
-from .._shared_noise import measured_correlation, variance_shares
-from .._statistics import scale_of_weights
-from .._visibilities import Visibilities
-from .._windows import Window, correlations, smoothing_in_words
+from .._observation.visibilities import Visibilities
 
 # Each is a heading and what is said under it. An empty heading continues the one before.
 Facts = Iterator[tuple[str, str]]

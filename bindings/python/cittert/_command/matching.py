@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import ARCSEC
+from .._engine.plan import sample
 from .._imaging.grid import MOST_PIXELS, rough_beam_width
 from .._imaging.primary import FAINTEST
-from .._plan import sample
-from .._visibilities import Visibilities
+from .._observation.visibilities import Visibilities
 from .recipe import Part, Values
 
 Floats = NDArray[np.float64]

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import ARCSEC
+from .._engine.models import Model
 from .._fitting.posterior import Posterior
 from .._fitting.summary import plain, rounded, table
 from .._free_profile import ProfileFit
-from .._models import Model
 
 # Of fit.json. Keys may be added within a format; any other change makes a new one.
 FORMAT = 1

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import ARCSEC, DEG
-from .._models import Component, Disk, Gaussian, Point, Ring, Sersic, Spergel, Sphere, Sum
+from .._engine.models import Component, Disk, Gaussian, Point, Ring, Sersic, Spergel, Sphere, Sum
 
 # One component's fields, in the command's units.
 Values = dict[str, float]

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import ARCSEC
+from .._engine.models import Model
 from .._fitting.fit import fit
 from .._fitting.notices import silenced
 from .._fitting.parameters import Parameter
 from .._fitting.result import Fit
-from .._models import Model
-from .._visibilities import Visibilities
+from .._observation.visibilities import Visibilities
 from .matching import Match, Matcher, Scales
 from .recipe import FIELDS, GEOMETRY, Part, Recipe, Values
 

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from .._base.extras import require
 from .._core import VERSION
-from .._extras import require
-from .._plan import Plan
+from .._engine.plan import Plan
 from . import figures
 from .arguments import options_of
 from .attempt import Attempt, read_file

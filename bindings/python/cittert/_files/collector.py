@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import BASIC, Columns
-from .._geometry import Geometry, Pointing
-from .._labels import Labels, groups
-from .._origin import Origin
-from .._rephasing import fields_aligned
-from .._warnings import warn
-from .._windows import Window
+from .._base.notices import warn
+from .._data.columns import BASIC, Columns
+from .._data.geometry import Geometry, Pointing
+from .._data.labels import Labels, groups
+from .._data.origin import Origin
+from .._data.rephasing import fields_aligned
+from .._data.windows import Window
 from .correlations import Field
 from .hands import Hands
 

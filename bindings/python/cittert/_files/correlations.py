@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._centres import Centre, obstacle_to_aligning
-from .._extras import require
-from .._selection import as_list
-from .._warnings import warn
+from .._base.extras import require
+from .._base.notices import warn
+from .._data.centres import Centre, obstacle_to_aligning
+from .._data.selection import as_list
 
 # Rows × channels × correlations read at once, which bounds the memory used beyond the result.
 VALUES_PER_PIECE = 2_000_000

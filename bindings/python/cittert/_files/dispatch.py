@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .._columns import Columns
+from .._base.storage import staged, unpacked
+from .._data.columns import Columns
 from .collector import Lot
 from .correlations import Selection
 from .hands import STOKES
 from .ms_read import ms_lots, read_ms
 from .npz import read_npz, write_npz
-from .storage import staged, unpacked
 from .text import read_text, write_text
 from .uvfits import read_uvfits, uvfits_lots
 

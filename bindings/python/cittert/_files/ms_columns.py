@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._warnings import warn
+from .._base.notices import warn
 
 _UNCALIBRATED = ("DATA", "FLOAT_DATA")
 

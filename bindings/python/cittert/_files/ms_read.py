@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import Columns
-from .._labels import groups
-from .._origin import Origin, Source, cell_numbers
-from .._warnings import warn
-from .._windows import Window
+from .._base.notices import warn
+from .._data.columns import Columns
+from .._data.labels import groups
+from .._data.origin import Origin, Source, cell_numbers
+from .._data.windows import Window
 from . import ms_columns
 from .collector import Collector, Lot, Piece, Survey
 from .correlations import Selection, pieces, progress_bar

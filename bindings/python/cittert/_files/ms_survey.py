@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._centres import Centre
+from .._data.centres import Centre
 from .collector import Survey
 from .correlations import Field, plain_name
 from .ms_tables import open_subtable

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import SPEED_OF_LIGHT
-from .._extras import require
+from .._base.extras import require
+from .._data.columns import SPEED_OF_LIGHT
 from .correlations import hands_are_summed, pieces
 
 _CORRELATIONS = dict(enumerate(["I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._frames import FRAMES, frame_named
-from .._windows import Window, stated_window
+from .._base.frames import FRAMES, frame_named
+from .._data.windows import Window, stated_window
 from .ms_tables import open_subtable
 
 

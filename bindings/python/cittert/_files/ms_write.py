@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import Columns
-from .._origin import Origin, Source, rows_and_channels
-from .._rephasing import times_phase
+from .._base.storage import naming_errors, staged, unpacked
+from .._data.columns import Columns
+from .._data.origin import Origin, Source, rows_and_channels
+from .._data.rephasing import times_phase
 from . import ms_columns
 from .correlations import progress_bar
 from .hands import choose_hands
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, open_table, setups
-from .storage import naming_errors, staged, unpacked
 
 
 def destinations(given: Any, origin: Origin | None) -> dict[int, Path]:

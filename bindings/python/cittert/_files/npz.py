@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _stored
-from .._columns import SPEED_OF_LIGHT, Columns
-from .._warnings import warn
+from .._base.notices import warn
+from .._data import stored_form
+from .._data.columns import SPEED_OF_LIGHT, Columns
 from .units import LOWEST_BARE_FREQUENCY, BaselineUnit, same_wavelength, wavelength_in_metres
 
 _LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}
@@ -26,11 +26,11 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
             columns = [_numbers(archive, key) for key in _layout(archive.files)]
             # Other programs may mean anything by "frequency", in any unit.
             is_ours = "cittert_format" in archive.files
-            if is_ours and _numbers(archive, "cittert_format") > _stored.LATEST_FORMAT:
+            if is_ours and _numbers(archive, "cittert_format") > stored_form.LATEST_FORMAT:
                 raise ValueError("the file is from a later release of cittert; upgrade to read it")
             frequency = _numbers(archive, "frequency") if is_ours and "frequency" in archive.files else None
             if is_ours:
-                extras = {key: _array(archive, key) for key in _stored.KEYS if key in archive.files}
+                extras = {key: _array(archive, key) for key in stored_form.KEYS if key in archive.files}
             else:
                 extras = _foreign_w(archive, columns[0].shape)
             from_uvplot = not is_ours and {"freqs", "spws"} <= set(archive.files)
@@ -45,16 +45,16 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
             raise ValueError("the file holds its own frequencies; leave wavelength= out")
         frequency = SPEED_OF_LIGHT / metres
     u, v, vis, weights = columns
-    return _stored.with_extras(Columns(u, v, vis, weights, frequency), extras)
+    return stored_form.with_extras(Columns(u, v, vis, weights, frequency), extras)
 
 
 def write_npz(path: Path, data: Columns) -> None:
     arrays: dict[str, Any] = {"u": data.u, "v": data.v, "V": data.vis, "weights": data.weights}
     if data.frequency is not None:
         arrays["frequency"] = data.frequency
-    arrays |= _stored.extras(data)
+    arrays |= stored_form.extras(data)
     with path.open("wb") as file:
-        np.savez(file, cittert_format=_stored.format_of(data), **arrays)
+        np.savez(file, cittert_format=stored_form.format_of(data), **arrays)
 
 
 def _layout(keys: list[str]) -> tuple[str, ...]:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import SPEED_OF_LIGHT, Columns
-from .._warnings import warn
+from .._base.notices import warn
+from .._base.storage import COMPRESSORS
+from .._data.columns import SPEED_OF_LIGHT, Columns
 from . import units as known
-from .storage import COMPRESSORS
 from .text_astropy import DescribedTable, described_format
 from .text_header import Header, without_labels
 from .text_remarks import refuse_doubtful_units

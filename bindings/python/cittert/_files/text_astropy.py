@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import require
+from .._base.extras import require
 from .text_header import Column, Header, Layout, Line, described_header, given_header
 from .text_rows import CONVERTERS, numbered_lines, refuse_cut_number
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._columns import SPEED_OF_LIGHT
+from .._data.columns import SPEED_OF_LIGHT
 from .text_header import LONGEST_HEADER, NAMES, Line, labelled_column
 from .units import HERTZ, LOWEST_BARE_FREQUENCY, METRES, canonical, same_wavelength
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _convert
-from .._columns import SPEED_OF_LIGHT
+from .._base import convert
+from .._data.columns import SPEED_OF_LIGHT
 
 _LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
 # A bare number below this could as well be in megahertz or gigahertz.
@@ -85,7 +85,7 @@ def wavelength_in_metres(wavelength: float | None) -> float | None:
     """Check the caller's `wavelength=`."""
     if wavelength is None:
         return None
-    metres = _convert.number("wavelength", wavelength)
+    metres = convert.number("wavelength", wavelength)
     if not 0 < metres < _LONGEST_WAVELENGTH:
         raise ValueError(f"wavelength= must be between 0 and {_LONGEST_WAVELENGTH:g} metres, not {metres:g}")
     return metres

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._centres import Centre
-from .._columns import Columns
-from .._frames import frame_in_header
-from .._warnings import warn
-from .._windows import Window
+from .._base.fits import header_texts, open_fits
+from .._base.frames import frame_in_header
+from .._base.notices import warn
+from .._data.centres import Centre
+from .._data.columns import Columns
+from .._data.windows import Window
 from .collector import Collector, Lot, Piece, Survey
 from .correlations import Field, Selection, hands_are_summed, pieces, progress_bar
-from .fits import header_texts, open_fits
 from .hands import choose_hands
 from .uvfits_channels import channel_steps
 from .uvfits_tables import direction_frame, dish_diameters, listed_field

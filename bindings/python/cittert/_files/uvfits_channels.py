@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._warnings import warn
+from .._base.notices import warn
 
 
 def channel_steps(windows: Any, texts: dict[str, str], header_step: float, channels: int) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._centres import Centre
+from .._data.centres import Centre
 from .correlations import Field, plain_name
 
 _EQUINOXES = {2000.0: "J2000", 1950.0: "B1950"}

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._files.storage import naming_errors, staged
+from .._base.storage import naming_errors, staged
 
 _FORMAT = 1
 _HEADER = "cittert_result"

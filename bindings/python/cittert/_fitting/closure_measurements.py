@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._closures.closures import Closures, Complexes, log_ratios
-from .._models import Model
-from .._plan import Plan
+from .._engine.models import Model
+from .._engine.plan import Plan
 from .function import Sky
 from .measurements import Equations
 from .parameters import Floats

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._plot_style import _IMAGINARY, _MODEL, _ONE_COLUMN, _finish
+from .._base.extras import require
+from .._base.plot_style import _IMAGINARY, _MODEL, _ONE_COLUMN, _finish
 from .parameters import Floats
 
 # In inches.

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _convert
+from .._base import convert
+from .._base.notices import warn
 from .._closures.closures import Closures
-from .._plan import Plan
-from .._visibilities import Visibilities
-from .._warnings import warn
+from .._engine.plan import Plan
+from .._observation.visibilities import Visibilities
 from .closure_measurements import ClosureMeasurements
 from .function import Function
 from .likelihood import Likelihood
@@ -49,7 +49,7 @@ def fit(
         max_iterations: The most times that the derivatives are taken.
         options: Those of `Visibilities.plan`.
     """
-    space, most_iterations = Space(parameters), _convert.count("max_iterations", max_iterations)
+    space, most_iterations = Space(parameters), convert.count("max_iterations", max_iterations)
     models, measurements = Function(function, space, bool(vectorize)), _measurements(data, options)
     likelihood = Likelihood(models, measurements)
     warned: set[str] = set()

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._calibration import Calibration
-from .._models import Model, Sum
-from .._stacking import stack
+from .._engine.calibration import Calibration
+from .._engine.models import Model, Sum
+from .._engine.stacking import stack
 from .parameters import Floats, Space
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
-from .._plan import Plan
+from .._engine.plan import Plan
 from .function import Sky
 from .parameters import Floats
 

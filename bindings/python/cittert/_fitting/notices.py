@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .._warnings import warn
+from .._base.notices import warn
 
 
 class FitWarning(UserWarning):

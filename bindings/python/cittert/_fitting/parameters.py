@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._pickling import Record
+from .._base.pickling import Record
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _convert
-from .._calibration import Calibration
-from .._models import Cube, Point, Points, Profile, Sum
-from .._plan import Plan, enclosing_radius, sample
-from .._response_options import chosen_response
-from .._visibilities import Visibilities
+from .._base import convert
+from .._data.response_options import chosen_response
+from .._engine.calibration import Calibration
+from .._engine.models import Cube, Point, Points, Profile, Sum
+from .._engine.plan import Plan, enclosing_radius, sample
+from .._observation.visibilities import Visibilities
 from .function import Sky
 from .measurements import TooWide
 
@@ -185,7 +185,7 @@ def _likely_centres(sky: Sky) -> list[tuple[float, float]]:
     """The phase centre, and the middle of the components."""
     middles = []
     for name in "dra", "ddec":
-        offsets = np.concatenate([np.ravel(_convert.real(name, getattr(part, name))) for part in sky.model.components])
+        offsets = np.concatenate([np.ravel(convert.real(name, getattr(part, name))) for part in sky.model.components])
         middles.append(float(offsets.min() + offsets.max()) / 2)
     return [(0.0, 0.0), (middles[0], middles[1])]
 
@@ -195,7 +195,7 @@ def summed_flux(sky: Sky) -> float:
     total = 0.0
     for part in sky.model.components:
         frequency = part.frequency if isinstance(part, Cube) else part.reference_frequency
-        frequency = None if frequency is None else np.ravel(_convert.real("frequency", frequency))
+        frequency = None if frequency is None else np.ravel(convert.real("frequency", frequency))
         origin = np.zeros(1 if frequency is None else len(frequency))
         total += np.abs(sample(part, origin, origin, frequency=frequency)).max()
     return total

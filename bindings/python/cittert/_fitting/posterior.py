@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._pickling import Record
+from .._base.extras import require
+from .._base.pickling import Record
 from .archive import Arrays, restored, write_archive
 from .corner_plot import corner_plot
 from .notices import silenced

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import _convert, _pickling
-from .._calibration import Calibration
-from .._models import Model
-from .._plan import Plan
-from .._warnings import warn
+from .._base import convert, pickling
+from .._base.notices import warn
+from .._engine.calibration import Calibration
+from .._engine.models import Model
+from .._engine.plan import Plan
 from .archive import Arrays, restored, write_archive
 from .function import Sky
 from .notices import FitWarning, silenced
@@ -106,8 +106,8 @@ class Fit:
             max_calls: The most models to try, after which it says that it fell short. By default 500 × `effective`,
                 and at least 100,000.
         """
-        effective = _convert.count("effective", effective)
-        most = max(500 * effective, 100_000) if max_calls is None else _convert.count("max_calls", max_calls)
+        effective = convert.count("effective", effective)
+        most = max(500 * effective, 100_000) if max_calls is None else convert.count("max_calls", max_calls)
         with silenced():
             posterior = draw(
                 _kept(self._peak, "likelihood to sample"), effective, most, np.random.default_rng(seed), progress
@@ -145,10 +145,10 @@ class Fit:
 
     def __getstate__(self) -> dict[str, Any]:
         # The function may be a lambda and the data large, so a pool's worker sends back neither.
-        return _pickling.versioned(vars(self) | {"_sky": self._sky and tuple(self._sky), "_peak": None})
+        return pickling.versioned(vars(self) | {"_sky": self._sky and tuple(self._sky), "_peak": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_pickling.unversioned(state), _sky=state["_sky"] and Sky(*state["_sky"]))
+        vars(self).update(pickling.unversioned(state), _sky=state["_sky"] and Sky(*state["_sky"]))
 
 
 def _kept(part: _Part | None, wanted: str) -> _Part:

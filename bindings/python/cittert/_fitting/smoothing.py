@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._channel_doubts import ChannelDoubts
-from .._plan import Plan
-from .._visibilities import Visibilities
+from .._data.channel_doubts import ChannelDoubts
+from .._engine.plan import Plan
+from .._observation.visibilities import Visibilities
 
 
 def about_smoothing(data: Visibilities | Plan, options: dict[str, Any]) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _convert
-from .._calibration import Calibration
-from .._plan import Plan
+from .._base import convert
+from .._engine.calibration import Calibration
+from .._engine.plan import Plan
 from .function import Sky
 from .measurements import Equations
 from .parameters import Floats
@@ -83,8 +83,8 @@ class VisibilityMeasurements:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""
         assert centre.calibration is not None
         plan = self.plan
-        scale = np.broadcast_to(_convert.real("weight_scale", centre.calibration.weight_scale), plan.datasets)
-        scales = np.broadcast_to(_convert.real("weight_scale", moved.weight_scale), (walkers, plan.datasets))
+        scale = np.broadcast_to(convert.real("weight_scale", centre.calibration.weight_scale), plan.datasets)
+        scales = np.broadcast_to(convert.real("weight_scale", moved.weight_scale), (walkers, plan.datasets))
         if not (scales > 0).all():
             raise ValueError("weight_scale must be positive")
         changes = scales / scale - 1

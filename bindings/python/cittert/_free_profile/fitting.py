@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .._angles import LARGEST_INCLINATION, checked_angle, largest_offset
-from .._extra_columns import number_in
+from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
+from .._base.notices import warn
+from .._data.extra_columns import number_in
+from .._engine.plan import Plan
 from .._fitting.notices import FitWarning
 from .._fitting.smoothing import about_smoothing
-from .._plan import Plan
-from .._visibilities import Visibilities
-from .._warnings import warn
+from .._observation.visibilities import Visibilities
 from .basis import Basis, Floats
 from .geometry import NAMES, STEEPEST, Geometry
 from .notes import notes_on

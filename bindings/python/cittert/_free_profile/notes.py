@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._models import Ring
-from .._plan import Plan
+from .._engine.models import Ring
+from .._engine.plan import Plan
 from .basis import Basis
 from .observation import Rows
 from .result import ProfileFit

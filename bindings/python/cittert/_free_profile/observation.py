@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._choices import listed
-from .._models import Point
-from .._plan import Plan
-from .._plan_options import plan_options
-from .._visibilities import Visibilities
+from .._data.plan_options import plan_options
+from .._engine.choices import listed
+from .._engine.models import Point
+from .._engine.plan import Plan
+from .._observation.visibilities import Visibilities
 from .basis import Floats
 
 _FEWEST_ROWS_TO_COMPRESS = 20_000

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _core, _pickling
-from .._models import Profile
-from .._plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
+from .. import _core
+from .._base import pickling
+from .._base.plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
+from .._engine.models import Profile
 from .basis import Floats
 
 if TYPE_CHECKING:
@@ -115,11 +116,11 @@ class ProfileFit:
         return "\n".join([*lines, *(f"! {note}" for note in self.notes)])
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.versioned(vars(self))
+        return pickling.versioned(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # One with no format holds the same fields as the first format.
-        vars(self).update(_pickling.unversioned(_pickling.versioned(state)))
+        vars(self).update(pickling.unversioned(pickling.versioned(state)))
 
 
 def _line(name: str, value: float, error: float, unit: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._plan import Plan
+from .._engine.plan import Plan
 from .basis import Floats
 from .geometry import flattening_of, inclination_of
 from .observation import Observation, Rows

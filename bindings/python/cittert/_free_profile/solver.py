@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._models import Profile
+from .._engine.models import Profile
 from .basis import Basis, Floats
 from .geometry import Geometry
 from .observation import Observation

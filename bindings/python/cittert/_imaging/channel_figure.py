@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._plot_style import _TWO_COLUMNS, _pyplot
+from .._base.plot_style import _TWO_COLUMNS, _pyplot
 from .drawing import (
     Colours,
     draw_beam,

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _convert
-from .._columns import SPEED_OF_LIGHT, Columns
-from .._extra_columns import number_in
-from .._in_words import FREQUENCIES
-from .._plot_style import _unit
+from .._base import convert
+from .._base.in_words import FREQUENCIES
+from .._base.plot_style import _unit
+from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.extra_columns import number_in
 
 Floats = NDArray[np.float64]
 
@@ -48,7 +48,7 @@ def chosen_channels(data: Columns, count: Any, rest_frequency: Any, velocities: 
         rest = _checked_rest_frequency(rest_frequency, middles)
         unit, values, steps = "km s$^{-1}$", _LIGHT * (1 - middles / rest), _LIGHT * widths / rest
     if velocities is None:
-        chosen = np.argsort(values)[_spread(len(values), _convert.count("count", count))]
+        chosen = np.argsort(values)[_spread(len(values), convert.count("count", count))]
     else:
         chosen = _nearest(values, steps, velocities)
     # Two digits of the step from one channel to the next.
@@ -90,7 +90,7 @@ def _spread(available: int, count: int) -> NDArray[np.intp]:
 
 def _nearest(available: Floats, steps: Floats, velocities: Any) -> NDArray[np.intp]:
     in_km_per_second = velocities.to_value("km/s") if hasattr(velocities, "to_value") else velocities
-    wanted = np.ravel(_convert.real("velocities", in_km_per_second))
+    wanted = np.ravel(convert.real("velocities", in_km_per_second))
     if not wanted.size:
         raise ValueError("velocities= is empty")
     nearest = np.abs(wanted[:, None] - available).argmin(axis=1)

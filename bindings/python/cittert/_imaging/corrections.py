@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import Columns
-from .._models import Point
-from .._plan import Plan
-from .._plan_options import plan_options
-from .._response_options import OF_RESPONSE
-from .._statistics import calibrated_weights
+from .._data.columns import Columns
+from .._data.plan_options import plan_options
+from .._data.response_options import OF_RESPONSE
+from .._data.statistics import calibrated_weights
+from .._engine.models import Point
+from .._engine.plan import Plan
 
 _SKY_EFFECTS = ("beam", "pointing", "exact_beam", "w", "w_centre", *OF_RESPONSE)
 

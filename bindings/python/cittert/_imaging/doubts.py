@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._base.notices import warn
 from .._core import BeamWarning
-from .._geometry import offset_of
-from .._warnings import warn
+from .._data.geometry import offset_of
 from .extraction import Extraction, Stage
 from .primary import pointings_of
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import require
-from .._plot_style import _ANGLE_UNITS, _DATA, _FLUX_UNITS, _GUIDE, _ONE_COLUMN, _finish, _unit
+from .._base.extras import require
+from .._base.plot_style import _ANGLE_UNITS, _DATA, _FLUX_UNITS, _GUIDE, _ONE_COLUMN, _finish, _unit
 from .grid import Grid
 from .imager import Imager
 

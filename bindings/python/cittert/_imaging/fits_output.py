@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.extras import require
+from .._base.notices import warn
+from .._base.storage import staged
 from .._core import VERSION
-from .._extras import require
-from .._files.storage import staged
-from .._warnings import warn
 from .imager import Imager
 from .primary import pointings_of
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import Columns
 from .._core import ARCSEC
-from .._extra_columns import number_in
+from .._data.columns import Columns
+from .._data.extra_columns import number_in
 
 Floats = NDArray[np.float64]
 

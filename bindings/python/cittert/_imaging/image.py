@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _pickling
-from .._columns import Columns
-from .._in_words import ANGLES, FLUXES, in_words
-from .._plot_style import _pyplot
+from .._base import pickling
+from .._base.in_words import ANGLES, FLUXES, in_words
+from .._base.plot_style import _pyplot
+from .._data.columns import Columns
 from .drawing import ONE_PANEL, draw_image, finish_first_panel, is_signed
 from .fits_output import write_fits
 from .grid import Grid, chosen_grid
@@ -112,12 +112,12 @@ class DirtyImage:
 
     def __getstate__(self) -> dict[str, Any]:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return _pickling.versioned(public | {"imager": vars(self).get("_stored_imager") or stored(self._imager)})
+        return pickling.versioned(public | {"imager": vars(self).get("_stored_imager") or stored(self._imager)})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # One with no format is the attributes as they were.
         if "format" in state:
-            state = _pickling.unversioned(state)
+            state = pickling.unversioned(state)
             self._stored_imager = state.pop("imager")
         vars(self).update({name: _read_only(value) if name in _MAPS else value for name, value in state.items()})
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._columns import Columns
-from .._plan import Plan
-from .._plan_options import plan_options
-from .._response_options import OF_RESPONSE, with_chosen_response
-from .._shared_noise import variance_shares
-from .._statistics import briggs_weights
+from .._data.columns import Columns
+from .._data.plan_options import plan_options
+from .._data.response_options import OF_RESPONSE, with_chosen_response
+from .._data.shared_noise import variance_shares
+from .._data.statistics import briggs_weights
+from .._engine.plan import Plan
 from .corrections import without_sky_effects
 from .grid import Grid
 from .primary import FAINTEST, PrimaryBeams

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._models import Model, Point, Sum
-from .._plan import Plan
+from .._engine.models import Model, Point, Sum
+from .._engine.plan import Plan
 from .imager import Imager
 from .synthesised import curvature
 

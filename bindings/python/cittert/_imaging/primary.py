@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._beams import AiryBeam, GaussianBeam
-from .._choices import listed
-from .._columns import SPEED_OF_LIGHT, Columns
-from .._geometry import Pointing
-from .._labels import groups
-from .._models import Point
-from .._plan import Plan
+from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.geometry import Pointing
+from .._data.labels import groups
+from .._engine.beams import AiryBeam, GaussianBeam
+from .._engine.choices import listed
+from .._engine.models import Point
+from .._engine.plan import Plan
 
 Floats = NDArray[np.float64]
 

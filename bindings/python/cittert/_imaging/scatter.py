@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._labels import groups
+from .._data.labels import groups
 from .imager import Imager
 
 Floats = NDArray[np.float64]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _convert, _pickling
-from .._extra_columns import number_in
-from .._in_words import ANGLES, FLUXES, in_words
-from .._models import Model, Point
-from .._plot_style import _DATA, _pyplot, _unit
-from .._warnings import warn
+from .._base import convert, pickling
+from .._base.in_words import ANGLES, FLUXES, in_words
+from .._base.notices import warn
+from .._base.plot_style import _DATA, _pyplot, _unit
+from .._data.extra_columns import number_in
+from .._engine.models import Model, Point
 from .doubts import warn_of_missing_beam, warn_of_noise
 from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
 from .extraction import Extraction
@@ -78,7 +78,7 @@ class SourceSearch:
     def __init__(
         self, _imager: Imager, _pixels: Floats, _psf: Floats, _false_alarm: float, _trust_weights: bool, _most: int
     ) -> None:
-        false_alarm, most = _convert.number("false_alarm", _false_alarm), _convert.count("most", _most)
+        false_alarm, most = convert.number("false_alarm", _false_alarm), convert.count("most", _most)
         if not 0 < false_alarm <= 0.5:
             raise ValueError(f"false_alarm is {false_alarm:g}, but must be a chance above 0 and at most 0.5")
         self._imager, self._pixels, beam = _imager, _pixels, _imager.beam
@@ -156,14 +156,14 @@ class SourceSearch:
         state |= {name: [asdict(source) for source in getattr(self, name)] for name in _LISTS}
         state |= {"imager": stored(self._imager), "pixels": self._pixels, "psf": self._extraction._psf}
         state["false_alarm"] = float(np.exp(self._extraction.trials.log_chance(self.threshold)))
-        return _pickling.versioned(state | {"points": self._stage.points._asdict(), "left": self._stage.pixels})
+        return pickling.versioned(state | {"points": self._stage.points._asdict(), "left": self._stage.pixels})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "format" not in state:
             # It is the attributes as they were.
             vars(self).update(state)
             return
-        state = _pickling.unversioned(state)
+        state = pickling.unversioned(state)
         vars(self).update({name: state[name] for name in _FIGURES})
         vars(self).update({name: tuple(Source(**source) for source in state[name]) for name in _LISTS})
         self._imager, self._pixels = restored(state["imager"]), state["pixels"]
@@ -206,7 +206,7 @@ def _limit(flux: Any, error: Any, sigma: float) -> Floats:
     """The quantile of the posterior of a flux that cannot be negative, and is otherwise equally likely to be any."""
     from scipy.special import log_ndtr, ndtri_exp
 
-    if not 0 < (sigma := _convert.number("sigma", sigma)) < np.inf:
+    if not 0 < (sigma := convert.number("sigma", sigma)) < np.inf:
         raise ValueError(f"sigma is {sigma:g}, but must be positive")
     return np.asarray(flux - error * ndtri_exp(log_ndtr(-sigma) + log_ndtr(flux / error)))
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from .. import _stored
+from .._data import stored_form
 from .grid import Grid
 from .imager import Imager
 
 
 def stored(imager: Imager) -> dict[str, Any]:
-    rows = _stored.pickled(imager.data._replace(origin=None))
+    rows = stored_form.pickled(imager.data._replace(origin=None))
     return {"rows": rows, "options": imager.options, "robust": imager.robust, "grid": imager.grid._asdict()}
 
 
@@ -20,4 +20,4 @@ def restored(state: dict[str, Any]) -> Imager:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         grid = Grid(**state["grid"])
-        return Imager(_stored.unpickled(state["rows"]), state["options"], state["robust"], lambda *_: grid)
+        return Imager(stored_form.unpickled(state["rows"]), state["options"], state["robust"], lambda *_: grid)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._in_words import ANGLES, in_words
-from .._plan import Plan
+from .._base.in_words import ANGLES, in_words
+from .._engine.plan import Plan
 from .grid import Grid
 
 Floats = NDArray[np.float64]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _convert
+from .._base import convert
 
 Array = NDArray[Any]
 Mask = NDArray[np.bool_] | None
@@ -34,7 +34,7 @@ def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
 
 
 def numbers(**given: Any) -> list[float]:
-    return [value if isinstance(value, float) else _convert.number(name, value) for name, value in given.items()]
+    return [value if isinstance(value, float) else convert.number(name, value) for name, value in given.items()]
 
 
 def with_axes(name: str, array: Array, axes: int) -> Array:
@@ -44,7 +44,7 @@ def with_axes(name: str, array: Array, axes: int) -> Array:
 
 
 def pixels_of(name: str, value: Any) -> Array:
-    return with_axes(name, _convert.real(name, value), 2)
+    return with_axes(name, convert.real(name, value), 2)
 
 
 class Picture(NamedTuple):
@@ -73,9 +73,9 @@ class Swept(NamedTuple):
 
 
 def profile(intensity: Any, Rmin: Any, dR: Any, nxy: Any, dxy: Any, inc: Any) -> Swept:
-    values = with_axes("intensity", _convert.real("intensity", intensity), 1)
+    values = with_axes("intensity", convert.real("intensity", intensity), 1)
     Rmin, dR, dxy, inc = numbers(Rmin=Rmin, dR=dR, dxy=dxy, inc=inc)
-    return Swept(values, Rmin, dR, _convert.count("nxy", nxy), dxy, inc)
+    return Swept(values, Rmin, dR, convert.count("nxy", nxy), dxy, inc)
 
 
 def columns(**given: tuple[Any, type[np.generic]]) -> tuple[list[Array], Mask]:
@@ -83,7 +83,7 @@ def columns(**given: tuple[Any, type[np.generic]]) -> tuple[list[Array], Mask]:
     arrays: list[Array] = []
     masked: Mask = None
     for name, (value, dtype) in given.items():
-        array, mask = _convert.column(name, value, dtype)
+        array, mask = convert.column(name, value, dtype)
         if arrays and array.shape != arrays[0].shape:
             raise ValueError(f"{name} has shape {array.shape}, but {next(iter(given))} has shape {arrays[0].shape}")
         arrays.append(array)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .. import _convert
+from .._base import convert
 from .._core import Galario
 from . import _gpus
 from ._arguments import (
@@ -179,7 +179,7 @@ class Calls:
         """The east of each column and the north of each row; then, for each pixel, its two coordinates and its radius
         in the plane of a disc that is inclined by `inc` and centred at (`Dx`, `Dy`).
         """
-        nrow, ncol = _convert.count("nrow", nrow), _convert.count("ncol", ncol)
+        nrow, ncol = convert.count("nrow", nrow), convert.count("ncol", ncol)
         dxy, inc, Dx, Dy = numbers(dxy=dxy, inc=inc, Dx=Dx, Dy=Dy)
         east, north = (ncol / 2 - np.arange(ncol)) * dxy, (nrow / 2 - np.arange(nrow)) * dxy * set_v_origin(origin)
         across, along = np.meshgrid(((east - Dx) / np.cos(inc)).astype(self._real), (north - Dy).astype(self._real))
@@ -196,7 +196,7 @@ class Calls:
     @checked
     def interpolate(self, r2cFT: Any, duv: float, u: Any, v: Any, origin: Origin = "upper") -> Array:
         """galario's samples of a half transform, whose middle row is v = 0 and whose cells are `duv` apart."""
-        table, holes = _convert.column("r2cFT", r2cFT, self._complex)
+        table, holes = convert.column("r2cFT", r2cFT, self._complex)
         if holes is not None:
             raise ValueError("r2cFT is masked, which only a row of data may be")
         shape, (uv, mask) = with_axes("r2cFT", table, 2).shape, columns(**baselines(u, v))

@@ -1,0 +1,201 @@
+"""Putting observations end to end, about one phase centre and with their datasets numbered."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.notices import warn
+from . import phase_shifts
+from .centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
+from .columns import BASIC, Columns
+from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
+from .labels import NAMES, Labels
+from .origin import common_origin
+from .rephasing import rephased
+from .windows import Window
+
+# Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
+_BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
+_ROUNDING = 1e-13  # radians
+
+
+def join(parts: Sequence[Columns], align: bool | None) -> Columns:
+    """About the first known phase centre. With `align` None, what cannot be aligned warns and stays as it is."""
+    if align is False:
+        return _concatenated(parts, aligned=False)
+    if (obstacle := _obstacle(parts) or _past_the_horizon(parts)) is not None:
+        if align:
+            raise ValueError(f"the parts {obstacle}, so they cannot be aligned")
+        warn(f"the parts {obstacle}, and are joined as they stand; pass align=False if that is meant")
+        return _concatenated(parts, aligned=False)
+    located = _located(parts)
+    if align is None and len({part.shift for part in located}) > 1:
+        # Executions are lined up on their source by shifting each, which aligning their centres would undo.
+        warn(
+            "the parts were shifted by different amounts, and are joined as they stand; pass align=False if that "
+            "lines them up on the source, or align=True to turn them to one phase centre, as a mosaic needs"
+        )
+        return _concatenated(parts, aligned=False)
+    if not located:
+        return _concatenated(parts, aligned=False)
+    first = located[0]
+    assert first.centre is not None and isinstance(first.shift, complex)
+    return _concatenated(_aligned(parts, first.centre, first.shift), aligned=True)
+
+
+def join_files(parts: Sequence[Columns], phase_centre: Centre | None) -> Columns:
+    """About `phase_centre`, or else the mean of all the fields."""
+    if phase_centre is None and any(np.any(part.geometry.shift) for part in parts):
+        return join(parts, None)
+    if (obstacle := _obstacle(parts)) is not None:
+        raise ValueError(f"the files {obstacle}; read each alone, and join them with align=False if that is meant")
+    directions = [direction for geometry in _located(parts) for direction in geometry.directions()]
+    if phase_centre is None and not directions:
+        return _concatenated(parts, aligned=False)
+    target = mean_centre(directions) if phase_centre is None else _in_frame_of(parts, phase_centre)
+    return _concatenated(_aligned(parts, target, 0j), aligned=True)
+
+
+def recentred(data: Columns, phase_centre: Centre) -> Columns:
+    return rephased(data, _in_frame_of([data], phase_centre))
+
+
+def warn_of_separate_targets(data: Columns, outcome: str) -> None:
+    """A file often holds its calibrators too, and they are no part of the mosaic."""
+    pointings = data.geometry.pointings
+    if not (pointings and data.geometry.mosaic):
+        return
+    dish = min(pointing.dishes[0] for pointing in pointings)
+    reach = _BEAMS_APART * data.shortest_wavelength() / dish if dish else _ANGLE_APART
+    offsets = np.array([offset_of(pointing) for pointing in pointings])
+    reached, apart = [offsets[0]], np.arange(len(offsets))
+    while reached:
+        near = np.abs(offsets[apart] - reached.pop()) <= reach
+        reached.extend(offsets[apart[near]])
+        apart = apart[~near]
+    if apart.size:
+        warn(
+            f"the fields {pointings[0].name!r} and {pointings[apart[0]].name!r} are far apart, as a calibrator and "
+            f"its target are, but are {outcome}"
+        )
+
+
+def _in_frame_of(parts: Sequence[Columns], centre: Centre) -> Centre:
+    if any(part.geometry.phase_centre is None for part in parts):
+        raise ValueError("phase_centre= needs files that state their own as a fixed right ascension and declination")
+    return centre._replace(frame=_centres(parts)[0].frame)
+
+
+def _located(parts: Sequence[Columns]) -> list[Geometry]:
+    return [part.geometry for part in parts if part.geometry.centre is not None and len(part.u)]
+
+
+def _centres(parts: Sequence[Columns]) -> list[Centre]:
+    return [geometry.centre for geometry in _located(parts) if geometry.centre is not None]
+
+
+def _obstacle(parts: Sequence[Columns]) -> str | None:
+    centres = _centres(parts)
+    return obstacle_to_aligning(centres) if centres else None
+
+
+def _past_the_horizon(parts: Sequence[Columns]) -> str | None:
+    """Of the first known centre."""
+    towards = [centre.axes()[2] for centre in _centres(parts)]
+    return "are more than 90 degrees apart" if any(towards[0] @ other <= 0 for other in towards) else None
+
+
+def _aligned(parts: Sequence[Columns], target: Centre, shift: complex) -> list[Columns]:
+    """A part with no known centre is taken to have the others'."""
+    centres = _centres(parts)
+    warn_of_mixed_frames(centres)
+    unknown = [part.geometry.centre is None and len(part.u) for part in parts]
+    if any(unknown) and not all(map(target.coincides, centres)):
+        warn("a part with no phase centre is taken to have that of the result; replace(phase_centre=...) gives its own")
+    return [
+        part if part.geometry.centre is None or not len(part.u) else rephased(part, target, shift) for part in parts
+    ]
+
+
+def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
+    if len({part.frequency is None for part in parts}) > 1:
+        raise ValueError("only some parts have frequencies; give the others theirs with replace(frequency=...)")
+    parts = [part for part in parts if len(part.u)] or parts[:1]
+    arrays: dict[str, Any] = dict.fromkeys([*BASIC, "w"])
+    for name in arrays:
+        if all(getattr(part, name) is not None for part in parts):
+            arrays[name] = np.concatenate([getattr(part, name) for part in parts])
+    shared = [name for name in NAMES if name != "dataset" and all(name in part.labels for part in parts)]
+    labels = {name: Labels.joined([part.labels[name] for part in parts]) for name in shared}
+    labels["dataset"] = _numbered_datasets(parts)
+    pointings: tuple[Pointing, ...] = ()
+    if any(part.geometry.pointings for part in parts):
+        pointings, labels["pointing"] = merged_pointings(parts)
+    windows: tuple[Window, ...] = ()
+    if any(part.windows for part in parts):
+        windows, labels["window"] = _merged_windows(parts)
+    origin = common_origin([part.origin for part in parts])
+    if origin and origin.rephased and arrays["w"] is None:
+        origin = None  # the way back to each field's own centre goes by w
+    data = Columns(**arrays, labels=labels, origin=origin, windows=windows)
+
+    shift = phase_shifts.joined([part.geometry.shift for part in parts], [len(part.u) for part in parts])
+    mosaic = any(part.geometry.mosaic for part in parts)
+    if aligned and pointings:
+        mosaic = mosaic or is_mosaic(pointings, data.shortest_wavelength())
+    if mosaic and data.w is None and any(part.w is not None for part in parts):
+        warn("only some parts have w, so this mosaic has none; give the others theirs with replace(w=...)")
+    return data._replace(geometry=Geometry(_shared_centre(parts, shift), shift, pointings, mosaic))
+
+
+def _shared_centre(parts: Sequence[Columns], shift: phase_shifts.Shift) -> Centre | None:
+    centres = _centres(parts)
+    if not centres or np.ndim(shift) or obstacle_to_aligning(centres) or not all(map(centres[0].coincides, centres)):
+        return None
+    return centres[0]
+
+
+def _numbered_datasets(parts: Sequence[Columns]) -> Labels:
+    numbered, count = [], 0
+    for part in parts:
+        ranks = part.labels.get("dataset", Labels.constant(0, len(part.u))).ranked()
+        numbered.append(ranks._replace(values=ranks.values + count))
+        count += len(ranks.values)
+    return Labels.joined(numbered)
+
+
+def _merged_windows(parts: Sequence[Columns]) -> tuple[tuple[Window, ...], Labels]:
+    each = [part.window_labels() for part in parts]
+    merged = tuple(dict.fromkeys(window for windows, _ in each for window in windows))
+    places = [labels.renamed([merged.index(windows[place]) for place in labels.values]) for windows, labels in each]
+    return merged, Labels.joined(places)
+
+
+def merged_pointings(parts: Sequence[Columns], known: Sequence[Pointing] = ()) -> tuple[tuple[Pointing, ...], Labels]:
+    """The `known` pointings followed by the parts' others, and each row's place among them."""
+    merged, places = list(known), []
+    offsets = [offset_of(pointing) for pointing in known]
+
+    def place_of(pointing: Pointing) -> int:
+        # Each part comes to the common centre by its own way, and rounding must not give it beams of its own.
+        for near in np.flatnonzero(np.abs(np.subtract(offsets, offset_of(pointing))) < _ROUNDING):
+            if placed(pointing, offsets[near]) == merged[near]:
+                return int(near)
+        merged.append(pointing)
+        offsets.append(offset_of(pointing))
+        return len(merged) - 1
+
+    for part in parts:
+        own, labels = part.geometry.pointings, part.labels.get("pointing")
+        if labels is None:
+            # Unknown dishes, pointing at the part's centre before any shift.
+            shifts = np.broadcast_to(part.geometry.shift, len(part.u))
+            distinct, codes = np.unique(shifts, return_inverse=True)
+            own, labels = tuple(placed(Pointing(), -shift) for shift in distinct), Labels.of(codes)
+        renumbered = np.array([place_of(pointing) for pointing in own])
+        places.append(labels.renamed(renumbered[labels.values]))
+    return tuple(merged), Labels.joined(places)

@@ -1,0 +1,111 @@
+"""Moving the phase centre: exactly, by turning u, v and w, or by a shift of the phases alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.notices import warn
+from .centres import Centre, cosines, mean_centre, warn_of_mixed_frames
+from .columns import Columns
+from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
+from .labels import Labels
+from .phase_shifts import Shift
+
+_ROWS_AT_ONCE = 100_000
+_NEGLIGIBLE_PHASE = 0.01  # radians
+
+
+def times_phase(vis: NDArray[Any], turns: NDArray[Any]) -> NDArray[np.complex128]:
+    with np.errstate(invalid="ignore"):  # rows of weight 0 may hold inf
+        return np.asarray(vis * np.exp(2j * np.pi * turns))
+
+
+def times_fringe(data: Columns, vis: NDArray[Any], offset: Shift) -> NDArray[np.complex128]:
+    with np.errstate(invalid="ignore"):
+        return times_phase(vis, data.u * offset.real + data.v * offset.imag)
+
+
+def shifted(data: Columns, step: complex) -> Columns:
+    return data._replace(vis=times_fringe(data, data.vis, -step), geometry=data.geometry.shifted(step))
+
+
+def flattened(data: Columns) -> Columns:
+    """Shifted data as if the sky were flat about their phase centre, so that a source there needs no w."""
+    if data.w is None or isinstance(data.geometry.shift, np.ndarray):
+        return data
+    east, north, up = cosines(data.geometry.shift)
+    u, v = data.u - data.w * east / up, data.v - data.w * north / up
+    return data._replace(u=u, v=v, w=None, vis=times_phase(data.vis, data.w * (1 - up)))
+
+
+def fields_aligned(data: Columns, centres: Sequence[Centre]) -> Columns:
+    """Turn rows that are phased to their own pointing's centre, one of `centres`, to the mean of those."""
+    warn_of_mixed_frames(centres)
+    target = mean_centre(centres)
+    if all(map(target.coincides, centres)):
+        return data._replace(geometry=data.geometry._replace(centre=target))
+    rotations = np.array([_rotation(centre, target) for centre in centres])
+    pointings = tuple(
+        placed(pointing, complex(*rotation[:2, 2]))
+        for pointing, rotation in zip(data.geometry.pointings, rotations, strict=True)
+    )
+    labels = data.labels["pointing"]
+    geometry = Geometry(target, 0j, pointings, is_mosaic(pointings, data.shortest_wavelength()))
+    return _turned(data, rotations[labels.values], labels.codes)._replace(geometry=geometry)
+
+
+def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
+    """The data as if they had been phased to `target`, and then shifted. The rows must share their present shift."""
+    centre, present = data.geometry.centre, data.geometry.shift
+    assert centre is not None and isinstance(present, complex)
+    if centre.coincides(target):
+        return data if present == shift else shifted(data, shift - present)
+    data = shifted(data, -present) if present else data
+    if not (data.geometry.pointings or data.geometry.mosaic):  # unknown dishes, which point at the old centre
+        labels = {**data.labels, "pointing": Labels.constant(0, len(data.u))}
+        data = data._replace(labels=labels, geometry=data.geometry._replace(pointings=(Pointing(),)))
+    rotation = _rotation(centre, target)
+    pointings = tuple(
+        placed(pointing, complex(*rotation[:2] @ cosines(offset_of(pointing)))) for pointing in data.geometry.pointings
+    )
+    geometry = Geometry(target, 0j, pointings, data.geometry.mosaic)
+    data = _turned(data, rotation[None], np.zeros(len(data.u), np.uint8))._replace(geometry=geometry)
+    return shifted(data, shift) if shift else data
+
+
+def _rotation(old: Centre, new: Centre) -> NDArray[np.float64]:
+    """It takes (u, v, w), or (l, m, n), about one centre to those about the other."""
+    rotation = new.axes() @ old.axes().T
+    if rotation[2, 2] <= 0:
+        raise ValueError(
+            f"a field at ({old.ra:.6f}, {old.dec:.6f}) radians is more than 90 degrees from the phase centre, "
+            f"({new.ra:.6f}, {new.dec:.6f}); choose the fields of one target with field="
+        )
+    return rotation
+
+
+def _turned(data: Columns, rotations: NDArray[np.float64], codes: NDArray[Any]) -> Columns:
+    """Turn row i by `rotations[codes[i]]`."""
+    if data.w is None:
+        _warn_of_unknown_w(data, float(np.hypot(*rotations[:, :2, 2].T).max()))
+    old_w = np.zeros(len(data.u)) if data.w is None else data.w
+    u, v, w, vis = (np.empty_like(column) for column in (data.u, data.v, old_w, data.vis))
+    for start in range(0, len(u), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        old = np.column_stack([data.u[rows], data.v[rows], old_w[rows]])
+        u[rows], v[rows], w[rows] = np.einsum("rij,rj->ir", rotations[codes[rows]], old)
+        # A source's phase is the baseline times its direction, less w. Only w depends on the centre.
+        vis[rows] = times_phase(data.vis[rows], old_w[rows] - w[rows])
+    if data.w is None:
+        return data._replace(u=u, v=v, vis=vis, origin=None)
+    return data._replace(u=u, v=v, w=w, vis=vis, origin=data.origin and data.origin._replace(rephased=True))
+
+
+def _warn_of_unknown_w(data: Columns, angle: float) -> None:
+    longest = np.max(np.hypot(data.u, data.v), where=data.weights > 0, initial=0.0)
+    if (error := np.pi * longest * angle**2) > _NEGLIGIBLE_PHASE:
+        warn(f"these data have no w, so moving their centre may leave {error:.2g} radians of phase; replace(w=...)")

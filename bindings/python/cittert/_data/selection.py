@@ -1,0 +1,84 @@
+"""Which rows meet the conditions of `Visibilities.select`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import convert
+from .._base.notices import warn
+from .columns import Columns
+
+_UNITS = {"baseline": "wavelengths", "frequency": "Hz", "time": "s"}
+
+
+def as_list(choice: Any, name: str) -> list[int | str]:
+    choices = [choice] if np.ndim(choice) == 0 else list(choice)
+    if not choices:
+        raise ValueError(f"{name}= is empty")
+    return [str(one) if isinstance(one, str) else operator.index(one) for one in choices]
+
+
+def meets(data: Columns, name: str, condition: Any) -> NDArray[np.bool_]:
+    if name == "baseline":
+        return _within(np.hypot(data.u, data.v), condition, name)
+    if name == "frequency":
+        if data.frequency is None:
+            raise ValueError("these visibilities have no frequencies to select by")
+        return _within(data.frequency, condition, name)
+    if name == "time":
+        return _within(data.needed(name, "select by").column(), condition, name)
+    chosen = np.zeros(len(data.u), bool)
+    for wanted in as_list(condition, name):
+        chosen |= _named(data, wanted) if name == "field" and isinstance(wanted, str) else _numbered(data, name, wanted)
+    return chosen
+
+
+def _within(values: NDArray[np.float64], limits: tuple[Any, Any], name: str) -> NDArray[np.bool_]:
+    if not hasattr(limits, "__len__") or np.isscalar(limits) or len(limits) != 2:
+        raise ValueError(f"{name} must be (lowest, highest), not {limits}")
+    low, high = (
+        default if limit is None else convert.number(name, limit)
+        for limit, default in zip(limits, (-np.inf, np.inf), strict=True)
+    )
+    if not low <= high:
+        raise ValueError(f"{name} must be (lowest, highest), not {limits}")
+    within = np.asarray((low <= values) & (values <= high))
+    if not within.any() and (finite := values[np.isfinite(values)]).size:
+        span = f"{finite.min():.10g} to {finite.max():.10g} {_UNITS[name]}"
+        warn(f"no row has a {name} in that range; they run from {span}")
+    return within
+
+
+def _absent(name: str, wanted: int | str, present: Iterable[str]) -> ValueError:
+    column = "antenna1" if name == "antenna" else name
+    return ValueError(
+        f"no row has {name} {wanted!r}; there are {', '.join(present) or 'no rows'}. Where there may be none, as in "
+        f"a piece of a file, pass a mask: data.select(data.{column} == number)"
+    )
+
+
+def _numbered(data: Columns, name: str, number: int | str) -> NDArray[np.bool_]:
+    if isinstance(number, str):
+        raise ValueError(f"{name} is selected by number, not by the text {number!r}")
+    columns = [data.needed(one, "select by") for one in (("antenna1", "antenna2") if name == "antenna" else (name,))]
+    found = np.any([(labels.values == number)[labels.codes] for labels in columns], axis=0)
+    if not found.any():
+        present = np.unique(np.concatenate([labels.present() for labels in columns]))
+        raise _absent(name, number, map(str, present))
+    return np.asarray(found)
+
+
+def _named(data: Columns, name: str) -> NDArray[np.bool_]:
+    if "pointing" not in data.labels:
+        raise ValueError("these visibilities have no names for their fields; select by number")
+    labels = data.labels["pointing"]
+    names = np.array([pointing.name for pointing in data.geometry.pointings])
+    present = dict.fromkeys(names[labels.present()])
+    if name not in present:
+        raise _absent("field", name, present)
+    return np.asarray((names[labels.values] == name)[labels.codes])

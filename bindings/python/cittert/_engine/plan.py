@@ -1,0 +1,406 @@
+"""The plan: data prepared once, on which models are evaluated."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._base import convert, frameworks, pickling
+from .._base.device_array import wrapped
+from .._data.channel_doubts import ChannelDoubts
+from .._data.from_pieces import compress
+from . import flat_rows
+from .calibration import Calibration, Parts, calibrated
+from .choices import OF_COMPRESSION, OF_OBSERVATIONS, OF_RESPONSE, Beam, Precision, choices, for_core
+from .models import Model, Origin, Sum
+from .received_plans import prepared_once
+from .response import Hanning
+from .results import Gradient, Stats
+from .spectrum_doubts import check_spectra
+
+_FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
+
+
+def _prepared(rows: flat_rows.Rows, options: dict[str, Any]) -> _core.Plan:
+    converted = for_core(options)
+    with flat_rows.indices_in(rows.shape):
+        return _core.Plan(rows.shape, rows, converted)
+
+
+def _restored(state: dict[str, Any], options: dict[str, Any]) -> _core.Plan:
+    if stored := state.get("compressed"):
+        return _core.Plan.from_compressed(flat_rows.Rows((), **stored["nodes"]), stored, for_core(options))
+    return _prepared(flat_rows.Rows(**state["rows"]), options)
+
+
+def _derivatives(parts: list[dict[str, Any]], model: Model, calibration: Calibration | None) -> tuple[Any, ...]:
+    """Those by the model, followed by those by any calibration."""
+    gradients = [Gradient(**{name: wrapped(value) for name, value in part.items()}) for part in parts]
+    of_calibration = [] if calibration is None else [gradients.pop()]
+    return tuple(gradients) if isinstance(model, Sum) else gradients[0], *of_calibration
+
+
+class Plan:
+    """An observation, copied and prepared once so that each model costs little.
+
+    Calls release the GIL, and many threads may share one plan. Ctrl-C stops a long call, even within one model. A plan
+    pickles.
+
+    Args:
+        u, v: The baselines in wavelengths, of any one shape.
+        vis: The observed visibilities in Jy, of that shape. A plan that only samples needs none.
+        weights: 1 / σ² of the real part and of the imaginary part, broadcast against `u`. A row of weight 0, or
+            masked in any argument, is left out of χ². They are needed with `vis`.
+        frequency: That of each row in Hz, broadcast against `u`; for cubes, spectral indices and beams that scale.
+            For `u` of shape (channels, rows), give ``channels[:, None]``.
+        w: In wavelengths, broadcast against `u`. With it, offsets are direction cosines, a point's phase is
+            2π(ul + vm + w(n − 1)), and an extended component is a flat patch of the sky at its centre.
+        w_centre: The (dra, ddec) at which w points: minus any shift that the phases were given.
+        beam: The primary beam that attenuates every model, or a list with one for each pointing.
+        pointing: Each row's place in that list, from 0, broadcast against `u`.
+        exact_beam: Applies the beam across profiles and closed forms too, not only at their centres. Each then
+            costs what an image of it does.
+        dataset: Each row's place in a `Calibration`, from 0, broadcast against `u`.
+        field_radius: Says that the sky lies within this many radians of `field_centre`. The rows are then compressed,
+            so that χ², likelihoods and gradients cost the same however many there are. That adds at most
+            ``1e-4 × tolerance × Σ w (|V_obs|² + flux²)`` to χ². A model that reaches outside is computed on the rows,
+            which warns once; `enclosing_radius` says what it needs.
+        field_centre: The (dra, ddec) of that circle's centre.
+        spectral_response: Says how the correlator smoothed the channels, which run along the first axis of `u`. A
+            cube's planes are then smoothed likewise, and χ² uses the channels' covariance. Pad short spectra with
+            weight 0. Such rows are never compressed.
+        spectrum, channel: For rows in any other order: a number that each shares with the others of its spectrum, and
+            its channel there, both broadcast against `u`.
+        device: "cpu", "cuda", "cuda:N", a list of those, or "auto": the GPU of the local MPI or SLURM rank, or the
+            CPU when there is none.
+        precision: "double" or "single".
+        tolerance: The largest error of a visibility, as a fraction of the model's summed absolute flux.
+            Double: 1e-6 by default, down to 1e-12. Single: 1e-4 by default, down to 1e-5.
+        threads: Host threads for each call. By default OpenMP's number, or one in a pool's worker. It never changes
+            a result.
+        memory_limit: The bytes that a call may work in on each device. By default a share of what is free. Batches
+            are cut to fit.
+    """
+
+    __module__ = "cittert"
+    __slots__ = ("__weakref__", "_core", "_doubts", "_identity", "_options")
+
+    def __init__(
+        self,
+        u: Any,
+        v: Any,
+        vis: Any = None,
+        weights: Any = None,
+        *,
+        frequency: Any = None,
+        w: Any = None,
+        w_centre: Any = (0.0, 0.0),
+        beam: Beam | Sequence[Beam] | None = None,
+        pointing: Any = None,
+        exact_beam: bool = False,
+        dataset: Any = None,
+        field_radius: Any = None,
+        field_centre: Any = (0.0, 0.0),
+        spectral_response: Hanning | None = None,
+        spectrum: Any = None,
+        channel: Any = None,
+        device: str | Sequence[str] = "cpu",
+        precision: Precision = "double",
+        tolerance: float | None = None,
+        threads: int | None = None,
+        memory_limit: float | None = None,
+    ) -> None:
+        if isinstance(w, bool | np.bool_):
+            raise TypeError(f"w must hold each row's w in wavelengths; w={w} is an option of Visibilities.plan alone")
+        self._options = choices(
+            w_centre=w_centre,
+            beam=beam,
+            exact_beam=exact_beam,
+            field_radius=field_radius,
+            field_centre=field_centre,
+            spectral_response=spectral_response,
+            device=device,
+            precision=precision,
+            tolerance=tolerance,
+            threads=threads,
+            memory_limit=memory_limit,
+        )
+        places = {"pointing": pointing, "dataset": dataset, "spectrum": spectrum, "channel": channel}
+        rows = flat_rows.rows(u, v, vis, weights, frequency, w=w, **places)
+        rows = rows if spectral_response is None else flat_rows.in_spectra(rows)
+        self._core = _prepared(rows, self._options)
+        if spectral_response is not None:
+            check_spectra(rows, spectral_response)
+        self._identity = os.urandom(16)
+        self._doubts: ChannelDoubts | None = None
+
+    @classmethod
+    def from_pieces(
+        cls, pieces: Iterable[Any], *, field_radius: Any, keep_channels: bool = False, **options: Any
+    ) -> "Plan":
+        """A plan for data that need not fit in memory: each piece is compressed as it comes, and no rows are kept.
+
+        It gives χ², likelihoods and gradients. A model outside the field is an error, as are `sample` and
+        `dirty_image`. It pickles small.
+
+        Args:
+            pieces: `Visibilities` with one phase centre, as from `read_pieces`. Their datasets keep their numbers.
+                Each dataset and band is compressed apart. Give the longest baselines first.
+            keep_channels: Compresses each channel apart, as a `Cube` needs.
+            options: Those of `Visibilities.plan`.
+        """
+        plan = object.__new__(cls)
+        given = {"field_radius": field_radius, "keep_channels": keep_channels, **options}
+        plan._core, plan._options, plan._doubts = compress(pieces, given)
+        plan._identity = os.urandom(16)
+        return plan
+
+    def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
+        """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
+        it is the same sum over residuals that have been whitened along each spectrum."""
+        return self._core.chi2(self._whole(model, calibration))
+
+    def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
+        """``−χ² / 2 + Σ ln(w / 2π)`` over the live rows, with the calibration's weights, shaped as `chi2` is."""
+        return self._core.log_likelihood(self._whole(model, calibration))
+
+    def sample(
+        self, model: Model, calibration: Calibration | None = None, *, out: Any = None, on_device: bool = False
+    ) -> Any:
+        """The model's visibilities in Jy, in the shape of `u`, after a leading axis for a batch.
+
+        Args:
+            out: A contiguous complex array to fill and return: NumPy's, CuPy's or PyTorch's, in either precision.
+                Without one, the result is complex128, or complex64 from a plan in single precision.
+            on_device: Leaves the result on the plan's GPU, as a `DeviceArray`.
+        """
+        model = self._whole(model, calibration)
+        if out is None:
+            return wrapped(self._core.sample(model, None, bool(on_device)))
+        if on_device:
+            raise ValueError("give out or on_device=True, not both")
+        self._core.sample(model, frameworks.writable(out), False)
+        return out
+
+    @overload
+    def gradient(self, model: Model, calibration: None = None) -> tuple[Any, Any]: ...
+    @overload
+    def gradient(self, model: Model, calibration: Calibration) -> tuple[Any, Any, Gradient]: ...
+    def gradient(self, model: Model, calibration: Calibration | None = None) -> tuple[Any, ...]:
+        """χ², and its exact derivatives as a `Gradient`, or as a tuple of them for a sum. With a calibration, the
+        derivatives by its fields come third.
+
+        In a batch every derivative has the batch axis, those of shared fields too. The derivative of an array on
+        a GPU is a `DeviceArray` there.
+        """
+        chi2, parts = self._core.gradient(self._whole(model, calibration), None)
+        return chi2, *_derivatives(parts, model, calibration)
+
+    def pull_back(self, model: Model, cotangent: Any, calibration: Calibration | None = None) -> Any:
+        """The derivatives of ``Re Σ conj(cotangent) V``, where V is `sample`'s result, shaped as `gradient`'s are. With
+        a calibration, they come in a pair with the derivatives by its fields.
+
+        For any function L of the samples, the cotangent ``∂L/∂Re V + i ∂L/∂Im V`` gives the derivatives of L. The
+        weights play no part, and the plan needs no visibilities. Rows whose sample is NaN are left out.
+
+        Args:
+            cotangent: Of the samples' shape, on the host or on a GPU.
+        """
+        whole, cotangent = self._whole(model, calibration), convert.cotangent(cotangent)
+        with flat_rows.indices_in(self.shape):
+            derivatives = _derivatives(self._core.pull_back(whole, cotangent, None), model, calibration)
+        return derivatives[0] if calibration is None else derivatives
+
+    def normal_equations(
+        self,
+        basis: Model,
+        model: Model | None = None,
+        calibration: Calibration | None = None,
+        *,
+        basis_calibration: Calibration | None = None,
+        differences: bool = False,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The matrix ``Re Σ w B_i* B_j`` and the vector ``Re Σ w B_i* (V_obs − V)``, in one pass that writes no rows.
+
+        Solving them gives the multiples of the basis that, added to the model, fit best. The inverse of the matrix is
+        their covariance.
+
+        Args:
+            basis: A batch, whose walkers are the B_i.
+            model: One model, V. Without one, V is 0.
+            calibration: That of the model, which also scales the weights and applies to the basis.
+            basis_calibration: Applies to the basis instead, and may be a batch. Its `weight_scale` is not used.
+            differences: Each B_i is the walker less the model. When walker i is the model with parameter i moved by a
+                small step, these are the equations of a Gauss–Newton step, counted in those steps.
+        """
+        model = self._whole(Parts([]) if model is None else model, calibration)
+        return self._core.normal_equations(self._whole(basis, basis_calibration), model, bool(differences))
+
+    def dirty_image(
+        self,
+        shape: int | tuple[int, int],
+        pixel_size: Any,
+        model: Model | None = None,
+        calibration: Calibration | None = None,
+        *,
+        origin: Origin = "upper",
+        dra: Any = 0.0,
+        ddec: Any = 0.0,
+    ) -> NDArray[np.float64]:
+        """The weighted dirty image of the data, or of the data less `model`, in Jy/beam and laid out as an `Image`.
+
+        That of a mosaic is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where no
+        beam reaches 0.2.
+
+        Args:
+            shape: (rows, columns), or one number for a square.
+            model: A batch gives an image for each walker.
+            calibration: Corrects the data first.
+            dra, ddec: The centre of the image.
+        """
+        size, centre = (
+            convert.number("pixel_size", pixel_size),
+            (convert.number("dra", dra), convert.number("ddec", ddec)),
+        )
+        model = self._whole(Parts([]) if model is None else model, calibration)
+        return self._core.dirty_image(centre, convert.image_shape(shape), size, model, origin)
+
+    def stats(self) -> Stats:
+        """Calls made, bytes copied, memory held and, while `profiling` is on, the time in each stage."""
+        return Stats(**self._core.stats())
+
+    @property
+    def profiling(self) -> bool:
+        """Set it to have `stats` time each stage. That stops the stages from overlapping on a GPU."""
+        return self._core.profiling
+
+    @profiling.setter
+    def profiling(self, on: bool) -> None:
+        self._core.set_profiling(bool(on))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape that `u` was given in."""
+        return tuple(self._core.shape)
+
+    @property
+    def devices(self) -> list[str]:
+        """Where the plan computes, with "auto" resolved."""
+        return self._core.devices
+
+    @property
+    def precision(self) -> Precision:
+        """Either "double" or "single"."""
+        return "single" if self._options["precision"] == "single" else "double"
+
+    @property
+    def tolerance(self) -> float:
+        """That in use, with the default resolved."""
+        return self._core.tolerance
+
+    @property
+    def threads(self) -> int:
+        """The host threads that a call from this thread would use now."""
+        return self._core.threads
+
+    @property
+    def beam(self) -> Beam | tuple[Beam, ...] | None:
+        """The primary beam, or one for each pointing, or None."""
+        beam: Beam | tuple[Beam, ...] | None = self._options["beam"]
+        return beam
+
+    @property
+    def datasets(self) -> int:
+        """The length of a calibration's arrays: one more than the largest `dataset`, on rows of weight 0 too."""
+        return self._core.datasets
+
+    @property
+    def field_radius(self) -> float | None:
+        """That of the circle for which the rows are compressed, in radians, or None."""
+        radius: float | None = self._options["field_radius"]
+        return radius
+
+    @property
+    def field_centre(self) -> tuple[float, float]:
+        """The (dra, ddec) of that circle's centre."""
+        centre: tuple[float, float] = self._options["field_centre"]
+        return centre
+
+    @property
+    def spectral_response(self) -> Hanning | None:
+        """The smoothing of the channels that the plan allows for, or None."""
+        response: Hanning | None = self._options["spectral_response"]
+        return response
+
+    @property
+    def nodes(self) -> int:
+        """The terms in the χ² of a model with no spectrum and no calibration: the live rows, or fewer if compressed."""
+        return self._core.nodes
+
+    def _whole(self, model: Model, calibration: Calibration | None) -> Model:
+        """What the core takes."""
+        if self._doubts is not None:
+            self._doubts.check(model)
+        return model if calibration is None else calibrated(model, calibration)
+
+    def __repr__(self) -> str:
+        where, nodes = ", ".join(self.devices), "" if self.field_radius is None else f" as {self.nodes} nodes"
+        accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
+        return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = pickling.versioned({"identity": self._identity, "options": self._options})
+        if compressed := self._core.compressed():
+            return state | {"format": pickling.WITH_COMPRESSION, "compressed": compressed}
+        columns = self._core.data()
+        rows = {name: column for name, column in columns.items() if column is not None or name in _FIRST_COLUMNS}
+        state["rows"] = {"shape": self.shape, **rows}
+        is_plain = len(rows) == len(_FIRST_COLUMNS) and not isinstance(self.beam, tuple)
+        if self.spectral_response is not None:
+            state["format"] = pickling.WITH_RESPONSE
+        elif self.field_radius is not None:
+            state["format"] = pickling.WITH_COMPRESSION
+        elif not (is_plain and OF_OBSERVATIONS.items() <= self._options.items()):
+            state["format"] = pickling.WITH_OBSERVATIONS
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = pickling.unversioned(state)
+        defaults = OF_OBSERVATIONS | OF_COMPRESSION | OF_RESPONSE
+        self._identity, self._options = state["identity"], defaults | state["options"]
+        self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
+        # Every worker of a pool would repeat the warnings.
+        self._doubts = None
+
+    def __copy__(self) -> "Plan":
+        # A plan never changes, so it serves as its own copy.
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Plan":
+        return self
+
+
+def sample(model: Model, u: Any, v: Any, **options: Any) -> Any:
+    """The model's visibilities at (`u`, `v`), in one call. It takes the options of `Plan`, which repeats faster."""
+    return Plan(u, v, **options).sample(model)
+
+
+def enclosing_radius(
+    model: Model, calibration: Calibration | None = None, *, field_centre: Any = (0.0, 0.0), tolerance: float = 1e-6
+) -> float:
+    """The least `field_radius` about `field_centre` that holds the model, or every walker of a batch, in radians.
+
+    An image reaches to its corners and a profile to its last radius, whatever their values. A Gaussian reaches about
+    7 σ, depending on the plan's `tolerance`. A calibration adds its longest offset.
+    """
+    options = choices(field_centre=field_centre, tolerance=tolerance)
+    return _core.enclosing_radius(calibrated(model, calibration), for_core(options))
+
+
+def devices() -> list[str]:
+    """The devices that can be used, such as ``["cpu", "cuda:0"]``. It never raises; ``python -m cittert`` says why a
+    GPU is not usable."""
+    return _core.devices()

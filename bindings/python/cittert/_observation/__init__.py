@@ -1,0 +1,1 @@
+"""`Visibilities` and `read`: the facade of the layers below."""

@@ -1,0 +1,74 @@
+"""`read`: from files to `Visibilities`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .._base.storage import naming_errors
+from .._data.columns import Columns
+from .._data.extra_columns import checked_centre
+from .._data.joining import join_files, recentred, warn_of_separate_targets
+from .._files.dispatch import Options, read_columns
+from .visibilities import Visibilities
+
+
+def read(
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    units: str | None = None,
+    wavelength: float | None = None,
+    columns: str | Sequence[str] | None = None,
+    field: int | str | Sequence[int | str] | None = None,
+    spw: int | Sequence[int] | None = None,
+    polarisation: str | None = None,
+    stokes: str | None = None,
+    data_column: str | None = None,
+    phase_centre: tuple[float, float] | None = None,
+    progress: bool = True,
+) -> Visibilities:
+    """Read a text table, an npz file, a UVFITS file or a Measurement Set, or a list of them as one observation.
+
+    Files may be compressed (.gz, .bz2, .xz), and a Measurement Set may be in a tar archive.
+    An option that does not apply to a file's format is an error.
+
+    Args:
+        units: of u and v in a text table that does not state them: "m", "km", "lambda", "klambda", "Mlambda" or
+            "Glambda".
+        wavelength: in metres, for a text table or an npz file that does not state it.
+        columns: names for all of a text table's columns, in place of its header's, as in "u[m] v[m] w re im weight".
+        field: the names or numbers of the fields to read from UVFITS or a Measurement Set, which the next three options
+            are for too. Default: all, as a mosaic. Digits in quotes mean a name, if a field has it.
+        spw: the spectral windows (IFs in UVFITS) to read, counted from 0. Default: all.
+        polarisation: one correlation, such as "XX" or "RL".
+        stokes: "I", "Q", "U" or "V", formed from calibrated correlations. Default: I, from the parallel hands.
+        data_column: of a Measurement Set. Default: CORRECTED_DATA in the rows that have it, and DATA in the others; a
+            mixture warns. A column that is named must be filled in all the rows chosen.
+        phase_centre: (ra, dec) in radians and in the file's frame, to turn all fields to. Default: their mean. It is
+            for UVFITS, a Measurement Set, or an npz file from `Visibilities.write`.
+        progress: whether a slow read of UVFITS or a Measurement Set shows a progress bar, after half a second.
+    """
+    options = Options(units, wavelength, columns, field, spw, polarisation, stokes, data_column)
+    centre = None if phase_centre is None else checked_centre(phase_centre)
+    if isinstance(path, str | os.PathLike):
+        data = _read_one(path, options, progress)
+        data = data if centre is None else recentred(data, centre)
+    elif parts := [_read_one(one, options, progress) for one in path]:
+        data = join_files(parts, centre)
+    else:
+        raise ValueError("the list of files to read is empty")
+    if field is None:
+        warn_of_separate_targets(data, "read as one mosaic; choose the fields with field=")
+    return Visibilities._of(data)
+
+
+def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) -> Columns:
+    path = Path(path).expanduser()
+    with naming_errors(path):
+        return checked(read_columns(path, options, progress))
+
+
+def checked(found: Columns) -> Columns:
+    flat = Visibilities(**found.basic(), w=found.w)._data
+    return flat._replace(labels=found.labels, geometry=found.geometry, origin=found.origin, windows=found.windows)

@@ -1,0 +1,146 @@
+"""`read_pieces`: from files to `Visibilities`, a few rows at a time."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .._base import convert
+from .._base.storage import naming_errors
+from .._data.columns import Columns
+from .._data.extra_columns import checked_centre
+from .._data.geometry import Geometry, Pointing, placed
+from .._data.joining import join_files, merged_pointings, warn_of_separate_targets
+from .._data.labels import Labels, groups
+from .._data.rephasing import rephased
+from .._files.collector import Lot
+from .._files.correlations import progress_bar
+from .._files.dispatch import Options, read_lots
+from .read import checked
+from .visibilities import Visibilities
+
+
+def read_pieces(
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    rows: int = 500_000,
+    units: str | None = None,
+    wavelength: float | None = None,
+    columns: str | Sequence[str] | None = None,
+    field: int | str | Sequence[int | str] | None = None,
+    spw: int | Sequence[int] | None = None,
+    polarisation: str | None = None,
+    stokes: str | None = None,
+    data_column: str | None = None,
+    phase_centre: tuple[float, float] | None = None,
+    progress: bool = True,
+) -> Iterator[Visibilities]:
+    """The rows that `read` gives, in pieces that are read as they are asked for. It takes the same options.
+
+    All pieces have the whole's phase centre, pointings and numbers of datasets. A Measurement Set or UVFITS file is
+    never held whole; a text table or an npz file is. A piece may lack a field, so select from it by a mask:
+    ``piece.select(piece.field == 0)``.
+
+    Args:
+        rows: about the most in a piece. The channels of one baseline and time stay together.
+    """
+    options = Options(units, wavelength, columns, field, spw, polarisation, stokes, data_column)
+    is_list = not isinstance(path, str | os.PathLike)
+    paths = [Path(one).expanduser() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
+    if not paths:
+        raise ValueError("the list of files to read is empty")
+    files = [_File(one, options, convert.count("rows", rows)) for one in paths]
+    centre = None if phase_centre is None else checked_centre(phase_centre)
+    whole = join_files([sample for file in files for sample in file.samples], centre)
+    if field is None:
+        warn_of_separate_targets(whole, "read as one mosaic; choose the fields with field=")
+    return _pieces(files, whole.geometry, is_list, progress)
+
+
+class _File:
+    """A file, with a first look at it: one live row of each pointing and dataset, from which the geometry follows."""
+
+    def __init__(self, path: Path, options: Options, most_rows: int) -> None:
+        self._path, self._options, self._most_rows = path, options, most_rows
+        self.samples: list[Columns] = []
+        self.length = 0
+        seen: dict[tuple[int, Pointing, int], Columns] = {}
+        with naming_errors(path), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they come again with the pieces
+            for lot in read_lots(path, options, most_rows):
+                if not isinstance(lot, Lot):
+                    self.samples.append(_one_of_each(checked(lot)))
+                    continue
+                self.length += len(lot.rows)
+                if not lot.collector.kinds(lot.rows) <= seen.keys() and (data := lot.read()) is not None:
+                    seen.update(_by_kind(_one_of_each(data)))
+            # `read` numbers the pointings in this order, whichever comes first in the file.
+            self.samples.extend(seen[kind] for kind in sorted(seen))
+            if not self.samples:
+                raise ValueError("nothing is left: all that was selected is flagged or of zero weight")
+        self.datasets = np.unique([number for sample in self.samples for number in _label(sample, "dataset")])
+
+    def parts(self) -> Iterator[tuple[int, Columns | None]]:
+        """Each with how much of `length` it is."""
+        with naming_errors(self._path):
+            for lot in read_lots(self._path, self._options, self._most_rows):
+                if isinstance(lot, Lot):
+                    yield len(lot.rows), (data := lot.read()) and checked(data)
+                    continue
+                count = len((table := checked(lot)).u)
+                for start in range(0, count, self._most_rows):
+                    yield 0, table.take(np.arange(start, min(start + self._most_rows, count)))
+
+
+def _label(data: Columns, name: str) -> list[int]:
+    return data.labels[name].column().tolist() if name in data.labels else [0] * len(data.u)
+
+
+def _one_of_each(data: Columns) -> Columns:
+    keys = [data.labels[name].codes for name in ("field", "dataset", "pointing") if name in data.labels]
+    return data.take(groups(keys, len(data.u))[0])
+
+
+def _by_kind(data: Columns) -> Iterator[tuple[tuple[int, Pointing, int], Columns]]:
+    """Each row, with only its own pointing, under the key that `Collector.kinds` gives it."""
+    kinds = zip(*(_label(data, name) for name in ("field", "pointing", "dataset")), strict=True)
+    for row, (field, place, dataset) in enumerate(kinds):
+        one, pointing = data.take(np.array([row])), data.geometry.pointings[place]
+        labels = {**one.labels, "pointing": Labels.constant(0, 1)}
+        geometry = one.geometry._replace(pointings=(pointing,))
+        yield (field, placed(pointing, 0j), dataset), one._replace(labels=labels, geometry=geometry)
+
+
+def _in_geometry(data: Columns, whole: Geometry) -> Columns:
+    if data.geometry.centre and whole.centre and isinstance(whole.shift, complex):
+        data = rephased(data, whole.centre, whole.shift)
+    geometry, labels = data.geometry._replace(mosaic=whole.mosaic), dict(data.labels)
+    if whole.pointings:
+        pointings, labels["pointing"] = merged_pointings([data], whole.pointings)
+        geometry = geometry._replace(pointings=pointings)
+    return data._replace(labels=labels, geometry=geometry)
+
+
+def _pieces(files: Sequence[_File], whole: Geometry, renumber: bool, progress: bool) -> Iterator[Visibilities]:
+    total, first_dataset = sum(file.length for file in files), 0
+    # Text tables need no progress bar, nor the library for one.
+    bar = progress_bar(total, "Reading", progress, "files") if total else None
+    try:
+        for file in files:
+            for length, data in file.parts():
+                if data is not None:
+                    if renumber:
+                        own = data.labels.get("dataset", Labels.constant(0, len(data.u)))
+                        numbers = own.renamed(first_dataset + np.searchsorted(file.datasets[:-1], own.values))
+                        data = data._replace(labels={**data.labels, "dataset": numbers})
+                    yield Visibilities._of(_in_geometry(data, whole))
+                if bar is not None:
+                    bar.update(length)
+            first_dataset += len(file.datasets)
+    finally:
+        if bar is not None:
+            bar.close()

@@ -1,0 +1,493 @@
+"""`Visibilities`: an observation as flat columns, and what is done to one before and after a fit."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._base import convert
+from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
+from .._base.notices import warn
+from .._closures.closures import Closures, closures_of
+from .._data import rephasing, stored_form
+from .._data.averaging import average
+from .._data.channel_doubts import ChannelDoubts
+from .._data.columns import Columns
+from .._data.extra_columns import number_in
+from .._data.geometry import Pointing
+from .._data.given_columns import checked_columns, replaced, with_given
+from .._data.joining import join, warn_of_separate_targets
+from .._data.plan_options import plan_options
+from .._data.response_options import chosen_response, stated_response, with_chosen_response, with_given_spectra
+from .._data.selection import meets
+from .._data.shared_noise import unit_noise
+from .._data.statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
+from .._data.windows import Window
+from .._engine.models import Model
+from .._engine.plan import Plan
+from .._engine.response import Hanning
+from .._files.dispatch import write
+from .._files.ms_write import destinations, write_ms
+from .._imaging.corrections import calibrated
+from .._imaging.image import DirtyImage, dirty_image
+
+_Range = tuple[float | None, float | None]
+
+
+def _label(name: str, description: str) -> Any:
+    def column(self: Visibilities) -> NDArray[Any] | None:
+        return self._data.labels[name].column() if name in self._data.labels else None
+
+    return property(column, doc=f"{description}, or None if that is not known. It is unpacked at each use.")
+
+
+class Visibilities:
+    """An observation, one row for each baseline, time and channel.
+
+    The columns are flat and read-only, and every method returns something new. A row with weight 0, or one that is
+    masked, is kept but takes no part in any sum.
+
+    Each column is an attribute, which is None if it is not known. `time` and the numbered columns take a byte or two a
+    row and are unpacked at each use, so keep one in a variable for a loop. One more, `pointing`, is each row's place
+    in `pointings`.
+
+    Args:
+        u, v: in wavelengths, of any one shape.
+        vis: complex, in Jy, of that shape.
+        weights: 1 / σ² of the real part, and equally of the imaginary part, in Jy⁻²; broadcast against `u`.
+        frequency: in Hz, broadcast against `u`; None if it is not known. So are the columns that follow.
+        w: in wavelengths.
+        time: in seconds. From a file, they count from MJD 0 on the file's own time scale.
+        antenna1, antenna2, field: whole numbers from 0 up. A file's are kept: from 0 in a Measurement Set, and usually
+            from 1 in UVFITS.
+        spw, channel: the spectral window, and the channel within it, from 0.
+        dataset: the execution, and so the row's place in a `Calibration`. From a file it is OBSERVATION_ID, or a
+            UVFITS subarray from 0.
+        phase_centre: (ra, dec) in radians.
+        frame: that of the frequencies, such as "LSRK".
+        spectral_response: a `Hanning`, which says that the channels are smoothed.
+    """
+
+    __module__ = "cittert"
+
+    u: NDArray[np.float64]
+    v: NDArray[np.float64]
+    vis: NDArray[np.complex128]
+    weights: NDArray[np.float64]
+    frequency: NDArray[np.float64] | None
+    w: NDArray[np.float64] | None
+    _data: Columns
+
+    time = _label("time", "Each row's time in seconds, which from a file count from MJD 0")
+    antenna1 = _label("antenna1", "The number of each row's first antenna")
+    antenna2 = _label("antenna2", "The number of each row's second antenna")
+    spw = _label("spw", "Each row's spectral window")
+    channel = _label("channel", "Each row's channel within its window")
+    field = _label("field", "The number that each row's field has in its file")
+    dataset = _label("dataset", "Each row's execution, and so its place in a `Calibration`")
+    pointing = _label("pointing", "Each row's place in `pointings`")
+
+    def __init__(
+        self,
+        u: ArrayLike,
+        v: ArrayLike,
+        vis: ArrayLike,
+        weights: ArrayLike,
+        frequency: ArrayLike | None = None,
+        *,
+        w: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        antenna1: ArrayLike | None = None,
+        antenna2: ArrayLike | None = None,
+        spw: ArrayLike | None = None,
+        channel: ArrayLike | None = None,
+        field: ArrayLike | None = None,
+        dataset: ArrayLike | None = None,
+        phase_centre: tuple[float, float] | None = None,
+        frame: str | None = None,
+        spectral_response: Hanning | None = None,
+    ) -> None:
+        data = Columns(**checked_columns(u, v, vis, weights, frequency))
+        extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
+        extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
+        extra |= {"frame": frame, "spectral_response": spectral_response}
+        self._hold(with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Visibilities cannot be changed; use replace({name}=...) to make new ones")
+
+    def __len__(self) -> int:
+        return len(self.u)
+
+    def __repr__(self) -> str:
+        live = self.baseline[self.weights > 0] / 1e3
+        parts = [f"{len(self)} rows"]
+        if live.size:
+            parts.append(f"baselines {live.min():.4g} to {live.max():.4g} klambda")
+        if self.frequency is not None and len(self):
+            ends = np.unique([self.frequency.min(), self.frequency.max()]) / 1e9
+            parts.append(" to ".join(f"{end:.7g}" for end in ends) + " GHz")
+        if self._data.geometry.mosaic:
+            parts.append("a mosaic")
+        return f"<Visibilities: {', '.join(parts)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored_form.pickled(self._data)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        data = stored_form.unpickled(state)
+        self._hold(data._replace(**checked_columns(**data.basic())))
+
+    @property
+    def baseline(self) -> NDArray[np.float64]:
+        """Each row's distance from the origin of the uv plane, in wavelengths."""
+        return np.asarray(np.hypot(self.u, self.v))
+
+    @property
+    def phase_centre(self) -> tuple[float, float] | None:
+        """(ra, dec) in radians and in the file's frame, after any `shift`. None if it is unknown, for a moving target,
+        and in a frame other than ICRS, J2000 and B1950."""
+        return self._data.geometry.phase_centre
+
+    @property
+    def pointings(self) -> tuple[Pointing, ...]:
+        """One for each field and kind of baseline that was read. They cannot be replaced, and `select` keeps all."""
+        return self._data.geometry.pointings
+
+    @property
+    def windows(self) -> dict[tuple[int, int], Window]:
+        """What is known of the channels of each (dataset, spw): their `width`, `effective_width` and `resolution` in
+        Hz, their `frame`, and their `spectral_response`."""
+        return self._data.windows_by_number()
+
+    @property
+    def frame(self) -> str | None:
+        """That of the frequencies, such as "LSRK" or "TOPO". None if it is unknown, or the `windows` differ in it."""
+        frames = {window.frame for window in self._data.live_windows()}
+        return frames.pop() if len(frames) == 1 else None
+
+    @property
+    def spectral_response(self) -> Hanning | None:
+        """How the channels are smoothed. None if they are not, if that is unknown, or if the `windows` differ in it."""
+        return stated_response(self._data)
+
+    def plan(self, **options: Any) -> Plan:
+        """A `Plan` for these data, with any of its options. A beam that is not where the dishes point warns.
+
+        Args:
+            beam: also "auto", for those of the file's telescope, which is a mosaic's default. A mosaic puts one
+                centred beam at each of its pointings. A list has a beam for each of `pointings`.
+            w: also True, for the data's own, which is a mosaic's default; or False.
+            exact_beam: True by default for a mosaic.
+            spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
+                there is none, and a cube or a fit on smoothed channels warns; None says that this is meant.
+        """
+        return self._plan_of(self.vis, options)
+
+    def _plan_of(self, vis: NDArray[np.complex128] | None, options: dict[str, Any]) -> Plan:
+        if "keep_channels" in options:
+            raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
+        plan = Plan(self.u, self.v, vis, self.weights, **plan_options(self._data, options))
+        plan._doubts = ChannelDoubts().learn(self._data, options).if_any()
+        return plan
+
+    def closures(
+        self,
+        *,
+        time: float | Literal["scan"] | None = None,
+        min_snr: float = 3.0,
+        systematic: float = 0.0,
+        only: Literal["phases", "amplitudes"] | None = None,
+        **options: Any,
+    ) -> Closures:
+        """Independent closure phases and log closure amplitudes for each time and channel, which no gain changes.
+
+        Args:
+            time: the seconds to average each baseline over first, or "scan", which ends at a pause of over 5 usual
+                steps in time. The gains, phases included, must be steady for that long.
+            min_snr: a visibility whose |V| / σ is lower, after averaging, is left out of every quantity. The rest of
+                its time is still used.
+            systematic: an error that gains do not explain, as a fraction of each amplitude. It is added to σ in
+                quadrature, after averaging.
+            only: "phases" or "amplitudes", to leave out the other kind.
+            options: those of `plan`.
+        """
+        return closures_of(self._data, time, min_snr, systematic, only, options)
+
+    def replace(self, **columns: ArrayLike | Hanning | None) -> Visibilities:
+        """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`.
+
+        None removes a column. `phase_centre`, `frame` and `spectral_response` only relabel, and change no value.
+        """
+        return self._of(replaced(self._data, columns))
+
+    def select(
+        self,
+        rows: Any = None,
+        *,
+        baseline: _Range | None = None,
+        frequency: _Range | None = None,
+        time: _Range | None = None,
+        field: int | str | Sequence[int | str] | None = None,
+        spw: int | Sequence[int] | None = None,
+        dataset: int | Sequence[int] | None = None,
+        antenna: int | Sequence[int] | None = None,
+    ) -> Visibilities:
+        """The rows that meet every condition. A number that no row has is an error, and a range that none is in warns.
+
+        Args:
+            rows: a boolean mask, indices or a slice.
+            baseline: the shortest and the longest to keep, in wavelengths; None for no limit.
+            frequency: the lowest and the highest to keep, in Hz.
+            time: the first and the last to keep, in the seconds of the column `time`.
+            field, spw, dataset: a number or a list of them. A field may be given by its name.
+            antenna: a number or a list; baselines with one of them at either end are kept.
+        """
+        index = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
+        ranges = {"baseline": baseline, "frequency": frequency, "time": time}
+        numbers = {"field": field, "spw": spw, "dataset": dataset, "antenna": antenna}
+        for name, condition in {**ranges, **numbers}.items():
+            if condition is not None:
+                index = index[meets(self._data, name, condition)[index]]
+        return self._of(self._data.take(index))
+
+    def join(self, *others: Visibilities, align: bool | None = None) -> Visibilities:
+        """These rows followed by those of `others`, with the parts' datasets numbered in turn from 0.
+
+        Args:
+            align: whether to turn the parts whose phase centre is known to that of the first. By default they are,
+                unless they were shifted by different amounts or cannot be, which warns.
+        """
+        parts = [self, *others]
+        if not all(isinstance(part, Visibilities) for part in parts):
+            raise TypeError("join takes Visibilities one by one; for a list, call Visibilities.join(*parts)")
+        joined = join([part._data for part in parts], None if align is None else bool(align))
+        if align is None:
+            warn_of_separate_targets(joined, "joined as one mosaic; pass align=False to stack them about their centres")
+        return self._of(joined)
+
+    def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
+        """Move the phase centre `dra` east and `ddec` north, in radians: a source at that offset ends up centred.
+
+        Only the phases change, by u dra + v ddec. The dishes still point at the old centre, which is then at
+        (-dra, -ddec).
+        """
+        largest = self._largest_offset()
+        dra, ddec = checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec")
+        return self._of(rephasing.shifted(self._data, complex(dra, ddec)))
+
+    def deproject(self, *, inc: float, pa: float, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
+        """The data as if a thin disc with this geometry were centred and face-on, with its major axis along v.
+
+        The amplitudes are not changed, so the total flux stays the observed one. The result has no w and no phase
+        centre; a mosaic's w term is first taken out at the disc's centre.
+        """
+        inc, pa = checked_angle("inc", inc, LARGEST_INCLINATION, "deg"), checked_angle("pa", pa, np.inf, "deg")
+        data = self.shift(dra=dra, ddec=ddec)._data
+        if data.geometry.mosaic:
+            labels = {name: column for name, column in data.labels.items() if name != "pointing"}
+            data = rephasing.flattened(data)._replace(labels=labels, geometry=data.geometry._replace(pointings=()))
+        u = (data.u * np.cos(pa) - data.v * np.sin(pa)) * abs(np.cos(inc))
+        v = data.u * np.sin(pa) + data.v * np.cos(pa)
+        return self._of(data).replace(u=u, v=v, w=None, phase_centre=None)
+
+    def average(
+        self, *, time: float | None = None, channels: int | None = None, field_radius: float | None = None
+    ) -> Visibilities:
+        """Weighted means of each baseline, within its dataset, field and window.
+
+        The weights are summed, and lowered for the noise that smoothed channels share.
+
+        Args:
+            time: the length of an interval, in seconds.
+            channels: how many neighbouring channels become one.
+            field_radius: how far the sky reaches from the phase centre, in radians. Smearing above 1% there warns.
+                For a mosaic the default is the distance of the farthest pointing.
+        """
+        if time is None and channels is None:
+            raise ValueError("average needs time= in seconds, channels=, or both")
+        if time is not None and not (time := number_in("s", "time", time)) > 0:
+            raise ValueError(f"time is {time:g}, but must be a positive number of seconds")
+        if field_radius is not None:
+            radius = number_in("rad", "field_radius", field_radius)
+            field_radius = checked_angle("field_radius", radius, self._largest_offset(), "arcsec")
+        count = 1 if channels is None else convert.count("channels", channels)
+        return self._of(average(self._data, time, count, field_radius))
+
+    def bin(self, bins: int | ArrayLike = 50) -> Binned:
+        """Weighted means in rings of baseline length, with their errors.
+
+        Args:
+            bins: the number of equal rings from the shortest baseline to the longest, or their edges in wavelengths.
+        """
+        edges = bins if np.ndim(bins) == 0 else convert.real("bins", bins)
+        return bin_by_length(self._data.live(), edges)
+
+    def residuals(self, model: Model | ArrayLike, *, calibration: Any = None, **options: Any) -> Visibilities:
+        """The data less a model, or less an array of one visibility a row.
+
+        Args:
+            calibration: applied to the model.
+            options: those of `plan`.
+        """
+        return self.replace(vis=self.vis - self._sample(model, options, calibration))
+
+    def simulate(
+        self, model: Model | ArrayLike, *, seed: Any = None, calibration: Any = None, **options: Any
+    ) -> Visibilities:
+        """The same rows holding a model, plus Gaussian noise that agrees with their weights.
+
+        Args:
+            seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time. Do not reuse
+                one that drew u and v, or the noise will follow them.
+            calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
+            options: those of `plan`. A `spectral_response` smooths a cube and correlates the noise. Without one the
+                channels are independent, and the result says so.
+        """
+        response = chosen_response(self._data, options.get("spectral_response"))
+        simulated = self._of(with_chosen_response(self._data, {"spectral_response": response}))
+        # A simulation may have any response, so only the lack of one is held against the data's own.
+        vis = (simulated if response else self)._sample(model, options, calibration)
+        weights = calibrated_weights(self._data, calibration, options.get("dataset"))
+        sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
+        rows = with_given_spectra(self._data, options) if response else self._data
+        noise = unit_noise(rows, response.binning if response else 0, np.random.default_rng(seed))
+        return simulated.replace(vis=vis + sigma * noise)
+
+    def image(
+        self,
+        model: Model | ArrayLike | None = None,
+        *,
+        field_of_view: float | None = None,
+        pixel_size: float | None = None,
+        dra: float = 0.0,
+        ddec: float = 0.0,
+        robust: float | None = None,
+        calibration: Any = None,
+        **options: Any,
+    ) -> DirtyImage:
+        """The dirty image of the data, or of the data less `model`, with its noise and its beam.
+
+        Args:
+            field_of_view: the least width, in radians. Default: about 50 beams, or the whole of a mosaic.
+            pixel_size: in radians. Default: about a sixth of the beam, or less if the longest baseline needs it. An
+                image has at most 8,192 pixels a side.
+            dra, ddec: the image's centre, in radians from the phase centre.
+            robust: Briggs's parameter, from -2 (uniform, the sharpest) to 2. Default: natural weighting, the most
+                sensitive.
+            calibration: a `Calibration` to correct the data by.
+            options: those of `plan`.
+        """
+        largest = max(self._largest_offset(), *(2 * np.hypot(one.dra, one.ddec) for one in self.pointings), 0.0)
+        centre = complex(checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec"))
+        data = self._of(calibrated(self._data, calibration, options))
+        data = data if model is None else data.residuals(model, **options)
+        return dirty_image(data._data, centre, field_of_view, pixel_size, robust, options)
+
+    def weight_scale(
+        self,
+        model: Model | ArrayLike | None = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        calibration: Any = None,
+        **options: Any,
+    ) -> Any:
+        """The factor to multiply the weights by, so that they match the data's scatter.
+
+        The scatter is taken about `model`, which must fit well; with none, between near neighbours in the uv plane.
+        Sky that is left in it counts as noise, and lowers the estimate. Noise that neighbours share raises it.
+
+        Args:
+            by: a column such as "spw" or "dataset", for a dictionary with the factor for each of its values; or a
+                tuple of columns, for one with tuples as keys.
+            calibration: applied to the model. Its own `weight_scale` is not used, so the result can replace that.
+            options: those of `plan`.
+        """
+        if isinstance(model, str):
+            raise TypeError(f"weight_scale takes a model first; for a factor for each {model}, pass by={model!r}")
+        if model is None and calibration is not None:
+            raise ValueError("calibration= applies to a model, and none was given")
+        data = (self if model is None else self.residuals(model, calibration=calibration, **options))._data.live()
+        return scale_of_weights(data, model is not None) if by is None else scales_by(data, model is not None, by)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too).
+
+        An npz file keeps every column, the phase centre, the pointings and the windows; only a pickle also keeps the
+        link that `write_ms` needs. Text keeps u, v, vis, weights and a single frequency, and warns if it loses
+        frequencies or a mosaic's pointings.
+        """
+        write(path, self._data)
+
+    def write_ms(
+        self,
+        path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        model: Model | ArrayLike,
+        *,
+        residual: bool = False,
+        progress: bool = True,
+        calibration: Any = None,
+        **options: Any,
+    ) -> None:
+        """Copy the Measurement Set that these data were read from, with a model's visibilities in their place.
+
+        Each field keeps its own phase centre. Whatever is not among these rows is flagged in the copy. The original
+        is only read.
+
+        Args:
+            path: of the copy, which must not exist. For data from several sets, a list in the order they were joined.
+            model: a model, or an array of one visibility a row.
+            residual: write the original's data less the model, instead of the model.
+            progress: whether a slow write shows a progress bar.
+            calibration: applied to the model.
+            options: those of `plan`.
+        """
+        if isinstance(path, Model):
+            raise TypeError("write_ms takes the path first, and then the model")
+        paths = destinations(path, self._data.origin)
+        if residual and self._data.origin and self._data.origin.replaced:
+            warn(
+                "these visibilities have replaced the set's, but residual=True subtracts the model from the set's own; "
+                "to write these less the model, call write_ms(path, data.residuals(model).vis)"
+            )
+        values = self._sample(model, options, calibration)
+        unshifted = rephasing.times_fringe(self._data, values, self._data.geometry.shift)
+        write_ms(paths, self._data._replace(vis=unshifted), residual, progress)
+
+    @staticmethod
+    def _of(data: Columns) -> Visibilities:
+        """For flat columns that need no check."""
+        made = object.__new__(Visibilities)
+        made._hold(data)
+        return made
+
+    def _hold(self, data: Columns) -> None:
+        arrays = {**data.basic(), "w": data.w}
+        for column in arrays.values():
+            if column is not None:
+                column.flags.writeable = False
+        self.__dict__.update(arrays, _data=data)
+
+    def _live(self) -> Visibilities:
+        return self._of(self._data.live())
+
+    def _largest_offset(self) -> float:
+        return largest_offset(np.max(self.baseline, where=self.weights > 0, initial=1.0))
+
+    def _sample(
+        self, model: Model | ArrayLike, options: dict[str, Any], calibration: Any = None
+    ) -> NDArray[np.complex128]:
+        """One visibility for each row."""
+        if isinstance(model, Model):
+            model = self._plan_of(None, options).sample(model, calibration)
+        elif calibration is not None:
+            raise ValueError("calibration= applies to a model, not to an array of visibilities")
+        if np.shape(model) != self.u.shape:
+            raise ValueError(
+                f"expected one model, or one visibility for each of {len(self)} rows, not {np.shape(model)}"
+            )
+        return self.replace(vis=model).vis
