@@ -259,7 +259,8 @@ class Search:
                 valid, invalid = (middle, invalid) if self._values(middle[None]) > -np.inf else (valid, middle)
             is_here = abs(valid[index] - self.point[index]) < nearness[index]
             (high if uphill[index, index] > 0 else low)[index] = (self.point if is_here else valid)[index]
-        has_changed = not np.allclose([low, high], [self.low, self.high], rtol=0, atol=nearness)
+        old, new = np.array([self.low, self.high]), np.array([low, high])
+        has_changed = bool(((new < old - nearness) | (new > old + nearness)).any())
         self.low, self.high = low, high
         if has_changed:
             self._move(self.point, self.value, final=True)
