@@ -7,6 +7,7 @@ Angles are in radians, (u, v) in wavelengths, images in Jy/pixel, profiles in Jy
 from . import _core, plot
 from ._base import process
 from ._base.device_array import DeviceArray
+from ._base.notices import FitWarning
 from ._closures.closures import Closures
 from ._core import BeamWarning
 from ._engine.beams import AiryBeam, GaussianBeam
@@ -34,7 +35,6 @@ from ._engine.results import Gradient, Stats
 from ._engine.stacking import stack
 from ._fitting.fit import fit
 from ._fitting.load import load
-from ._fitting.notices import FitWarning
 from ._fitting.parameters import Parameter
 from ._fitting.posterior import Posterior
 from ._fitting.result import Fit

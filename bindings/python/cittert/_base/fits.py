@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,11 +21,9 @@ def open_fits(path: Path) -> Iterator[Any]:
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                hdus = stack.enter_context(fits.open(file, lazy_load_hdus=False))
-                last = hdus[-1].fileinfo()
-        except (OSError, KeyError, TypeError, AttributeError, fits.VerifyError) as error:
+            hdus = stack.enter_context(fits.open(file, lazy_load_hdus=False))
+            last = hdus[-1].fileinfo()
+        except (OSError, KeyError, TypeError, AttributeError, fits.VerifyError, UserWarning) as error:
             raise ValueError(f"the file is truncated, damaged or not FITS ({error})") from error
         end, size = last["datLoc"] + last["datSpan"], path.stat().st_size
         # Some writers leave out the padding of the last block, which loses nothing.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,9 +77,14 @@ def _coordinates(header: Any) -> Any:
     wcs = require("astropy.wcs", "files")
     header = header.copy()
     header.update({card: respelt(unit) for card, unit in header["CUNIT*"].items() if isinstance(unit, str)})
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", wcs.FITSFixedWarning)  # notes on dates and spellings that it has put right
-        return wcs.WCS(header)
+    # WCS(header) would warn of every date and old spelling that it puts right.
+    parsed = wcs.Wcsprm(header.tostring().encode(), relax=True, warnings=False)
+    parsed.fix()
+    parsed.set()
+    coordinates = wcs.WCS(naxis=parsed.naxis)
+    coordinates.wcs = parsed
+    coordinates.pixel_shape = [header.get(f"NAXIS{axis + 1}", 1) for axis in range(parsed.naxis)]
+    return coordinates
 
 
 def _sky_axes(wcs: Any, header: Any) -> list[int]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from argparse import Namespace
 from pathlib import Path
 
+from .._base.notices import collected
 from .._observation.read import read
 from .._observation.visibilities import Visibilities
 from .arguments import READING, as_options
@@ -23,18 +23,16 @@ class Attempt:
     """A block whose error, and any warnings that it does not take, go to stderr in the command's terms."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._catcher = path, warnings.catch_warnings(record=True)
+        self._path, self._catcher = path, collected()
         self.error = ""
 
     def __enter__(self) -> Attempt:
         self._caught = self._catcher.__enter__()
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", UserWarning)
         return self
 
     def take_warnings(self) -> list[str]:
         """Those since the last call, each once."""
-        messages = list(dict.fromkeys(as_options(str(warning.message)) for warning in self._caught))
+        messages = list(dict.fromkeys(map(as_options, self._caught)))
         self._caught.clear()
         return messages
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .._base.notices import silenced
 from .._core import ARCSEC
 from .._engine.models import Sum
-from .._fitting.notices import silenced
 from .._fitting.result import Fit
 from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.notices import silenced
 from .._core import ARCSEC
 from .._engine.models import Model
 from .._fitting.fit import fit
-from .._fitting.notices import silenced
 from .._fitting.parameters import Parameter
 from .._fitting.result import Fit
 from .._observation.visibilities import Visibilities

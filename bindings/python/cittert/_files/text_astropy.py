@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -16,6 +16,7 @@ from .text_header import Column, Header, Layout, Line, described_header, given_h
 from .text_rows import CONVERTERS, numbered_lines, refuse_cut_number
 
 _LINES_THAT_SHOW_THE_FORMAT = 200
+_MRT_COLUMN_IN_WAVELENGTHS = re.compile(r"[\d\s-]+[IFE][\d.]+\s+(?P<unit>\S*(?i:lambda|wavelength)\S*)\s+(?P<name>\S+)")
 _BASE_UNITS = ("Jy", "Jy-2", "m", "Hz", "rad")
 
 
@@ -94,11 +95,19 @@ class DescribedTable:
 
 def _parsed(lines: list[Line], format_name: str) -> Any:
     ascii_tables = require("astropy.io.ascii", "files")
+    texts = [line.text.rstrip("\n") for line in lines]
+    wavelengths = {}
+    if format_name == "mrt":
+        # astropy's reader of MRT warns of a unit such as klambda, so it is shown none.
+        for index, text in enumerate(texts):
+            if column := _MRT_COLUMN_IN_WAVELENGTHS.match(text):
+                wavelengths[column["name"]] = column["unit"]
+                texts[index] = text.replace(column["unit"], "---", 1)
     try:
-        with warnings.catch_warnings():
-            # It warns of units that it does not know, such as klambda, and leaves them as written.
-            warnings.simplefilter("ignore", require("astropy.units", "files").UnitsWarning)
-            return ascii_tables.read([line.text.rstrip("\n") for line in lines], format=format_name, guess=False)
+        table = ascii_tables.read(texts, format=format_name, guess=False)
+        for name, unit in wavelengths.items():
+            table[name].unit = unit
+        return table
     except (ValueError, LookupError, TypeError, AttributeError) as error:  # it does not check a header before using it
         raise ValueError(f"the {format_name.upper()} table is truncated or damaged ({error})") from error
 

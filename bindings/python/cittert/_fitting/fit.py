@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base import convert
-from .._base.notices import warn
+from .._base.notices import FitWarning, once_each, silenced, warn
 from .._closures.closures import Closures
 from .._engine.plan import Plan
 from .._observation.visibilities import Visibilities
@@ -16,7 +16,6 @@ from .closure_measurements import ClosureMeasurements
 from .function import Function
 from .likelihood import Likelihood
 from .measurements import Measurements
-from .notices import FitWarning, once_each, silenced
 from .parameters import Mask, Parameter, Space
 from .plans import Plans
 from .result import Fit

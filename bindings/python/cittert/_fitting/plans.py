@@ -9,7 +9,6 @@ import numpy as np
 
 from .._base import convert
 from .._data.response_options import chosen_response
-from .._engine.calibration import Calibration
 from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.plan import Plan, enclosing_radius, sample
 from .._observation.visibilities import Visibilities
@@ -105,11 +104,12 @@ class Plans:
 
     @cached_property
     def rows_by_dataset(self) -> Any:
-        # Doubling a dataset's weights adds ln 2 for each of its rows to the likelihood's constant.
-        datasets = self.plan.datasets
-        doubled = Calibration(weight_scale=1 + np.eye(datasets + 1, datasets))
-        constants = self.plan.log_likelihood(self._nothing, doubled) + self.plan.chi2(self._nothing, doubled) / 2
-        return np.rint((constants[:-1] - constants[-1]) / np.log(2))
+        if stored := self.plan._core.compressed():
+            return np.array([count for count, *_ in stored["datasets"]])
+        rows = self.plan._core.data()
+        is_live = rows["weights"] > 0
+        dataset = np.zeros(len(is_live), int) if rows["dataset"] is None else rows["dataset"]
+        return np.bincount(dataset[is_live], minlength=self.plan.datasets)
 
     def _choice(self, sky: Sky, margin: float | None) -> dict[str, Any]:
         """The options for these models: compressed if there is a `margin`, and if that is harmless and saves rows."""

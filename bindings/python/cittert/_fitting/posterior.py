@@ -13,7 +13,6 @@ from .._base.extras import require
 from .._base.pickling import Record
 from .archive import Arrays, restored, write_archive
 from .corner_plot import corner_plot
-from .notices import silenced
 from .parameters import Floats
 from .summary import plain, rounded, table
 
@@ -91,14 +90,19 @@ class Posterior(Record):
 
     def to_arviz(self) -> Any:
         """The samples as ArviZ holds them, with a chain for each walker."""
-        arviz = require("arviz", "arviz")
-        groups = {
-            "posterior": {name: self.chain[..., index].T for index, name in enumerate(self.free)},
-            "sample_stats": {"lp": self.log_probability.T},
-        }
-        with silenced():  # ArviZ suspects the order of the axes when there are more walkers than steps.
-            # Before 1.0, each group is a keyword.
-            return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
+        arviz, xarray = require("arviz", "arviz"), require("xarray", "arviz")
+        steps, walkers = self.log_probability.shape
+        axes = {"chain": np.arange(walkers), "draw": np.arange(steps)}
+
+        def group(arrays: dict[str, Floats]) -> Any:
+            # ArviZ's own converters warn when there are more walkers than steps.
+            return xarray.Dataset({name: (tuple(axes), array.T) for name, array in arrays.items()}, axes)
+
+        posterior = group({name: self.chain[..., index] for index, name in enumerate(self.free)})
+        groups = {"posterior": posterior, "sample_stats": group({"lp": self.log_probability})}
+        return (
+            arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure but the samples, as data that `json` can write."""

@@ -9,16 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base import convert, pickling
-from .._base.notices import warn
+from .._base.notices import FitWarning, silenced, warn
 from .._engine.calibration import Calibration
 from .._engine.models import Model
 from .._engine.plan import Plan
 from .archive import Arrays, restored, write_archive
 from .function import Sky
-from .notices import FitWarning, silenced
 from .parameters import Floats
 from .posterior import Posterior
-from .sampling import Peak, draw
+from .sampling import MOST_EFFECTIVE, Peak, draw
 from .summary import plain, rounded, table
 
 _Part = TypeVar("_Part")
@@ -100,13 +99,16 @@ class Fit:
         """Samples of the posterior, drawn with emcee. Ctrl-C stops it, and keeps the samples so far.
 
         Args:
-            effective: It runs until the samples of every parameter are worth this many independent ones.
+            effective: It runs until the samples of every parameter are worth this many independent ones, which
+                is at most 10 million.
             seed: Anything that `numpy.random.default_rng` takes. By default the samples differ each time.
             progress: Whether to show a progress bar.
             max_calls: The most models to try, after which it says that it fell short. By default 500 × `effective`,
                 and at least 100,000.
         """
         effective = convert.count("effective", effective)
+        if effective > MOST_EFFECTIVE:
+            raise ValueError(f"effective is {effective:,}, but at most {MOST_EFFECTIVE:,}: the chain is kept in memory")
         most = max(500 * effective, 100_000) if max_calls is None else convert.count("max_calls", max_calls)
         with silenced():
             posterior = draw(

@@ -15,6 +15,7 @@ from .posterior import Posterior
 from .proposals import Mixture, first_walkers, shape_at_peak
 from .summary import listed
 
+MOST_EFFECTIVE = 10_000_000
 _FIRST_STEPS, _WARM_UP_SHARE = 12, 0.2
 # The autocorrelation times that the kept chain must span, and that of a proposal that needs no improving, in steps.
 _KEPT_TIMES, _GOOD_TIME = 15, 2.5

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
-from .._base.notices import warn
+from .._base.notices import FitWarning, warn
 from .._data.extra_columns import number_in
 from .._engine.plan import Plan
-from .._fitting.notices import FitWarning
 from .._fitting.smoothing import about_smoothing
 from .._observation.visibilities import Visibilities
 from .basis import Basis, Floats

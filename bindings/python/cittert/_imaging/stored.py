@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
+from .._base.notices import silenced
 from .._data import stored_form
 from .grid import Grid
 from .imager import Imager
@@ -17,7 +17,6 @@ def stored(imager: Imager) -> dict[str, Any]:
 
 def restored(state: dict[str, Any]) -> Imager:
     # Any doubts about the options were voiced when the image was made.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with silenced():
         grid = Grid(**state["grid"])
         return Imager(stored_form.unpickled(state["rows"]), state["options"], state["robust"], lambda *_: grid)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from .._base import convert
+from .._base.notices import silenced
 from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
@@ -69,8 +69,7 @@ class _File:
         self.samples: list[Columns] = []
         self.length = 0
         seen: dict[tuple[int, Pointing, int], Columns] = {}
-        with naming_errors(path), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # they come again with the pieces
+        with naming_errors(path), silenced():  # the warnings come again with the pieces
             for lot in read_lots(path, options, most_rows):
                 if not isinstance(lot, Lot):
                     self.samples.append(_one_of_each(checked(lot)))

@@ -124,6 +124,7 @@ def test_faults_are_named(read):
         read(uvfits(), units="m")
 
 
+@pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyUserWarning")
 def test_a_file_cut_anywhere_before_its_padding(read, tmp_path):
     read(uvfits())
     whole = (tmp_path / "a.uvfits").read_bytes()
@@ -226,6 +227,7 @@ def test_names_that_are_digits(read):
 
 
 @pytest.mark.parametrize("rest", [b"\0    ", b" \0old", b"\0\xff\xfe\x01 "])
+@pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyUserWarning")
 def test_a_name_ends_at_a_nul(tmp_path, rest):
     path = tmp_path / "a.uvfits"
     with_sources("disc#####", "quasar").writeto(path)
