@@ -34,6 +34,7 @@ class Columns(NamedTuple):
     geometry: Geometry = Geometry()
     origin: Origin | None = None
     windows: tuple[Window, ...] = ()  # the rows' label "window" indexes them
+    stokes: str | None = None  # or a correlation, such as "XX"
 
     def basic(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in BASIC}

@@ -13,6 +13,7 @@ from .._engine.response import Hanning
 from .centres import Centre
 from .columns import Columns
 from .labels import NAMES, Labels
+from .polarisation import checked_stokes
 
 
 def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -> Columns:
@@ -29,6 +30,8 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
             data = data._replace(w=None if value is None else _finite(name, value, shape, data.weights))
         elif name == "phase_centre":
             data = _with_phase_centre(data, value)
+        elif name == "stokes":
+            data = data._replace(stokes=checked_stokes(value))
         elif name not in NAMES:
             raise TypeError(f"Visibilities have no column {name!r}")
         elif value is None:

@@ -16,6 +16,7 @@ from .channel_doubts import ChannelDoubts
 from .columns import Columns
 from .geometry import Pointing, is_mosaic
 from .plan_options import plan_options
+from .polarisation import common_stokes
 from .primary_beams import require_auto
 
 _COLUMNS = ("frequency", "w", "pointing", "dataset")
@@ -29,11 +30,12 @@ class _Stream:
         self._beams: list[Any] = []
         self._pointings: set[Pointing] = set()
         self._options: dict[str, Any] = {}
-        self._was_shifted = False
+        self._was_shifted, self._stokes = False, first.stokes
         self._doubts = ChannelDoubts()
 
     def add(self, data: Columns) -> None:
         self._check_geometry(data)
+        self._stokes = common_stokes([self._stokes, data.stokes])
         options = plan_options(data, self._given)
         columns = {name: options.pop(name, None) for name in _COLUMNS}
         self._doubts.learn(data, self._given)

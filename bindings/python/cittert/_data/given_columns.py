@@ -35,7 +35,8 @@ def _for_other_rows(data: Columns) -> Columns:
     geometry = data.geometry._replace(pointings=(), mosaic=False)
     if data.geometry.mosaic:
         warn("the new columns have another number of rows, so the mosaic's pointings are lost; use select to keep them")
-    return Columns(**data.basic(), geometry=geometry._replace(shift=0j) if np.ndim(geometry.shift) else geometry)
+    geometry = geometry._replace(shift=0j) if np.ndim(geometry.shift) else geometry
+    return Columns(**data.basic(), geometry=geometry, stokes=data.stokes)
 
 
 def checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any) -> dict[str, Any]:

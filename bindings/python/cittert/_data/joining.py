@@ -15,12 +15,16 @@ from .columns import BASIC, Columns
 from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
 from .labels import NAMES, Labels
 from .origin import common_origin
+from .polarisation import common_stokes
 from .rephasing import rephased
 from .windows import Window
 
 # Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
 _BEAMS_APART, _ANGLE_APART = 5, 0.5 * _core.DEG
 _ROUNDING = 1e-13  # radians
+# Remedies for fields that are too far apart.
+OF_ONE_FILE = "choose the fields with field="
+OF_SEVERAL_FILES = f"{OF_ONE_FILE}, or read each file alone and join them with align=False to stack them"
 
 
 def join(parts: Sequence[Columns], align: bool | None) -> Columns:
@@ -64,7 +68,7 @@ def recentred(data: Columns, phase_centre: Centre) -> Columns:
     return rephased(data, _in_frame_of([data], phase_centre))
 
 
-def warn_of_separate_targets(data: Columns, outcome: str) -> None:
+def refuse_separate_targets(data: Columns, remedy: str) -> None:
     """A file often holds its calibrators too, and they are no part of the mosaic."""
     pointings = data.geometry.pointings
     if not (pointings and data.geometry.mosaic):
@@ -78,9 +82,9 @@ def warn_of_separate_targets(data: Columns, outcome: str) -> None:
         reached.extend(offsets[apart[near]])
         apart = apart[~near]
     if apart.size:
-        warn(
-            f"the fields {pointings[0].name!r} and {pointings[apart[0]].name!r} are far apart, as a calibrator and "
-            f"its target are, but are {outcome}"
+        raise ValueError(
+            f"the fields {pointings[0].name!r} and {pointings[apart[0]].name!r} are too far apart for one mosaic, "
+            f"as a calibrator and its target are; {remedy}"
         )
 
 
@@ -141,7 +145,8 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     origin = common_origin([part.origin for part in parts])
     if origin and origin.rephased and arrays["w"] is None:
         origin = None  # the way back to each field's own centre goes by w
-    data = Columns(**arrays, labels=labels, origin=origin, windows=windows)
+    stokes = common_stokes(part.stokes for part in parts)
+    data = Columns(**arrays, labels=labels, origin=origin, windows=windows, stokes=stokes)
 
     shift = phase_shifts.joined([part.geometry.shift for part in parts], [len(part.u) for part in parts])
     mosaic = any(part.geometry.mosaic for part in parts)

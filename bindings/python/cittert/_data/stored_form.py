@@ -15,21 +15,14 @@ from .columns import Columns
 from .geometry import Geometry, Pointing
 from .labels import NAMES, Labels
 from .origin import Origin, Source
+from .polarisation import checked_stokes
 from .windows import Window
 
-# The first release opens format 1, passes over what it does not know, and refuses any higher number. It would take a
-# mosaic for one pointing, so only that is stored as 1.1. Releases that stop there would take smoothed channels for
-# independent ones, so only those are stored as 1.2.
-_FORMAT, _MOSAIC_FORMAT, _SMOOTHED_FORMAT = 1, 1.1, 1.2
-LATEST_FORMAT = _SMOOTHED_FORMAT
+# Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows and 1.3 the Stokes parameter.
+LATEST_FORMAT = 1.3
 _LABELS = (*NAMES, "pointing", "window")
-KEYS = ("w", "shift", "geometry", "windows", *(f"{name}_{part}" for name in _LABELS for part in ("values", "codes")))
-
-
-def format_of(data: Columns) -> float:
-    if data.shares_noise():
-        return _SMOOTHED_FORMAT
-    return _MOSAIC_FORMAT if data.geometry.mosaic else _FORMAT
+KEYS: tuple[str, ...] = ("w", "shift", "geometry", "windows", "stokes")
+KEYS += tuple(f"{name}_{part}" for name in _LABELS for part in ("values", "codes"))
 
 
 def extras(data: Columns) -> dict[str, NDArray[Any]]:
@@ -46,6 +39,8 @@ def extras(data: Columns) -> dict[str, NDArray[Any]]:
         arrays["geometry"] = np.array(text.encode())
     if data.windows:
         arrays["windows"] = np.array(json.dumps([window._asdict() for window in data.windows]).encode())
+    if data.stokes:
+        arrays["stokes"] = np.array(data.stokes)
     return arrays
 
 
@@ -65,13 +60,14 @@ def with_extras(data: Columns, arrays: Mapping[str, NDArray[Any]]) -> Columns:
         if ("pointing" in labels) != bool(geometry.pointings):
             raise ValueError("the pointings are incomplete")
         windows = _windows(arrays, labels.get("window"))
+        stokes = checked_stokes(arrays["stokes"].item()) if "stokes" in arrays else None
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"the stored labels or pointings are damaged, or not those of these rows ({error})") from error
-    return data._replace(w=arrays.get("w"), labels=labels, geometry=geometry, windows=windows)
+    return data._replace(w=arrays.get("w"), labels=labels, geometry=geometry, windows=windows, stokes=stokes)
 
 
 def pickled(data: Columns) -> dict[str, Any]:
-    state: dict[str, Any] = {"format": format_of(data), "columns": data.basic(), "origin": None, "extras": extras(data)}
+    state: dict[str, Any] = {"format": LATEST_FORMAT, "columns": data.basic(), "origin": None, "extras": extras(data)}
     if (origin := data.origin) is not None:
         sources = [(str(path), *rest) for path, *rest in origin.sources]
         state["origins"] = {"sources": sources, "cells": origin.cells, "rephased": origin.rephased}

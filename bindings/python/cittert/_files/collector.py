@@ -59,9 +59,11 @@ class Collector:
         self._labels: dict[str, list[Labels]] = defaultdict(list)
         self._windows: dict[Window, int] = {}  # each with its place
         self._not_finite = 0
+        self._stokes: str | None = None
 
     def add(self, piece: Piece, hands: Hands) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Take a piece, and return the places in it of the rows and channels that were kept."""
+        self._stokes = hands.stokes
         unflagged = ~(piece.weights <= 0)
         located = np.isfinite(piece.light_seconds[:, :2]).all(axis=1)
         finite = np.isfinite(piece.vis) & np.isfinite(piece.weights) & located[:, None, None]
@@ -108,7 +110,7 @@ class Collector:
         labels["pointing"] = labels["pointing"].ranked()
         geometry = Geometry(pointings=tuple(pointing for _, pointing in seen))
         data = Columns(**columns, labels=labels, geometry=geometry, origin=origin, windows=tuple(self._windows))
-        return _aligned(data, [self.survey.fields[number] for number, _ in seen])
+        return _aligned(data._replace(stokes=self._stokes), [self.survey.fields[number] for number, _ in seen])
 
     def kinds(self, rows: NDArray[Any]) -> set[tuple[int, Pointing, int]]:
         """The fields, pointings with no offset, and datasets of these rows, flagged or not."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .._base.storage import staged, unpacked
 from .._data.columns import Columns
+from .._data.joining import OF_ONE_FILE, refuse_separate_targets
 from .collector import Lot
 from .correlations import Selection
 from .hands import STOKES
@@ -45,8 +46,14 @@ def read_columns(path: Path, given: Options, progress: bool) -> Columns:
     with unpacked(path) as plain:
         kind = _kind_of(plain, given)
         if kind == _MS:
-            return read_ms(plain, selection, given.data_column, progress, source=path.resolve())
-        return read_uvfits(plain, selection, progress) if kind == _UVFITS else _read_table(plain, kind, given)
+            data = read_ms(plain, selection, given.data_column, progress, source=path.resolve())
+        elif kind == _UVFITS:
+            data = read_uvfits(plain, selection, progress)
+        else:
+            return _read_table(plain, kind, given)
+    if given.field is None:
+        refuse_separate_targets(data, OF_ONE_FILE)
+    return data
 
 
 def read_lots(path: Path, given: Options, most_rows: int) -> Iterator[Lot | Columns]:

@@ -21,6 +21,7 @@ _RESPONSES: dict[str, list[dict[str, complex]]] = {
 class Hands(NamedTuple):
     """The correlations to read, and the factor that turns their mean into the polarisation asked for."""
 
+    stokes: str  # or one correlation
     positions: list[int]
     factor: float = 1.0
     responses: tuple[complex, ...] = ()  # only for Stokes Q, U and V
@@ -49,14 +50,14 @@ class Hands(NamedTuple):
 def choose_hands(wanted: str, names: Sequence[str], summed: bool) -> Hands:
     """Out of the correlations `names`. If they are `summed`, each holds half of its Stokes parameters."""
     if wanted in names:
-        return Hands([names.index(wanted)])
+        return Hands(wanted, [names.index(wanted)])
     factor = 2.0 if summed else 1.0
     parallel = [index for index, name in enumerate(names) if name in _PARALLEL_HANDS]
     if wanted == "I" and parallel:
-        return Hands(parallel, factor)
+        return Hands(wanted, parallel, factor)
     for responses in _RESPONSES.get(wanted, []):
         if set(responses) <= set(names):
-            return Hands([names.index(name) for name in responses], factor, tuple(responses.values()))
+            return Hands(wanted, [names.index(name) for name in responses], factor, tuple(responses.values()))
     missing = "no Stokes I and no parallel hand" if wanted == "I" else f"no polarisation {wanted}"
     if wanted in _RESPONSES:
         missing += f", which needs {', or '.join(' and '.join(pair) for pair in _RESPONSES[wanted])}"

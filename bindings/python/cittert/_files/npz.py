@@ -54,7 +54,7 @@ def write_npz(path: Path, data: Columns) -> None:
         arrays["frequency"] = data.frequency
     arrays |= stored_form.extras(data)
     with path.open("wb") as file:
-        np.savez(file, cittert_format=stored_form.format_of(data), **arrays)
+        np.savez(file, cittert_format=stored_form.LATEST_FORMAT, **arrays)
 
 
 def _layout(keys: list[str]) -> tuple[str, ...]:

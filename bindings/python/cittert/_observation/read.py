@@ -9,7 +9,7 @@ from pathlib import Path
 from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
-from .._data.joining import join_files, recentred, warn_of_separate_targets
+from .._data.joining import OF_SEVERAL_FILES, join_files, recentred, refuse_separate_targets
 from .._files.dispatch import Options, read_columns
 from .visibilities import Visibilities
 
@@ -58,8 +58,8 @@ def read(
         data = join_files(parts, centre)
     else:
         raise ValueError("the list of files to read is empty")
-    if field is None:
-        warn_of_separate_targets(data, "read as one mosaic; choose the fields with field=")
+    if field is None and not isinstance(path, str | os.PathLike):
+        refuse_separate_targets(data, OF_SEVERAL_FILES)
     return Visibilities._of(data)
 
 
@@ -71,4 +71,4 @@ def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) ->
 
 def checked(found: Columns) -> Columns:
     flat = Visibilities(**found.basic(), w=found.w)._data
-    return flat._replace(labels=found.labels, geometry=found.geometry, origin=found.origin, windows=found.windows)
+    return found._replace(**flat.basic(), w=flat.w)

@@ -14,7 +14,7 @@ from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
 from .._data.geometry import Geometry, Pointing, placed
-from .._data.joining import join_files, merged_pointings, warn_of_separate_targets
+from .._data.joining import OF_ONE_FILE, OF_SEVERAL_FILES, join_files, merged_pointings, refuse_separate_targets
 from .._data.labels import Labels, groups
 from .._data.rephasing import rephased
 from .._files.collector import Lot
@@ -56,8 +56,8 @@ def read_pieces(
     files = [_File(one, options, convert.count("rows", rows)) for one in paths]
     centre = None if phase_centre is None else checked_centre(phase_centre)
     whole = join_files([sample for file in files for sample in file.samples], centre)
-    if field is None:
-        warn_of_separate_targets(whole, "read as one mosaic; choose the fields with field=")
+    if field is None and (is_list or files[0].length):
+        refuse_separate_targets(whole, OF_SEVERAL_FILES if is_list else OF_ONE_FILE)
     return _pieces(files, whole.geometry, is_list, progress)
 
 

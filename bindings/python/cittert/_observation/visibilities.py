@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._base import convert
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
-from .._base.notices import warn
 from .._closures.closures import Closures, closures_of
 from .._data import rephasing, stored_form
 from .._data.averaging import average
@@ -20,7 +19,7 @@ from .._data.columns import Columns
 from .._data.extra_columns import number_in
 from .._data.geometry import Pointing
 from .._data.given_columns import checked_columns, replaced, with_given
-from .._data.joining import join, warn_of_separate_targets
+from .._data.joining import join, refuse_separate_targets
 from .._data.plan_options import plan_options
 from .._data.response_options import chosen_response, stated_response, with_chosen_response, with_given_spectra
 from .._data.selection import meets
@@ -70,6 +69,7 @@ class Visibilities:
         phase_centre: (ra, dec) in radians.
         frame: that of the frequencies, such as "LSRK".
         spectral_response: a `Hanning`, which says that the channels are smoothed.
+        stokes: what `vis` holds: "I", "Q", "U", "V", or a correlation such as "XX".
     """
 
     __module__ = "cittert"
@@ -110,11 +110,12 @@ class Visibilities:
         phase_centre: tuple[float, float] | None = None,
         frame: str | None = None,
         spectral_response: Hanning | None = None,
+        stokes: str | None = None,
     ) -> None:
         data = Columns(**checked_columns(u, v, vis, weights, frequency))
         extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
         extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
-        extra |= {"frame": frame, "spectral_response": spectral_response}
+        extra |= {"frame": frame, "spectral_response": spectral_response, "stokes": stokes}
         self._hold(with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -175,6 +176,11 @@ class Visibilities:
         """How the channels are smoothed. None if they are not, if that is unknown, or if the `windows` differ in it."""
         return stated_response(self._data)
 
+    @property
+    def stokes(self) -> str | None:
+        """The Stokes parameter, or a correlation such as "XX". None if it is unknown. Unlike ones cannot be joined."""
+        return self._data.stokes
+
     def plan(self, **options: Any) -> Plan:
         """A `Plan` for these data, with any of its options. A beam that is not where the dishes point warns.
 
@@ -221,7 +227,7 @@ class Visibilities:
     def replace(self, **columns: ArrayLike | Hanning | None) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`.
 
-        None removes a column. `phase_centre`, `frame` and `spectral_response` only relabel, and change no value.
+        None removes a column. `phase_centre`, `frame`, `spectral_response` and `stokes` only relabel.
         """
         return self._of(replaced(self._data, columns))
 
@@ -267,7 +273,7 @@ class Visibilities:
             raise TypeError("join takes Visibilities one by one; for a list, call Visibilities.join(*parts)")
         joined = join([part._data for part in parts], None if align is None else bool(align))
         if align is None:
-            warn_of_separate_targets(joined, "joined as one mosaic; pass align=False to stack them about their centres")
+            refuse_separate_targets(joined, "pass align=False to stack them about their centres, or else align=True")
         return self._of(joined)
 
     def shift(self, *, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
@@ -342,8 +348,7 @@ class Visibilities:
         """The same rows holding a model, plus Gaussian noise that agrees with their weights.
 
         Args:
-            seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time. Do not reuse
-                one that drew u and v, or the noise will follow them.
+            seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time.
             calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
             options: those of `plan`. A `spectral_response` smooths a cube and correlates the noise. Without one the
                 channels are independent, and the result says so.
@@ -355,7 +360,9 @@ class Visibilities:
         weights = calibrated_weights(self._data, calibration, options.get("dataset"))
         sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
         rows = with_given_spectra(self._data, options) if response else self._data
-        noise = unit_noise(rows, response.binning if response else 0, np.random.default_rng(seed))
+        # A stream of its own, since the same seed has often drawn u and v.
+        random = np.random.default_rng(np.random.default_rng(seed).integers(2**63, size=4))
+        noise = unit_noise(rows, response.binning if response else 0, random)
         return simulated.replace(vis=vis + sigma * noise)
 
     def image(
@@ -441,7 +448,7 @@ class Visibilities:
         Args:
             path: of the copy, which must not exist. For data from several sets, a list in the order they were joined.
             model: a model, or an array of one visibility a row.
-            residual: write the original's data less the model, instead of the model.
+            residual: write these data less the model, instead of the model.
             progress: whether a slow write shows a progress bar.
             calibration: applied to the model.
             options: those of `plan`.
@@ -449,12 +456,10 @@ class Visibilities:
         if isinstance(path, Model):
             raise TypeError("write_ms takes the path first, and then the model")
         paths = destinations(path, self._data.origin)
-        if residual and self._data.origin and self._data.origin.replaced:
-            warn(
-                "these visibilities have replaced the set's, but residual=True subtracts the model from the set's own; "
-                "to write these less the model, call write_ms(path, data.residuals(model).vis)"
-            )
         values = self._sample(model, options, calibration)
+        if residual and self._data.origin and self._data.origin.replaced:
+            # The set's own hands no longer hold these data, so there is nothing in them to subtract from.
+            values, residual = self.residuals(values).vis, False
         unshifted = rephasing.times_fringe(self._data, values, self._data.geometry.shift)
         write_ms(paths, self._data._replace(vis=unshifted), residual, progress)
 

@@ -134,9 +134,11 @@ def test_bad_selections(ms, options, message):
         ct.read(ms, **options)
 
 
-def test_a_calibrator_is_not_taken_into_a_mosaic_in_silence(ms):
-    with pytest.warns(UserWarning, match="'disc' and 'quasar' are far apart.*field="):
-        assert len(ct.read(ms)) == len(CELLS) + 5
+def test_a_calibrator_is_not_taken_into_a_mosaic_unasked(ms):
+    for read in ct.read, ct.read_pieces:
+        with pytest.raises(ValueError, match="'disc' and 'quasar' are too far apart.*field="):
+            read(ms)
+    assert len(ct.read(ms, field=["disc", "quasar"])) == len(CELLS) + 5
 
 
 def test_all_flagged(ms):

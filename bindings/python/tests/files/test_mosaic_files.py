@@ -188,14 +188,6 @@ def test_pickles_and_npz_keep_everything(mosaic, tmp_path):
         data.select(data.channel == 0).write(tmp_path / "a.txt")
 
 
-def test_the_first_release_refuses_a_mosaic_and_no_more(mosaic, mosaic_path, tmp_path):
-    """It refuses any format above 1."""
-    for data, is_refused in [(mosaic, True), (ct.read(mosaic_path, field=0), False), (noise(3), False)]:
-        data.write(tmp_path / "a.npz")
-        with np.load(tmp_path / "a.npz") as archive:
-            assert (archive["cittert_format"] > 1) == (data.__getstate__()["format"] > 1) == is_refused
-
-
 def test_stored_mosaics_open():
     """These files must never be made again: they stand for those that users have kept."""
     stem = Path(__file__).parent / "visibilities-format-1.1"
@@ -206,20 +198,21 @@ def test_stored_mosaics_open():
     assert_shows_the_source(data.shift(dra=-arcsec))
 
 
-def test_residuals_of_replaced_visibilities_warn_and_the_remedy_holds(mosaic, tmp_path):
+def test_residuals_are_those_of_the_replaced_visibilities(mosaic, tmp_path):
     doubled, model = pickle.loads(pickle.dumps(mosaic.replace(vis=2 * mosaic.vis))), mosaic.vis / 4
-    with pytest.warns(UserWarning, match=r"subtracts the model from the set's own.*residuals\(model\).vis"):
-        doubled.write_ms(tmp_path / "own.ms", model, residual=True)
-    doubled.write_ms(tmp_path / "these.ms", doubled.residuals(model).vis)
-    np.testing.assert_allclose(ct.read(tmp_path / "own.ms").vis, 0.75 * mosaic.vis, atol=1e-6)
-    np.testing.assert_allclose(ct.read(tmp_path / "these.ms").vis, 1.75 * mosaic.vis, atol=1e-6)
+    doubled.write_ms(tmp_path / "doubled.ms", model, residual=True)
+    np.testing.assert_allclose(ct.read(tmp_path / "doubled.ms").vis, 1.75 * mosaic.vis, atol=1e-6)
+    mosaic.residuals(model).write_ms(tmp_path / "twice.ms", model, residual=True)
+    np.testing.assert_allclose(ct.read(tmp_path / "twice.ms").vis, 0.5 * mosaic.vis, atol=1e-6)
 
 
-def test_joining_separate_targets_warns(mosaic):
+def test_separate_targets_are_joined_only_when_asked(mosaic, tmp_path):
     one = mosaic.select(field=0)
     other = one.replace(phase_centre=ra_and_dec(20 * deg, 0))
-    with pytest.warns(UserWarning, match="far apart.*align=False"):
+    with pytest.raises(ValueError, match="far apart.*align=False"):
         one.join(other)
+    one.join(other, align=True).write(tmp_path / "both.npz")
+    assert len(ct.read(tmp_path / "both.npz")) == 2 * len(one)
     assert len(one.join(other, align=False)) == 2 * len(one)
 
 

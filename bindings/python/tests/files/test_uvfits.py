@@ -84,8 +84,9 @@ def test_sources(read):
     hdus = uvfits(SOURCE=[1, 2, 2, 2], WW=SECONDS)
     sources = {"ID. NO.": [2, 1], "SOURCE": ["disc", "quasar"], "RAEPO": [10.0, 11.0], "DECEPO": [5.0, 5.0]}
     hdus.append(extension("AIPS SU", sources | {"FREQOFF": [[1e3, 0], [0, 0]]}))
-    with pytest.warns(UserWarning, match="'quasar' and 'disc' are far apart"):
-        assert list(read(hdus).field) == [1] * 4 + [2] * 12
+    with pytest.raises(ValueError, match="'quasar' and 'disc' are too far apart"):
+        read(hdus)
+    assert list(read(hdus, field=[1, 2]).field) == [1] * 4 + [2] * 12
     assert (len(read(hdus, field="disc")), len(read(hdus, field=1))) == (12, 4)
     assert read(hdus, field="disc").frequency[1] == 1e9 + 1e3
 

@@ -111,13 +111,6 @@ def test_they_survive(tmp_path):
     assert first.replace(spectral_response=None).windows == {(0, 0): (None, None, None, "LSRK", 0)}
 
 
-def test_only_smoothed_channels_take_the_new_format(tmp_path):
-    for data, version in (spectra(), 1.2), (spectra(spectral_response=None, frame="LSRK"), 1):
-        data.write(tmp_path / "a.npz")
-        with np.load(tmp_path / "a.npz") as archive:
-            assert archive["cittert_format"] == data.__getstate__()["format"] == version
-
-
 def test_stored_windows_open():
     """These files must never be made again: they stand for those that users have kept."""
     stem = Path(__file__).parent / "visibilities-format-1.2"
