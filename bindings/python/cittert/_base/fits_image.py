@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from . import convert
 from .extras import require
 from .fits import open_fits
 from .fits_units import parsed_unit, respelt
+from .fits_velocity import as_linear_velocity, old_axis_frequencies, old_velocity_axis
 from .frames import frame_in_header
 from .storage import naming_errors, unpacked
 
@@ -41,7 +43,15 @@ class FitsSky(NamedTuple):
         }
 
 
-def read_sky(path: str | os.PathLike[str], hdu: int | str | None, blank: float | None, *, cube: bool) -> FitsSky:
+def read_sky(
+    path: str | os.PathLike[str],
+    hdu: int | str | None,
+    blank: float | None,
+    accept_blur: bool,
+    *,
+    cube: bool,
+    velocity_convention: str | None = None,
+) -> FitsSky:
     path = Path(path).expanduser()
     with naming_errors(path), unpacked(path) as plain, open_fits(plain) as hdus:
         image = _find_image(hdus, hdu)
@@ -50,9 +60,14 @@ def read_sky(path: str | os.PathLike[str], hdu: int | str | None, blank: float |
         pixels = _planes(image, wcs, sky_axes)
         if not cube and len(pixels) > 1:
             raise ValueError(f"the file has {len(pixels)} channels; read it with Cube.from_fits")
-        frequency = _frequencies(wcs, len(pixels)) if cube else None
+        frequency = _frequencies(wcs, image.header, len(pixels), velocity_convention) if cube else None
         sky = _oriented(pixels, wcs, sky_axes, frequency)
         factors = _to_jansky_per_pixel(hdus, image.header, wcs, sky.pixel_size, len(pixels))
+        if not accept_blur and _is_restored(hdus, image.header):
+            raise ValueError(
+                f"the image, in {image.header['BUNIT']}, is already blurred by a beam, so as a model it lacks flux "
+                "on long baselines; use the deconvolved image in Jy/pixel (CASA's .model), or pass accept_blur=True"
+            )
         sky.pixels[...] *= factors[:, None, None]
         missing = np.isnan(sky.pixels)
         if blank is None and missing.any():
@@ -77,6 +92,10 @@ def _coordinates(header: Any) -> Any:
     wcs = require("astropy.wcs", "files")
     header = header.copy()
     header.update({card: respelt(unit) for card, unit in header["CUNIT*"].items() if isinstance(unit, str)})
+    header.update(as_linear_velocity(header))
+    for card, kind in header["CTYPE?"].items():
+        if sky := re.fullmatch(r"(RA|DEC)-+([A-Z]{3})", str(kind)):  # some programs miscount the hyphens
+            header[card] = f"{sky[1]:-<5}{sky[2]}"
     # WCS(header) would warn of every date and old spelling that it puts right.
     parsed = wcs.Wcsprm(header.tostring().encode(), relax=True, warnings=False)
     parsed.fix()
@@ -124,11 +143,15 @@ def _stokes_i(wcs: Any, axis: int, length: int) -> int:
     return int(planes[0])
 
 
-def _frequencies(wcs: Any, channels: int) -> NDArray[np.float64]:
+def _frequencies(wcs: Any, header: Any, channels: int, convention: str | None) -> NDArray[np.float64]:
     if wcs.wcs.spec < 0:
         raise ValueError("there is no frequency, velocity or wavelength axis; read it with Image.from_fits")
     spectral = wcs.sub([wcs.wcs.spec + 1])
+    if old_velocity_axis(header):
+        return old_axis_frequencies(header, spectral, channels, convention)
     kind = spectral.wcs.ctype[0]
+    if convention is not None:
+        raise ValueError(f"velocity_convention= is for a VELO axis, but this one is {kind}; leave it out")
     if not kind.startswith("FREQ"):
         if not kind.startswith(("WAVE", "AWAV", "WAVN", "ENER")) and not (spectral.wcs.restfrq or spectral.wcs.restwav):
             raise ValueError(f"the spectral axis is a velocity ({kind}), and the header has no RESTFRQ")
@@ -174,6 +197,12 @@ def _turn_of_projection(wcs: Any, sky_axes: list[int], steps: NDArray[np.float64
     north = np.sin(dec) * np.cos(dec0) - np.cos(dec) * np.sin(dec0) * np.cos(ra - ra0)
     turn = float(np.arctan2(east[1] - east[0], north[1] - north[0]))
     return turn if abs(turn) > _NO_TURN else 0.0
+
+
+def _is_restored(hdus: Any, header: Any) -> bool:
+    """Images of clean components are in Jy/pixel, and some programs give them a beam's cards all the same."""
+    per_pixel = parsed_unit("BUNIT", header["BUNIT"]).is_equivalent("Jy/pix")
+    return not per_pixel and ("BEAMS" in hdus or bool(header.get("BMAJ")))
 
 
 def _to_jansky_per_pixel(hdus: Any, header: Any, wcs: Any, pixel_size: float, channels: int) -> NDArray[np.float64]:

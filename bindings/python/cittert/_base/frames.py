@@ -28,6 +28,11 @@ def frame_named(name: str) -> str | None:
     return name if name in FRAMES else _OF_SPECSYS.get(name)
 
 
+def specsys_of(frame: str) -> str:
+    """The name in FITS of one of `FRAMES`."""
+    return next((specsys for specsys, name in _OF_SPECSYS.items() if name == frame), frame)
+
+
 def frame_in_header(specsys: str, velref: Any) -> str | None:
     if specsys or not isinstance(velref, int | float):
         return frame_named(specsys)

@@ -216,16 +216,24 @@ class Image(Component):
 
     @classmethod
     def from_fits(
-        cls, path: str | os.PathLike[str], *, hdu: int | str | None = None, blank: float | None = None, **options: Any
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        hdu: int | str | None = None,
+        blank: float | None = None,
+        accept_blur: bool = False,
+        **options: Any,
     ) -> "Image":
-        """Reads a FITS image in Jy/pixel, Jy/beam or Jy/sr.
+        """Reads a FITS image in Jy/pixel or Jy/sr.
 
         Args:
             hdu: Its number or name. By default the first that holds an image.
             blank: The value, in Jy/pixel, for pixels that are NaN. By default they are an error.
+            accept_blur: Read an image that a beam has blurred, such as one in Jy/beam. By default it is an error, as
+                its visibilities are too faint on long baselines.
             options: Those of any component. The reference pixel goes at `dra` and `ddec`, and `pa` turns about it.
         """
-        sky = read_sky(path, hdu, blank, cube=False)
+        sky = read_sky(path, hdu, blank, accept_blur, cube=False)
         return cls(sky.pixels[0], sky.pixel_size, origin="lower", **sky.placed(options))
 
 
@@ -262,10 +270,22 @@ class Cube(Component):
 
     @classmethod
     def from_fits(
-        cls, path: str | os.PathLike[str], *, hdu: int | str | None = None, blank: float | None = None, **options: Any
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        hdu: int | str | None = None,
+        blank: float | None = None,
+        accept_blur: bool = False,
+        velocity_convention: str | None = None,
+        **options: Any,
     ) -> "Cube":
-        """Reads a FITS cube with an axis of frequency, wavelength or velocity, as `Image.from_fits` reads an image."""
-        sky = read_sky(path, hdu, blank, cube=True)
+        """Reads a FITS cube with an axis of frequency, wavelength or velocity, as `Image.from_fits` reads an image.
+
+        Args:
+            velocity_convention: "radio", "optical" or "relativistic", for an axis such as `VELO-LSR`. By default it
+                comes from `ALTRVAL`, `VELREF` or `VELDEF`.
+        """
+        sky = read_sky(path, hdu, blank, accept_blur, cube=True, velocity_convention=velocity_convention)
         return cls(
             sky.pixels, sky.pixel_size, sky.frequency, origin="lower", **{"frame": sky.frame} | sky.placed(options)
         )

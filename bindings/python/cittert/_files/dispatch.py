@@ -15,7 +15,8 @@ from .correlations import Selection
 from .hands import STOKES
 from .ms_read import ms_lots, read_ms
 from .npz import read_npz, write_npz
-from .text import read_text, write_text
+from .text import read_text
+from .text_write import write_text
 from .uvfits import read_uvfits, uvfits_lots
 
 

@@ -1,7 +1,9 @@
-"""NumPy archives in the layouts of frank, uvplot and protomidpy."""
+"""NumPy archives: cittert's own, and those in the layouts of frank, uvplot and protomidpy."""
 
 from __future__ import annotations
 
+import pickletools
+import re
 import zipfile
 import zlib
 from contextlib import suppress
@@ -10,42 +12,37 @@ from typing import Any
 
 import numpy as np
 
-from .._base.notices import warn
 from .._data import stored_form
 from .._data.columns import SPEED_OF_LIGHT, Columns
-from .units import LOWEST_BARE_FREQUENCY, BaselineUnit, same_wavelength, wavelength_in_metres
+from .._data.polarisation import checked_stokes
+from . import units as known
+from .text_header import labelled_column
+from .units import BaselineUnit, canonical
 
 _LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}
+_REMEDY = "load the arrays and pass them to Visibilities, in wavelengths, Jy and Hz"
+_WAVELENGTHS = BaselineUnit.named("lambda")
+# The units that go without saying.
+_USUAL = ("lambda", "jy", "jy-2", "1/jy2", "hz")
 
 
 def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns:
-    if units is not None and BaselineUnit.named(units) != BaselineUnit.named("lambda"):
-        raise ValueError(f"an npz file holds u and v in wavelengths, which contradicts units={units!r}")
+    given = None if units is None else BaselineUnit.named(units)
+    metres = known.wavelength_in_metres(wavelength)
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            columns = [_numbers(archive, key) for key in _layout(archive.files)]
-            # Other programs may mean anything by "frequency", in any unit.
+            u, v, vis, weights = (_numbers(archive, key) for key in _layout(archive.files))
+            if not np.iscomplexobj(vis):
+                raise ValueError("the visibilities are not complex, so their imaginary part is missing")
             is_ours = "cittert_format" in archive.files
-            if is_ours and _numbers(archive, "cittert_format") > stored_form.LATEST_FORMAT:
-                raise ValueError("the file is from a later release of cittert; upgrade to read it")
-            frequency = _numbers(archive, "frequency") if is_ours and "frequency" in archive.files else None
-            if is_ours:
-                extras = {key: _array(archive, key) for key in stored_form.KEYS if key in archive.files}
-            else:
-                extras = _foreign_w(archive, columns[0].shape)
-            from_uvplot = not is_ours and {"freqs", "spws"} <= set(archive.files)
-            if from_uvplot:
-                frequency = _uvplot_frequencies(archive, columns[0].shape)
+            stated = {} if is_ours else _stated_units(archive)
+            unit = BaselineUnit.named(stated.get("u", "lambda"))
+            if given not in (None, unit):
+                raise ValueError(f"the file holds u and v in {stated.get('u', 'lambda')}, which contradicts {units=}")
+            data = Columns(u, v, vis, weights, None)
+            return _ours(archive, data, metres) if is_ours else _foreign(archive, data, stated, metres)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"the file is truncated or damaged ({error})") from error
-    if not np.iscomplexobj(columns[2]):
-        raise ValueError("the visibilities are not complex, so their imaginary part is missing")
-    if (metres := wavelength_in_metres(wavelength)) is not None:
-        if frequency is not None and not (from_uvplot and _is_in_band(metres, frequency)):
-            raise ValueError("the file holds its own frequencies; leave wavelength= out")
-        frequency = SPEED_OF_LIGHT / metres
-    u, v, vis, weights = columns
-    return stored_form.with_extras(Columns(u, v, vis, weights, frequency), extras)
 
 
 def write_npz(path: Path, data: Columns) -> None:
@@ -62,38 +59,129 @@ def _layout(keys: list[str]) -> tuple[str, ...]:
         if set(layout) <= set(keys):
             return layout
     expected = " or ".join(f"{', '.join(layout)} ({name})" for name, layout in _LAYOUTS.items())
-    raise ValueError(
-        f"expected the keys {expected}, but found {', '.join(keys)}; "
-        "for another layout, load the arrays and pass them to Visibilities with u and v in wavelengths"
-    )
+    raise ValueError(f"expected the keys {expected}, but found {', '.join(keys)}; for another layout, {_REMEDY}")
 
 
-def _uvplot_frequencies(archive: Any, shape: tuple[int, ...]) -> Any:
-    """uvplot's header is a pickle, but it always states wavelengths, Jy and Hz."""
-    try:
-        frequency = archive["freqs"]
-    except ValueError:  # a table without frequencies has a pickled None here
-        return None
-    in_hertz = frequency.dtype.kind in "iuf" and np.all(np.isfinite(frequency) & (frequency >= LOWEST_BARE_FREQUENCY))
-    if in_hertz and frequency.shape in (shape, (), (1,)):
-        return frequency
-    warn("'freqs' is left out, as it is not one frequency in Hz a row; wavelength= gives one")
-    return None
+def _ours(archive: Any, data: Columns, wavelength: float | None) -> Columns:
+    if _numbers(archive, "cittert_format") > stored_form.LATEST_FORMAT:
+        raise ValueError("the file is from a later release of cittert; upgrade to read it")
+    frequency = None if wavelength is None else SPEED_OF_LIGHT / wavelength
+    if "frequency" in archive.files:
+        if wavelength is not None:
+            raise ValueError("the file holds its own frequencies; leave wavelength= out")
+        frequency = _numbers(archive, "frequency")
+    extras = {key: _array(archive, key) for key in stored_form.KEYS if key in archive.files}
+    return stored_form.with_extras(data._replace(frequency=frequency), extras)
 
 
-def _foreign_w(archive: Any, shape: tuple[int, ...]) -> dict[str, Any]:
-    """w beside u and v, in their unit. Whatever else has that name is passed over."""
+def _foreign(archive: Any, data: Columns, units: dict[str, str], wavelength: float | None) -> Columns:
+    """Apply the keys that another program has put beside the four arrays."""
+    frequency = _frequency(archive, units, data.u.shape, wavelength)
+    unit = BaselineUnit.named(units.get("u", "lambda"))
+    if unit.in_metres and frequency is None:
+        raise ValueError("u and v are lengths, and the file omits the wavelength; pass wavelength= in metres")
+    data = data._replace(w=_w(archive, data.u.shape), frequency=frequency)
+    if unit != _WAVELENGTHS:
+        u, v, w = (None if x is None else unit.to_wavelengths(x, frequency) for x in (data.u, data.v, data.w))
+        data = data._replace(u=u, v=v, w=w)  # type: ignore[arg-type]
+    for key in archive.files:
+        name = key.casefold()
+        if labelled_column(key).role == "flag":
+            flags = _one_a_row(key, _array(archive, key), data.u.shape)
+            if flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
+                raise ValueError(f"{key!r} must be 0 (good) or 1 (flagged), or False or True")
+            data = data._replace(weights=np.where(flags, 0.0, data.weights))
+        elif name in ("stokes", "pol", "polarisation", "polarization"):
+            names = np.unique(_array(archive, key).astype(str))
+            data = data._replace(stokes=checked_stokes(", ".join(names)))
+        elif name in ("mask", "masks", "good", "valid"):
+            raise ValueError(f"{key!r} may mark the good rows or the bad; save it as flag, which is True for the bad")
+        elif name in ("field", "fields", "field_id") and np.unique(_array(archive, key)).size > 1:
+            raise ValueError(f"{key!r} names several fields, but not where they point; read the Measurement Set")
+    return data if wavelength is None else data._replace(frequency=SPEED_OF_LIGHT / wavelength)
+
+
+def _stated_units(archive: Any) -> dict[str, str]:
+    """The units of "u", "frequency" and "wavelength", from keys such as `units` and `freq_unit`."""
+    stated: dict[str, str] = {}
+    for key in archive.files:
+        subject = re.sub(r"_?units?_?", "", key.casefold())
+        role = labelled_column(subject).role
+        is_general = subject in ("", "b", "uv", "uvw", "baseline", "flux", "vis", "data")
+        if key != "header" and (subject == key.casefold() or not (role or is_general)):
+            continue
+        try:
+            texts = np.unique(_array(archive, key).astype(str)).tolist()
+        except ValueError:
+            _refuse_pickled_units(archive, key)
+            continue
+        for unit in texts if key != "header" else ():
+            if role in ("frequency", "wavelength"):
+                stated[role] = unit
+            elif known.is_baseline_unit(unit):
+                if not known.same_unit(stated.setdefault("u", unit), unit):
+                    raise ValueError(f"the file gives the units {stated['u']} and {unit} for u and v; {_REMEDY}")
+            elif canonical(unit) not in _USUAL:
+                raise ValueError(f"{key!r} gives the unit {unit!r}, which is not converted; {_REMEDY}")
+    return stated
+
+
+def _refuse_pickled_units(archive: Any, key: str) -> None:
+    """frank and uvplot pickle their units. Listing a pickle's strings runs none of it."""
+    pickled = archive.zip.read(f"{key}.npy").partition(b"\n")[2]
+    for text in (text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)):
+        if canonical(text) not in _USUAL and (known.is_baseline_unit(text) or canonical(text) in known.FLUX_SCALES):
+            raise ValueError(f"{key!r} names the unit {text!r} in a pickle, which is never loaded; {_REMEDY}")
+
+
+def _frequency(archive: Any, units: dict[str, str], shape: tuple[int, ...], wavelength: float | None) -> Any:
+    """In Hz, from keys such as `freqs` and `wavelength_mm`, or else from the caller's wavelength."""
+    found = []
+    for key in archive.files:
+        role, unit = labelled_column(key)
+        is_unit = not unit or canonical(unit) in known.HERTZ | known.METRES
+        if role not in ("frequency", "wavelength") or not is_unit:
+            continue
+        try:
+            values = _numbers(archive, key)
+        except ValueError:
+            if key == "freqs" or wavelength is not None:  # uvplot pickles None for a table without frequencies
+                continue
+            raise
+        hertz = known.in_hertz(role, values, unit or units.get(role, ""))
+        if hertz is not None:
+            found.append(_one_a_row(key, hertz, shape))
+        elif wavelength is None:
+            raise ValueError(f"{key!r} is in no clear unit; pass wavelength= in metres, or name the key as in freq_GHz")
+    if not found:
+        return None if wavelength is None else SPEED_OF_LIGHT / wavelength
+    frequency = max(found, key=np.ptp)
+    if not all(_is_in_band(other, frequency) for other in found):
+        raise ValueError(f"the file's frequencies and wavelengths contradict each other; {_REMEDY}")
+    if wavelength is not None and not _is_in_band(SPEED_OF_LIGHT / wavelength, frequency):
+        raise ValueError("the file holds its own frequencies; leave wavelength= out")
+    return frequency
+
+
+def _is_in_band(frequency: Any, band: Any) -> bool:
+    return bool(known.same_frequency(np.clip(frequency, band.min(), band.max()), frequency).all())
+
+
+def _w(archive: Any, shape: tuple[int, ...]) -> Any:
+    """w beside u and v, in their unit. Anything else of that name is passed over."""
     for key in (key for key in ("w", "w_obs") if key in archive.files):
         with suppress(ValueError):
             w = _numbers(archive, key)
             if w.shape == shape and np.isrealobj(w) and np.isfinite(w).all():
-                return {"w": w}
-    return {}
+                return w
+    return None
 
 
-def _is_in_band(wavelength: float, frequency: Any) -> bool:
-    nearest = np.clip(SPEED_OF_LIGHT / wavelength, frequency.min(), frequency.max())
-    return bool(same_wavelength(SPEED_OF_LIGHT / nearest, wavelength))
+def _one_a_row(key: str, values: Any, shape: tuple[int, ...]) -> Any:
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise ValueError(f"{key!r} has shape {np.shape(values)}, but u has shape {shape}; {_REMEDY}") from None
 
 
 def _array(archive: Any, key: str) -> Any:

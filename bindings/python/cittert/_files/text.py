@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.notices import warn
-from .._base.storage import COMPRESSORS
 from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.polarisation import checked_stokes
 from . import units as known
 from .text_astropy import DescribedTable, described_format
-from .text_header import Header, without_labels
-from .text_remarks import refuse_doubtful_units
+from .text_header import Header
 from .text_rows import TextTable
-from .text_wavelength import stated_wavelengths
-from .units import LOWEST_BARE_FREQUENCY, BaselineUnit, same_wavelength
+from .text_statements import stated_frequencies, stated_stokes
+from .units import BaselineUnit, same_frequency
 
 Table = TextTable | DescribedTable
 Floats = NDArray[np.float64]
 
-_TITLE = "cittert visibilities, format 1"
+_SMALL_JANSKYS = re.compile(r"(?<![a-z])(?:[muµμ]|milli[- ]?|micro[- ]?)(?:jy|jansk)", re.IGNORECASE)
 
 
 def read_text(path: Path, units: str | None, wavelength: float | None, columns: str | Sequence[str] | None) -> Columns:
@@ -38,27 +37,22 @@ def read_text(path: Path, units: str | None, wavelength: float | None, columns: 
         u, v = (unit.to_wavelengths(values[role], frequency) for role, unit in zip("uv", baseline_units, strict=True))
         w = _w(header, values, baseline_units[0], frequency, weights)
         vis = _vis(header, values)
-    refuse_doubtful_units(without_labels(table.remarks, header), header, units)
+    _refuse_ambiguous_flux(table, header)
     for name, column in (("u", u), ("v", v), ("the visibility", vis)):
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
-    return Columns(u, v, vis, weights, frequency, w)
+    stokes = checked_stokes(", ".join(sorted(stated_stokes(table.statements))) or None)
+    return Columns(u, v, vis, weights, frequency, w, stokes=stokes)
 
 
-def write_text(path: Path, data: Columns) -> None:
-    """frank reads exactly five columns, so a frequency can only go in the header."""
-    header = [_TITLE]
-    frequencies = np.unique(data.frequency) if data.frequency is not None else np.empty(0)
-    if frequencies.size == 1:
-        header.append(f"frequency [Hz] = {frequencies[0]:.17g}")
-    elif frequencies.size > 1:
-        message = f"a text table has no column for the {frequencies.size} frequencies; an .npz file keeps them"
-        warn(message)
-    if data.geometry.mosaic:
-        warn("a text table cannot hold a mosaic's pointings, and will read back as one field; an .npz file keeps them")
-    header.append("u [lambda]\tv [lambda]\tRe(V) [Jy]\tIm(V) [Jy]\tweight [Jy^-2]")
-    rows = np.column_stack([data.u, data.v, data.vis.real, data.vis.imag, data.weights])
-    with COMPRESSORS.get(path.suffix.lower(), open)(path, "wt") as file:
-        np.savetxt(file, rows, fmt="%.16e", header="\n".join(header))
+def _refuse_ambiguous_flux(table: Table, header: Header) -> None:
+    if any(unit for role, unit in header.columns if role in ("real", "imaginary", "amplitude")):
+        return
+    for number, text in table.comments:
+        if _SMALL_JANSKYS.search(text):
+            raise ValueError(
+                f"the table states no unit for its visibilities, and line {number} ({text.strip()[:80]!r}) names mJy "
+                'or µJy; give the unit in the header, or as in columns="u v re[Jy] im[Jy] weight"'
+            )
 
 
 def _require(table: Table, good: NDArray[np.bool_], fault: str) -> None:
@@ -123,8 +117,7 @@ def _vis(header: Header, values: dict[str, Floats]) -> NDArray[np.complex128]:
 def _flux_scale(header: Header, role: str, scales: Mapping[str, float] = known.JANSKYS) -> float:
     """Jy goes without saying, unless another column is in mJy."""
     in_use = {known.canonical(column.unit) for column in header.columns}
-    others = (known.JANSKYS | known.INVERSE_SQUARE_JANSKYS).items()
-    return _scale(header, role, scales, stated=any(unit in in_use for unit, scale in others if scale != 1))
+    return _scale(header, role, scales, stated=any(known.FLUX_SCALES.get(unit, 1) != 1 for unit in in_use))
 
 
 def _weights(table: Table, header: Header, values: dict[str, Floats]) -> Floats:
@@ -142,38 +135,36 @@ def _weights(table: Table, header: Header, values: dict[str, Floats]) -> Floats:
 
 
 def _frequency(
-    table: Table, header: Header, values: dict[str, Floats], given: float | None, needed: bool
+    table: Table, header: Header, values: dict[str, Floats], wavelength: float | None, needed: bool
 ) -> Floats | float | None:
-    """In Hz: from a column, else from the caller, else from the header."""
-    frequency = _frequency_column(table, header, values)
-    if frequency is not None:
-        if given is not None:
-            _require(
-                table, same_wavelength(SPEED_OF_LIGHT / frequency, given), f"the row contradicts wavelength={given:g}"
-            )
-        return frequency
+    """In Hz: from a column, else from the caller's wavelength, else from a statement."""
+    frequency = None if wavelength is None else SPEED_OF_LIGHT / wavelength
+    if (column := _frequency_column(table, header, values)) is not None:
+        if frequency is not None:
+            _require(table, same_frequency(column, frequency), f"the row contradicts wavelength={wavelength:g}")
+        return column
 
-    statements = stated_wavelengths(table.remarks)
-    wavelength, source = given, "wavelength="
-    for line, value in statements:
-        if value is not None and wavelength is None:
-            wavelength, source = value, f"line {line}"
-        elif value is not None and wavelength is not None and not same_wavelength(value, wavelength):
-            raise ValueError(f"line {line} gives a wavelength of {value:g} m, but {source} gives {wavelength:g} m")
-    if wavelength is None and needed:
-        doubt = f"line {statements[0].line} gives it in no clear unit" if statements else "the table omits it"
-        raise ValueError(f"u and v are lengths, so the wavelength is needed, and {doubt}; pass wavelength= in metres")
-    return None if wavelength is None else SPEED_OF_LIGHT / wavelength
+    statements, source = stated_frequencies(table.statements), "wavelength="
+    for line, stated in statements:
+        if stated and frequency is None:
+            frequency, source = stated, f"line {line}"
+        elif stated and frequency and not same_frequency(stated, frequency):
+            here, there = SPEED_OF_LIGHT / stated, SPEED_OF_LIGHT / frequency
+            raise ValueError(f"line {line} gives a wavelength of {here:g} m, but {source} gives {there:g} m")
+    if frequency is None and needed:
+        cause = f"line {statements[0].line} gives it in no clear unit" if statements else "the table omits it"
+        raise ValueError(f"u and v are lengths, so the wavelength is needed, and {cause}; pass wavelength= in metres")
+    return frequency
 
 
 def _frequency_column(table: Table, header: Header, values: dict[str, Floats]) -> Floats | None:
     if "frequency" in values:
         frequency = values["frequency"] * _scale(header, "frequency", known.HERTZ)
-        if not _unit(header, "frequency"):
-            _require(table, frequency >= LOWEST_BARE_FREQUENCY, "the frequency is not in Hz; name its unit: freq[GHz]")
     elif "wavelength" in values:
         frequency = SPEED_OF_LIGHT / (values["wavelength"] * _scale(header, "wavelength", known.METRES, stated=True))
     else:
         return None
     _require(table, np.isfinite(frequency) & (frequency > 0), "the frequency or wavelength is not a positive number")
+    if "frequency" in values and known.in_hertz("frequency", values["frequency"], _unit(header, "frequency")) is None:
+        raise ValueError(f"{header.source}: the frequencies are not in Hz; name their unit, as in freq[GHz]")
     return frequency

@@ -18,6 +18,7 @@ from .text_rows import CONVERTERS, numbered_lines, refuse_cut_number
 _LINES_THAT_SHOW_THE_FORMAT = 200
 _MRT_COLUMN_IN_WAVELENGTHS = re.compile(r"[\d\s-]+[IFE][\d.]+\s+(?P<unit>\S*(?i:lambda|wavelength)\S*)\s+(?P<name>\S+)")
 _BASE_UNITS = ("Jy", "Jy-2", "m", "Hz", "rad")
+_FLUX_ROLES = ("real", "imaginary", "amplitude", "weight", "sigma")
 
 
 def described_format(path: Path) -> str | None:
@@ -44,7 +45,8 @@ class DescribedTable:
             raise ValueError(f"found no rows below {self._source}")
         self._rows = [line for line in lines if not line.text.lstrip().startswith("#")][-len(self._table) :]
         above = [line for line in lines if line.number < self._rows[0].number]
-        self.remarks = above + list(_metadata_as_lines(self._table.meta, above))
+        self.comments = above
+        self.statements = list(_metadata_as_lines(self._table.meta, above))
         if format_name == "ipac":
             _refuse_values_under_bars(above[-1], self._rows)
         refuse_cut_number(self._rows, "," if "," in self._rows[-1].text else None)
@@ -59,17 +61,18 @@ class DescribedTable:
         else:
             header = given_header(names, layout)
 
-        described, values = [], {}
+        described, values, scaled = [], {}, None
         for (role, unit), column, own_unit in zip(header.columns, columns, units, strict=True):
             if role:
                 values[role] = self._numbers(column, role)
                 if own_unit and unit in ("", own_unit):
                     unit, factor = _in_base_unit(column.unit)
                     values[role] *= factor
-                    if unit.startswith("Jy") and factor != 1:  # casts doubt on any flux that has no unit
-                        remark = f"{column.name} is in {factor:g} {unit}"
-                        self.remarks.append(Line(_line_with(column.name, self.remarks), remark))
+                    if unit.startswith("Jy") and factor != 1:
+                        scaled = f"{column.name} in {own_unit}"
             described.append(Column(role, unit))
+        if scaled and (bare := [role for role, unit in described if role in _FLUX_ROLES and not unit]):
+            raise ValueError(f"{self._source} has {scaled}, so it must give the unit of the {bare[0]} column too")
         return header._replace(columns=described), values
 
     def line_of(self, row: int) -> int:
@@ -108,7 +111,8 @@ def _parsed(lines: list[Line], format_name: str) -> Any:
         for name, unit in wavelengths.items():
             table[name].unit = unit
         return table
-    except (ValueError, LookupError, TypeError, AttributeError) as error:  # it does not check a header before using it
+    # astropy does not check a header before using it.
+    except (ValueError, LookupError, TypeError, AttributeError, StopIteration) as error:
         raise ValueError(f"the {format_name.upper()} table is truncated or damaged ({error})") from error
 
 
@@ -123,12 +127,12 @@ def _in_base_unit(unit: Any) -> tuple[str, float]:
 def _metadata_as_lines(metadata: Mapping[str, Any], above: list[Line]) -> Iterator[Line]:
     """Keywords and comments as a plain table would state them, each with the line that it came from."""
     for key, value in metadata.items():
-        if isinstance(value, Mapping) and "value" not in value:
+        if key == "keywords" and isinstance(value, Mapping):
             yield from _metadata_as_lines(value, above)
         elif key == "comments" and isinstance(value, list):
             yield from (Line(_line_with(str(comment), above), str(comment)) for comment in value)
         else:
-            stated = value["value"] if isinstance(value, Mapping) else value
+            stated = value.get("value") if isinstance(value, Mapping) else value
             yield Line(_line_with(str(key), above), f"{key} = {stated}")
 
 

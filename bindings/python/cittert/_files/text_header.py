@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
-from .units import METRES, WAVELENGTHS, canonical, same_unit
+from .units import canonical, is_baseline_unit, same_unit
 
 
 class Line(NamedTuple):
@@ -36,10 +36,11 @@ class Column(NamedTuple):
 class Header(NamedTuple):
     columns: list[Column]
     source: str  # where the names came from, for messages
-    names_line: int = 0  # 0 if no line of the file names the columns
-    last_line: int = 0
+    last_line: int = 0  # 0 if no line of the file names the columns
 
 
+# A label may say what a weight is, as in "weight(1/sigma^2)". This is matched after `canonical`.
+_INVERSE_VARIANCE = r"1/(sigma|σ|rms|err(or)?)2|(sigma|σ)-2|1/var(iance)?|inversevariance"
 NAMES = {
     "u": r"u|uu|ucoord",
     "v": r"v|vv|vcoord",
@@ -87,26 +88,37 @@ def find_header(lines: Sequence[Line], layout: Layout) -> Header:
     for index, line in reversed(list(enumerate(lines))):
         if columns := _json_columns(line) or named_columns(line.text, layout):
             try:
-                header = _checked(Header(columns, f"line {line.number}", line.number, line.number), layout)
+                header = _checked(Header(columns, f"line {line.number}", line.number), layout)
             except ValueError as error:  # perhaps only a sentence about the columns, with the names above it
                 problem = problem or error
             else:
                 return _with_unit_row(header, lines[index + 1 :], layout)
     if problem is not None:
         raise ValueError(f"{problem}; {_ADVICE}")
+    if lines and "#" not in lines[-1].text:  # perhaps a header of unknown names, whose order cannot be assumed
+        labels = [cell for cell in split(lines[-1].text, layout.delimiter) if cell]
+        if len(labels) == layout.filled and not is_baseline_unit(labels[0]):
+            raise ValueError(f"line {lines[-1].number} names no u column; {_ADVICE}")
     from_uvplot = layout.filled == len(_UVPLOT) and any(_is_json(line.text) for line in lines)
     if layout.filled != len(STANDARD_ORDER) and not from_uvplot:
         raise ValueError(
             f"line {layout.line} has {layout.filled} columns and no header names them; expected u, v, Re, Im and "
             'weight, or names for all of them, as in columns="u v w re im weight"'
         )
-    return _checked(Header([Column(role, "") for role in _UVPLOT[: layout.filled]], "the table"), layout)
+    header = _checked(Header([Column(role, "") for role in _UVPLOT[: layout.filled]], "the table"), layout)
+    return _with_unit_row(header, lines[-1:], layout)
 
 
-def given_header(names: str | Sequence[str], layout: Layout) -> Header:
-    """The header that the caller's `columns=` stands for."""
+def given_header(names: str | Sequence[str], layout: Layout, lines: Sequence[Line] = ()) -> Header:
+    """The header that the caller's `columns=` stands for. Names with no unit keep that of any header in `lines`."""
     words = _words(names) if isinstance(names, str) else names
-    return _checked(Header([labelled_column(word) for word in words], "columns="), layout)
+    given = _checked(Header([labelled_column(word) for word in words], "columns="), layout)
+    try:
+        own = find_header(lines, layout).columns
+    except ValueError:
+        return given
+    pairs = zip(given.columns, own, strict=True)
+    return given._replace(columns=[Column(new.role, new.unit or old.unit) for new, old in pairs])
 
 
 def described_header(names: Sequence[str], units: Sequence[str], source: str, layout: Layout) -> Header:
@@ -118,14 +130,6 @@ def described_header(names: Sequence[str], units: Sequence[str], source: str, la
         return _checked(Header(_with_units(columns, units, source), source), layout)
     except ValueError as error:
         raise ValueError(f"{error}; {_ADVICE}") from None
-
-
-def without_labels(lines: Sequence[Line], header: Header) -> list[Line]:
-    """What is left of `lines` once the names that `header` was read from are taken out."""
-    return [
-        Line(number, text[: text.rfind(_without_lead_in(text))] if number == header.names_line else text)
-        for number, text in lines
-    ]
 
 
 def named_columns(text: str, layout: Layout) -> list[Column] | None:
@@ -142,7 +146,9 @@ def named_columns(text: str, layout: Layout) -> list[Column] | None:
     columns = max(cells, words, key=lambda found: (len(_roles(found)), layout.suits(found)))
     roles = [column.role for column in columns]
     has_u_beside_v = any({*pair} == {"u", "v"} for pair in zip(roles, roles[1:], strict=False))
-    return columns if len(_roles(columns)) >= 3 or (has_u_beside_v and layout.suits(columns)) else None
+    # A remark may hold a few of the names. Fewer than four make a header only with one label for each column.
+    is_list = len(_roles(columns)) == 3 or has_u_beside_v or re.match(r"\W*columns\b", text, re.IGNORECASE)
+    return columns if len(_roles(columns)) > 3 or (is_list and layout.suits(columns)) else None
 
 
 def _is_json(text: str) -> bool:
@@ -182,8 +188,10 @@ def _roles(columns: Sequence[Column]) -> set[str]:
 def labelled_column(label: str) -> Column:
     """Understand a label such as "u", "Re(V) [Jy]", "U(lambda)" or "u_m"."""
     notes = ["".join(groups).strip() for groups in re.findall(_BRACKETS, label)]
-    units = [note for note in notes if note.casefold() not in ("v", "vis")]
+    units = [note for note in notes if not re.fullmatch(f"v|vis|{_INVERSE_VARIANCE}", canonical(note))]
     name = re.sub(_BRACKETS, "", label).strip()
+    if re.fullmatch(f"(weights?=)?({_INVERSE_VARIANCE})", canonical(name)):
+        name = "weight"
     readings = [(name, units[-1] if units else "")]
     if not units and (suffixed := re.fullmatch(r"(.+?)\s*[_/ ]\s*(\S+)", name)):
         readings.append((suffixed[1], "" if suffixed[2].casefold() == "obs" else suffixed[2]))
@@ -229,7 +237,7 @@ def _with_w_resolved(columns: list[Column]) -> list[Column]:
         return columns
     return [
         Column("weight", column.unit)
-        if column.role == "w" and before.role != "v" and not _is_baseline_unit(column.unit)
+        if column.role == "w" and before.role != "v" and not is_baseline_unit(column.unit)
         else column
         for before, column in zip([_UNUSED, *columns], columns, strict=False)
     ]
@@ -238,11 +246,7 @@ def _with_w_resolved(columns: list[Column]) -> list[Column]:
 def _has_w_of_baseline(columns: list[Column]) -> bool:
     """Whether there is one column w, which follows v or has a length's unit."""
     found = [pair for pair in zip([_UNUSED, *columns], columns, strict=False) if pair[1].role == "w"]
-    return len(found) == 1 and (found[0][0].role == "v" or _is_baseline_unit(found[0][1].unit))
-
-
-def _is_baseline_unit(unit: str) -> bool:
-    return canonical(unit) in METRES | WAVELENGTHS
+    return len(found) == 1 and (found[0][0].role == "v" or is_baseline_unit(found[0][1].unit))
 
 
 def _with_unit_row(header: Header, below: Sequence[Line], layout: Layout) -> Header:
@@ -254,7 +258,7 @@ def _with_unit_row(header: Header, below: Sequence[Line], layout: Layout) -> Hea
     units = [cell.strip("[]()-–—") for cell in cells] + [""] * len(header.columns)
     of_baselines = [unit for column, unit in zip(header.columns, units, strict=False) if column.role in ("u", "v")]
     # Only a full row shows which columns the units are for when u and v have none.
-    if not all(_is_baseline_unit(unit) or (unit.lower() in _NO_UNIT and layout.suits(cells)) for unit in of_baselines):
+    if not all(is_baseline_unit(unit) or (unit.lower() in _NO_UNIT and layout.suits(cells)) for unit in of_baselines):
         return header
     source = f"line {row.number}"
     return header._replace(columns=_with_units(header.columns, units, source), source=source, last_line=row.number)

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .text_header import Header, Layout, Line, find_header, given_header, named_columns, split
-from .text_remarks import refuse_doubtful_order
-from .text_wavelength import stated_wavelengths
+from .text_statements import FREQUENCY_MARK, refuse_later_format, stated_frequencies
 
 # A spreadsheet's #N/A or #VALUE! is a bad cell. Taken for a comment, it would drop a row unnoticed.
 _COMMENT = re.compile(r"\"?#(?!N/A|[A-Z/0]+[!?])")
@@ -37,10 +36,13 @@ class TextTable:
         self._path = path
         self._preamble: list[Line] = []
         self._later_comments: list[Line] = []
-        self.remarks: list[Line] = []  # filled by `read`
+        # Both are filled by `read`, and are the same lines in a plain table.
+        self.comments: list[Line] = []
+        self.statements: list[Line] = []
         for line in numbered_lines(path):
             if "\0" in line.text:
                 raise ValueError(f"line {line.number} is not UTF-8 text, and the file is in no other known format")
+            refuse_later_format(line)
             content = _content(line.text)
             delimiter = _delimiter(content)
             cells = split(content, delimiter)
@@ -56,13 +58,12 @@ class TextTable:
 
     def read(self, names: str | Sequence[str] | None) -> tuple[Header, dict[str, NDArray[np.float64]]]:
         """The header, which `names` replace if they are given, and every column that has a role."""
-        header = find_header(self._preamble, self._layout) if names is None else given_header(names, self._layout)
+        preamble, layout = self._preamble, self._layout
+        header = find_header(preamble, layout) if names is None else given_header(names, layout, preamble)
         self._refuse_damaged_first_rows(header)
-        if names is None and not header.names_line:
-            refuse_doubtful_order(self._preamble, self._layout)
         values = self._values(header)
         self._refuse_second_table()
-        self.remarks = self._preamble + self._later_comments
+        self.comments = self.statements = preamble + self._later_comments
         return header, values
 
     def line_of(self, row: int) -> int:
@@ -143,11 +144,11 @@ class TextTable:
     def _refuse_second_table(self) -> None:
         """Tables joined end to end are one table only if their headers say the same."""
         above = [named_columns(line.text, self._layout) for line in self._preamble]
-        wavelengths = {statement.metres for statement in stated_wavelengths(self._preamble)}
+        frequencies = {statement.hertz for statement in stated_frequencies(self._preamble)}
         for line in self._later_comments:
             columns = named_columns(line.text, self._layout)
-            stated = {statement.metres for statement in stated_wavelengths([line])}
-            if (wavelengths and not stated <= wavelengths) or (columns is not None and columns not in above):
+            stated = {statement.hertz for statement in stated_frequencies([line])}
+            if (frequencies and not stated <= frequencies) or (columns is not None and columns not in above):
                 raise ValueError(
                     f"line {line.number} starts a table with another header; read each alone and join them"
                 )
@@ -196,7 +197,7 @@ def _without_fortran_exponents(text: str) -> str:
 
 
 def _content(text: str) -> str:
-    return _COMMENT.split(text, maxsplit=1)[0]
+    return _COMMENT.split(text.replace(FREQUENCY_MARK, " "), maxsplit=1)[0]
 
 
 def _is_float(cell: str) -> bool:

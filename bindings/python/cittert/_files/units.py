@@ -13,9 +13,11 @@ from .._data.columns import SPEED_OF_LIGHT
 
 _LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
 # A bare number below this could as well be in megahertz or gigahertz.
-LOWEST_BARE_FREQUENCY = 1e6
-# Headers round their wavelengths. Two values further apart than this are not the same one.
-_SAME_WAVELENGTH = 0.01
+_LOWEST_BARE_FREQUENCY = 1e6
+# A bare number above this could as well be in millimetres.
+_LONGEST_BARE_WAVELENGTH = 0.1
+# Headers round their frequencies. Two values further apart than this fraction are not the same one.
+_SAME_FREQUENCY = 0.01
 
 METRES = {"m": 1.0, "km": 1e3, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "micron": 1e-6}
 # Letter case is ignored, so of "milli" and "mega" each table holds the one that is in use.
@@ -23,6 +25,7 @@ WAVELENGTHS = {"lambda": 1.0, "klambda": 1e3, "mlambda": 1e6, "glambda": 1e9}
 HERTZ = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9, "thz": 1e12}
 JANSKYS = {"jy": 1.0, "mjy": 1e-3, "ujy": 1e-6}
 INVERSE_SQUARE_JANSKYS = {form.format(name): scale**-2 for name, scale in JANSKYS.items() for form in ("{}-2", "1/{}2")}
+FLUX_SCALES = JANSKYS | INVERSE_SQUARE_JANSKYS
 RADIANS = {"rad": 1.0} | dict.fromkeys(("d", "deg", "degree", "degrees", "°"), np.pi / 180)
 
 _SPELLINGS = [
@@ -52,6 +55,22 @@ def same_unit(first: str, second: str) -> bool:
     return first == second or any(first in scales and scales[first] == scales.get(second) for scales in tables)
 
 
+def is_baseline_unit(unit: str) -> bool:
+    return canonical(unit) in METRES | WAVELENGTHS
+
+
+def in_hertz(role: str | None, values: ArrayLike, unit: str) -> NDArray[np.float64] | None:
+    """A "frequency" or a "wavelength" as a frequency, or None if it is not positive or its unit is in doubt."""
+    values, unit = np.asarray(values, np.float64), canonical(unit)
+    if not np.all(np.isfinite(values) & (values > 0)):
+        return None
+    if role == "wavelength" and (unit in METRES or (not unit and np.all(values < _LONGEST_BARE_WAVELENGTH))):
+        return np.asarray(SPEED_OF_LIGHT / (values * METRES.get(unit, 1.0)))
+    if role == "frequency" and (unit in HERTZ or (not unit and np.all(values >= _LOWEST_BARE_FREQUENCY))):
+        return np.asarray(values * HERTZ.get(unit, 1.0))
+    return None
+
+
 @dataclass(frozen=True)
 class BaselineUnit:
     """A unit of u and v: `scale` metres, or `scale` wavelengths."""
@@ -77,8 +96,8 @@ class BaselineUnit:
         return values * (self.scale * frequency / SPEED_OF_LIGHT)
 
 
-def same_wavelength(wavelength: ArrayLike, other: ArrayLike) -> NDArray[np.bool_]:
-    return np.asarray(np.abs(np.subtract(wavelength, other)) <= np.multiply(_SAME_WAVELENGTH, other))
+def same_frequency(frequency: ArrayLike, other: ArrayLike) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(np.subtract(frequency, other)) <= np.multiply(_SAME_FREQUENCY, other))
 
 
 def wavelength_in_metres(wavelength: float | None) -> float | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.extras import require
+from .._base.frames import specsys_of
 from .._base.notices import warn
 from .._base.storage import staged
 from .._core import VERSION
@@ -21,18 +23,26 @@ _FRAMES: dict[str, dict[str, Any]] = {
     "B1950": {"RADESYS": "FK4", "EQUINOX": 1950.0},
     "": {"COMMENT": "The data do not state their frame, which FITS then takes to be ICRS."},
 }
+_STOKES_CODES = {"I": 1, "Q": 2, "U": 3, "V": 4}
+_STOKES_CODES |= {name: -code for code, name in enumerate(["RR", "LL", "RL", "LR", "XX", "YY", "XY", "YX"], start=1)}
+_MJD_0, _DAY = datetime(1858, 11, 17), 86400.0
+# Times outside the years 1950 to 2200 count from some other start than MJD 0.
+_DAYS_OF_OBSERVING = (33282, 124593)
 
 
 def write_fits(path: Path, imager: Imager, pixels: NDArray[np.float64], psf: NDArray[np.float64]) -> None:
     fits = require("astropy.io.fits", "files")
-    spectral = _spectral_axis(imager)
-    coordinates = _sky_axes(imager) | spectral
+    further = [axis for axis in (_spectral_axis(imager), _stokes_axis(imager)) if axis]
+    coordinates = _sky_axes(imager)
+    for number, axis in enumerate(further, start=3):
+        coordinates |= {f"{card}{number}": value for card, value in axis.items()}
+    coordinates |= _frame_and_date(imager)
     major, minor, pa = np.degrees(imager.beam)
     per_beam = {"BUNIT": "Jy/beam", "BMAJ": major, "BMIN": minor, "BPA": pa}
 
     def hdu(kind: Any, values: NDArray[np.float64], cards: dict[str, Any]) -> Any:
         south_first = values[::-1].astype(np.float32)
-        made = kind(south_first[None] if spectral else south_first)
+        made = kind(south_first.reshape((1,) * len(further) + values.shape))
         made.header.update(coordinates | cards)
         return made
 
@@ -74,7 +84,26 @@ def _spectral_axis(imager: Imager) -> dict[str, Any]:
         return {}
     frequency = np.broadcast_to(imager.keywords["frequency"], len(imager.weights))
     mean, width = np.average(frequency, weights=imager.weights), np.ptp(frequency) or 1.0
-    return {"CTYPE3": "FREQ", "CRVAL3": mean, "CRPIX3": 1.0, "CDELT3": width, "CUNIT3": "Hz"}
+    return {"CTYPE": "FREQ", "CRVAL": mean, "CRPIX": 1.0, "CDELT": width, "CUNIT": "Hz"}
+
+
+def _stokes_axis(imager: Imager) -> dict[str, Any]:
+    if imager.data.stokes is None:
+        return {}
+    return {"CTYPE": "STOKES", "CRVAL": float(_STOKES_CODES[imager.data.stokes]), "CRPIX": 1.0, "CDELT": 1.0}
+
+
+def _frame_and_date(imager: Imager) -> dict[str, Any]:
+    data = imager.data
+    cards: dict[str, Any] = {}
+    frames = {window.frame for window in data.live_windows()}
+    if len(frames) == 1 and (frame := frames.pop()):
+        cards["SPECSYS"] = specsys_of(frame)
+    start = round(float(np.min(data.labels["time"].present())), 3) if "time" in data.labels else 0.0
+    if _DAYS_OF_OBSERVING[0] < start / _DAY < _DAYS_OF_OBSERVING[1]:
+        cards["DATE-OBS"] = (_MJD_0 + timedelta(seconds=start)).isoformat(timespec="milliseconds")
+        cards["MJD-OBS"] = start / _DAY
+    return cards
 
 
 def _provenance(imager: Imager) -> dict[str, Any]:

@@ -425,8 +425,8 @@ class Visibilities:
         """Save in frank's layout: as NumPy arrays if `path` ends in .npz, or else as text (.gz, .bz2 and .xz too).
 
         An npz file keeps every column, the phase centre, the pointings and the windows; only a pickle also keeps the
-        link that `write_ms` needs. Text keeps u, v, vis, weights and a single frequency, and warns if it loses
-        frequencies or a mosaic's pointings.
+        link that `write_ms` needs. Text keeps u, v, vis, weights, frequency and the Stokes parameter. It is refused for
+        a mosaic and for smoothed channels, which would fit differently once read back.
         """
         write(path, self._data)
 

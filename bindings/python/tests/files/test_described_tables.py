@@ -56,6 +56,12 @@ def test_the_wavelength_in_the_metadata(read, kind, meta):
     np.testing.assert_allclose(data.u, U * 1e3)
 
 
+def test_a_nested_entry_is_not_the_frequency(read):
+    meta = {"averaging": {"freq": "125 MHz"}}
+    with pytest.raises(ValueError, match="pass wavelength="):
+        read(written("ecsv", column_units=MILLIJANSKYS | {"u": "m", "v": "m"}, meta=meta))
+
+
 @every_format
 def test_other_names_keep_the_units_of_the_file(read, kind):
     text = written(kind, dict(zip("abcde", COLUMNS.values(), strict=True)), dict.fromkeys("cde", "mJy"))
@@ -82,8 +88,8 @@ def test_only_a_flagged_row_may_have_an_empty_cell(read, kind):
 @pytest.mark.parametrize(
     ("stated", "message"),
     [
-        ({"re": "mJy", "im": "mJy"}, "speaks of a unit"),
-        ({"re": "1e-3 Jy"}, "speaks of a unit"),
+        ({"re": "mJy", "im": "mJy"}, "must give the unit of the sigma column"),
+        ({"re": "1e-3 Jy"}, "must give the unit of the imaginary column"),
         ({"re": "K"}, "real column is in 'K'"),
     ],
 )

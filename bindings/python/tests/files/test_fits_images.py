@@ -98,7 +98,7 @@ def test_every_pixel_lands_where_the_header_puts_it(write, changes, geometry):
     ],
 )
 def test_units(write, changes, factor):
-    image = ct.Image.from_fits(write(changes))
+    image = ct.Image.from_fits(write(changes), accept_blur=True)
     np.testing.assert_allclose(image.pixels, PIXELS * factor)
     assert (image.pixel_size, image.origin) == (pytest.approx(PIXEL), "lower")
 
@@ -167,7 +167,7 @@ def beam_table(unit, major, minor, planes=(0,)):
 @pytest.mark.parametrize(("unit", "size"), [("arcsec", 1), ("deg", 3600), ("DEGREES", 3600), ("MAS", 1e-3)])
 def test_the_unit_of_a_table_of_beams(write, unit, size):
     path = write({"BUNIT": "Jy/beam"}, PIXELS, [beam_table(unit, [0.3 / size], [0.2 / size])])
-    np.testing.assert_allclose(ct.Image.from_fits(path).pixels * PIXELS_PER_BEAM, PIXELS)
+    np.testing.assert_allclose(ct.Image.from_fits(path, accept_blur=True).pixels * PIXELS_PER_BEAM, PIXELS)
 
 
 def test_beams_that_are_not_angles(write):
@@ -178,7 +178,7 @@ def test_beams_that_are_not_angles(write):
 def test_the_beam_is_that_of_stokes_i(write):
     beams = beam_table("arcsec", [0.6, 0.3], [0.2, 0.2], planes=[0, 1])
     path = write(axis(3, "STOKES", 2, -1) | {"BUNIT": "Jy/beam"}, np.array([-PIXELS, PIXELS]), [beams])
-    np.testing.assert_allclose(ct.Image.from_fits(path).pixels * PIXELS_PER_BEAM, PIXELS)
+    np.testing.assert_allclose(ct.Image.from_fits(path, accept_blur=True).pixels * PIXELS_PER_BEAM, PIXELS)
 
 
 def test_a_beam_for_each_channel(write):
@@ -187,7 +187,9 @@ def test_a_beam_for_each_channel(write):
     beams = fits.BinTableHDU(
         Table({"BMAJ": [0.6, 0.3], "BMIN": [0.2, 0.2], "CHAN": [1, 0], "POL": [0, 0]}), name="BEAMS"
     )
-    cube = ct.Cube.from_fits(write(axis(3, "FREQ", 2e11, 1e9) | {"BUNIT": "Jy/beam"}, np.array([PIXELS] * 2), [beams]))
+    cube = ct.Cube.from_fits(
+        write(axis(3, "FREQ", 2e11, 1e9) | {"BUNIT": "Jy/beam"}, np.array([PIXELS] * 2), [beams]), accept_blur=True
+    )
     np.testing.assert_allclose(cube.pixels * PIXELS_PER_BEAM, [PIXELS, PIXELS / 2])
 
 
@@ -213,6 +215,71 @@ def test_a_beam_for_each_channel(write):
 def test_faults_are_named(write, kind, changes, planes, message):
     with pytest.raises(ValueError, match=f"a.fits: .*{message}"):
         kind.from_fits(write(changes, np.array([PIXELS] * planes)))
+
+
+@pytest.mark.parametrize("kind", [ct.Image, ct.Cube])
+def test_a_restored_image_is_no_model(write, kind):
+    spectral, beams = axis(3, "FREQ", 2e11, 1e9), [beam_table("arcsec", [0.3], [0.2])]
+    for cards, extensions in [
+        ({"BUNIT": "Jy/beam"} | BEAM, []),
+        ({"BUNIT": "Jy/sr"} | BEAM, []),
+        ({"BUNIT": "mJy/beam"}, beams),
+    ]:
+        with pytest.raises(ValueError, match="blurred by a beam.*accept_blur=True"):
+            kind.from_fits(write(cards | spectral, PIXELS, extensions))
+    assert kind.from_fits(write(BEAM | spectral)).pixels.sum() == pytest.approx(PIXELS.sum())
+
+
+@pytest.mark.parametrize("names", [{"CTYPE2": "DEC---SIN"}, {"CTYPE1": "RA--SIN", "CTYPE2": "DEC-SIN"}])
+def test_miscounted_hyphens(write, names):
+    expected = direct_sum(write({"CROTA2": 25.0}))
+    found = ct.sample(ct.Image.from_fits(write({"CROTA2": 25.0} | names)), DATA.u, DATA.v)
+    np.testing.assert_allclose(found, expected, atol=1e-6 * PIXELS.sum())
+
+
+BETA = np.array([1500e3, 1510e3, 1520e3]) / LIGHT
+RADIO, OPTICAL, RELATIVISTIC = 230e9 * np.array([1 - BETA, 1 / (1 + BETA), np.sqrt((1 - BETA) / (1 + BETA))])
+VELO = axis(3, "VELO-LSR", 1500e3, 10e3) | {"RESTFREQ": 230e9}
+
+
+@pytest.mark.parametrize(
+    ("cards", "convention", "expected", "frame"),
+    [
+        ({"VELREF": 257}, None, RADIO, "LSRK"),
+        ({"VELREF": 1}, None, OPTICAL, "LSRK"),
+        ({"VELDEF": "RADI-LSR"}, None, RADIO, "LSRK"),
+        ({"ALTRVAL": RADIO[2], "ALTRPIX": 3}, None, RADIO, "LSRK"),
+        ({"ALTRVAL": RADIO[0], "VELREF": 1}, None, RADIO, "LSRK"),
+        ({"ALTRVAL": OPTICAL[1], "ALTRPIX": 2, "CTYPE3": "VELO-HEL"}, None, OPTICAL, "BARY"),
+        ({"ALTRVAL": RADIO[1], "ALTRPIX": 2, "VELREF": 257, "RESTFREQ": None}, None, RADIO, "LSRK"),
+        ({"ALTRVAL": RADIO[0] * (1 + 20e3 / LIGHT), "VELREF": 257}, None, RADIO, "LSRK"),
+        ({"CTYPE3": "VELO"}, None, RELATIVISTIC, None),
+        ({"CTYPE3": "VELO-LSD", "CUNIT3": "km/s", "CRVAL3": 1500, "CDELT3": 10}, "optical", OPTICAL, "LSRD"),
+        ({"CTYPE3": "VELOCITY"}, "radio", RADIO, None),
+        ({"VELREF": 1}, "radio", RADIO, "LSRK"),
+        ({"CRVAL3": 0, "CDELT3": 100}, None, 230e9 * (1 - np.array([0, 100, 200]) / LIGHT), "LSRK"),
+    ],
+)
+def test_old_velocity_axes(write, cards, convention, expected, frame):
+    cube = ct.Cube.from_fits(write(VELO | cards, np.array([PIXELS] * 3)), velocity_convention=convention)
+    np.testing.assert_allclose(cube.frequency, expected, rtol=1e-12)
+    assert cube.frame == frame
+
+
+@pytest.mark.parametrize(
+    ("cards", "convention", "message"),
+    [
+        ({}, None, "radio or optical.*velocity_convention="),
+        ({"ALTRVAL": RADIO[0] * (1 - 20e3 / LIGHT)}, None, "radio or optical"),
+        ({"ALTRVAL": 115e9, "VELREF": 257}, None, "ALTRVAL.*contradicts"),
+        ({"RESTFREQ": None}, "radio", "no RESTFRQ"),
+        ({}, "z", "must be one of radio"),
+        ({"CTYPE3": "VRAD"}, "optical", "this one is VRAD"),
+    ],
+)
+def test_velocities_in_doubt(write, cards, convention, message):
+    with pytest.raises(ValueError, match=message):
+        ct.Cube.from_fits(write(VELO | cards, np.array([PIXELS] * 3)), velocity_convention=convention)
 
 
 def test_truncated(write):

@@ -184,7 +184,7 @@ def test_pickles_and_npz_keep_everything(mosaic, tmp_path):
     data.write(tmp_path / "a.npz")
     for twin in pickle.loads(pickle.dumps(data)), ct.read(tmp_path / "a.npz"), data.replace(weights=data.weights):
         assert_whole(twin, data)
-    with pytest.warns(UserWarning, match="cannot hold a mosaic's pointings"):
+    with pytest.raises(ValueError, match="cannot hold a mosaic's pointings; write an .npz"):
         data.select(data.channel == 0).write(tmp_path / "a.txt")
 
 

@@ -1,5 +1,7 @@
 """NumPy archives, and the tables that `write` makes."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -22,7 +24,7 @@ def path(tmp_path):
 
 
 def test_frank_layout_beside_a_pickle(path):
-    np.savez(path, units=np.array(Tripwire()), frequency=230, **FRANK)
+    np.savez(path, units=np.array(Tripwire()), **FRANK)
     assert_same(ct.read(path), DATA)
     assert ct.read(path).frequency is None
     assert ct.read(path, units="lambda", wavelength=1e-3).frequency[0] == LIGHT / 1e-3
@@ -46,8 +48,38 @@ def test_uvplot_without_usable_frequencies(path):
     save_as_uvplot(path, np.array(Tripwire()))
     assert ct.read(path).frequency is None
     save_as_uvplot(path, np.full(20, 230.0))
-    with pytest.warns(UserWarning, match="'freqs' is left out"):
-        assert ct.read(path).frequency is None
+    with pytest.raises(ValueError, match="'freqs' is in no clear unit; pass wavelength="):
+        ct.read(path)
+    assert ct.read(path, wavelength=1e-3).frequency[0] == LIGHT / 1e-3
+
+
+def test_the_units_that_frank_pickles(path):
+    np.savez(path, units={"u": "lambda", "v": "lambda", "V": "Jy", "weights": "Jy^-2"}, **FRANK)
+    assert_same(ct.read(path), DATA)
+
+
+@pytest.mark.parametrize(
+    ("keys", "scale"),
+    [
+        ({"units": "m", "wavelength": 1e-3}, 1e3),
+        ({"uv_unit": b"metres", "freq": np.full(20, LIGHT * 1e3)}, 1e3),
+        ({"u_unit": "km", "v_unit": "km", "V_unit": "Jy", "wavelength_mm": 1.0}, 1e6),
+        ({"units": ["klambda", "klambda", "Jy", "Jy^-2"], "nu": LIGHT / 1e6, "nu_unit": "GHz"}, 1e3),
+        ({"frequency": LIGHT * 1e3, "wavelength": 1e-3, "time_unit": "s", "freq_width": 2e6, "field": 3}, 1),
+    ],
+)
+def test_stated_units_and_wavelengths(path, keys, scale):
+    np.savez(path, w=DATA.u, **keys, **FRANK)
+    data = ct.read(path)
+    assert_same(data, DATA.replace(u=DATA.u * scale, v=DATA.v * scale))
+    np.testing.assert_allclose([data.w, data.frequency], [DATA.u * scale, np.full(20, LIGHT * 1e3)])
+
+
+def test_stated_flags_and_stokes(path):
+    flags = np.arange(20) % 3 == 0
+    np.savez(path, flags=flags, stokes="Q", **FRANK | {"V": np.where(flags, np.nan, DATA.vis)})
+    data = ct.read(path)
+    assert np.array_equal(data.weights, DATA.weights * ~flags) and data.stokes == "Q"
 
 
 def test_protomidpy_layout(path):
@@ -65,6 +97,18 @@ def test_protomidpy_layout(path):
         (FRANK | {"cittert_format": 2}, {}, "later release"),
         ({"uu": DATA.u, "vv": DATA.v}, {}, "expected the keys u, v, V, weights.*found uu, vv"),
         (FRANK, {"units": "m"}, "contradicts units='m'"),
+        (FRANK | {"units": "m"}, {}, "pass wavelength="),
+        (FRANK | {"units": "m"}, {"units": "lambda"}, "in m, which contradicts"),
+        (FRANK | {"u_unit": "m", "v_unit": "km"}, {}, "the units m and km"),
+        (FRANK | {"flux_unit": "mJy"}, {}, "'flux_unit' gives the unit 'mJy'.*Visibilities"),
+        (FRANK | {"units": {"u": "m", "other": Tripwire()}}, {}, "names the unit 'm' in a pickle"),
+        (FRANK | {"header": {"units": ["lambda", "mJy"]}}, {}, "names the unit 'mJy' in a pickle"),
+        (FRANK | {"wavelength": 1.3}, {}, "'wavelength' is in no clear unit"),
+        (FRANK | {"wavelength": 1e-3, "freq": 1e11}, {}, "contradict each other"),
+        (FRANK | {"freq": [1e11, 2e11]}, {}, r"'freq' has shape \(2,\)"),
+        (FRANK | {"flag": np.arange(20)}, {}, "'flag' must be 0"),
+        (FRANK | {"mask": np.ones(20, bool)}, {}, "save it as flag"),
+        (FRANK | {"field": np.arange(20) % 2}, {}, "several fields"),
     ],
 )
 def test_faults_are_named(path, arrays, options, message):
@@ -85,25 +129,48 @@ def test_truncated_or_damaged(path, save):
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.dat.gz", "a.txt.bz2", "a.txt.xz", "a.npz"])
-@pytest.mark.parametrize("frequency", [None, 2.3e11])
-def test_what_is_written_reads_back_exactly(tmp_path, name, frequency):
-    DATA.replace(frequency=frequency).write(tmp_path / name)
+@pytest.mark.parametrize("frequency", [None, 2.3e11, np.linspace(2e11, 3e11, 20)], ids=["none", "one", "many"])
+@pytest.mark.parametrize("stokes", [None, "Q"])
+def test_what_is_written_reads_back_exactly(tmp_path, name, frequency, stokes):
+    DATA.replace(frequency=frequency, stokes=stokes).write(tmp_path / name)
     data = ct.read(tmp_path / name)
     assert_same(data, DATA, rtol=0)
-    assert data.frequency is None if frequency is None else np.allclose(data.frequency, frequency, rtol=1e-15)
+    assert data.frequency is None if frequency is None else np.all(data.frequency == frequency)
+    assert data.stokes == stokes
     assert [entry.name for entry in tmp_path.iterdir()] == [name]
 
 
 def test_files_open_as_frank_opens_them(tmp_path):
     data = DATA.replace(frequency=np.linspace(2e11, 3e11, 20))
     data.write(tmp_path / "a.npz")
-    with pytest.warns(UserWarning, match="no column for the 20 frequencies"):
-        data.write(tmp_path / "a.txt")
+    data.write(tmp_path / "a.txt")
     u, v, real, imaginary, weights = np.genfromtxt(tmp_path / "a.txt").T
     assert_same(ct.Visibilities(u, v, real + 1j * imaginary, weights), DATA, rtol=0)
     with np.load(tmp_path / "a.npz") as archive:
         assert_same(ct.Visibilities(*(archive[key] for key in FRANK)), DATA, rtol=0)
     assert np.array_equal(ct.read(tmp_path / "a.npz").frequency, data.frequency)
+
+
+def test_a_stored_table_of_format_2(read):
+    text = (Path(__file__).parent / "visibilities-format-2.txt").read_text()
+    data = read(text)
+    assert_same(data, ct.Visibilities([1e5, 2e5], [3e5, -4e5], [0.5 + 0.25j, -1j], [100, 200]), rtol=0)
+    assert (list(data.frequency), data.stokes) == ([2.3e11, 2.32e11], "Q")
+    with pytest.raises(ValueError, match="later release"):
+        read(text.replace("format 2", "format 3"))
+    with pytest.raises(ValueError, match="stokes is 'Q, U'"):
+        read(text + text.replace("= Q", "= U"))
+
+
+def test_text_refuses_smoothed_channels(tmp_path):
+    labels = {"time": 0, "antenna1": 0, "antenna2": 1, "channel": np.arange(20)}
+    data = DATA.replace(**labels, spectral_response=ct.Hanning(1))
+    with pytest.raises(ValueError, match="smoothed.*npz"):
+        data.write(tmp_path / "a.txt")
+    assert not list(tmp_path.iterdir())
+    for harmless in data.select(data.channel == 3), data.replace(spectral_response=None):
+        harmless.write(tmp_path / "a.txt")
+        assert_same(ct.read(tmp_path / "a.txt"), harmless)
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):

@@ -1,94 +1,95 @@
-"""A remark that would make a default wrong stops the read, and any other is passed over."""
+"""Nothing is read from a remark. One that names mJy only makes a table with no flux unit ambiguous."""
 
+import numpy as np
 import pytest
 
 from .support import assert_same
-from .test_text_tables import BODY, CLEAN, EXPECTED, ROWS, table
+from .test_text_tables import BODY, CLEAN, EXPECTED, IN_METRES, ROWS, U, table
 
 NAMED = "# u v re im weight\n"
-IN_FULL = "u[lambda] v[lambda] re[Jy] im[Jy] weight[Jy^-2]"
-
-ABOUT_UNITS = [
-    "fluxes in mJy",
-    "Re and Im are in milli-Jansky",
-    "All values in µJy",
-    "weights in 1/mJy^2",
-    "column 3: mJy",
-    "BUNIT = 'MJY'",
-    "mJy mJy mJy",
-    "in units of 1e-3 Jy",
-    "Re, Im [10^-3 Jy]",
-    "units: counts",
-    "visibilities in K",
-    "Units: lambda, lambda, K, K",
-    "u, v in klambda",
-    "baselines are in metres",
-    "uv in kilo-wavelengths",
-    "uv in units of 1000 wavelengths",
-    '{"units": {"V": "mJy"}}',
-]
-ABOUT_COLUMNS = [
-    "the last column is sigma",
-    "column 5: error",
-    "1 v",
-    "x y a b rms",
-    "data are amplitude and phase",
-    "Im comes before Re",
-    "Columns: a b c d e",
-    "lambda lambda Jy Jy Jy",
-]
+ABOUT_MILLIJANSKYS = ["fluxes in mJy", "Re and Im are in milli-Jansky", "All in µJy", "rms 20uJy/beam", "BUNIT = 'MJY'"]
 HARMLESS = [
     "AS 209 band 6 continuum",
-    "total flux 288 mJy, rms 20 uJy/beam",
     "12-m array, baselines from 15 m to 16 km",
     "K band visibilities",
     "uv in wavelengths, fluxes in Jy",
     "Units: lambda, lambda, Jy, Jy, Jy^-2",
-    "time units: s",
     "weight = 1/sigma^2",
-    "weights rescaled by CASA statwt",
     "clipped at 3 sigma",
-    "phase centre at the star",
+    "phase and amplitude self-calibrated",
+    "real and imaginary parts; weights from statwt",
+    "errors from the rms of each scan",
     "data column: CORRECTED",
-    "column 5: weight",
+    "averaging: time=30s, freq=125MHz",
 ]
-
-
-@pytest.mark.parametrize("remark", ABOUT_UNITS)
-@pytest.mark.parametrize(("header", "columns"), [("", None), (NAMED, None), (NAMED, "u v re im weight")])
-def test_a_remark_about_units(read, remark, header, columns):
-    text = f"# AS 209\n# {remark}\n{header}{BODY}"
-    with pytest.raises(ValueError, match=r"line 2 \(.*columns="):
-        read(text, units="lambda", columns=columns)
-    assert_same(read(text, columns=IN_FULL), EXPECTED)
-
-
-@pytest.mark.parametrize(
-    ("text", "line"), [("# In mJy: u v re im sigma\n" + BODY, 1), (NAMED + BODY + "# All in mJy\n", 5)]
-)
-def test_units_before_the_names_or_below_the_rows(read, text, line):
-    with pytest.raises(ValueError, match=f"line {line} .*speaks of a unit"):
-        read(text, units="lambda")
-
-
-def test_columns_do_not_silently_drop_the_units_of_the_header(read):
-    with pytest.raises(ValueError, match="line 1 .*speaks of a unit"):
-        read(CLEAN.replace("Jy", "mJy"), units="lambda", columns="u v re im sigma")
-
-
-@pytest.mark.parametrize("remark", ABOUT_COLUMNS)
-def test_a_remark_about_columns(read, remark):
-    with pytest.raises(ValueError, match=r"line 1 \(.*describe the columns.*columns="):
-        read(f"# {remark}\n{BODY}", units="lambda")
-    assert_same(read(f"# {remark}\n{BODY}", columns=IN_FULL), EXPECTED)
-
-
-def test_unknown_names_above_a_spreadsheet(read):
-    with pytest.raises(ValueError, match="line 1 .*describe the columns"):
-        read("x,y,a,b,s\n" + table(ROWS, ","), units="lambda")
+NOT_THE_FREQUENCY = [
+    "averaging: time=30s, freq=125MHz",
+    "frequency 15.6 MHz per channel",
+    "freq=125MHz, time=30s",
+    "rest frequency = 230 GHz",
+    "spw=0 freq=290GHz",
+]
 
 
 @pytest.mark.parametrize("remark", HARMLESS)
 @pytest.mark.parametrize("header", ["", NAMED])
 def test_harmless_remarks(read, remark, header):
-    assert_same(read(f"# {remark}\n{header}{BODY}", units="lambda"), EXPECTED)
+    for text in f"# {remark}\n{header}{BODY}", f"{header}# {remark}\n{BODY}":
+        data = read(text, units="lambda")
+        assert_same(data, EXPECTED)
+        assert data.frequency is None
+
+
+@pytest.mark.parametrize("remark", NOT_THE_FREQUENCY)
+def test_a_frequency_in_a_remark_is_not_the_observing_frequency(read, remark):
+    text = f"# {remark}\n{IN_METRES}{BODY}"
+    with pytest.raises(ValueError, match="the table omits it; pass wavelength="):
+        read(text)
+    np.testing.assert_allclose(read(text, wavelength=1e-3).u, U * 1e3)
+
+
+@pytest.mark.parametrize("remark", ABOUT_MILLIJANSKYS)
+@pytest.mark.parametrize(("header", "columns"), [("", None), (NAMED, None), (NAMED, "u v re im weight")])
+def test_millijanskys_beside_a_table_with_no_flux_unit(read, remark, header, columns):
+    text = f"# AS 209\n# {remark}\n{header}{BODY}"
+    with pytest.raises(ValueError, match=r"line 2 \(.*columns="):
+        read(text, units="lambda", columns=columns)
+    assert_same(read(text, units="lambda", columns="u v re[Jy] im[Jy] weight"), EXPECTED)
+    assert_same(read(f"# {remark}\n{CLEAN}"), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("# In mJy: u v re im sigma\n" + BODY, 1), (NAMED + BODY + "# All in mJy\n", 5)]
+)
+def test_millijanskys_before_the_names_or_below_the_rows(read, text, line):
+    with pytest.raises(ValueError, match=f"line {line} .*names mJy"):
+        read(text, units="lambda")
+
+
+def test_columns_keep_the_units_of_the_header(read):
+    data = read(CLEAN.replace("Jy", "mJy").replace("lambda", "klambda"), columns="u v re im sigma[Jy]")
+    assert_same(
+        data, EXPECTED.replace(u=U * 1e3, v=EXPECTED.v * 1e3, vis=EXPECTED.vis / 1e3, weights=EXPECTED.weights**-2)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,a,b,s\n" + table(ROWS, ","),
+        "x y a b s\n" + BODY,
+        "# Columns: a b c d e\n" + BODY,
+        "# u v a b rms\n" + BODY,
+        "# u v re im sigma, as they came from the pipeline\n" + BODY,
+    ],
+)
+def test_a_header_that_is_not_understood_is_no_remark(read, text):
+    with pytest.raises(ValueError, match="line 1 names .*columns="):
+        read(text, units="lambda")
+    assert_same(read(text, units="lambda", columns="u v re im weight"), EXPECTED)
+
+
+def test_a_row_of_units_with_no_names(read):
+    assert_same(read("# lambda lambda Jy Jy Jy^-2\n" + BODY), EXPECTED)
+    with pytest.raises(ValueError, match="line 1: the weight column is in 'Jy'"):
+        read("# lambda lambda Jy Jy Jy\n" + BODY)

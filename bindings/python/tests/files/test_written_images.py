@@ -61,7 +61,7 @@ def test_a_mosaic_from_a_measurement_set(frame, cards, tmp_path):
     assert (header["BUNIT"], header["PBCOR"], header["TELESCOP"]) == ("Jy/beam", True, "ALMA")
     assert (header["BMAJ"], header["BMIN"], header["BPA"]) == pytest.approx(np.array(image.beam) / deg)
     for name, values in {"NOISE": image.noise_map, "PSF": image.psf, "RESPONSE": image.response}.items():
-        np.testing.assert_allclose(hdus[name][0][0, ::-1], values, rtol=1e-6)
+        np.testing.assert_allclose(hdus[name][0].squeeze()[::-1], values, rtol=1e-6)
     (source,) = image.search().sources
     assert source.flux == pytest.approx(1, abs=3 * source.flux_error)
 
@@ -71,9 +71,27 @@ def test_no_phase_centre_is_invented(tmp_path):
     with pytest.warns(UserWarning, match="no fixed phase centre"):
         header = written(image, tmp_path)["PRIMARY"][1]
     assert not wcs.WCS(header).has_celestial and header["NAXIS"] == 2 and header["ROBUST"] == 0.5
-    back = ct.Image.from_fits(tmp_path / "image.fits")
+    back = ct.Image.from_fits(tmp_path / "image.fits", accept_blur=True)
     assert (back.dra / arcsec, back.ddec / arcsec) == pytest.approx((3, -1))
     np.testing.assert_allclose(back.pixels[::-1] * image.beam.area / image.pixel_size**2, image.pixels, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("stokes", "code"), [("I", 1), ("Q", 2), ("LL", -2), ("XY", -7)])
+@pytest.mark.parametrize(("frame", "specsys"), [("LSRK", "LSRK"), ("TOPO", "TOPOCENT"), ("BARY", "BARYCENT")])
+def test_the_frame_the_date_and_the_stokes_parameter(stokes, code, frame, specsys, tmp_path):
+    time = 58849.5 * 86400 + np.arange(100)[::-1]
+    data = noise(100).replace(phase_centre=CENTRE, frequency=230e9, time=time, frame=frame, stokes=stokes)
+    pixels, header = written(data.image(field_of_view=2 * arcsec), tmp_path)["PRIMARY"]
+    axes = wcs.WCS(header).wcs
+    assert (axes.specsys, axes.dateobs, axes.mjdobs) == (specsys, "2020-01-01T12:00:00.000", 58849.5)
+    assert (axes.ctype[3], axes.crval[3], pixels.shape[:2]) == ("STOKES", code, (1, 1))
+    assert ct.Cube.from_fits(tmp_path / "image.fits", accept_blur=True).frame == frame
+
+
+def test_no_frame_date_or_stokes_parameter_is_invented(tmp_path):
+    data = noise(100).replace(phase_centre=CENTRE, frequency=230e9, time=np.arange(100))
+    header = written(data.image(field_of_view=2 * arcsec), tmp_path)["PRIMARY"][1]
+    assert not {"SPECSYS", "DATE-OBS", "CTYPE4"} & set(header)
 
 
 def test_a_known_dish_that_is_not_corrected_for_warns(mosaic_path):
