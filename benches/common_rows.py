@@ -35,7 +35,7 @@ def drop_in(settings, side):
     name = "cittert.galario.double" + ("" if settings.device == "cpu" else "_cuda")
     module, case = importlib.import_module(name), profile_or_image(settings, side)
     module.threads(settings.threads)
-    return case, cpu_peers.galario_style(module, "cittert.galario", "ours", case, settings.side(4096))
+    return case, cpu_peers.galario_style(module, "cittert.galario", "ours", case, settings.side(4096), exact=False)
 
 
 def single(settings, side, goal):

@@ -19,7 +19,7 @@ def installed(name):
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
-def galario_style(module, name, role, case, side):
+def galario_style(module, name, role, case, side, **options):
     """Calls galario's functions, which `module` has. A profile is swept into `side` pixels a side."""
     data, pixel_size = case.data, case.data.dxy
     columns = data.u, data.v, data.re, data.im, data.w
@@ -27,11 +27,11 @@ def galario_style(module, name, role, case, side):
     def profile(function, step, columns):
         inc, pa, dra, ddec = geometry(step)
         arguments = case.values(step), case.r_min, case.dr, side, pixel_size, *columns
-        return function(*arguments, dRA=dra, dDec=ddec, PA=pa, inc=inc)
+        return function(*arguments, dRA=dra, dDec=ddec, PA=pa, inc=inc, **options)
 
     def image(function, step, columns, channel=()):
         _, pa, dra, ddec = geometry(step)
-        return function(case.values(step)[channel], pixel_size, *columns, dRA=dra, dDec=ddec, PA=pa)
+        return function(case.values(step)[channel], pixel_size, *columns, dRA=dra, dDec=ddec, PA=pa, **options)
 
     def cube(function, step, columns):
         return [image(function, step, rows, channel) for channel, rows in enumerate(zip(*columns, strict=True))]

@@ -210,7 +210,7 @@ typedef struct cittert_galario_call {
     size_t size;
     // A `cittert_precision`.
     int precision;
-    // Non-zero for a plan's methods, at its default tolerance, in place of galario's.
+    // Negative for galario's own approximations. Otherwise a plan's methods are used, at its default tolerance.
     int exact;
     // One device; NULL is "cpu".
     const char *device;

@@ -1,8 +1,8 @@
-// galario's C++ interface and numbers, on cittert. Build with `pkg-config --cflags --libs cittert-galario`.
+// galario's C++ interface, on cittert. Build with `pkg-config --cflags --libs cittert-galario`.
 //
 // DOUBLE_PRECISION chooses the number types. Two more macros, which all files of a program must agree on, change
-// the four main calls: CITTERT_GALARIO_CUDA runs them on a GPU, and CITTERT_GALARIO_EXACT gives them cittert's
-// accurate methods. Every array is in host memory.
+// the four main calls: CITTERT_GALARIO_CUDA runs them on a GPU, and CITTERT_GALARIO_INEXACT gives them galario's own
+// approximations in place of the exact methods. Every array is in host memory.
 //
 // Wrong arguments throw std::invalid_argument, a lack of memory std::bad_alloc, and the rest std::runtime_error.
 
@@ -28,10 +28,10 @@ constexpr bool on_gpu = true;
 constexpr bool on_gpu = false;
 #endif
 
-#ifdef CITTERT_GALARIO_EXACT
-constexpr bool exact = true;
-#else
+#ifdef CITTERT_GALARIO_INEXACT
 constexpr bool exact = false;
+#else
+constexpr bool exact = true;
 #endif
 
 constexpr int precision = sizeof(dreal) == sizeof(double) ? CITTERT_DOUBLE : CITTERT_SINGLE;
@@ -71,7 +71,7 @@ public:
         if (!(duv > 0)) throw std::invalid_argument("duv must be positive");
         call_.size = sizeof call_;
         call_.precision = precision;
-        call_.exact = exact;
+        call_.exact = exact ? 1 : -1;
         call_.device = device_.c_str();
         call_.pixel_size = 1 / (static_cast<double>(side) * duv);
         call_.pa = PA;

@@ -34,7 +34,7 @@ pub struct cittert_galario_call {
     pub size: usize,
     /// A `cittert_precision`.
     pub precision: c_int,
-    /// Non-zero for a plan's methods, at its default tolerance, in place of galario's.
+    /// Negative for galario's own approximations. Otherwise a plan's methods are used, at its default tolerance.
     pub exact: c_int,
     /// One device; NULL is "cpu".
     pub device: *const c_char,
@@ -150,7 +150,7 @@ unsafe fn read_call<'a>(call: *const cittert_galario_call) -> Result<(Call<'a>, 
             pa: given.pa,
             offset: [given.dra, given.ddec],
             uv: arrays.uv(given.u, given.v, given.rows)?,
-            exact: given.exact != 0,
+            exact: given.exact >= 0,
             interrupt: None,
             precision: codes::precision(given.precision)?,
             device: if given.device.is_null() {

@@ -77,7 +77,7 @@ impl Call<'_> {
                 evaluate(self.picture(pixels, *shape, *origin)?, 0.0, method)
             }
             Brightness::Profile(profile) if self.exact => {
-                let [radius, intensity] = &profile.out_from_centre()?;
+                let [radius, intensity] = &profile.out_from_centre(self.pixel_size)?;
                 evaluate(
                     Shape::Profile { radius, intensity: Reals::Double(intensity) },
                     profile.inc,

@@ -59,15 +59,18 @@ impl Profile<'_> {
     }
 
     /// The radii and intensities. A sweep leaves no hole inside the first radius, so the first segment runs on to 0.
-    pub(super) fn out_from_centre(&self) -> Result<[Vec<f64>; 2]> {
-        let intensity = self.checked_intensity()?;
-        let mut radius = try_collect((0..intensity.len()).map(|index| self.radius(index)))?;
+    ///
+    /// Each of the profile's pixels is `on_sky` radians wide and keeps its flux: in C++, `duv` sets the scale.
+    pub(super) fn out_from_centre(&self, on_sky: f64) -> Result<[Vec<f64>; 2]> {
+        let (intensity, scale) = (self.checked_intensity()?, on_sky / self.pixel_size);
+        check_positive("1 / (nxy duv)", on_sky)?;
+        let mut radius = try_collect((0..intensity.len()).map(|index| scale * self.radius(index)))?;
         require!(
             radius.is_sorted_by(|inner, outer| inner < outer),
             "dR is {:e}, too small to tell the radii apart",
             self.radius_step
         );
-        let mut intensity = intensity.into_owned();
+        let mut intensity = try_collect(intensity.iter().map(|value| value / (scale * scale)))?;
         intensity[0] -= (intensity[1] - intensity[0]) * self.first_radius / self.radius_step;
         radius[0] = 0.0;
         Ok([radius, intensity])

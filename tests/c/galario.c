@@ -27,6 +27,7 @@ static void main_calls(void) {
     double image[SIDE * SIDE] = {[2 * SIDE + 2] = 3}, out[4], chi2 = 0;
     const cittert_galario_profile empty = {.size = sizeof empty};
     const cittert_galario_call good = {.size = sizeof good,
+                                       .exact = -1,
                                        .image = image,
                                        .image_rows = SIDE,
                                        .image_columns = SIDE,
@@ -63,6 +64,10 @@ static void main_calls(void) {
     // A point of 3 Jy, against 1 + i at two baselines.
     OK(cittert_galario_chi2(&good, ones, ones, ones, &chi2));
     CLOSE(chi2, 10, 1e-12);
+    // The default method has no grid for these baselines to lie past.
+    call = good, call.exact = 0, call.pixel_size = 1e-5, chi2 = 0;
+    OK(cittert_galario_chi2(&call, ones, ones, ones, &chi2));
+    CLOSE(chi2, 10, 1e-4);
 }
 
 static void stages(void) {

@@ -61,6 +61,10 @@ int main() {
                                     im.data(), w.data())});
     sample_profile(nr, intensity.data(), Rmin, dR, dxy, n, inc, dRA, dDec, duv, PA, nd, u.data(), v.data(), vis.data());
     print_vis("sample_profile", vis);
+    complexes smaller(nd);
+    sample_profile(nr, intensity.data(), Rmin, dR, dxy, n, inc, dRA, dDec, 2 * duv, PA, nd, u.data(), v.data(),
+                   smaller.data());
+    print_vis("twice_duv", smaller);
     print("chi2_profile", {chi2_profile(nr, intensity.data(), Rmin, dR, dxy, n, inc, dRA, dDec, duv, PA, nd, u.data(),
                                         v.data(), re.data(), im.data(), w.data())});
     sweep(nr, intensity.data(), Rmin, dR, n, dxy, inc, swept.data());

@@ -64,5 +64,5 @@ def results():
         "changed visibilities": changed.vis,
         "residuals": data.join(data).residuals(ring, tolerance=1e-10).vis,
         "weight_scale": data.weight_scale(ring, tolerance=1e-10),
-        "galario": galario.sampleImage(np.eye(16), 0.1 * arcsec, data.u, data.v, PA=0.3, dRA=0.1 * arcsec),
+        "galario": galario.sampleImage(np.eye(16), 0.1 * arcsec, data.u, data.v, PA=0.3, dRA=0.1 * arcsec, exact=False),
     }

@@ -1,13 +1,13 @@
-"""galario's interface and numbers: write ``from cittert.galario import double`` for ``from galario import double``.
+"""galario's interface: write ``from cittert.galario import double`` for ``from galario import double``.
 
-`single` and `double` compute on the CPU, `single_cuda` and `double_cuda` on a GPU. Their four main calls also take
-``exact=True``, which swaps galario's approximations for the methods of `cittert.Plan`.
+`single` and `double` compute on the CPU, `single_cuda` and `double_cuda` on a GPU. Their four main calls use the
+methods of `cittert.Plan`, and with ``exact=False`` galario's own approximations.
 """
 
 import sys as _sys
 import warnings as _warnings
 
-from . import _gpus, double, double_cuda, single, single_cuda
+from . import _gpus, _inexact, double, double_cuda, single, single_cuda
 from ._constants import arcsec, au, cgs_to_Jy, deg, pc
 
 __all__ = [
@@ -41,12 +41,15 @@ def __dir__() -> list[str]:
     return [*globals(), "HAVE_CUDA"]
 
 
-def install() -> None:
-    """Makes every later ``import galario`` in this process give this package."""
-    package = _sys.modules[__name__]
+def install(*, exact: bool = True) -> None:
+    """Makes every later ``import galario`` in this process give this package.
+
+    With ``exact=False`` it gives a copy whose calls default to galario's own numbers, for repeating published results.
+    """
+    package = _sys.modules[__name__] if exact else _inexact.copy_of(_sys.modules[__name__])
     if _sys.modules.get("galario") not in (None, package):
         message = "galario was imported before install(), and the modules that imported it go on using it"
         _warnings.warn(message, RuntimeWarning, stacklevel=2)
     _sys.modules["galario"] = package
-    for name in ("single", "double", "single_cuda", "double_cuda"):
+    for name in _inexact.MODULES:
         _sys.modules[f"galario.{name}"] = getattr(package, name)

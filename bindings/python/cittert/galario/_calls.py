@@ -71,15 +71,16 @@ class Calls:
         check: bool = False,
         origin: Origin = "upper",
         *,
-        exact: bool = False,
+        exact: bool = True,
     ) -> Any:
         """The visibilities, in Jy, of an image at the baselines `u` and `v`, in wavelengths.
 
-        `image` is in Jy/pixel, square with an even side, and has east to the left; `origin` says whether north
+        `image` is in Jy/pixel and has east to the left; `origin` says whether north
         (`"upper"`) or south (`"lower"`) is in its first row. The pixel size `dxy`, the offsets to the east `dRA` and
         north `dDec`, and the position angle `PA` (east of north) are in radians. `check` runs `check_image_size`.
 
-        With `exact` the image may have any shape, and the error is within 1e-6 of its flux (1e-4 in single).
+        The error is within 1e-6 of the flux (1e-4 in single). ``exact=False`` gives galario's own numbers, for which
+        the image must be square with an even side.
         """
         return self._evaluate(picture(image, dxy, origin), (dRA, dDec, PA), baselines(u, v), check, exact)
 
@@ -99,7 +100,7 @@ class Calls:
         check: bool = False,
         origin: Origin = "upper",
         *,
-        exact: bool = False,
+        exact: bool = True,
     ) -> float:
         """Σ w |V_obs − V|² for the visibilities of `sampleImage`, without the rows that are masked or of weight 0."""
         given = baselines(u, v) | observation(vis_obs_re, vis_obs_im, vis_obs_w, self._real)
@@ -121,11 +122,12 @@ class Calls:
         inc: Any = 0.0,
         check: bool = False,
         *,
-        exact: bool = False,
+        exact: bool = True,
     ) -> Any:
-        """The visibilities that `sampleImage` gives for the image that `sweep` makes.
+        """The visibilities, in Jy, of a disc with `intensity` Jy/sr at radii ``Rmin + k dR``, inclined by `inc`.
 
-        With `exact` no image is made: the whole profile is transformed, to within 1e-6 of its flux (1e-4 in single).
+        The whole profile is transformed, to within 1e-6 of its flux (1e-4 in single). ``exact=False`` gives galario's
+        own numbers: those of `sampleImage` for the image that `sweep` makes.
         """
         swept = profile(intensity, Rmin, dR, nxy, dxy, inc)
         return self._evaluate(swept, (dRA, dDec, PA), baselines(u, v), check, exact)
@@ -149,7 +151,7 @@ class Calls:
         inc: Any = 0.0,
         check: bool = False,
         *,
-        exact: bool = False,
+        exact: bool = True,
     ) -> float:
         """Σ w |V_obs − V|² for the visibilities of `sampleProfile`, without the rows that are masked or of weight 0."""
         swept = profile(intensity, Rmin, dR, nxy, dxy, inc)

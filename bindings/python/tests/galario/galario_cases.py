@@ -51,6 +51,11 @@ def draw(seed, rows=700):
     return {name: in_precision(in_precision(arguments, "single"), "double") for name, arguments in calls.items()}
 
 
+def inexact(name, arguments):
+    """The arguments with which our function gives galario's own numbers."""
+    return arguments | {"exact": False} if name in MAIN else arguments
+
+
 def in_precision(arguments, precision):
     real, imaginary = {"single": (np.float32, np.complex64), "double": (np.float64, np.complex128)}[precision]
 

@@ -9,7 +9,7 @@ import galario_formulas
 import numpy as np
 import pytest
 import workloads
-from galario_cases import MAIN, draw
+from galario_cases import MAIN, draw, inexact
 from isolation import run_alone
 
 from cittert import galario
@@ -21,7 +21,7 @@ CHI2 = ["chi2Image", "chi2Profile", "reduce_chi2"]
 
 
 def call(name, module=double, **changes):
-    return getattr(module, name)(**CASE[name] | changes)
+    return getattr(module, name)(**inexact(name, CASE[name]) | changes)
 
 
 def planted(name, argument, value, at=5):
@@ -167,7 +167,7 @@ def pool_after_a_call(start, name):
         assert galario.HAVE_CUDA and module.ngpus() > 0
         module.use_gpu(0)
     double.threads(2)
-    expected = call("chi2Image")
+    expected = call("chi2Image", exact=True)
     others = {key: value for key, value in CASE["chi2Image"].items() if key != "image"}
     with multiprocessing.get_context(start).Pool(2) as pool:
         found = pool.map(functools.partial(module.chi2Image, **others), [CASE["chi2Image"]["image"]] * 4)
@@ -189,7 +189,7 @@ def test_other_threads_run_during_a_call():
 
     def work():
         while not seen.is_set() and len(finished) < 200:
-            finished.append(double.chi2Profile(intensity, 0.0, 1e-9, 1024, 1e-7, *[ones] * 5))
+            finished.append(double.chi2Profile(intensity, 0.0, 1e-9, 1024, 1e-7, *[ones] * 5, exact=False))
 
     intensity, ones, seen = np.ones(30_000), np.array([1e6]), threading.Event()
     sys.setswitchinterval(1000)
@@ -208,8 +208,8 @@ def test_single_precision_chi2_of_a_million_rows():
     data, (intensity, Rmin, dR) = workloads.data(10**6), workloads.profile()
     model = (intensity, Rmin, dR, 1024, data.dxy, data.u, data.v)
     geometry = (workloads.DRA, workloads.DDEC, workloads.PA, workloads.INC)
-    vis = double.sampleProfile(*model, *geometry)
+    vis = double.sampleProfile(*model, *geometry, exact=False)
     observed = (data.re + vis.real, data.im + vis.imag, data.w)
     expected = galario_formulas.reduce_chi2(*observed, vis)
-    assert abs(single.chi2Profile(*model, *observed, *geometry) - expected) < 1
+    assert abs(single.chi2Profile(*model, *observed, *geometry, exact=False) - expected) < 1
     assert abs(single.reduce_chi2(*observed, vis.astype(np.complex64)) - expected) < 1

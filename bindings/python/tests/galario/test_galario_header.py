@@ -12,6 +12,7 @@ from galario_cases import distance
 
 ROOT = Path(__file__).resolve().parents[4]
 PREFIX = ROOT / "build" / "prefix"
+INEXACT = "-DCITTERT_GALARIO_INEXACT"
 
 
 def run_program(folder, precision, include, library, name, *flags):
@@ -61,17 +62,24 @@ def check(printed, expected, bound):
 
 
 def test_against_the_formulas(ours, precision, device):
-    printed = ours(precision, *([] if device == "cpu" else ["-DCITTERT_GALARIO_CUDA"]))
+    printed = ours(precision, INEXACT, *([] if device == "cpu" else ["-DCITTERT_GALARIO_CUDA"]))
     check(printed, by_the_formulas(printed), 1e-10 if precision == "double" else 1e-5)
 
 
-def test_the_exact_methods(ours):
-    printed = ours("double", "-DCITTERT_GALARIO_EXACT")
-    dxy, _, _, _, PA, dRA, dDec = printed["scalars"]
+def test_the_exact_methods_are_the_default(ours):
+    printed = ours("double")
+    dxy, Rmin, dR, inc, PA, dRA, dDec = printed["scalars"]
     vis = workloads.exact_image(
         printed["image"].reshape(32, 32), dxy, printed["u"], printed["v"], PA, dRA, dDec, "lower"
     )
-    check(printed, {"sample_image": vis}, 1e-6)
+    intensity = printed["intensity"]
+    radius = np.append(0, Rmin + dR * np.arange(len(intensity)))
+    intensity = np.append(intensity[0] - (intensity[1] - intensity[0]) * Rmin / dR, intensity)
+    of_profile = workloads.exact_profile(radius, intensity, printed["u"], printed["v"], inc, PA, dRA, dDec)
+    check(printed, {"sample_image": vis, "sample_profile": of_profile}, 1e-6)
+    # The image's pixel size comes from duv alone, and its flux from dxy, so either method sees the same disc.
+    theirs = ours("double", INEXACT)
+    assert distance([printed["twice_duv"]], [theirs["twice_duv"]]) < 0.03
 
 
 # The real library exports chi2_profile without the const that its own header gives the intensity.
@@ -95,4 +103,4 @@ def test_against_the_real_library(ours, precision, tmp_path):
     prefix, name = Path(os.environ["CITTERT_GALARIO_ENV"]), {"double": "galario", "single": "galario_single"}[precision]
     (tmp_path / "bridge.cpp").write_text(BRIDGE)
     theirs = run_program(tmp_path, precision, prefix / "include", prefix / "lib", name, tmp_path / "bridge.cpp")
-    check(ours(precision), theirs, 1e-10 if precision == "double" else 1e-5)
+    check(ours(precision, INEXACT), theirs, 1e-10 if precision == "double" else 1e-5)

@@ -22,8 +22,8 @@ CONSTANTS = {
     "au": 1.495978707e13,
 }
 OBSERVED = "vis_obs_re, vis_obs_im, vis_obs_w"
-IMAGE_OPTIONS = "dRA=0.0, dDec=0.0, PA=0.0, check=False, origin='upper', *, exact=False"
-PROFILE_OPTIONS = "dRA=0.0, dDec=0.0, PA=0.0, inc=0.0, check=False, *, exact=False"
+IMAGE_OPTIONS = "dRA=0.0, dDec=0.0, PA=0.0, check=False, origin='upper', *, exact=True"
+PROFILE_OPTIONS = "dRA=0.0, dDec=0.0, PA=0.0, inc=0.0, check=False, *, exact=True"
 SIGNATURES = {
     "sampleImage": f"image, dxy, u, v, {IMAGE_OPTIONS}",
     "chi2Image": f"image, dxy, u, v, {OBSERVED}, {IMAGE_OPTIONS}",
@@ -156,6 +156,26 @@ assert {0}.__version__ == "1.2.2" and {0}.HAVE_CUDA is HAVE_CUDA and "HAVE_CUDA"
 def test_import_forms():
     installed = "import cittert.galario; cittert.galario.install(); cittert.galario.install()"
     run_python("-W", "error", "-c", IMPORTS.format("cittert.galario") + installed + IMPORTS.format("galario"))
+
+
+INEXACT = """
+import pickle, numpy as np, cittert.galario as ours
+ours.install(exact=False); ours.install(exact=False)
+{imports}
+given = np.eye(8), 1e-6, [1.1e5], [0.7e5]
+own, exact = (ours.double.sampleImage(*given, exact=exact) for exact in (False, True))
+assert abs(own - exact) > 0.01
+assert sampleImage(*given) == own == pickle.loads(pickle.dumps(sampleImage))(*given)
+assert sampleImage(*given, exact=True) == exact == ours.double.sampleImage(*given)
+for module in single, double, single_cuda, double_cuda:
+    for call in module.sampleImage, module.chi2Image, module.sampleProfile, module.chi2Profile:
+        assert call.keywords == dict(exact=False)
+"""
+
+
+def test_install_can_give_galarios_own_numbers():
+    imports = IMPORTS.format("galario").replace("is cittert.galario.double", "is not ours.double")
+    run_python("-W", "error", "-c", INEXACT.format(imports=imports))
 
 
 def test_install_warns_when_it_comes_too_late(monkeypatch):

@@ -10,7 +10,7 @@ import galario_formulas
 import numpy as np
 import pytest
 import workloads
-from galario_cases import MAIN, answer, distance, draw, in_precision
+from galario_cases import MAIN, answer, distance, draw, in_precision, inexact
 
 from cittert import galario
 
@@ -28,7 +28,7 @@ def module(device, precision):
 @pytest.mark.parametrize("name", CASES[0])
 def test_against_the_formulas(name, module, precision):
     for case in CASES:
-        parts = answer(module, name, case[name], precision)
+        parts = answer(module, name, inexact(name, case[name]), precision)
         assert distance(parts, answer(galario_formulas, name, case[name])) < (
             DOUBLE if precision == "double" else SINGLE
         )
@@ -47,7 +47,8 @@ def test_gpu_modules_agree_with_the_cpu(name, exact, precision, gpu):
 def test_many_rows(module, precision):
     case = draw(8, rows=100_001)
     for name in "chi2Image", "chi2Profile":
-        found = distance(answer(module, name, case[name], precision), answer(galario_formulas, name, case[name]))
+        ours = answer(module, name, inexact(name, case[name]), precision)
+        found = distance(ours, answer(galario_formulas, name, case[name]))
         assert found < (DOUBLE if precision == "double" else 1e-6)
 
 
@@ -56,7 +57,7 @@ def test_baselines_on_the_axes_and_edges_of_the_grid(module, precision, side):
     image, dxy = CASES[4]["sampleImage"]["image"][:side, :side], 2.0**-22
     u, v = (part.ravel() / dxy for part in np.meshgrid(*[[-0.5, -0.49, -0.25, 0, 0.01, 0.49, 0.5]] * 2))
     for origin in "upper", "lower":
-        error = module.sampleImage(image, dxy, u, v, origin=origin) - galario_formulas.sampleImage(
+        error = module.sampleImage(image, dxy, u, v, origin=origin, exact=False) - galario_formulas.sampleImage(
             image, dxy, u, v, origin=origin
         )
         assert abs(error).max() < (DOUBLE if precision == "double" else SINGLE)
@@ -65,13 +66,13 @@ def test_baselines_on_the_axes_and_edges_of_the_grid(module, precision, side):
 @pytest.mark.parametrize("scale", [0, 1e-25, 1e25])
 def test_faint_and_bright_images(module, scale):
     arguments = CASES[4]["sampleImage"]
-    vis = module.sampleImage(**arguments | {"image": arguments["image"] * scale}).astype(complex)
+    vis = module.sampleImage(**arguments | {"image": arguments["image"] * scale}, exact=False).astype(complex)
     assert abs(vis - scale * galario_formulas.sampleImage(**arguments)).max() <= SINGLE * scale
 
 
 def check_chi2_of(function, arguments, vis):
     observed = [arguments[f"vis_obs_{part}"] for part in ("re", "im", "w")]
-    assert function(**arguments, exact=True) == pytest.approx(galario_formulas.reduce_chi2(*observed, vis), rel=1e-6)
+    assert function(**arguments) == pytest.approx(galario_formulas.reduce_chi2(*observed, vis), rel=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (33, 20)])
@@ -80,7 +81,7 @@ def test_exact_images(module, precision, shape):
         image = np.resize(case["sampleImage"]["image"], shape)
         given = case["sampleImage"] | {"image": image}
         placed = [given[name] for name in ("dxy", "u", "v", "PA", "dRA", "dDec", "origin")]
-        vis = module.sampleImage(**given, exact=True)
+        vis = module.sampleImage(**given)
         tolerance = 1e-6 if precision == "double" else 1e-4
         assert abs(vis - workloads.exact_image(image, *placed)).max() < tolerance * abs(image).sum()
         check_chi2_of(module.chi2Image, case["chi2Image"] | {"image": image}, vis)
@@ -95,10 +96,28 @@ def test_exact_profiles_have_no_hole_and_need_no_grid(module, precision):
     placed = [given[name] for name in ("u", "v", "inc", "PA", "dRA", "dDec")]
     whole = np.append(0, radius)
     flux = abs(workloads.exact_profile(whole, 1e12 - 1e18 * whole, np.zeros(1), np.zeros(1), given["inc"]))
-    vis = module.sampleProfile(**{name: given[name] for name in CASES[6]["sampleProfile"]}, exact=True)
+    vis = module.sampleProfile(**{name: given[name] for name in CASES[6]["sampleProfile"]})
     error = abs(vis - workloads.exact_profile(whole, 1e12 - 1e18 * whole, *placed)).max()
     assert error < (1e-6 if precision == "double" else 1e-4) * flux
     check_chi2_of(module.chi2Profile, given, vis)
+
+
+def test_a_fitted_ring_has_no_bias():
+    from scipy.optimize import least_squares
+    from scipy.special import j0
+
+    u, v = np.random.default_rng(0).uniform(-5e5, 5e5, (2, 300))
+    step = 0.0005 * galario.arcsec
+    radius, grid = step * (0.02 + np.arange(2600)), galario.double.get_image_size(u, v)
+
+    def ring(peak, centre, sigma):
+        return 1e10 * peak * np.exp(-0.5 * ((radius / galario.arcsec - centre) / sigma) ** 2)
+
+    def misfit(values):
+        return galario.double.sampleProfile(ring(*values), radius[0], step, *grid, u, v).real - truth
+
+    truth = j0(2 * np.pi * np.outer(np.hypot(u, v), radius)) @ (2 * np.pi * radius * step * ring(1, 0.8, 0.05))
+    assert least_squares(misfit, [1, 0.8, 0.05], diff_step=1e-5).x == pytest.approx([1, 0.8, 0.05], rel=1e-4)
 
 
 @pytest.fixture
@@ -120,7 +139,10 @@ def ask_galario(tmp_path):
 def test_against_the_real_package(name, ask_galario):
     questions = [(precision, name, case[name]) for precision in ("double", "single") for case in CASES]
     theirs = ask_galario(questions)
-    ours = [answer(getattr(galario, precision), name, arguments, precision) for precision, _, arguments in questions]
+    ours = [
+        answer(getattr(galario, precision), name, inexact(name, arguments), precision)
+        for precision, _, arguments in questions
+    ]
     assert [[part.dtype for part in parts] for parts in ours] == [[part.dtype for part in parts] for parts in theirs]
     count = len(CASES)
     double, single, their_single = (
