@@ -102,17 +102,16 @@ using Output = detail::Buffer<double, float, void>;
 using ComplexArray = detail::Buffer<const std::complex<double>, const std::complex<float>, const void>;
 using ComplexOutput = detail::Buffer<std::complex<double>, std::complex<float>, void>;
 
-// A column of the data. It borrows a named std::vector or {pointer, count}, and keeps a temporary vector alive.
+// An array for Data or a Model to keep. It owns a copy of a std::vector, and borrows {pointer, count}.
 template <class T> struct Column {
     Column(const T *start, std::size_t length) : data(start), count(length) {}
-    Column(const std::vector<T> &all) : data(all.data()), count(all.size()) {}
+    Column(const std::vector<T> &all) : Column(std::vector<T>(all)) {}
     Column(std::vector<T> &&all) : Column(static_cast<const T *>(nullptr), 0) {
         const auto kept = std::make_shared<std::vector<T>>(std::move(all));
         data = kept->data();
         count = kept->size();
         owner_ = kept;
     }
-    Column(const std::vector<T> &&all) : Column(std::vector<T>(all)) {}
     // There are no moves, which would leave the source pointing at a vector that it no longer keeps.
     Column(const Column &) = default;
     Column &operator=(const Column &) = default;
@@ -122,23 +121,31 @@ template <class T> struct Column {
 
 private:
     friend class Data;
+    friend class Values;
     std::shared_ptr<const void> owner_;
 };
 
-// The value of a field: a number, or an Array. An array for a field that holds one number is a batch.
+// Lends a vector in place of a copy. Its values may change between calls, but it must not move or be freed.
+template <class T> Column<T> borrow(const std::vector<T> &all) { return Column<T>(all.data(), all.size()); }
+template <class T> void borrow(const std::vector<T> &&) = delete;
+
+// The value of a field: a number, a std::vector, which is copied, or a borrowed array.
+// An array for a field that holds one number is a batch.
 class Values {
 public:
     Values(double number) : number_(number), array_(static_cast<double *>(nullptr), 0), form_(Number) {}
     Values(Array array) : array_(array) {}
-    template <class T> Values(const std::vector<T> &all) : array_(all) {}
-    template <class T> Values(const std::vector<T> &&) = delete;
+    template <class T> Values(const Column<T> &column) : array_(column.data, column.count), owner_(column.owner_) {}
+    template <class T> Values(std::vector<T> all) : Values(Column<T>(std::move(all))) {}
     template <class T>
     Values(const T *start, std::size_t count, const char *device = nullptr, void *stream = nullptr)
         : array_(start, count, device, stream) {}
+    // As with a Column, a move is a copy.
+    Values(const Values &) = default;
+    Values &operator=(const Values &) = default;
 
     // The arrays of `walkers` walkers, one after another.
-    static Values batch(Array array, std::size_t walkers) {
-        Values values(array);
+    static Values batch(Values values, std::size_t walkers) {
         values.form_ = Batch;
         values.walkers_ = walkers;
         return values;
@@ -148,27 +155,45 @@ private:
     friend class Component;
     double number_ = 0;
     Array array_;
+    std::shared_ptr<const void> owner_;
     enum { Number, Shared, Batch } form_ = Shared;
     std::size_t walkers_ = 0;
 };
 
-// Refers to one component of a Model, for as long as that lives.
+namespace detail {
+
+// A C model, and the arrays that its fields point at.
+struct Held {
+    std::map<std::pair<std::size_t, int>, std::shared_ptr<const void>> arrays;
+    std::unique_ptr<cittert_model, Free> handle;
+};
+
+inline cittert_model *handle_of(const std::shared_ptr<Held> &held) { return held ? held->handle.get() : nullptr; }
+
+}  // namespace detail
+
+// Refers to one component of a Model.
 class Component {
 public:
     std::size_t index() const noexcept { return index_; }
 
     Component set(cittert_field field, const Values &values) const {
         const Array &array = values.array_;
-        if (values.form_ == Values::Number) check(cittert_model_set(model_, index_, field, values.number_));
+        cittert_model *model = detail::handle_of(held_);
+        if (!model) throw Error(CITTERT_INVALID_INPUT, "the model was moved from");
+        // The place is made first, so that nothing can fail once the field points at the array.
+        std::shared_ptr<const void> &kept = held_->arrays[{index_, field}];
+        if (values.form_ == Values::Number) check(cittert_model_set(model, index_, field, values.number_));
         else if (values.form_ == Values::Shared)
-            check(cittert_model_set_array(model_, index_, field, array.data, array.count, &array.storage));
+            check(cittert_model_set_array(model, index_, field, array.data, array.count, &array.storage));
         else
-            check(cittert_model_set_batch(model_, index_, field, array.data, array.count, values.walkers_,
+            check(cittert_model_set_batch(model, index_, field, array.data, array.count, values.walkers_,
                                           &array.storage));
+        kept = values.owner_;
         return *this;
     }
     Component shape(std::size_t rows, std::size_t columns, cittert_origin origin = CITTERT_ORIGIN_UPPER) const {
-        check(cittert_model_set_shape(model_, index_, rows, columns, origin));
+        check(cittert_model_set_shape(detail::handle_of(held_), index_, rows, columns, origin));
         return *this;
     }
     Component inc(const Values &angle) const { return set(CITTERT_INC, angle); }
@@ -190,12 +215,12 @@ public:
 
 private:
     friend class Model;
-    Component(cittert_model *model, std::size_t number) : model_(model), index_(number) {}
-    cittert_model *model_;
+    Component(std::shared_ptr<detail::Held> held, std::size_t number) : held_(std::move(held)), index_(number) {}
+    std::shared_ptr<detail::Held> held_;
     std::size_t index_;
 };
 
-// A sum of components. It borrows its arrays: they may change between calls, but must not move or be freed.
+// A sum of components. It owns a copy of each std::vector that it is given; `borrow` saves the copy.
 class Model {
     // A model in a braced list, which could not copy it.
     struct Listed {
@@ -207,12 +232,14 @@ public:
     Model() {
         cittert_model *model;
         check(cittert_model_new(&model));
-        handle_.reset(model);
+        held_->handle.reset(model);
     }
+    Model(Model &&) = default;
+    Model &operator=(Model &&) = default;
 
     Component add(cittert_kind kind) {
-        check(cittert_model_add(handle_.get(), kind));
-        return Component(handle_.get(), components_++);
+        check(cittert_model_add(detail::handle_of(held_), kind));
+        return Component(held_, components_++);
     }
     Component add_image(const Values &pixels, std::size_t rows, std::size_t columns, const Values &pixel_size,
                         cittert_origin origin = CITTERT_ORIGIN_UPPER) {
@@ -258,23 +285,23 @@ public:
     // number for all datasets, an array of one for each, or a batch of either.
     Component add_calibration() { return add(CITTERT_KIND_CALIBRATION); }
 
-    Component component(std::size_t index) { return Component(handle_.get(), index); }
+    Component component(std::size_t index) { return Component(held_, index); }
 
     // New models, which own a copy of the numbers as they are now. Those must be in host memory.
     Model scaled(double factor) const {
         cittert_model *made;
         check(cittert_model_scaled(get(), factor, &made));
-        return Model(made, components_);
+        return Model(Handle(made), components_);
     }
     Model shifted(double dra, double ddec) const {
         cittert_model *made;
         check(cittert_model_shifted(get(), dra, ddec, &made));
-        return Model(made, components_);
+        return Model(Handle(made), components_);
     }
     Model blurred(double sigma) const {
         cittert_model *made;
         check(cittert_model_blurred(get(), sigma, &made));
-        return Model(made, components_);
+        return Model(Handle(made), components_);
     }
     // A batch with a walker for each of these models, which have the same form.
     static Model stack(const std::vector<Model> &models) { return stack_all(models); }
@@ -300,18 +327,19 @@ public:
                                   out.size()));
         return out;
     }
-    const cittert_model *get() const noexcept { return handle_.get(); }
+    const cittert_model *get() const noexcept { return detail::handle_of(held_); }
 
 private:
-    Model(cittert_model *made, std::size_t components) : handle_(made), components_(components) {}
+    using Handle = std::unique_ptr<cittert_model, detail::Free>;
+    Model(Handle made, std::size_t components) : components_(components) { held_->handle = std::move(made); }
     template <class Models> static Model stack_all(const Models &models) {
         std::vector<const cittert_model *> handles;
         for (Listed listed : models) handles.push_back(listed.model.get());
         cittert_model *made;
         check(cittert_model_stack(handles.data(), handles.size(), &made));
-        return Model(made, Listed(*models.begin()).model.components_);
+        return Model(Handle(made), Listed(*models.begin()).model.components_);
     }
-    std::unique_ptr<cittert_model, detail::Free> handle_;
+    std::shared_ptr<detail::Held> held_ = std::make_shared<detail::Held>();
     std::size_t components_ = 0;
 };
 
@@ -340,7 +368,7 @@ struct Options : cittert_options {
     Options() : cittert_options(detail::zeroed<cittert_options>()) {}
 };
 
-// The rows of an observation, for a Plan to copy. Like a Column, it borrows named arrays and keeps temporaries.
+// The rows of an observation, for a Plan to copy. It owns a copy of each std::vector; `borrow` saves the copy.
 class Data {
 public:
     Data(Column<double> u, Column<double> v)

@@ -11,7 +11,7 @@ using Complex = std::complex<double>;
 using Reals = std::vector<double>;
 
 static_assert(!std::is_copy_constructible<cittert::Plan>::value, "a plan has one owner");
-static_assert(!std::is_constructible<cittert::Values, Reals>::value, "a model must not borrow a temporary");
+static_assert(!std::is_copy_constructible<cittert::Model>::value, "a model has one owner");
 static_assert(!std::is_constructible<cittert::Output, const Reals &>::value, "an output must be writable");
 
 template <class Call> static bool is_refused(const char *words, Call call) {
@@ -135,15 +135,47 @@ static void smoothed_channels() {
 static const Reals constant_copy(const Reals &values) { return values; }
 
 static cittert::Data data_of_temporaries() {
-    const cittert::Column<double> named = Reals(v);
-    cittert::Data data(constant_copy(u), named);
+    const Reals local = v;
+    cittert::Data data(constant_copy(u), local);
     data.vis(std::vector<Complex>(vis)).weights(Reals(3, 7));
     data.weights(Reals(weights));
     data.frequency(Reals(frequency));
     return data;
 }
 
-static void data_keep_temporaries_and_borrow_the_rest(const cittert::Plan &plan) {
+// Two walkers, of 1 + 2 Jy and of 1 + 4 Jy, made of arrays that are all gone once it returns.
+static cittert::Model model_of_locals() {
+    std::vector<float> pixels{1};
+    const Reals zero{0}, flux{2, 4};
+    cittert::Model sky;
+    sky.add_image(pixels, 1, 1, 1e-7);
+    sky.add_points(zero, Reals{0}, Reals{9}).set(CITTERT_FLUX, cittert::Values::batch(flux, 2));
+    pixels[0] = 100;
+    return sky;
+}
+
+static void models_own_their_vectors_unless_lent(const cittert::Plan &plan) {
+    std::vector<cittert::Model> models;
+    for (int count = 0; count < 3; count++) models.push_back(model_of_locals());
+    cittert::Model sky = model_of_locals();
+    sky = std::move(models[0]);
+    models.clear();
+    CLOSE(plan.chi2_batch(sky).at(0), 6 * 9, 1e-3);
+    CLOSE(plan.chi2_batch(sky).at(1), 6 * 25, 1e-3);
+    CHECK(is_refused("radius", [&] { sky.component(1).set(CITTERT_RADIUS, Reals{1}); }));
+    CLOSE(plan.chi2_batch(sky).at(1), 6 * 25, 1e-3);
+
+    Reals pixels{0}, flux{0, 0};
+    sky.component(0).set(CITTERT_PIXELS, cittert::borrow(pixels));
+    sky.component(1).set(CITTERT_FLUX, cittert::Values::batch({flux.data(), 2}, 2));
+    pixels[0] = 3, flux[1] = 7;
+    CLOSE(plan.chi2_batch(sky).at(1), 6 * 100, 1e-3);
+
+    const cittert::Component outliving = model_of_locals().component(0);
+    CHECK(outliving.pa(1).index() == 0);
+}
+
+static void data_own_their_vectors_unless_lent(const cittert::Plan &plan) {
     cittert::Model sky;
     sky.add_gaussian(1, 1e-6).offset(1e-6, 2e-6).spectral_index(2, 1e11);
     const auto is_whole = [&](const cittert::Data &data) { return cittert::Plan(data).chi2(sky) == plan.chi2(sky); };
@@ -156,7 +188,7 @@ static void data_keep_temporaries_and_borrow_the_rest(const cittert::Plan &plan)
     CHECK(is_whole(copy));
     assigned = std::move(copy);
     CHECK(is_whole(assigned));
-    assigned = cittert::Data(u, v);
+    assigned = cittert::Data(cittert::borrow(u), v);
     CHECK(is_whole(copy));
     CHECK(assigned.get()->u == u.data());
 }
@@ -208,7 +240,8 @@ int main() {
     smoothed_channels();
     a_mosaic_takes_a_calibration();
     pieces_become_a_plan(plan);
-    data_keep_temporaries_and_borrow_the_rest(plan);
+    models_own_their_vectors_unless_lent(plan);
+    data_own_their_vectors_unless_lent(plan);
     CHECK(plan.info().threads == 1 && plan.stats().pass_seconds > 0);
     CHECK(is_refused("weights has length 2", [] { cittert::Data(u, v).weights(Reals(2)); }));
     CHECK(is_refused("u[1]", [] { cittert::Plan(cittert::Data(Reals{0, NAN, 0}, v)); }));
