@@ -8,6 +8,7 @@
 # make test-casa checks the readers against files from CASA, which it installs.
 # make test-statistics checks errors and significances against hundreds of simulations.
 # make test-large fits a Measurement Set of 1e8 samples, which it writes.
+# make test-lowest tests with every dependency at its lower bound.
 # make docs builds the manual as a site.
 # make bench [ARGS=--help] times the library beside its peers; ARGS=--gpu does so on a GPU.
 # FFTW=0 or FFTW=1 overrides the choice of FFT engine, which is FFTW when pkg-config finds it.
@@ -76,6 +77,7 @@ include packaging/conda.mk
 include packaging/wheel.mk
 include tests/casa/casa.mk
 include tests/compatibility/compatibility.mk
+include tests/lowest/lowest.mk
 include tests/platforms/platforms.mk
 include tests/shipping/shipping.mk
 

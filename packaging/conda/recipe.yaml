@@ -40,7 +40,7 @@ requirements:
       else: libgomp
   run:
     - python >=3.11
-    - emcee >=3.1
+    - emcee >=3.1.6
     - numpy >=1.26
     - scipy >=1.11
     - tqdm >=4.60
