@@ -64,7 +64,7 @@ impl std::error::Error for Error {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WarningKind {
-    /// A value looks to be in degrees, or in GHz.
+    /// An angle looks to be in degrees or arcsec.
     Units,
     /// The primary beam changes by more than 1% across a component that is attenuated at its centre alone.
     Beam,

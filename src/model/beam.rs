@@ -6,6 +6,7 @@ use super::form::Form;
 use super::source::Source;
 use super::units::SPEED_OF_LIGHT;
 use crate::error::{Result, require};
+use crate::rows::check_frequency;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Pattern {
@@ -46,10 +47,6 @@ impl Beam {
     #[must_use]
     pub fn offset(self, dra: f64, ddec: f64) -> Self {
         Self { pointing: [dra, ddec], ..self }
-    }
-
-    pub(crate) fn reference_frequency(&self) -> Option<f64> {
-        if let Pattern::Gaussian { reference_frequency, .. } = self.pattern { reference_frequency } else { None }
     }
 
     pub(crate) fn scales_with_frequency(&self) -> bool {
@@ -104,11 +101,7 @@ impl Beam {
                     "the beam's fwhm is {fwhm} radians, wider than the sky; is it in arcsec or degrees?"
                 );
                 require!(self.blockage == 0.0, "a Gaussian beam has no blockage");
-                let reference = reference_frequency.unwrap_or(1.0);
-                require!(
-                    reference > 0.0 && reference.is_finite(),
-                    "the beam's reference_frequency is {reference}, but must be positive and finite"
-                );
+                reference_frequency.map_or(Ok(()), |hertz| check_frequency("the beam's reference_frequency", hertz))?;
             }
             Pattern::Airy { diameter } => {
                 require!(

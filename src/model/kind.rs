@@ -76,7 +76,7 @@ const OPTIONAL: [Slot; 7] = [
     number(Dra, Finite, Some(Route::Dra)),
     number(Ddec, Finite, Some(Route::Ddec)),
     number(SpectralIndex, Finite, Some(Route::SpectralIndex)),
-    number(ReferenceFrequency, Positive, None),
+    number(ReferenceFrequency, Hertz, None),
     number(BlurSigma, Size, Some(Route::Blur)),
 ];
 

@@ -2,6 +2,7 @@
 
 use super::field::Field;
 use crate::error::{Result, invalid, require};
+use crate::rows::check_frequency;
 
 /// Past this, an image's width may overflow in single precision.
 const LARGEST_PIXEL: f64 = 1e30;
@@ -18,6 +19,8 @@ pub(crate) enum Check {
     Whole(u8),
     /// Sizes that increase.
     Radii,
+    /// A frequency.
+    Hertz,
     /// Frequencies that rise or fall.
     Planes,
     /// Not looked at, which saves a pass over a large array: a transform carries any NaN to its result.
@@ -34,6 +37,7 @@ impl Check {
             "{field} is {number:e}, but must be at most {LARGEST_PIXEL:e}"
         );
         match self {
+            Self::Hertz => check_frequency(field, number),
             Self::Within([least, most]) if !(least..=most).contains(&number) => {
                 Err(invalid!("{field} is {number}, but must be from {least} to {most}"))
             }
@@ -82,7 +86,7 @@ fn check_planes(field: Field, frequency: &[f64]) -> Result<()> {
     check_finite(field, frequency)?;
     let direction = (frequency[frequency.len() - 1] - frequency[0]).signum();
     for (index, &plane) in frequency.iter().enumerate() {
-        require!(plane > 0.0, "frequency[{index}] is {plane}, but must be positive");
+        check_frequency(format_args!("{field}[{index}]"), plane)?;
         require!(
             index == 0 || (plane - frequency[index - 1]) * direction > 0.0,
             "frequency must rise or fall from plane to plane, but frequency[{index}] is {plane} after {}",

@@ -8,7 +8,7 @@ use super::render::{Lattice, Taper};
 use super::{staging, warnings};
 use crate::error::{Result, require};
 use crate::model::{Circle, Kind, Model, Origin, Picture, Shape, Sky, Source};
-use crate::rows::Coverage;
+use crate::rows::{Coverage, check_frequency};
 use crate::runtime::{Team, try_with_capacity};
 
 /// 1 up to a quarter of a cycle a pixel, and 0 from half a cycle on.
@@ -59,9 +59,7 @@ impl Canvas {
             "the image's centre is {:?} radians",
             self.centre
         );
-        let frequency = self.frequency.unwrap_or(1.0);
-        require!(frequency > 0.0 && frequency.is_finite(), "frequency is {frequency}, but must be positive and finite");
-        Ok(())
+        self.frequency.map_or(Ok(()), |hertz| check_frequency("frequency", hertz))
     }
 
     /// The pixels from the image's centre within which a source must be drawn; `None` if it misses the image.

@@ -6,11 +6,9 @@ use std::ops::Range;
 
 use super::options::Options;
 use crate::error::{Warning, WarningKind};
-use crate::model::{Beam, Calibration, Facet, GAP_BETWEEN_PLANES, Model, Picture, Shape, Sky, Source};
+use crate::model::{Calibration, Facet, GAP_BETWEEN_PLANES, Model, Picture, Shape, Sky, Source};
 use crate::rows::{Coverage, Spacing};
 
-/// No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
-const LOWEST_FREQUENCY: f64 = 1e6;
 /// A fit may take an angle this far past its usual range.
 const ANGLE_SLACK: f64 = 1.25;
 const MOST_BEAM_VARIATION: f64 = 0.01;
@@ -21,11 +19,6 @@ const MOST_FIELD_FRINGES: f64 = 2e4;
 /// In radians of phase.
 const MOST_CURVATURE: f64 = 0.01;
 
-fn too_low(name: &str) -> Warning {
-    let message = format!("{name} is below 1 MHz, but frequencies are in Hz; if it is in GHz, multiply it by 1e9");
-    Warning { kind: WarningKind::Units, message }
-}
-
 fn in_degrees(name: &str) -> Warning {
     let message = format!(
         "{name} is past its range in radians; if it is in degrees, multiply it by π / 180, which is cittert's deg"
@@ -34,15 +27,10 @@ fn in_degrees(name: &str) -> Warning {
 }
 
 pub(super) fn about_plan(coverage: &Coverage, options: &Options) -> Vec<Warning> {
-    let lowest = coverage.frequencies.as_ref().and_then(|frequencies| frequencies.first().copied());
-    let reference = options.beams.iter().filter_map(Beam::reference_frequency).reduce(f64::min);
-    let named = [("frequency", lowest), ("the beam's reference_frequency", reference)];
-    let slips = named.into_iter().filter(|(_, value)| value.is_some_and(|value| value < LOWEST_FREQUENCY));
     let is_vast = options.field().is_some_and(|field| field.radius * coverage.all.longest > MOST_FIELD_FRINGES);
     let message = "field_radius is too many fringes to compress any rows; if it is in arcsec, multiply it by cittert's \
                    arcsec";
-    let vast = is_vast.then(|| Warning { kind: WarningKind::Units, message: message.into() });
-    slips.map(|(name, _)| too_low(name)).chain(vast).collect()
+    Vec::from_iter(is_vast.then(|| Warning { kind: WarningKind::Units, message: message.into() }))
 }
 
 pub(super) fn about_channels(spacing: Spacing) -> Option<Warning> {
@@ -125,9 +113,6 @@ pub(super) fn about_model(model: &Model<'_>, sky: &Sky<'_>, coverage: &Coverage,
         }
         if any(&|source| source.shaping.mode_angle.abs() > ANGLE_SLACK * TAU) {
             warnings.push(in_degrees(&format!("the mode_angle of {}", name())));
-        }
-        if any(&|source| source.spectrum.is_some_and(|(_, reference)| reference < LOWEST_FREQUENCY)) {
-            warnings.push(too_low(&format!("the reference_frequency of {}", name())));
         }
         if any(&|source| is_far_out(source, coverage.all.longest)) {
             let message = "the calibration's dra or ddec is over 100 fringes; if it is in arcsec, multiply it by \

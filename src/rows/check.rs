@@ -2,11 +2,21 @@
 
 use std::fmt;
 
-use crate::error::{Error, invalid};
+use crate::error::{self, Error, invalid, require};
 use crate::runtime::Precision;
 
 /// In wavelengths. It is far past any instrument, and keeps squares finite.
 pub(crate) const LONGEST_BASELINE: f64 = 1e15;
+
+/// In Hz. No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
+const LOWEST_FREQUENCY: f64 = 1e6;
+
+/// Checks the frequency of a model, a beam or an image as a row's is checked.
+pub(crate) fn check_frequency(name: impl fmt::Display, hertz: f64) -> error::Result<()> {
+    require!(hertz.is_finite(), "{name} is {hertz}");
+    require!(hertz >= LOWEST_FREQUENCY, "{name} is {hertz}, {}", Problem::NotInHertz);
+    Ok(())
+}
 
 /// The values of one row; `None` for a column that the data lack.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +33,7 @@ pub(crate) struct Row {
 enum Problem {
     NotFinite,
     Negative,
-    NotPositive,
+    NotInHertz,
     TooLong,
     TooLargeForSingle,
     TooSmallForSingle,
@@ -34,7 +44,7 @@ impl fmt::Display for Problem {
         formatter.write_str(match self {
             Self::NotFinite => "NaN or inf",
             Self::Negative => "negative",
-            Self::NotPositive => "not positive",
+            Self::NotInHertz => "below 1 MHz: give frequencies in Hz, such as 230e9 for 230 GHz",
             Self::TooLong => "past the limit of 1e15 wavelengths",
             Self::TooLargeForSingle => "too large for single precision",
             Self::TooSmallForSingle => "too small for single precision",
@@ -57,7 +67,7 @@ impl Fault {
         let remedy = if self.column == "weights" { "" } else { "; give the row weight 0 to leave it out" };
         match problem {
             Problem::NotFinite => invalid!("{name}[{row}] is {value}{remedy}"),
-            Problem::Negative | Problem::NotPositive => invalid!("{name}[{row}] is {value}, which is {problem}"),
+            Problem::Negative | Problem::NotInHertz => invalid!("{name}[{row}] is {value}, which is {problem}"),
             _ => invalid!("{name}[{row}] is {value:e}, {problem}"),
         }
     }
@@ -94,7 +104,8 @@ impl Row {
     pub fn check(&self) -> Result<(), Fault> {
         self.each_value(|column, value| require(value.is_finite(), column, value, Problem::NotFinite))?;
         self.weight.map_or(Ok(()), |weight| require(weight > 0.0, "weights", weight, Problem::Negative))?;
-        self.frequency.map_or(Ok(()), |hertz| require(hertz > 0.0, "frequency", hertz, Problem::NotPositive))
+        self.frequency
+            .map_or(Ok(()), |hertz| require(hertz >= LOWEST_FREQUENCY, "frequency", hertz, Problem::NotInHertz))
     }
 
     /// Checks too that it can be computed with in this precision.

@@ -87,8 +87,8 @@ impl<'a> Data<'a> {
         Self { frequency: Some(frequency), ..self }
     }
 
-    /// Checks that the columns have one length, and that every live row is finite, with a positive weight and
-    /// frequency. A plan does so itself; this is for data that are kept for later.
+    /// Checks that the columns have one length, and that every live row is finite, with a positive weight and a
+    /// frequency of at least 1 MHz. A plan does so itself; this is for data that are kept for later.
     pub fn check(&self) -> Result<()> {
         self.check_lengths()?;
         let mut live = (0..self.u.len()).map(|index| (index, self.row(index))).filter(|(_, row)| row.is_live());

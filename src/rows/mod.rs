@@ -8,7 +8,7 @@ mod response;
 mod sort;
 mod whitening;
 
-pub(crate) use check::{Fault, LONGEST_BASELINE, Row};
+pub(crate) use check::{Fault, LONGEST_BASELINE, Row, check_frequency};
 pub(crate) use columns::{Columns, PerColumn};
 pub use data::{Data, OwnedData};
 pub(crate) use groups::{Coverage, DatasetTotals, Extent, Group};

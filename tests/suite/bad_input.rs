@@ -159,7 +159,8 @@ fn bad_data_and_options_are_named() {
         (data.vis(&vis).weights(&[1.0, 1.0, -1.0]), "weights[2] is -1"),
         (data.vis(&vis).weights(&[f64::INFINITY, 1.0, 1.0]), "weights[0] is inf"),
         (data.vis(&[vis[0], f64::NAN.into(), vis[0]]).weights(&ones), "vis[1]"),
-        (data.frequency(&[1.0, 0.0, 1.0]), "frequency[1]"),
+        (data.frequency(&[230e9, 0.0, 230e9]), "frequency[1]"),
+        (data.frequency(&[1e6, 1e6, 230.0]), "frequency[2] is 230, which is below 1 MHz"),
     ] {
         assert_invalid(Plan::new(bad, &defaults), words);
     }

@@ -17,7 +17,6 @@ U, V = np.array([1e5, -2e5]), np.array([0.0, 3e5])
         (ct.Disk(1.0, arcsec, inc=35.0), "inc of the Disk .* degrees"),
         (ct.Point(1.0) + ct.Ring(1.0, arcsec, 0.0, inc=[0.5, -60.0]), r"inc of component 1 \(Ring\) .* degrees"),
         (ct.Image(np.ones((2, 2)), 1e-7, pa=86.0), "pa of the Image .* degrees"),
-        (ct.Point(1.0, spectral_index=2.0, reference_frequency=230.0), "reference_frequency of the Point .* Hz"),
     ],
 )
 def test_each_call_warns_of_a_slip_in_the_model(model, message):
@@ -35,19 +34,6 @@ def test_an_angle_that_warns_is_still_taken_as_radians():
     np.testing.assert_allclose(samples, expected, atol=1e-6)
     with pytest.warns(UserWarning, match="degrees"):
         ct.Gaussian(1.0, 0.1 * arcsec, inc=35.0).to_image(8, 1e-7)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"frequency": 230.0}, "^frequency .* Hz"),
-        ({"frequency": [230e9, 345e3]}, "^frequency .* Hz"),
-        ({"frequency": 230e9, "beam": ct.GaussianBeam(20 * arcsec, 230.0)}, "beam's reference_frequency .* Hz"),
-    ],
-)
-def test_a_plan_warns_of_frequencies_that_are_not_in_hertz(options, message):
-    with pytest.warns(UserWarning, match=message):
-        ct.Plan(U, V, **options)
 
 
 def test_what_a_fit_may_reach_does_not_warn():

@@ -39,13 +39,19 @@ def _for_other_rows(data: Columns) -> Columns:
     return Columns(**data.basic(), geometry=geometry, stokes=data.stokes)
 
 
-def checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any) -> dict[str, Any]:
+def checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any, *, stored: bool = False) -> dict[str, Any]:
+    """Columns that were `stored` open with any positive frequency, so that it can be mended. A plan refuses it."""
     if vis is None or weights is None:
         raise TypeError("Visibilities need both vis and weights")
     rows = flat_rows.rows(u, v, vis, weights, frequency)
     columns = {name: getattr(rows, name) for name in BASIC}
     with flat_rows.indices_in(rows.shape):
-        _core.check_rows(rows)
+        try:
+            _core.check_rows(rows)
+        except ValueError:
+            if not stored or (hertz := columns["frequency"]) is None:
+                raise
+            _core.check_rows(rows._replace(frequency=np.where(hertz > 0, np.maximum(hertz, 1e9), hertz)))
     for column in columns.values():
         if column is not None:
             column.flags.writeable = False  # of a view, so the caller's array is not affected

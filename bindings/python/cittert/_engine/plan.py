@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,16 @@ def _restored(state: dict[str, Any], options: dict[str, Any]) -> _core.Plan:
     if stored := state.get("compressed"):
         return _core.Plan.from_compressed(flat_rows.Rows((), **stored["nodes"]), stored, for_core(options))
     return _prepared(flat_rows.Rows(**state["rows"]), options)
+
+
+class _Unusable:
+    """Stands in for the core of a plan that was pickled with a frequency below 1 MHz, so that the pickle opens."""
+
+    def __init__(self, state: dict[str, Any], message: str) -> None:
+        self.state, self.message = state, message
+
+    def __getattr__(self, name: str) -> Any:
+        raise ValueError(self.message)
 
 
 def _derivatives(parts: list[dict[str, Any]], model: Model, calibration: Calibration | None) -> tuple[Any, ...]:
@@ -347,11 +357,15 @@ class Plan:
         return model if calibration is None else calibrated(model, calibration)
 
     def __repr__(self) -> str:
+        if isinstance(self._core, _Unusable):
+            return f"<Plan that cannot be used: {self._core.message}>"
         where, nodes = ", ".join(self.devices), "" if self.field_radius is None else f" as {self.nodes} nodes"
         accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
         return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}>"
 
     def __getstate__(self) -> dict[str, Any]:
+        if isinstance(self._core, _Unusable):
+            return self._core.state
         state = pickling.versioned({"identity": self._identity, "options": self._options})
         if compressed := self._core.compressed():
             return state | {"format": pickling.WITH_COMPRESSION, "compressed": compressed}
@@ -367,11 +381,16 @@ class Plan:
             state["format"] = pickling.WITH_OBSERVATIONS
         return state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = pickling.unversioned(state)
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        state = pickling.unversioned(pickled)
         defaults = OF_OBSERVATIONS | OF_COMPRESSION | OF_RESPONSE
         self._identity, self._options = state["identity"], defaults | state["options"]
-        self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
+        try:
+            self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
+        except ValueError as error:
+            if "below 1 MHz" not in str(error):
+                raise
+            self._core = cast(_core.Plan, _Unusable(pickled, str(error)))
         # Every worker of a pool would repeat the warnings.
         self._doubts = None
 

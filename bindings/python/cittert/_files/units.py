@@ -93,6 +93,11 @@ class BaselineUnit:
         if not self.in_metres:
             return values * self.scale
         assert frequency is not None
+        # Replacing the frequency later would not mend the baselines.
+        if (lowest := np.min(frequency, initial=np.inf)) < LOWEST_BARE_FREQUENCY:
+            raise ValueError(
+                f"the frequency is {lowest:g} Hz, which is below 1 MHz; check the unit that it is given in"
+            )
         return values * (self.scale * frequency / SPEED_OF_LIGHT)
 
 

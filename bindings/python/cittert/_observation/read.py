@@ -9,6 +9,7 @@ from pathlib import Path
 from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
+from .._data.given_columns import checked_columns, with_given
 from .._data.joining import OF_SEVERAL_FILES, join_files, recentred, refuse_separate_targets
 from .._files.dispatch import Options, read_columns
 from .visibilities import Visibilities
@@ -70,5 +71,6 @@ def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) ->
 
 
 def checked(found: Columns) -> Columns:
-    flat = Visibilities(**found.basic(), w=found.w)._data
+    flat = Columns(**checked_columns(**found.basic(), stored=True))
+    flat = flat if found.w is None else with_given(flat, {"w": found.w}, found.u)
     return found._replace(**flat.basic(), w=flat.w)

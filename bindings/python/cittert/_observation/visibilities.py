@@ -141,7 +141,7 @@ class Visibilities:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         data = stored_form.unpickled(state)
-        self._hold(data._replace(**checked_columns(**data.basic())))
+        self._hold(data._replace(**checked_columns(**data.basic(), stored=True)))
 
     @property
     def baseline(self) -> NDArray[np.float64]:

@@ -59,7 +59,7 @@ def test_quantities_are_converted(tmp_path):
         (lambda: DATA.replace(weights=[1, 2]), "weights has shape"),
         (lambda: DATA.replace(weights=2 - np.arange(200)), r"weights\[3\] is negative"),
         (lambda: DATA.replace(vis=np.where(np.arange(200) == 7, np.nan, 0)), r"vis\[7\] is NaN"),
-        (lambda: DATA.replace(frequency=0), r"frequency\[0\] is not positive"),
+        (lambda: DATA.replace(frequency=0), r"frequency\[0\] is below 1 MHz"),
         (lambda: DATA.shift(dra=0.3), "multiply it by cittert.arcsec"),
         (lambda: DATA.deproject(inc=35, pa=86), "multiply it by cittert.deg"),
         (lambda: DATA.deproject(inc=[0, 1], pa=0), "inc .* must be one number"),
