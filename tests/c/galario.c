@@ -64,8 +64,8 @@ static void main_calls(void) {
     // A point of 3 Jy, against 1 + i at two baselines.
     OK(cittert_galario_chi2(&good, ones, ones, ones, &chi2));
     CLOSE(chi2, 10, 1e-12);
-    // The default method has no grid for these baselines to lie past.
-    call = good, call.exact = 0, call.pixel_size = 1e-5, chi2 = 0;
+    // The default method takes any shape. Its pixels are so small that the point stays at the centre.
+    call = good, call.exact = 0, call.image_rows = 3, call.pixel_size = 1e-15, chi2 = 0;
     OK(cittert_galario_chi2(&call, ones, ones, ones, &chi2));
     CLOSE(chi2, 10, 1e-4);
 }
