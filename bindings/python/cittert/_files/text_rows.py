@@ -80,7 +80,7 @@ class TextTable:
                 recent.append(row)
                 if row.text.count('"') % 2:  # an open quotation would swallow the rows below
                     raise ValueError("a quotation mark is not closed")
-                yield _without_fortran_exponents(row.text)
+                yield _plain_numbers(row.text)
 
         converters: Any = {
             index: CONVERTERS[role] for index, (role, _) in enumerate(header.columns) if role in CONVERTERS
@@ -191,7 +191,9 @@ def _number_or_nan(cell: str) -> float:
 CONVERTERS = {"flag": _flag_value, "w": _number_or_nan}
 
 
-def _without_fortran_exponents(text: str) -> str:
+def _plain_numbers(text: str) -> str:
+    """With ASCII's minus sign, and an e for the D of Fortran's exponents."""
+    text = text.replace("−", "-")
     # Most rows have no D, and looking for one is far quicker than the substitution.
     return _FORTRAN_EXPONENT.sub("e", text) if "D" in text or "d" in text else text
 
@@ -202,7 +204,7 @@ def _content(text: str) -> str:
 
 def _is_float(cell: str) -> bool:
     try:
-        float(_without_fortran_exponents(cell))
+        float(_plain_numbers(cell))
     except ValueError:
         return False
     return True

@@ -71,6 +71,7 @@ SAME = {
     "w column": with_column("w[m]", ["1", "2", "3"]),
     "text column": with_column("target name", ["AS 209", "", '"a, b"'], at=0, delimiter=","),
     "Fortran exponents": CLEAN.replace("2.8e-2", "2.8D-02").replace("-155.9", "-1.559d2"),
+    "typeset minus signs": CLEAN.replace("-", "−"),
     "a label about units": "# Units: " + CLEAN,
     "units twice": table([NAMES]).replace("weight", "weight[Jy^-2]") + "λ λ Jy Jy 1/Jy²\n" + BODY,
     "plotms": "# Uwave Vwave Real Imag Wt\n" + BODY,
