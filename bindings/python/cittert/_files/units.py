@@ -12,9 +12,8 @@ from .._base import convert
 from .._data.columns import SPEED_OF_LIGHT
 
 _LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
+# In Hz. A number below this is in megahertz or gigahertz.
 _LOWEST_FREQUENCY = 1e6
-# A bare number below this could as well be in megahertz or gigahertz.
-__LOWEST_FREQUENCY = 1e6
 # A bare number above this could as well be in millimetres.
 _LONGEST_BARE_WAVELENGTH = 0.1
 # Headers round their frequencies. Two values further apart than this fraction are not the same one.
@@ -67,7 +66,7 @@ def in_hertz(role: str | None, values: ArrayLike, unit: str) -> NDArray[np.float
         return None
     if role == "wavelength" and (unit in METRES or (not unit and np.all(values < _LONGEST_BARE_WAVELENGTH))):
         return np.asarray(SPEED_OF_LIGHT / (values * METRES.get(unit, 1.0)))
-    if role == "frequency" and (unit in HERTZ or (not unit and np.all(values >= __LOWEST_FREQUENCY))):
+    if role == "frequency" and (unit in HERTZ or (not unit and np.all(values >= _LOWEST_FREQUENCY))):
         return np.asarray(values * HERTZ.get(unit, 1.0))
     return None
 
