@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from .._core import VERSION
+from .inputs import each_once
 from .recipe import GEOMETRY, KINDS, Recipe, check_fixed
 
 READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "stokes", "data_column")
-_NOT_OPTIONS = ("command", "files", "output", "recipe")
+_NOT_OPTIONS = ("command", "files", "output", "recipe", "skip_done")
 
 _KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
 _AVERAGING = re.compile(r"For a continuum, first use data\.average\(channels=(\d+)\)")
@@ -37,6 +38,8 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     for command in info, fit:
         _add_reading(command)
     given = parser.parse_args(words)
+    if given.command is not None:
+        given.files = each_once(given.files)
     if given.command == "fit":
         given.fix = dict(given.fix)
         try:
@@ -100,6 +103,7 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--device", default="cpu", help="cpu, cuda, cuda:N or auto (default: cpu)")
     add = parser.add_argument_group("the output").add_argument
     add("-o", "--output", type=Path, default=Path("cittert-fit"), metavar="FOLDER", help="(default: cittert-fit)")
+    add("--skip-done", action="store_true", help="pass over unchanged files that were fitted with these options")
     add("--robust", type=robust, metavar="R", help="Briggs weights for the images (default: 0.5, or natural if faint)")
     add("--no-figures", dest="figures", action="store_false", help="write the tables only")
 

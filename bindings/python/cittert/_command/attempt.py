@@ -10,6 +10,7 @@ from .._base.notices import collected
 from .._observation.read import read
 from .._observation.visibilities import Visibilities
 from .arguments import READING, as_options
+from .inputs import legible
 
 # What bad input, a missing library or a full disk raises. The message says it all.
 EXPLAINED = (ValueError, OSError, ImportError, RuntimeError, MemoryError)
@@ -50,4 +51,4 @@ class Attempt:
         return True
 
     def _say(self, message: str) -> None:
-        print(f"cittert: {self._path}: {message}", file=sys.stderr, flush=True)
+        print(legible(f"cittert: {self._path}: {message}"), file=sys.stderr, flush=True)

@@ -1,9 +1,9 @@
-"""The figures of one fit."""
+"""The figures of one fit, as the contents of files by their names."""
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,31 +14,41 @@ from .._imaging.grid import rough_beam_width
 from .._observation.visibilities import Visibilities
 from .outcome import Extent, Outcome
 
-NAMES = ("uv_coverage", "visibility_profile", "dirty_images", "profile", "corner")
-SUFFIXES = (".png", ".pdf")
-
 _BEAMS_AROUND, _MOST_FRINGES = 4, 512
 # Above this significance a source can spare some sensitivity for a sharper beam.
 _BRIGHT, _ROBUST = 40, 0.5
 
 
-def save_figures(
-    folder: Path, data: Visibilities, outcome: Outcome, robust: float | None, options: dict[str, Any]
-) -> None:
+def of_fit(data: Visibilities, outcome: Outcome, robust: float | None, options: dict[str, Any]) -> dict[str, bytes]:
     # Error bars and contours follow the residuals' scatter, whatever the file's weights say.
     data = data.replace(weights=outcome.scatter_scale * data.weights)
     if robust is None and outcome.significance > _BRIGHT:
         robust = _ROBUST
+    files: dict[str, bytes] = {}
     for name, figure in _figures(data, outcome, robust, options):
-        try:
-            # The layout takes longer than the drawing, so it is done once for both formats.
-            figure.draw_without_rendering()
-            figure.set_layout_engine("none")
-            box = figure.get_tightbbox().padded(0.05)
-            for suffix in SUFFIXES:
-                figure.savefig(folder / f"{name}{suffix}", dpi=250, bbox_inches=box)
-        finally:
-            _pyplot().close(figure)
+        files |= _rendered(name, figure)
+    return files
+
+
+def of_posterior(outcome: Outcome) -> dict[str, bytes]:
+    assert outcome.posterior
+    units = {name: outcome.parameters[name].unit for name in outcome.posterior.free}
+    labels = [name.replace("_", " ") + (f" ({unit})" if unit else "") for name, unit in units.items()]
+    return _rendered("corner", outcome.posterior.corner(labels=labels))
+
+
+def _rendered(name: str, figure: Any) -> dict[str, bytes]:
+    try:
+        # The layout takes longer than the drawing, so it is done once for both formats.
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        box, files = figure.get_tightbbox().padded(0.05), {}
+        for kind in "png", "pdf":
+            figure.savefig(file := io.BytesIO(), format=kind, dpi=250, bbox_inches=box)
+            files[f"{name}.{kind}"] = file.getvalue()
+        return files
+    finally:
+        _pyplot().close(figure)
 
 
 def _figures(
@@ -50,10 +60,6 @@ def _figures(
     yield "dirty_images", plot.dirty_images(data, outcome.model, robust=robust, **frame, **options)[0].figure
     if outcome.profile:
         yield "profile", outcome.profile.plot().figure
-    if outcome.posterior:
-        units = {name: outcome.parameters[name].unit for name in outcome.posterior.free}
-        labels = [name.replace("_", " ") + (f" ({unit})" if unit else "") for name, unit in units.items()]
-        yield "corner", outcome.posterior.corner(labels=labels)
 
 
 def _frame(data: Visibilities, extents: list[Extent]) -> dict[str, Any]:

@@ -11,7 +11,9 @@ import numpy as np
 
 from .._base.notices import silenced
 from .._core import ARCSEC
+from .._data.polarisation import is_signed
 from .._engine.models import Sum
+from .._fitting.posterior import Posterior
 from .._fitting.result import Fit
 from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities
@@ -55,13 +57,13 @@ class Job:
             outcome.notes.append("nothing is detected: an empty sky fits about as well, so these numbers mean little")
         return outcome
 
+    def sample(self) -> Posterior:
+        """That of the sum which `run` has fitted."""
+        return self._fit.sample(self._given.effective, seed=self._given.seed, progress=sys.stderr.isatty())
+
     def _fitter(self, recipe: Recipe) -> Fitter:
-        given = self._given
-        # Total intensity, and parallel hands such as XX, cannot be negative.
-        product = (given.stokes or given.polarisation or "I").upper()
-        is_signed = product not in ("I", 2 * product[0])
         recipe = dataclasses.replace(recipe, spectrum=self._spectrum)
-        return Fitter(self.data, recipe, self._within, is_signed, self.options)
+        return Fitter(self.data, recipe, self._within, is_signed(self.data.stokes), self.options)
 
     def _components(self, recipe: Recipe) -> Outcome:
         fitter = self._fitter(recipe)
@@ -69,11 +71,8 @@ class Job:
 
     def _finished(self, recipe: Recipe, fitter: Fitter, starts: list[dict[str, float]]) -> Outcome:
         scale = self._scatter_scale(self._plan.chi2(fitter.model(starts))) if self._given.scale_weights else 1.0
-        fit = fitter.fit(starts, scale)
-        outcome = self._described(recipe, fit, scale)
-        if self._given.sample:
-            outcome.posterior = fit.sample(self._given.effective, seed=self._given.seed, progress=sys.stderr.isatty())
-        return outcome
+        self._fit = fitter.fit(starts, scale)
+        return self._described(recipe, self._fit, scale)
 
     def _described(self, recipe: Recipe, fit: Fit, scale: float) -> Outcome:
         values, components = recipe.by_part(fit.values), fit.model.components

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import io
+import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 
 from .. import _core
 from .arguments import parse
 from .attempt import EXPLAINED, Attempt, read_file
 from .info import describe
+from .inputs import legible
+from .stopping import Stop
 from .survey import fit_files
 
-_FAILED, _INTERRUPTED = 1, 130
+_FAILED, _BY_SIGNAL = 1, 128
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -25,23 +29,27 @@ def main(words: Sequence[str] | None = None) -> int:
     if given.command is None:
         print(_core.describe())
         return 0
+    stop = Stop()
     try:
-        failures = fit_files(given) if given.command == "fit" else _describe_files(given)
-    except EXPLAINED as error:
-        print(f"cittert: {error}", file=sys.stderr)
-        return _FAILED
-    except KeyboardInterrupt:
+        with stop:
+            failures = (fit_files if given.command == "fit" else _describe_files)(given, stop)
+        return _FAILED if failures else 0
+    except (KeyboardInterrupt, *EXPLAINED) as error:
+        if stop.signal is None and not isinstance(error, KeyboardInterrupt):
+            print(legible(f"cittert: {error}"), file=sys.stderr)
+            return _FAILED
+    with suppress(OSError):  # the signal may have ended the reader of stderr too
         print("cittert: interrupted", file=sys.stderr)
-        return _INTERRUPTED
-    return _FAILED if failures else 0
+    return _BY_SIGNAL + (stop.signal or signal.SIGINT)
 
 
-def _describe_files(given: Namespace) -> int:
+def _describe_files(given: Namespace, stop: Stop) -> int:
     """Returns how many failed."""
     failures = 0
     for number, path in enumerate(given.files):
         with Attempt(path) as attempt:
             text = describe(read_file(path, given))
-            print("\n" * bool(number) + f"{path}\n{text}", flush=True)
+            print("\n" * bool(number) + legible(f"{path}\n{text}"), flush=True)
+        stop.check()
         failures += bool(attempt.error)
     return failures

@@ -8,6 +8,7 @@ trial's best flux and its gain in χ² are two sums, and a whole bank is one mat
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +17,8 @@ from numpy.typing import NDArray
 
 from .._core import ARCSEC
 from .._engine.plan import sample
-from .._imaging.grid import MOST_PIXELS, rough_beam_width
+from .._imaging.grid import MOST_PIXELS, Grid, rough_beam_width
+from .._imaging.imager import Imager
 from .._imaging.primary import FAINTEST
 from .._observation.visibilities import Visibilities
 from .recipe import Part, Values
@@ -32,6 +34,7 @@ _SECOND_FIELDS = {"sigma": (0.15, 0.4), "index": (1.0, 3.0), "nu": (0.5, -0.4)}
 _NARROW_RING = 0.05
 _PIXEL = 0.35  # in fringes of the longest baseline
 _USUAL_PIXELS, _MOSAIC_PIXELS = 1024, 4096
+_TILE_PIXELS = 1025
 
 
 class Scales(NamedTuple):
@@ -126,13 +129,20 @@ class Matcher:
         # These are the rows as an estimate of a Gaussian's flux, so the image's noise stays right.
         data = data.replace(vis=data.vis / taper, weights=data.weights * taper**2)
         pixel = _PIXEL / self._baseline[is_kept].max()
-        image = data.image(field_of_view=self._width(pixel), pixel_size=pixel, **self._options)
-        offsets = image._imager.grid.offsets()
-        is_searched = image.response >= FAINTEST
+        peaks = [self._peak_in(data, tile) for tile in _tiles(self._width(pixel), pixel)]
+        return max(peaks, key=lambda peak: peak[0])[1]
+
+    def _peak_in(self, data: Visibilities, grid: Grid) -> tuple[float, complex]:
+        """Its height in σ, and its place."""
+        imager, offsets = Imager(data._data, self._options, None, lambda *_: grid), grid.offsets()
+        is_searched = imager.response >= FAINTEST
         if self._within is not None:
             is_searched = is_searched & (np.abs(offsets) <= self._within)
-        heights = (np.abs(image.pixels) if self._signed else image.pixels) / image.noise_map
-        return complex(offsets.flat[np.where(is_searched, heights, -np.inf).argmax()])
+        if not is_searched.any():
+            return -np.inf, 0j
+        pixels = imager.image(imager.plan(imager.data.vis))
+        heights = np.where(is_searched, (np.abs(pixels) if self._signed else pixels) / imager.noise, -np.inf)
+        return float(heights.max()), complex(offsets.flat[heights.argmax()])
 
     def _width(self, pixel: float) -> float:
         if self._within is not None:
@@ -156,6 +166,15 @@ class Matcher:
         sums = np.array([np.bincount(cell, weights * x) for x in (u, v, vis.real, vis.imag, 1.0)])
         u, v, real, imaginary, weights = sums[:, sums[-1] > 0]
         return Cells(u / weights, v / weights, real + 1j * imaginary, weights)
+
+
+def _tiles(width: float, pixel: float) -> list[Grid]:
+    """Squares that cover one of this width, so that a wide search takes no more memory than a usual one."""
+    pixels = int(np.ceil(width / pixel - 1e-6)) | 1
+    count = math.ceil(pixels / _TILE_PIXELS)
+    side = math.ceil(pixels / count) | 1
+    centres = (np.arange(count) - (count - 1) / 2) * side * pixel
+    return [Grid(side, pixel, float(east), float(north)) for east in centres for north in centres]
 
 
 def _bank(part: Part, held: Values, size: float) -> dict[str, Floats]:

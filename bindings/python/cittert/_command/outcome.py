@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from .._free_profile import ProfileFit
 
 # Of fit.json. Keys may be added within a format; any other change makes a new one.
 FORMAT = 1
+FIGURES = ("rows", "chi2", "reduced_chi2", "weight_scale", "significance", "detected", "converged")
 
 
 class Measurement(NamedTuple):
@@ -80,7 +81,8 @@ class Outcome:
 
     def facts(self) -> dict[str, Any]:
         """For JSON, in which null stands for inf and NaN."""
-        facts = self._figures() | {"parameters": {name: one._asdict() for name, one in self.parameters.items()}}
+        facts: dict[str, Any] = {"model": self.name} | {name: getattr(self, name) for name in FIGURES}
+        facts["parameters"] = {name: one._asdict() for name, one in self.parameters.items()}
         facts["reference_frequency"] = self.reference_frequency
         if self.covariance is not None:
             free = [name for name, one in self.parameters.items() if one.error]
@@ -93,13 +95,8 @@ class Outcome:
             facts["posterior"] = sampling | {"parameters": ends}
         return dict(plain(facts | {"remarks": self.remarks, "notes": self.notes}))
 
-    def row(self) -> dict[str, Any]:
-        row, intervals = self._figures(), self._intervals()
-        for name, (value, error, _) in self.parameters.items():
-            row |= {name: value, f"{name}_error": error}
-            if name in intervals:
-                row |= zip((f"{name}_low", f"{name}_median", f"{name}_high"), intervals[name], strict=True)
-        return row
+    def noting(self, note: str | None) -> Outcome:
+        return replace(self, notes=[*self.notes, note]) if note else self
 
     def profile_columns(self) -> dict[str, NDArray[np.float64]]:
         assert self.profile
@@ -108,10 +105,6 @@ class Outcome:
             "intensity_jy_per_sr": self.profile.intensity,
             "error_jy_per_sr": self.profile.error,
         }
-
-    def _figures(self) -> dict[str, Any]:
-        names = "rows", "chi2", "reduced_chi2", "weight_scale", "significance", "detected", "converged"
-        return {"model": self.name} | {name: getattr(self, name) for name in names}
 
     def _intervals(self) -> dict[str, tuple[float, float, float]]:
         if self.posterior is None:

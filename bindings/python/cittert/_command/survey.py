@@ -1,16 +1,14 @@
-"""`cittert fit`: each file's folder of results, and the summary of them all."""
+"""`cittert fit`: the steps for each file, and what is saved after each."""
 
 from __future__ import annotations
 
-import csv
 import json
-import os
-import re
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -21,38 +19,36 @@ from . import figures
 from .arguments import options_of
 from .attempt import Attempt, read_file
 from .fitting import Job
+from .folder import RECORD, Writers, result_names
+from .inputs import Input, folder_names, legible
 from .outcome import FORMAT, Outcome
+from .output import Output
+from .stopping import Stop
 
-_TABLES = ("fit.txt", "fit.json", "profile.csv", "profile_covariance.npy", "posterior.npz")
-_ENDINGS = re.compile(r"(?<=.)\.[A-Za-z]\w*(\.tar)?(\.(gz|bz2|xz))?$")
+_NOT_SAMPLED = "sampling has not finished: this is the best fit alone"
 
 
-def fit_files(given: Namespace) -> int:
+def fit_files(given: Namespace, stop: Stop) -> int:
     """Returns how many failed."""
     _check_means(given)
-    given.output.mkdir(parents=True, exist_ok=True)
-    rows = []
+    output, failed = Output(given.output), []
     for path, name in zip(given.files, folder_names(given.files), strict=True):
-        print(path, flush=True)
-        rows.append(_fit_file(path, given.output / name, given))
-        # After each file, so that an interrupted survey keeps what it has.
-        _write_summary(given.output / "summary.csv", rows)
-    failed = [row["file"] for row in rows if row["status"] == "failed"]
-    print(f"Fitted {len(rows) - len(failed)} of {len(rows)}; see {given.output / 'summary.csv'}", flush=True)
-    if failed and len(rows) > 1:
-        print(f"cittert: failed: {', '.join(failed)}", file=sys.stderr)
+        print(legible(str(path)), flush=True)
+        source = Input.of(path, name, output.path)
+        with Attempt(path) as attempt:
+            if given.skip_done and (folder := output.keep_if_done(source, options_of(given))):
+                print(legible(f"Already done, in {folder}\n"), flush=True)
+            else:
+                _FileRun(source, given, output, stop).run(attempt)
+        stop.check()
+        if attempt.error:
+            failed.append(str(path))
+            output.save_failure(source, attempt.error)
+    total = len(given.files)
+    print(legible(f"Fitted {total - len(failed)} of {total}; see {output.summary}"), flush=True)
+    if failed and total > 1:
+        print(legible(f"cittert: failed: {', '.join(failed)}"), file=sys.stderr)
     return len(failed)
-
-
-def folder_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's name without its ending; or where those clash, as much of the path as tells them apart."""
-    whole = [Path(os.path.abspath(path)) for path in paths]
-    shared = os.path.commonpath([path.parent for path in whole])
-    distinct = ["_".join(path.relative_to(shared).parts) for path in whole]
-    for names in [_ENDINGS.sub("", path.name) for path in whole], [_ENDINGS.sub("", name) for name in distinct]:
-        if len({name.casefold() for name in names}) == len(names):
-            return names
-    return [f"{number}_{name}" for number, name in enumerate(distinct, 1)]
 
 
 def _check_means(given: Namespace) -> None:
@@ -67,45 +63,75 @@ def _check_means(given: Namespace) -> None:
             raise ImportError(f"{error}; or give --no-figures") from error
 
 
-def _fit_file(path: Path, folder: Path, given: Namespace) -> dict[str, Any]:
-    """Returns its row of the summary."""
-    outcome = None
-    with Attempt(path) as attempt:
-        # An earlier run's results must not pass for this one's.
-        for name in *_TABLES, *(name + suffix for name in figures.NAMES for suffix in figures.SUFFIXES):
-            (folder / name).unlink(missing_ok=True)
-        job = Job(read_file(path, given), given)
+class _FileRun:
+    def __init__(self, source: Input, given: Namespace, output: Output, stop: Stop) -> None:
+        self._source, self._given, self._output, self._stop = source, given, output, stop
+        self._figures: dict[str, bytes] = {}
+        self._drawing_error: Exception | None = None
+
+    def run(self, attempt: Attempt) -> None:
+        given = self._given
+        self._output.check(self._source, result_names(given.figures, given.recipe is None, given.sample))
+        job = Job(read_file(self._source.path, given), given)
         outcome = job.run()
         outcome.notes[:0] = attempt.take_warnings()
-        print(outcome.text(), flush=True)
-        folder.mkdir(exist_ok=True)
-        _write_tables(folder, path, outcome, given)
-        if given.figures:
-            figures.save_figures(folder, job.data, outcome, given.robust, job.options)
+        self._draw(partial(figures.of_fit, job.data, outcome, given.robust, job.options), attempt)
+        self._stop.check()
+        if given.sample:
+            self._save(outcome, unfinished=_NOT_SAMPLED)
+            self._stop.check()
+            # A signal ends the sampling with the chain so far, which is saved before the command stops.
+            with suppress(KeyboardInterrupt):
+                outcome.posterior = job.sample()
+                outcome.notes += [note for note in attempt.take_warnings() if note not in outcome.notes]
+                if self._stop.signal is None:
+                    self._draw(partial(figures.of_posterior, outcome), attempt)
+        try:
+            folder = self._save(outcome, _NOT_SAMPLED if given.sample and not outcome.posterior else None)
+        finally:
+            # After the saving, since Ctrl-C also ends whatever reads a pipe; and also if the disk is full.
+            print(legible(outcome.text()), flush=True)
+        print(legible(f"Saved in {folder}\n"), flush=True)
+        if self._drawing_error:
+            raise self._drawing_error
+
+    def _draw(self, draw: Callable[[], dict[str, bytes]], attempt: Attempt) -> None:
+        if self._given.figures:
+            try:
+                self._figures |= draw()
+            except Exception as error:  # raised once the fit is safe
+                self._drawing_error = error
             # Those of the figures' plans repeat the fit's.
             attempt.take_warnings()
-        print(f"Saved in {folder}\n", flush=True)
-    notes = [*(outcome.notes if outcome else []), *([attempt.error] if attempt.error else [])]
-    status = "failed" if attempt.error else "doubtful" if notes else "ok"
-    return {"file": str(path), "status": status, **(outcome.row() if outcome else {}), "notes": " | ".join(notes)}
+
+    def _save(self, outcome: Outcome, unfinished: str | None) -> Path:
+        with self._stop.held():
+            outcome, path = outcome.noting(unfinished), self._source.path
+            contents = self._figures | {"fit.txt": legible(f"{path}\n{outcome.text()}\n").encode()}
+            arrays = _array_writers(outcome)
+            is_cut_short = unfinished or self._drawing_error or (self._given.sample and self._stop.signal)
+            facts = {
+                "format": FORMAT,
+                "cittert": VERSION,
+                "file": str(path),
+                "source": self._source.source,
+                "options": options_of(self._given),
+                "finished": not is_cut_short,
+                "files": sorted([RECORD, *contents, *arrays]),
+                **outcome.facts(),
+            }
+            contents[RECORD] = (json.dumps(facts, indent=1, allow_nan=False) + "\n").encode()
+            writers = {name: partial(Path.write_bytes, data=data) for name, data in contents.items()}
+            return self._output.save(self._source, facts, {**writers, **arrays})
 
 
-def _write_tables(folder: Path, path: Path, outcome: Outcome, given: Namespace) -> None:
-    (folder / "fit.txt").write_text(f"{path}\n{outcome.text()}\n", encoding="utf-8")
-    facts = {"format": FORMAT, "cittert": VERSION, "file": str(path), "options": options_of(given), **outcome.facts()}
-    (folder / "fit.json").write_text(json.dumps(facts, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+def _array_writers(outcome: Outcome) -> Writers:
+    writers: dict[str, Callable[[Path], object]] = {}
     if outcome.profile:
         columns = outcome.profile_columns()
         values, header = np.column_stack([*columns.values()]), ",".join(columns)
-        np.savetxt(folder / "profile.csv", values, fmt="%.8g", delimiter=",", header=header, comments="")
-        np.save(folder / "profile_covariance.npy", outcome.profile.covariance)
+        writers["profile.csv"] = partial(np.savetxt, X=values, fmt="%.8g", delimiter=",", header=header, comments="")
+        writers["profile_covariance.npy"] = partial(np.save, arr=outcome.profile.covariance)
     if outcome.posterior:
-        outcome.posterior.save(folder / "posterior.npz")
-
-
-def _write_summary(path: Path, rows: list[dict[str, Any]]) -> None:
-    columns = [*dict.fromkeys(name for row in rows for name in row if name != "notes"), "notes"]
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, columns)
-        writer.writeheader()
-        writer.writerows(rows)
+        writers["posterior.npz"] = outcome.posterior.save
+    return writers

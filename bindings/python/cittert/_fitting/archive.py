@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.storage import naming_errors, staged
+from .._base.storage import naming_errors, require_modest_zip, staged
 
 _FORMAT = 1
 _HEADER = "cittert_result"
@@ -32,6 +32,7 @@ def read_archive(path: str | os.PathLike[str], readers: Mapping[str, Reader]) ->
     """What the reader for the file's kind makes of its facts and arrays."""
     path = Path(path).expanduser()
     with path.open("rb") as file, naming_errors(path):
+        require_modest_zip(path)
         is_zip = file.read(2) == b"PK"
         file.seek(0)
         try:

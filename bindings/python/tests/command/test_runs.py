@@ -1,6 +1,5 @@
 """What the command writes, prints and returns."""
 
-import csv
 import json
 import sys
 from pathlib import Path
@@ -11,17 +10,14 @@ from isolation import run_python
 
 import cittert as ct
 from cittert._command import survey
+from cittert._command.inputs import folder_names
 from cittert._command.main import main
 
 from .skies_by_hand import NOISE, observed
+from .support import summary
 
 POINT = {"flux": 0.05, "dra": 0.5, "ddec": -1.0}
 FIXTURE = Path(__file__).with_name("fit-format-1.json")
-
-
-def summary():
-    with open("cittert-fit/summary.csv", newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def saved(folder="sky"):
@@ -77,7 +73,7 @@ def test_a_survey_goes_on_past_bad_files(capsys):
     assert [float(rows[k]["flux"]) for k in (0, -1)] == pytest.approx([0.05, 0.1], abs=3 * NOISE)
     for row, cause in zip(rows[1:4], ["No such file", '--units "lambda"', "positive weight"], strict=True):
         assert cause in row["notes"] and f"{row['file']}: {row['notes']}" in errors
-    assert saved("") == {"summary.csv", "a_data", "b_data", "blank"}
+    assert saved("") == {".cittert-lock", "summary.csv", "a_data", "b_data", "blank"}
 
 
 def test_an_interrupted_survey_keeps_its_rows(monkeypatch):
@@ -96,11 +92,12 @@ def test_an_interrupted_survey_keeps_its_rows(monkeypatch):
     [
         ("x/a.ms.tar.gz b.txt.bz2 J1604.3-2130.uvfits J1604.3-2130b", "a b J1604.3-2130 J1604.3-2130b"),
         ("s/a/data.ms s/b/data.ms", "a_data b_data"),
-        ("m87.csv m87.uvfits m87.csv", "1_m87.csv 2_m87.uvfits 3_m87.csv"),
+        ("m87.csv m87.uvfits", "m87.csv m87.uvfits"),
+        ("...npz ..npz summary.csv.npz", "_.. _. _summary.csv"),
     ],
 )
 def test_each_file_has_a_folder_of_its_own(files, folders):
-    assert survey.folder_names([*map(Path, files.split())]) == folders.split()
+    assert folder_names([*map(Path, files.split())]) == folders.split()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """`cittert fit` finds a sky with no guess. tests/statistics tries it on many random ones."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -118,3 +120,19 @@ def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do(fitted):
     assert_recovered(facts, {"flux": 0.8, **TILTED})
     profile = facts["profile"]
     assert profile["radius_arcsec"][np.argmax(profile["intensity_jy_per_sr"])] == pytest.approx(0.7, abs=0.03)
+
+
+def test_a_wide_search_takes_no_more_memory(fitted):
+    far, peaks = {"flux": 0.05, "dra": -52.0, "ddec": 31.0}, []
+    for within in 20, 65:
+        tracemalloc.start()
+        facts = fitted(observed(point=far), f"--model point --within {within}")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert_recovered(facts, far)
+    assert peaks[1] < 2 * peaks[0]
+
+
+def test_a_file_of_stokes_q_may_hold_a_negative_source(fitted):
+    negative = {"flux": -0.05, "dra": 0.5, "ddec": -1.0}
+    assert_recovered(fitted(observed(point=negative).replace(stokes="Q"), "--model point"), negative)
