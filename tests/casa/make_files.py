@@ -17,12 +17,12 @@ def put(path, **columns):
     table.close()
 
 
-def simulate(path, case, start=0):
-    """Three baselines and one time. Each channel's visibility is its number, counted from 1."""
+def simulator_of(path, telescope):
+    """Three baselines, with integrations of a minute."""
     simulator = casatools.simulator()
     simulator.open(path)
     simulator.setconfig(
-        telescopename=case.telescope,
+        telescopename=telescope,
         x=[0.0, 100.0, 30.0],
         y=[0.0, 20.0, 150.0],
         z=[0.0] * 3,
@@ -33,9 +33,15 @@ def simulate(path, case, start=0):
         referencelocation=measures.observatory("ALMA"),
     )
     simulator.setfeed("perfect X Y")
-    simulator.setfield(sourcename="source", sourcedirection=measures.direction("J2000", "60deg", "-30deg"))
     simulator.setauto(0.0)
     simulator.settimes(integrationtime="60s", usehourangle=True, referencetime=measures.epoch("utc", "2020/01/01"))
+    return simulator
+
+
+def simulate(path, case, start=0):
+    """One time. Each channel's visibility is its number, counted from 1."""
+    simulator = simulator_of(path, case.telescope)
+    simulator.setfield(sourcename="source", sourcedirection=measures.direction("J2000", "60deg", "-30deg"))
     for number, (first, second, *_) in enumerate(case.frequencies):
         step = second - first
         simulator.setspwindow(
@@ -53,6 +59,8 @@ def export_and_import(case):
     simulate(f"{case.name}.ms", case)
     casatasks.exportuvfits(f"{case.name}.ms", f"{case.name}.uvfits")
     casatasks.importuvfits(f"{case.name}.uvfits", f"{case.name}.imported.ms")
+    if len(case.directions) > 1:
+        casatasks.exportuvfits(f"{case.name}.ms", f"{case.name}.freqsel.uvfits", combinespw=False)
 
 
 def concatenate_and_split():

@@ -36,6 +36,16 @@ def test_channels_keep_their_frequencies_through_uvfits(folder, case):
         np.testing.assert_allclose(imported, original, rtol=1e-12)
 
 
+@pytest.mark.parametrize("case", [case for case in CASES if len(case.directions) > 1], ids=lambda case: case.name)
+def test_windows_that_are_exported_as_setups(folder, case):
+    path = folder / f"{case.name}.freqsel.uvfits"
+    assert set(ct.read(path).spw) == {0, 1}
+    if case.telescope == "WSRT":
+        np.testing.assert_allclose(np.diff(frequencies(path, 2)), np.diff(case.frequencies))
+    else:
+        np.testing.assert_allclose(frequencies(path, 2), case.frequencies, rtol=1e-12)
+
+
 def test_a_weight_spectrum_in_one_part_of_a_concatenation(folder):
     assert list(ct.read(folder / "joined.ms").weights) == [2 * 7] * 12 + [2 * 3] * 12
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._base.extras import require
 from .._base.notices import warn
 from .._data.centres import Centre, obstacle_to_aligning
 from .._data.selection import as_list
+from .intents import Intent
 
 # Rows × channels × correlations read at once, which bounds the memory used beyond the result.
 VALUES_PER_PIECE = 2_000_000
@@ -34,30 +38,57 @@ def hands_are_summed(convention: object, keyword: str) -> bool:
     return declared == "sum"
 
 
+class Scans(NamedTuple):
+    """The chosen fields, each with the least wanted intent that is read in it."""
+
+    last_intent: Mapping[int, int]
+
+    def hold(self, fields: NDArray[Any], intents: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether they hold each row of these fields and intents."""
+        held = np.zeros(len(fields), bool)
+        for last in set(self.last_intent.values()):
+            held |= np.isin(fields, [field for field, own in self.last_intent.items() if own == last]) & (
+                intents <= last
+            )
+        return held
+
+
 @dataclass(frozen=True)
 class Selection:
-    """The caller's choice of fields, spectral windows and polarisation; None means all."""
+    """The caller's choice of fields, spectral windows and polarisation; None means the default."""
 
     field: int | str | Sequence[int | str] | None
     spw: int | Sequence[int] | None
     polarisation: str
 
-    def fields(self, present: Mapping[int, Field]) -> list[int]:
-        """The numbers of the chosen fields, out of those that have rows."""
+    def scans(self, present: Mapping[int, Field], fields: NDArray[Any], intents: NDArray[Any]) -> Scans:
+        """From the rows' fields and intents. By default they are the target's, or the next best if there is none."""
+        best = dict.fromkeys(present, Intent.TARGET)
+        for intent in (Intent.SETUP, Intent.CALIBRATOR, Intent.TARGET):
+            best |= dict.fromkeys(np.unique(fields[intents == intent]).tolist(), intent)
         if self.field is None:
-            chosen = list(present)
+            first = min(best.values())
+            chosen = {number: first for number in present if best[number] == first}
         else:
-            chosen = [number for wanted in as_list(self.field, "field") for number in _matches(wanted, present)]
+            named = [number for wanted in as_list(self.field, "field") for number in _matches(wanted, present)]
+            chosen = {number: max(best[number], Intent.CALIBRATOR) for number in named}
         centres = [centre for number in chosen if (centre := present[number].centre) is not None]
         if centres and (obstacle := obstacle_to_aligning(centres)):
             raise ValueError(f"the fields {obstacle}; choose one with field= from {_listing(present)}")
-        return chosen
+        return Scans(chosen)
 
-    def windows(self, present: Sequence[int]) -> list[int]:
-        """The chosen spectral windows, out of those that have rows."""
+    def windows(self, present: Sequence[int], raw: Collection[int] = ()) -> list[int]:
+        """The chosen spectral windows, out of those that have rows. The `raw` ones must be named."""
         names = list(map(str, present))
+        if self.spw is None:
+            if usual := [window for window in present if window not in raw]:
+                return usual
+            raise ValueError(
+                "there are only ALMA's CH_AVG, SQLD or WVR windows, which its pipeline does not calibrate; "
+                f"to read them all the same, choose with spw= from {', '.join(names)}"
+            )
         # As text, since CASA's users write numbers so too.
-        wanted = names if self.spw is None else list(map(str, as_list(self.spw, "spw")))
+        wanted = list(map(str, as_list(self.spw, "spw")))
         for window in wanted:
             if window not in names:
                 raise ValueError(f"there are no data for spectral window {window}; the windows are {', '.join(names)}")

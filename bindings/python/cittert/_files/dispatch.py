@@ -15,6 +15,7 @@ from .correlations import Selection
 from .hands import STOKES
 from .ms_read import ms_lots, read_ms
 from .npz import read_npz, write_npz
+from .other_formats import refuse_file, refuse_folder
 from .text import read_text
 from .text_write import write_text
 from .uvfits import read_uvfits, uvfits_lots
@@ -97,9 +98,12 @@ def _polarisation(given: Options) -> str:
 def _kind_of(path: Path, given: Options) -> str:
     """The format of a plain file, to which all that is given must apply."""
     kind = _MS
-    if not path.is_dir():
+    if path.is_dir():
+        refuse_folder(path)
+    else:
         with path.open("rb") as file:
             signature = file.read(9)
+        refuse_file(signature)
         kind = _UVFITS if signature == b"SIMPLE  =" else _NPZ if signature.startswith(b"PK\x03\x04") else _TEXT
     for name, value in given._asdict().items():
         if value is not None and name not in _ALLOWED[kind]:

@@ -47,11 +47,11 @@ class Hands(NamedTuple):
         return values / self.factor
 
 
-def choose_hands(wanted: str, names: Sequence[str], summed: bool) -> Hands:
-    """Out of the correlations `names`. If they are `summed`, each holds half of its Stokes parameters."""
+def choose_hands(wanted: str, names: Sequence[str], summed: bool, janskys: float = 1.0) -> Hands:
+    """Out of the correlations `names`, whose unit is `janskys`. If `summed`, each holds half of a Stokes parameter."""
     if wanted in names:
-        return Hands(wanted, [names.index(wanted)])
-    factor = 2.0 if summed else 1.0
+        return Hands(wanted, [names.index(wanted)], janskys)
+    factor = 2 * janskys if summed else janskys
     parallel = [index for index, name in enumerate(names) if name in _PARALLEL_HANDS]
     if wanted == "I" and parallel:
         return Hands(wanted, parallel, factor)
@@ -61,4 +61,6 @@ def choose_hands(wanted: str, names: Sequence[str], summed: bool) -> Hands:
     missing = "no Stokes I and no parallel hand" if wanted == "I" else f"no polarisation {wanted}"
     if wanted in _RESPONSES:
         missing += f", which needs {', or '.join(' and '.join(pair) for pair in _RESPONSES[wanted])}"
+    if any(set(name) & set("XY") and set(name) & set("RL") for name in names):
+        missing += ", since the feeds are mixed"
     raise ValueError(f"there is {missing}; choose from {', '.join(names)} with polarisation=")

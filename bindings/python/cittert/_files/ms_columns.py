@@ -7,37 +7,63 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.notices import warn
+from .ms_tables import UNIT_KEYWORDS, scale, stated_units
 
 _UNCALIBRATED = ("DATA", "FLOAT_DATA")
 
 
-def choose_column(table: Any, wanted: str | None, rows: NDArray[np.int64], first_row: int = 0) -> str:
-    """The data column to read in these rows. By default it is CORRECTED_DATA, with DATA where that is empty."""
-    needed = rows[~table.getcol("FLAG_ROW")[rows]]
-    names = [name for name in table.colnames() if "DATA" in name.split("_") and name != "DATA_DESC_ID"]
-    filled = {name: is_filled(table, name) for name in names}
-    present = [name for name in names if filled[name][rows].any()]
-    choices = ["CORRECTED_DATA", "DATA"] if wanted is None else [str(wanted).upper(), f"{str(wanted).upper()}_DATA"]
-    column = next((name for name in choices if name in present), None)
-    if column is None:
+def choose_column(table: Any, wanted: str | None) -> str:
+    """The data column to read. By default it is CORRECTED_DATA if any row of the set has that, or else DATA."""
+    names = [name for name in table.colnames() if name == "FLOAT_DATA" or "complex" in table.coldatatype(name)]
+    if wanted is None:
+        choices = ["CORRECTED_DATA" if is_filled(table, "CORRECTED_DATA").any() else "DATA"]
+    else:
+        alike = [name for ending in ("", "_DATA") for name in names if name.upper() == str(wanted).upper() + ending]
+        choices = [str(wanted), *alike]
+    if column := next((name for name in choices if name in names), None):
+        return column
+    listing = ", ".join(name for name in names if is_filled(table, name).any())
+    remedy = f"choose from {listing} with data_column=" if listing else "the set holds no visibilities"
+    raise ValueError(f"there is no data column {wanted or 'DATA'}; {remedy}")
+
+
+def require_filled(table: Any, column: str, wanted: NDArray[np.bool_], first_row: int) -> None:
+    """No other column fills in for it: DATA beside CORRECTED_DATA are on another scale."""
+    if (empty := np.flatnonzero(wanted & ~is_filled(table, column))).size:
         raise ValueError(
-            f"there is no data column {wanted or 'DATA'}; choose from {', '.join(present)} with data_column="
+            f"{column} is empty in {empty.size} of the {np.count_nonzero(wanted)} rows chosen, first in row "
+            f"{first_row + empty[0]}; leave them out with field= or spw=, or choose another data_column="
         )
-    empty = needed[~filled[column][needed]]
-    if empty.size:
-        first = first_row + empty.min()
-        fault = f"{column} is empty in {empty.size} of the {needed.size} rows chosen, first in row {first}"
-        if wanted is not None or "DATA" not in present or not filled["DATA"][empty].all():
-            raise ValueError(f"{fault}; leave them out with field= or spw=, or choose another data_column=")
-        warn(f"{fault}; DATA is read there, and may not be calibrated. field= or spw= can leave those rows out")
-    return column
+
+
+def janskys(table: Any, column: str) -> float:
+    """A data column's unit. If it states none it shares that of DATA, unless calibration must have changed that."""
+    if stated_units(table, column) or "DATA" not in table.colnames():
+        return float(scale(table, column, "Jy"))
+    try:
+        return float(scale(table, "DATA", "Jy"))
+    except ValueError:
+        return 1.0
+
+
+def share_unit(table: Any, column: str) -> None:
+    """Give DATA and CORRECTED_DATA both the unit of `column`, as they need once they hold its values."""
+    units = stated_units(table, column) or (stated_units(table, "DATA") if janskys(table, column) != 1 else ["Jy"])
+    for name in {"DATA", "CORRECTED_DATA"} & set(table.colnames()) - {column}:
+        stated = [keyword for keyword in UNIT_KEYWORDS if keyword in table.colkeywordnames(name)]
+        for keyword in stated:
+            table.removecolkeyword(name, keyword)
+        if stated or units != ["Jy"]:
+            table.putcolkeyword(name, UNIT_KEYWORDS[0], units[0])
 
 
 def is_filled(table: Any, column: str) -> NDArray[np.bool_]:
     """Whether each row has values in an optional column."""
     if column not in table.colnames():
         return np.zeros(table.nrows(), bool)
+    if set(stated_units(table, column)) - {"Jy"}:
+        # TaQL refuses a column whose unit it does not know, such as pyuvdata's "uncalib".
+        return np.array([table.iscelldefined(column, row) for row in range(table.nrows())], bool)
     # An empty cell may be undefined or have no elements. The backslashes keep TaQL from parsing the name.
     name = "".join(f"\\{character}" if not character.isalnum() else character for character in column)
     filled = np.asarray(table.calc(f"isdefined({name}) && nelements({name}) > 0"), bool).reshape(-1)
@@ -46,11 +72,8 @@ def is_filled(table: Any, column: str) -> NDArray[np.bool_]:
 
 
 def visibilities(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    """As `shape`, which is (rows, channels, correlations). `choose_column` has checked the rows that are empty."""
-    filled = is_filled(part, column)
-    if filled.all():
-        return np.asarray(part.getcol(column))
-    return _where_filled(part, column, _where_filled(part, "DATA", np.zeros(shape, np.complex64)))
+    """As `shape`, which is (rows, channels, correlations), with zeros in the rows that are empty."""
+    return _where_filled(part, column, np.zeros(shape, np.complex64))
 
 
 def weights(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]:

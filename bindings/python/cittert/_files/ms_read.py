@@ -10,46 +10,56 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.notices import warn
 from .._data.columns import Columns
 from .._data.labels import groups
 from .._data.origin import Origin, Source, cell_numbers
 from .._data.windows import Window
 from . import ms_columns
 from .collector import Collector, Lot, Piece, Survey
-from .correlations import Selection, pieces, progress_bar
+from .correlations import Scans, Selection, pieces, progress_bar
+from .feeds import kind_of_feed, require_named_feeds
 from .hands import Hands, choose_hands
+from .intents import Intent
+from .losses import causes_of_loss, nothing_is_left
+from .ms_rows import AUTOCORRELATION, Feeds, exclusions, row_intents
 from .ms_survey import survey
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, setups
-from .ms_windows import read_window
+from .ms_windows import raw_windows, read_window, windows_of_rows
 
 # The rows whose times and antennas are held at once, when a set is read in lots.
 ROWS_IN_RUN = 1 << 18
 
 
 class _Choice(NamedTuple):
-    """A selection, as the numbers that a set has for it."""
+    """A selection, as the numbers and names that a set has for it."""
 
-    fields: list[int]
+    scans: Scans
     windows: list[int]
     polarisation: str
+    column: str
 
     @classmethod
-    def of(cls, table: Any, listed: Survey, selection: Selection) -> _Choice:
-        fields = selection.fields(listed.fields)
-        windows = selection.windows(sorted({setup.window for setup in _setups_of(fields, table, listed)}))
-        if not windows:
-            raise ValueError("nothing is left: all that was selected is an autocorrelation")
-        return cls(fields, windows, selection.polarisation)
+    def of(cls, table: Any, listed: Survey, selection: Selection, column: str) -> _Choice:
+        fields, intents, windows = listed.labels["field"], row_intents(table), windows_of_rows(table)
+        scans = selection.scans(listed.fields, fields, intents)
+        excluded, chosen = exclusions(table), scans.hold(fields, intents)
+        if not (present := np.unique(windows[chosen & ~excluded[AUTOCORRELATION]]).tolist()):
+            raise nothing_is_left([AUTOCORRELATION])
+        choice = cls(scans, selection.windows(present, raw_windows(table)), selection.polarisation, column)
+        chosen &= np.isin(windows, choice.windows)
+        if np.any(list(excluded.values()), axis=0)[chosen].all():
+            raise nothing_is_left(cause for cause, rows in excluded.items() if rows[chosen].any())
+        return choice
 
-    def setups(self, table: Any, listed: Survey) -> list[tuple[Setup, Hands]]:
-        chosen = (setup for setup in _setups_of(self.fields, table, listed) if setup.window in self.windows)
-        return [(setup, choose_hands(self.polarisation, setup.correlations, is_summed(table))) for setup in chosen]
-
-
-def _setups_of(fields: list[int], table: Any, listed: Survey) -> list[Setup]:
-    is_cross = listed.labels["antenna1"] != listed.labels["antenna2"]
-    return setups(table, np.isin(listed.labels["field"], fields) & is_cross)
+    def setups(self, table: Any, listed: Survey, first_row: int = 0) -> list[tuple[Setup, Hands]]:
+        wanted = self.scans.hold(listed.labels["field"], row_intents(table))
+        wanted &= np.isin(windows_of_rows(table), self.windows) & ~np.any(list(exclusions(table).values()), axis=0)
+        ms_columns.require_filled(table, self.column, wanted, first_row)
+        summed, janskys = is_summed(table), ms_columns.janskys(table, self.column)
+        return [
+            (setup, choose_hands(self.polarisation, setup.correlations, summed, janskys))
+            for setup in setups(table, wanted)
+        ]
 
 
 def _require_rows(table: Any) -> None:
@@ -62,15 +72,16 @@ def read_ms(path: Path, selection: Selection, data_column: str | None, progress:
     cells = []
     with open_ms(path) as table:
         _require_rows(table)
-        listed = survey(table)
-        chosen = _Choice.of(table, listed, selection).setups(table, listed)
-        column = ms_columns.choose_column(table, data_column, np.concatenate([setup.rows for setup, _ in chosen]))
+        listed, column = survey(table), ms_columns.choose_column(table, data_column)
+        chosen = _Choice.of(table, listed, selection, column).setups(table, listed)
         collector = Collector(listed)
         with progress_bar(sum(len(setup.rows) for setup, _ in chosen), "Reading", progress, "ms") as bar:
             for lot in _lots(table, collector, chosen, column, None):
                 kept_rows, channels = lot.add()
                 cells.append(cell_numbers(lot.rows[kept_rows], channels))
                 bar.update(len(lot.rows))
+        if not any(map(len, cells)) and (causes := list(_losses(table, chosen, column))):
+            raise nothing_is_left(causes)
     origin = Origin.in_one_set(Source(source, column, selection.polarisation), np.concatenate(cells))
     return collector.finish(origin)
 
@@ -79,42 +90,56 @@ def ms_lots(path: Path, selection: Selection, data_column: str | None, most_rows
     """Each must be read, if at all, before the next is asked for."""
     with open_ms(path) as table:
         _require_rows(table)
+        column = ms_columns.choose_column(table, data_column)
         runs = list(pieces(table.nrows(), 1, ROWS_IN_RUN))
         with table.selectrows(np.concatenate([_one_of_each_kind(table, run) for run in runs])) as kinds:
-            choice = _Choice.of(kinds, survey(kinds), selection)
-        columns = set()
+            choice = _Choice.of(kinds, survey(kinds), selection, column)
         for run in runs:
             with table.selectrows(np.arange(run.start, run.stop)) as part:
                 listed = survey(part)
-                if chosen := choice.setups(part, listed):
-                    rows = np.concatenate([setup.rows for setup, _ in chosen])
-                    columns.add(column := ms_columns.choose_column(part, data_column, rows, run.start))
+                if chosen := choice.setups(part, listed, run.start):
                     yield from _lots(part, Collector(listed), chosen, column, most_rows)
-    if len(columns) > 1:
-        warn("CORRECTED_DATA is empty in some rows; DATA is read there, and may not be calibrated")
 
 
 def _one_of_each_kind(table: Any, run: slice) -> NDArray[np.intp]:
     """Rows of a run that hold all that there is to select from."""
-    names = ("FIELD_ID", "DATA_DESC_ID", "ANTENNA1", "ANTENNA2")
-    field, setup, first, second = (table.getcol(name, run.start, run.stop - run.start) for name in names)
-    return np.asarray(run.start + groups([field - field.min(), setup - setup.min(), first == second], len(field))[0])
+    with table.selectrows(np.arange(run.start, run.stop)) as part:
+        field, setup = part.getcol("FIELD_ID"), part.getcol("DATA_DESC_ID")
+        keys = [field - field.min(), setup - setup.min(), row_intents(part) - min(Intent), *exclusions(part).values()]
+    return np.asarray(run.start + groups(keys, len(field))[0])
 
 
 def _lots(
     table: Any, collector: Collector, chosen: list[tuple[Setup, Hands]], column: str, most_rows: int | None
 ) -> Iterator[Lot]:
+    feeds = Feeds(table)
     for setup, hands in chosen:
         window = read_window(table, setup.window)
+        other_feeds = None if feeds.are_all(kind_of_feed(setup.correlations)) else feeds
         for rows, part in setup.pieces(table, most_rows):
-            yield Lot(collector, rows, partial(_piece, rows, part, setup, window, column, hands), hands)
+            yield Lot(collector, rows, partial(_piece, rows, part, setup, window, column, hands, other_feeds), hands)
 
 
-def _piece(rows: NDArray[np.int64], part: Any, setup: Setup, window: Window, column: str, hands: Hands) -> Piece:
+def _piece(
+    rows: NDArray[np.int64], part: Any, setup: Setup, window: Window, column: str, hands: Hands, feeds: Feeds | None
+) -> Piece:
+    """`feeds` are given if some are not of the kind that the correlations are named for."""
     shape = setup.shape(part)
-    flagged = part.getcol("FLAG") | part.getcol("FLAG_ROW")[:, None, None]
-    vis = ms_columns.visibilities(part, column, shape)[..., hands.positions]
-    weights = np.where(flagged, 0, ms_columns.weights(part, column, shape))[..., hands.positions]
+    vis = part.getcol(column)[..., hands.positions]
+    weights = np.where(part.getcol("FLAG"), 0, ms_columns.weights(part, column, shape))[..., hands.positions]
+    if feeds is not None:
+        antennas, numbers = (np.array([part.getcol(f"{name}{end}") for end in "12"]) for name in ("ANTENNA", "FEED"))
+        kinds = feeds.at(antennas, numbers, setup.window)
+        require_named_feeds(kinds, antennas, weights, setup.correlations, hands, "the FEED table")
     channel = np.arange(len(setup.frequency))
     spw = np.full_like(channel, setup.window)
     return Piece(rows, light_seconds(part), setup.frequency, spw, channel, vis, weights, {setup.window: window})
+
+
+def _losses(table: Any, chosen: list[tuple[Setup, Hands]], column: str) -> Iterator[str]:
+    for setup, hands in chosen:
+        for rows, part in setup.pieces(table):
+            piece = _piece(rows, part, setup, Window(), column, hands, None)
+            flags = {"FLAG": part.getcol("FLAG")[..., hands.positions]}
+            weights = "WEIGHT_SPECTRUM" if ms_columns.is_filled(part, "WEIGHT_SPECTRUM").any() else "WEIGHT"
+            yield from causes_of_loss(piece, hands, flags, column, weights, "UVW")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from .._data.centres import Centre
 from .collector import Survey
 from .correlations import Field, plain_name
-from .ms_tables import open_subtable
+from .ms_rows import looked_up
+from .ms_tables import open_subtable, optional_column, scale
 
 _LABELS = {
     "time": "TIME",
@@ -29,27 +30,24 @@ _REPHASED_BY = (5e-6, 0.02)
 
 def survey(table: Any) -> Survey:
     labels = {name: table.getcol(column) for name, column in _LABELS.items()}
+    labels["time"] *= scale(table, "TIME", "s")
     baseline_frame = table.getcolkeywords("UVW").get("MEASINFO", {}).get("Ref")
     with open_subtable(table, "FIELD") as rows:
         fields = {row: _field(rows, row, baseline_frame) for row in map(int, np.unique(labels["field"]))}
-    telescopes = dict(enumerate(map(plain_name, _optional(table, "OBSERVATION", "TELESCOPE_NAME"))))
-    diameters = np.append(_optional(table, "ANTENNA", "DISH_DIAMETER"), 0.0)
-    antennas = np.array([labels["antenna1"], labels["antenna2"]])
-    # An antenna that is not listed takes the 0 at the end.
-    return Survey(labels, fields, telescopes, diameters[np.clip(antennas, -1, len(diameters) - 1)])
+    telescopes = dict(enumerate(map(plain_name, optional_column(table, "OBSERVATION", "TELESCOPE_NAME"))))
+    diameters = optional_column(table, "ANTENNA", "DISH_DIAMETER", unit="m")
+    return Survey(
+        labels, fields, telescopes, looked_up(diameters, np.array([labels["antenna1"], labels["antenna2"]]), 0.0)
+    )
 
 
-def _optional(table: Any, subtable: str, column: str) -> Any:
-    """A column that only beams need, so that a set without it still reads."""
-    try:
-        with open_subtable(table, subtable) as rows:
-            return rows.getcol(column) if rows.nrows() else []
-    except RuntimeError:
-        return []
+def _directions(fields: Any, column: str, row: int) -> NDArray[np.float64]:
+    """In radians: a direction, and then its rates if it has any."""
+    return np.asarray(fields.getcell(column, row) * scale(fields, column, "rad"))
 
 
 def _field(fields: Any, row: int, baseline_frame: str | None) -> Field:
-    ra, dec = map(float, fields.getcell("PHASE_DIR", row)[0])
+    ra, dec = map(float, _directions(fields, "PHASE_DIR", row)[0])
     frame = _frame(fields, row, "PHASE_DIR")
     motion = _motion(fields, row, frame)
     if frame == "B1950" and baseline_frame in ("J2000", "ICRS"):
@@ -75,7 +73,7 @@ def _motion(fields: Any, row: int, frame: str) -> str:
         return f"the ephemeris of {plain_name(fields.getcell('NAME', first)).casefold()}"
     if frame in _BODIES:
         return frame
-    rates: NDArray[np.float64] = fields.getcell("PHASE_DIR", row)[1:]
+    rates = _directions(fields, "PHASE_DIR", row)[1:]
     return f"rates of {rates.tolist()} from {fields.getcell('TIME', row)}" if rates.any() else ""
 
 
@@ -83,5 +81,5 @@ def _was_rephased(fields: Any, row: int, centre: Centre) -> bool:
     column = "REFERENCE_DIR"
     if column not in fields.colnames() or not fields.iscelldefined(column, row):
         return False
-    directions = fields.getcell(column, row)
+    directions = _directions(fields, column, row)
     return bool(directions.size and _REPHASED_BY[0] < centre.distance(Centre(*directions[0])) < _REPHASED_BY[1])

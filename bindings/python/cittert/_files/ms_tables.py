@@ -14,8 +14,11 @@ from numpy.typing import NDArray
 from .._base.extras import require
 from .._data.columns import SPEED_OF_LIGHT
 from .correlations import hands_are_summed, pieces
+from .stated_units import scale_to
 
 _CORRELATIONS = dict(enumerate(["I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"], start=1))
+_CORRELATIONS |= dict(enumerate(["RX", "RY", "LX", "LY", "XR", "XL", "YR", "YL"], start=13))
+UNIT_KEYWORDS = ("QuantumUnits", "UNIT")
 
 
 @contextmanager
@@ -68,7 +71,8 @@ def setups(table: Any, wanted: NDArray[np.bool_]) -> list[Setup]:
     numbers = np.unique(descriptions[wanted])
     windows = _cells(table, "DATA_DESCRIPTION", "SPECTRAL_WINDOW_ID", numbers)
     polarisations = _cells(table, "DATA_DESCRIPTION", "POLARIZATION_ID", numbers)
-    frequencies = _cells(table, "SPECTRAL_WINDOW", "CHAN_FREQ", windows)
+    with open_subtable(table, "SPECTRAL_WINDOW") as rows:
+        frequencies = [rows.getcell("CHAN_FREQ", window) * scale(rows, "CHAN_FREQ", "Hz") for window in windows]
     codes = _cells(table, "POLARIZATION", "CORR_TYPE", polarisations)
     return [
         Setup(
@@ -89,7 +93,32 @@ def is_summed(table: Any) -> bool:
 
 def light_seconds(table: Any) -> NDArray[np.float64]:
     """u, v and w as (rows, 3), to be multiplied by a frequency."""
-    return np.asarray(table.getcol("UVW") / SPEED_OF_LIGHT)
+    return np.asarray(table.getcol("UVW") / (SPEED_OF_LIGHT / scale(table, "UVW", "m")))
+
+
+def stated_units(table: Any, column: str) -> list[str]:
+    """A column's one unit, or that of each element of its last axis. It may have none."""
+    keywords = table.getcolkeywords(column)
+    units: Any = next((keywords[name] for name in UNIT_KEYWORDS if name in keywords), [])
+    return [units] if isinstance(units, str) else list(units)
+
+
+def scale(table: Any, column: str, unit: str) -> Any:
+    """What turns a column's cells into `unit`."""
+    scales = [scale_to(unit, stated, f"the unit of {column}") for stated in stated_units(table, column)]
+    return np.array(scales) if len(set(scales)) > 1 else next(iter(scales), 1.0)
+
+
+def optional_column(table: Any, subtable: str, column: str, *, unit: str = "", ragged: bool = False) -> Any:
+    """A column of a subtable that a set can do without, or no cells. Those of a `ragged` one may differ in shape."""
+    try:
+        with open_subtable(table, subtable) as rows:
+            if ragged:
+                return [rows.getcell(column, n) if rows.iscelldefined(column, n) else [] for n in range(rows.nrows())]
+            cells = rows.getcol(column) if rows.nrows() else []
+            return np.multiply(cells, scale(rows, column, unit)) if unit else cells
+    except RuntimeError:
+        return []
 
 
 def _cells(table: Any, subtable: str, column: str, rows: Any) -> list[Any]:

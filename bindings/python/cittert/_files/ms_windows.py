@@ -2,13 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.frames import FRAMES, frame_named
 from .._data.windows import Window, stated_window
-from .ms_tables import open_subtable
+from .ms_tables import open_subtable, optional_column, scale
+
+# ALMA's channel averages, square-law detectors and water vapour radiometers.
+_RAW = re.compile(r"#(?:CH_AVG|SQLD)\b|^(?:SQLD|WVR)\b")
+
+
+def raw_windows(table: Any) -> set[int]:
+    """Those that ALMA's pipeline leaves in a set without calibrating them."""
+    return {
+        number for number, name in enumerate(optional_column(table, "SPECTRAL_WINDOW", "NAME")) if _RAW.search(name)
+    }
+
+
+def windows_of_rows(table: Any) -> NDArray[Any]:
+    with open_subtable(table, "DATA_DESCRIPTION") as descriptions:
+        numbers = table.getcol("DATA_DESC_ID")
+        if numbers.min() < 0 or numbers.max() >= descriptions.nrows():
+            raise ValueError("the Measurement Set is damaged: a DATA_DESC_ID has no row in DATA_DESCRIPTION")
+        return np.asarray(descriptions.getcol("SPECTRAL_WINDOW_ID")[numbers])
 
 
 def read_window(table: Any, number: int) -> Window:
@@ -24,7 +44,7 @@ def read_window(table: Any, number: int) -> Window:
 def _typical_width(windows: Any, column: str, row: int) -> float | None:
     if column not in windows.colnames() or not windows.iscelldefined(column, row):
         return None
-    widths = np.abs(np.ravel(windows.getcell(column, row)))
+    widths = np.abs(np.ravel(windows.getcell(column, row))) * scale(windows, column, "Hz")
     known = widths[np.isfinite(widths) & (widths > 0)]
     return float(np.median(known)) if known.size else None
 

@@ -63,6 +63,7 @@ def write_ms(paths: dict[int, Path], model: Columns, residual: bool, progress: b
                             writer.fill(setup, rows, part)
                             bar.update(len(rows))
                 writer.require_all_written()
+                ms_columns.share_unit(table, source.column)
 
 
 def _copy(original: Any, path: Path) -> None:
@@ -102,7 +103,8 @@ class _Writer:
             if channel.max() >= len(setup.frequency):
                 raise self._changed()
             model = self._about_own_centres(index, light_seconds(part)[row] * setup.frequency[channel, None])
-            hands = choose_hands(self._source.polarisation, setup.correlations, self._summed)
+            janskys = ms_columns.janskys(part, self._source.column)
+            hands = choose_hands(self._source.polarisation, setup.correlations, self._summed, janskys)
             # A model of Stokes I is unpolarised: zero in the cross hands. Any other covers only the hands it is from.
             covered = list(range(len(setup.correlations))) if self._source.polarisation == "I" else hands.positions
             cells = (row[:, None], channel[:, None], covered)

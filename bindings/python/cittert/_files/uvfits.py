@@ -1,10 +1,10 @@
-"""UVFITS: visibilities as FITS random groups, with AIPS tables for the windows and the sources."""
+"""UVFITS: visibilities as FITS random groups, with AIPS tables for the windows, the sources and the flags."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +12,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.fits import header_texts, open_fits
-from .._base.frames import frame_in_header
-from .._base.notices import warn
-from .._data.centres import Centre
 from .._data.columns import Columns
-from .._data.windows import Window
-from .collector import Collector, Lot, Piece, Survey
-from .correlations import Field, Selection, hands_are_summed, pieces, progress_bar
+from .collector import Collector, Lot, Piece
+from .correlations import Selection, pieces, progress_bar
+from .feeds import UNKNOWN, kind_of_feed, require_named_feeds
 from .hands import choose_hands
-from .uvfits_channels import channel_steps
-from .uvfits_tables import direction_frame, dish_diameters, listed_field
+from .losses import causes_of_loss, nothing_is_left
+from .other_formats import refuse_fits
+from .uvfits_groups import Groups
 
 _STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "I", "Q", "U", "V"], start=-8))
-_AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
-_MJD_0, _DAY = 2_400_000.5, 86_400.0
 
 
 def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
     with _opened(path) as groups:
-        collector = Collector(groups.survey())
-        lots = list(_lots(groups, collector, selection, None))
+        reader = _Reader(groups, selection)
+        lots, kept = list(reader.lots(None)), 0
         with progress_bar(sum(len(lot.rows) for lot in lots), "Reading", progress, "files") as bar:
             for lot in lots:
-                lot.add()
+                kept += len(lot.add()[0])
                 bar.update(len(lot.rows))
-        return collector.finish()
+        if not kept and (causes := [cause for lot in lots for cause in reader.losses(lot.rows)]):
+            raise nothing_is_left(causes)
+        return reader.collector.finish()
 
 
 def uvfits_lots(path: Path, selection: Selection, most_rows: int) -> Iterator[Lot]:
     with _opened(path) as groups:
-        yield from _lots(groups, Collector(groups.survey()), selection, most_rows)
+        yield from _Reader(groups, selection).lots(most_rows)
 
 
 @contextmanager
@@ -53,180 +51,73 @@ def _naming_missing_parts() -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Groups]:
+def _opened(path: Path) -> Iterator[Groups]:
     with open_fits(path) as hdus:
-        if "UV_DATA" in hdus or "ARRAY_GEOMETRY" in hdus:
-            raise ValueError("this is FITS-IDI, not UVFITS; CASA's importfitsidi makes a Measurement Set of it")
-        if "AIPS UV" in hdus:
-            raise ValueError("this is a table from AIPS's FITAB, not UVFITS; write the data with FITTP")
-        if not hdus[0].header.get("GROUPS"):
-            raise ValueError("this FITS file is not UVFITS; for an image, use Image.from_fits or Cube.from_fits")
+        refuse_fits(hdus)
         if not hdus[0].header.get("GCOUNT"):
             raise ValueError("the file has no rows")
-        if "AIPS FG" in hdus:
-            warn("the AIPS FG table is not applied, only flags in the weights; SPLIT applies it")
         with _naming_missing_parts():
-            yield _Groups(hdus, header_texts(path, hdus))
+            yield Groups(hdus, header_texts(path, hdus))
 
 
-def _lots(groups: _Groups, collector: Collector, selection: Selection, most_rows: int | None) -> Iterator[Lot]:
-    survey = collector.survey
-    fields = selection.fields(survey.fields)
-    windows = selection.windows(range(groups.length("IF")))
-    names = [_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")]
-    hands = choose_hands(selection.polarisation, names, groups.summed)
-    wanted = np.isin(groups.source, fields) & (survey.labels["antenna1"] != survey.labels["antenna2"])
-    light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV"), groups.optional("WW")])
-    spw, channel = (grid.ravel() for grid in np.meshgrid(windows, range(groups.length("FREQ")), indexing="ij"))
+class _Reader:
+    """The selected rows of a file, one setup after another."""
 
-    def load(piece: slice, rows: NDArray[np.intp]) -> Piece:
-        values = groups.values(piece)[wanted[piece]][:, windows][:, :, :, hands.positions]
-        values = values.reshape(rows.size, -1, *values.shape[3:])
+    def __init__(self, groups: Groups, selection: Selection) -> None:
+        self._groups, survey = groups, groups.survey()
+        self.collector, self._labels, self._flags = Collector(survey), survey.labels, groups.flag_table(survey)
+        self._wanted = selection.scans(survey.fields, groups.source, groups.intents).hold(groups.source, groups.intents)
+        self._wanted &= survey.labels["antenna1"] != survey.labels["antenna2"]
+        if not self._wanted.any():
+            raise nothing_is_left(["is an autocorrelation"])
+        numbers = np.arange(len(groups.setups) * groups.length("IF")).reshape(len(groups.setups), -1)
+        windows = selection.windows(numbers[np.isin(groups.setups, groups.setup[self._wanted])].ravel().tolist())
+        groups.require_known_order(windows)
+        # By setup, the numbers of its chosen windows.
+        self._windows = {setup: own[np.isin(own, windows)] for setup, own in zip(groups.setups, numbers, strict=True)}
+        self._names = [_STOKES.get(round(code), "?") for code in groups.coordinates("STOKES")]
+        self._hands = choose_hands(selection.polarisation, self._names, groups.summed, groups.janskys)
+        self._light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV"), groups.optional("WW")])
+
+    def lots(self, most_rows: int | None) -> Iterator[Lot]:
+        for setup, windows in self._windows.items():
+            rows = np.flatnonzero(self._wanted & (self._groups.setup == setup) & bool(windows.size))
+            for piece in pieces(len(rows), self._groups.values_per_row, most_rows and most_rows * len(self._names)):
+                yield Lot(self.collector, rows[piece], partial(self._piece, rows[piece]), self._hands)
+
+    def losses(self, rows: NDArray[np.intp]) -> Iterator[str]:
+        flags = {} if self._flags is None else {"the AIPS FG table": self._flagged(rows)}
+        return causes_of_loss(self._piece(rows), self._hands, flags, "the data", "the data", "UU or VV")
+
+    def _piece(self, rows: NDArray[np.intp]) -> Piece:
+        groups, windows = self._groups, self._windows[self._groups.setup[rows[0]]]
+        values = self._chosen(rows, groups.values(rows))
         vis = values[..., 0].astype(np.complex128)
         vis.imag = values[..., 1]
         weights = values[..., 2] if values.shape[-1] > 2 else np.ones(vis.shape)
+        if self._flags is not None:
+            weights = np.where(self._flagged(rows), 0, weights)
+        if set(groups.feeds.values()) - {kind_of_feed(self._names)}:
+            self._require_named_feeds(rows, weights)
+        spw, channel = (grid.ravel() for grid in np.meshgrid(windows, range(groups.length("FREQ")), indexing="ij"))
         with _naming_missing_parts():
-            frequency = groups.frequencies(rows)[:, windows].reshape(rows.size, -1)
-            return Piece(rows, light_seconds[rows], frequency, spw, channel, vis, weights, groups.windows)
+            frequency = groups.frequencies(rows)[:, windows % groups.length("IF")].reshape(rows.size, -1)
+        return Piece(rows, self._light_seconds[rows], frequency, spw, channel, vis, weights, groups.windows)
 
-    for piece in pieces(len(wanted), groups.values_per_row, most_rows and most_rows * len(names)):
-        if (rows := piece.start + np.flatnonzero(wanted[piece])).size:
-            yield Lot(collector, rows, partial(load, piece, rows), hands)
+    def _chosen(self, rows: NDArray[np.intp], values: NDArray[Any]) -> NDArray[Any]:
+        """From (rows, IFs, channels, correlations, ...) to (rows, chosen channels, hands, ...)."""
+        ifs = self._windows[self._groups.setup[rows[0]]] % self._groups.length("IF")
+        if len(ifs) < values.shape[1]:
+            values = values[:, ifs]
+        return values.reshape(len(rows), -1, *values.shape[3:])[:, :, self._hands.positions]
 
+    def _flagged(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        assert self._flags is not None
+        return self._chosen(rows, self._flags.flags(rows, self._groups.length("IF"), self._groups.length("FREQ")))
 
-class _Groups:
-    """The primary HDU, with its axes and parameters found by name."""
-
-    def __init__(self, hdus: Any, texts: dict[str, str]) -> None:
-        self._texts = texts
-        self._hdus, self._header, self._data = hdus, hdus[0].header, hdus[0].data
-        numbers = range(2, self._header["NAXIS"] + 1)
-        self._axes = {str(self._header.get(f"CTYPE{number}", number)).strip().upper(): number for number in numbers}
-        for name in _AXES[1:]:
-            if name not in self._axes:
-                raise KeyError(f"the {name} axis")
-        self.values_per_row = self.length("IF") * self.length("FREQ") * self.length("STOKES")
-        if self.length("COMPLEX") < 2 or any(self.length(name) != 1 for name in self._axes if name not in _AXES):
-            raise ValueError(f"expected only the axes {', '.join(_AXES)} to be longer than 1")
-        self.source, self._setup = self._identifiers("SOURCE"), self._identifiers("FREQSEL")
-        self.summed = hands_are_summed(texts.get("POLCONV"), "POLCONV")
-
-    def length(self, axis: str) -> int:
-        return int(self._header[f"NAXIS{self._axes[axis]}"]) if axis in self._axes else 1
-
-    def coordinates(self, axis: str) -> NDArray[np.float64]:
-        return np.asarray(self._keyword("CRVAL", axis) + self._steps(axis) * self._keyword("CDELT", axis))
-
-    def parameter(self, name: str) -> NDArray[np.float64]:
-        """A random parameter, whatever its suffix: UU, UU-- and UU---SIN are one."""
-        for full_name in self._data.parnames:
-            if full_name.upper().split("-")[0] == name:
-                return np.asarray(self._data.par(full_name), np.float64)
-        raise KeyError(f"the {name} parameter")
-
-    def optional(self, name: str) -> NDArray[np.float64]:
-        """A random parameter, or NaN if the file lacks it."""
-        try:
-            return self.parameter(name)
-        except KeyError:
-            return np.full(len(self._data), np.nan)
-
-    def values(self, rows: slice) -> NDArray[Any]:
-        """The data as (rows, windows, channels, correlations, parts)."""
-        values = self._physical(np.asarray(self._data)[self._data.dtype.names[-1]][rows])
-        # NumPy's axes run the other way from FITS's, after the axis of rows.
-        order = [1 + self._header["NAXIS"] - self._axes[name] for name in _AXES if name in self._axes]
-        return np.moveaxis(values, order, range(-len(order), 0)).reshape(len(values), *map(self.length, _AXES))
-
-    def survey(self) -> Survey:
-        antennas, subarray = self._antennas()
-        time = (self.optional("DATE") - _MJD_0) * _DAY
-        labels = {"time": time, "antenna1": antennas[0], "antenna2": antennas[1]}
-        labels |= {"field": self.source, "dataset": subarray}
-        telescopes = dict.fromkeys(map(int, np.unique(subarray)), self._texts.get("TELESCOP", ""))
-        return Survey(labels, self._fields(), telescopes, dish_diameters(self._hdus, antennas, subarray))
-
-    def frequencies(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        """In Hz, as (rows, windows, channels)."""
-        offset = np.zeros((len(rows), self.length("IF")))
-        step = offset + self._keyword("CDELT", "FREQ")
-        if "AIPS FQ" in self._hdus or self.length("IF") > 1:
-            offset = self._look_up("AIPS FQ", "FRQSEL", self._setup[rows], "IF FREQ").astype(np.float64)
-            step = self._channel_steps[self._rows_of("AIPS FQ", "FRQSEL", self._setup[rows])]
-        if "AIPS SU" in self._hdus and "FREQOFF" in self._hdus["AIPS SU"].columns.names:
-            offset = offset + self._look_up("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")
-        return np.asarray(self._keyword("CRVAL", "FREQ") + offset[..., None] + step[..., None] * self._steps("FREQ"))
-
-    @cached_property
-    def windows(self) -> dict[int, Window]:
-        """By IF. The format does not say whether channels are smoothed."""
-        frame = frame_in_header(self._texts.get("SPECSYS", ""), self._header.get("VELREF"))
-        steps = self._channel_steps if "AIPS FQ" in self._hdus else [[self._keyword("CDELT", "FREQ")]]
-        # An IF has no one width if the file's setups differ in it.
-        widths = [float(each[0]) if each[0] > 0 and not np.ptp(each) else None for each in np.abs(steps).T]
-        return {number: Window(width, frame=frame) for number, width in enumerate(widths)}
-
-    def _antennas(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Those at the two ends, as (2, rows), and each row's subarray, counted from 0."""
-        if "ANTENNA1" in self._data.parnames:
-            ends = np.rint([self.parameter("ANTENNA1"), self.parameter("ANTENNA2")]).astype(np.int64)
-            return ends, np.maximum(self._identifiers("SUBARRAY") - 1, 0)
-        fraction, whole = np.modf(self.parameter("BASELINE"))
-        code = whole.astype(np.int64)
-        ends = np.where(code > 65536, np.divmod(code - 65536, 2048), np.divmod(code, 256))
-        return ends, np.rint(100 * fraction).astype(np.int64)
-
-    def _fields(self) -> dict[int, Field]:
-        numbers = np.unique(self.source)
-        frame = direction_frame(self._header, self._texts, self._data.parnames)
-        if "AIPS SU" not in self._hdus and numbers.size == 1:
-            return {int(numbers[0]): Field(self._texts.get("OBJECT", ""), self._only_centre(frame))}
-        rows = self._rows_of("AIPS SU", "ID. NO.", numbers)
-        sources = self._hdus["AIPS SU"].data
-        return {int(number): listed_field(sources, row, frame) for number, row in zip(numbers, rows, strict=True)}
-
-    def _only_centre(self, frame: str) -> Centre | None:
-        on_axes = [f"CRVAL{self._axes.get(axis, '')}" for axis in ("RA", "DEC")]
-        for cards in (on_axes, ["OBSRA", "OBSDEC"]):
-            ra, dec = (self._header.get(card) for card in cards)
-            # Writers that have no position put zeros.
-            if isinstance(ra, int | float) and isinstance(dec, int | float) and (ra or dec):
-                return Centre(float(np.radians(ra)), float(np.radians(dec)), frame)
-        return None
-
-    @cached_property
-    def _channel_steps(self) -> NDArray[np.float64]:
-        return channel_steps(
-            self._hdus["AIPS FQ"].data, self._texts, self._keyword("CDELT", "FREQ"), self.length("FREQ")
-        )
-
-    def _physical(self, stored: NDArray[Any]) -> NDArray[Any]:
-        """Scaled here, because astropy leaves BZERO and BLANK out of random groups."""
-        scale, zero = self._header.get("BSCALE", 1), self._header.get("BZERO", 0)
-        values = stored if (scale, zero) == (1, 0) else stored.astype(np.float64) * scale + zero
-        if stored.dtype.kind != "f" and "BLANK" in self._header:
-            return np.where(stored == self._header["BLANK"], np.nan, values)
-        return values
-
-    def _keyword(self, name: str, axis: str) -> float:
-        return float(self._header[f"{name}{self._axes[axis]}"])
-
-    def _steps(self, axis: str) -> NDArray[np.float64]:
-        return np.arange(1.0, self.length(axis) + 1) - self._keyword("CRPIX", axis)
-
-    def _identifiers(self, name: str) -> NDArray[np.int64]:
-        present = name in self._data.parnames
-        return np.rint(self.parameter(name) if present else np.ones(len(self._data))).astype(np.int64)
-
-    def _look_up(self, table: str, key: str, numbers: NDArray[Any], column: str) -> NDArray[Any]:
-        """The cells of `column`, as (numbers, entries), in the rows whose `key` has those numbers."""
-        rows = self._rows_of(table, key, numbers)
-        return np.asarray(self._hdus[table].data[column][rows]).reshape(len(numbers), -1)
-
-    def _rows_of(self, table: str, key: str, numbers: NDArray[Any]) -> NDArray[np.intp]:
-        if table not in self._hdus:
-            raise KeyError(f"the {table} table; it may be truncated")
-        matches = numbers[:, None] == self._hdus[table].data[key]
-        if not matches.any(axis=1).all():
-            raise KeyError(f"a row of the {table} table that the data refer to")
-        return np.asarray(matches.argmax(axis=1))
+    def _require_named_feeds(self, rows: NDArray[np.intp], weights: NDArray[Any]) -> None:
+        antennas = np.array([self._labels[name][rows] for name in ("antenna1", "antenna2")])
+        kinds, subarrays = np.full(antennas.shape, UNKNOWN), self._labels["dataset"][rows]
+        for (subarray, antenna), kind in self._groups.feeds.items():
+            kinds[(antennas == antenna) & (subarrays == subarray)] = kind
+        require_named_feeds(kinds, antennas, weights, self._names, self._hands, "the AIPS AN table")

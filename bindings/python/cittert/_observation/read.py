@@ -40,12 +40,14 @@ def read(
         wavelength: in metres, for a text table or an npz file that does not state it.
         columns: names for all of a text table's columns, in place of its header's, as in "u[m] v[m] w re im weight".
         field: the names or numbers of the fields to read from UVFITS or a Measurement Set, which the next three options
-            are for too. Default: all, as a mosaic. Digits in quotes mean a name, if a field has it.
-        spw: the spectral windows (IFs in UVFITS) to read, counted from 0. Default: all.
+            are for too. Default: the target's scans, as a mosaic, or all if the file states no intents. Digits in
+            quotes mean a name, if a field has it.
+        spw: the spectral windows (IFs in UVFITS) to read, counted from 0. Default: all but ALMA's CH_AVG, SQLD and
+            WVR windows.
         polarisation: one correlation, such as "XX" or "RL".
         stokes: "I", "Q", "U" or "V", formed from calibrated correlations. Default: I, from the parallel hands.
-        data_column: of a Measurement Set. Default: CORRECTED_DATA in the rows that have it, and DATA in the others; a
-            mixture warns. A column that is named must be filled in all the rows chosen.
+        data_column: of a Measurement Set. Default: CORRECTED_DATA if the set has it, or else DATA. It must be filled in
+            all the rows chosen.
         phase_centre: (ra, dec) in radians and in the file's frame, to turn all fields to. Default: their mean. It is
             for UVFITS, a Measurement Set, or an npz file from `Visibilities.write`.
         progress: whether a slow read of UVFITS or a Measurement Set shows a progress bar, after half a second.

@@ -19,7 +19,7 @@ from .._data.labels import Labels, groups
 from .._data.rephasing import rephased
 from .._files.collector import Lot
 from .._files.correlations import progress_bar
-from .._files.dispatch import Options, read_lots
+from .._files.dispatch import Options, read_columns, read_lots
 from .read import checked
 from .visibilities import Visibilities
 
@@ -80,7 +80,7 @@ class _File:
             # `read` numbers the pointings in this order, whichever comes first in the file.
             self.samples.extend(seen[kind] for kind in sorted(seen))
             if not self.samples:
-                raise ValueError("nothing is left: all that was selected is flagged or of zero weight")
+                read_columns(path, options, progress=False)  # which says why nothing is left
         self.datasets = np.unique([number for sample in self.samples for number in _label(sample, "dataset")])
 
     def parts(self) -> Iterator[tuple[int, Columns | None]]:

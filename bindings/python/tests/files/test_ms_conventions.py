@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cittert as ct
-from cittert._files import correlations
+from cittert._files import correlations, ms_read
 
 from .test_measurement_sets import fill, opened, tables
 
@@ -87,15 +87,16 @@ def test_a_cell_with_no_elements_is_empty(make):
     assert by_row(ct.read(path).weights) == [7, 7, 1, 7]
 
 
-@pytest.mark.parametrize(("rows", "vis"), [(EARLY, [3, 3, 1, 1]), (LATE, [1, 1, 3, 3])])
-def test_corrected_data_in_some_rows(make, tmp_path, rows, vis):
+@pytest.mark.parametrize(("rows", "calibrated"), [(EARLY, 0), (LATE, 1)])
+@pytest.mark.parametrize("reader", [ct.read, ct.read_pieces])
+def test_raw_data_never_fill_in_for_corrected_data(make, monkeypatch, rows, calibrated, reader):
+    monkeypatch.setattr(ms_read, "ROWS_IN_RUN", 2)
     path = make(CORRECTED_DATA=rows)
-    with pytest.warns(UserWarning, match="CORRECTED_DATA is empty in 2 of the 4 rows chosen.*DATA is read there"):
-        data = ct.read(path)
-    assert by_row(data.vis) == vis
-    assert by_row(ct.read(path, field=0).vis) + by_row(ct.read(path, field=1).vis) == vis
-    data.write_ms(tmp_path / "residual.ms", np.ones(8), residual=True)
-    assert by_row(ct.read(tmp_path / "residual.ms").vis + 1) == vis
+    for field in None, 1 - calibrated:
+        with pytest.raises(ValueError, match="CORRECTED_DATA is empty in 2 of .*field= or spw=.*data_column="):
+            reader(path, field=field)
+    assert by_row(ct.read(path, field=calibrated).vis) == [3, 3]
+    assert by_row(ct.read(path, data_column="data").vis) == [1] * 4
 
 
 @pytest.mark.parametrize("column", ["CORRECTED_DATA", "MODEL_DATA"])

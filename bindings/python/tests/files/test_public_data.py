@@ -44,7 +44,7 @@ def test_m87_uvfits_equals_its_csv():
 
 def test_m87_infinite_weights_are_left_out_aloud():
     pytest.importorskip("astropy")
-    with pytest.warns(UserWarning, match="left out 1814 values"), pytest.raises(ValueError, match="nothing is left"):
+    with pytest.raises(ValueError, match="nothing is left: .*a weight of NaN or inf"):
         ct.read(public_data("m87.uvfits"), polarisation="RL")
 
 

@@ -107,11 +107,6 @@ def test_sources_that_cannot_share_a_centre(read, column, message):
         read(fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), extension("AIPS SU", sources | column)]))
 
 
-def test_a_flag_table_is_not_passed_over_in_silence(read):
-    with pytest.warns(UserWarning, match="FG table is not applied"):
-        read(fits.HDUList([*uvfits(), extension("AIPS FG", {"SOURCE": [0]})]))
-
-
 def test_faults_are_named(read):
     with pytest.raises(ValueError, match="lacks a part of UVFITS: the AIPS FQ table"):
         read(uvfits()[:1])
@@ -161,7 +156,7 @@ def test_stored_numbers_are_scaled(tmp_path, dtype, scale, zero):
 
 
 def test_a_blank_integer_is_not_a_number(tmp_path):
-    with pytest.warns(UserWarning, match="left out 1 values"), pytest.raises(ValueError, match="nothing is left"):
+    with pytest.raises(ValueError, match="nothing is left: .* NaN or inf in the data"):
         ct.read(stored_as(tmp_path / "a.uvfits", ">i2", [-32768, 4, 22], BLANK=-32768))
 
 
@@ -208,11 +203,18 @@ def test_the_order_of_channels_from_casa(read, telescope, step, width, sideband,
 
 
 @pytest.mark.parametrize(
-    ("cards", "sideband", "expected"), [({"ORIGIN": "casacore"}, [1, -1], [1, 1]), ({}, [-1, -1], [-1, -1])]
+    ("cards", "sideband", "doubtful"), [({"ORIGIN": "casacore"}, [1, -1], "1"), ({}, [-1, -1], "0, 1")]
 )
-def test_an_order_of_channels_that_the_file_leaves_in_doubt(read, cards, sideband, expected):
-    with pytest.warns(UserWarning, match="order of the channels in doubt"):
-        assert directions(read(with_windows(cards, 1, [1, 1], sideband, [2, 2]))) == expected
+def test_an_order_of_channels_that_the_file_leaves_in_doubt(read, cards, sideband, doubtful):
+    with pytest.raises(ValueError, match=f"in doubt in spw {doubtful}. Read the Measurement Set"):
+        read(with_windows(cards, 1, [1, 1], sideband, [2, 2]))
+    for signs in [1, -1], [1, 1], [-1, -1]:
+        assert directions(read(with_windows(cards, 1, signs, signs, [2, 2]))) == signs
+
+
+def test_a_window_whose_order_is_known_is_read_beside_one_in_doubt(read):
+    hdus = with_windows({"ORIGIN": "casacore"}, 1, [1, 1], [1, -1], [2, 2])
+    assert list(read(hdus, spw=0).frequency[:2]) == [0.999e9, 1e9]
 
 
 def with_sources(*names):
