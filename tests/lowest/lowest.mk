@@ -4,8 +4,10 @@ LOWEST_ENV ?= build/lowest-env
 # Every extra but CUDA's libraries, which only a GPU can test.
 LOWEST_EXTRAS ?= $(filter-out cuda%,$(shell sed -n '/^.project.optional-dependencies/,/^$$/s/ = .*//p' pyproject.toml))
 LOWEST_PYTHON = $(shell sed -n 's/^requires-python = ">=\(.*\)"/\1/p' pyproject.toml)
-LOWEST_TESTS ?= $(addprefix bindings/python/tests/,fitting command imaging free_profile closures files \
-    test_conversion.py test_jax.py test_torch.py)
+LOWEST_TESTS ?= $(addprefix bindings/python/tests/,test_conversion.py test_jax.py test_torch.py \
+    $(addprefix fitting/test_,fit.py sample.py results.py) imaging/test_image.py free_profile/test_profile_reports.py \
+    $(addprefix files/test_,fits_images.py written_images.py uvfits.py described_tables.py measurement_sets.py \
+        npz_and_writing.py plot.py command_info.py))
 UV = "$(LOWEST_ENV)/bin/uv"
 
 .PHONY: lowest-env test-lowest
