@@ -12,7 +12,8 @@ from cittert._fitting.summary import rounded
 
 from .support import GUESS, TRUTH, observed, ring
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Older releases of matplotlib call pyparsing by names that it has since deprecated.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:matplotlib")
 HERE = Path(__file__).parent
 
 

@@ -74,7 +74,7 @@ def test_the_noise_is_that_of_simulations(robust):
 @pytest.mark.parametrize("robust", [None, 0])
 def test_the_noise_of_a_mosaic_is_that_of_simulations_at_every_depth(robust):
     data, options = mosaic(900)
-    images = [data.simulate(data.vis, seed=seed).image(robust=robust, **options) for seed in range(25)]
+    images = [data.simulate(data.vis, seed=seed).image(robust=robust, **options) for seed in range(100)]
     noise, is_faded = images[0].noise_map, images[0].response < 1
     sigmas = np.array([image.pixels for image in images]) / noise
     depths = np.digitize(noise / images[0].noise, [1.5, 3, 6])
