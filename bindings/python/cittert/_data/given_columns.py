@@ -39,6 +39,12 @@ def _for_other_rows(data: Columns) -> Columns:
     return Columns(**data.basic(), geometry=geometry, stokes=data.stokes)
 
 
+def checked(found: Columns) -> Columns:
+    """A file's columns, which may have any shape, flat and checked as a caller's are."""
+    flat = found._replace(**checked_columns(**found.basic(), stored=True))
+    return with_given(flat, {"w": found.w}, found.u)
+
+
 def checked_columns(u: Any, v: Any, vis: Any, weights: Any, frequency: Any, *, stored: bool = False) -> dict[str, Any]:
     """Columns that were `stored` open with any positive frequency, so that it can be mended. A plan refuses it."""
     if vis is None or weights is None:

@@ -18,6 +18,7 @@ from .._data.rephasing import fields_aligned
 from .._data.windows import Window
 from .correlations import Field
 from .hands import Hands
+from .screening import Screen
 
 
 class Piece(NamedTuple):
@@ -45,8 +46,8 @@ class Survey(NamedTuple):
 class Collector:
     """Gathers the samples that are not flagged."""
 
-    def __init__(self, survey: Survey) -> None:
-        self.survey = survey
+    def __init__(self, survey: Survey, screen: Screen) -> None:
+        self.survey, self._screen = survey, screen
         dishes = np.sort(np.round(np.where(survey.dishes > 0, survey.dishes, 0), 2), axis=0)
         keys = [Labels.of(key).codes for key in (survey.labels["field"], survey.labels["dataset"], *dishes)]
         first, group = groups(keys, dishes.shape[1])
@@ -68,12 +69,16 @@ class Collector:
         located = np.isfinite(piece.light_seconds[:, :2]).all(axis=1)
         finite = np.isfinite(piece.vis) & np.isfinite(piece.weights) & located[:, None, None]
         self._not_finite += int(np.count_nonzero(unflagged & ~finite))
-        good = unflagged & finite
+        good = self._screen.without_dropouts(piece.vis, unflagged & finite)
         kept = hands.usable(good)
         rows, channels = np.nonzero(kept)
         weights = np.where(good, piece.weights, 0)[kept].astype(np.float64)
         vis, weights = hands.combined(np.where(good, piece.vis, 0)[kept], weights)
         frequency = np.broadcast_to(piece.frequency, kept.shape)[kept]
+        first = np.flatnonzero(np.diff(rows, prepend=-1))
+        is_copy = np.zeros(len(piece.rows), bool)
+        is_copy[rows[first]] = self._copies(piece, rows[first], vis[first], frequency[first])
+        rows, channels, vis, weights, frequency = (x[~is_copy[rows]] for x in (rows, channels, vis, weights, frequency))
         u, v, w = (seconds[rows] * frequency for seconds in piece.light_seconds.T)
         for name, values in zip((*BASIC, "w"), (u, v, vis, weights, frequency, w), strict=True):
             self._columns[name].append(values)
@@ -118,6 +123,14 @@ class Collector:
         changes = np.append(True, np.diff(labels).any(axis=0))
         return {(*self._pointings[pointing], dataset) for pointing, dataset in labels.T[changes].tolist()}
 
+    def _copies(self, piece: Piece, rows: NDArray[np.intp], vis: NDArray[Any], frequency: NDArray[Any]) -> Any:
+        """Which of these rows of a piece repeat others, to judge by one channel of each."""
+        time, field, *ends = (
+            self._of_rows[name][piece.rows[rows]] for name in ("time", "field", "antenna1", "antenna2")
+        )
+        u, v = piece.light_seconds[rows, :2].T
+        return self._screen.copies(u, v, vis, [frequency, time, field, np.minimum(*ends), np.maximum(*ends)])
+
     def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
         number, dataset = (int(self.survey.labels[name][row]) for name in ("field", "dataset"))
         field, telescope = self.survey.fields[number], self.survey.telescopes.get(dataset, "")
@@ -134,6 +147,10 @@ class Lot(NamedTuple):
 
     def add(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         return self.collector.add(self.load(), self.hands)
+
+    def has_values(self) -> bool:
+        piece = self.load()
+        return bool(np.any((piece.weights > 0) & np.isfinite(piece.vis) & (piece.vis != 0)))
 
     def read(self) -> Columns | None:
         """It alone."""

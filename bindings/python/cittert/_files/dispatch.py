@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from .._base.notices import silenced
 from .._base.storage import staged, unpacked
 from .._data.columns import Columns
 from .._data.joining import OF_ONE_FILE, refuse_separate_targets
@@ -16,6 +17,7 @@ from .hands import STOKES
 from .ms_read import ms_lots, read_ms
 from .npz import read_npz, write_npz
 from .other_formats import refuse_file, refuse_folder
+from .screening import Screen
 from .text import read_text
 from .text_write import write_text
 from .uvfits import read_uvfits, uvfits_lots
@@ -35,6 +37,7 @@ class Options(NamedTuple):
 
 
 _MS, _UVFITS, _NPZ, _TEXT = "a Measurement Set", "UVFITS", "an npz file", "a text table"
+_ROWS_IN_SEARCH = 500_000
 _ALLOWED = {
     _MS: ("field", "spw", "polarisation", "stokes", "data_column"),
     _UVFITS: ("field", "spw", "polarisation", "stokes"),
@@ -47,10 +50,11 @@ def read_columns(path: Path, given: Options, progress: bool) -> Columns:
     selection = Selection(given.field, given.spw, _polarisation(given))
     with unpacked(path) as plain:
         kind = _kind_of(plain, given)
+        screen = _screen(plain, kind, selection, given)
         if kind == _MS:
-            data = read_ms(plain, selection, given.data_column, progress, source=path.resolve())
+            data = read_ms(plain, selection, screen, given.data_column, progress, source=path.resolve())
         elif kind == _UVFITS:
-            data = read_uvfits(plain, selection, progress)
+            data = read_uvfits(plain, selection, screen, progress)
         else:
             return _read_table(plain, kind, given)
     if given.field is None:
@@ -63,12 +67,24 @@ def read_lots(path: Path, given: Options, most_rows: int) -> Iterator[Lot | Colu
     selection = Selection(given.field, given.spw, _polarisation(given))
     with unpacked(path) as plain:
         kind = _kind_of(plain, given)
-        if kind == _MS:
-            yield from ms_lots(plain, selection, given.data_column, most_rows)
-        elif kind == _UVFITS:
-            yield from uvfits_lots(plain, selection, most_rows)
+        if kind in (_MS, _UVFITS):
+            yield from _lots(plain, kind, selection, _screen(plain, kind, selection, given), given, most_rows)
         else:
             yield _read_table(plain, kind, given)
+
+
+def _lots(path: Path, kind: str, selection: Selection, screen: Screen, given: Options, most_rows: int) -> Iterator[Lot]:
+    if kind == _MS:
+        return ms_lots(path, selection, screen, given.data_column, most_rows)
+    return uvfits_lots(path, selection, screen, most_rows)
+
+
+def _screen(path: Path, kind: str, selection: Selection, given: Options) -> Screen:
+    def has_values() -> bool:
+        with silenced():
+            return any(lot.has_values() for lot in _lots(path, kind, selection, Screen(), given, _ROWS_IN_SEARCH))
+
+    return Screen(has_values)
 
 
 def _read_table(path: Path, kind: str, given: Options) -> Columns:

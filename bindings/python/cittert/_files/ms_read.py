@@ -25,6 +25,7 @@ from .ms_rows import AUTOCORRELATION, Feeds, exclusions, row_intents
 from .ms_survey import survey
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, setups
 from .ms_windows import raw_windows, read_window, windows_of_rows
+from .screening import Screen
 
 # The rows whose times and antennas are held at once, when a set is read in lots.
 ROWS_IN_RUN = 1 << 18
@@ -67,14 +68,16 @@ def _require_rows(table: Any) -> None:
         raise ValueError("the Measurement Set has no rows")
 
 
-def read_ms(path: Path, selection: Selection, data_column: str | None, progress: bool, source: Path) -> Columns:
+def read_ms(
+    path: Path, selection: Selection, screen: Screen, data_column: str | None, progress: bool, source: Path
+) -> Columns:
     """`source` is what the caller named, which is not `path` if it is an archive."""
     cells = []
     with open_ms(path) as table:
         _require_rows(table)
         listed, column = survey(table), ms_columns.choose_column(table, data_column)
         chosen = _Choice.of(table, listed, selection, column).setups(table, listed)
-        collector = Collector(listed)
+        collector = Collector(listed, screen)
         with progress_bar(sum(len(setup.rows) for setup, _ in chosen), "Reading", progress, "ms") as bar:
             for lot in _lots(table, collector, chosen, column, None):
                 kept_rows, channels = lot.add()
@@ -86,7 +89,7 @@ def read_ms(path: Path, selection: Selection, data_column: str | None, progress:
     return collector.finish(origin)
 
 
-def ms_lots(path: Path, selection: Selection, data_column: str | None, most_rows: int) -> Iterator[Lot]:
+def ms_lots(path: Path, selection: Selection, screen: Screen, data_column: str | None, most_rows: int) -> Iterator[Lot]:
     """Each must be read, if at all, before the next is asked for."""
     with open_ms(path) as table:
         _require_rows(table)
@@ -98,7 +101,7 @@ def ms_lots(path: Path, selection: Selection, data_column: str | None, most_rows
             with table.selectrows(np.arange(run.start, run.stop)) as part:
                 listed = survey(part)
                 if chosen := choice.setups(part, listed, run.start):
-                    yield from _lots(part, Collector(listed), chosen, column, most_rows)
+                    yield from _lots(part, Collector(listed, screen), chosen, column, most_rows)
 
 
 def _one_of_each_kind(table: Any, run: slice) -> NDArray[np.intp]:

@@ -14,8 +14,10 @@ import numpy as np
 
 from .._data import stored_form
 from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.given_columns import checked
 from .._data.polarisation import checked_stokes
 from . import units as known
+from .screening import screened
 from .text_header import labelled_column
 from .units import BaselineUnit, canonical
 
@@ -40,7 +42,9 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
             if given not in (None, unit):
                 raise ValueError(f"the file holds u and v in {stated.get('u', 'lambda')}, which contradicts {units=}")
             data = Columns(u, v, vis, weights, None)
-            return _ours(archive, data, metres) if is_ours else _foreign(archive, data, stated, metres)
+            return (
+                _ours(archive, data, metres) if is_ours else screened(checked(_foreign(archive, data, stated, metres)))
+            )
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"the file is truncated or damaged ({error})") from error
 

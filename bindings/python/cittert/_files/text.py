@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.given_columns import checked
 from .._data.polarisation import checked_stokes
 from . import units as known
+from .screening import screened
 from .text_astropy import DescribedTable, described_format
 from .text_header import Header
 from .text_rows import TextTable
-from .text_statements import stated_frequencies, stated_stokes
+from .text_statements import TITLE, stated_frequencies, stated_stokes
 from .units import BaselineUnit, same_frequency
 
 Table = TextTable | DescribedTable
@@ -41,7 +43,8 @@ def read_text(path: Path, units: str | None, wavelength: float | None, columns: 
     for name, column in (("u", u), ("v", v), ("the visibility", vis)):
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
     stokes = checked_stokes(", ".join(sorted(stated_stokes(table.statements))) or None)
-    return Columns(u, v, vis, weights, frequency, w, stokes=stokes)
+    data = Columns(u, v, vis, weights, frequency, w, stokes=stokes)
+    return data if any(text.startswith(f"# {TITLE}") for _, text in table.comments) else screened(checked(data))
 
 
 def _refuse_ambiguous_flux(table: Table, header: Header) -> None:

@@ -19,14 +19,15 @@ from .feeds import UNKNOWN, kind_of_feed, require_named_feeds
 from .hands import choose_hands
 from .losses import causes_of_loss, nothing_is_left
 from .other_formats import refuse_fits
+from .screening import Screen
 from .uvfits_groups import Groups
 
 _STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "I", "Q", "U", "V"], start=-8))
 
 
-def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
+def read_uvfits(path: Path, selection: Selection, screen: Screen, progress: bool) -> Columns:
     with _opened(path) as groups:
-        reader = _Reader(groups, selection)
+        reader = _Reader(groups, selection, screen)
         lots, kept = list(reader.lots(None)), 0
         with progress_bar(sum(len(lot.rows) for lot in lots), "Reading", progress, "files") as bar:
             for lot in lots:
@@ -37,9 +38,9 @@ def read_uvfits(path: Path, selection: Selection, progress: bool) -> Columns:
         return reader.collector.finish()
 
 
-def uvfits_lots(path: Path, selection: Selection, most_rows: int) -> Iterator[Lot]:
+def uvfits_lots(path: Path, selection: Selection, screen: Screen, most_rows: int) -> Iterator[Lot]:
     with _opened(path) as groups:
-        yield from _Reader(groups, selection).lots(most_rows)
+        yield from _Reader(groups, selection, screen).lots(most_rows)
 
 
 @contextmanager
@@ -63,9 +64,9 @@ def _opened(path: Path) -> Iterator[Groups]:
 class _Reader:
     """The selected rows of a file, one setup after another."""
 
-    def __init__(self, groups: Groups, selection: Selection) -> None:
+    def __init__(self, groups: Groups, selection: Selection, screen: Screen) -> None:
         self._groups, survey = groups, groups.survey()
-        self.collector, self._labels, self._flags = Collector(survey), survey.labels, groups.flag_table(survey)
+        self.collector, self._labels, self._flags = Collector(survey, screen), survey.labels, groups.flag_table(survey)
         self._wanted = selection.scans(survey.fields, groups.source, groups.intents).hold(groups.source, groups.intents)
         self._wanted &= survey.labels["antenna1"] != survey.labels["antenna2"]
         if not self._wanted.any():

@@ -9,9 +9,10 @@ from pathlib import Path
 from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
-from .._data.given_columns import checked_columns, with_given
+from .._data.given_columns import checked
 from .._data.joining import OF_SEVERAL_FILES, join_files, recentred, refuse_separate_targets
 from .._files.dispatch import Options, read_columns
+from .._files.screening import refuse_repeated_files
 from .visibilities import Visibilities
 
 
@@ -57,7 +58,9 @@ def read(
     if isinstance(path, str | os.PathLike):
         data = _read_one(path, options, progress)
         data = data if centre is None else recentred(data, centre)
-    elif parts := [_read_one(one, options, progress) for one in path]:
+    elif paths := [Path(one).expanduser() for one in path]:
+        parts = [_read_one(one, options, progress) for one in paths]
+        refuse_repeated_files(paths, [[part] for part in parts])
         data = join_files(parts, centre)
     else:
         raise ValueError("the list of files to read is empty")
@@ -70,9 +73,3 @@ def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) ->
     path = Path(path).expanduser()
     with naming_errors(path):
         return checked(read_columns(path, options, progress))
-
-
-def checked(found: Columns) -> Columns:
-    flat = Columns(**checked_columns(**found.basic(), stored=True))
-    flat = flat if found.w is None else with_given(flat, {"w": found.w}, found.u)
-    return found._replace(**flat.basic(), w=flat.w)

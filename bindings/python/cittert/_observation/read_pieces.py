@@ -14,13 +14,14 @@ from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
 from .._data.geometry import Geometry, Pointing, placed
+from .._data.given_columns import checked
 from .._data.joining import OF_ONE_FILE, OF_SEVERAL_FILES, join_files, merged_pointings, refuse_separate_targets
 from .._data.labels import Labels, groups
 from .._data.rephasing import rephased
 from .._files.collector import Lot
 from .._files.correlations import progress_bar
 from .._files.dispatch import Options, read_columns, read_lots
-from .read import checked
+from .._files.screening import refuse_repeated_files
 from .visibilities import Visibilities
 
 
@@ -54,6 +55,7 @@ def read_pieces(
     if not paths:
         raise ValueError("the list of files to read is empty")
     files = [_File(one, options, convert.count("rows", rows)) for one in paths]
+    refuse_repeated_files(paths, [file.samples for file in files])
     centre = None if phase_centre is None else checked_centre(phase_centre)
     whole = join_files([sample for file in files for sample in file.samples], centre)
     if field is None and (is_list or files[0].length):

@@ -79,7 +79,7 @@ def test_paper_in_two_formats():
         with pytest.raises(ValueError, match="no Stokes I.*choose from XY with polarisation="):
             ct.read(path)
     uvfits, ms = (ct.read(path, polarisation="xy") for path in paths)
-    assert len(ms) == 285 * 11
+    assert len(ms) == 285 * 9  # two of its eleven channels are exactly 0, and not flagged
     assert_same(uvfits, ms, rtol=1e-7)
 
 
@@ -90,7 +90,8 @@ def test_alma_measurement_set(tmp_path):
     data.write_ms(tmp_path / "copy.ms", np.zeros(len(data)), residual=True)
     with tables.table(str(tmp_path / "copy.ms"), ack=False) as ms:
         vis, weights, uvw = (ms.getcol(name) for name in ("DATA", "WEIGHT", "UVW"))
-    np.testing.assert_allclose(data.vis, ((vis * weights[:, None]).sum(2) / weights.sum(1)[:, None]).ravel(), atol=1e-6)
+    weights = weights[:, None] * (vis != 0)  # one hand of one sample is a dropout
+    np.testing.assert_allclose(data.vis, ((vis * weights).sum(2) / weights.sum(2)).ravel(), atol=1e-6)
     np.testing.assert_allclose(data.v, np.outer(uvw[:, 1], data.frequency[:11]).ravel() / LIGHT)
 
 
