@@ -95,7 +95,8 @@ class Groups:
         if self._lists_windows:
             offset += self._hertz("AIPS FQ", "FRQSEL", self.setup[rows[:1]], "IF FREQ")
         if "AIPS SU" in self._hdus and "FREQOFF" in self._hdus["AIPS SU"].columns.names:
-            offset += self._hertz("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")
+            # CASA pads this column with a zero for each setup.
+            offset += self._hertz("AIPS SU", "ID. NO.", self.source[rows], "FREQOFF")[:, : self.length("IF")]
         step = self._channel_steps[0][np.searchsorted(self.setups, self.setup[rows[0]])]
         reference = self._keyword("CRVAL", "FREQ") * self._scale("FREQ", "Hz")
         return np.asarray(reference + offset[..., None] + step[:, None] * self._steps("FREQ"))

@@ -111,6 +111,7 @@ def test_each_setup_has_its_own_windows(read):
     hdus = uvfits(FREQSEL=[3, 1, 3, 1])
     setups = {"FRQSEL": [3, 1], "IF FREQ": [[2e9, 3e9], [0, 1e9]], "CH WIDTH": [[3e6, 4e6], [1e6, 2e6]]}
     hdus[1] = extension("AIPS FQ", setups | {"SIDEBAND": [[1, 1]] * 2})
+    hdus.append(sources(FREQOFF=np.zeros((2, 4))))
     assert list(read(hdus).spw) == [0, 0, 1, 1] * 2 + [2, 2, 3, 3] * 2
     for window in range(4):
         data, width = read(hdus, spw=window), (window + 1) * 1e6
