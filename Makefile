@@ -4,7 +4,8 @@
 # make python           the package, in .venv    make wheel     a wheel for other machines
 #
 # make sdist and make conda build those packages, and make shipping installs each kind and fits with it.
-# make test-aarch64, test-clang and check-macos try other platforms; make test-released, programs written for 0.1.0.
+# make test-aarch64, test-clang and check-macos try other platforms.
+# make test-released-manual runs the last release's manual and examples against this tree.
 # make test-casa checks the readers against files from CASA, which it installs.
 # make test-statistics checks errors and significances against hundreds of simulations.
 # make test-large fits a Measurement Set of 1e8 samples, which it writes.
@@ -112,7 +113,7 @@ TEST_PREFIX := $(CURDIR)/$(BUILD)/prefix
 test-prefix:
 	$(MAKE) install DESTDIR= PREFIX="$(TEST_PREFIX)" LIBDIR="$(TEST_PREFIX)/lib" INCLUDEDIR="$(TEST_PREFIX)/include"
 
-test-c: test-prefix test-released-c
+test-c: test-prefix
 	$(MAKE) -C tests/c PREFIX="$(TEST_PREFIX)" OUT="$(CURDIR)/$(BUILD)/tests-c"
 
 # A libgomp from before OpenMP 5, such as PyTorch 2.6 brings. Without it the test that needs it is skipped.

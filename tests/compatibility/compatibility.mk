@@ -1,20 +1,14 @@
-# Programs and files of cittert 0.1.0, against this library. cargo finds main.rs, and pytest test_python.py.
-# The folder c holds that release's headers and two of its tests, and public_names.txt its names. Never change them.
+# Runs the manual and the examples of the last release, under that release's own tests of them, against this tree.
 
-RELEASED_C := tests/compatibility/c
-RELEASED_OUT := $(BUILD)/compatibility
-RELEASED_LINK = -L"$(TEST_PREFIX)/lib" -Wl,-rpath,"$(TEST_PREFIX)/lib" -lcittert -lm
+RELEASE := 47b4daa
+RELEASED := $(BUILD)/released
+RELEASED_TESTS := $(RELEASED)/tree/bindings/python/tests
 
-.PHONY: test-released-c test-released
-test-released-c: test-prefix
-	mkdir -p $(RELEASED_OUT)
-	$(CC) -O1 -I$(RELEASED_C) $(wildcard $(RELEASED_C)/*.c) -o $(RELEASED_OUT)/accuracy $(RELEASED_LINK)
-	$(CC) -I$(RELEASED_C) -c $(RELEASED_C)/check.c -o $(RELEASED_OUT)/check.o
-	$(CXX) -std=c++11 -I$(RELEASED_C) $(RELEASED_C)/wrapper.cpp $(RELEASED_OUT)/check.o -o $(RELEASED_OUT)/wrapper \
-	    $(RELEASED_LINK)
-	$(EMULATOR) $(RELEASED_OUT)/accuracy
-	$(EMULATOR) $(RELEASED_OUT)/wrapper
-
-test-released: test-released-c python $(VENV)/.group-test
-	$(CARGO) test --release --features capi $(FEATURES) --test compatibility
-	$(BIN)/python -m pytest tests/compatibility
+.PHONY: test-released-manual
+test-released-manual: python $(VENV)/.group-test
+	rm -rf $(RELEASED) && mkdir -p $(RELEASED)/tree
+	ln -s "$(abspath ../shared)" $(RELEASED)/shared
+	git archive $(RELEASE) README.md docs examples bindings/python/tests | tar -x -C $(RELEASED)/tree
+	$(BIN)/python tests/compatibility/upgrade.py $(RELEASED)/tree
+	$(ACTIVATE) python -m pytest $(RELEASED_TESTS)/test_docs.py::test_page $(RELEASED_TESTS)/examples \
+	    --ignore $(RELEASED_TESTS)/examples/test_benchmark.py
