@@ -17,8 +17,8 @@ from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.given_columns import checked
 from .._data.polarisation import checked_stokes
 from . import units as known
+from .column_names import labelled_column
 from .screening import screened
-from .text_header import labelled_column
 from .units import BaselineUnit, canonical
 
 _LAYOUTS = {"frank": ("u", "v", "V", "weights"), "protomidpy": ("u_obs", "v_obs", "vis_obs", "wgt_obs")}

@@ -63,13 +63,9 @@ def _require(table: Table, good: NDArray[np.bool_], fault: str) -> None:
         raise ValueError(f"line {table.line_of(int(np.argmin(good)))}: {fault}")
 
 
-def _unit(header: Header, role: str) -> str:
-    return next(column.unit for column in header.columns if column.role == role)
-
-
 def _scale(header: Header, role: str, scales: Mapping[str, float], *, stated: bool = False) -> float:
     """The factor to cittert's own unit, which a column without a unit is in unless one must be `stated`."""
-    unit = _unit(header, role)
+    unit = header.unit(role)
     if not unit and stated:
         raise ValueError(f"{header.source} must give the unit of the {role} column, as in {role}[{next(iter(scales))}]")
     if unit and known.canonical(unit) not in scales:
@@ -79,7 +75,7 @@ def _scale(header: Header, role: str, scales: Mapping[str, float], *, stated: bo
 
 def _baseline_unit(header: Header, role: str, units: str | None) -> BaselineUnit:
     given = None if units is None else BaselineUnit.named(units)
-    written = _unit(header, role)
+    written = header.unit(role)
     if not written:
         if given is None:
             raise ValueError('the table does not state the units of u and v; pass units="lambda" or units="m"')
@@ -100,7 +96,7 @@ def _w(
     if "w" not in values:
         return None
     try:
-        unit = BaselineUnit.named(_unit(header, "w")) if _unit(header, "w") else of_u
+        unit = BaselineUnit.named(header.unit("w")) if header.unit("w") else of_u
     except ValueError:
         return None
     if unit.in_metres and frequency is None:
@@ -168,6 +164,6 @@ def _frequency_column(table: Table, header: Header, values: dict[str, Floats]) -
     else:
         return None
     _require(table, np.isfinite(frequency) & (frequency > 0), "the frequency or wavelength is not a positive number")
-    if "frequency" in values and known.in_hertz("frequency", values["frequency"], _unit(header, "frequency")) is None:
+    if "frequency" in values and known.in_hertz("frequency", values["frequency"], header.unit("frequency")) is None:
         raise ValueError(f"{header.source}: the frequencies are not in Hz; name their unit, as in freq[GHz]")
     return frequency

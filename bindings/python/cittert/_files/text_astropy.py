@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.extras import require
-from .text_header import Column, Header, Layout, Line, described_header, given_header
+from .column_names import Column
+from .text_header import Header, Layout, Line, described_header, given_header
 from .text_rows import CONVERTERS, numbered_lines, refuse_cut_number
 
 _LINES_THAT_SHOW_THE_FORMAT = 200

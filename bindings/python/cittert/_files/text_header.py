@@ -8,7 +8,8 @@ import re
 from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
-from .units import canonical, is_baseline_unit, same_unit
+from .column_names import BRACKETS, UNUSED, Column, labelled_column, resolved, roles_of
+from .units import is_baseline_unit, same_unit
 
 
 class Line(NamedTuple):
@@ -24,13 +25,8 @@ class Layout(NamedTuple):
     width: int
     filled: int  # the width without any empty cells at the end, which need no names
 
-    def suits(self, columns: Sized) -> bool:
+    def fits(self, columns: Sized) -> bool:
         return self.filled <= len(columns) <= self.width
-
-
-class Column(NamedTuple):
-    role: str | None  # a key of NAMES, or None for a column that is not used
-    unit: str  # as written; empty if there is none
 
 
 class Header(NamedTuple):
@@ -38,32 +34,14 @@ class Header(NamedTuple):
     source: str  # where the names came from, for messages
     last_line: int = 0  # 0 if no line of the file names the columns
 
+    def unit(self, role: str) -> str:
+        return next(column.unit for column in self.columns if column.role == role)
 
-# A label may say what a weight is, as in "weight(1/sigma^2)". This is matched after `canonical`.
-_INVERSE_VARIANCE = r"1/(sigma|σ|rms|err(or)?)2|(sigma|σ)-2|1/var(iance)?|inversevariance"
-NAMES = {
-    "u": r"u|uu|ucoord",
-    "v": r"v|vv|vcoord",
-    "w": r"w",
-    "uwave": r"uwave",
-    "vwave": r"vwave",
-    "wwave": r"wwave",
-    "real": r"(v|vis)?(re|real)(v|vis|part)?",
-    "imaginary": r"(v|vis)?(im|imag|imaginary)(v|vis|part)?",
-    "amplitude": r"(i|vis)?amp(litude)?",
-    "phase": r"(i|vis)?phase?",
-    "weight": r"(vis)?(weight|wgt|wt|wei)s?",
-    "sigma": r"i?sigma|err(or)?",
-    "frequency": r"freqs?|frequency|frequencies|nu",
-    "wavelength": r"lambda|λ|wavelengths?|wle",
-    "flag": r"flag(s|ged)?",
-}
-_UNUSED = Column(None, "")
-STANDARD_ORDER = ["u", "v", "real", "imaginary", "weight"]
-_UVPLOT = [*STANDARD_ORDER, "frequency", None]
 
-_BRACKETS = r"\[([^\]]*)\]|\(([^)]*)\)"
-_WORD = re.compile(rf"[^\s,;\"\[(]+(?:\s*(?:{_BRACKETS}))*")
+_STANDARD_ORDER = ["u", "v", "real", "imaginary", "weight"]
+_UVPLOT = [*_STANDARD_ORDER, "frequency", None]
+
+_WORD = re.compile(rf"[^\s,;\"\[(]+(?:\s*(?:{BRACKETS}))*")
 # A sentence or a label may stand before the names: "Columns [units] are: u [m], ...".
 _LEAD_IN = re.compile(r".*(?::|\.\s)|\W*columns?\b(?:\s*=)?", re.IGNORECASE)
 # Matching takes a time that grows as the square of a line's length.
@@ -100,7 +78,7 @@ def find_header(lines: Sequence[Line], layout: Layout) -> Header:
         if len(labels) == layout.filled and not is_baseline_unit(labels[0]):
             raise ValueError(f"line {lines[-1].number} names no u column; {_ADVICE}")
     from_uvplot = layout.filled == len(_UVPLOT) and any(_is_json(line.text) for line in lines)
-    if layout.filled != len(STANDARD_ORDER) and not from_uvplot:
+    if layout.filled != len(_STANDARD_ORDER) and not from_uvplot:
         raise ValueError(
             f"line {layout.line} has {layout.filled} columns and no header names them; expected u, v, Re, Im and "
             'weight, or names for all of them, as in columns="u v w re im weight"'
@@ -124,8 +102,8 @@ def given_header(names: str | Sequence[str], layout: Layout, lines: Sequence[Lin
 def described_header(names: Sequence[str], units: Sequence[str], source: str, layout: Layout) -> Header:
     """The header of a format that lists names and units. Five names that say nothing stand for the standard order."""
     columns = [labelled_column(name) for name in names]
-    if len(names) == len(STANDARD_ORDER) and all(name[-1:].isdigit() for name in names) and not _roles(columns):
-        columns = [Column(role, "") for role in STANDARD_ORDER]
+    if len(names) == len(_STANDARD_ORDER) and all(name[-1:].isdigit() for name in names) and not roles_of(columns):
+        columns = [Column(role, "") for role in _STANDARD_ORDER]
     try:
         return _checked(Header(_with_units(columns, units, source), source), layout)
     except ValueError as error:
@@ -143,12 +121,12 @@ def named_columns(text: str, layout: Layout) -> list[Column] | None:
     cells = [labelled_column(label) for label in labels]
     words = [labelled_column(word) for word in _words(_without_lead_in(text))]
     # Cells may be empty or hold spaces, but a header need not use the same delimiter as its rows.
-    columns = max(cells, words, key=lambda found: (len(_roles(found)), layout.suits(found)))
+    columns = max(cells, words, key=lambda found: (len(roles_of(found)), layout.fits(found)))
     roles = [column.role for column in columns]
     has_u_beside_v = any({*pair} == {"u", "v"} for pair in zip(roles, roles[1:], strict=False))
     # A remark may hold a few of the names. Fewer than four make a header only with one label for each column.
-    is_list = len(_roles(columns)) == 3 or has_u_beside_v or re.match(r"\W*columns\b", text, re.IGNORECASE)
-    return columns if len(_roles(columns)) > 3 or (is_list and layout.suits(columns)) else None
+    is_list = len(roles_of(columns)) == 3 or has_u_beside_v or re.match(r"\W*columns\b", text, re.IGNORECASE)
+    return columns if len(roles_of(columns)) > 3 or (is_list and layout.fits(columns)) else None
 
 
 def _is_json(text: str) -> bool:
@@ -181,72 +159,22 @@ def _words(text: str) -> list[str]:
     return [word[0] for word in _WORD.finditer(text)]
 
 
-def _roles(columns: Sequence[Column]) -> set[str]:
-    return {column.role for column in columns if column.role}
-
-
-def labelled_column(label: str) -> Column:
-    """Understand a label such as "u", "Re(V) [Jy]", "U(lambda)" or "u_m"."""
-    notes = ["".join(groups).strip() for groups in re.findall(_BRACKETS, label)]
-    units = [note for note in notes if not re.fullmatch(f"v|vis|{_INVERSE_VARIANCE}", canonical(note))]
-    name = re.sub(_BRACKETS, "", label).strip()
-    if re.fullmatch(f"(weights?=)?({_INVERSE_VARIANCE})", canonical(name)):
-        name = "weight"
-    readings = [(name, units[-1] if units else "")]
-    if not units and (suffixed := re.fullmatch(r"(.+?)\s*[_/ ]\s*(\S+)", name)):
-        readings.append((suffixed[1], "" if suffixed[2].casefold() == "obs" else suffixed[2]))
-    for name, unit in readings:
-        for role, pattern in NAMES.items():
-            if re.fullmatch(pattern, re.sub(r"[\s_]", "", name.casefold())):
-                return Column(role, unit)
-    return _UNUSED
-
-
 def _checked(header: Header, layout: Layout) -> Header:
-    columns = _with_w_resolved(_with_uwave_resolved(header.columns))
-    if not layout.suits(columns):
+    columns = resolved(header.columns)
+    if not layout.fits(columns):
         raise ValueError(f"{header.source} names {len(columns)} columns, but line {layout.line} has {layout.filled}")
-    columns = columns + [_UNUSED] * (layout.width - len(columns))
+    columns = columns + [UNUSED] * (layout.width - len(columns))
     roles = [column.role for column in columns]
     polar = "real" not in roles and "amplitude" in roles
     needed = ["u", "v", *(("amplitude", "phase") if polar else ("real", "imaginary"))]
     needed.append("sigma" if "sigma" in roles and "weight" not in roles else "weight")
     used = [*needed, *(role for role in ("frequency", "wavelength", "flag") if role in roles)]
-    if _has_w_of_baseline(columns):
+    if roles.count("w") == 1:
         used.append("w")
     for role in used:
         if roles.count(role) != 1:
             raise ValueError(f"{header.source} names {'more than one' if role in roles else 'no'} {role} column")
-    return header._replace(columns=[column if column.role in used else _UNUSED for column in columns])
-
-
-def _with_uwave_resolved(columns: list[Column]) -> list[Column]:
-    """Read plotms's Uwave, Vwave and Wwave as u, v and w in wavelengths, unless those have columns of their own."""
-    if _roles(columns) & {"u", "v"}:
-        return columns
-    baselines = {"uwave": "u", "vwave": "v"} | ({} if "w" in _roles(columns) else {"wwave": "w"})
-    return [
-        Column(baselines[column.role], column.unit or "lambda") if column.role in baselines else column
-        for column in columns
-    ]
-
-
-def _with_w_resolved(columns: list[Column]) -> list[Column]:
-    """Read "w" as the weight, unless it has a length's unit, follows v, or the weights are elsewhere."""
-    if _roles(columns) & {"weight", "sigma"}:
-        return columns
-    return [
-        Column("weight", column.unit)
-        if column.role == "w" and before.role != "v" and not is_baseline_unit(column.unit)
-        else column
-        for before, column in zip([_UNUSED, *columns], columns, strict=False)
-    ]
-
-
-def _has_w_of_baseline(columns: list[Column]) -> bool:
-    """Whether there is one column w, which follows v or has a length's unit."""
-    found = [pair for pair in zip([_UNUSED, *columns], columns, strict=False) if pair[1].role == "w"]
-    return len(found) == 1 and (found[0][0].role == "v" or is_baseline_unit(found[0][1].unit))
+    return header._replace(columns=[column if column.role in used else UNUSED for column in columns])
 
 
 def _with_unit_row(header: Header, below: Sequence[Line], layout: Layout) -> Header:
@@ -258,7 +186,7 @@ def _with_unit_row(header: Header, below: Sequence[Line], layout: Layout) -> Hea
     units = [cell.strip("[]()-–—") for cell in cells] + [""] * len(header.columns)
     of_baselines = [unit for column, unit in zip(header.columns, units, strict=False) if column.role in ("u", "v")]
     # Only a full row shows which columns the units are for when u and v have none.
-    if not all(is_baseline_unit(unit) or (unit.lower() in _NO_UNIT and layout.suits(cells)) for unit in of_baselines):
+    if not all(is_baseline_unit(unit) or (unit.lower() in _NO_UNIT and layout.fits(cells)) for unit in of_baselines):
         return header
     source = f"line {row.number}"
     return header._replace(columns=_with_units(header.columns, units, source), source=source, last_line=row.number)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .text_header import LONGEST_HEADER, NAMES, Line, labelled_column
+from .column_names import NAMES, labelled_column
+from .text_header import LONGEST_HEADER, Line
 from .units import in_hertz
 
 # Format 2 adds the Stokes parameter, and each row's frequency.
