@@ -10,9 +10,9 @@ from ._base.device_array import DeviceArray
 from ._base.notices import FitWarning
 from ._closures.closures import Closures
 from ._core import BeamWarning
-from ._engine.beams import AiryBeam, GaussianBeam
 from ._engine.calibration import Calibration
 from ._engine.grids import image_size, pixel_coordinates
+from ._engine.instrument import AiryBeam, GaussianBeam, Hanning
 from ._engine.models import (
     Component,
     Cube,
@@ -30,7 +30,6 @@ from ._engine.models import (
     Sum,
 )
 from ._engine.plan import Plan, devices, enclosing_radius, sample
-from ._engine.response import Hanning
 from ._engine.results import Gradient, Stats
 from ._engine.stacking import stack
 from ._fitting.fit import fit

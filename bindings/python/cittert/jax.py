@@ -119,7 +119,7 @@ class _Function:
             leading, model = self._batch_of(arrays)
             if outs:
                 out = _spread(outs[0], len(self.plan.shape), leading)
-                return [self.plan._core.sample(self.plan._whole(model, None), out, False)]
+                return [autodiff.sample_into(self.plan, model, out)]
             on_device = autodiff.has_gpu(self.plan) and any(map(frameworks.on_gpu, arrays))
             return [self.plan.sample(model, on_device=on_device)]
 

@@ -26,7 +26,6 @@ from ._base.plot_style import (
     _pyplot,
     _unit,
 )
-from ._data.columns import Columns
 from ._data.response_options import with_chosen_response
 from ._data.statistics import Binned
 from ._engine.models import Model, Point
@@ -34,8 +33,8 @@ from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
 from ._imaging.channels import chosen_channels
 from ._imaging.corrections import calibrated, divided
 from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
-from ._imaging.grid import MOST_PIXELS, Grid, require_width, rough_beam_width
-from ._imaging.imager import Imager
+from ._imaging.grid import figure_grid
+from ._imaging.imager import Imager, imaged_rows
 from ._observation.visibilities import Visibilities
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ if TYPE_CHECKING:
 __all__ = ["channel_maps", "dirty_images", "uv_coverage", "visibility_profile"]
 
 _MOST_POINTS = 200_000
-_FEWEST_PIXELS, _FEWEST_PIXELS_A_CHANNEL, _BEAMS_ACROSS = 300, 200, 20
+_FEWEST_PIXELS, _FEWEST_PIXELS_A_CHANNEL = 300, 200
 
 
 def uv_coverage(data: Visibilities, *, ax: Axes | None = None, **style: Any) -> Axes:
@@ -92,7 +91,7 @@ def visibility_profile(
         bins: as in `Visibilities.bin`.
         axes: two, or three with a model: real, imaginary, residuals.
         calibration: a `Calibration` to correct the data by.
-        options: those of `Visibilities.plan`.
+        options: as for `Visibilities.plan`.
     """
     given = {"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}
     disc = getattr(model, "components", [model])[0]
@@ -161,20 +160,21 @@ def dirty_images(
         stretch: the power of the data's and the model's colour scale: 1 is linear, and less brings out faint emission.
         axes: one, or three with a model: data, model, residuals.
         calibration: a `Calibration` to correct the data by.
-        options: those of `Visibilities.plan`.
+        options: as for `Visibilities.plan`.
     """
-    centre = convert.number("dra", dra), convert.number("ddec", ddec)
+    centre = complex(convert.number("dra", dra), convert.number("ddec", ddec))
     data = _corrected(data, calibration, options)
     modelled = None if model is None else data._sample(model, options)[data.weights > 0]
     _live(data)
-    imager = Imager(data._data, options, robust, lambda live, _: Grid(*_pixels(live, field_of_view), *centre))
-    images = [imager.image(imager.plan(vis)) for vis in (imager.data.vis, modelled) if vis is not None]
+    live, resolved = imaged_rows(data._data, options)
+    imager = Imager(live, resolved, robust, figure_grid(live, centre, field_of_view, _FEWEST_PIXELS))
+    images = [imager.image(vis) for vis in (imager.data.vis, modelled) if vis is not None]
     if axes is None:
         size, count = (ONE_PANEL, 1) if model is None else ((_TWO_COLUMNS, 3.2), 3)
         axes = _pyplot().subplots(1, count, figsize=size, sharex=True, sharey=True, layout="constrained")[1]
     axes = _counted(axes, 1 if model is None else 3)
 
-    noise, is_centred = float(imager.noise.min()), is_signed(*images)
+    noise, is_centred = imager.least_noise, is_signed(*images)
     limit = max(float(np.nanmax(np.abs(images))), noise)
     for ax, image, title in zip(axes, images, ("Data", "Model"), strict=False):
         draw_image(ax, imager.grid, image, limit, None if is_centred else stretch, title)
@@ -213,20 +213,20 @@ def channel_maps(
         count: without `velocities`, how many channels to show, at equal steps about the middle of the data's.
         field_of_view, dra, ddec, robust, stretch, calibration: as in `dirty_images`.
         axes: one for each channel, or three rows of them with a model.
-        options: those of `Visibilities.plan`, such as the `spectral_response` that the model was fitted with.
+        options: as for `Visibilities.plan`, such as the `spectral_response` that the model was fitted with.
     """
-    centre = convert.number("dra", dra), convert.number("ddec", ddec)
+    centre = complex(convert.number("dra", dra), convert.number("ddec", ddec))
     data = _corrected(data, calibration, options)
     live = _live(data)._data
     channels = chosen_channels(live, count, rest_frequency, velocities)
-    grid = Grid(*_pixels(live, field_of_view, _FEWEST_PIXELS_A_CHANNEL), *centre)
+    grid = figure_grid(live, centre, field_of_view, _FEWEST_PIXELS_A_CHANNEL)
     sets = [data.vis] if model is None else [data.vis, data._sample(model, options)]
     maps = []
     for channel in channels:
         alone = channel.alone(data._data)
         # One channel has no neighbour to share noise with.
-        imager = Imager(alone, options | {"spectral_response": None}, robust, lambda *_: grid)
-        images = [imager.image(imager.plan(vis[alone.weights > 0])) for vis in sets]
+        imager = Imager(*imaged_rows(alone, options | {"spectral_response": None}), robust, grid)
+        images = [imager.image(vis[alone.weights > 0]) for vis in sets]
         maps.append(ChannelMap(channel.label, imager, images))
     shape = (1 if model is None else 3, len(maps))
     panels = new_axes(*shape) if axes is None else np.reshape(np.array(_counted(axes, shape[0] * shape[1])), shape)
@@ -245,18 +245,6 @@ def _draw_residuals(ax: Axes, x: NDArray[np.float64], observed: Binned, modelled
     ax.legend(
         frameon=False, loc="upper right", ncols=2, fontsize="small", handletextpad=0, columnspacing=0.6, borderpad=0.1
     )
-
-
-def _pixels(data: Columns, field_of_view: float | None, fewest: int = _FEWEST_PIXELS) -> tuple[int, float]:
-    """How many a side, which is enough for a smooth picture, and their size."""
-    if field_of_view is None:
-        width = _BEAMS_ACROSS * rough_beam_width(data)
-    else:
-        width = convert.number("field_of_view", field_of_view)
-    per_radian = 4 * np.hypot(data.u, data.v).max()
-    require_width(width, MOST_PIXELS / per_radian, "select shorter baselines")
-    pixels = max(fewest, int(per_radian * width)) | 1
-    return pixels, width / pixels
 
 
 def _checked(data: Visibilities) -> Visibilities:

@@ -13,7 +13,7 @@ from workloads import rotate
 
 import cittert as ct
 from cittert import arcsec
-from cittert._engine.spectrum_doubts import _roughness
+from cittert._engine.spectrum_checks import _roughness
 
 PIXEL = 0.05 * arcsec
 BEAM = ct.AiryBeam(400.0, dra=0.1 * arcsec)

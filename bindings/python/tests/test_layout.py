@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import cittert as ct
+
 ROOT = Path(__file__).parents[3]
 # As in docs/architecture.md: each may import those after it.
 LAYERS = [
@@ -22,6 +24,21 @@ LAYERS = [
     "rows",
     "runtime",
     "error",
+]
+PACKAGE = ROOT / "bindings/python/cittert"
+# As in docs/architecture.md: each may import those in the lines before its own.
+PYTHON_LAYERS = [
+    {"_core"},  # the extension module
+    {"_base"},
+    {"_engine"},
+    {"_data"},
+    {"_files", "_imaging", "_closures"},
+    {"_observation"},
+    {"plot"},
+    {"_fitting"},
+    {"_free_profile"},
+    {"_command"},
+    {"__init__", "__main__", "jax", "torch", "galario"},
 ]
 
 
@@ -76,3 +93,25 @@ def test_the_core_imports_down_its_layers():
         for other in imported:
             if module and other:
                 assert LAYERS.index(module[0]) <= LAYERS.index(other[0]), f"{module} imports {other}"
+
+
+def test_the_top_of_the_package_holds_only_its_layers_and_public_modules():
+    found = {file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in PACKAGE.rglob("*.py")}
+    assert found | {"_core"} == set().union(*PYTHON_LAYERS)
+
+
+def test_the_package_imports_down_its_layers():
+    height = {name: number for number, layer in enumerate(PYTHON_LAYERS) for name in layer}
+    for module, imported in python_imports(PACKAGE):
+        for other in imported:
+            own, theirs = (*module, "__init__")[0], (*other, "__init__")[0]
+            assert own == theirs or height[theirs] < height[own], f"{module} imports {other}"
+
+
+def test_only_the_engine_touches_a_plans_private_members():
+    private = {name for name in vars(ct.Plan) if re.match("_[a-z]", name)}
+    assert {"_core", "_options", "_whole"} <= private
+    for file in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("_engine/*.py")):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Attribute) and node.attr in private:
+                assert ast.unparse(node.value) == "self", f"{file.name} has {ast.unparse(node)}"

@@ -145,11 +145,6 @@ def test_a_plan_and_its_calibration_pickle_to_the_bit(device, precision):
     np.testing.assert_array_equal(twin.sample(model, calibration), plan.sample(model, CALIBRATION))
 
 
-def test_only_what_the_first_format_cannot_hold_has_a_later_one():
-    values = ct.Plan([1], [1]), ct.AiryBeam(12), ct.Plan([1], [1], w=[1]), BEAMS[0], ct.Plan([1], [1], exact_beam=True)
-    assert [value.__getstate__()["format"] for value in values] == [1, 1, 1.1, 1.1, 1.1]
-
-
 def test_a_stored_pickle_of_format_1_1_opens():
     """The file must never be made again: it stands for those that users have kept."""
     plan, model, calibration, likelihood = pickle.loads((Path(__file__).parent / "format-1.1.pickle").read_bytes())

@@ -3,11 +3,11 @@
 import copy
 import pickle
 import pickletools
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
-from shapes import SHAPED
 from skies import MODELS, PROFILE, make_plan
 
 import cittert as ct
@@ -67,10 +67,18 @@ def test_a_stored_pickle_of_format_1_3_opens():
     assert plan.chi2(model) == pytest.approx(chi2, rel=1e-6)
 
 
-def test_a_model_needs_a_later_format_only_for_what_that_added():
-    assert PROFILE.__getstate__()["format"] == 1
-    assert "mode" not in PROFILE.__getstate__()
-    assert {model.__getstate__()["format"] for model in SHAPED.values()} == {1.3}
+def test_a_stored_pickle_of_format_1_5_opens_and_knows_its_channels():
+    """The file must never be made again."""
+    plan, cube, chi2, image = pickle.loads((Path(__file__).parent / "format-1.5.pickle").read_bytes())
+    with pytest.warns(UserWarning) as caught:
+        assert plan.chi2(cube) == pytest.approx(chi2, rel=1e-6)
+        ct.fit(ct.Point, plan, {"flux": 0.1})
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "the cube is not smoothed" in said and "data's are in TOPO" in said and "errors should be up to" in said
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        round_trip(plan).chi2(cube)
+    assert image.response.min() < 0.9 < image.response.max()
 
 
 @pytest.mark.parametrize("value", [make_plan, lambda: PROFILE], ids=["plan", "model"])

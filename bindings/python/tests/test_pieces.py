@@ -149,7 +149,7 @@ def test_pieces_that_do_not_belong_together(rows):
         ([first], {"dataset": first.dataset}, "each piece must bring"),
         ([first], {"tolerance": 1e-11}, "^rounding .* tolerance below 1e-9"),
         ([first], {"field_radius": -1.0}, "^field_radius is"),
-        ([first], {"beam": "ALMA"}, "^beam is"),
+        ([first], {"beam": "ALMA"}, "beam is .ALMA., but"),
         ([first], {"field_radius": None}, "needs a field_radius"),
     ]:
         with pytest.raises(ValueError, match=message):

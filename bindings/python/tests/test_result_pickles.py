@@ -57,12 +57,6 @@ def test_a_later_format_is_refused(kind):
         with_state(value, value.__getstate__() | {"format": 2})
 
 
-@pytest.mark.parametrize("kind", FILES)
-def test_a_pickle_with_no_format_opens(kind):
-    value = opened(kind)[0]
-    assert repr(with_state(value, dict(vars(value)))) == repr(value)
-
-
 def test_an_image_keeps_its_beams_weighting_and_place():
     data, options = mosaic(300)
     image = data.simulate(data.vis, seed=0).image(robust=0.0, dra=2 * ct.arcsec, **options)

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from .._base import convert, pickling
 from .._base.notices import warn
 from .._data import stored_form
-from .._data.channel_doubts import ChannelDoubts
 from .._data.columns import Columns
 from .._data.extra_columns import number_in
-from .._data.plan_options import plan_options
+from .._data.instrument import plan_of, resolve_options
 from .._engine.models import Model
+from .._engine.options import COLUMNS
 from .._engine.plan import Plan
-from .moments import in_moments
 from .noise import Floats
 from .quantities import Quantities
+from .snapshots import in_snapshots
 
 Complexes = NDArray[np.complex128]
 
@@ -37,7 +37,7 @@ class Closures:
 
     Attributes:
         phases, log_amplitudes: Each has `values`, `errors`, `covariance`, `antennas`, `time` and `frequency`.
-        plan: That which samples models, on the baselines that were kept.
+        plan: The plan that samples models, on the baselines that were kept.
     """
 
     __module__ = "cittert"
@@ -134,11 +134,11 @@ def closures_of(
             "closure quantities take channels as independent, so they have no spectral_response; "
             "bin smoothed channels first, with data.average(channels=...)"
         )
-    for name in "frequency", "w", "pointing", "dataset":
+    for name in COLUMNS:
         if np.ndim(options.get(name, 0)):
             raise ValueError(f"{name}= cannot be an array, since closures keep only some rows; use the data's column")
 
-    rows = in_moments(data, _interval(time))
+    rows = in_snapshots(data, _interval(time))
     snr = _signal_to_noise(rows)
     strong = np.flatnonzero((snr >= least) & (snr > 0))
     closures = object.__new__(Closures)
@@ -154,10 +154,10 @@ def closures_of(
             f"{marginal:.0%} of the visibilities that are kept have |V| / σ below {_SAFE_SNR}. Noise has raised many "
             f"of those, which biases a fit; {_AVERAGE}, or set min_snr={_SAFE_SNR}"
         )
-    kept = closures._rows
-    for note in ChannelDoubts().learn(kept, options).about_errors(takes_response=False):
+    resolved = resolve_options(closures._rows, options)
+    for note in resolved.channels.notes_on_errors(takes_response=False) if resolved.channels else ():
         warn(note)
-    closures.plan = Plan(kept.u, kept.v, kept.vis, kept.weights, **plan_options(kept, options))
+    closures.plan = plan_of(closures._rows, resolved)
     return closures
 
 

@@ -1,6 +1,6 @@
 """The noise of closure quantities, whose covariance is C = A diag(variances) Aᵀ for loops A.
 
-C is dense within a moment, and has (stations² / 2)² entries there. But rᵀ C⁻¹ r is also the χ² that is left when the
+C is dense within a snapshot, and has (stations² / 2)² entries there. But rᵀ C⁻¹ r is also the χ² that is left when the
 stations' gains are fitted to any baseline residuals e with A e = r, and that takes only a matrix of stations.
 """
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .moments import Indices
+from .snapshots import Indices
 
 Floats = NDArray[np.float64]
 
@@ -21,8 +21,8 @@ class Noise:
     Args:
         loops: The sparse matrix A, with a row for each quantity and a column for each baseline.
         closing: For each loop, the baseline that no earlier loop holds.
-        ends: Of shape (2, baselines). Their stations, numbered from 0 and apart in each moment.
-        variances: Those of each baseline's phase, and equally of its log amplitude.
+        ends: Of shape (2, baselines). Their stations, numbered from 0 and apart in each snapshot.
+        variances: The variance of each baseline's phase, and equally of its log amplitude.
         of_amplitudes: Whether the gains at the two ends add, where for phases they subtract.
 
     Attributes:

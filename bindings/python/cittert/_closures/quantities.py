@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from .._data.columns import Columns
 from .._data.labels import groups
 from .loops import Baseline, Loop, independent_loops
-from .moments import Indices, moments_of
 from .noise import Floats, Noise
+from .snapshots import Indices, snapshots_of
 
 # Of a loop's perimeter. Averaging baselines over unequal parts of a scan leaves far less.
 _WIDEST_GAP = 0.03
@@ -34,10 +34,10 @@ class Quantities:
         from scipy.sparse import csr_matrix
 
         self._variances, self._of_amplitudes = variances, of_amplitudes
-        moments = moments_of(rows)
+        snapshots = snapshots_of(rows)
         antennas = np.array([rows.labels[name].column() for name in ("antenna1", "antenna2")])
-        self._ends = groups([np.tile(moments, 2), antennas.ravel()], antennas.size)[1].reshape(antennas.shape)
-        loops = _loops(moments, antennas, variances, of_amplitudes) if wanted else []
+        self._ends = groups([np.tile(snapshots, 2), antennas.ravel()], antennas.size)[1].reshape(antennas.shape)
+        loops = _loops(snapshots, antennas, variances, of_amplitudes) if wanted else []
         sides = np.array([side for loop in loops for side in loop.sides], np.intp)
         signs = np.array([sign for loop in loops for sign in loop.signs], np.float64)
         # Whether each side runs from its lower antenna, as its row does.
@@ -89,19 +89,19 @@ class Quantities:
             )
 
 
-def _loops(moments: Indices, antennas: Indices, variances: Floats, of_amplitudes: bool) -> list[Loop]:
-    """Those of every moment, with rows for their sides.
+def _loops(snapshots: Indices, antennas: Indices, variances: Floats, of_amplitudes: bool) -> list[Loop]:
+    """The loops of every snapshot, with rows for their sides.
 
     Phases take the strongest baselines first. A weak one, whose phase may wrap, is then never a side of a loop that
     is better known than it is, where a slip of 2π would count as an enormous error. Amplitudes do not wrap, and go
-    station by station, which gives quadrangles and lets moments with the same baselines share their loops.
+    station by station, which gives quadrangles and lets snapshots with the same baselines share their loops.
     """
-    order = np.lexsort((*antennas, moments) if of_amplitudes else (*antennas, _rounded(variances), moments))
+    order = np.lexsort((*antennas, snapshots) if of_amplitudes else (*antennas, _rounded(variances), snapshots))
     loops_of = lru_cache(maxsize=64)(independent_loops)
     loops = []
-    for in_moment in np.split(order, np.cumsum(np.bincount(moments))[:-1]):
-        rows = in_moment.tolist()
-        baselines: tuple[Baseline, ...] = tuple(zip(*antennas[:, in_moment].tolist(), strict=True))
+    for in_snapshot in np.split(order, np.cumsum(np.bincount(snapshots))[:-1]):
+        rows = in_snapshot.tolist()
+        baselines: tuple[Baseline, ...] = tuple(zip(*antennas[:, in_snapshot].tolist(), strict=True))
         for stations, sides, signs in loops_of(baselines, of_amplitudes):
             loops.append(Loop(stations, tuple(rows[side] for side in sides), signs))
     return loops

@@ -16,7 +16,7 @@ from .._data.primary_beams import beam_of
 from .._data.shared_noise import measured_correlation, variance_shares
 from .._data.statistics import scale_of_weights
 from .._data.windows import Window, correlations, smoothing_in_words
-from .._imaging.primary import PrimaryBeams, pointings_of
+from .._imaging.primary import PrimaryBeams, point_source_noise, pointings_of
 from .._imaging.synthesised import fitted_beam, is_one_dimensional
 from .._observation.visibilities import Visibilities
 
@@ -182,21 +182,18 @@ def _primary_beams(data: Columns) -> Facts:
             widths[large] = f"about {in_words(ANGLES, width, digits=2)}"
         else:
             weight = np.ones(1)
-            width = PrimaryBeams({"beam": beam, "frequency": frequency}, weight).widths(weight, 0.5)[0j]
+            width = PrimaryBeams([beam], None, frequency, weight).widths(weight, 0.5)[0j]
             widths[large] = in_words(ANGLES, width)
     for place, text in enumerate(_some(f"{width} FWHM for {size:.3g} m dishes" for size, width in widths.items())):
         yield "" if place else "Primary beam", text
 
 
 def _noise(data: Columns) -> Facts:
-    variances = variance_shares(data, data.weights)
-    noise, where = np.sqrt(variances.sum()) / data.weights.sum(), ""
+    place, where = None, ""
     if data.geometry.mosaic and "pointing" in data.labels:
         places = np.unique([offset_of(one) for one in data.geometry.pointings], return_inverse=True)[1]
-        place = places[data.labels["pointing"].column()]
-        weights = np.bincount(place, data.weights)
-        noise = np.min(np.sqrt(np.bincount(place, variances)[weights > 0]) / weights[weights > 0])
-        where = " in the deepest pointing alone"
+        place, where = places[data.labels["pointing"].column()], " in the deepest pointing alone"
+    noise = point_source_noise(data.weights, variance_shares(data, data.weights), place)
     smoothing = " and the smoothing" if data.shares_noise() else ""
     yield "Noise", f"{in_words(FLUXES, noise)} for a point source{where}, by the weights{smoothing}"
 

@@ -8,7 +8,6 @@ trial's best flux and its gain in χ² are two sums, and a whole bank is one mat
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,9 +16,9 @@ from numpy.typing import NDArray
 
 from .._core import ARCSEC
 from .._engine.plan import sample
+from .._fitting.starts import Samples, highest_peak, tapered
 from .._imaging.grid import MOST_PIXELS, Grid, rough_beam_width
-from .._imaging.imager import Imager
-from .._imaging.primary import FAINTEST
+from .._imaging.imager import imaged_rows
 from .._observation.visibilities import Visibilities
 from .recipe import Part, Values
 
@@ -34,7 +33,6 @@ _SECOND_FIELDS = {"sigma": (0.15, 0.4), "index": (1.0, 3.0), "nu": (0.5, -0.4)}
 _NARROW_RING = 0.05
 _PIXEL = 0.35  # in fringes of the longest baseline
 _USUAL_PIXELS, _MOSAIC_PIXELS = 1024, 4096
-_TILE_PIXELS = 1025
 
 
 class Scales(NamedTuple):
@@ -59,27 +57,21 @@ class Match(NamedTuple):
     values: Values
 
 
-class Cells(NamedTuple):
-    u: Floats
-    v: Floats
-    weighted_vis: NDArray[np.complex128]
-    weights: Floats
-
-
 class Matcher:
     """For live rows, or their residuals.
 
     Args:
         within: how far from the phase centre to look, in radians; or None, for as far as the array sees.
         signed: whether a flux may be negative.
-        options: those of `Visibilities.plan`.
+        options: as for `Visibilities.plan`.
     """
 
     def __init__(
         self, data: Visibilities, scales: Scales, within: float | None, signed: bool, options: dict[str, Any]
     ) -> None:
-        self._data, self._scales, self._within, self._signed, self._options = data, scales, within, signed, options
-        self._baseline = data.baseline
+        self._data, self._options = imaged_rows(data._data, options)
+        self._scales, self._within, self._signed = scales, within, signed
+        self._rows, self._baseline = Samples(data.u, data.v, data.vis, data.weights), data.baseline
         self._peaks: dict[float, complex | None] = {}
 
     def matches(self, part: Part, held: Values) -> list[Match]:
@@ -100,12 +92,13 @@ class Matcher:
             np.array([held[name] * ARCSEC]) if name in held else middle + size * _OFFSETS
             for name, middle in (("dra", peak.real), ("ddec", peak.imag))
         )
-        cells = self._cells(size, complex(east.mean(), north.mean()))
+        rows = self._rows.take(self._baseline <= max(_LONGEST / size, self._baseline.min()))
+        cells = rows.centred_on(complex(east.mean(), north.mean())).gridded(_CELL / size)
         shapes = _bank(part, held, size / ARCSEC)
         templates = np.atleast_2d(sample(part.component(shapes | {"flux": 1.0}), cells.u, cells.v, tolerance=1e-3).real)
         to_east = np.exp(-2j * np.pi * np.outer(east - east.mean(), cells.u))
         to_north = np.exp(-2j * np.pi * np.outer(north - north.mean(), cells.v))
-        centred = (cells.weighted_vis * to_east[:, None] * to_north).real.reshape(len(east) * len(north), -1)
+        centred = (cells.weights * cells.vis * to_east[:, None] * to_north).real.reshape(len(east) * len(north), -1)
         overlaps = templates @ centred.T
         fluxes = overlaps / np.maximum(templates**2 @ cells.weights, np.finfo(float).tiny)[:, None]
         gains = fluxes * (overlaps if self._signed else np.abs(overlaps))
@@ -121,28 +114,12 @@ class Matcher:
 
     def _find_peak(self, size: float) -> complex | None:
         """The most significant pixel of the image smoothed to this size; None if no baseline sees that size."""
-        exponent = 2 * (np.pi * _SMOOTHING * size * self._baseline) ** 2
-        is_kept = (exponent < 3) & (self._baseline > 0)
-        if not is_kept.any():
+        data = tapered(self._data, _SMOOTHING * size)
+        if not len(data.weights):
             return None
-        data, taper = self._data.select(is_kept), np.exp(-exponent[is_kept])
-        # These are the rows as an estimate of a Gaussian's flux, so the image's noise stays right.
-        data = data.replace(vis=data.vis / taper, weights=data.weights * taper**2)
-        pixel = _PIXEL / self._baseline[is_kept].max()
-        peaks = [self._peak_in(data, tile) for tile in _tiles(self._width(pixel), pixel)]
-        return max(peaks, key=lambda peak: peak[0])[1]
-
-    def _peak_in(self, data: Visibilities, grid: Grid) -> tuple[float, complex]:
-        """Its height in σ, and its place."""
-        imager, offsets = Imager(data._data, self._options, None, lambda *_: grid), grid.offsets()
-        is_searched = imager.response >= FAINTEST
-        if self._within is not None:
-            is_searched = is_searched & (np.abs(offsets) <= self._within)
-        if not is_searched.any():
-            return -np.inf, 0j
-        pixels = imager.image(imager.plan(imager.data.vis))
-        heights = np.where(is_searched, (np.abs(pixels) if self._signed else pixels) / imager.noise, -np.inf)
-        return float(heights.max()), complex(offsets.flat[heights.argmax()])
+        pixel = _PIXEL / np.hypot(data.u, data.v).max()
+        grid = Grid.covering(self._width(pixel), pixel)
+        return highest_peak(data, self._options, grid, within=self._within, signed=self._signed)
 
     def _width(self, pixel: float) -> float:
         if self._within is not None:
@@ -150,31 +127,10 @@ class Matcher:
                 raise ValueError(f"--within can be at most {MOST_PIXELS * pixel / 2 / ARCSEC:.3g} for these baselines")
             return 2 * self._within
         width, pixels = max(3 * self._scales.largest, 100 * self._scales.beam), _USUAL_PIXELS
-        if self._data._data.geometry.mosaic:
-            width += 2 * max((np.hypot(one.dra, one.ddec) for one in self._data.pointings), default=0)
+        if self._data.geometry.mosaic:
+            width += 2 * max((np.hypot(one.dra, one.ddec) for one in self._data.geometry.pointings), default=0)
             pixels = _MOSAIC_PIXELS
         return min(width, pixels * pixel, 1.0)
-
-    def _cells(self, size: float, centre: complex) -> Cells:
-        """Sums over squares of the half of the uv plane with v ≥ 0, with the phases turned to `centre`."""
-        data, is_kept = self._data, self._baseline <= max(_LONGEST / size, self._baseline.min())
-        side = np.where(data.v[is_kept] < 0, -1.0, 1.0)
-        u, v, vis, weights = side * data.u[is_kept], side * data.v[is_kept], data.vis[is_kept], data.weights[is_kept]
-        vis = np.where(side < 0, vis.conj(), vis) * np.exp(-2j * np.pi * (u * centre.real + v * centre.imag))
-        column, row = (np.rint(x * size / _CELL).astype(np.intp) for x in (u, v))
-        cell = (column - column.min()) * (row.max() + 1) + row
-        sums = np.array([np.bincount(cell, weights * x) for x in (u, v, vis.real, vis.imag, 1.0)])
-        u, v, real, imaginary, weights = sums[:, sums[-1] > 0]
-        return Cells(u / weights, v / weights, real + 1j * imaginary, weights)
-
-
-def _tiles(width: float, pixel: float) -> list[Grid]:
-    """Squares that cover one of this width, so that a wide search takes no more memory than a usual one."""
-    pixels = int(np.ceil(width / pixel - 1e-6)) | 1
-    count = math.ceil(pixels / _TILE_PIXELS)
-    side = math.ceil(pixels / count) | 1
-    centres = (np.arange(count) - (count - 1) / 2) * side * pixel
-    return [Grid(side, pixel, float(east), float(north)) for east in centres for north in centres]
 
 
 def _bank(part: Part, held: Values, size: float) -> dict[str, Floats]:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.tables import rounded, table
 from .._core import ARCSEC
 from .._engine.models import Model
+from .._fitting.archive import plain
 from .._fitting.posterior import Posterior
-from .._fitting.summary import plain, rounded, table
 from .._free_profile import ProfileFit
 
 # Of fit.json. Keys may be added within a format; any other change makes a new one.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._base import convert
 from .._base.frames import checked_frame
-from .._engine.response import Hanning
+from .._engine.instrument import Hanning
 from .centres import Centre
 from .columns import Columns
 from .labels import NAMES, Labels

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base import convert
 from .._base.notices import warn
-from .._engine.beams import AiryBeam, GaussianBeam
+from .._engine.instrument import AiryBeam, GaussianBeam
 
 # dra + i ddec in radians: one number, or one for each row once parts with different shifts are joined.
 Shift = complex | NDArray[np.complex128]

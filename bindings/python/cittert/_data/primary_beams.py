@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._base import convert
 from .._base.notices import warn
-from .._engine.beams import AiryBeam, GaussianBeam
+from .._engine.instrument import AiryBeam, Beam
 from . import phase_shifts
 from .columns import Columns
 from .geometry import Pointing, negligible_offset, offset_of
@@ -24,28 +24,28 @@ _OWN_BEAMS = (
 )
 
 
-def require_auto(beam: str) -> None:
-    if beam != "auto":
-        raise ValueError(f'beam is {beam!r}, but must be "auto", a beam, a list of beams or None')
-
-
-def beam_options(data: Columns, beam: Any) -> dict[str, Any]:
-    """`beam` and `pointing` for a plan, from the `beam` of a caller who gave no `pointing`."""
+def chosen_beams(data: Columns, beam: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """A plan's `beam` from its caller's and, if that is a list, the place in it of each of the data's pointings."""
     if isinstance(beam, str):
-        require_auto(beam)
+        if beam != "auto":
+            raise ValueError(f'beam is {beam!r}, but must be "auto", a beam, a list of beams or None')
         return _at_each_pointing(data, None)
     if isinstance(beam, list | tuple):
-        return _listed(data, beam)
-    if not isinstance(beam, AiryBeam | GaussianBeam):
-        return {"beam": beam}
-    is_centred = not (convert.number("dra", beam.dra) or convert.number("ddec", beam.ddec))
-    if data.geometry.mosaic and is_centred:
-        return _at_each_pointing(data, beam)
-    _warn_of_misplaced_beam(data, beam, is_centred)
-    return {"beam": beam}
+        if len(beam) != len(data.geometry.pointings):
+            raise ValueError(
+                f"there are {len(beam)} beams for the data's {len(data.geometry.pointings)} pointings; "
+                "give one for each, or each row's place in the list with pointing="
+            )
+        return beam, tuple(range(len(beam)))
+    if isinstance(beam, Beam):
+        is_centred = not (convert.number("dra", beam.dra) or convert.number("ddec", beam.ddec))
+        if data.geometry.mosaic and is_centred:
+            return _at_each_pointing(data, beam)
+        _warn_of_misplaced_beam(data, beam, is_centred)
+    return beam, None
 
 
-def _at_each_pointing(data: Columns, shape: AiryBeam | GaussianBeam | None) -> dict[str, Any]:
+def _at_each_pointing(data: Columns, shape: Beam | None) -> tuple[Any, tuple[int, ...] | None]:
     """A beam of this shape or, with none, that of the dishes."""
     if "pointing" not in data.labels:
         remedy = "make the plan before deproject, or pass beam=None"
@@ -71,8 +71,8 @@ def _at_each_pointing(data: Columns, shape: AiryBeam | GaussianBeam | None) -> d
             _core.BeamWarning,
         )
     numbers: dict[tuple[Any, ...], int] = {}
-    beams: list[AiryBeam | GaussianBeam] = []
-    places = np.zeros(len(data.geometry.pointings), np.int64)
+    beams: list[Beam] = []
+    places = [0] * len(data.geometry.pointings)
     for number, pointing in zip(used, pointings, strict=True):
         # Executions of one field share a beam.
         key = (pointing.dra, pointing.ddec, pointing.telescope, pointing.dishes)
@@ -80,7 +80,7 @@ def _at_each_pointing(data: Columns, shape: AiryBeam | GaussianBeam | None) -> d
             numbers[key] = len(beams)
             beams.append(dataclasses.replace(shape or beam_of(pointing), dra=pointing.dra, ddec=pointing.ddec))
         places[number] = numbers[key]
-    return {"beam": beams[0]} if len(beams) == 1 else {"beam": beams, "pointing": places[labels.column()]}
+    return (beams[0], None) if len(beams) == 1 else (beams, tuple(places))
 
 
 def beam_of(pointing: Pointing) -> AiryBeam:
@@ -100,18 +100,7 @@ def beam_of(pointing: Pointing) -> AiryBeam:
     return AiryBeam(aperture[0], blockage=aperture[1])
 
 
-def _listed(data: Columns, beams: Any) -> dict[str, Any]:
-    if "pointing" not in data.labels:
-        return {"beam": beams, "pointing": data.needed("field", "index a list of beams by").column()}
-    if len(beams) != len(data.geometry.pointings):
-        raise ValueError(
-            f"there are {len(beams)} beams for the data's {len(data.geometry.pointings)} pointings; "
-            "give one for each, or each row's place in the list with pointing="
-        )
-    return {"beam": beams, "pointing": data.labels["pointing"].column()}
-
-
-def _warn_of_misplaced_beam(data: Columns, beam: AiryBeam | GaussianBeam, is_centred: bool) -> None:
+def _warn_of_misplaced_beam(data: Columns, beam: Beam, is_centred: bool) -> None:
     geometry = data.geometry
     if "pointing" in data.labels:
         pointings = [geometry.pointings[number] for number in data.labels["pointing"].present()]

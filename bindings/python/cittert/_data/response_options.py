@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from .._base.notices import warn
-from .._engine.response import Hanning
+from .._engine.channels import Channels
+from .._engine.instrument import Hanning
 from .columns import Columns
 from .extra_columns import with_columns
 from .spectra import Spectra
-from .windows import correlations, is_smoothed_otherwise, smoothing_in_words
+from .windows import correlations, error_factor, is_smoothed_otherwise, smoothing_in_words
 
-OF_RESPONSE = ("spectral_response", "spectrum", "channel")
 # Responses that correlate neighbours within this of each other give the same errors to about 1%.
-NEGLIGIBLE_CORRELATION = 0.01
+_NEGLIGIBLE_CORRELATION = 0.01
 
 
 def stated_response(data: Columns) -> Hanning | None:
@@ -57,23 +57,42 @@ def with_chosen_response(data: Columns, options: dict[str, Any]) -> Columns:
     return data.with_windows(binning=response.binning if response else 0)
 
 
-def response_options(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
-    """A plan's keywords for the response that is `given`. The caller's own `spectrum` and `channel` stand."""
-    if "spectral_response" not in given:
-        return {}
-    response = chosen_response(data, given["spectral_response"])
-    if response is None:
-        return {"spectral_response": None}
-    _warn_of_contradiction(data, response)
-    options: dict[str, Any] = {"spectral_response": response}
+def stated_channels(data: Columns, is_response_given: bool) -> Channels | None:
+    """None if no cube or fit could go against them, which spares a plan's calls the look at their models."""
+    windows = data.live_windows()
+    frames = tuple(sorted({window.frame for window in windows if window.frame}))
+    smoothed = [
+        window
+        for window in ([] if is_response_given else windows)
+        if correlations(window.binning or 0)[0] > _NEGLIGIBLE_CORRELATION or is_smoothed_otherwise(window)
+    ]
+    if not smoothed:
+        return Channels(frames) if frames else None
+    places = sorted(range(len(data.windows)), key=lambda place: -error_factor(data.windows[place]))
+    worst = next((data.windows[k] for k in places if data.windows[k] in smoothed and _has_neighbours(data, k)), None)
+    window = worst or smoothed[-1]
+    return Channels(frames, smoothing_in_words(window), bool(window.binning), error_factor(worst) if worst else 1.0)
+
+
+def _has_neighbours(data: Columns, window: int) -> bool:
+    """Whether the live rows of the window at this place may hold two channels side by side."""
+    rows = np.flatnonzero((data.labels["window"].column() == window) & (data.weights > 0))
+    if "channel" not in data.labels:
+        return len(rows) > 1
+    return bool((np.diff(data.labels["channel"].take(rows).present()) == 1).any())
+
+
+def spectrum_columns(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
+    """Each row's `spectrum` and `channel`, unless the caller has given them."""
+    columns = {}
     if given.get("spectrum") is None:
         labelled = with_given_spectra(data, given)
         spectra = Spectra.of(labelled)
         _warn_of_lone_channels(labelled, spectra)
-        options["spectrum"] = spectra.numbers(len(data.u))
+        columns["spectrum"] = spectra.numbers(len(data.u))
     if given.get("channel") is None:
-        options["channel"] = data.needed("channel", "order their spectra by").column()
-    return options
+        columns["channel"] = data.needed("channel", "order their spectra by").column()
+    return columns
 
 
 def with_given_spectra(data: Columns, given: dict[str, Any]) -> Columns:
@@ -87,12 +106,12 @@ def with_given_spectra(data: Columns, given: dict[str, Any]) -> Columns:
     return with_columns(data._replace(labels=only_channel), one_baseline, data.u.shape)
 
 
-def _warn_of_contradiction(data: Columns, response: Hanning) -> None:
+def warn_of_contradiction(data: Columns, response: Hanning) -> None:
     for window in data.live_windows():
         if window.binning is None:
             differs = is_smoothed_otherwise(window)
         else:
-            differs = abs(correlations(window.binning)[0] - correlations(response.binning)[0]) > NEGLIGIBLE_CORRELATION
+            differs = abs(correlations(window.binning)[0] - correlations(response.binning)[0]) > _NEGLIGIBLE_CORRELATION
         if differs:
             warn(
                 f"spectral_response is {response}, but the data say that channels of theirs are "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from .._engine.response import Hanning
+from .._engine.instrument import Hanning
 
 # A channel whose effective width is within this fraction of its width shares no noise with its neighbours.
 _INDEPENDENT = 0.005

@@ -84,6 +84,11 @@ def pull_back(
         return _picked(plan._core.pull_back(plan._whole(model, None), cotangent, _asked(wanted, outs)), wanted)
 
 
+def sample_into(plan: Plan, model: Model, out: Any) -> Any:
+    """Fills a buffer that the framework has lent."""
+    return plan._core.sample(plan._whole(model, None), out, False)
+
+
 def has_gpu(plan: Plan) -> bool:
     return any(device != "cpu" for device in plan.devices)
 

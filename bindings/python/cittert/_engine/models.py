@@ -12,13 +12,13 @@ import numpy as np
 from .. import _core
 from .._base import convert
 from .._base.fits_image import read_sky
-from .._base.pickling import WITH_RESPONSE, WITH_SHAPES, Record
+from .._base.pickling import Record
 from . import arithmetic
 
 Origin = Literal["upper", "lower"]
 _Model = TypeVar("_Model", bound="Model")
 
-# The fields that count as not set while they hold these very values: they have no derivative, and are not pickled.
+# The fields that count as not set while they hold these very values, and then have no derivative.
 _UNSET = {"blur_sigma": None, "mode": 0, "mode_angle": 0, "aspect": 0, "optically_thin": False}
 # The fields that hold a word, which the core does not take as an array and a batch has once.
 WORD_FIELDS = ("origin", "frame")
@@ -157,16 +157,6 @@ class Component(Model):
         value = getattr(self, name)
         return name in _UNSET and type(value) is type(_UNSET[name]) and value == _UNSET[name]
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = Record.__getstate__(self)
-        added = [name for name in self._fields if name in _UNSET]
-        if isinstance(self, Sersic | Spergel) or not all(map(self._is_unset, added)):
-            return state | {"format": WITH_SHAPES}
-        return {name: value for name, value in state.items() if name not in added}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Record.__setstate__(self, {name: _UNSET[name] for name in self._fields if name in _UNSET} | state)
-
 
 @dataclass(eq=False, init=False)
 class Sum(Model):
@@ -231,7 +221,7 @@ class Image(Component):
             blank: The value, in Jy/pixel, for pixels that are NaN. By default they are an error.
             accept_blur: Read an image that a beam has blurred, such as one in Jy/beam. By default it is an error, as
                 its visibilities are too faint on long baselines.
-            options: Those of any component. The reference pixel goes at `dra` and `ddec`, and `pa` turns about it.
+            options: As for any component. The reference pixel goes at `dra` and `ddec`, and `pa` turns about it.
         """
         sky = read_sky(path, hdu, blank, accept_blur, cube=False)
         return cls(sky.pixels[0], sky.pixel_size, origin="lower", **sky.placed(options))
@@ -245,9 +235,9 @@ class Cube(Component):
     Attributes:
         pixels: In Jy/pixel, of shape (planes, rows, columns).
         pixel_size: In radians.
-        frequency: That of each plane, in Hz, rising or falling.
+        frequency: Each plane's, in Hz, rising or falling.
         origin: As for `Image`.
-        frame: That of the frequencies, such as "LSRK", if it is known. Data in another one warn; none is converted.
+        frame: The frequencies' frame, such as "LSRK", if it is known. Data in another one warn; none is converted.
     """
 
     _linear = "pixels"
@@ -258,15 +248,6 @@ class Cube(Component):
     _: KW_ONLY
     origin: Origin = "upper"
     frame: str | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = Component.__getstate__(self)
-        if self.frame is not None:
-            return state | {"format": WITH_RESPONSE}
-        return {name: value for name, value in state.items() if name != "frame"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Component.__setstate__(self, {"frame": None} | state)
 
     @classmethod
     def from_fits(
@@ -298,7 +279,7 @@ class Points(Component):
 
     Attributes:
         east, north: The offset of each from the component's centre, in radians.
-        flux: That of each, in Jy.
+        flux: Each source's, in Jy.
     """
 
     east: Any

@@ -10,30 +10,28 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base import convert, frameworks, pickling
 from .._base.device_array import wrapped
-from .._data.channel_doubts import ChannelDoubts
-from .._data.from_pieces import compress
 from . import flat_rows
 from .calibration import Calibration, Parts, calibrated
-from .choices import OF_COMPRESSION, OF_OBSERVATIONS, OF_RESPONSE, Beam, Precision, choices, for_core
+from .flat_rows import Rows
+from .instrument import Beam, Hanning
 from .models import Model, Origin, Sum
+from .options import Options, Precision
+from .pieces import compress
 from .received_plans import prepared_once
-from .response import Hanning
 from .results import Gradient, Stats
-from .spectrum_doubts import check_spectra
-
-_FIRST_COLUMNS = ("u", "v", "vis", "weights", "frequency")
+from .spectrum_checks import check_spectra
 
 
-def _prepared(rows: flat_rows.Rows, options: dict[str, Any]) -> _core.Plan:
-    converted = for_core(options)
+def _prepared(rows: Rows, options: Options) -> _core.Plan:
+    converted = options.for_core()
     with flat_rows.indices_in(rows.shape):
         return _core.Plan(rows.shape, rows, converted)
 
 
-def _restored(state: dict[str, Any], options: dict[str, Any]) -> _core.Plan:
+def _restored(state: dict[str, Any], options: Options) -> _core.Plan:
     if stored := state.get("compressed"):
-        return _core.Plan.from_compressed(flat_rows.Rows((), **stored["nodes"]), stored, for_core(options))
-    return _prepared(flat_rows.Rows(**state["rows"]), options)
+        return _core.Plan.from_compressed(Rows((), **stored["nodes"]), stored, options.for_core())
+    return _prepared(Rows(**state["rows"]), options)
 
 
 class _Unusable:
@@ -47,7 +45,7 @@ class _Unusable:
 
 
 def _derivatives(parts: list[dict[str, Any]], model: Model, calibration: Calibration | None) -> tuple[Any, ...]:
-    """Those by the model, followed by those by any calibration."""
+    """The derivatives by the model, followed by those by any calibration."""
     gradients = [Gradient(**{name: wrapped(value) for name, value in part.items()}) for part in parts]
     of_calibration = [] if calibration is None else [gradients.pop()]
     return tuple(gradients) if isinstance(model, Sum) else gradients[0], *of_calibration
@@ -64,7 +62,7 @@ class Plan:
         vis: The observed visibilities in Jy, of that shape. A plan that only samples needs none.
         weights: 1 / σ² of the real part and of the imaginary part, broadcast against `u`. A row of weight 0, or
             masked in any argument, is left out of χ². They are needed with `vis`.
-        frequency: That of each row in Hz, broadcast against `u`; for cubes, spectral indices and beams that scale.
+        frequency: Each row's frequency in Hz, broadcast against `u`; for cubes, spectral indices and beams that scale.
             For `u` of shape (channels, rows), give ``channels[:, None]``.
         w: In wavelengths, broadcast against `u`. With it, offsets are direction cosines, a point's phase is
             2π(ul + vm + w(n − 1)), and an extended component is a flat patch of the sky at its centre.
@@ -96,7 +94,7 @@ class Plan:
     """
 
     __module__ = "cittert"
-    __slots__ = ("__weakref__", "_core", "_doubts", "_identity", "_options")
+    __slots__ = ("__weakref__", "_checked_frames", "_core", "_identity", "_options")
 
     def __init__(
         self,
@@ -125,7 +123,7 @@ class Plan:
     ) -> None:
         if isinstance(w, bool | np.bool_):
             raise TypeError(f"w must hold each row's w in wavelengths; w={w} is an option of Visibilities.plan alone")
-        self._options = choices(
+        given: dict[str, Any] = dict(
             w_centre=w_centre,
             beam=beam,
             exact_beam=exact_beam,
@@ -140,12 +138,20 @@ class Plan:
         )
         places = {"pointing": pointing, "dataset": dataset, "spectrum": spectrum, "channel": channel}
         rows = flat_rows.rows(u, v, vis, weights, frequency, w=w, **places)
-        rows = rows if spectral_response is None else flat_rows.in_spectra(rows)
-        self._core = _prepared(rows, self._options)
-        if spectral_response is not None:
-            check_spectra(rows, spectral_response)
-        self._identity = os.urandom(16)
-        self._doubts: ChannelDoubts | None = None
+        self._prepare(rows, Options(**given))
+
+    def _prepare(self, rows: Rows, options: Options) -> "Plan":
+        response = options.spectral_response
+        rows = rows if response is None else flat_rows.in_spectra(rows)
+        self._adopt(_prepared(rows, options), options)
+        if response is not None:
+            check_spectra(rows, response)
+        return self
+
+    def _adopt(self, core: _core.Plan, options: Options) -> "Plan":
+        self._core, self._options, self._identity = core, options, os.urandom(16)
+        self._checked_frames: set[str | None] = set()
+        return self
 
     @classmethod
     def from_pieces(
@@ -160,13 +166,9 @@ class Plan:
             pieces: `Visibilities` with one phase centre, as from `read_pieces`. Their datasets keep their numbers.
                 Each dataset and band is compressed apart. Give the longest baselines first.
             keep_channels: Compresses each channel apart, as a `Cube` needs.
-            options: Those of `Visibilities.plan`.
+            options: As for `Visibilities.plan`.
         """
-        plan = object.__new__(cls)
-        given = {"field_radius": field_radius, "keep_channels": keep_channels, **options}
-        plan._core, plan._options, plan._doubts = compress(pieces, given)
-        plan._identity = os.urandom(16)
-        return plan
+        return object.__new__(cls)._adopt(*compress(pieces, options | {"field_radius": field_radius}, keep_channels))
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
@@ -241,7 +243,7 @@ class Plan:
         Args:
             basis: A batch, whose walkers are the B_i.
             model: One model, V. Without one, V is 0.
-            calibration: That of the model, which also scales the weights and applies to the basis.
+            calibration: The model's, which also scales the weights and applies to the basis.
             basis_calibration: Applies to the basis instead, and may be a batch. Its `weight_scale` is not used.
             differences: Each B_i is the walker less the model. When walker i is the model with parameter i moved by a
                 small step, these are the equations of a Gauss–Newton step, counted in those steps.
@@ -262,7 +264,7 @@ class Plan:
     ) -> NDArray[np.float64]:
         """The weighted dirty image of the data, or of the data less `model`, in Jy/beam and laid out as an `Image`.
 
-        That of a mosaic is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where no
+        A mosaic's image is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where no
         beam reaches 0.2.
 
         Args:
@@ -304,11 +306,11 @@ class Plan:
     @property
     def precision(self) -> Precision:
         """Either "double" or "single"."""
-        return "single" if self._options["precision"] == "single" else "double"
+        return self._options.precision
 
     @property
     def tolerance(self) -> float:
-        """That in use, with the default resolved."""
+        """The tolerance in use, with the default resolved."""
         return self._core.tolerance
 
     @property
@@ -319,8 +321,7 @@ class Plan:
     @property
     def beam(self) -> Beam | tuple[Beam, ...] | None:
         """The primary beam, or one for each pointing, or None."""
-        beam: Beam | tuple[Beam, ...] | None = self._options["beam"]
-        return beam
+        return self._options.beam
 
     @property
     def datasets(self) -> int:
@@ -329,21 +330,18 @@ class Plan:
 
     @property
     def field_radius(self) -> float | None:
-        """That of the circle for which the rows are compressed, in radians, or None."""
-        radius: float | None = self._options["field_radius"]
-        return radius
+        """The radius of the circle for which the rows are compressed, in radians, or None."""
+        return self._options.field_radius
 
     @property
     def field_centre(self) -> tuple[float, float]:
-        """The (dra, ddec) of that circle's centre."""
-        centre: tuple[float, float] = self._options["field_centre"]
-        return centre
+        """The (dra, ddec) of the centre of the circle of `field_radius`."""
+        return self._options.field_centre
 
     @property
     def spectral_response(self) -> Hanning | None:
         """The smoothing of the channels that the plan allows for, or None."""
-        response: Hanning | None = self._options["spectral_response"]
-        return response
+        return self._options.spectral_response
 
     @property
     def nodes(self) -> int:
@@ -352,8 +350,8 @@ class Plan:
 
     def _whole(self, model: Model, calibration: Calibration | None) -> Model:
         """What the core takes."""
-        if self._doubts is not None:
-            self._doubts.check(model)
+        if self._options.channels is not None:
+            self._options.channels.check_cubes(model, self._checked_frames)
         return model if calibration is None else calibrated(model, calibration)
 
     def __repr__(self) -> str:
@@ -366,33 +364,23 @@ class Plan:
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(self._core, _Unusable):
             return self._core.state
-        state = pickling.versioned({"identity": self._identity, "options": self._options})
+        state = {"identity": self._identity, "options": Options.stored(self._options)}
+        # Every worker of a pool would otherwise repeat the warnings.
+        state["checked_frames"] = self._checked_frames
         if compressed := self._core.compressed():
-            return state | {"format": pickling.WITH_COMPRESSION, "compressed": compressed}
-        columns = self._core.data()
-        rows = {name: column for name, column in columns.items() if column is not None or name in _FIRST_COLUMNS}
-        state["rows"] = {"shape": self.shape, **rows}
-        is_plain = len(rows) == len(_FIRST_COLUMNS) and not isinstance(self.beam, tuple)
-        if self.spectral_response is not None:
-            state["format"] = pickling.WITH_RESPONSE
-        elif self.field_radius is not None:
-            state["format"] = pickling.WITH_COMPRESSION
-        elif not (is_plain and OF_OBSERVATIONS.items() <= self._options.items()):
-            state["format"] = pickling.WITH_OBSERVATIONS
-        return state
+            return pickling.versioned(state | {"compressed": compressed})
+        return pickling.versioned(state | {"rows": {"shape": self.shape, **self._core.data()}})
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         state = pickling.unversioned(pickled)
-        defaults = OF_OBSERVATIONS | OF_COMPRESSION | OF_RESPONSE
-        self._identity, self._options = state["identity"], defaults | state["options"]
+        self._identity, self._options = state["identity"], Options.restored(state["options"])
+        self._checked_frames = state.get("checked_frames", set())
         try:
             self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
         except ValueError as error:
             if "below 1 MHz" not in str(error):
                 raise
             self._core = cast(_core.Plan, _Unusable(pickled, str(error)))
-        # Every worker of a pool would repeat the warnings.
-        self._doubts = None
 
     def __copy__(self) -> "Plan":
         # A plan never changes, so it serves as its own copy.
@@ -400,6 +388,11 @@ class Plan:
 
     def __deepcopy__(self, memo: object) -> "Plan":
         return self
+
+
+def new_plan(rows: Rows, options: Options) -> Plan:
+    """The constructor for the layers above."""
+    return object.__new__(Plan)._prepare(rows, options)
 
 
 def sample(model: Model, u: Any, v: Any, **options: Any) -> Any:
@@ -415,8 +408,8 @@ def enclosing_radius(
     An image reaches to its corners and a profile to its last radius, whatever their values. A Gaussian reaches about
     7 σ, depending on the plan's `tolerance`. A calibration adds its longest offset.
     """
-    options = choices(field_centre=field_centre, tolerance=tolerance)
-    return _core.enclosing_radius(calibrated(model, calibration), for_core(options))
+    options = Options(field_centre=field_centre, tolerance=tolerance)
+    return _core.enclosing_radius(calibrated(model, calibration), options.for_core())
 
 
 def devices() -> list[str]:

@@ -22,7 +22,7 @@ class Stats(Record):
 
     Attributes:
         calls, models: The calls so far, and the walkers in them.
-        bytes_to_device, bytes_from_device: Those copied so far.
+        bytes_to_device, bytes_from_device: The bytes copied so far.
         host_memory, device_memory: The bytes held now.
         prepare_seconds, upload_seconds, transform_seconds, pass_seconds, download_seconds: The time in each stage of
             the calls that were made while `Plan.profiling` was on.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import zipfile
 import zlib
@@ -48,6 +49,17 @@ def read_archive(path: str | os.PathLike[str], readers: Mapping[str, Reader]) ->
 
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, TypeError, ValueError)
+
+
+def plain(value: Any) -> Any:
+    """Dictionaries, lists and numbers that strict JSON can hold: None stands for inf and NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {name: plain(one) for name, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(one) for one in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def restored(facts: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from .._engine.plan import Plan
 from .function import Sky
 from .measurements import Equations
 from .parameters import Floats
-from .plans import Plans, summed_flux
+from .planner import Planner, summed_flux
 
 # By precision: a typical change of ln V that stands far above rounding, and the share of it that rounding cannot reach.
 _PLAIN_CHANGE = {"double": (1e-3, 1e-8), "single": (1e-2, 1e-3)}
@@ -23,7 +23,7 @@ class ClosureMeasurements:
     def __init__(self, closures: Closures, options: dict[str, Any]) -> None:
         if options:
             raise TypeError(f"{', '.join(options)} cannot be given with Closures; give options to data.closures()")
-        self._closures, self._plans = closures, Plans(closures.plan, {})
+        self._closures, self._planner = closures, Planner(closures.plan, {})
         self._roots = closures._variances[:, None] ** -0.5
         self._shifts = np.column_stack([closures._rows.u, closures._rows.v])
         self._best_shift = np.linalg.pinv(self._roots * self._shifts) * self._roots.T
@@ -36,12 +36,12 @@ class ClosureMeasurements:
     def count(self) -> int:
         return len(self._closures)
 
-    def suit(self, sky: Sky, ahead: int) -> bool:
-        return self._plans.suit(sky, ahead)
+    def prepare(self, sky: Sky, ahead: int) -> bool:
+        return self._planner.prepare(sky, ahead)
 
-    def apart(self) -> ClosureMeasurements:
+    def copy(self) -> ClosureMeasurements:
         other = copy.copy(self)
-        other._plans = copy.copy(self._plans)
+        other._planner = copy.copy(self._planner)
         return other
 
     def chi2(self, sky: Sky) -> Any:
@@ -52,11 +52,11 @@ class ClosureMeasurements:
         return chi2
 
     def log_likelihoods(self, batch: Sky, walkers: int) -> Floats:
-        self._plans.admit(batch, walkers)
+        self._planner.admit(batch, walkers)
         return np.asarray(self._closures.log_likelihood(_model(batch)))
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        self._plans.admit(batch, walkers)
+        self._planner.admit(batch, walkers)
         predicted = self._sample(centre)
         changes = self._whitened_changes(_changes(self._sample(batch), predicted))
         residuals = self._closures._whitened(log_ratios(self._closures._rows.vis, predicted))[:, 0]
@@ -74,7 +74,7 @@ class ClosureMeasurements:
             return None
         return bool(np.linalg.norm(self._whitened_changes(changes)) < unseen_share * of_visibilities)
 
-    def doubts(self, best: Sky) -> list[str]:
+    def notes(self, best: Sky) -> list[str]:
         errors = self.plan.tolerance * summed_flux(best) / abs(self._sample(best)[0])
         if (in_sigmas := np.max(errors * self._roots[:, 0])) < 1:
             return []
@@ -107,7 +107,7 @@ class ClosureMeasurements:
 
 
 def _changes(moved: Complexes, centre: Complexes) -> Complexes:
-    """Those of ln V, with a column for each walker, and each phase taken the short way round."""
+    """The changes of ln V, with a column for each walker, and each phase taken the short way round."""
     changes = log_ratios(moved, centre)
     return np.asarray(changes - 2j * np.pi * np.rint(changes.imag / (2 * np.pi)))
 

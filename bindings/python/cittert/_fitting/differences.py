@@ -128,7 +128,7 @@ class Differences:
         return self.likelihood.normal_equations(point, np.clip(neighbours, self.space.low, self.space.high))
 
     def _responses(self, point: Floats, chosen: Mask, moves: Floats) -> Floats:
-        """Those to each chosen move or, if that is invalid, to its opposite. All others are NaN."""
+        """The responses to each chosen move or, if that is invalid, to its opposite. All others are NaN."""
         responses = np.full(len(point), np.nan)
         for tried in moves, -moves:
             indices = np.flatnonzero(chosen & ~np.isfinite(responses))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base import convert
 from .._base.notices import FitWarning, once_each, silenced, warn
+from .._base.tables import listed
 from .._closures.closures import Closures
 from .._engine.plan import Plan
 from .._observation.visibilities import Visibilities
@@ -17,11 +18,10 @@ from .function import Function
 from .likelihood import Likelihood
 from .measurements import Measurements
 from .parameters import Mask, Parameter, Space
-from .plans import Plans
+from .planner import Planner
 from .result import Fit
 from .sampling import Peak
 from .search import Search, usual_models
-from .summary import listed
 from .visibility_measurements import VisibilityMeasurements
 
 
@@ -46,7 +46,7 @@ def fit(
         parameters: A start or a `Parameter` for each name.
         vectorize: The function gets an array of walkers for each name, and returns a batch.
         max_iterations: The most times that the derivatives are taken.
-        options: Those of `Visibilities.plan`.
+        options: As for `Visibilities.plan`.
     """
     space, most_iterations = Space(parameters), convert.count("max_iterations", max_iterations)
     models, measurements = Function(function, space, bool(vectorize)), _measurements(data, options)
@@ -62,7 +62,7 @@ def fit(
         chi2 = float(measurements.chi2(best))
     with silenced():
         dof = measurements.count - len(space.free) + search.quadratic.nullity
-        notes = [*_about_search(search), *_about_weights(measurements, chi2, dof), *measurements.doubts(best)]
+        notes = [*_about_search(search), *_about_weights(measurements, chi2, dof), *measurements.notes(best)]
         log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
     for note in notes:
         warn(note, FitWarning)
@@ -86,7 +86,10 @@ def fit(
 def _measurements(data: Visibilities | Plan | Closures, options: dict[str, Any]) -> Measurements:
     if isinstance(data, Closures):
         return ClosureMeasurements(data, options)
-    return VisibilityMeasurements(Plans(data, options))
+    if not isinstance(data, Visibilities | Plan):
+        found = type(data).__name__
+        raise TypeError(f"data must be Visibilities, Closures or a Plan, not {found}; cittert.read opens files")
+    return VisibilityMeasurements(Planner(data, options))
 
 
 def _names(space: Space, chosen: Mask) -> tuple[str, ...]:

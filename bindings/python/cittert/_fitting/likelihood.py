@@ -40,7 +40,7 @@ class Likelihood:
         """Makes the first plan, and raises if the function's model at `point` cannot be computed."""
         function, measurements = self.function, self.measurements
         sky = function.called(point[:, None] if function.vectorize else point)
-        _at_start(lambda: measurements.suit(sky, ahead))
+        _at_start(lambda: measurements.prepare(sky, ahead))
         if not measurements.count:
             raise ValueError("there is nothing to fit: no row has a positive weight")
         # With as many walkers as datasets, a calibration's missing axis would not show.
@@ -62,7 +62,7 @@ class Likelihood:
             walkers = self.function.walkers(points[:count])
             with suppress(Unstackable):
                 sky = walkers(range(count))
-        return self.measurements.suit(sky, ahead)
+        return self.measurements.prepare(sky, ahead)
 
     def chi2(self, point: Floats) -> float:
         return float(self.measurements.chi2(self.function.one(point)))
@@ -93,7 +93,7 @@ class Likelihood:
         return np.where(np.isfinite(values), values, -np.inf)
 
     def normal_equations(self, point: Floats, neighbours: Floats) -> Equations:
-        """Those of the changes from `point` to each row of `neighbours`: NaN for one that is invalid."""
+        """The equations of the changes from `point` to each row of `neighbours`: NaN for one that is invalid."""
         count, walkers = len(neighbours), self.function.walkers(np.vstack([neighbours, point]))
         centre = walkers(count)
 

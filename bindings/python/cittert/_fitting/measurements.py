@@ -25,17 +25,17 @@ class Measurements(Protocol):
 
     @property
     def plan(self) -> Plan:
-        """That which computes the models at present."""
+        """The plan that computes the models at present."""
 
     @property
     def count(self) -> int:
         """The real numbers that are fitted."""
 
-    def suit(self, sky: Sky, ahead: int) -> bool:
+    def prepare(self, sky: Sky, ahead: int) -> bool:
         """Prepares for `ahead` more models like these. Returns whether earlier likelihoods no longer compare."""
 
-    def apart(self) -> Measurements:
-        """A copy whose `suit` leaves this one as it is."""
+    def copy(self) -> Measurements:
+        """A copy whose `prepare` leaves this one as it is."""
 
     def chi2(self, sky: Sky) -> Any:
         """A number, or one for each walker of a batch."""
@@ -43,7 +43,7 @@ class Measurements(Protocol):
     def log_likelihoods(self, batch: Sky, walkers: int) -> Floats: ...
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        """Those of the changes from one model to each walker of a batch."""
+        """The equations of the changes from one model to each walker of a batch."""
 
     def signal(self, batch_of_one: Sky, centre: Sky) -> float:
         """The norm of one model's prediction, in units of the noise. Its rounding errors are proportional to that."""
@@ -51,7 +51,7 @@ class Measurements(Protocol):
     def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool | None:
         """Whether a change is of a kind that these data cannot see, or None if it is too small to tell."""
 
-    def doubts(self, best: Sky) -> list[str]:
+    def notes(self, best: Sky) -> list[str]:
         """What the user should know about how this model was computed."""
 
     def about_degeneracy(self) -> str:

@@ -11,10 +11,10 @@ import numpy as np
 
 from .._base.extras import require
 from .._base.pickling import Record
-from .archive import Arrays, restored, write_archive
+from .._base.tables import rounded, table
+from .archive import Arrays, plain, restored, write_archive
 from .corner_plot import corner_plot
 from .parameters import Floats
-from .summary import plain, rounded, table
 
 _ONE_SIGMA = 0.6826894921370859
 _FACTS = ("free", "fixed", "effective", "converged", "calls", "notes")
@@ -75,7 +75,7 @@ class Posterior(Record):
         Args:
             names: The parameters to draw. By default all that are free.
             truths: Values to mark: a dictionary by name, or a list.
-            options: Those of `corner.corner`, such as `labels`.
+            options: As for `corner.corner`, such as `labels`.
         """
         names = self.free if names is None else [names] if isinstance(names, str) else names
         samples, summaries = self.samples, self._summaries()

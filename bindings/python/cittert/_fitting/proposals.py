@@ -69,7 +69,7 @@ class Mixture(NamedTuple):
 def shape_at_peak(log_density: LogDensity, peak: Floats, curvature: Floats, reach: Floats) -> Floats:
     """The root of the fit's covariance, narrowed where the posterior falls faster than its curvature says.
 
-    That is so on a bound, and where a derivative vanishes. A degenerate direction gets the parameters' reach.
+    It does so on a bound, and where a derivative vanishes. A degenerate direction gets the parameters' reach.
     """
     matrix = curvature + np.diag(1 / reach**2)
     expected = 1 / np.sqrt(matrix.diagonal())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._base.gauss_newton import damping
 from .measurements import Equations
 from .parameters import Floats, Mask, Space
 
@@ -40,18 +41,30 @@ class Quadratic:
         self.matrix = matrix / squared_units + np.diag(prior_curvature)
         self.vector = vector / self._units + prior_slope
 
-    def step(self, low: Floats, high: Floats) -> tuple[Floats, float]:
-        """The best step between these limits, and the fall in −2 ln P that it promises."""
+    def step(self, low: Floats, high: Floats, region: Floats | None = None) -> tuple[Floats, float]:
+        """The best step between these limits, and the fall in −2 ln P that it promises.
+
+        Args:
+            region: The semi-axes of an ellipsoid to stay in.
+        """
         from scipy.optimize import lsq_linear
 
         step, moving = np.zeros(len(low)), (low < high) & ((self.matrix.diagonal() > 0) | (self.vector != 0))
+        matrix, units = self.matrix, self._units
+        if region is not None and (free := moving & ~self.is_pinned(low, high)).any():
+            scaled = (matrix * np.outer(region, region))[np.ix_(free, free)]
+            matrix = matrix + np.diag(damping(scaled, (self.vector * region)[free]) / region**2)
+            units = np.minimum(units, matrix.diagonal() ** -0.5)
         if moving.any():
-            units = self._units[moving]
-            root, target = square_root(self.matrix[np.ix_(moving, moving)], self.vector[moving], units)
-            limits = low[moving] / units, high[moving] / units
-            found = lsq_linear(root, target, limits, method="bvls")
+            units = units[moving]
+            root, target = _square_root(matrix[np.ix_(moving, moving)], self.vector[moving], units)
+            found = lsq_linear(root, target, (low[moving] / units, high[moving] / units), method="bvls")
             step[moving] = np.choose(found.active_mask.astype(int) + 1, [low[moving], found.x * units, high[moving]])
         return step, float(2 * self.vector @ step - step @ self.matrix @ step)
+
+    def is_pinned(self, low: Floats, high: Floats) -> Mask:
+        """Whether each parameter is at one of these limits to a step, and pushes against it."""
+        return np.asarray(((low >= 0) & (self.vector <= 0)) | ((high <= 0) & (self.vector >= 0)))
 
     def covariance(self, degenerate: Mask) -> Floats:
         """A `degenerate` parameter has an infinite variance and NaN covariances. The others' allow for its freedom."""
@@ -65,7 +78,7 @@ class Quadratic:
         return (covariance + covariance.T) / 2
 
 
-def square_root(matrix: Floats, vector: Floats, units: Floats) -> tuple[Floats, Floats]:
+def _square_root(matrix: Floats, vector: Floats, units: Floats) -> tuple[Floats, Floats]:
     """A square system whose normal equations are these, for steps counted in `units`."""
     matrix, vector = matrix * np.outer(units, units), vector * units
     norms = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1.0))

@@ -10,15 +10,15 @@ import numpy as np
 
 from .._base import convert, pickling
 from .._base.notices import FitWarning, silenced, warn
+from .._base.tables import rounded, table
 from .._engine.calibration import Calibration
 from .._engine.models import Model
 from .._engine.plan import Plan
-from .archive import Arrays, restored, write_archive
+from .archive import Arrays, plain, restored, write_archive
 from .function import Sky
 from .parameters import Floats
 from .posterior import Posterior
 from .sampling import MOST_EFFECTIVE, Peak, draw
-from .summary import plain, rounded, table
 
 _Part = TypeVar("_Part")
 _FACTS = (
@@ -40,14 +40,14 @@ class Fit:
     """The peak of a posterior, and the errors that its curvature gives. It prints as a table.
 
     Attributes:
-        values: Those of every parameter, fixed ones too, in the function's units.
+        values: Every parameter's, fixed ones too, in the function's units.
         free: The names of the free parameters, in the order of `covariance`.
         covariance: From the weights and the priors, never rescaled by χ². A degenerate parameter's variance is inf.
         chi2, log_likelihood: At `values`, with no prior.
         dof: Twice the live rows, or the number of closure quantities, less the parameters that were determined.
         converged, iterations: Whether the search settled, and how many times it took the derivatives.
         on_bound: The parameters that ended on a bound, or where the model turns invalid.
-        degenerate: Those that the data and the priors do not determine.
+        degenerate: The parameters that the data and the priors do not determine.
         notes: Each reason for doubt, in words. A fit that can be taken at face value has none.
     """
 
@@ -85,7 +85,7 @@ class Fit:
 
     @property
     def calibration(self) -> Calibration | None:
-        """That which the function gives beside the model, if any."""
+        """The calibration that the function gives beside the model, if any."""
         return _kept(self._sky, "calibration").calibration
 
     @property

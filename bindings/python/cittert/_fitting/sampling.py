@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.tables import listed
 from .effective import effective_sizes
 from .likelihood import Likelihood
 from .parameters import Floats
 from .posterior import Posterior
 from .proposals import Mixture, first_walkers, shape_at_peak
-from .summary import listed
 
 MOST_EFFECTIVE = 10_000_000
 _FIRST_STEPS, _WARM_UP_SHARE = 12, 0.2
@@ -124,7 +124,7 @@ def draw(peak: Peak, effective: int, most_calls: int, random: np.random.Generato
     from tqdm.auto import tqdm
 
     # A plan that this run makes must not change what a later run gives.
-    likelihood = Likelihood(peak.likelihood.function, peak.likelihood.measurements.apart())
+    likelihood = Likelihood(peak.likelihood.function, peak.likelihood.measurements.copy())
     space = likelihood.space
     run, reason = _Run(likelihood, most_calls, random), None
     layout = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} effective [{elapsed}{postfix}]"

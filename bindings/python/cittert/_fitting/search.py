@@ -1,20 +1,20 @@
 """The search for the posterior's peak.
 
-SciPy's trust-region method does the climbing, in *rounds*. A round counts each parameter in units of its *reach*, the
-distance over which the linear model can be trusted, and ends when those units no longer suit.
+It climbs by Gauss–Newton steps in a trust region, in *rounds*. A round counts each parameter in units of its *reach*,
+the distance over which the linear model can be trusted, and ends when those units are out of date.
 """
 
 from __future__ import annotations
 
 import copy
-from enum import Enum, auto
 
 import numpy as np
 
+from .._base.gauss_newton import Trial, descend
 from .differences import Differences
 from .likelihood import Likelihood
 from .parameters import Floats, Mask
-from .quadratic import Quadratic, square_root
+from .quadratic import Quadratic
 
 # Falls of −2 ln P, at a reduced χ² of 1: too small to go on for, too small to matter, and a sign that the end is near.
 _NEGLIGIBLE, _HARMLESS, _NEAR = 1e-4, 0.1, 30.0
@@ -24,19 +24,6 @@ _MOST_ESCAPES, _MOST_INVALID_TRIALS = 3, 3
 # In reaches.
 _MOST_ERROR = 10
 _USUAL_ITERATIONS = 8
-
-
-class _End(Enum):
-    ARRIVED = auto()
-    STALLED = auto()
-    MOVED = auto()
-
-
-class _RoundEnded(Exception):
-    """SciPy's own tests of convergence know nothing of the noise, so a round is ended from within."""
-
-    def __init__(self, end: _End) -> None:
-        self.end = end
 
 
 def usual_models(parameters: int) -> int:
@@ -103,14 +90,14 @@ class Search:
     def _climb(self) -> None:
         self.converged = False
         while self.iterations < self.most_iterations:
-            end = _End.ARRIVED if self._has_arrived() else self._round()
-            if end is _End.MOVED:
+            is_stalled = not self._has_arrived() and self._round()
+            if not (is_stalled or self._has_arrived()):
                 continue
             if not self._is_final:
                 self._move(self.point, final=True)
                 continue
             has_walls = (self.low != self.space.low).any() or (self.high != self.space.high).any()
-            if (end is _End.STALLED and self._poll()) or ((end is _End.STALLED or has_walls) and self._find_walls()):
+            if (is_stalled and self._poll()) or ((is_stalled or has_walls) and self._find_walls()):
                 continue
             self.converged = self._has_arrived() or self._step(self._flat())[1] < _HARMLESS * self._variance
             self._take_last_step()
@@ -155,72 +142,36 @@ class Search:
         self.reach = np.minimum(reach, self.space.high - self.space.low)
 
     def _moving(self) -> Mask:
-        vector = self.quadratic.vector
-        is_pinned = ((self.point <= self.low) & (vector <= 0)) | ((self.point >= self.high) & (vector >= 0))
+        is_pinned = self.quadratic.is_pinned(self.low - self.point, self.high - self.point)
         return np.asarray(((self.quadratic.slopes > 0) | self.space.has_prior) & ~is_pinned)
 
-    def _round(self) -> _End:
-        """Runs SciPy's least_squares on a system of one row more than it has parameters.
-
-        Its first residual is the root of −2 ln P plus a constant, and the rest are 0. So a trial costs one likelihood,
-        and the Jacobian can still be made to give the right normal equations.
-        """
-        from scipy.optimize import least_squares
-
+    def _round(self) -> bool:
+        """Returns whether it stalled: no step that is long enough to matter is uphill."""
         self._measure_reach()
         origin, first_slopes, moving = self.point, self.quadratic.slopes, self._moving()
-        if not moving.any():
-            return _End.STALLED
-        reach = self.reach[moving]
-        unbounded_gain = np.sum(self._square_root(moving)[1] ** 2)
-        ceiling = self.value + 10 * (1 + min(unbounded_gain, 1e3 * self._gain))
-        trial, invalid_trials = (origin, self.value), 0
+        invalid_trials, has_met_wall = 0, False
 
-        def residuals(steps: Floats) -> Floats:
-            nonlocal trial, invalid_trials
-            if steps.any():
-                point = origin.copy()
-                point[moving] = np.clip(origin[moving] + steps * reach, self.low[moving], self.high[moving])
-                if 2 * abs(self.quadratic.vector @ (point - self.point)) < _NEGLIGIBLE * self._variance / 10:
-                    raise _RoundEnded(_End.STALLED)
-                trial = point, self._values(point[None]).item()
-                invalid_trials += trial[1] == -np.inf
-                if invalid_trials == _MOST_INVALID_TRIALS and trial[1] == -np.inf and self._find_walls():
-                    raise _RoundEnded(_End.MOVED)
-            return np.append(np.sqrt(2 * max(ceiling - trial[1], 0)), np.zeros(len(reach)))
+        def attempt(radius: float) -> Trial | None:
+            nonlocal invalid_trials, has_met_wall
+            step, gain = self.quadratic.step(self.low - self.point, self.high - self.point, radius * self.reach)
+            if not 2 * abs(self.quadratic.vector @ step) >= _NEGLIGIBLE * self._variance / 10:
+                return None
+            point = self._landing(step)[0]
+            value = self._values(point[None]).item()
+            invalid_trials += value == -np.inf
+            if has_met_wall := value == -np.inf and invalid_trials == _MOST_INVALID_TRIALS and self._find_walls():
+                return None
+            return Trial(float(np.linalg.norm(step / self.reach)), gain, 2 * (value - self.value), (point, value))
 
-        def jacobian(steps: Floats) -> Floats:
-            if steps.any():
-                is_new = self._move(*trial)
-                if self._has_arrived():
-                    raise _RoundEnded(_End.ARRIVED)
-                drift = self.quadratic.slopes[moving] / first_slopes[moving]
-                has_drifted = (drift > _MOST_DRIFT).any() or (drift < 1 / _MOST_DRIFT).any()
-                is_spent = self.iterations >= self.most_iterations or self.value >= ceiling
-                has_changed = is_new or has_drifted or (self._moving() != moving).any()
-                if is_spent or has_changed or abs(steps).max() > _MOST_REACHES or self._land():
-                    raise _RoundEnded(_End.MOVED)
-            root, target = self._square_root(moving)
-            first_row = -(target @ root) / np.sqrt(2 * (ceiling - self.value))
-            # The other rows hold what the first leaves of the matrix.
-            share = min(float(target @ target) / (2 * (ceiling - self.value)), 1.0)
-            along = np.outer(target, target @ root) / (target @ target or 1.0)
-            return np.vstack([first_row, root - (1 - np.sqrt(1 - share)) * along])
-
-        # SciPy lengthens steps towards a distant bound, and shortens its first one if it starts on a bound.
-        low, high = (self.low - origin)[moving] / reach, (self.high - origin)[moving] / reach
-        low = np.where(low < -2 * _MOST_REACHES, -np.inf, np.minimum(low, -1e-9))
-        high = np.where(high > 2 * _MOST_REACHES, np.inf, np.maximum(high, 1e-9))
-        try:
-            options = {"ftol": None, "xtol": 1e-15, "gtol": None, "max_nfev": 50 * self.most_iterations}
-            least_squares(residuals, np.zeros(len(reach)), jacobian, (low, high), "trf", x_scale=1.0, **options)
-        except _RoundEnded as ended:
-            return ended.end
-        return _End.STALLED
-
-    def _square_root(self, moving: Mask) -> tuple[Floats, Floats]:
-        matrix = self.quadratic.matrix[np.ix_(moving, moving)]
-        return square_root(matrix, self.quadratic.vector[moving], self.reach[moving])
+        for point, value in descend(attempt):
+            is_new = self._move(point, value)
+            drift = self.quadratic.slopes[moving] / first_slopes[moving]
+            has_drifted = (drift > _MOST_DRIFT).any() or (drift < 1 / _MOST_DRIFT).any()
+            is_far = (abs(point - origin) > _MOST_REACHES * self.reach).any()
+            is_outdated = is_new or has_drifted or is_far or (self._moving() != moving).any()
+            if is_outdated or self._has_arrived() or self.iterations >= self.most_iterations:
+                return False
+        return not has_met_wall
 
     def _flat(self) -> Mask:
         """The parameters whose slope says little of where they belong."""
@@ -266,27 +217,15 @@ class Search:
             self._move(self.point, self.value, final=True)
         return has_changed
 
-    def _landing(self) -> tuple[Floats, bool]:
-        """Where the best step ends, and whether that is on a bound that the point is not on."""
-        step = self._step()[0]
+    def _landing(self, step: Floats) -> tuple[Floats, bool]:
+        """Where a step ends, and whether that is on a bound that the point is not on."""
         is_low, is_high = step <= self.low - self.point, step >= self.high - self.point
         landing = np.select([is_low, is_high], [self.low, self.high], np.clip(self.point + step, self.low, self.high))
         return landing, bool(((is_low | is_high) & (step != 0)).any())
 
-    def _land(self) -> bool:
-        """Steps on to a bound within reach, which SciPy would only creep towards. Returns whether it did."""
-        landing, is_on_bound = self._landing()
-        if not is_on_bound or (abs(landing - self.point) > self.reach / 4).any():
-            return False
-        value = self._values(landing[None]).item()
-        is_better = 2 * (value - self.value) > self._gain / 2
-        if is_better:
-            self._move(landing, value)
-        return bool(is_better)
-
     def _take_last_step(self) -> None:
         """It is too small to change the errors, unless it lands on a bound."""
-        landing, is_on_bound = self._landing()
+        landing, is_on_bound = self._landing(self._step()[0])
         value = self._values(landing[None]).item()
         if 2 * (self.value - value) < _NEGLIGIBLE * self._variance:
             if is_on_bound:

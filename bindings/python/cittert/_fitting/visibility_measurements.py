@@ -10,41 +10,41 @@ import numpy as np
 
 from .._base import convert
 from .._engine.calibration import Calibration
+from .._engine.contents import live_rows
 from .._engine.plan import Plan
 from .function import Sky
 from .measurements import Equations
 from .parameters import Floats
-from .plans import Plans
-from .smoothing import about_smoothing
+from .planner import Planner
 
 
 class VisibilityMeasurements:
-    def __init__(self, plans: Plans) -> None:
-        self._plans = plans
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
 
     @property
     def plan(self) -> Plan:
-        return self._plans.plan
+        return self._planner.plan
 
     @property
     def count(self) -> int:
-        return 2 * self._plans.rows
+        return 2 * self._planner.rows
 
-    def suit(self, sky: Sky, ahead: int) -> bool:
-        return self._plans.suit(sky, ahead)
+    def prepare(self, sky: Sky, ahead: int) -> bool:
+        return self._planner.prepare(sky, ahead)
 
-    def apart(self) -> VisibilityMeasurements:
-        return VisibilityMeasurements(copy.copy(self._plans))
+    def copy(self) -> VisibilityMeasurements:
+        return VisibilityMeasurements(copy.copy(self._planner))
 
     def chi2(self, sky: Sky) -> Any:
         return self.plan.chi2(*sky)
 
     def log_likelihoods(self, batch: Sky, walkers: int) -> Floats:
-        self._plans.admit(batch, walkers)
+        self._planner.admit(batch, walkers)
         return np.asarray(self.plan.log_likelihood(*batch))
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        self._plans.admit(batch, walkers)
+        self._planner.admit(batch, walkers)
         matrix, vector = self.plan.normal_equations(
             batch.model, centre.model, centre.calibration, basis_calibration=batch.calibration, differences=True
         )
@@ -60,8 +60,8 @@ class VisibilityMeasurements:
     def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool:
         return False
 
-    def doubts(self, best: Sky) -> list[str]:
-        return [*self._about_compression(best), *about_smoothing(self.plan, {})]
+    def notes(self, best: Sky) -> list[str]:
+        return [*self._about_compression(best), *self._planner.notes_on_channels()]
 
     def about_degeneracy(self) -> str:
         return "Fix a parameter, give it a prior, or bound it and use sample()"
@@ -73,9 +73,9 @@ class VisibilityMeasurements:
         )
 
     def _about_compression(self, best: Sky) -> list[str]:
-        if not self._plans.holds(best):
+        if not self._planner.holds(best):
             return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
-        if (added := self._plans.added_chi2(best)) > 1:
+        if (added := self._planner.added_chi2(best)) > 1:
             return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
         return []
 
@@ -91,5 +91,5 @@ class VisibilityMeasurements:
         if not changes.any():
             return Equations(np.zeros((walkers, walkers)), np.zeros(walkers))
         each = dataclasses.replace(centre.calibration, weight_scale=scale)
-        rows, chi2 = self._plans.rows_by_dataset, scale * plan.gradient(centre.model, each)[2].weight_scale
+        rows, chi2 = live_rows(plan), scale * plan.gradient(centre.model, each)[2].weight_scale
         return Equations((changes * rows) @ changes.T, changes @ (rows - chi2 / 2))

@@ -11,7 +11,6 @@ from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._base.notices import FitWarning, warn
 from .._data.extra_columns import number_in
 from .._engine.plan import Plan
-from .._fitting.smoothing import about_smoothing
 from .._observation.visibilities import Visibilities
 from .basis import Basis, Floats
 from .geometry import NAMES, STEEPEST, Geometry
@@ -50,9 +49,9 @@ def fit_profile(
         inc, pa, dra, ddec: In radians. Those that are given are held, and the others are found.
         positive: Gives the most probable profile that is nowhere negative. The geometry and all errors stay as
             they are without it.
-        spectral_index: That of the whole disc, which data need if their frequencies span more than 25%. The profile is
+        spectral_index: One for the whole disc, which data need if their frequencies span more than 25%. The profile is
             then that at their weighted mean.
-        options: Those of `Visibilities.plan`.
+        options: As for `Visibilities.plan`.
     """
     observation = Observation(data, options)
     outer_radius = _checked_radius(outer_radius, observation.longest)
@@ -70,9 +69,9 @@ def fit_profile(
     solution = solver.solve(Geometry({name: start[name] for name in NAMES}, free) for start in starts)
     fit = _result(solver, solution, free, bool(positive))
 
-    plan = observation.plan_for(solution.geometry.centre, outer_radius)
+    plan = solver.plan_for(solution.geometry)
     residuals = observation.residuals(plan, fit.model) if observation.rows else None
-    notes = (*notes_on(fit, solution, basis, residuals), *about_smoothing(data, options))
+    notes = (*notes_on(fit, solution, basis, residuals), *observation.planner.notes_on_channels())
     for note in notes:
         warn(note, FitWarning)
     return dataclasses.replace(fit, notes=notes)
@@ -109,8 +108,7 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
         spectral_index=solver.spectrum.get("spectral_index"),
         reference_frequency=solver.spectrum.get("reference_frequency"),
     )
-    plan = solver.observation.plan_for(geometry.centre, basis.outer_radius)
-    return dataclasses.replace(fit, chi2=plan.chi2(fit.model))
+    return dataclasses.replace(fit, chi2=solver.plan_for(geometry).chi2(fit.model))
 
 
 def _checked_radius(value: Any, longest_baseline: float) -> float:

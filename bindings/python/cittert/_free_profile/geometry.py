@@ -53,7 +53,7 @@ class Geometry:
         return Geometry(self.values | {name: new[name] for name in self.free}, self.free)
 
     def errors(self, covariance: Floats) -> dict[str, float]:
-        """Those of the four values, from the covariance of a step. One that is held has 0."""
+        """The errors of the four values, from the covariance of a step. One that is held has 0."""
         errors = dict.fromkeys(NAMES, 0.0) | dict(zip(self.free, np.sqrt(np.diag(covariance)).tolist(), strict=True))
         if errors["inc"]:
             # Near face-on the interval is lopsided, and this is its longer side.

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._engine.models import Ring
 from .._engine.plan import Plan
+from .._fitting.starts import Samples
 from .basis import Basis
-from .observation import Rows
 from .result import ProfileFit
 from .solver import Solution
 
@@ -21,7 +21,7 @@ _RIM, _RINGS_OUTSIDE, _THEIR_WIDTH = 0.92, np.array([1.15, 1.4, 1.7, 2.1, 2.6]),
 _FRINGES_THAT_SEE_THEM = 2.5
 
 
-def notes_on(fit: ProfileFit, solution: Solution, basis: Basis, residuals: Rows | None) -> tuple[str, ...]:
+def notes_on(fit: ProfileFit, solution: Solution, basis: Basis, residuals: Samples | None) -> tuple[str, ...]:
     found = []
     if not solution.is_detected:
         found.append(
@@ -64,7 +64,7 @@ def _has_bright_rim(fit: ProfileFit, basis: Basis) -> bool:
     return _is_notable(fit, abs(flux), np.sqrt(variance))
 
 
-def _has_flux_outside(fit: ProfileFit, residuals: Rows) -> bool:
+def _has_flux_outside(fit: ProfileFit, residuals: Samples) -> bool:
     """Whether any of some wide rings around the disc shows in the residuals."""
     outer_radius = fit.radius[-1]
     geometry: dict[str, object] = {**fit.geometry}

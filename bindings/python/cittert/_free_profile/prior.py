@@ -63,7 +63,7 @@ class Priors:
 
     Args:
         data_power: Σ w |V_obs|², which bounds the strength.
-        tapers: Those to choose from. By default the prior has none.
+        tapers: The tapers to choose from. By default the prior has none.
     """
 
     def __init__(
@@ -87,12 +87,12 @@ class Priors:
 
     @property
     def place(self) -> Place:
-        """That of the highest evidence."""
+        """The place of the highest evidence."""
         return max(self._shapes, key=lambda place: self._shapes[place].best)
 
     @property
     def log_evidence(self) -> float:
-        """That of the best prior, against an empty sky."""
+        """The ln evidence of the best prior, against an empty sky."""
         return self._shapes[self.place].best
 
     def best(self) -> tuple[Floats, Gaussian]:

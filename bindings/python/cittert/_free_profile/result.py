@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._base import pickling
+from .._base.pickling import Record
 from .._base.plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
+from .._base.tables import rounded, table
 from .._engine.models import Profile
 from .basis import Floats
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class ProfileFit:
+class ProfileFit(Record):
     """A radial profile, its geometry and their errors. It prints as a table.
 
     Attributes:
@@ -28,7 +29,7 @@ class ProfileFit:
         geometry: `inc`, `pa`, `dra` and `ddec`, in radians.
         geometry_errors: Their standard deviations: 0 for one that was held, and inf if nothing is detected.
         flux, flux_error: The total, in Jy.
-        chi2: That of `model`.
+        chi2: The χ² of `model`.
         rows: How many rows have a positive weight.
         positive: Whether the intensity was kept from being negative.
         spectral_index, reference_frequency: As in `model`; the intensity is that at this frequency, in Hz.
@@ -107,24 +108,16 @@ class ProfileFit:
     def __repr__(self) -> str:
         is_small = self.radius[-1] < 0.1 * _core.ARCSEC
         angle = ("mas", 1e-3 * _core.ARCSEC) if is_small else ("arcsec", _core.ARCSEC)
-        lines = [f"A profile at {len(self.radius)} radii out to {self.radius[-1] / angle[1]:.4g} {angle[0]}"]
+        rows = []
         for name, value in self.geometry.items():
             unit, scale = ("deg", _core.DEG) if name in ("inc", "pa") else angle
-            lines.append(_line(name, value / scale, self.geometry_errors[name] / scale, unit))
-        lines.append(_line("flux", self.flux, self.flux_error, "Jy"))
-        lines.append(f"χ² {self.chi2:.1f} on {self.rows} rows, reduced {self.reduced_chi2:.3f}")
-        return "\n".join([*lines, *(f"! {note}" for note in self.notes)])
-
-    def __getstate__(self) -> dict[str, Any]:
-        return pickling.versioned(vars(self))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # One with no format holds the same fields as the first format.
-        vars(self).update(pickling.unversioned(pickling.versioned(state)))
+            rows.append(_row(name, value / scale, self.geometry_errors[name] / scale, unit))
+        rows.append(_row("flux", self.flux, self.flux_error, "Jy"))
+        extent = f"{len(self.radius)} radii out to {self.radius[-1] / angle[1]:.4g} {angle[0]}"
+        chi2 = f"χ² = {self.chi2:.1f} on {self.rows} rows (reduced {self.reduced_chi2:.3f})"
+        return table(f"A profile at {extent}: {chi2}", rows, self.notes)
 
 
-def _line(name: str, value: float, error: float, unit: str) -> str:
-    if not 0 < error < np.inf:
-        return f"  {name:<5}{value:>12.6g}   {'not found' if error else 'held':<10} {unit}"
-    decimals = max(0, 1 - int(np.floor(np.log10(error))))
-    return f"  {name:<5}{value:>12.{decimals}f} ± {error:<10.{decimals}f} {unit}"
+def _row(name: str, value: float, error: float, unit: str) -> list[str]:
+    best, spread = rounded(value, error)
+    return [name, best, "held" if not error else f"± {spread}" if error < np.inf else "not found", unit]

@@ -8,11 +8,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._engine.plan import Plan
+from .._data.columns import Columns
+from .._data.instrument import ObservationOptions
+from .._fitting.starts import Samples, highest_peak
+from .._imaging.grid import Grid
 from .basis import Floats
 from .geometry import flattening_of, inclination_of
-from .observation import Observation, Rows
+from .observation import Observation
 
+_ROUGH = ObservationOptions(tolerance=1e-3)
 _MOST_PIXELS = 769
 # Baselines are counted in fringes across the outer radius.
 _MOST_FRINGES_TO_LOCATE, _MOST_FRINGES = 32, 48
@@ -33,57 +37,35 @@ def rough_geometries(observation: Observation, outer_radius: float, given: dict[
     cells = _gridded(observation.centred_on(near["dra"], near["ddec"]), outer_radius)
     cells, power = _telling_cells(cells, outer_radius)
     offset = _centre_of_symmetry(cells, power, outer_radius) | {name: 0.0 for name in given}
-    phase = 2 * np.pi * (cells.u * offset["dra"] + cells.v * offset["ddec"])
-    tilt = _tilt(cells._replace(vis=cells.vis * np.exp(-1j * phase)), outer_radius, given)
+    tilt = _tilt(cells.centred_on(complex(offset["dra"], offset["ddec"])), outer_radius, given)
     symmetric = tilt | {name: near[name] + offset[name] for name in ("dra", "ddec")} | given
     plain = {"inc": 0.0, "pa": tilt["pa"]} | near
     return [symmetric] if plain == symmetric else [symmetric, plain]
 
 
-def _peak(image: Floats, pixel_size: float) -> dict[str, float]:
-    row, column = np.unravel_index(image.argmax(), image.shape)
-    middle = len(image) // 2
-    return {"dra": float((middle - column) * pixel_size), "ddec": float((middle - row) * pixel_size)}
+def _as_place(offset: complex) -> dict[str, float]:
+    return {"dra": offset.real, "ddec": offset.imag}
 
 
-def _brightest_place(rows: Rows, outer_radius: float, farthest_pointing: float) -> dict[str, float]:
+def _brightest_place(rows: Samples, outer_radius: float, farthest_pointing: float) -> dict[str, float]:
     """The most significant peak at three resolutions, as far out as the dishes can see."""
-    from scipy.ndimage import gaussian_filter
-
     baseline = rows.baseline
     shortest = baseline[baseline > 0].min()
     longest = max(np.clip(np.median(baseline), 2 / outer_radius, _MOST_FRINGES_TO_LOCATE / outer_radius), 2 * shortest)
-    rows, baseline = rows.take(baseline <= longest), baseline[baseline <= longest]
-    pixel_size = 0.4 / longest
+    data, pixel_size = Columns(*rows.take(baseline <= longest), None), 0.4 / longest
     # No baseline is shorter than a dish is wide.
     reach = farthest_pointing + max(1 / shortest, 2 * outer_radius)
-    image = Plan(*rows, tolerance=1e-3).dirty_image(min(2 * int(reach / pixel_size) + 3, _MOST_PIXELS), pixel_size)
-    significances = []
-    for sigma in (0, outer_radius / 6, outer_radius / 2):
-        variance = rows.weights @ np.exp(-((2 * np.pi * sigma * baseline) ** 2))
-        # Where smoothing leaves next to no data, it would show the image's edges.
-        if variance > 1e-3 * rows.weights.sum():
-            significances.append(gaussian_filter(image, sigma / pixel_size, mode="constant") / np.sqrt(variance))
-    return _peak(np.max(significances, axis=0), pixel_size)
+    grid = Grid(min(2 * int(reach / pixel_size) + 3, _MOST_PIXELS), pixel_size)
+    return _as_place(highest_peak(data, _ROUGH, grid, blurs=(0, outer_radius / 6, outer_radius / 2)))
 
 
-def _gridded(rows: Rows, outer_radius: float) -> Rows:
-    """Weighted means in cells of half the uv plane."""
+def _gridded(rows: Samples, outer_radius: float) -> Samples:
     baseline = rows.baseline
     rows = rows.take(baseline <= max(_MOST_FRINGES / outer_radius, 2 * baseline[baseline > 0].min()))
-    side = np.where(rows.v < 0, -1.0, 1.0)
-    u, v = side * rows.u, side * rows.v
-    column, row = (np.rint(x * (_CELLS_PER_FRINGE * outer_radius)).astype(np.intp) for x in (u, v))
-    cell = (column - column.min()) * (row.max() + 1) + row
-    weights = np.asarray(np.bincount(cell, rows.weights), float)
-    used = np.flatnonzero(weights)
-    u, v, real, imaginary = (
-        np.bincount(cell, rows.weights * x)[used] / weights[used] for x in (u, v, rows.vis.real, side * rows.vis.imag)
-    )
-    return Rows(u, v, real + 1j * imaginary, weights[used])
+    return rows.gridded(1 / (_CELLS_PER_FRINGE * outer_radius))
 
 
-def _telling_cells(cells: Rows, outer_radius: float) -> tuple[Rows, Floats]:
+def _telling_cells(cells: Samples, outer_radius: float) -> tuple[Samples, Floats]:
     """The cells that should hold the most signal, and the |V|² expected in each, from the mean over its ring."""
     ring = (2 * outer_radius * cells.baseline).astype(np.intp)
     excess = np.bincount(ring, cells.weights * (cells.weights * np.abs(cells.vis) ** 2 - 2))[ring]
@@ -94,15 +76,15 @@ def _telling_cells(cells: Rows, outer_radius: float) -> tuple[Rows, Floats]:
     return cells.take(best), power[best]
 
 
-def _centre_of_symmetry(cells: Rows, power: Floats, outer_radius: float) -> dict[str, float]:
+def _centre_of_symmetry(cells: Samples, power: Floats, outer_radius: float) -> dict[str, float]:
     """A real visibility's square has twice the phase of the centre whatever its sign, so the squares image a point."""
     weights = cells.weights**2 * power / (1 + cells.weights * power)
     pixel_size = min(1 / (6 * cells.baseline.max(initial=1.0)), outer_radius / 20)
-    squares = Plan(2 * cells.u, 2 * cells.v, cells.vis**2, weights, tolerance=1e-3)
-    return _peak(squares.dirty_image(2 * int(1.1 * outer_radius / pixel_size) + 1, pixel_size), pixel_size)
+    squares = Columns(2 * cells.u, 2 * cells.v, cells.vis**2, weights, None)
+    return _as_place(highest_peak(squares, _ROUGH, Grid(2 * int(1.1 * outer_radius / pixel_size) + 1, pixel_size)))
 
 
-def _tilt(cells: Rows, outer_radius: float, given: dict[str, float]) -> dict[str, float]:
+def _tilt(cells: Samples, outer_radius: float, given: dict[str, float]) -> dict[str, float]:
     """The inclination and position angle at which rings of the deprojected plane hold the most signal."""
     u, v = cells.u * _BINS_PER_FRINGE * outer_radius, cells.v * _BINS_PER_FRINGE * outer_radius
     weighted = cells.weights * cells.vis.real

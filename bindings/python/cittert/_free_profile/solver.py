@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.gauss_newton import Trial, descend
 from .._engine.models import Profile
+from .._engine.plan import Plan
 from .basis import Basis, Floats
 from .geometry import Geometry
 from .observation import Observation
@@ -22,7 +24,7 @@ _SETTLED, _WITHIN_ERRORS = 0.1, 1.0
 _DIFFERENCE = 0.01
 # The ln evidence that noise can reach: at a given place, and at the best of all places.
 _BY_CHANCE, _BY_CHANCE_ANYWHERE = 5.0, 18.0
-# That of a source of about 150 σ. Above it, noise cannot mislead the search for a start.
+# The ln evidence of a source of about 150 σ. Above it, noise cannot mislead the search for a start.
 _BRIGHT = 1e4
 
 
@@ -83,6 +85,19 @@ class _Attempt:
     has_converged: bool
 
 
+class _Proposal(NamedTuple):
+    """The Gauss–Newton step from one place, under the prior that is best there."""
+
+    at: _Linearised
+    place: Place
+    root: Floats
+    amplitudes: Floats
+    step: Floats
+    length: float
+    """In σ."""
+    covariance: Floats
+
+
 class _Reduced:
     """The equations of the modes alone, with the geometry marginalised."""
 
@@ -104,7 +119,7 @@ class _Reduced:
         return float(np.linalg.norm(step / np.sqrt(np.diag(self._covariance))))
 
     def covariance(self, modes: Gaussian) -> Floats:
-        """That of a step, with the modes marginalised."""
+        """The covariance of a step, with the modes marginalised."""
         return np.asarray(self._covariance + self._response @ modes.covariance @ self._response.T)
 
 
@@ -144,39 +159,41 @@ class Solver:
         return _Attempt(at, np.zeros((0, 0)), priors, is_detected, has_converged=True)
 
     def _descend(self, geometry: Geometry, priors: Priors) -> _Attempt:
-        at = self._linearised(geometry, priors.best()[1].mean)
-        is_fresh = False
-        for taken in range(_MOST_STEPS + 1):
-            reduced = _Reduced(at, geometry.lengths(self.basis.outer_radius))
-            priors = self._priors(reduced.matrix, reduced.vector, self._tapers, priors.place)
+        lengths = geometry.lengths(self.basis.outer_radius)
+
+        def proposal(at: _Linearised, start: Place) -> _Proposal:
+            reduced = _Reduced(at, lengths)
+            priors = self._priors(reduced.matrix, reduced.vector, self._tapers, start)
             root, modes = priors.best()
             step = reduced.step(modes.mean)
-            length = reduced.sigmas(step)
-            if taken == _MOST_STEPS or length < _SETTLED:
-                break
-            lower = self._lower(at, step, length, root, modes.mean)
-            if lower is None and is_fresh:
+            return _Proposal(at, priors.place, root, modes.mean, step, reduced.sigmas(step), reduced.covariance(modes))
+
+        def attempt(radius: float) -> Trial | None:
+            at, share = now.at, 1.0 if now.length <= radius else radius / now.length
+            if taken >= _MOST_STEPS or not share * now.length > _SETTLED:
+                return None
+            amplitudes = at.amplitudes + share * (now.amplitudes - at.amplitudes)
+            end = self._linearised(at.geometry.moved(share * now.step), amplitudes)
+            fall = at.best_under(now.root)[1] - end.best_under(now.root)[1]
+            # The prior changes with every step, so no fall is predicted and any counts as good.
+            return Trial(share * now.length, 0.0, fall, end)
+
+        now, taken, is_fresh = proposal(self._linearised(geometry, priors.best()[1].mean), priors.place), 0, False
+        while True:
+            for end in descend(attempt, radius=np.inf):
+                now, taken, is_fresh = proposal(end, now.place), taken + 1, False
+            if is_fresh or taken >= _MOST_STEPS or now.length <= _SETTLED:
                 break
             # The geometry's derivatives are those of `at.amplitudes`, and mislead once those are stale.
-            at, is_fresh = lower or self._linearised(at.geometry, at.best_under(root)[0]), lower is None
-        is_held_face_on = "pa" not in geometry.free and at.geometry.values["inc"] == 0
-        has_converged = length < _WITHIN_ERRORS or (is_held_face_on and taken < _MOST_STEPS)
-        priors = self._priors(*at.of_modes(), self._tapers, priors.place)
-        return _Attempt(at, reduced.covariance(modes), priors, is_detected=True, has_converged=has_converged)
+            fresh = self._linearised(now.at.geometry, now.at.best_under(now.root)[0])
+            now, taken, is_fresh = proposal(fresh, now.place), taken + 1, True
+        is_held_face_on = "pa" not in geometry.free and now.at.geometry.values["inc"] == 0
+        has_converged = now.length < _WITHIN_ERRORS or (is_held_face_on and taken < _MOST_STEPS)
+        priors = self._priors(*now.at.of_modes(), self._tapers, now.place)
+        return _Attempt(now.at, now.covariance, priors, is_detected=True, has_converged=has_converged)
 
-    def _lower(
-        self, at: _Linearised, step: Floats, length: float, root: Floats, amplitudes: Floats
-    ) -> _Linearised | None:
-        """The end of the step, shortened until the fit is better there, or None once it is too short to matter."""
-        cost, share = at.best_under(root)[1], 1.0
-        while share * length > _SETTLED:
-            trial = self._linearised(
-                at.geometry.moved(share * step), at.amplitudes + share * (amplitudes - at.amplitudes)
-            )
-            if trial.best_under(root)[1] < cost:
-                return trial
-            share /= 3
-        return None
+    def plan_for(self, geometry: Geometry) -> Plan:
+        return self.observation.plan_for(geometry.centre, self.basis.outer_radius, len(self.basis.wavenumber))
 
     def _priors(
         self, matrix: Floats, vector: Floats, tapers: list[Floats] | None = None, start: Place | None = None
@@ -185,7 +202,7 @@ class Solver:
 
     def _linearised(self, geometry: Geometry, amplitudes: Floats) -> _Linearised:
         radius, count = self.basis.outer_radius, len(amplitudes)
-        plan = self.observation.plan_for(geometry.centre, radius)
+        plan = self.plan_for(geometry)
         intensity = self.basis.modes @ amplitudes
         size = np.abs(amplitudes).max() or 1.0
         steps = geometry.lengths(radius) * _DIFFERENCE / (2 * np.pi * max(radius * self.observation.longest, 1))

@@ -40,7 +40,7 @@ class ChannelMap(NamedTuple):
     label: str
     imager: Imager
     images: list[Floats]
-    """That of the data, and that of any model."""
+    """The data's, and any model's."""
 
 
 def new_axes(kinds: int, channels: int) -> NDArray[Any]:
@@ -62,7 +62,7 @@ def new_axes(kinds: int, channels: int) -> NDArray[Any]:
 
 def draw_channel_maps(axes: NDArray[Any], maps: Sequence[ChannelMap], stretch: float) -> None:
     images = np.array([one.images for one in maps])
-    noise = max(float(one.imager.noise.min()) for one in maps)
+    noise = max(one.imager.least_noise for one in maps)
     is_centred, has_model = is_signed(images), images.shape[1] > 1
     sky = Colours(max(float(np.nanmax(np.abs(images))), noise), None if is_centred else stretch)
     colours = [sky]

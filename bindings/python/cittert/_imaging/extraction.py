@@ -39,7 +39,7 @@ class Stage(NamedTuple):
 class Extraction:
     def __init__(self, imager: Imager, psf: Floats, false_alarm: float, trust_weights: bool) -> None:
         self.imager, self._psf, self._trust_weights = imager, psf, trust_weights
-        self.searched = imager.brightest_beam >= FAINTEST
+        self.searched = imager.is_seen
         if not self.searched.any():
             raise ValueError(f"the primary beam is below {FAINTEST} all over the image; move it with dra= and ddec=")
         self.sampling = _sampling(imager)
@@ -99,7 +99,7 @@ class Extraction:
     def _stage(self, points: FittedPoints, pixels: Floats | None = None) -> Stage:
         residuals = self.fitter.residuals(points)
         if pixels is None:
-            pixels = self.imager.image(self.imager.plan(residuals))
+            pixels = self.imager.image(residuals)
         of_rows = self.scatter.overall(residuals)
         of_pixels = pixel_scatter((pixels / self.imager.noise)[self.searched], self._psf)
         row_factor = factor = 1.0

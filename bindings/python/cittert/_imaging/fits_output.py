@@ -80,9 +80,9 @@ def _sky_axes(imager: Imager) -> dict[str, Any]:
 
 def _spectral_axis(imager: Imager) -> dict[str, Any]:
     """One plane at the weighted mean frequency, as wide as the rows' frequencies range."""
-    if imager.keywords["frequency"] is None:
+    if imager.frequency is None:
         return {}
-    frequency = np.broadcast_to(imager.keywords["frequency"], len(imager.weights))
+    frequency = np.broadcast_to(imager.frequency, len(imager.weights))
     mean, width = np.average(frequency, weights=imager.weights), np.ptp(frequency) or 1.0
     return {"CTYPE": "FREQ", "CRVAL": mean, "CRPIX": 1.0, "CDELT": width, "CUNIT": "Hz"}
 

@@ -15,8 +15,9 @@ Floats = NDArray[np.float64]
 
 MOST_PIXELS = 8192
 _MOST_BY_DEFAULT = 4096
-_BEAMS_ACROSS = 50
-_PIXELS_A_BEAM, _PIXELS_A_FRINGE = 6, 5
+_BEAMS_ACROSS, _BEAMS_IN_A_FIGURE = 50, 20
+_PIXELS_A_BEAM, _PIXELS_A_FRINGE, _FIGURE_PIXELS_A_FRINGE = 6, 5, 4
+_TILE_PIXELS = 1025
 
 
 class Grid(NamedTuple):
@@ -27,9 +28,21 @@ class Grid(NamedTuple):
     dra: float = 0.0
     ddec: float = 0.0
 
+    @classmethod
+    def covering(cls, width: float, pixel_size: float, centre: complex = 0j) -> Grid:
+        # Rounding must not add pixels to a width that is a whole number of them.
+        return cls(int(np.ceil(width / pixel_size - 1e-6)) | 1, pixel_size, centre.real, centre.imag)
+
     @property
     def width(self) -> float:
         return self.side * self.pixel_size
+
+    def tiles(self) -> list[Grid]:
+        """Squares that cover this one, so that a wide search takes no more memory than a usual one."""
+        count = -(-self.side // _TILE_PIXELS)
+        side = -(-self.side // count) | 1
+        steps = ((np.arange(count) - (count - 1) / 2) * side * self.pixel_size).tolist()
+        return [Grid(side, self.pixel_size, self.dra + east, self.ddec + north) for east in steps for north in steps]
 
     def axes(self) -> tuple[Floats, Floats]:
         """How far each column is to the east of the phase centre, and each row to the north."""
@@ -53,13 +66,14 @@ def rough_beam_width(data: Columns) -> float:
     return 0.5 / float(np.sqrt(np.average(data.u**2 + data.v**2, weights=data.weights)))
 
 
-def require_width(width: float, widest: float, remedy: str) -> None:
-    if not 0 < width <= widest:
+def _checked_width(field_of_view: float, widest: float, remedy: str) -> float:
+    if not 0 < (width := number_in("rad", "field_of_view", field_of_view)) <= widest:
         raise ValueError(
             f"field_of_view must be positive and, for these baselines, at most {widest:.3g} radians "
             f"({widest / ARCSEC:.3g} arcsec), not {width:.3g}; if that is arcseconds, multiply it by cittert.arcsec; "
             f"for a wider field, {remedy}"
         )
+    return width
 
 
 def chosen_grid(
@@ -76,8 +90,8 @@ def chosen_grid(
         )
     widest = _MOST_BY_DEFAULT * pixel_size
     if field_of_view is not None:
-        width = number_in("rad", "field_of_view", field_of_view)
-        require_width(width, MOST_PIXELS * pixel_size, "give a larger pixel_size or select shorter baselines")
+        remedy = "give a larger pixel_size or select shorter baselines"
+        width = _checked_width(field_of_view, MOST_PIXELS * pixel_size, remedy)
     elif not is_mosaic:
         # Direction cosines end at the horizon, which the corners of a width of 1 are well inside.
         width = min(_BEAMS_ACROSS * beam, seen, widest, 1.0)
@@ -86,5 +100,12 @@ def chosen_grid(
             f"the whole mosaic is {seen / ARCSEC:.3g} arcsec or {seen / pixel_size:.0f} pixels wide; "
             "choose a part with field_of_view=, dra= and ddec=, or select shorter baselines"
         )
-    # Rounding must not add pixels to a width that is a whole number of them.
-    return Grid(int(np.ceil(width / pixel_size - 1e-6)) | 1, pixel_size, centre.real, centre.imag)
+    return Grid.covering(width, pixel_size, centre)
+
+
+def figure_grid(data: Columns, centre: complex, field_of_view: float | None, fewest: int) -> Grid:
+    """For live rows: at least `fewest` pixels a side, and enough for a smooth picture."""
+    width = _BEAMS_IN_A_FIGURE * rough_beam_width(data) if field_of_view is None else field_of_view
+    per_radian = _FIGURE_PIXELS_A_FRINGE * float(np.hypot(data.u, data.v).max())
+    width = _checked_width(width, MOST_PIXELS / per_radian, "select shorter baselines")
+    return Grid.covering(width, width / (max(fewest, int(per_radian * width)) | 1), centre)

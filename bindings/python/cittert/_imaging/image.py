@@ -17,10 +17,9 @@ from .._data.columns import Columns
 from .drawing import ONE_PANEL, draw_image, finish_first_panel, is_signed
 from .fits_output import write_fits
 from .grid import Grid, chosen_grid
-from .imager import Imager
+from .imager import Imager, imaged_rows
 from .primary import FAINTEST, PrimaryBeams
 from .search import SourceSearch
-from .stored import restored, stored
 from .synthesised import SynthesisedBeam
 
 if TYPE_CHECKING:
@@ -51,12 +50,10 @@ class DirtyImage:
         self._imager = _imager
         _, self.pixel_size, self.dra, self.ddec = _imager.grid
         self.noise_map = _read_only(_imager.noise)
-        is_seen = _imager.brightest_beam >= FAINTEST
-        if _imager.primary.is_mosaic and not is_seen.any():
+        if _imager.primary.is_mosaic and not _imager.is_seen.any():
             raise ValueError(f"no beam reaches {FAINTEST} anywhere in the image; move it with dra= and ddec=")
-        # Where a mosaic fades, its noise does too.
-        self.noise = float((self.noise_map[is_seen] if _imager.primary.is_mosaic else self.noise_map).min())
-        self.pixels = _read_only(_imager.image(_imager.plan(_imager.data.vis)))
+        self.noise = _imager.least_noise
+        self.pixels = _read_only(_imager.image(_imager.data.vis))
 
     @cached_property
     def psf(self) -> Floats:
@@ -112,19 +109,17 @@ class DirtyImage:
 
     def __getstate__(self) -> dict[str, Any]:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return pickling.versioned(public | {"imager": vars(self).get("_stored_imager") or stored(self._imager)})
+        return pickling.versioned(public | {"imager": vars(self).get("_stored_imager") or self._imager.stored()})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # One with no format is the attributes as they were.
-        if "format" in state:
-            state = pickling.unversioned(state)
-            self._stored_imager = state.pop("imager")
+        state = pickling.unversioned(state)
+        self._stored_imager = state.pop("imager")
         vars(self).update({name: _read_only(value) if name in _MAPS else value for name, value in state.items()})
 
     @cached_property
     def _imager(self) -> Imager:
-        """That of an image from a pickle. It is made when needed, so that the maps open without the image's device."""
-        return restored(self._stored_imager)
+        """An image from a pickle makes its imager when needed, so that the maps open without the image's device."""
+        return Imager.restored(self._stored_imager)
 
 
 def dirty_image(
@@ -135,13 +130,15 @@ def dirty_image(
     robust: float | None,
     options: dict[str, Any],
 ) -> DirtyImage:
-    def choose_grid(live: Columns, primary: PrimaryBeams) -> Grid:
+    if not np.any(np.hypot(data.u, data.v), where=data.weights > 0):
+        raise ValueError("there is nothing to image: no baseline has a positive weight")
+    live, resolved = imaged_rows(data, options)
+
+    def grid(primary: PrimaryBeams) -> Grid:
         seen = primary.width_seen(live.weights, centre)
         return chosen_grid(live, centre, field_of_view, pixel_size, seen, primary.is_mosaic)
 
-    if not np.any(np.hypot(data.u, data.v), where=data.weights > 0):
-        raise ValueError("there is nothing to image: no baseline has a positive weight")
-    return DirtyImage(Imager(data, options, robust, choose_grid))
+    return DirtyImage(Imager(live, resolved, robust, grid))
 
 
 def _read_only(array: Floats) -> Floats:

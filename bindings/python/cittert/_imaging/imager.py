@@ -3,92 +3,118 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._base.notices import silenced
+from .._data import stored_form
 from .._data.columns import Columns
-from .._data.plan_options import plan_options
-from .._data.response_options import OF_RESPONSE, with_chosen_response
+from .._data.instrument import ObservationOptions, column_of, plan_of, resolve_options
+from .._data.response_options import with_chosen_response
 from .._data.shared_noise import variance_shares
 from .._data.statistics import briggs_weights
-from .._engine.plan import Plan
-from .corrections import without_sky_effects
+from .._engine import flat_rows
+from .._engine.options import COLUMNS
+from .._engine.plan import Plan, new_plan
 from .grid import Grid
-from .primary import FAINTEST, PrimaryBeams
+from .primary import FAINTEST, PrimaryBeams, point_source_noise
 from .synthesised import SynthesisedBeam, fitted_beam
 
 Floats = NDArray[np.float64]
 
-_OF_EACH_ROW = ("frequency", "w", "pointing", "dataset")
-# Images are made from the rows, so compressing them would only cost time.
-_OF_COMPRESSION = ("field_radius", "field_centre")
+
+def imaged_rows(data: Columns, keywords: dict[str, Any]) -> tuple[Columns, ObservationOptions]:
+    """The live rows and their options, from the keywords of `Visibilities.plan`."""
+    # A spectral response leaves the rows' weights as they are, and shows only in the noise.
+    live = with_chosen_response(data, keywords).live()
+    of_rows = {name: keywords[name] for name in COLUMNS if np.ndim(keywords.get(name, 0))}
+    of_live = {
+        name: np.asarray(x)[data.weights > 0] for name, x in of_rows.items() if np.shape(x) == data.weights.shape
+    }
+    # Images are made from the rows, so compressing them would only cost time.
+    unused = dict.fromkeys(["spectral_response", "spectrum", "channel", "field_radius"])
+    options = resolve_options(live, keywords | of_live | unused)
+    # A plan names what is wrong with the options, before anything else relies on them.
+    plan_of(live, options, with_vis=False)
+    return live, options
 
 
 class Imager:
-    """For the live rows of `data`, of which one must have a length.
-
-    Args:
-        options: those of `Visibilities.plan`.
-        choose_grid: is given those rows and their primary beams.
-    """
+    """For what `imaged_rows` gives. One of the rows must have a length, and `grid` may depend on their beams."""
 
     def __init__(
         self,
         data: Columns,
-        options: dict[str, Any],
+        options: ObservationOptions,
         robust: float | None,
-        choose_grid: Callable[[Columns, PrimaryBeams], Grid],
+        grid: Grid | Callable[[PrimaryBeams], Grid],
     ) -> None:
         if robust is not None and not -2 <= robust <= 2:
             raise ValueError(f"robust is {robust}, but must be between -2 and 2")
-        self.options = {
-            name: np.asarray(value)[data.weights > 0]
-            if name in _OF_EACH_ROW and np.shape(value) == data.u.shape
-            else value
-            for name, value in options.items()
-            if name not in (*_OF_COMPRESSION, *OF_RESPONSE)
-        }
-        # A spectral response leaves the rows' weights as they are, and shows only in the noise.
-        self.data = data = with_chosen_response(data, options).live()
-        self.robust = robust
-        self.keywords = plan_options(data, self.options)
-        # A plan names what is wrong with the options, before anything else relies on them.
-        Plan(data.u, data.v, **self.keywords)
-        self.primary = PrimaryBeams(self.keywords, data.weights)
-        self.grid = choose_grid(data, self.primary)
+        self.data, self.options, self.robust = data, options, robust
+        self.frequency = column_of(data, options, "frequency")
+        self.primary = PrimaryBeams(options.beams, column_of(data, options, "pointing"), self.frequency, data.weights)
+        self.grid = grid if isinstance(grid, Grid) else grid(self.primary)
         self.weights = data.weights
         if robust is not None:
             self.weights = briggs_weights(data.u, data.v, data.weights, self.grid.width, robust)
         self.variances = variance_shares(data, self.weights)
-        """What each row adds to that of the weighted sum of the real parts."""
+        """What each row adds to the variance of the weighted sum of the real parts."""
         if data.shares_noise():
             # No image changes, and the errors of a fit with these weights allow for the noise that channels share.
             scale = self.weights.sum() / self.variances.sum()
             self.weights, self.variances = scale * self.weights, scale**2 * self.variances
 
-    def plan(self, vis: ArrayLike, weights: Floats | None = None, **changes: Any) -> Plan:
-        weights = self.weights if weights is None else weights
-        return Plan(self.data.u, self.data.v, vis, weights, **self.keywords | changes)
+    def stored(self) -> dict[str, Any]:
+        """The plain data that a pickle holds."""
+        rows, options = stored_form.pickled(self.data._replace(origin=None)), ObservationOptions.stored(self.options)
+        state = {"rows": rows, "options": options, "robust": self.robust, "grid": self.grid._asdict()}
+        return state | {"is_resolved": True}
 
-    def image(self, plan: Plan) -> Floats:
-        return plan.dirty_image(self.grid.side, self.grid.pixel_size, dra=self.grid.dra, ddec=self.grid.ddec)
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> Imager:
+        data = stored_form.unpickled(state["rows"])
+        if state.get("is_resolved"):
+            options = ObservationOptions.restored(state["options"])
+        else:
+            with silenced():  # formats before 1.5 hold the caller's keywords, whose warnings have been given
+                data, options = imaged_rows(data, state["options"])
+        return cls(data, options, state["robust"], Grid(**state["grid"]))
+
+    def plan(self, vis: ArrayLike, weights: Floats | None = None, **changes: Any) -> Plan:
+        data = self.data._replace(vis=np.asarray(vis), weights=self.weights if weights is None else weights)
+        return plan_of(data, replace(self.options, **changes))
+
+    def image(self, vis: ArrayLike) -> Floats:
+        side, pixel_size, dra, ddec = self.grid
+        return self.plan(vis).dirty_image(side, pixel_size, dra=dra, ddec=ddec)
 
     def psf(self, side: int) -> Floats:
-        ones = np.ones(len(self.weights))
-        bare = Plan(self.data.u, self.data.v, ones, self.weights, **without_sky_effects(self.keywords))
-        return bare.dirty_image(side, self.grid.pixel_size)
+        rows = flat_rows.rows(self.data.u, self.data.v, np.ones(len(self.weights)), self.weights)
+        return new_plan(rows, self.options.bare()).dirty_image(side, self.grid.pixel_size)
 
     @cached_property
     def beam(self) -> SynthesisedBeam:
-        placing = {name: self.keywords[name] for name in ("device", "threads") if name in self.keywords}
-        return fitted_beam(self.data.u, self.data.v, self.weights, **placing)
+        return fitted_beam(
+            self.data.u, self.data.v, self.weights, device=self.options.device, threads=self.options.threads
+        )
 
     @cached_property
     def brightest_beam(self) -> Floats:
         return self.primary.brightest(self.weights, self.grid.offsets())
+
+    @cached_property
+    def is_seen(self) -> NDArray[np.bool_]:
+        return self.brightest_beam >= FAINTEST
+
+    @cached_property
+    def least_noise(self) -> float:
+        """σ at the deepest place. Where a mosaic fades, its noise does too, so that part is left out."""
+        return float((self.noise[self.is_seen] if self.primary.is_mosaic and self.is_seen.any() else self.noise).min())
 
     @cached_property
     def response(self) -> Floats:
@@ -101,7 +127,7 @@ class Imager:
     def noise(self) -> Floats:
         """σ at each pixel, by the weights. It is infinite where no beam of a mosaic reaches."""
         if not self.primary.is_mosaic:
-            return np.broadcast_to(np.sqrt(self.variances.sum()) / self.weights.sum(), (self.grid.side,) * 2)
+            return np.broadcast_to(point_source_noise(self.weights, self.variances), (self.grid.side,) * 2)
         offsets = self.grid.offsets()
         spread = self.response * np.sqrt(self.primary.total(self.variances, 2, offsets))
         if not spread.any():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.gauss_newton import Trial, descend
 from .._engine.models import Model, Point, Sum
 from .._engine.plan import Plan
 from .imager import Imager
@@ -26,7 +28,7 @@ class FittedPoints(NamedTuple):
     """East + i north."""
     fluxes: Floats
     errors: Floats
-    """Those that the weights imply, in three rows: of the fluxes, and to the east and to the north."""
+    """What the weights imply, in three rows: the errors of the fluxes, and to the east and to the north."""
 
     @property
     def sigmas(self) -> Floats:
@@ -37,6 +39,19 @@ class FittedPoints(NamedTuple):
 
 
 NO_POINTS = FittedPoints(np.zeros(0, np.complex128), np.zeros(0), np.zeros((3, 0)))
+
+
+class _Linearised(NamedTuple):
+    values: Floats
+    """In three rows: the fluxes, and the offsets to the east and to the north."""
+    basis: Model
+    matrix: Floats
+    vector: Floats
+    inverse: Floats
+    step: Floats
+
+    def is_negligible(self, step: Floats) -> bool:
+        return not (step**2 > _SETTLED**2 * np.diag(self.inverse)).any()
 
 
 class PointFitter:
@@ -52,21 +67,34 @@ class PointFitter:
 
     def fit(self, offsets: Offsets, fluxes: Floats, fixed: FittedPoints = NO_POINTS) -> FittedPoints:
         """Gauss–Newton steps from these values, on the data less `fixed`."""
-        for _ in range(_MOST_STEPS):
+
+        def linearised(values: Floats) -> _Linearised:
+            offsets, fluxes = values[1] + 1j * values[2], values[0]
             basis = self._derivatives(offsets, fluxes)
             model = _model(np.append(fixed.offsets, offsets), np.append(fixed.fluxes, fluxes))
             matrix, vector = self._data.normal_equations(basis, model)
             inverse = _inverse(matrix)
-            step = (inverse @ vector).reshape(3, -1)
-            longest = np.sqrt(np.einsum("ik,ij,jk->k", step[1:], self._curvature, step[1:]).max())
-            step *= _LONGEST_STEP / max(longest, _LONGEST_STEP)
-            offsets, fluxes = offsets + step[1] + 1j * step[2], fluxes + step[0]
-            if (step.ravel() ** 2 <= _SETTLED**2 * np.diag(inverse)).all():
-                break
-        return FittedPoints(offsets, fluxes, self._errors(basis, inverse).reshape(3, -1))
+            return _Linearised(values, basis, matrix, vector, inverse, inverse @ vector)
+
+        def attempt(radius: float) -> Trial | None:
+            moves = at.step.reshape(3, -1)[1:]
+            length = float(np.sqrt(np.einsum("ik,ij,jk->k", moves, self._curvature, moves).max()))
+            share = 1.0 if length <= (limit := min(radius, _LONGEST_STEP)) else limit / length
+            if at.is_negligible(step := share * at.step):
+                return None
+            end = linearised(at.values + step.reshape(3, -1))
+            # The mean of the slopes at the two ends gives the fall in χ², with no other pass over the rows.
+            fall = (at.vector + end.vector) @ step
+            return Trial(share * length, float(2 * at.vector @ step - step @ at.matrix @ step), float(fall), end)
+
+        at = linearised(np.array([fluxes, offsets.real, offsets.imag]))
+        for at in islice(descend(attempt), _MOST_STEPS):  # noqa: B007
+            pass
+        found = at.values + (at.step.reshape(3, -1) if at.is_negligible(at.step) else 0)
+        return FittedPoints(found[1] + 1j * found[2], found[0], self._errors(at.basis, at.inverse).reshape(3, -1))
 
     def flux_at(self, offset: complex, fixed: FittedPoints) -> tuple[float, float]:
-        """That of a point held there, in the data less `fixed`, and its error."""
+        """The flux of a point held there, in the data less `fixed`, and its error."""
         basis = Point([1.0], dra=offset.real, ddec=offset.imag)
         matrix, vector = self._data.normal_equations(basis, fixed.model() if len(fixed.fluxes) else None)
         if not matrix.item() > 0:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.geometry import Pointing
 from .._data.labels import groups
-from .._engine.beams import AiryBeam, GaussianBeam
-from .._engine.choices import listed
+from .._engine.instrument import AiryBeam, Beam
 from .._engine.models import Point
 from .._engine.plan import Plan
 
@@ -28,24 +27,31 @@ _RADII = np.append(np.linspace(0, 2, 800, endpoint=False), np.geomspace(2, 40, 2
 
 
 def pointings_of(data: Columns) -> list[Pointing]:
-    """Those that have rows."""
+    """The pointings that have rows."""
     if "pointing" not in data.labels:
         return []
     return [data.geometry.pointings[number] for number in data.labels["pointing"].present()]
 
 
-class PrimaryBeams:
-    """Those of a plan with these keywords, for rows of these weights. With no beam, every row sees all the sky."""
+def point_source_noise(weights: Floats, variances: Floats, pointing: NDArray[np.intp] | None = None) -> float:
+    """σ at the centre of the beam: from all the rows, or from those of the deepest pointing alone."""
+    if pointing is None:
+        return float(np.sqrt(variances.sum()) / weights.sum())
+    totals = np.bincount(pointing, weights)
+    return float(np.min(np.sqrt(np.bincount(pointing, variances)[totals > 0]) / totals[totals > 0]))
 
-    def __init__(self, keywords: dict[str, Any], weights: Floats) -> None:
-        self.beams = listed(keywords["beam"])
-        self.is_mosaic = len(self.beams) > 1
-        self.pointing = np.broadcast_to(keywords["pointing"] if self.is_mosaic else 0, len(weights)).astype(np.intp)
+
+class PrimaryBeams:
+    """A plan's beams, for rows with these columns. With no beam, every row sees all the sky."""
+
+    def __init__(self, beams: Sequence[Beam], pointing: Any, frequency: Any, weights: Floats) -> None:
+        self.beams, self.is_mosaic = beams, len(beams) > 1
+        self.pointing = np.broadcast_to(pointing if self.is_mosaic else 0, len(weights)).astype(np.intp)
         self._tables: list[tuple[complex, NDArray[np.intp], Floats, Floats]] = []
         if not self.beams:
             return
-        is_known = keywords["frequency"] is not None
-        frequency = np.broadcast_to(keywords["frequency"] if is_known else 1.0, len(weights))
+        is_known = frequency is not None
+        frequency = np.broadcast_to(frequency if is_known else 1.0, len(weights))
         band = (np.log(frequency / frequency.min()) / _BAND).astype(np.intp)
         first, self._group = groups([self.pointing, band], len(weights))
         mean_frequency = np.bincount(self._group, weights * frequency) / np.bincount(self._group, weights)
@@ -81,7 +87,7 @@ class PrimaryBeams:
         return widths
 
     def width_seen(self, weights: Floats, centre: complex) -> float:
-        """That of the square about `centre` which holds every beam down to `FAINTEST`."""
+        """The width of the square about `centre` which holds every beam down to `FAINTEST`."""
         steps = [(place - centre, width) for place, width in self.widths(weights, FAINTEST).items()]
         return max((2 * max(abs(step.real), abs(step.imag)) + width for step, width in steps), default=np.inf)
 
@@ -92,7 +98,7 @@ class PrimaryBeams:
                 yield centre, radii, table**power @ of_groups[own]
 
 
-def _tabulated(beam: AiryBeam | GaussianBeam, frequency: Floats | None) -> tuple[Floats, Floats]:
+def _tabulated(beam: Beam, frequency: Floats | None) -> tuple[Floats, Floats]:
     """Radii, and the beam at each of them and each frequency: what a baseline of no length sees of a point there."""
     zeros = np.zeros(1 if frequency is None else len(frequency))
     plan = Plan(zeros, zeros, frequency=frequency, beam=dataclasses.replace(beam, dra=0.0, ddec=0.0))

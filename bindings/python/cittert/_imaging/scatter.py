@@ -66,6 +66,6 @@ def _ratio(measured: Floats, expected: NDArray[np.number]) -> Ratio:
 
 
 def pixel_scatter(sigmas: Floats, psf: Floats) -> Ratio:
-    """That of an image's pixels, each in units of its σ. A few sources do not change it, but their sidelobes do."""
+    """Of an image's pixels, each in units of its σ. A few sources do not change it, but their sidelobes do."""
     independent = max(1.0, sigmas.size / float(np.sum(psf**2)))
     return Ratio(float(np.median(np.abs(sigmas))) / _MEDIAN_DEVIATION, _MEDIAN_ERROR / np.sqrt(independent))

@@ -12,14 +12,14 @@ from .._base import convert, pickling
 from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.notices import warn
 from .._base.plot_style import _DATA, _pyplot, _unit
+from .._base.tables import rounded, table
 from .._data.extra_columns import number_in
 from .._engine.models import Model, Point
-from .doubts import warn_of_missing_beam, warn_of_noise
 from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
 from .extraction import Extraction
 from .imager import Imager
 from .points import FittedPoints
-from .stored import restored, stored
+from .search_warnings import warn_of_missing_beam, warn_of_noise
 from .synthesised import gaussian_at
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Source:
         flux, flux_error: As fitted to the visibilities.
         significance: The size of the flux over its error: what counts if the place was chosen beforehand.
         false_alarm: The chance that noise alone gives so high a peak anywhere in the area searched.
-        global_significance: That chance, in the σ of a Gaussian's one tail.
+        global_significance: The false alarm's chance, in the σ of a Gaussian's one tail.
     """
 
     dra: float
@@ -145,7 +145,7 @@ class SourceSearch:
         holes = f" and {len(self.negative)} negative" if self.negative else ""
         heading = f"{count} source{'' if count == 1 else 's'}{holes} above {self.threshold:.2f} sigma"
         limit = in_words(FLUXES, self.upper_limit())
-        lines = [f"{heading} in {self.beams:.0f} beams", *(_table(listed, self._imager.grid.width) if listed else [])]
+        lines = [table(f"{heading} in {self.beams:.0f} beams", _rows(listed, self._imager.grid.width), align=">" * 7)]
         lines.append(f"Any {'other ' if listed else ''}point in the area searched is below {limit} (3 sigma).")
         lines.append(f"The noise is taken as {self.noise_factor:.3g} times what the weights imply.")
         lines.append(f"Fluxes are {'' if self.beam_corrected else 'not '}corrected for the primary beam.")
@@ -154,19 +154,15 @@ class SourceSearch:
     def __getstate__(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in _FIGURES}
         state |= {name: [asdict(source) for source in getattr(self, name)] for name in _LISTS}
-        state |= {"imager": stored(self._imager), "pixels": self._pixels, "psf": self._extraction._psf}
+        state |= {"imager": self._imager.stored(), "pixels": self._pixels, "psf": self._extraction._psf}
         state["false_alarm"] = float(np.exp(self._extraction.trials.log_chance(self.threshold)))
         return pickling.versioned(state | {"points": self._stage.points._asdict(), "left": self._stage.pixels})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "format" not in state:
-            # It is the attributes as they were.
-            vars(self).update(state)
-            return
         state = pickling.unversioned(state)
         vars(self).update({name: state[name] for name in _FIGURES})
         vars(self).update({name: tuple(Source(**source) for source in state[name]) for name in _LISTS})
-        self._imager, self._pixels = restored(state["imager"]), state["pixels"]
+        self._imager, self._pixels = Imager.restored(state["imager"]), state["pixels"]
         # The search is not run again: its sources and its noise factor stand.
         self._extraction = Extraction(self._imager, state["psf"], state["false_alarm"], trust_weights=True)
         self._stage = self._extraction._stage(FittedPoints(**state["points"]), state["left"])
@@ -211,22 +207,15 @@ def _limit(flux: Any, error: Any, sigma: float) -> Floats:
     return np.asarray(flux - error * ndtri_exp(log_ndtr(-sigma) + log_ndtr(flux / error)))
 
 
-def _table(sources: tuple[Source, ...], width: float) -> list[str]:
+def _rows(sources: tuple[Source, ...], width: float) -> list[list[str]]:
+    if not sources:
+        return []
     angle, angle_scale = _unit(ANGLES, width)
     flux, flux_scale = _unit(FLUXES, min(abs(source.flux) for source in sources))
     rows = [["", f"dra ({angle})", f"ddec ({angle})", f"flux ({flux})", "local", "global", "false alarm"]]
     for number, one in enumerate(sources, 1):
-        measured = [
-            _with_error(one.dra / angle_scale, one.dra_error / angle_scale),
-            _with_error(one.ddec / angle_scale, one.ddec_error / angle_scale),
-            _with_error(one.flux / flux_scale, one.flux_error / flux_scale),
-        ]
+        values = [one.dra, one.dra_error], [one.ddec, one.ddec_error], [one.flux, one.flux_error]
+        measured = [" +- ".join(rounded(*pair)) for pair in np.divide(values, [[angle_scale]] * 2 + [[flux_scale]])]
         chance = f"{one.false_alarm:.1g}" if one.false_alarm > 1e-99 else "< 1e-99"
         rows.append([str(number), *measured, f"{one.significance:.1f}", f"{one.global_significance:.1f}", chance])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
-
-
-def _with_error(value: float, error: float) -> str:
-    decimals = max(0, 1 - int(np.floor(np.log10(error))))
-    return f"{value:.{decimals}f} +- {error:.{decimals}f}"
+    return rows

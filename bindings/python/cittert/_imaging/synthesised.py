@@ -42,8 +42,8 @@ class SynthesisedBeam(NamedTuple):
 
 def gaussian_at(beam: SynthesisedBeam, offsets: Any) -> Floats:
     """At each east + i north from its peak of 1."""
-    turned = offsets * np.exp(1j * beam.pa)
-    return np.asarray(np.exp(-0.5 * _FWHM**2 * ((turned.imag / beam.major) ** 2 + (turned.real / beam.minor) ** 2)))
+    rotated = offsets * np.exp(1j * beam.pa)
+    return np.asarray(np.exp(-0.5 * _FWHM**2 * ((rotated.imag / beam.major) ** 2 + (rotated.real / beam.minor) ** 2)))
 
 
 def curvature(u: Floats, v: Floats, weights: Floats) -> Floats:

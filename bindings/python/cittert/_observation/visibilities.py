@@ -14,21 +14,23 @@ from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._closures.closures import Closures, closures_of
 from .._data import rephasing, stored_form
 from .._data.averaging import average
-from .._data.channel_doubts import ChannelDoubts
 from .._data.columns import Columns
 from .._data.extra_columns import number_in
 from .._data.geometry import Pointing
 from .._data.given_columns import checked_columns, replaced, with_given
+from .._data.instrument import plan_of, plan_rows, resolve_options
 from .._data.joining import join, refuse_separate_targets
-from .._data.plan_options import plan_options
+from .._data.pieces import EarlierPieces
 from .._data.response_options import chosen_response, stated_response, with_chosen_response, with_given_spectra
 from .._data.selection import meets
 from .._data.shared_noise import unit_noise
 from .._data.statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
 from .._data.windows import Window
+from .._engine.flat_rows import Rows
+from .._engine.instrument import Hanning
 from .._engine.models import Model
+from .._engine.options import Options
 from .._engine.plan import Plan
-from .._engine.response import Hanning
 from .._files.dispatch import write
 from .._files.ms_write import destinations, write_ms
 from .._imaging.corrections import calibrated
@@ -192,14 +194,13 @@ class Visibilities:
             spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
                 there is none, and a cube or a fit on smoothed channels warns; None says that this is meant.
         """
-        return self._plan_of(self.vis, options)
+        return plan_of(self._data, resolve_options(self._data, options))
 
-    def _plan_of(self, vis: NDArray[np.complex128] | None, options: dict[str, Any]) -> Plan:
-        if "keep_channels" in options:
-            raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
-        plan = Plan(self.u, self.v, vis, self.weights, **plan_options(self._data, options))
-        plan._doubts = ChannelDoubts().learn(self._data, options).if_any()
-        return plan
+    def _as_piece(self, keywords: dict[str, Any], earlier: EarlierPieces | None) -> tuple[Rows, Options, EarlierPieces]:
+        """For `Plan.from_pieces`."""
+        earlier = (earlier or EarlierPieces(self._data.geometry)).followed_by(self._data, "beam" in keywords)
+        options = resolve_options(self._data, keywords)
+        return plan_rows(self._data, options), options, earlier
 
     def closures(
         self,
@@ -220,7 +221,7 @@ class Visibilities:
             systematic: an error that gains do not explain, as a fraction of each amplitude. It is added to σ in
                 quadrature, after averaging.
             only: "phases" or "amplitudes", to leave out the other kind.
-            options: those of `plan`.
+            options: as for `plan`.
         """
         return closures_of(self._data, time, min_snr, systematic, only, options)
 
@@ -338,7 +339,7 @@ class Visibilities:
 
         Args:
             calibration: applied to the model.
-            options: those of `plan`.
+            options: as for `plan`.
         """
         return self.replace(vis=self.vis - self._sample(model, options, calibration))
 
@@ -350,7 +351,7 @@ class Visibilities:
         Args:
             seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time.
             calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
-            options: those of `plan`. A `spectral_response` smooths a cube and correlates the noise. Without one the
+            options: as for `plan`. A `spectral_response` smooths a cube and correlates the noise. Without one the
                 channels are independent, and the result says so.
         """
         response = chosen_response(self._data, options.get("spectral_response"))
@@ -387,7 +388,7 @@ class Visibilities:
             robust: Briggs's parameter, from -2 (uniform, the sharpest) to 2. Default: natural weighting, the most
                 sensitive.
             calibration: a `Calibration` to correct the data by.
-            options: those of `plan`.
+            options: as for `plan`.
         """
         largest = max(self._largest_offset(), *(2 * np.hypot(one.dra, one.ddec) for one in self.pointings), 0.0)
         centre = complex(checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec"))
@@ -412,7 +413,7 @@ class Visibilities:
             by: a column such as "spw" or "dataset", for a dictionary with the factor for each of its values; or a
                 tuple of columns, for one with tuples as keys.
             calibration: applied to the model. Its own `weight_scale` is not used, so the result can replace that.
-            options: those of `plan`.
+            options: as for `plan`.
         """
         if isinstance(model, str):
             raise TypeError(f"weight_scale takes a model first; for a factor for each {model}, pass by={model!r}")
@@ -451,7 +452,7 @@ class Visibilities:
             residual: write these data less the model, instead of the model.
             progress: whether a slow write shows a progress bar.
             calibration: applied to the model.
-            options: those of `plan`.
+            options: as for `plan`.
         """
         if isinstance(path, Model):
             raise TypeError("write_ms takes the path first, and then the model")
@@ -488,7 +489,7 @@ class Visibilities:
     ) -> NDArray[np.complex128]:
         """One visibility for each row."""
         if isinstance(model, Model):
-            model = self._plan_of(None, options).sample(model, calibration)
+            model = plan_of(self._data, resolve_options(self._data, options), with_vis=False).sample(model, calibration)
         elif calibration is not None:
             raise ValueError("calibration= applies to a model, not to an array of visibilities")
         if np.shape(model) != self.u.shape:

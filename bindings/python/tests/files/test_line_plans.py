@@ -7,7 +7,7 @@ import pytest
 
 import cittert as ct
 from cittert._fitting.function import Sky
-from cittert._fitting.plans import Plans
+from cittert._fitting.planner import Planner
 
 from .smoothed import SPACING, correlation, covariance, cube, live, spectra
 from .support import noise, public_data
@@ -97,9 +97,9 @@ def test_a_fit_is_generalised_least_squares():
 def test_a_fit_compresses_only_where_there_is_no_response():
     smoothed = spectra(channels=20, baselines=2000, times=1)
     for data, is_compressed in (smoothed, False), (smoothed.replace(spectral_response=None), True):
-        plans = Plans(data, {"spectral_response": "auto"})
-        plans.suit(Sky(ct.Point(1e-3), None), ahead=1000)
-        assert (plans.plan.field_radius is not None) == is_compressed
+        planner = Planner(data, {"spectral_response": "auto"})
+        planner.prepare(Sky(ct.Point(1e-3), None), ahead=1000)
+        assert (planner.plan.field_radius is not None) == is_compressed
 
 
 def test_a_simulated_cube_is_smoothed_and_fits_its_own_covariance():

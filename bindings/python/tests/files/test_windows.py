@@ -9,7 +9,7 @@ import pytest
 import cittert as ct
 from cittert import arcsec
 
-from .smoothed import SPACING, cube, spectra
+from .smoothed import SPACING, spectra
 from .support import assert_whole, noise, public_data
 from .test_command_info import facts
 
@@ -119,13 +119,6 @@ def test_stored_windows_open():
     expected = {(0, 0): (None, None, None, "LSRK", 1), (1, 0): (None, None, None, "TOPO", 2)}
     assert ct.read(f"{stem}.npz").windows == data.windows == expected
     assert (model.frame, model.pixels.shape) == ("LSRK", (3, 8, 8))
-
-
-def test_a_cube_with_no_frame_keeps_its_format():
-    plain = cube(spectra())
-    assert plain.__getstate__()["format"] == 1 and "frame" not in plain.__getstate__()
-    assert pickle.loads(pickle.dumps(plain)).frame is None
-    assert cube(spectra(), frame="LSRK").__getstate__()["format"] > 1.3
 
 
 @pytest.mark.parametrize("change", [{"windows": b"[]"}, {"windows": b'[{"hue": 1}]'}, {"window_values": [7]}])

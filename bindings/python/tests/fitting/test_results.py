@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cittert as ct
-from cittert._fitting.summary import rounded
+from cittert._base.tables import rounded
 
 from .support import GUESS, TRUTH, observed, ring
 

@@ -1,4 +1,4 @@
-"""Which rows were observed together, and so share their stations' gains."""
+"""Snapshots: the rows of one time and channel, which share their stations' gains."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ _SAME_BASELINE = 1e-5
 _LONGEST_TRACK = 0.1
 
 
-def in_moments(data: Columns, interval: float | str | None) -> Columns:
-    """The live cross-correlations with the lower antenna first, and one row for each baseline of each moment.
+def in_snapshots(data: Columns, interval: float | str | None) -> Columns:
+    """The live cross-correlations with the lower antenna first, and one row for each baseline of each snapshot.
 
     Args:
         interval: The seconds to average over, or "scan", or None for no averaging.
@@ -47,7 +47,7 @@ def in_moments(data: Columns, interval: float | str | None) -> Columns:
     return average(data, None, 1, None)
 
 
-def moments_of(data: Columns) -> Indices:
+def snapshots_of(data: Columns) -> Indices:
     """A number for each row, which rows of the same time, channel, window, field and dataset share."""
     return groups([data.labels["time"].codes, *_channel_keys(data)], len(data.u))[1]
 
@@ -120,8 +120,8 @@ def _at_shared_times(data: Columns, spans: Indices) -> Columns:
 
 
 def _drifts(data: Columns) -> NDArray[np.float64]:
-    """How far each row lies in the uv plane from the first row of its baseline and moment."""
-    first, baseline = groups([moments_of(data), *_codes(data, "antenna1", "antenna2")], len(data.u))
+    """How far each row lies in the uv plane from the first row of its baseline and snapshot."""
+    first, baseline = groups([snapshots_of(data), *_codes(data, "antenna1", "antenna2")], len(data.u))
     return np.asarray(np.hypot(data.u - data.u[first][baseline], data.v - data.v[first][baseline]))
 
 

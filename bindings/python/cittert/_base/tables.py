@@ -1,13 +1,10 @@
-"""Results as text, and as plain data."""
+"""Results as text."""
 
 from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 
 def rounded(value: float, *errors: float) -> list[str]:
@@ -27,26 +24,13 @@ def _exponent(number: float) -> int:
     return math.floor(math.log10(number))
 
 
-def table(heading: str, rows: Sequence[Sequence[str]], notes: Iterable[str]) -> str:
-    """Rows hold a name, a value, and whatever follows it."""
+def table(heading: str, rows: Sequence[Sequence[str]], notes: Iterable[str] = (), align: str = "<>") -> str:
+    """`align` has a < or a > for each of the first columns. The rest are aligned to the left."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [heading]
-    for name, value, *rest in rows:
-        cells = [name.ljust(widths[0]), value.rjust(widths[1]), *map(str.ljust, rest, widths[2:])]
-        lines.append(("  " + "  ".join(cells)).rstrip())
+    formats = [f"{side}{width}" for side, width in zip(align.ljust(len(widths), "<"), widths, strict=False)]
+    lines = [heading, *(("  " + "  ".join(map(format, row, formats))).rstrip() for row in rows)]
     lines += [textwrap.fill(note, 100, initial_indent="! ", subsequent_indent="  ") for note in notes]
     return "\n".join(lines)
-
-
-def plain(value: Any) -> Any:
-    """Dictionaries, lists and numbers that strict JSON can hold: None stands for inf and NaN."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {name: plain(one) for name, one in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(one) for one in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def listed(names: Sequence[str]) -> str:

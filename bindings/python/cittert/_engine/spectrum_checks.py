@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .._base.notices import warn
 from .flat_rows import Rows
-from .response import Hanning
+from .instrument import Hanning
 
 # Whole spectra with about so many rows stand for the rest.
 _ROWS_LOOKED_AT = 200_000

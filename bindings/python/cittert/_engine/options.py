@@ -1,0 +1,94 @@
+"""A plan's options, as one checked object."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar
+
+from .._base import convert
+from .channels import Channels
+from .instrument import Beam, Hanning, core_beam
+
+Precision = Literal["single", "double"]
+_Options = TypeVar("_Options", bound="Options")
+
+# The keywords of a plan that hold a value for each row, and so are no options.
+COLUMNS = ("frequency", "w", "pointing", "dataset", "spectrum", "channel")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """All of a plan but its rows. `Plan` describes the fields, which may be given in any form that it takes."""
+
+    # The instrument.
+    beam: Beam | tuple[Beam, ...] | None = None
+    exact_beam: bool = False
+    w_centre: tuple[float, float] = (0.0, 0.0)
+    spectral_response: Hanning | None = None
+    channels: Channels | None = None
+    # Compression.
+    field_radius: float | None = None
+    field_centre: tuple[float, float] = (0.0, 0.0)
+    keep_channels: bool = False
+    # Where and how to compute.
+    device: tuple[str, ...] = ("cpu",)
+    precision: Precision = "double"
+    tolerance: float | None = None
+    threads: int | None = None
+    memory_limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(response := self.spectral_response, Hanning | None):
+            raise TypeError(f"spectral_response must be a Hanning, such as Hanning(binning=1), not {response!r}")
+        devices = self.device if isinstance(self.device, list | tuple) else [self.device]
+        vars(self).update(
+            beam=tuple(self.beam) if isinstance(self.beam, list) else self.beam,
+            exact_beam=bool(self.exact_beam),
+            w_centre=_pair("w_centre", self.w_centre),
+            field_radius=None if self.field_radius is None else convert.number("field_radius", self.field_radius),
+            field_centre=_pair("field_centre", self.field_centre),
+            keep_channels=bool(self.keep_channels),
+            device=tuple(map(str, devices)),
+            tolerance=None if self.tolerance is None else convert.number("tolerance", self.tolerance),
+            threads=None if self.threads is None else convert.count("threads", self.threads),
+            memory_limit=None if self.memory_limit is None else convert.count("memory_limit", self.memory_limit),
+        )
+
+    @property
+    def beams(self) -> tuple[Beam, ...]:
+        return self.beam if isinstance(self.beam, tuple) else () if self.beam is None else (self.beam,)
+
+    def bare(self) -> Options:
+        """The options of a plan that computes as this one does, with no instrument and no compression."""
+        return Options(
+            device=self.device,
+            precision=self.precision,
+            tolerance=self.tolerance,
+            threads=self.threads,
+            memory_limit=self.memory_limit,
+        )
+
+    def for_core(self) -> dict[str, Any]:
+        beams, response = [core_beam(beam) for beam in self.beams], self.spectral_response
+        return vars(self) | {"beam": beams, "binning": response and response.binning}
+
+    @classmethod
+    def stored(cls, options: Options) -> dict[str, Any]:
+        """The fields of this class as a pickle holds them, which names no private class."""
+        state = {field.name: getattr(options, field.name) for field in fields(cls)}
+        return state | {"channels": options.channels and options.channels._asdict()}
+
+    @classmethod
+    def restored(cls: type[_Options], state: dict[str, Any]) -> _Options:
+        if channels := state.get("channels"):
+            state = state | {"channels": Channels(**channels)}
+        return cls(**state)
+
+
+def _pair(name: str, value: Any) -> tuple[float, float]:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        return convert.number(name, value[0]), convert.number(name, value[1])
+    pair = convert.real(name, value)
+    if pair.shape != (2,):
+        raise ValueError(f"{name} has shape {pair.shape}, but must be (dra, ddec)")
+    return float(pair[0]), float(pair[1])

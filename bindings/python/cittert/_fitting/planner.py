@@ -1,0 +1,198 @@
+"""The plan that a fit computes on: its tolerance, whether it is compressed, and to what field."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from .._base import convert
+from .._data.instrument import plan_of, resolve_options
+from .._engine.contents import live_rows, nodes_of, options_of, rows_of
+from .._engine.models import Cube, Point, Points, Profile, Sum
+from .._engine.options import Options
+from .._engine.plan import Plan, enclosing_radius, new_plan, sample
+from .._observation.visibilities import Visibilities
+from .function import Sky
+from .measurements import TooWide
+
+# Compressing takes about as long as so many models do on the rows and on so many rows more.
+_COMPRESSION_MODELS, _COMPRESSION_ROWS = 30, 10_000
+# A plan uses its rows once the nodes pass a third of them.
+_FEWEST_ROWS, _ROWS_FOR_A_NODE = 20_000, 3
+_FIRST_MARGIN, _LATER_MARGIN = 1.05, 1.3
+# The most that compression may add to χ², and that a model's errors may move a parameter, in its own σ.
+_MOST_ADDED_CHI2, _MOST_BIAS = 0.1, 0.05
+# By precision: the default tolerance, and the least.
+_TOLERANCES = {"double": (1e-6, 1e-12), "single": (1e-4, 1e-5)}
+_LEAST_COMPRESSED_TOLERANCE = 1e-9
+# A trial model may always be this many fringes wide, or this many times as wide as the fit's latest.
+_HARMLESS_FRINGES, _HARMLESS_GROWTH = 1000, 4
+
+
+class Planner:
+    """Keeps a plan that serves a fit's latest models. A copy goes its own way.
+
+    Args:
+        keywords: As for `Visibilities.plan`.
+        may_replace: Whether a `Plan` with no field may give way to a compressed one.
+
+    Attributes:
+        options: The caller's, resolved. The present plan may have a tolerance and a field besides.
+    """
+
+    def __init__(self, data: Visibilities | Plan, keywords: dict[str, Any], may_replace: bool = False) -> None:
+        self.data, self._keywords = data, keywords
+        self._make: Callable[[Any], Plan] | None = None
+        self.options: Options
+        if isinstance(data, Visibilities):
+            self.options, self._make = resolve_options(data._data, keywords), partial(plan_of, data._data)
+        elif not isinstance(data, Plan):
+            raise TypeError(f"data must be Visibilities or a Plan, not {type(data).__name__}; cittert.read opens files")
+        elif keywords:
+            raise TypeError(f"{', '.join(keywords)} cannot be given with a Plan; give its options when you make it")
+        else:
+            self.options = options_of(data)
+            if may_replace and data.field_radius is None:
+                self._make = lambda options: new_plan(rows_of(data), options)
+        self._plan = data if isinstance(data, Plan) else None
+        self._chosen: dict[str, Any] = {}
+        self._extent, self._slow_models = 0.0, 0
+
+    @property
+    def plan(self) -> Plan:
+        if self._plan is None:
+            assert self._make
+            self._plan = self._make(replace(self.options, **self._chosen))
+        return self._plan
+
+    def prepare(self, sky: Sky, ahead: int = 0) -> bool:
+        """Prepares for `ahead` more models like this one or this batch. Returns whether that changed the plan."""
+        self._extent = self._costly_extent(sky)
+        if self._make is None:
+            return False
+        wanted = self._choice(sky, self._slow_models + ahead)
+        if self._plan is not None:
+            field = self._chosen.get("field_radius", np.inf)
+            is_too_coarse = wanted.get("tolerance", np.inf) < self._plan.tolerance / 2
+            is_too_wide = wanted.get("field_radius", np.inf) < field / 2
+            if not (is_too_coarse or is_too_wide or (field < np.inf and not self.holds(sky))):
+                return False
+        self._chosen, self._plan, self._slow_models = wanted, None, 0
+        return True
+
+    def admit(self, sky: Sky, walkers: int) -> None:
+        """Raises for trial models that are not to be computed, and keeps count of those that will be slow."""
+        extent = self._costly_extent(sky)
+        if not self.keeps_rows:
+            if not self.holds(sky):
+                raise TooWide("the model leaves the field_radius of a plan that keeps no rows")
+        elif extent > _HARMLESS_GROWTH * self._extent and extent * self.longest > _HARMLESS_FRINGES:
+            raise TooWide(f"the model is over {_HARMLESS_FRINGES} fringes wide")
+        if "field_radius" not in self._chosen:
+            self._slow_models += walkers
+
+    def holds(self, sky: Sky) -> bool:
+        plan = self.plan
+        if plan.field_radius is None:
+            return True
+        return enclosing_radius(*sky, field_centre=plan.field_centre, tolerance=plan.tolerance) <= plan.field_radius
+
+    def added_chi2(self, sky: Sky) -> float:
+        """The most that the plan's compression adds to the χ² of this model."""
+        if self.plan.field_radius is None or (self.keeps_rows and self.plan.nodes >= self.rows):
+            return 0.0
+        return 1e-4 * self.plan.tolerance * self._power(sky)
+
+    def notes_on_channels(self) -> list[str]:
+        return self.options.channels.notes_on_errors() if self.options.channels else []
+
+    @cached_property
+    def rows(self) -> int:
+        """How many are live."""
+        if isinstance(self.data, Visibilities):
+            return int(np.count_nonzero(self.data.weights))
+        return self.data.nodes if self.data.field_radius is None else int(live_rows(self.data).sum())
+
+    @cached_property
+    def keeps_rows(self) -> bool:
+        return isinstance(self.data, Visibilities) or nodes_of(self.data) is None
+
+    @cached_property
+    def sums(self) -> tuple[float, float]:
+        """Σ w, and Σ w |V_obs|²."""
+        if isinstance(self.data, Plan):
+            point = Point(1.0).shift(*self.data.field_centre)
+            return self.data.normal_equations(point * [1.0])[0].item(), self.data.chi2(0.0 * point)
+        weights, vis = self.data.weights, self.data.vis
+        return float(weights.sum()), float(np.sum(weights * (vis.real**2 + vis.imag**2), where=weights > 0))
+
+    @cached_property
+    def longest(self) -> float:
+        """The longest live baseline."""
+        if isinstance(self.data, Plan) and (nodes := nodes_of(self.data)):
+            return nodes.longest_baseline
+        rows: Any = rows_of(self.data) if isinstance(self.data, Plan) else self.data
+        return float(np.sqrt(np.max(rows.u**2 + rows.v**2, where=rows.weights > 0, initial=0.0)))
+
+    def _choice(self, sky: Sky, models: int) -> dict[str, Any]:
+        """The options for so many models like these: compressed, if that is harmless and pays."""
+        default, least = _TOLERANCES["single" if self.options.precision == "single" else "double"]
+        given, power = self.options.tolerance, max(self._power(sky), 1.0)
+        unbiased = float(np.clip(_rounded_down(_MOST_BIAS / np.sqrt(power)), least, default))
+        plain = {} if given is not None else {"tolerance": unbiased}
+        tolerance = min(unbiased, _rounded_down(_MOST_ADDED_CHI2 / (1e-4 * power))) if given is None else given
+        if "field_radius" in self._keywords or self.options.spectral_response or not self._pays(models, 0):
+            return plain
+        if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
+            return plain
+        centres = [self.options.field_centre] if "field_centre" in self._keywords else _likely_centres(sky)
+        radii = [enclosing_radius(*sky, field_centre=centre, tolerance=tolerance) for centre in centres]
+        margin, longest = _LATER_MARGIN if "field_radius" in self._chosen else _FIRST_MARGIN, max(self.longest, 1.0)
+        fringes = margin * min(radii) * longest + 2
+        if not self._pays(models, nodes=22 * (np.sqrt(fringes) + 1.4) ** 4):
+            return plain
+        return {"field_radius": fringes / longest, "field_centre": centres[np.argmin(radii)], "tolerance": tolerance}
+
+    def _pays(self, models: int, nodes: float) -> bool:
+        saved, cost = models * (self.rows - nodes), _COMPRESSION_MODELS * (self.rows + _COMPRESSION_ROWS)
+        return bool(self.rows >= max(_FEWEST_ROWS, _ROWS_FOR_A_NODE * nodes) and saved >= cost)
+
+    def _power(self, sky: Sky) -> float:
+        """Σ w (|V_obs|² + flux²), to which the errors of compression are proportional."""
+        weight, observed = self.sums
+        return observed + weight * summed_flux(sky) ** 2
+
+    def _costly_extent(self, sky: Sky) -> float:
+        """The radius of the components whose cost grows with it."""
+        all_are_drawn = self.options.exact_beam
+        costly = [part for part in sky.model.components if all_are_drawn or isinstance(part, Profile | Points)]
+        return enclosing_radius(Sum(costly)) if costly else 0.0
+
+
+def _rounded_down(tolerance: float) -> float:
+    """To a power of ten, so that a changing flux seldom changes it."""
+    return float(f"1e{int(np.floor(np.log10(max(tolerance, 1e-300))))}")
+
+
+def _likely_centres(sky: Sky) -> list[tuple[float, float]]:
+    """The phase centre, and the middle of the components."""
+    middles = []
+    for name in "dra", "ddec":
+        offsets = np.concatenate([np.ravel(convert.real(name, getattr(part, name))) for part in sky.model.components])
+        middles.append(float(offsets.min() + offsets.max()) / 2)
+    return [(0.0, 0.0), (middles[0], middles[1])]
+
+
+def summed_flux(sky: Sky) -> float:
+    """The components' absolute fluxes, summed; of a batch, the largest."""
+    total = 0.0
+    for part in sky.model.components:
+        frequency = part.frequency if isinstance(part, Cube) else part.reference_frequency
+        frequency = None if frequency is None else np.ravel(convert.real("frequency", frequency))
+        origin = np.zeros(1 if frequency is None else len(frequency))
+        total += np.abs(sample(part, origin, origin, frequency=frequency)).max()
+    return total
