@@ -9,6 +9,7 @@ import compression_rows
 import cpu_peers as peers
 import fit_rows
 import memory
+import observation_rows
 import sampler
 import shape_rows
 from common_rows import gain
@@ -71,5 +72,6 @@ ROWS = {
     "prepare": ("Preparing the data, against one galario call at 4096²", prepare),
     "memory-held": ("Memory held for an image 4096²", memory.held),
     "emcee": sampler.ROW,
+    **observation_rows.ROWS,
     **fit_rows.ROWS,
 }

@@ -36,8 +36,8 @@ impl Pieces {
     }
 
     fn add(&mut self, py: Python<'_>, columns: Columns<'_>) -> PyResult<()> {
-        let (pieces, data) = (self.0.as_mut().ok_or_else(finished)?, columns.data()?);
-        run(py, || pieces.add(data))
+        let pieces = self.0.as_mut().ok_or_else(finished)?;
+        columns.with_data(|data| run(py, || pieces.add(data)))
     }
 }
 

@@ -69,8 +69,9 @@ fn checked_out<'py>(out: &Bound<'py, PyAny>, shape: &[usize], parts: &Parts<'py>
 impl Plan {
     #[new]
     fn new(py: Python<'_>, shape: Vec<usize>, columns: Columns<'_>, choices: Choices<'_>) -> PyResult<Self> {
-        let (data, options) = (columns.data()?, choices.options()?);
-        Ok(Self { plan: run(py, || cittert::Plan::new(data, &options))?, shape, profiling: false.into() })
+        let options = choices.options()?;
+        let plan = columns.with_data(|data| run(py, || cittert::Plan::new(data, &options)))?;
+        Ok(Self { plan, shape, profiling: false.into() })
     }
 
     #[staticmethod]

@@ -1,64 +1,128 @@
 //! The columns of an observation, in and out.
 
+use std::borrow::Cow;
+use std::iter::repeat_n;
+
 use cittert::{Complex64, Data, OwnedData};
 use numpy::prelude::*;
 use numpy::{Element, PyReadonlyArray1};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::call::run;
 
-type Column<'py, T> = Option<PyReadonlyArray1<'py, T>>;
-
-/// The flat columns of the package's `Rows`.
+/// Places in a short list of values.
 #[derive(FromPyObject)]
-pub struct Columns<'py> {
-    u: PyReadonlyArray1<'py, f64>,
-    v: PyReadonlyArray1<'py, f64>,
-    vis: Column<'py, Complex64>,
-    weights: Column<'py, f64>,
-    frequency: Column<'py, f64>,
-    w: Column<'py, f64>,
-    pointing: Column<'py, u32>,
-    dataset: Column<'py, u32>,
-    spectrum: Column<'py, u32>,
-    channel: Column<'py, u32>,
+enum Codes<'py> {
+    Bytes(PyReadonlyArray1<'py, u8>),
+    Shorts(PyReadonlyArray1<'py, u16>),
+    Words(PyReadonlyArray1<'py, u32>),
 }
 
-fn slice<'a, T: Element>(column: &'a Column<'_, T>) -> PyResult<impl Iterator<Item = &'a [T]>> {
-    Ok(column.as_ref().map(PyReadonlyArray1::as_slice).transpose()?.into_iter())
+/// Values or their codes, one for each row or one for each spectrum.
+#[derive(FromPyObject)]
+enum Column<'py, T: Element> {
+    Plain(PyReadonlyArray1<'py, T>),
+    Coded(PyReadonlyArray1<'py, T>, Codes<'py>),
+}
+
+fn with_room<T>(rows: usize) -> PyResult<Vec<T>> {
+    let mut column = Vec::new();
+    column.try_reserve_exact(rows).map_err(|error| PyMemoryError::new_err(error.to_string()))?;
+    Ok(column)
+}
+
+fn decoded<T: Copy, C: Element + Copy + Into<u32>>(values: &[T], codes: &PyReadonlyArray1<'_, C>) -> PyResult<Vec<T>> {
+    let mut column = with_room(codes.len())?;
+    column.extend(codes.as_array().iter().map(|&code| values[code.into() as usize]));
+    Ok(column)
+}
+
+impl<T: Element + Copy> Column<'_, T> {
+    /// One value for each row. The spectra have these `lengths`.
+    fn unpacked(&self, lengths: Option<&[usize]>) -> PyResult<Cow<'_, [T]>> {
+        let values: Cow<'_, [T]> = match self {
+            Self::Plain(values) => values.as_slice()?.into(),
+            Self::Coded(values, Codes::Bytes(codes)) => decoded(values.as_slice()?, codes)?.into(),
+            Self::Coded(values, Codes::Shorts(codes)) => decoded(values.as_slice()?, codes)?.into(),
+            Self::Coded(values, Codes::Words(codes)) => decoded(values.as_slice()?, codes)?.into(),
+        };
+        let Some(lengths) = lengths.filter(|lengths| lengths.len() == values.len()) else { return Ok(values) };
+        let mut column = with_room(lengths.iter().sum())?;
+        lengths.iter().zip(&*values).for_each(|(&length, &value)| column.extend(repeat_n(value, length)));
+        Ok(column.into())
+    }
+}
+
+/// The package's `Rows`. With `lengths` they are spectra, whose u, v and w are in light seconds.
+#[derive(FromPyObject)]
+pub struct Columns<'py> {
+    u: Column<'py, f64>,
+    v: Column<'py, f64>,
+    vis: Option<PyReadonlyArray1<'py, Complex64>>,
+    weights: Option<Column<'py, f64>>,
+    frequency: Option<Column<'py, f64>>,
+    w: Option<Column<'py, f64>>,
+    pointing: Option<Column<'py, u32>>,
+    dataset: Option<Column<'py, u32>>,
+    spectrum: Option<Column<'py, u32>>,
+    channel: Option<Column<'py, u32>>,
+    lengths: Option<PyReadonlyArray1<'py, usize>>,
 }
 
 impl Columns<'_> {
-    pub fn data(&self) -> PyResult<Data<'_>> {
-        let data = Data::new(self.u.as_slice()?, self.v.as_slice()?);
-        let data = slice(&self.vis)?.fold(data, Data::vis);
-        let data = slice(&self.weights)?.fold(data, Data::weights);
-        let data = slice(&self.w)?.fold(data, Data::w);
-        let data = slice(&self.pointing)?.fold(data, Data::pointing);
-        let data = slice(&self.dataset)?.fold(data, Data::dataset);
-        let data = slice(&self.spectrum)?.fold(data, Data::spectrum);
-        let data = slice(&self.channel)?.fold(data, Data::channel);
-        Ok(slice(&self.frequency)?.fold(data, Data::frequency))
+    /// Lends the rows to the core. Columns that are flat already are not copied.
+    pub fn with_data<R>(&self, task: impl FnOnce(Data<'_>) -> PyResult<R>) -> PyResult<R> {
+        let lengths = self.lengths.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let frequency = optional(&self.frequency, lengths)?;
+        let (mut u, mut v, mut w) = (self.u.unpacked(lengths)?, self.v.unpacked(lengths)?, optional(&self.w, lengths)?);
+        if let Some(frequency) = frequency.as_deref().filter(|_| lengths.is_some()) {
+            for column in [&mut u, &mut v].into_iter().chain(&mut w) {
+                column.to_mut().iter_mut().zip(frequency).for_each(|(seconds, hertz)| *seconds *= hertz);
+            }
+        }
+        let vis = self.vis.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let weights = optional(&self.weights, lengths)?;
+        let (pointing, dataset) = (optional(&self.pointing, lengths)?, optional(&self.dataset, lengths)?);
+        let (spectrum, channel) = (optional(&self.spectrum, lengths)?, optional(&self.channel, lengths)?);
+
+        let data = Data::new(&u, &v);
+        let data = vis.into_iter().fold(data, Data::vis);
+        let data = weights.as_deref().into_iter().fold(data, Data::weights);
+        let data = w.as_deref().into_iter().fold(data, Data::w);
+        let data = pointing.as_deref().into_iter().fold(data, Data::pointing);
+        let data = dataset.as_deref().into_iter().fold(data, Data::dataset);
+        let data = spectrum.as_deref().into_iter().fold(data, Data::spectrum);
+        let data = channel.as_deref().into_iter().fold(data, Data::channel);
+        task(frequency.as_deref().into_iter().fold(data, Data::frequency))
     }
 
+    /// A copy of flat columns.
     pub fn to_owned(&self) -> PyResult<OwnedData> {
-        fn copy<T: Element + Copy>(column: &Column<'_, T>) -> PyResult<Option<Vec<T>>> {
-            Ok(slice(column)?.next().map(<[T]>::to_vec))
+        fn copy<T: Element + Copy>(column: &Option<Column<'_, T>>) -> PyResult<Option<Vec<T>>> {
+            Ok(optional(column, None)?.map(Cow::into_owned))
         }
         let mut data = OwnedData::default();
-        (data.u, data.v, data.w) = (self.u.to_vec()?, self.v.to_vec()?, copy(&self.w)?);
-        (data.vis, data.weights) = (copy(&self.vis)?, copy(&self.weights)?.unwrap_or_default());
+        (data.u, data.v) = (self.u.unpacked(None)?.into_owned(), self.v.unpacked(None)?.into_owned());
+        data.vis = self.vis.as_ref().map(|vis| vis.to_vec()).transpose()?;
+        data.weights = copy(&self.weights)?.unwrap_or_default();
         (data.frequency, data.pointing) = (copy(&self.frequency)?, copy(&self.pointing)?);
-        data.dataset = copy(&self.dataset)?;
+        (data.w, data.dataset) = (copy(&self.w)?, copy(&self.dataset)?);
         Ok(data)
     }
 }
 
+fn optional<'a, T: Element + Copy>(
+    column: &'a Option<Column<'_, T>>,
+    lengths: Option<&[usize]>,
+) -> PyResult<Option<Cow<'a, [T]>>> {
+    column.as_ref().map(|column| column.unpacked(lengths)).transpose()
+}
+
 #[pyfunction]
 pub fn check_rows(py: Python<'_>, columns: Columns<'_>) -> PyResult<()> {
-    let data = columns.data()?;
-    run(py, || data.check())
+    columns.with_data(|data| run(py, || data.check()))
 }
 
 pub fn to_dict(py: Python<'_>, data: OwnedData) -> PyResult<Bound<'_, PyDict>> {

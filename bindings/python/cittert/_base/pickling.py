@@ -4,15 +4,15 @@ import dataclasses
 from typing import Any
 
 # Every earlier format opens: a field that it lacks takes its default.
-_FORMAT = 1.5
+FORMAT = 1.5
 
 
 def versioned(state: dict[str, Any]) -> dict[str, Any]:
-    return {"format": _FORMAT, **state}
+    return {"format": FORMAT, **state}
 
 
 def unversioned(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > _FORMAT:
+    if state["format"] > FORMAT:
         raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
     return {name: value for name, value in state.items() if name != "format"}
 

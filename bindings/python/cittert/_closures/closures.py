@@ -54,7 +54,7 @@ class Closures:
 
     def __repr__(self) -> str:
         counts = f"{len(self.phases)} phases and {len(self.log_amplitudes)} log amplitudes"
-        return f"<Closures: {counts}, from {len(self._rows.u)} visibilities>"
+        return f"<Closures: {counts}, from {self._rows.size} visibilities>"
 
     def chi2(self, model: Model) -> Any:
         """``rᵀ C⁻¹ r`` of the `residuals` r: a float, or for a batch an array with one for each walker.

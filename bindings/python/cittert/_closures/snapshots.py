@@ -34,8 +34,8 @@ def in_snapshots(data: Columns, interval: float | str | None) -> Columns:
     for name in "antenna1", "antenna2", "time":
         data.needed(name, "form closure quantities from")
     is_cross = data.labels["antenna1"].column() != data.labels["antenna2"].column()
-    data = data._replace(origin=None).take(np.flatnonzero(is_cross & (data.weights > 0)))
-    if not len(data.u):
+    data = data._replace(origin=None).take(np.flatnonzero(is_cross & (data.weights > 0))).flat()
+    if not data.size:
         raise ValueError("there are no closure quantities: no row between two antennas has a positive weight")
     data = _lower_antenna_first(data)
     data = _at_shared_times(data, _by_series(data, _simultaneous))
@@ -49,7 +49,7 @@ def in_snapshots(data: Columns, interval: float | str | None) -> Columns:
 
 def snapshots_of(data: Columns) -> Indices:
     """A number for each row, which rows of the same time, channel, window, field and dataset share."""
-    return groups([data.labels["time"].codes, *_channel_keys(data)], len(data.u))[1]
+    return groups([data.labels["time"].codes, *_channel_keys(data)], data.size)[1]
 
 
 def _codes(data: Columns, *names: str) -> list[NDArray[Any]]:
@@ -57,7 +57,7 @@ def _codes(data: Columns, *names: str) -> list[NDArray[Any]]:
 
 
 def _channel_keys(data: Columns) -> list[NDArray[Any]]:
-    columns = [column for column in (data.frequency, data.geometry.shift) if np.ndim(column)]
+    columns = [column for column in (data.frequency, data.geometry.shift) if isinstance(column, np.ndarray)]
     ranks = [np.unique(column, return_inverse=True)[1] for column in columns]
     return _codes(data, "dataset", "field", "spw", "channel") + ranks
 
@@ -66,10 +66,7 @@ def _lower_antenna_first(data: Columns) -> Columns:
     first, second = data.labels["antenna1"].column(), data.labels["antenna2"].column()
     sign = np.where(first < second, 1, -1)
     antennas = {"antenna1": Labels.of(np.minimum(first, second)), "antenna2": Labels.of(np.maximum(first, second))}
-    return data._replace(
-        u=sign * data.u,
-        v=sign * data.v,
-        w=None if data.w is None else sign * data.w,
+    return data.with_baselines(sign * data.u, sign * data.v, None if data.w is None else sign * data.w)._replace(
         vis=np.where(first < second, data.vis, data.vis.conj()),
         labels={**data.labels, **antennas},
     )
@@ -121,7 +118,7 @@ def _at_shared_times(data: Columns, spans: Indices) -> Columns:
 
 def _drifts(data: Columns) -> NDArray[np.float64]:
     """How far each row lies in the uv plane from the first row of its baseline and snapshot."""
-    first, baseline = groups([snapshots_of(data), *_codes(data, "antenna1", "antenna2")], len(data.u))
+    first, baseline = groups([snapshots_of(data), *_codes(data, "antenna1", "antenna2")], data.size)
     return np.asarray(np.hypot(data.u - data.u[first][baseline], data.v - data.v[first][baseline]))
 
 

@@ -38,7 +38,7 @@ _TYPICAL_DISH = 1.13  # the FWHM of its beam, in λ / D
 def describe(data: Visibilities) -> str:
     """A summary for somebody who is about to fit these data. What they do not state is left out."""
     facts, live = list(_rows(data)), data._data.live()
-    if len(live.u):
+    if live.size:
         for section in _target, _spectrum, _channels, _times, _array, _primary_beams, _noise:
             facts += section(live)
     lines = []
@@ -207,7 +207,7 @@ def _noise(data: Columns) -> Facts:
             continue
         scatter = f"neighbours in (u, v) scatter by {scale**-0.5:.3g} sigma"
         # About a quarter of the rows give a pair, whose two parts measure σ to 1 / √rows.
-        if abs(np.log(scale) / 2) <= max(0.1, 3 / np.sqrt(len(part.u))):
+        if abs(np.log(scale) / 2) <= max(0.1, 3 / np.sqrt(part.size)):
             verdicts.append(f"{name}look right: {scatter}")
         else:
             verdict = f"{'may be too high' if scale < 1 else 'look too low'} by a factor of {max(scale, 1 / scale):.2f}"

@@ -2,82 +2,131 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._base.notices import warn
+from .block import Block, Floats, Subset
 from .columns import Columns
 from .geometry import offset_of
 from .labels import Labels, groups, mean_by_group
 from .shared_noise import variance_shares
+from .spectra import SHARED, are_distinct_spectra
 from .windows import binned
 
 _LARGEST_LOSS = 0.01
 _SAME_CHANNEL = 1e-4  # relative; Doppler tracking moves a channel by up to this from field to field
+_ROWS_IN_CACHE = 1 << 16
+
+
+class _Bins(NamedTuple):
+    """Sums over neighbouring channels of each spectrum, which leave few rows to be grouped."""
+
+    first: NDArray[np.intp]  # row
+    weights: Floats
+    vis: NDArray[np.complex128]
+    variance: Floats  # of the sum of weight × Re V
+    stretch: Floats  # the mean frequency over that of the first row
+    stretch_variance: Floats
 
 
 def average(data: Columns, seconds: float | None, channels: int, field_radius: float | None) -> Columns:
     for name in ("time", "antenna1", "antenna2", *(["channel"] if channels > 1 else [])):
         data.needed(name, "average by")
-    data = data.live()
-    if not len(data.u):
-        return data._replace(origin=None)
-    labels = dict(data.labels)
-    if channels > 1:
-        labels["channel"] = labels["channel"].renamed(labels["channel"].values // channels)
-        data = data._replace(frequency=_shared_frequencies(data, labels))
+    data = data._replace(origin=None).live()
+    if not data.size:
+        return data
+    data, variance, stretch_variance = _in_bins(data, channels) if channels > 1 else (data.flat(), None, 0.0)
+    labels = data.labels
     interval: NDArray[Any] = labels["time"].codes if seconds is None else interval_numbers(data, seconds)
-    keys: list[NDArray[Any]] = [*(column.codes for name, column in labels.items() if name != "time"), interval]
-    keys += [
-        np.unique(column, return_inverse=True)[1] for column in (data.frequency, data.geometry.shift) if np.ndim(column)
-    ]
-    first, group = groups(keys, len(data.u))
+    keys: list[NDArray[Any]] = [interval, *(column.codes for name, column in labels.items() if name != "time")]
+    # Each new channel has one frequency already.
+    others: list[Any] = [data.geometry.shift, *([] if channels > 1 else [data.frequency])]
+    keys += [Labels.of(column).codes for column in others if np.ndim(column)]
+    first, group = groups(keys, data.size)
     weights = np.asarray(np.bincount(group, data.weights), np.float64)
     mean = mean_by_group(first, group, data.weights)
-    u, v = mean(data.u), mean(data.v)
-    du, dv = data.u - u[group], data.v - v[group]
-    _warn_of_smearing(data, mean(du**2), mean(dv**2), mean(du * dv), field_radius)
-    averaged = data._replace(labels=labels, origin=None).take(first)
+    u, v, w = mean(data.u), mean(data.v), None if data.w is None else mean(data.w)
+    if (radius := _farthest(data) if field_radius is None else field_radius) is not None:
+        du, dv = data.u - u[group], data.v - v[group]
+        uu, vv = mean(du**2 + stretch_variance * data.u**2), mean(dv**2 + stretch_variance * data.v**2)
+        _warn_of_smearing(uu, vv, mean(du * dv + stretch_variance * data.u * data.v), radius)
+    averaged = data.take(first).with_baselines(u, v, w)
     time = _times_of_intervals(averaged, interval[first], mean(labels["time"].column()), weights)
-    weights_of_means = weights
-    if channels > 1 and data.shares_noise():
-        weights_of_means = weights**2 / np.bincount(group, variance_shares(data, data.weights, group))
     return averaged._replace(
-        u=u,
-        v=v,
-        w=None if data.w is None else mean(data.w),
         vis=mean(data.vis.real) + 1j * mean(data.vis.imag),
-        weights=weights_of_means,
-        labels={**averaged.labels, "time": Labels.of(time)},
-        windows=tuple(binned(window, channels) for window in data.windows) if channels > 1 else data.windows,
+        packed_weights=weights if variance is None else weights**2 / np.bincount(group, variance),
+        labels={**averaged.labels, "time": time},
     )
 
 
-def _times_of_intervals(
-    data: Columns, interval: NDArray[Any], time: NDArray[np.float64], weights: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _in_bins(data: Columns, channels: int) -> tuple[Columns, Floats | None, Floats]:
+    """A table of the means in the new channels, with the variances of their sums and their relative widths squared."""
+    whole = Subset(slice(0, data.size), slice(None), data.block.lengths)
+    is_smoothed = data.shares_noise()
+    chunks = data.block.chunks(_ROWS_IN_CACHE) if not is_smoothed or _keeps_spectra_whole(data) else [whole]
+    sums = [_bins_of(data, chunk, channels, is_smoothed) for chunk in chunks]
+    bins = _Bins(*map(np.concatenate, zip(*sums, strict=True)))
+    first = data.take(bins.first).flat()
+    w, frequency = (None if column is None else column * bins.stretch for column in (first.w, first.frequency))
+    binned_data = first._replace(
+        vis=bins.vis,
+        packed_weights=bins.weights,
+        labels={**first.labels, "channel": _new_channels(first, channels)},
+        windows=tuple(binned(window, channels) for window in data.windows),
+    )
+    if frequency is not None:
+        _require_one_frequency_a_channel(first)
+        # A plan's cost grows with the number of frequencies, so a row's own flags have no say in its channel's.
+        channel = binned_data.groups("dataset", "spw", "channel")[1]
+        frequency = (np.bincount(channel, bins.weights * frequency) / np.bincount(channel, bins.weights))[channel]
+    binned_data = binned_data._replace(block=Block(first.u * bins.stretch, first.v * bins.stretch, w, frequency))
+    return binned_data, bins.variance if is_smoothed else None, bins.stretch_variance / bins.stretch**2
+
+
+def _keeps_spectra_whole(data: Columns) -> bool:
+    """Whether no spectrum is spread over several of the block's, as one may be once the rows are shuffled."""
+    return data.block.lengths is not None and are_distinct_spectra(data, data.runs(*SHARED))
+
+
+def _new_channels(data: Columns, channels: int) -> Labels:
+    return data.labels["channel"].renamed(data.labels["channel"].values // channels)
+
+
+def _bins_of(data: Columns, chunk: Subset, channels: int, is_smoothed: bool) -> _Bins:
+    part = data.take(chunk)
+    weights, channel = part.weights, _new_channels(part, channels)
+    if part.block.lengths is None or np.ndim(part.geometry.shift):
+        first = np.arange(part.size)
+    else:
+        first = part._replace(labels={**part.labels, "channel": channel}).runs(*part.labels)
+    total = np.add.reduceat(weights, first)
+    variance = np.add.reduceat(variance_shares(part, weights, channel.codes), first) if is_smoothed else total
+    excess = excess_squared = np.zeros(len(first))
+    if (frequency := part.frequency) is not None and len(first) < part.size:
+        of_rows = frequency / np.repeat(frequency[first], np.diff(first, append=part.size)) - 1
+        weighted = weights * of_rows
+        excess, excess_squared = (np.add.reduceat(terms, first) / total for terms in (weighted, weighted * of_rows))
+    vis = np.add.reduceat(weights * part.vis, first) / total
+    assert isinstance(chunk.rows, slice)
+    return _Bins(chunk.rows.start + first, total, vis, variance, 1 + excess, excess_squared - excess**2)
+
+
+def _require_one_frequency_a_channel(data: Columns) -> None:
+    first, channel = data.groups("dataset", "spw", "channel")
+    if (frequency := data.frequency) is not None and not np.allclose(
+        frequency, frequency[first][channel], rtol=_SAME_CHANNEL
+    ):
+        raise ValueError("a channel has several frequencies; tell its windows apart with replace(spw=...)")
+
+
+def _times_of_intervals(data: Columns, interval: NDArray[Any], time: Floats, weights: Floats) -> Labels:
     """One for all the rows of an interval, whatever their own flags: spectra and closures are found by their time."""
     first, moment = groups([data.series(), interval], len(time))
-    return mean_by_group(first, moment, weights)(time)[moment]
-
-
-def _groups_by(labels: Mapping[str, Labels], *names: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    return groups([labels[name].codes for name in names if name in labels], len(labels["time"].codes))
-
-
-def _shared_frequencies(data: Columns, labels: dict[str, Labels]) -> NDArray[np.float64] | None:
-    """One for each new channel, whatever a row's own flags: a plan's cost grows with the number of frequencies."""
-    if data.frequency is None:
-        return None
-    first, old = _groups_by(data.labels, "dataset", "spw", "channel")
-    if not np.allclose(data.frequency, data.frequency[first][old], rtol=_SAME_CHANNEL):
-        raise ValueError("a channel has several frequencies; tell its windows apart with replace(spw=...)")
-    group = _groups_by(labels, "dataset", "spw", "channel")[1]
-    return np.asarray((np.bincount(group, data.weights * data.frequency) / np.bincount(group, data.weights))[group])
+    return Labels.of(mean_by_group(first, moment, weights)(time)).take(moment)
 
 
 def interval_numbers(data: Columns, seconds: float) -> NDArray[np.intp]:
@@ -104,14 +153,13 @@ def _starts(values: NDArray[Any]) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(values)) + 1
 
 
-def _warn_of_smearing(
-    data: Columns, uu: NDArray[Any], vv: NDArray[Any], uv: NDArray[Any], radius: float | None
-) -> None:
+def _farthest(data: Columns) -> float | None:
+    """The offset of a mosaic's farthest pointing."""
+    return max(map(abs, map(offset_of, data.geometry.pointings)), default=None) if data.geometry.mosaic else None
+
+
+def _warn_of_smearing(uu: Floats, vv: Floats, uv: Floats, radius: float) -> None:
     """`uu`, `vv` and `uv` are the covariances of the baselines that went into each row."""
-    if radius is None and data.geometry.mosaic:
-        radius = max((abs(offset_of(pointing)) for pointing in data.geometry.pointings), default=None)
-    if radius is None:
-        return
     widest = np.max((uu + vv) / 2 + np.hypot((uu - vv) / 2, uv))
     exponent = 2 * np.pi**2 * radius**2 * widest
     if (loss := -np.expm1(-exponent)) > _LARGEST_LOSS:

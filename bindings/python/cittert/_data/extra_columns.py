@@ -27,7 +27,7 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
         if name in ("frame", "spectral_response"):
             continue
         if name == "w":
-            data = data._replace(w=None if value is None else _finite(name, value, shape, data.weights))
+            data = _with_w(data, value, shape)
         elif name == "phase_centre":
             data = _with_phase_centre(data, value)
         elif name == "stokes":
@@ -61,6 +61,12 @@ def _binning_of(response: Any) -> int:
     if response is not None and not isinstance(response, Hanning):
         raise TypeError(f"spectral_response is {response!r}, but must be a cittert.Hanning or None")
     return 0 if response is None else int(response.binning)
+
+
+def _with_w(data: Columns, value: Any, shape: tuple[int, ...]) -> Columns:
+    if value is None:
+        return data._replace(block=data.block._replace(w=None))
+    return data.with_baselines(data.u, data.v, _finite("w", value, shape, data.weights))
 
 
 def _with_phase_centre(data: Columns, value: Any) -> Columns:

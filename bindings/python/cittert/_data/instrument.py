@@ -11,6 +11,7 @@ from .._engine import flat_rows
 from .._engine.options import COLUMNS, Options
 from .._engine.plan import Plan, new_plan
 from .columns import Columns
+from .labels import Labels
 from .primary_beams import chosen_beams
 from .response_options import chosen_response, spectrum_columns, stated_channels, warn_of_contradiction
 
@@ -49,11 +50,11 @@ def resolve_options(data: Columns, keywords: dict[str, Any]) -> ObservationOptio
         beam, beam_of_pointing = chosen_beams(data, beam)
     given.setdefault("exact_beam", mosaic and beam is not None)
 
-    w = columns.pop("w", mosaic and data.w is not None)
+    w = columns.pop("w", mosaic and data.has_w)
     is_switch = isinstance(w, bool | np.bool_ | None)
     if not is_switch:
         columns["w"] = w
-    elif w and data.w is None:
+    elif w and not data.has_w:
         raise ValueError("w=True needs a w column, which these visibilities lack; replace(w=...) gives one")
     with_w = bool(not is_switch or w)
     if with_w and "w_centre" not in given:
@@ -87,15 +88,43 @@ def column_of(data: Columns, options: ObservationOptions, name: str) -> Any:
     """The frequency, w, pointing or dataset that a plan gets, to be broadcast against its rows; or None."""
     if name in options.columns:
         return options.columns[name]
-    if name == "pointing":
-        places = options.beam_of_pointing
-        return None if places is None else np.array(places)[data.labels["pointing"].column()]
-    if name == "dataset":
-        return data.labels[name].column() if name in data.labels and data.labels[name].values.any() else None
+    if name in ("pointing", "dataset"):
+        places = _places(data, options, name)
+        return places and places.column()
     return data.frequency if name == "frequency" else data.w if options.with_w else None
 
 
+def _places(data: Columns, options: ObservationOptions, name: str) -> Labels | None:
+    """Each row's beam or dataset, unless all have the first."""
+    if name == "dataset":
+        return data.labels[name] if name in data.labels and data.labels[name].values.any() else None
+    if options.beam_of_pointing is None:
+        return None
+    return data.labels[name].renamed(np.array(options.beam_of_pointing)[data.labels[name].values])
+
+
+def _spectra(data: Columns, options: ObservationOptions, with_vis: bool) -> flat_rows.Rows:
+    """The block as it is held."""
+    block, frequencies = data.block, data.block.frequencies
+    assert block.lengths is not None
+    pointing, dataset = (_places(data, options, name) for name in ("pointing", "dataset"))
+    return flat_rows.Rows(
+        (data.size,),
+        block.u,
+        block.v,
+        data.vis if with_vis else None,
+        data.packed_weights,
+        flat_rows.Coded(frequencies.values, frequencies.packed) if isinstance(frequencies, Labels) else frequencies,
+        block.w if options.with_w else None,
+        pointing and pointing.values.astype(np.uint32)[pointing.packed],
+        dataset and dataset.values.astype(np.uint32)[dataset.packed],
+        lengths=block.lengths.view(np.uintp),
+    )
+
+
 def plan_rows(data: Columns, options: ObservationOptions, with_vis: bool = True) -> flat_rows.Rows:
+    if data.block.lengths is not None and not options.columns and options.spectral_response is None:
+        return _spectra(data, options, with_vis)
     columns = {name: column_of(data, options, name) for name in ("frequency", "w", "pointing", "dataset")}
     columns |= options.columns
     if options.spectral_response is not None:

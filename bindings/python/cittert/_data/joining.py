@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from .. import _core
 from .._base.notices import warn
 from . import phase_shifts
 from .centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
-from .columns import BASIC, Columns
+from .columns import Columns
 from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
-from .labels import NAMES, Labels
+from .labels import Labels, Lengths
 from .origin import common_origin
-from .polarisation import common_stokes
 from .rephasing import rephased
 from .windows import Window
 
@@ -95,7 +93,7 @@ def _in_frame_of(parts: Sequence[Columns], centre: Centre) -> Centre:
 
 
 def _located(parts: Sequence[Columns]) -> list[Geometry]:
-    return [part.geometry for part in parts if part.geometry.centre is not None and len(part.u)]
+    return [part.geometry for part in parts if part.geometry.centre is not None and part.size]
 
 
 def _centres(parts: Sequence[Columns]) -> list[Centre]:
@@ -117,42 +115,35 @@ def _aligned(parts: Sequence[Columns], target: Centre, shift: complex) -> list[C
     """A part with no known centre is taken to have the others'."""
     centres = _centres(parts)
     warn_of_mixed_frames(centres)
-    unknown = [part.geometry.centre is None and len(part.u) for part in parts]
+    unknown = [part.geometry.centre is None and part.size for part in parts]
     if any(unknown) and not all(map(target.coincides, centres)):
         warn("a part with no phase centre is taken to have that of the result; replace(phase_centre=...) gives its own")
-    return [
-        part if part.geometry.centre is None or not len(part.u) else rephased(part, target, shift) for part in parts
-    ]
+    return [part if part.geometry.centre is None or not part.size else rephased(part, target, shift) for part in parts]
 
 
 def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
-    if len({part.frequency is None for part in parts}) > 1:
+    if len({part.has_frequency for part in parts}) > 1:
         raise ValueError("only some parts have frequencies; give the others theirs with replace(frequency=...)")
-    parts = [part for part in parts if len(part.u)] or parts[:1]
-    arrays: dict[str, Any] = dict.fromkeys([*BASIC, "w"])
-    for name in arrays:
-        if all(getattr(part, name) is not None for part in parts):
-            arrays[name] = np.concatenate([getattr(part, name) for part in parts])
-    shared = [name for name in NAMES if name != "dataset" and all(name in part.labels for part in parts)]
-    labels = {name: Labels.joined([part.labels[name] for part in parts]) for name in shared}
-    labels["dataset"] = _numbered_datasets(parts)
+    parts = [part for part in parts if part.size] or parts[:1]
+    data = Columns.concatenated(parts)
+    block, labels = data.block, dict(data.labels)
+    labels["dataset"] = _numbered_datasets(parts, block.lengths)
     pointings: tuple[Pointing, ...] = ()
     if any(part.geometry.pointings for part in parts):
-        pointings, labels["pointing"] = merged_pointings(parts)
+        pointings, labels["pointing"] = merged_pointings(parts, block.lengths)
     windows: tuple[Window, ...] = ()
     if any(part.windows for part in parts):
-        windows, labels["window"] = _merged_windows(parts)
-    origin = common_origin([part.origin for part in parts])
-    if origin and origin.rephased and arrays["w"] is None:
+        windows, labels["window"] = _merged_windows(parts, block.lengths)
+    origin = common_origin([part.origin for part in parts], block.lengths)
+    if origin and origin.rephased and block.w is None:
         origin = None  # the way back to each field's own centre goes by w
-    stokes = common_stokes(part.stokes for part in parts)
-    data = Columns(**arrays, labels=labels, origin=origin, windows=windows, stokes=stokes)
+    data = data._replace(labels=labels, origin=origin, windows=windows)
 
-    shift = phase_shifts.joined([part.geometry.shift for part in parts], [len(part.u) for part in parts])
+    shift = phase_shifts.joined([part.geometry.shift for part in parts], [part.size for part in parts])
     mosaic = any(part.geometry.mosaic for part in parts)
     if aligned and pointings:
         mosaic = mosaic or is_mosaic(pointings, data.shortest_wavelength())
-    if mosaic and data.w is None and any(part.w is not None for part in parts):
+    if mosaic and not data.has_w and any(part.has_w for part in parts):
         warn("only some parts have w, so this mosaic has none; give the others theirs with replace(w=...)")
     return data._replace(geometry=Geometry(_shared_centre(parts, shift), shift, pointings, mosaic))
 
@@ -164,23 +155,25 @@ def _shared_centre(parts: Sequence[Columns], shift: phase_shifts.Shift) -> Centr
     return centres[0]
 
 
-def _numbered_datasets(parts: Sequence[Columns]) -> Labels:
+def _numbered_datasets(parts: Sequence[Columns], lengths: Lengths) -> Labels:
     numbered, count = [], 0
     for part in parts:
-        ranks = part.labels.get("dataset", Labels.constant(0, len(part.u))).ranked()
+        ranks = part.labels.get("dataset", Labels.constant(0, part.size)).ranked()
         numbered.append(ranks._replace(values=ranks.values + count))
         count += len(ranks.values)
-    return Labels.joined(numbered)
+    return Labels.joined(numbered, lengths)
 
 
-def _merged_windows(parts: Sequence[Columns]) -> tuple[tuple[Window, ...], Labels]:
+def _merged_windows(parts: Sequence[Columns], lengths: Lengths) -> tuple[tuple[Window, ...], Labels]:
     each = [part.window_labels() for part in parts]
     merged = tuple(dict.fromkeys(window for windows, _ in each for window in windows))
     places = [labels.renamed([merged.index(windows[place]) for place in labels.values]) for windows, labels in each]
-    return merged, Labels.joined(places)
+    return merged, Labels.joined(places, lengths)
 
 
-def merged_pointings(parts: Sequence[Columns], known: Sequence[Pointing] = ()) -> tuple[tuple[Pointing, ...], Labels]:
+def merged_pointings(
+    parts: Sequence[Columns], lengths: Lengths, known: Sequence[Pointing] = ()
+) -> tuple[tuple[Pointing, ...], Labels]:
     """The `known` pointings followed by the parts' others, and each row's place among them."""
     merged, places = list(known), []
     offsets = [offset_of(pointing) for pointing in known]
@@ -198,9 +191,9 @@ def merged_pointings(parts: Sequence[Columns], known: Sequence[Pointing] = ()) -
         own, labels = part.geometry.pointings, part.labels.get("pointing")
         if labels is None:
             # Unknown dishes, pointing at the part's centre before any shift.
-            shifts = np.broadcast_to(part.geometry.shift, len(part.u))
+            shifts = np.broadcast_to(part.geometry.shift, part.size)
             distinct, codes = np.unique(shifts, return_inverse=True)
             own, labels = tuple(placed(Pointing(), -shift) for shift in distinct), Labels.of(codes)
         renumbered = np.array([place_of(pointing) for pointing in own])
         places.append(labels.renamed(renumbered[labels.values]))
-    return tuple(merged), Labels.joined(places)
+    return tuple(merged), Labels.joined(places, lengths)

@@ -4,22 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .labels import Labels
-
-_MOST_CHANNELS = 1 << 24
-
-
-def cell_numbers(rows: NDArray[Any], channels: NDArray[Any]) -> NDArray[np.int64]:
-    return np.asarray(rows.astype(np.int64) * _MOST_CHANNELS + channels)
-
-
-def rows_and_channels(cells: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    return cells // _MOST_CHANNELS, cells % _MOST_CHANNELS
+from .block import Subset
+from .labels import Labels, Lengths
 
 
 class Source(NamedTuple):
@@ -33,19 +21,20 @@ class Source(NamedTuple):
 class Origin(NamedTuple):
     sources: tuple[Source, ...]
     source: Labels  # each row's place in `sources`
-    cells: NDArray[np.int64]
+    row: Labels  # and its row and channel there
+    channel: Labels
     rephased: bool = False  # whether u, v and w are no longer those of the file
     replaced: bool = False  # whether other visibilities have taken the place of the file's
 
     @classmethod
-    def in_one_set(cls, source: Source, cells: NDArray[np.int64]) -> Origin:
-        return cls((source,), Labels.constant(0, len(cells)), cells)
+    def in_one_set(cls, source: Source, row: Labels, channel: Labels) -> Origin:
+        return cls((source,), Labels.constant(0, len(row.packed))._replace(lengths=row.lengths), row, channel)
 
-    def take(self, index: NDArray[Any]) -> Origin:
-        return self._replace(source=self.source.take(index), cells=self.cells[index])
+    def take(self, subset: Subset) -> Origin:
+        return self._replace(source=subset.of(self.source), row=subset.of(self.row), channel=subset.of(self.channel))
 
 
-def common_origin(origins: Sequence[Origin | None]) -> Origin | None:
+def common_origin(origins: Sequence[Origin | None], lengths: Lengths) -> Origin | None:
     """The origin of several parts put end to end, if all have one and each set was read in one way."""
     known = [origin for origin in origins if origin is not None]
     sources = list(dict.fromkeys(source for origin in known for source in origin.sources))
@@ -55,6 +44,11 @@ def common_origin(origins: Sequence[Origin | None]) -> Origin | None:
         origin.source.renamed([sources.index(origin.sources[number]) for number in origin.source.values])
         for origin in known
     ]
-    cells = np.concatenate([origin.cells for origin in known])
-    rephased, replaced = any(origin.rephased for origin in known), any(origin.replaced for origin in known)
-    return Origin(tuple(sources), Labels.joined(places), cells, rephased, replaced)
+    return Origin(
+        tuple(sources),
+        Labels.joined(places, lengths),
+        Labels.joined([origin.row for origin in known], lengths),
+        Labels.joined([origin.channel for origin in known], lengths),
+        any(origin.rephased for origin in known),
+        any(origin.replaced for origin in known),
+    )

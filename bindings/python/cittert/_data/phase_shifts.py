@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +18,7 @@ Shift = complex | NDArray[np.complex128]
 _NEGLIGIBLE = 1e-15  # radians: what rounding leaves of shifts that cancel
 
 
-def of_rows(shift: Shift, index: NDArray[Any]) -> Shift:
+def of_rows(shift: Shift, index: NDArray[np.intp] | slice) -> Shift:
     return _compact(shift[index]) if isinstance(shift, np.ndarray) else shift
 
 

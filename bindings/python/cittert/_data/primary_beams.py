@@ -56,7 +56,7 @@ def _at_each_pointing(data: Columns, shape: Beam | None) -> tuple[Any, tuple[int
         )
     labels = data.labels["pointing"]
     # A plan of no rows still needs a beam.
-    used = labels.present() if len(data.u) else labels.values
+    used = labels.present() if data.size else labels.values
     pointings = [data.geometry.pointings[number] for number in used]
     if any(pointing.in_doubt for pointing in pointings):
         warn(

@@ -35,11 +35,12 @@ def shifted(data: Columns, step: complex) -> Columns:
 
 def flattened(data: Columns) -> Columns:
     """Shifted data as if the sky were flat about their phase centre, so that a source there needs no w."""
-    if data.w is None or isinstance(data.geometry.shift, np.ndarray):
+    block = data.block
+    if block.w is None or isinstance(data.geometry.shift, np.ndarray):
         return data
     east, north, up = cosines(data.geometry.shift)
-    u, v = data.u - data.w * east / up, data.v - data.w * north / up
-    return data._replace(u=u, v=v, w=None, vis=times_phase(data.vis, data.w * (1 - up)))
+    level = block._replace(u=block.u - block.w * east / up, v=block.v - block.w * north / up, w=None)
+    return data._replace(block=level, vis=times_phase(data.vis, block.in_wavelengths(block.w * (1 - up))))
 
 
 def fields_aligned(data: Columns, centres: Sequence[Centre]) -> Columns:
@@ -55,7 +56,7 @@ def fields_aligned(data: Columns, centres: Sequence[Centre]) -> Columns:
     )
     labels = data.labels["pointing"]
     geometry = Geometry(target, 0j, pointings, is_mosaic(pointings, data.shortest_wavelength()))
-    return _turned(data, rotations[labels.values], labels.codes)._replace(geometry=geometry)
+    return _turned(data, rotations, labels.values[labels.packed])._replace(geometry=geometry)
 
 
 def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
@@ -66,14 +67,14 @@ def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
         return data if present == shift else shifted(data, shift - present)
     data = shifted(data, -present) if present else data
     if not (data.geometry.pointings or data.geometry.mosaic):  # unknown dishes, which point at the old centre
-        labels = {**data.labels, "pointing": Labels.constant(0, len(data.u))}
+        labels = {**data.labels, "pointing": Labels.constant(0, data.size)}
         data = data._replace(labels=labels, geometry=data.geometry._replace(pointings=(Pointing(),)))
     rotation = _rotation(centre, target)
     pointings = tuple(
         placed(pointing, complex(*rotation[:2] @ cosines(offset_of(pointing)))) for pointing in data.geometry.pointings
     )
     geometry = Geometry(target, 0j, pointings, data.geometry.mosaic)
-    data = _turned(data, rotation[None], np.zeros(len(data.u), np.uint8))._replace(geometry=geometry)
+    data = _turned(data, rotation[None], np.zeros(len(data.block.u), np.uint8))._replace(geometry=geometry)
     return shifted(data, shift) if shift else data
 
 
@@ -89,20 +90,19 @@ def _rotation(old: Centre, new: Centre) -> NDArray[np.float64]:
 
 
 def _turned(data: Columns, rotations: NDArray[np.float64], codes: NDArray[Any]) -> Columns:
-    """Turn row i by `rotations[codes[i]]`."""
-    if data.w is None:
+    """Turn the block's spectrum i by `rotations[codes[i]]`."""
+    if not data.has_w:
         _warn_of_unknown_w(data, float(np.hypot(*rotations[:, :2, 2].T).max()))
-    old_w = np.zeros(len(data.u)) if data.w is None else data.w
-    u, v, w, vis = (np.empty_like(column) for column in (data.u, data.v, old_w, data.vis))
-    for start in range(0, len(u), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        old = np.column_stack([data.u[rows], data.v[rows], old_w[rows]])
-        u[rows], v[rows], w[rows] = np.einsum("rij,rj->ir", rotations[codes[rows]], old)
+    uvw, vis = np.empty((3, len(codes))), np.empty_like(data.vis)
+    for chunk in data.block.chunks(_ROWS_AT_ONCE):
+        part = data.block.take(chunk)
+        old = np.column_stack([part.u, part.v, np.zeros(len(part.u)) if part.w is None else part.w])
+        uvw[:, chunk.spectra] = new = np.einsum("rij,rj->ir", rotations[codes[chunk.spectra]], old)
         # A source's phase is the baseline times its direction, less w. Only w depends on the centre.
-        vis[rows] = times_phase(data.vis[rows], old_w[rows] - w[rows])
-    if data.w is None:
-        return data._replace(u=u, v=v, vis=vis, origin=None)
-    return data._replace(u=u, v=v, w=w, vis=vis, origin=data.origin and data.origin._replace(rephased=True))
+        vis[chunk.rows] = times_phase(data.vis[chunk.rows], part.in_wavelengths(old[:, 2] - new[2]))
+    block = data.block._replace(u=uvw[0], v=uvw[1], w=uvw[2] if data.has_w else None)
+    origin = data.origin._replace(rephased=True) if data.origin and data.has_w else None
+    return data._replace(block=block, vis=vis, origin=origin)
 
 
 def _warn_of_unknown_w(data: Columns, angle: float) -> None:

@@ -89,7 +89,7 @@ def spectrum_columns(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
         labelled = with_given_spectra(data, given)
         spectra = Spectra.of(labelled)
         _warn_of_lone_channels(labelled, spectra)
-        columns["spectrum"] = spectra.numbers(len(data.u))
+        columns["spectrum"] = spectra.numbers(data.size)
     if given.get("channel") is None:
         columns["channel"] = data.needed("channel", "order their spectra by").column()
     return columns
@@ -98,12 +98,12 @@ def spectrum_columns(data: Columns, given: dict[str, Any]) -> dict[str, Any]:
 def with_given_spectra(data: Columns, given: dict[str, Any]) -> Columns:
     """The data, labelled so that `Spectra.of` finds any `spectrum` and `channel` that the caller has given."""
     if given.get("channel") is not None:
-        data = with_columns(data, {"channel": given["channel"]}, data.u.shape)
+        data = with_columns(data, {"channel": given["channel"]}, (data.size,))
     if given.get("spectrum") is None:
         return data
     only_channel = {"channel": data.needed("channel", "order their spectra by")}
     one_baseline = {"time": given["spectrum"], "antenna1": 0, "antenna2": 1}
-    return with_columns(data._replace(labels=only_channel), one_baseline, data.u.shape)
+    return with_columns(data._replace(labels=only_channel), one_baseline, (data.size,))
 
 
 def warn_of_contradiction(data: Columns, response: Hanning) -> None:
@@ -123,8 +123,7 @@ def warn_of_contradiction(data: Columns, response: Hanning) -> None:
 
 def _warn_of_lone_channels(data: Columns, spectra: Spectra) -> None:
     has_channels = len(np.unique(data.labels["channel"].codes[spectra.rows])) > 1
-    is_alone = spectra.begins & np.append(spectra.begins[1:], True)
-    if has_channels and is_alone.all():
+    if has_channels and (spectra.lengths == 1).all():
         warn(
             "no two channels have the same time, antennas and window, so their noise is taken as independent. If an "
             "average left each channel its own mean time, give them a common one with replace(time=...)"

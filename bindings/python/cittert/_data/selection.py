@@ -27,12 +27,12 @@ def meets(data: Columns, name: str, condition: Any) -> NDArray[np.bool_]:
     if name == "baseline":
         return _within(np.hypot(data.u, data.v), condition, name)
     if name == "frequency":
-        if data.frequency is None:
+        if (frequency := data.frequency) is None:
             raise ValueError("these visibilities have no frequencies to select by")
-        return _within(data.frequency, condition, name)
+        return _within(frequency, condition, name)
     if name == "time":
         return _within(data.needed(name, "select by").column(), condition, name)
-    chosen = np.zeros(len(data.u), bool)
+    chosen = np.zeros(data.size, bool)
     for wanted in as_list(condition, name):
         chosen |= _named(data, wanted) if name == "field" and isinstance(wanted, str) else _numbered(data, name, wanted)
     return chosen

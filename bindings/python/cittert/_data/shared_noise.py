@@ -33,15 +33,19 @@ def variance_shares(data: Columns, factors: Floats, sums: NDArray[Any] | None = 
     except ValueError as error:
         warn(f"the channels are smoothed, but their noise is taken as independent, and so too low: {error}")
         return shares
-    sigmas, window = np.sqrt(shares), data.labels["window"].column()
-    of_windows = np.array([correlations_in(one) for one in data.windows])
-    for distance, correlation in enumerate(of_windows.T, start=1):
-        for lower, upper in spectra.pairs(distance):
-            covariance = correlation[window[lower]] * sigmas[lower] * sigmas[upper]
-            if sums is not None:
-                covariance *= sums[lower] == sums[upper]
-            shares[lower] += covariance
-            shares[upper] += covariance
+    ordered, sums = shares[spectra.rows], None if sums is None else sums[spectra.rows]
+    sigmas, window = np.sqrt(ordered), data.labels["window"]
+    of_windows = np.array([correlations_in(data.windows[place]) for place in window.values])
+    for distance, apart, is_pair in spectra.neighbours():
+        correlation = of_windows[:, distance - 1]
+        if not (correlation.any() and is_pair.any()):
+            continue
+        covariance = sigmas[:-apart] * sigmas[apart:]
+        covariance *= is_pair if sums is None else is_pair & (sums[:-apart] == sums[apart:])
+        covariance *= correlation[window.codes[spectra.rows][apart:]] if np.ptp(correlation) else correlation[0]
+        ordered[:-apart] += covariance
+        ordered[apart:] += covariance
+    shares[spectra.rows] = ordered
     return shares
 
 
@@ -56,11 +60,12 @@ def measured_correlation(data: Columns) -> tuple[float, float] | None:
     except ValueError:
         return None
     # The starts of runs with no gap, from one channel to the first that shares no noise with it.
-    starts = np.flatnonzero(spectra.places[APART:] - spectra.places[:-APART] == APART)
+    places = np.cumsum(spectra.steps)
+    starts = np.flatnonzero(places[APART:] - places[:-APART] == APART)
     if len(starts) < _FEWEST_RUNS:
         return None
-    first, next_, far = (data.vis[spectra.rows[starts + step]] for step in (0, 1, APART))
-    weights = data.weights[spectra.rows[starts]]
+    vis, weights = data.vis[spectra.rows], data.weights[spectra.rows][starts]
+    first, next_, far = (vis[starts + step] for step in (0, 1, APART))
     # Medians pass over lines and outliers.
     near_scatter, far_scatter = (np.median(weights * np.abs(other - first) ** 2) for other in (next_, far))
     if not far_scatter > 0:
@@ -72,12 +77,13 @@ def measured_correlation(data: Columns) -> tuple[float, float] | None:
 def unit_noise(data: Columns, binning: int, rng: np.random.Generator) -> NDArray[np.complex128]:
     """For each row, with a σ of 1 in each part. A `binning` of 0 leaves the rows independent."""
     if not binning:
-        real, imaginary = rng.standard_normal((2, len(data.u)))
+        real, imaginary = rng.standard_normal((2, data.size))
         return np.asarray(real + 1j * imaginary)
-    spectra, noise = Spectra.of(data), np.zeros(len(data.u), np.complex128)
-    white = rng.standard_normal(2 * (spectra.places.max(initial=0) + APART)).view(np.complex128)
+    spectra, noise = Spectra.of(data), np.zeros(data.size, np.complex128)
+    places = np.cumsum(spectra.steps)
+    white = rng.standard_normal(2 * (places.max(initial=0) + APART)).view(np.complex128)
     for offset, tap in enumerate(_taps(binning)):
-        noise[spectra.rows] += tap * white[spectra.places + offset]
+        noise[spectra.rows] += tap * white[places + offset]
     return noise
 
 

@@ -1,19 +1,19 @@
-"""Finding the spectra among flat rows: the channels of one baseline, time and window."""
+"""The spectra among the rows: the channels of one baseline, time and window."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .columns import Columns
-from .labels import combined
+from .labels import Index, Labels, combined, run_starts
 
 _NEEDED = ("time", "antenna1", "antenna2", "channel")
 # In the order that a Measurement Set's rows come in, which makes sorting them quick.
-_SHARED = ("dataset", "spw", "window", "field", "pointing", "time", "antenna1", "antenna2")
+SHARED = ("dataset", "spw", "window", "field", "pointing", "time", "antenna1", "antenna2")
 # Channels this far apart share no noise.
 APART = 3
 
@@ -21,41 +21,62 @@ APART = 3
 class Spectra(NamedTuple):
     """The live rows, spectrum by spectrum, each in the order of its channels."""
 
-    rows: NDArray[np.intp]
-    begins: NDArray[np.bool_]
-    """Whether each is the first of its spectrum."""
-    places: NDArray[np.int64]
-    """They rise as the channel does, but by `APART` across any wider gap and from one spectrum to the next."""
+    rows: Index
+    starts: NDArray[np.intp]
+    """The place among them of each spectrum's first."""
+    steps: NDArray[Any]
+    """How many channels each lies past the one before, but `APART` across any wider gap and between spectra."""
 
     @classmethod
     def of(cls, data: Columns) -> Spectra:
+        """Rows that are in order already, as a file's are, are not sorted."""
         if missing := [name for name in _NEEDED if name not in data.labels]:
             raise ValueError(
                 f"these visibilities have no {' or '.join(missing)} column to tell which rows are the channels of one "
                 f"spectrum; replace({'=..., '.join(missing)}=...) gives that"
             )
-        live = np.flatnonzero(data.weights)
-        shared = [data.labels[name].codes[live] for name in _SHARED if name in data.labels]
-        spectrum, channel = combined(shared, len(live)), data.labels["channel"].take(live)
-        order = np.argsort(combined([spectrum, channel.codes], len(live)), kind="stable")
-        begins = np.diff(spectrum[order], prepend=-1) != 0
-        steps = np.where(begins, APART, np.diff(channel.column()[order], prepend=0))
+        live = data.live()
+        rows = slice(None) if live is data else np.flatnonzero(data.weights)
+        starts = live.runs(*SHARED)
+        steps = _steps(live.labels["channel"], starts)
+        if steps.min(initial=1) > 0 and are_distinct_spectra(live, starts):
+            return cls(rows, starts, steps)
+
+        spectrum = combined([live.labels[name].codes for name in SHARED if name in live.labels], live.size)
+        order = np.argsort(combined([spectrum, live.labels["channel"].codes], live.size), kind="stable")
+        rows, starts = np.arange(data.size)[rows][order], run_starts([spectrum[order]], live.size)
+        steps = _steps(live.labels["channel"].take(order), starts)
         if not steps.all():
-            repeat = steps.argmin()
             raise ValueError(
-                f"rows {live[order[repeat - 1]]} and {live[order[repeat]]} are the same channel of the same baseline "
+                f"rows {rows[steps.argmin() - 1]} and {rows[steps.argmin()]} are the same channel of the same baseline "
                 "and time; tell their windows or executions apart with replace(spw=...) or replace(dataset=...)"
             )
-        return cls(live[order], begins, np.cumsum(np.minimum(steps, APART)))
+        return cls(rows, starts, steps)
+
+    @property
+    def lengths(self) -> NDArray[np.intp]:
+        return np.diff(self.starts, append=len(self.steps))
 
     def numbers(self, rows: int) -> NDArray[np.intp]:
         """Each row's spectrum, and 0 for a row that is not live."""
         numbers = np.zeros(rows, np.intp)
-        numbers[self.rows] = np.cumsum(self.begins) - 1
+        numbers[self.rows] = np.repeat(np.arange(len(self.starts)), self.lengths)
         return numbers
 
-    def pairs(self, distance: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-        """The rows of one spectrum that are so many channels apart, below `APART`. No row is twice in an array."""
-        for rows_apart in range(1, distance + 1):
-            lower = np.flatnonzero(self.places[rows_apart:] - self.places[:-rows_apart] == distance)
-            yield self.rows[lower], self.rows[lower + rows_apart]
+    def neighbours(self) -> Iterator[tuple[int, int, NDArray[np.bool_]]]:
+        """The pairs that may share noise: how many channels apart, how many places apart, and which begin one."""
+        is_next = self.steps[1:] == 1
+        yield 1, 1, is_next
+        yield 2, 1, self.steps[1:] == 2
+        yield 2, 2, is_next[1:] & is_next[:-1]
+
+
+def are_distinct_spectra(data: Columns, rows: NDArray[np.intp]) -> bool:
+    return len(data.groups_among(rows, *SHARED)[0]) == len(rows)
+
+
+def _steps(channel: Labels, starts: NDArray[np.intp]) -> NDArray[Any]:
+    places = np.cumsum(np.minimum(np.diff(channel.values, prepend=0), APART), dtype=np.int32)
+    steps = np.minimum(np.diff(places[channel.codes], prepend=np.int32(0)), APART)
+    steps[starts] = APART
+    return np.asarray(steps)

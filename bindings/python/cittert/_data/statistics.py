@@ -77,7 +77,7 @@ def scale_of_weights(data: Columns, are_residuals: bool) -> float:
     if are_residuals:
         return _scale_from_residuals(data.vis, data.weights)
     # Pairs stay within a channel: adjacent ones have correlated noise, and may see different lines.
-    channel = Labels.of(np.zeros(len(data.u)) if data.frequency is None else data.frequency).codes.astype(np.intp)
+    channel = Labels.of(np.zeros(data.size) if data.frequency is None else data.frequency).codes.astype(np.intp)
     if data.geometry.mosaic and "pointing" in data.labels:  # and each pointing sees another sky
         channel = groups([channel, data.labels["pointing"].codes], len(channel))[1]
     return _scale_from_neighbours(data.u, data.v, data.vis, data.weights, channel)
@@ -89,7 +89,7 @@ def scales_by(data: Columns, are_residuals: bool, by: str | Sequence[str]) -> di
     if not names or not set(names) <= {*NAMES, "pointing"}:
         raise ValueError(f"by is {by!r}, but must be one or more of {', '.join(NAMES)} and pointing")
     columns = [data.needed(name, "scale the weights by") for name in names]
-    first, group = groups([labels.codes for labels in columns], len(data.u))
+    first, group = groups([labels.codes for labels in columns], data.size)
     members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group)))
     scales = {}
     for row, rows in zip(first, members, strict=False):

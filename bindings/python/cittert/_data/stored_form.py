@@ -10,24 +10,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base import pickling
+from .block import Block
 from .centres import Centre
 from .columns import Columns
 from .geometry import Geometry, Pointing
+from .given_columns import checked_table
 from .labels import NAMES, Labels
 from .origin import Origin, Source
 from .polarisation import checked_stokes
 from .windows import Window
 
-# Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows and 1.3 the Stokes parameter.
-LATEST_FORMAT = 1.3
+# Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows, and 1.5 the Stokes parameter and a
+# pickle's spectra.
+_MOST_CHANNELS = 1 << 24  # before format 1.5, a cell of a Measurement Set is its row times this, plus its channel
 _LABELS = (*NAMES, "pointing", "window")
-KEYS: tuple[str, ...] = ("w", "shift", "geometry", "windows", "stokes")
+KEYS: tuple[str, ...] = ("shift", "geometry", "windows", "stokes")
 KEYS += tuple(f"{name}_{part}" for name in _LABELS for part in ("values", "codes"))
 
 
 def extras(data: Columns) -> dict[str, NDArray[Any]]:
-    """Those of `KEYS` that the data have."""
-    arrays = {} if data.w is None else {"w": data.w}
+    """The arrays of `KEYS` that the data have."""
+    arrays: dict[str, NDArray[Any]] = {}
     for name, labels in data.labels.items():
         arrays |= _label_arrays(name, labels)
     centre, shift, pointings, mosaic = data.geometry
@@ -45,9 +49,9 @@ def extras(data: Columns) -> dict[str, NDArray[Any]]:
 
 
 def with_extras(data: Columns, arrays: Mapping[str, NDArray[Any]]) -> Columns:
-    rows = np.size(data.u)
+    rows = data.size
     try:
-        labels = {name: _labels(name, arrays, rows) for name in _LABELS if f"{name}_values" in arrays}
+        labels = {name: _labels(name, arrays, data) for name in _LABELS if f"{name}_values" in arrays}
         shift = np.asarray(arrays.get("shift", 0j), np.complex128)
         geometry = Geometry(shift=shift.reshape(rows) if shift.ndim else complex(shift))
         if "geometry" in arrays:
@@ -63,33 +67,54 @@ def with_extras(data: Columns, arrays: Mapping[str, NDArray[Any]]) -> Columns:
         stokes = checked_stokes(arrays["stokes"].item()) if "stokes" in arrays else None
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"the stored labels or pointings are damaged, or not those of these rows ({error})") from error
-    return data._replace(w=arrays.get("w"), labels=labels, geometry=geometry, windows=windows, stokes=stokes)
+    return data._replace(labels=labels, geometry=geometry, windows=windows, stokes=stokes)
 
 
 def pickled(data: Columns) -> dict[str, Any]:
-    state: dict[str, Any] = {"format": LATEST_FORMAT, "columns": data.basic(), "origin": None, "extras": extras(data)}
+    if data.block.lengths is None:
+        data = data.flat()
+    block = data.block._asdict()
+    if isinstance(data.block.frequencies, Labels):
+        block |= {"frequencies": None} | _label_arrays("frequency", data.block.frequencies)
+    state = pickling.versioned(
+        {"block": block, "vis": data.vis, "weights": data.packed_weights, "extras": extras(data)}
+    )
     if (origin := data.origin) is not None:
-        sources = [(str(path), *rest) for path, *rest in origin.sources]
-        state["origins"] = {"sources": sources, "cells": origin.cells, "rephased": origin.rephased}
-        state["origins"] |= {"replaced": origin.replaced} | _label_arrays("source", origin.source)
+        stored: dict[str, Any] = {"sources": [(str(path), *rest) for path, *rest in origin.sources]}
+        stored |= {name: getattr(origin, name) for name in ("rephased", "replaced")}
+        for name in ("source", "row", "channel"):
+            labels = getattr(origin, name)
+            stored |= _label_arrays(name, labels.unpacked() if data.block.lengths is None else labels)
+        state["origins"] = stored
     return state
 
 
 def unpickled(state: dict[str, Any]) -> Columns:
-    if state["format"] > LATEST_FORMAT:
-        raise ValueError(f"this pickle has format {state['format']}, which needs a newer release of cittert")
-    data = with_extras(Columns(**state["columns"]), state.get("extras") or {"shift": state.get("shift", 0j)})
+    state = pickling.unversioned(state)
+    arrays = state.get("extras") or {"shift": state.get("shift", 0j)}
+    if stored := state.get("block"):
+        data = Columns(Block(*(stored[name] for name in Block._fields)), state["vis"], state["weights"])
+        if "frequency_values" in stored:
+            data = data._replace(block=data.block._replace(frequencies=_labels("frequency", stored, data).unpacked()))
+    else:
+        data = checked_table(**state["columns"], w=arrays.get("w"), stored=True)
+    data = with_extras(data, arrays)
     if stored := state.get("origins"):
         sources = tuple(Source(Path(path), *rest) for path, *rest in stored["sources"])
-        source = _labels("source", stored, len(data.u))
-        origin = Origin(sources, source, stored["cells"], stored["rephased"], stored.get("replaced", False))
-        return data._replace(origin=origin)
-    if stored := state["origin"]:  # as the first release wrote it, with the shift inside
-        origin = Origin.in_one_set(
-            Source(Path(stored["path"]), stored["column"], stored["polarisation"]), stored["cells"]
-        )
+        origin = Origin(sources, _labels("source", stored, data), *_cells(stored, data), stored["rephased"])
+        return data._replace(origin=origin._replace(replaced=stored.get("replaced", False)))
+    if stored := state.get("origin"):  # format 1, with the shift inside
+        source = Source(Path(stored["path"]), stored["column"], stored["polarisation"])
+        origin = Origin.in_one_set(source, *_cells(stored, data))
         return data._replace(origin=origin, geometry=Geometry(shift=complex(stored["dra"], stored["ddec"])))
     return data
+
+
+def _cells(stored: Mapping[str, Any], data: Columns) -> tuple[Labels, Labels]:
+    """Each visibility's row and channel in its Measurement Set."""
+    if "cells" in stored:
+        return Labels.of(stored["cells"] // _MOST_CHANNELS), Labels.of(stored["cells"] % _MOST_CHANNELS)
+    return _labels("row", stored, data), _labels("channel", stored, data)
 
 
 def _windows(arrays: Mapping[str, NDArray[Any]], labels: Labels | None) -> tuple[Window, ...]:
@@ -101,14 +126,12 @@ def _windows(arrays: Mapping[str, NDArray[Any]], labels: Labels | None) -> tuple
 
 def _label_arrays(name: str, labels: Labels) -> dict[str, NDArray[Any]]:
     """One value for all rows needs no codes."""
-    return {f"{name}_values": labels.values} | ({} if len(labels.values) == 1 else {f"{name}_codes": labels.codes})
+    return {f"{name}_values": labels.values} | ({} if len(labels.values) == 1 else {f"{name}_codes": labels.packed})
 
 
-def _labels(name: str, arrays: Mapping[str, NDArray[Any]], rows: int) -> Labels:
-    values = arrays[f"{name}_values"]
-    if len(values) == 1:
-        return Labels.constant(values[0], rows)
-    codes = arrays[f"{name}_codes"]
-    if codes.shape != (rows,) or codes.dtype.kind != "u" or (codes >= len(values)).any():
+def _labels(name: str, arrays: Mapping[str, NDArray[Any]], data: Columns) -> Labels:
+    values, spectra = arrays[f"{name}_values"], len(data.block.u)
+    codes = np.zeros(spectra, np.uint8) if len(values) == 1 else arrays[f"{name}_codes"]
+    if codes.shape not in [(spectra,), (data.size,)] or codes.dtype.kind != "u" or (codes >= len(values)).any():
         raise ValueError(f"{name} does not have one value a row")
-    return Labels.coded(values, codes)
+    return Labels.coded(values, codes, data.block.lengths if len(codes) == spectra else None)

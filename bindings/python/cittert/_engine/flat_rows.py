@@ -12,20 +12,32 @@ from numpy.typing import NDArray
 from .._base.convert import Mask, plain, subscript, unwrapped
 
 
+class Coded(NamedTuple):
+    """A column as places in a short list."""
+
+    values: NDArray[np.float64]
+    codes: NDArray[np.unsignedinteger[Any]]
+
+
 class Rows(NamedTuple):
-    """Flat columns of one length, in which a masked row has weight 0, and the shape that u was given in."""
+    """Flat columns of one length, in which a masked row has weight 0, and the shape that u was given in.
+
+    With `lengths` the rows are spectra end to end, which the core unpacks. Any column but `vis` may then hold one value
+    for each spectrum, and u, v and w do so in light seconds.
+    """
 
     shape: tuple[int, ...]
     u: NDArray[np.float64]
     v: NDArray[np.float64]
     vis: NDArray[np.complex128] | None
     weights: NDArray[np.float64] | None
-    frequency: NDArray[np.float64] | None
+    frequency: NDArray[np.float64] | Coded | None
     w: NDArray[np.float64] | None = None
     pointing: NDArray[np.uint32] | None = None
     dataset: NDArray[np.uint32] | None = None
     spectrum: NDArray[np.uint32] | None = None
     channel: NDArray[np.uint32] | None = None
+    lengths: NDArray[np.uintp] | None = None
 
 
 def _spread(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -1,8 +1,7 @@
-"""Reducing the pieces of UVFITS or a Measurement Set to flat columns about one phase centre."""
+"""Reducing the pieces of UVFITS or a Measurement Set to one block of spectra about one phase centre."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.notices import warn
-from .._data.columns import BASIC, Columns
+from .._data.block import Block
+from .._data.columns import Columns, packed
 from .._data.geometry import Geometry, Pointing
-from .._data.labels import Labels, groups
-from .._data.origin import Origin
+from .._data.labels import Labels, groups, run_starts
+from .._data.origin import Origin, Source
 from .._data.rephasing import fields_aligned
 from .._data.windows import Window
 from .correlations import Field
@@ -30,7 +30,7 @@ class Piece(NamedTuple):
     spw: NDArray[Any]  # (channels)
     channel: NDArray[Any]  # (channels)
     vis: NDArray[Any]  # (rows, channels, hands)
-    weights: NDArray[Any]
+    weights: NDArray[Any]  # of that shape, or (rows, 1, hands) if all channels share them
     windows: Mapping[int, Window]  # by spw
 
 
@@ -56,66 +56,66 @@ class Collector:
         self._pointings = sorted(set(described))
         numbers = {pointing: number for number, pointing in enumerate(self._pointings)}
         self._of_rows = {**survey.labels, "pointing": np.array([numbers[one] for one in described])[group]}
-        self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self._labels: dict[str, list[Labels]] = defaultdict(list)
+        self._parts: list[Columns] = []
         self._windows: dict[Window, int] = {}  # each with its place
         self._not_finite = 0
-        self._stokes: str | None = None
 
-    def add(self, piece: Piece, hands: Hands) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Take a piece, and return the places in it of the rows and channels that were kept."""
-        self._stokes = hands.stokes
-        unflagged = ~(piece.weights <= 0)
-        located = np.isfinite(piece.light_seconds[:, :2]).all(axis=1)
-        finite = np.isfinite(piece.vis) & np.isfinite(piece.weights) & located[:, None, None]
-        self._not_finite += int(np.count_nonzero(unflagged & ~finite))
-        good = self._screen.without_dropouts(piece.vis, unflagged & finite)
-        kept = hands.usable(good)
-        rows, channels = np.nonzero(kept)
-        weights = np.where(good, piece.weights, 0)[kept].astype(np.float64)
-        vis, weights = hands.combined(np.where(good, piece.vis, 0)[kept], weights)
-        frequency = np.broadcast_to(piece.frequency, kept.shape)[kept]
-        first = np.flatnonzero(np.diff(rows, prepend=-1))
-        is_copy = np.zeros(len(piece.rows), bool)
-        is_copy[rows[first]] = self._copies(piece, rows[first], vis[first], frequency[first])
-        rows, channels, vis, weights, frequency = (x[~is_copy[rows]] for x in (rows, channels, vis, weights, frequency))
-        u, v, w = (seconds[rows] * frequency for seconds in piece.light_seconds.T)
-        for name, values in zip((*BASIC, "w"), (u, v, vis, weights, frequency, w), strict=True):
-            self._columns[name].append(values)
-        for name, values in self._of_rows.items():
-            self._labels[name].append(Labels.of(values[piece.rows]).take(rows))
-        for name in ("spw", "channel"):
-            self._labels[name].append(Labels.of(getattr(piece, name)).take(channels))
-        spw = self._labels["spw"][-1]
+    def add(self, piece: Piece, hands: Hands) -> None:
+        good = self._screen.without_dropouts(piece.vis, self._sound(piece))
+        kept, (vis, weights) = hands.usable(good), hands.combined(piece.vis, piece.weights, good)
+        kept[self._copies(piece, vis, kept)] = False
+        # A row of UVFITS holds a spectrum for each IF.
+        edges = run_starts([piece.spw], len(piece.spw))
+        lengths = np.add.reduceat(kept, edges, axis=1, dtype=np.intp)
+        row, window = np.nonzero(lengths)
+        if not row.size:
+            return
+        lengths, cells = lengths[row, window], slice(None) if kept.all() else kept.ravel()
+
+        def of_samples(values: NDArray[Any]) -> NDArray[Any]:
+            return np.broadcast_to(values, kept.shape).ravel()[cells]
+
+        def coded(values: NDArray[Any]) -> Labels:
+            labels = Labels.of(values)
+            return Labels.coded(labels.values, of_samples(labels.packed.reshape(values.shape)))
+
+        is_shared = piece.frequency.ndim == 1 or (piece.frequency == piece.frequency[0]).all()
+        frequencies = coded(np.atleast_2d(piece.frequency)[:1] if is_shared else piece.frequency)
+        spw = Labels.of(piece.spw[edges[window]], lengths)
         places = [self._windows.setdefault(piece.windows[number], len(self._windows)) for number in spw.values]
-        self._labels["window"].append(spw.renamed(places))
-        return rows, channels
+        labels = {"spw": spw, "window": spw.renamed(places), "channel": coded(piece.channel)}
+        labels["row"] = Labels.of(piece.rows[row], lengths)
+        weights = weights[row, 0] if weights.shape[1] == 1 else packed(of_samples(weights), lengths)
+        u, v, w = (seconds[row] for seconds in piece.light_seconds.T)
+        self._parts.append(
+            Columns(Block(u, v, w, frequencies, lengths), of_samples(vis), weights, labels, stokes=hands.stokes)
+        )
 
-    def finish(self, origin: Origin | None = None) -> Columns:
-        if (data := self.emptied(origin)) is None:
-            raise ValueError("nothing is left: all that was selected is flagged, of zero weight or an autocorrelation")
-        return data
-
-    def emptied(self, origin: Origin | None = None) -> Columns | None:
-        """The samples so far, if there are any. It starts afresh."""
+    def emptied(self, source: Source | None = None) -> Columns | None:
+        """The samples so far, if there are any, which came from `source`. It starts afresh."""
+        if not self._parts:
+            return None
         if self._not_finite:
             warn(f"left out {self._not_finite} values that are not flagged but are NaN or inf")
-        parts_of_labels, self._labels, self._not_finite = self._labels, defaultdict(list), 0
-        if not any(map(len, self._columns["u"])):
-            self._columns.clear()
-            return None
-        # One column at a time, so that only one is ever held twice.
-        columns: dict[str, Any] = {name: np.concatenate(self._columns.pop(name)) for name in list(self._columns)}
-        if not np.isfinite(columns["w"]).all():
-            del columns["w"]
-        labels = {name: Labels.joined(parts) for name, parts in parts_of_labels.items()}
-        labels = {name: column for name, column in labels.items() if _is_known(name, column)}
+        parts, self._parts, self._not_finite = self._parts, [], 0
+        data = Columns.concatenated(parts)
+        block, labels = data.block, dict(data.labels)
+        _require_frequencies(block)
+        row = labels.pop("row")
+        for name, values in self._of_rows.items():
+            if _is_known(name, column := row.renamed(values[row.values])):
+                labels[name] = column
         # A field that is wholly flagged has no say in the phase centre.
         seen = [self._pointings[number] for number in labels["pointing"].present()]
         labels["pointing"] = labels["pointing"].ranked()
-        geometry = Geometry(pointings=tuple(pointing for _, pointing in seen))
-        data = Columns(**columns, labels=labels, geometry=geometry, origin=origin, windows=tuple(self._windows))
-        return _aligned(data._replace(stokes=self._stokes), [self.survey.fields[number] for number, _ in seen])
+        data = data._replace(
+            block=block if block.w is not None and np.isfinite(block.w).all() else block._replace(w=None),
+            labels=labels,
+            geometry=Geometry(pointings=tuple(pointing for _, pointing in seen)),
+            origin=source and Origin.in_one_set(source, row, labels["channel"]),
+            windows=tuple(self._windows),
+        )
+        return _aligned(data, [self.survey.fields[number] for number, _ in seen])
 
     def kinds(self, rows: NDArray[Any]) -> set[tuple[int, Pointing, int]]:
         """The fields, pointings with no offset, and datasets of these rows, flagged or not."""
@@ -123,13 +123,28 @@ class Collector:
         changes = np.append(True, np.diff(labels).any(axis=0))
         return {(*self._pointings[pointing], dataset) for pointing, dataset in labels.T[changes].tolist()}
 
-    def _copies(self, piece: Piece, rows: NDArray[np.intp], vis: NDArray[Any], frequency: NDArray[Any]) -> Any:
-        """Which of these rows of a piece repeat others, to judge by one channel of each."""
+    def _sound(self, piece: Piece) -> NDArray[np.bool_]:
+        """Which values are finite and not flagged."""
+        unflagged = ~(piece.weights <= 0)
+        usable = unflagged & np.isfinite(piece.weights)
+        usable[~np.isfinite(piece.light_seconds[:, :2]).all(axis=1)] = False
+        sound = np.isfinite(piece.vis)
+        if not usable.all():
+            sound &= usable
+        self._not_finite += np.count_nonzero(unflagged) * (sound.size // unflagged.size) - np.count_nonzero(sound)
+        return np.asarray(sound)
+
+    def _copies(self, piece: Piece, vis: NDArray[Any], kept: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The rows of a piece that repeat others, to judge by one channel of each."""
+        rows = np.flatnonzero(kept.any(axis=1))
+        cells = rows, kept.argmax(axis=1)[rows]
         time, field, *ends = (
             self._of_rows[name][piece.rows[rows]] for name in ("time", "field", "antenna1", "antenna2")
         )
-        u, v = piece.light_seconds[rows, :2].T
-        return self._screen.copies(u, v, vis, [frequency, time, field, np.minimum(*ends), np.maximum(*ends)])
+        frequency, (u, v) = np.broadcast_to(piece.frequency, kept.shape)[cells], piece.light_seconds[rows, :2].T
+        return rows[
+            self._screen.copies(u, v, vis[cells], [frequency, time, field, np.minimum(*ends), np.maximum(*ends)])
+        ]
 
     def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
         number, dataset = (int(self.survey.labels[name][row]) for name in ("field", "dataset"))
@@ -137,7 +152,7 @@ class Collector:
         return number, Pointing(0.0, 0.0, field.name, telescope, (float(small), float(large)), field.was_rephased)
 
 
-class Lot(NamedTuple):
+class Chunk(NamedTuple):
     """A piece that has not been read yet."""
 
     collector: Collector
@@ -145,8 +160,8 @@ class Lot(NamedTuple):
     load: Callable[[], Piece]
     hands: Hands
 
-    def add(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return self.collector.add(self.load(), self.hands)
+    def add(self) -> None:
+        self.collector.add(self.load(), self.hands)
 
     def has_values(self) -> bool:
         piece = self.load()
@@ -156,6 +171,13 @@ class Lot(NamedTuple):
         """It alone."""
         self.add()
         return self.collector.emptied()
+
+
+def _require_frequencies(block: Block) -> None:
+    assert isinstance(block.frequencies, Labels)
+    for hertz in block.frequencies.values[[0, -1]]:
+        if not 0 < hertz < np.inf:
+            raise ValueError(f"a channel's frequency is {hertz}, but must be positive and finite")
 
 
 def _is_known(name: str, labels: Labels) -> bool:

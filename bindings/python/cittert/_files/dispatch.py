@@ -11,16 +11,16 @@ from .._base.notices import silenced
 from .._base.storage import staged, unpacked
 from .._data.columns import Columns
 from .._data.joining import OF_ONE_FILE, refuse_separate_targets
-from .collector import Lot
+from .collector import Chunk
 from .correlations import Selection
 from .hands import STOKES
-from .ms_read import ms_lots, read_ms
+from .ms_read import ms_chunks, read_ms
 from .npz import read_npz, write_npz
 from .other_formats import refuse_file, refuse_folder
 from .screening import Screen
 from .text import read_text
 from .text_write import write_text
-from .uvfits import read_uvfits, uvfits_lots
+from .uvfits import read_uvfits, uvfits_chunks
 
 
 class Options(NamedTuple):
@@ -62,27 +62,29 @@ def read_columns(path: Path, given: Options, progress: bool) -> Columns:
     return data
 
 
-def read_lots(path: Path, given: Options, most_rows: int) -> Iterator[Lot | Columns]:
+def read_chunks(path: Path, given: Options, most_rows: int) -> Iterator[Chunk | Columns]:
     """A table comes whole."""
     selection = Selection(given.field, given.spw, _polarisation(given))
     with unpacked(path) as plain:
         kind = _kind_of(plain, given)
         if kind in (_MS, _UVFITS):
-            yield from _lots(plain, kind, selection, _screen(plain, kind, selection, given), given, most_rows)
+            yield from _chunks(plain, kind, selection, _screen(plain, kind, selection, given), given, most_rows)
         else:
             yield _read_table(plain, kind, given)
 
 
-def _lots(path: Path, kind: str, selection: Selection, screen: Screen, given: Options, most_rows: int) -> Iterator[Lot]:
+def _chunks(
+    path: Path, kind: str, selection: Selection, screen: Screen, given: Options, most_rows: int
+) -> Iterator[Chunk]:
     if kind == _MS:
-        return ms_lots(path, selection, screen, given.data_column, most_rows)
-    return uvfits_lots(path, selection, screen, most_rows)
+        return ms_chunks(path, selection, screen, given.data_column, most_rows)
+    return uvfits_chunks(path, selection, screen, most_rows)
 
 
 def _screen(path: Path, kind: str, selection: Selection, given: Options) -> Screen:
     def has_values() -> bool:
         with silenced():
-            return any(lot.has_values() for lot in _lots(path, kind, selection, Screen(), given, _ROWS_IN_SEARCH))
+            return any(chunk.has_values() for chunk in _chunks(path, kind, selection, Screen(), given, _ROWS_IN_SEARCH))
 
     return Screen(has_values)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,25 +28,44 @@ class Hands(NamedTuple):
     factor: float = 1.0
     responses: tuple[complex, ...] = ()  # only for Stokes Q, U and V
 
-    def combined(self, vis: NDArray[Any], weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        """The polarisation and its weight, from (samples, hands) that `usable` has let through."""
-        if self.responses:
-            # Each hand holds another Stokes parameter too, which only the plain mean cancels.
-            mean, total = (vis * np.conj(self.responses)).astype(np.complex128).mean(axis=1), 4 / (1 / weights).sum(1)
-        else:
-            total = weights.sum(axis=1)
-            mean = (vis * (weights / total[:, None])).sum(axis=1)
-        return mean * self.factor, total / self.factor**2
+    def of(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From all of a file's correlations, which lie along the last axis."""
+        return values if self.positions == list(range(values.shape[-1])) else values.take(self.positions, axis=-1)
 
     def usable(self, good: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which samples have enough good hands, which lie along the last axis."""
-        return np.asarray(good.all(axis=-1) if self.responses else good.any(axis=-1))
+        return np.array(reduce(np.logical_and if self.responses else np.logical_or, _hands(good)))
+
+    def combined(
+        self, vis: NDArray[Any], weights: NDArray[Any], good: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+        """The polarisation and its weight, wherever it is `usable`."""
+        if not good.all():
+            vis, weights = np.where(good, vis, 0), np.where(good, weights, 0)
+        of_hands = [hand.astype(np.float64) for hand in _hands(weights)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if self.responses:
+                # Each hand holds another Stokes parameter too, which only the plain mean cancels.
+                total = 4 / reduce(np.add, (1 / hand for hand in of_hands))
+                shares = list(np.conj(self.responses).astype(np.complex128).reshape(2, 1) / 2)
+            else:
+                total = reduce(np.add, of_hands)
+                shares = [hand / total for hand in of_hands]
+            mean = reduce(
+                operator.iadd, (hand * (self.factor * share) for hand, share in zip(_hands(vis), shares, strict=True))
+            )
+        return mean, total / self.factor**2
 
     def of_one_jansky(self, correlations: int) -> NDArray[np.complex128]:
         """What each of a file's correlations holds for 1 Jy of this polarisation alone."""
         values = np.zeros(correlations, np.complex128)
         values[self.positions] = self.responses or 1
         return values / self.factor
+
+
+def _hands(values: NDArray[Any]) -> NDArray[Any]:
+    """Each in turn, since NumPy is slow to sum along a short last axis."""
+    return np.moveaxis(values, -1, 0)
 
 
 def choose_hands(wanted: str, names: Sequence[str], summed: bool, janskys: float = 1.0) -> Hands:

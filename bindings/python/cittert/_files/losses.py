@@ -13,7 +13,9 @@ from .hands import Hands
 
 
 def nothing_is_left(causes: Iterable[str]) -> ValueError:
-    return ValueError(f"nothing is left: all that was selected {', or '.join(dict.fromkeys(causes))}")
+    return ValueError(
+        f"nothing is left: all that was selected {', or '.join(dict.fromkeys(causes)) or 'is flagged or exactly 0'}"
+    )
 
 
 def causes_of_loss(

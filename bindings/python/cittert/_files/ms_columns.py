@@ -77,7 +77,12 @@ def visibilities(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]
 
 
 def weights(part: Any, column: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    """Those of a data column, as `shape`. Beside CORRECTED_DATA, WEIGHT is calibrated and SIGMA is left for DATA."""
+    """The weights of a data column, as `shape`, but with one channel if the set has none for each.
+
+    Beside CORRECTED_DATA, WEIGHT is calibrated and SIGMA is left for DATA.
+    """
+    if not any(is_filled(part, f"{name}_SPECTRUM").any() for name in ("WEIGHT", "SIGMA")):
+        shape = (shape[0], 1, shape[2])
     whole_rows = part.getcol("WEIGHT")[:, None, :]
     calibrated = _where_filled(part, "WEIGHT_SPECTRUM", np.broadcast_to(whole_rows, shape))
     takes_sigma = _takes_sigma(part, column)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from .._data.columns import Columns
 from .._data.labels import groups
-from .._data.origin import Origin, Source, cell_numbers
+from .._data.origin import Source
 from .._data.windows import Window
 from . import ms_columns
-from .collector import Collector, Lot, Piece, Survey
+from .collector import Chunk, Collector, Piece, Survey
 from .correlations import Scans, Selection, pieces, progress_bar
 from .feeds import kind_of_feed, require_named_feeds
 from .hands import Hands, choose_hands
@@ -27,7 +27,7 @@ from .ms_tables import Setup, is_summed, light_seconds, open_ms, setups
 from .ms_windows import raw_windows, read_window, windows_of_rows
 from .screening import Screen
 
-# The rows whose times and antennas are held at once, when a set is read in lots.
+# The rows whose times and antennas are held at once, when a set is read in chunks.
 ROWS_IN_RUN = 1 << 18
 
 
@@ -72,24 +72,23 @@ def read_ms(
     path: Path, selection: Selection, screen: Screen, data_column: str | None, progress: bool, source: Path
 ) -> Columns:
     """`source` is what the caller named, which is not `path` if it is an archive."""
-    cells = []
     with open_ms(path) as table:
         _require_rows(table)
         listed, column = survey(table), ms_columns.choose_column(table, data_column)
         chosen = _Choice.of(table, listed, selection, column).setups(table, listed)
         collector = Collector(listed, screen)
         with progress_bar(sum(len(setup.rows) for setup, _ in chosen), "Reading", progress, "ms") as bar:
-            for lot in _lots(table, collector, chosen, column, None):
-                kept_rows, channels = lot.add()
-                cells.append(cell_numbers(lot.rows[kept_rows], channels))
-                bar.update(len(lot.rows))
-        if not any(map(len, cells)) and (causes := list(_losses(table, chosen, column))):
-            raise nothing_is_left(causes)
-    origin = Origin.in_one_set(Source(source, column, selection.polarisation), np.concatenate(cells))
-    return collector.finish(origin)
+            for chunk in _chunks(table, collector, chosen, column, None):
+                chunk.add()
+                bar.update(len(chunk.rows))
+        if (data := collector.emptied(Source(source, column, selection.polarisation))) is None:
+            raise nothing_is_left(_losses(table, chosen, column))
+    return data
 
 
-def ms_lots(path: Path, selection: Selection, screen: Screen, data_column: str | None, most_rows: int) -> Iterator[Lot]:
+def ms_chunks(
+    path: Path, selection: Selection, screen: Screen, data_column: str | None, most_rows: int
+) -> Iterator[Chunk]:
     """Each must be read, if at all, before the next is asked for."""
     with open_ms(path) as table:
         _require_rows(table)
@@ -101,7 +100,7 @@ def ms_lots(path: Path, selection: Selection, screen: Screen, data_column: str |
             with table.selectrows(np.arange(run.start, run.stop)) as part:
                 listed = survey(part)
                 if chosen := choice.setups(part, listed, run.start):
-                    yield from _lots(part, Collector(listed, screen), chosen, column, most_rows)
+                    yield from _chunks(part, Collector(listed, screen), chosen, column, most_rows)
 
 
 def _one_of_each_kind(table: Any, run: slice) -> NDArray[np.intp]:
@@ -112,24 +111,25 @@ def _one_of_each_kind(table: Any, run: slice) -> NDArray[np.intp]:
     return np.asarray(run.start + groups(keys, len(field))[0])
 
 
-def _lots(
+def _chunks(
     table: Any, collector: Collector, chosen: list[tuple[Setup, Hands]], column: str, most_rows: int | None
-) -> Iterator[Lot]:
+) -> Iterator[Chunk]:
     feeds = Feeds(table)
     for setup, hands in chosen:
         window = read_window(table, setup.window)
         other_feeds = None if feeds.are_all(kind_of_feed(setup.correlations)) else feeds
         for rows, part in setup.pieces(table, most_rows):
-            yield Lot(collector, rows, partial(_piece, rows, part, setup, window, column, hands, other_feeds), hands)
+            yield Chunk(collector, rows, partial(_piece, rows, part, setup, window, column, hands, other_feeds), hands)
 
 
 def _piece(
     rows: NDArray[np.int64], part: Any, setup: Setup, window: Window, column: str, hands: Hands, feeds: Feeds | None
 ) -> Piece:
     """`feeds` are given if some are not of the kind that the correlations are named for."""
-    shape = setup.shape(part)
-    vis = part.getcol(column)[..., hands.positions]
-    weights = np.where(part.getcol("FLAG"), 0, ms_columns.weights(part, column, shape))[..., hands.positions]
+    vis, flags = hands.of(part.getcol(column)), hands.of(part.getcol("FLAG"))
+    weights = hands.of(ms_columns.weights(part, column, setup.shape(part)))
+    if flags.any():
+        weights = np.where(flags, 0, weights)
     if feeds is not None:
         antennas, numbers = (np.array([part.getcol(f"{name}{end}") for end in "12"]) for name in ("ANTENNA", "FEED"))
         kinds = feeds.at(antennas, numbers, setup.window)
@@ -143,6 +143,6 @@ def _losses(table: Any, chosen: list[tuple[Setup, Hands]], column: str) -> Itera
     for setup, hands in chosen:
         for rows, part in setup.pieces(table):
             piece = _piece(rows, part, setup, Window(), column, hands, None)
-            flags = {"FLAG": part.getcol("FLAG")[..., hands.positions]}
+            flags = {"FLAG": hands.of(part.getcol("FLAG"))}
             weights = "WEIGHT_SPECTRUM" if ms_columns.is_filled(part, "WEIGHT_SPECTRUM").any() else "WEIGHT"
             yield from causes_of_loss(piece, hands, flags, column, weights, "UVW")

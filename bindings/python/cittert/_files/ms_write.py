@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .._base.storage import naming_errors, staged, unpacked
 from .._data.columns import Columns
-from .._data.origin import Origin, Source, rows_and_channels
+from .._data.origin import Origin, Source
 from .._data.rephasing import times_phase
 from . import ms_columns
 from .correlations import progress_bar
@@ -87,10 +87,11 @@ class _Writer:
     def __init__(self, model: Columns, ours: NDArray[np.intp], source: Source, residual: bool, summed: bool) -> None:
         """`ours` are the rows of `model` to write."""
         assert model.origin is not None
-        self._model, self._source, self._residual, self._summed = model, source, residual, summed
+        self._model, self._source, self._residual, self._summed = model.flat(), source, residual, summed
         self._rephased = model.origin.rephased
-        self._order = ours[np.argsort(model.origin.cells[ours], kind="stable")]
-        self._rows, self._channels = rows_and_channels(model.origin.cells[self._order])
+        rows, channels = model.origin.row.column(), model.origin.channel.column()
+        self._order = ours[np.argsort(rows[ours], kind="stable")]
+        self._rows, self._channels = rows[self._order], channels[self._order]
         self._written = 0
 
     def fill(self, setup: Setup, rows: NDArray[np.int64], part: Any) -> None:

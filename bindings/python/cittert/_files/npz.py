@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from .._base import pickling
 from .._data import stored_form
 from .._data.columns import SPEED_OF_LIGHT, Columns
-from .._data.given_columns import checked
+from .._data.given_columns import checked_table
 from .._data.polarisation import checked_stokes
 from . import units as known
 from .column_names import labelled_column
@@ -41,21 +42,26 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
             unit = BaselineUnit.named(stated.get("u", "lambda"))
             if given not in (None, unit):
                 raise ValueError(f"the file holds u and v in {stated.get('u', 'lambda')}, which contradicts {units=}")
-            data = Columns(u, v, vis, weights, None)
-            return (
-                _ours(archive, data, metres) if is_ours else screened(checked(_foreign(archive, data, stated, metres)))
-            )
+            columns = {"u": u, "v": v, "vis": vis, "weights": weights}
+            return _ours(archive, columns, metres) if is_ours else _foreign(archive, columns, stated, metres)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"the file is truncated or damaged ({error})") from error
 
 
 def write_npz(path: Path, data: Columns) -> None:
-    arrays: dict[str, Any] = {"u": data.u, "v": data.v, "V": data.vis, "weights": data.weights}
-    if data.frequency is not None:
-        arrays["frequency"] = data.frequency
+    data = data.flat()
+    columns = {
+        "u": data.u,
+        "v": data.v,
+        "V": data.vis,
+        "weights": data.weights,
+        "frequency": data.frequency,
+        "w": data.w,
+    }
+    arrays: dict[str, Any] = {name: column for name, column in columns.items() if column is not None}
     arrays |= stored_form.extras(data)
     with path.open("wb") as file:
-        np.savez(file, cittert_format=stored_form.LATEST_FORMAT, **arrays)
+        np.savez(file, cittert_format=pickling.FORMAT, **arrays)
 
 
 def _layout(keys: list[str]) -> tuple[str, ...]:
@@ -66,8 +72,8 @@ def _layout(keys: list[str]) -> tuple[str, ...]:
     raise ValueError(f"expected the keys {expected}, but found {', '.join(keys)}; for another layout, {_REMEDY}")
 
 
-def _ours(archive: Any, data: Columns, wavelength: float | None) -> Columns:
-    if _numbers(archive, "cittert_format") > stored_form.LATEST_FORMAT:
+def _ours(archive: Any, columns: dict[str, Any], wavelength: float | None) -> Columns:
+    if _numbers(archive, "cittert_format") > pickling.FORMAT:
         raise ValueError("the file is from a later release of cittert; upgrade to read it")
     frequency = None if wavelength is None else SPEED_OF_LIGHT / wavelength
     if "frequency" in archive.files:
@@ -75,34 +81,36 @@ def _ours(archive: Any, data: Columns, wavelength: float | None) -> Columns:
             raise ValueError("the file holds its own frequencies; leave wavelength= out")
         frequency = _numbers(archive, "frequency")
     extras = {key: _array(archive, key) for key in stored_form.KEYS if key in archive.files}
-    return stored_form.with_extras(data._replace(frequency=frequency), extras)
+    w = _numbers(archive, "w") if "w" in archive.files else None
+    return stored_form.with_extras(checked_table(**columns, frequency=frequency, w=w, stored=True), extras)
 
 
-def _foreign(archive: Any, data: Columns, units: dict[str, str], wavelength: float | None) -> Columns:
+def _foreign(archive: Any, columns: dict[str, Any], units: dict[str, str], wavelength: float | None) -> Columns:
     """Apply the keys that another program has put beside the four arrays."""
-    frequency = _frequency(archive, units, data.u.shape, wavelength)
+    shape, stokes = columns["u"].shape, None
+    frequency = _frequency(archive, units, shape, wavelength)
     unit = BaselineUnit.named(units.get("u", "lambda"))
     if unit.in_metres and frequency is None:
         raise ValueError("u and v are lengths, and the file omits the wavelength; pass wavelength= in metres")
-    data = data._replace(w=_w(archive, data.u.shape), frequency=frequency)
+    columns = columns | {"w": _w(archive, shape)}
     if unit != _WAVELENGTHS:
-        u, v, w = (None if x is None else unit.to_wavelengths(x, frequency) for x in (data.u, data.v, data.w))
-        data = data._replace(u=u, v=v, w=w)  # type: ignore[arg-type]
+        columns |= {name: unit.to_wavelengths(columns[name], frequency) for name in "uvw" if columns[name] is not None}
     for key in archive.files:
         name = key.casefold()
         if labelled_column(key).role == "flag":
-            flags = _one_a_row(key, _array(archive, key), data.u.shape)
+            flags = _one_a_row(key, _array(archive, key), shape)
             if flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
                 raise ValueError(f"{key!r} must be 0 (good) or 1 (flagged), or False or True")
-            data = data._replace(weights=np.where(flags, 0.0, data.weights))
+            columns["weights"] = np.where(flags, 0.0, columns["weights"])
         elif name in ("stokes", "pol", "polarisation", "polarization"):
             names = np.unique(_array(archive, key).astype(str))
-            data = data._replace(stokes=checked_stokes(", ".join(names)))
+            stokes = checked_stokes(", ".join(names))
         elif name in ("mask", "masks", "good", "valid"):
             raise ValueError(f"{key!r} may mark the good rows or the bad; save it as flag, which is True for the bad")
         elif name in ("field", "fields", "field_id") and np.unique(_array(archive, key)).size > 1:
             raise ValueError(f"{key!r} names several fields, but not where they point; read the Measurement Set")
-    return data if wavelength is None else data._replace(frequency=SPEED_OF_LIGHT / wavelength)
+    frequency = frequency if wavelength is None else SPEED_OF_LIGHT / wavelength
+    return screened(checked_table(**columns, frequency=frequency, stored=True)._replace(stokes=stokes))
 
 
 def _stated_units(archive: Any) -> dict[str, str]:

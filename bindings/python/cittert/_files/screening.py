@@ -28,7 +28,8 @@ class Screen:
 
     def without_dropouts(self, vis: NDArray[Any], good: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A file of nothing but zeros is a template to simulate into, and loses none."""
-        measured = good & (vis != 0)
+        measured = vis != 0
+        measured &= good
         if self._has_values is None:
             self._has_values = bool(measured.any()) or self._look_for_values()
         return measured if self._has_values else good
@@ -71,11 +72,11 @@ def screened(table: Columns) -> Columns:
     """Another program's table, in which dropouts and copies have weight 0."""
     screen = Screen()
     live = np.flatnonzero(screen.without_dropouts(table.vis, table.weights > 0))
-    frequency = [] if table.frequency is None else [table.frequency[live]]
+    frequency = [] if (hertz := table.frequency) is None else [hertz[live]]
     live = live[~screen.copies(table.u[live], table.v[live], table.vis[live], frequency)]
     weights = np.zeros(len(table.u))
     weights[live] = table.weights[live]
-    return table._replace(weights=weights)
+    return table.with_weights(weights)
 
 
 def refuse_repeated_files(paths: Sequence[Path], contents: Sequence[Sequence[Columns]]) -> None:
@@ -85,7 +86,7 @@ def refuse_repeated_files(paths: Sequence[Path], contents: Sequence[Sequence[Col
         if (identity := (path.stat().st_dev, path.stat().st_ino)) in named:
             raise ValueError(f"{named[identity]} and {path} are the same file, and would count twice; name it once")
         named[identity] = path
-    firsts = [parts[0].vis[(parts[0].weights > 0) & _is_noisy(parts[0].vis)][:1] for parts in contents]
+    firsts = [parts[0].vis[np.flatnonzero((parts[0].weights > 0) & _is_noisy(parts[0].vis))[:1]] for parts in contents]
     values, owners = np.concatenate(firsts), np.repeat(np.arange(len(paths)), list(map(len, firsts)))
     for number, parts in enumerate(contents):
         for part in parts:

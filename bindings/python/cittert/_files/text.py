@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.columns import SPEED_OF_LIGHT, Columns
-from .._data.given_columns import checked
+from .._data.given_columns import checked_table
 from .._data.polarisation import checked_stokes
 from . import units as known
 from .screening import screened
@@ -43,8 +43,8 @@ def read_text(path: Path, units: str | None, wavelength: float | None, columns: 
     for name, column in (("u", u), ("v", v), ("the visibility", vis)):
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
     stokes = checked_stokes(", ".join(sorted(stated_stokes(table.statements))) or None)
-    data = Columns(u, v, vis, weights, frequency, w, stokes=stokes)
-    return data if any(text.startswith(f"# {TITLE}") for _, text in table.comments) else screened(checked(data))
+    data = checked_table(u, v, vis, weights, frequency, w, stored=True)._replace(stokes=stokes)
+    return data if any(text.startswith(f"# {TITLE}") for _, text in table.comments) else screened(data)
 
 
 def _refuse_ambiguous_flux(table: Table, header: Header) -> None:

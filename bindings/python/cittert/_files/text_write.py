@@ -17,15 +17,17 @@ _NEGLIGIBLE_SMOOTHING = 1.02
 
 def write_text(path: Path, data: Columns) -> None:
     _refuse_losses(data)
+    data = data.flat()
     header = [f"{TITLE}{FORMAT}"] + ([f"stokes = {data.stokes}"] if data.stokes else [])
     names, row_format = "u [lambda]\tv [lambda]\tRe(V) [Jy]\tIm(V) [Jy]\tweight [Jy^-2]", " ".join(["%.16e"] * 5)
     columns = [data.u, data.v, data.vis.real, data.vis.imag, data.weights]
-    frequencies = np.empty(0) if data.frequency is None else np.unique(data.frequency)
+    of_rows = np.empty(0) if data.frequency is None else data.frequency
+    frequencies = np.unique(of_rows)
     if frequencies.size == 1:
         header.append(f"frequency [Hz] = {frequencies[0]:.17g}")
     elif frequencies.size > 1:
         names, row_format = f"{names}\tfrequency [Hz]", f"{row_format}{FREQUENCY_MARK}%.16e"
-        columns.append(data.frequency)
+        columns.append(of_rows)
     with COMPRESSORS.get(path.suffix.lower(), open)(path, "wt") as file:
         np.savetxt(file, np.column_stack(columns), fmt=row_format, header="\n".join([*header, names]))
 

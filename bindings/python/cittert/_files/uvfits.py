@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._base.fits import header_texts, open_fits
 from .._data.columns import Columns
-from .collector import Collector, Lot, Piece
+from .collector import Chunk, Collector, Piece
 from .correlations import Selection, pieces, progress_bar
 from .feeds import UNKNOWN, kind_of_feed, require_named_feeds
 from .hands import choose_hands
@@ -28,19 +28,19 @@ _STOKES = dict(enumerate(["YX", "XY", "YY", "XX", "LR", "RL", "LL", "RR", "?", "
 def read_uvfits(path: Path, selection: Selection, screen: Screen, progress: bool) -> Columns:
     with _opened(path) as groups:
         reader = _Reader(groups, selection, screen)
-        lots, kept = list(reader.lots(None)), 0
-        with progress_bar(sum(len(lot.rows) for lot in lots), "Reading", progress, "files") as bar:
-            for lot in lots:
-                kept += len(lot.add()[0])
-                bar.update(len(lot.rows))
-        if not kept and (causes := [cause for lot in lots for cause in reader.losses(lot.rows)]):
-            raise nothing_is_left(causes)
-        return reader.collector.finish()
+        chunks = list(reader.chunks(None))
+        with progress_bar(sum(len(chunk.rows) for chunk in chunks), "Reading", progress, "files") as bar:
+            for chunk in chunks:
+                chunk.add()
+                bar.update(len(chunk.rows))
+        if (data := reader.collector.emptied()) is None:
+            raise nothing_is_left(cause for chunk in chunks for cause in reader.losses(chunk.rows))
+        return data
 
 
-def uvfits_lots(path: Path, selection: Selection, screen: Screen, most_rows: int) -> Iterator[Lot]:
+def uvfits_chunks(path: Path, selection: Selection, screen: Screen, most_rows: int) -> Iterator[Chunk]:
     with _opened(path) as groups:
-        yield from _Reader(groups, selection, screen).lots(most_rows)
+        yield from _Reader(groups, selection, screen).chunks(most_rows)
 
 
 @contextmanager
@@ -80,11 +80,11 @@ class _Reader:
         self._hands = choose_hands(selection.polarisation, self._names, groups.summed, groups.janskys)
         self._light_seconds = np.column_stack([groups.parameter("UU"), groups.parameter("VV"), groups.optional("WW")])
 
-    def lots(self, most_rows: int | None) -> Iterator[Lot]:
+    def chunks(self, most_rows: int | None) -> Iterator[Chunk]:
         for setup, windows in self._windows.items():
             rows = np.flatnonzero(self._wanted & (self._groups.setup == setup) & bool(windows.size))
             for piece in pieces(len(rows), self._groups.values_per_row, most_rows and most_rows * len(self._names)):
-                yield Lot(self.collector, rows[piece], partial(self._piece, rows[piece]), self._hands)
+                yield Chunk(self.collector, rows[piece], partial(self._piece, rows[piece]), self._hands)
 
     def losses(self, rows: NDArray[np.intp]) -> Iterator[str]:
         flags = {} if self._flags is None else {"the AIPS FG table": self._flagged(rows)}

@@ -52,7 +52,7 @@ def _brightest_place(rows: Samples, outer_radius: float, farthest_pointing: floa
     baseline = rows.baseline
     shortest = baseline[baseline > 0].min()
     longest = max(np.clip(np.median(baseline), 2 / outer_radius, _MOST_FRINGES_TO_LOCATE / outer_radius), 2 * shortest)
-    data, pixel_size = Columns(*rows.take(baseline <= longest), None), 0.4 / longest
+    data, pixel_size = Columns.table(*rows.take(baseline <= longest)), 0.4 / longest
     # No baseline is shorter than a dish is wide.
     reach = farthest_pointing + max(1 / shortest, 2 * outer_radius)
     grid = Grid(min(2 * int(reach / pixel_size) + 3, _MOST_PIXELS), pixel_size)
@@ -80,7 +80,7 @@ def _centre_of_symmetry(cells: Samples, power: Floats, outer_radius: float) -> d
     """A real visibility's square has twice the phase of the centre whatever its sign, so the squares image a point."""
     weights = cells.weights**2 * power / (1 + cells.weights * power)
     pixel_size = min(1 / (6 * cells.baseline.max(initial=1.0)), outer_radius / 20)
-    squares = Columns(2 * cells.u, 2 * cells.v, cells.vis**2, weights, None)
+    squares = Columns.table(2 * cells.u, 2 * cells.v, cells.vis**2, weights)
     return _as_place(highest_peak(squares, _ROUGH, Grid(2 * int(1.1 * outer_radius / pixel_size) + 1, pixel_size)))
 
 

@@ -27,17 +27,17 @@ class Channel(NamedTuple):
 
     def alone(self, data: Columns) -> Columns:
         """The data with every other channel flagged."""
-        is_inside = (self.lowest <= data.frequency) & (data.frequency <= self.highest)
-        return data._replace(weights=np.where(is_inside, data.weights, 0.0))
+        frequency = np.asarray(data.frequency)
+        return data.with_weights(np.where((self.lowest <= frequency) & (frequency <= self.highest), data.weights, 0.0))
 
 
 def chosen_channels(data: Columns, count: Any, rest_frequency: Any, velocities: Any) -> list[Channel]:
     """For live rows: those nearest to `velocities`, or else `count` at equal steps about the middle."""
-    if data.frequency is None:
+    if (frequency := data.frequency) is None:
         raise ValueError(
             "these visibilities have no frequencies to tell channels by; replace(frequency=...) gives them"
         )
-    lowest, highest, widths = _extents(data, data.frequency)
+    lowest, highest, widths = _extents(data, frequency)
     middles = (lowest + highest) / 2
     if rest_frequency is None:
         if velocities is not None:

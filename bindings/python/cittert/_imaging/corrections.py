@@ -15,9 +15,10 @@ from .._engine.models import Point
 
 def divided(data: Columns, response: NDArray[Any]) -> Columns:
     """The data with each row's response to the sky taken out, and weights to match."""
-    weights = np.where(data.weights > 0, data.weights * np.abs(response) ** 2, 0.0)
+    weights = data.weights
+    weights = np.where(weights > 0, weights * np.abs(response) ** 2, 0.0)
     vis = np.divide(data.vis, response, where=weights > 0, out=np.zeros_like(data.vis))
-    return data._replace(vis=vis, weights=weights)
+    return data._replace(vis=vis, packed_weights=weights)
 
 
 def calibrated(data: Columns, calibration: Any, options: dict[str, Any]) -> Columns:
@@ -27,7 +28,7 @@ def calibrated(data: Columns, calibration: Any, options: dict[str, Any]) -> Colu
     no_instrument = dict.fromkeys(["beam", "pointing", "w", "spectral_response", "spectrum", "channel"])
     plan = plan_of(data, resolve_options(data, options | no_instrument), with_vis=False)
     response = plan.sample(Point(1.0), calibration)
-    if response.shape != data.u.shape:
+    if response.shape != (data.size,):
         raise ValueError(f"expected one calibration, not a batch of {len(response)}")
     weights = calibrated_weights(data, calibration, options.get("dataset"))
-    return divided(data._replace(weights=weights), response)
+    return divided(data.with_weights(weights), response)

@@ -86,7 +86,8 @@ class Imager:
         return cls(data, options, state["robust"], Grid(**state["grid"]))
 
     def plan(self, vis: ArrayLike, weights: Floats | None = None, **changes: Any) -> Plan:
-        data = self.data._replace(vis=np.asarray(vis), weights=self.weights if weights is None else weights)
+        vis = np.ascontiguousarray(vis, np.complex128)
+        data = self.data._replace(vis=vis, packed_weights=self.weights if weights is None else weights)
         return plan_of(data, replace(self.options, **changes))
 
     def image(self, vis: ArrayLike) -> Floats:

@@ -44,7 +44,7 @@ def warn_of_missing_beam(extraction: Extraction) -> None:
     """If the file's dishes are known to attenuate the image, and the caller has said nothing of beams."""
     imager = extraction.imager
     data, grid = imager.data, imager.grid
-    if imager.primary.beams or imager.options.is_beam_given or data.frequency is None:
+    if imager.primary.beams or imager.options.is_beam_given or not data.has_frequency:
         return
     for pointing in pointings_of(data):
         farthest = abs(complex(grid.dra, grid.ddec) - offset_of(pointing)) + grid.width / np.sqrt(2)

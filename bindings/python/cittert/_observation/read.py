@@ -9,7 +9,6 @@ from pathlib import Path
 from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
-from .._data.given_columns import checked
 from .._data.joining import OF_SEVERAL_FILES, join_files, recentred, refuse_separate_targets
 from .._files.dispatch import Options, read_columns
 from .._files.screening import refuse_repeated_files
@@ -72,4 +71,4 @@ def read(
 def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) -> Columns:
     path = Path(path).expanduser()
     with naming_errors(path):
-        return checked(read_columns(path, options, progress))
+        return read_columns(path, options, progress)

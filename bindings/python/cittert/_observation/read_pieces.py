@@ -14,15 +14,16 @@ from .._base.storage import naming_errors
 from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
 from .._data.geometry import Geometry, Pointing, placed
-from .._data.given_columns import checked
 from .._data.joining import OF_ONE_FILE, OF_SEVERAL_FILES, join_files, merged_pointings, refuse_separate_targets
-from .._data.labels import Labels, groups
+from .._data.labels import Labels
 from .._data.rephasing import rephased
-from .._files.collector import Lot
+from .._files.collector import Chunk
 from .._files.correlations import progress_bar
-from .._files.dispatch import Options, read_columns, read_lots
+from .._files.dispatch import Options, read_chunks, read_columns
 from .._files.screening import refuse_repeated_files
 from .visibilities import Visibilities
+
+_KIND = ("field", "pointing", "dataset")
 
 
 def read_pieces(
@@ -72,13 +73,13 @@ class _File:
         self.length = 0
         seen: dict[tuple[int, Pointing, int], Columns] = {}
         with naming_errors(path), silenced():  # the warnings come again with the pieces
-            for lot in read_lots(path, options, most_rows):
-                if not isinstance(lot, Lot):
-                    self.samples.append(_one_of_each(checked(lot)))
+            for chunk in read_chunks(path, options, most_rows):
+                if not isinstance(chunk, Chunk):
+                    self.samples.append(chunk.one_of_each(*_KIND))
                     continue
-                self.length += len(lot.rows)
-                if not lot.collector.kinds(lot.rows) <= seen.keys() and (data := lot.read()) is not None:
-                    seen.update(_by_kind(_one_of_each(data)))
+                self.length += len(chunk.rows)
+                if not chunk.collector.kinds(chunk.rows) <= seen.keys() and (data := chunk.read()) is not None:
+                    seen.update(_by_kind(data.one_of_each(*_KIND)))
             # `read` numbers the pointings in this order, whichever comes first in the file.
             self.samples.extend(seen[kind] for kind in sorted(seen))
             if not self.samples:
@@ -88,27 +89,21 @@ class _File:
     def parts(self) -> Iterator[tuple[int, Columns | None]]:
         """Each with how much of `length` it is."""
         with naming_errors(self._path):
-            for lot in read_lots(self._path, self._options, self._most_rows):
-                if isinstance(lot, Lot):
-                    yield len(lot.rows), (data := lot.read()) and checked(data)
+            for chunk in read_chunks(self._path, self._options, self._most_rows):
+                if isinstance(chunk, Chunk):
+                    yield len(chunk.rows), chunk.read()
                     continue
-                count = len((table := checked(lot)).u)
-                for start in range(0, count, self._most_rows):
-                    yield 0, table.take(np.arange(start, min(start + self._most_rows, count)))
+                for rows in chunk.block.chunks(self._most_rows):
+                    yield 0, chunk.take(rows)
 
 
 def _label(data: Columns, name: str) -> list[int]:
-    return data.labels[name].column().tolist() if name in data.labels else [0] * len(data.u)
-
-
-def _one_of_each(data: Columns) -> Columns:
-    keys = [data.labels[name].codes for name in ("field", "dataset", "pointing") if name in data.labels]
-    return data.take(groups(keys, len(data.u))[0])
+    return data.labels[name].column().tolist() if name in data.labels else [0] * data.size
 
 
 def _by_kind(data: Columns) -> Iterator[tuple[tuple[int, Pointing, int], Columns]]:
     """Each row, with only its own pointing, under the key that `Collector.kinds` gives it."""
-    kinds = zip(*(_label(data, name) for name in ("field", "pointing", "dataset")), strict=True)
+    kinds = zip(*(_label(data, name) for name in _KIND), strict=True)
     for row, (field, place, dataset) in enumerate(kinds):
         one, pointing = data.take(np.array([row])), data.geometry.pointings[place]
         labels = {**one.labels, "pointing": Labels.constant(0, 1)}
@@ -121,7 +116,7 @@ def _in_geometry(data: Columns, whole: Geometry) -> Columns:
         data = rephased(data, whole.centre, whole.shift)
     geometry, labels = data.geometry._replace(mosaic=whole.mosaic), dict(data.labels)
     if whole.pointings:
-        pointings, labels["pointing"] = merged_pointings([data], whole.pointings)
+        pointings, labels["pointing"] = merged_pointings([data], data.block.lengths, whole.pointings)
         geometry = geometry._replace(pointings=pointings)
     return data._replace(labels=labels, geometry=geometry)
 
@@ -135,7 +130,7 @@ def _pieces(files: Sequence[_File], whole: Geometry, renumber: bool, progress: b
             for length, data in file.parts():
                 if data is not None:
                     if renumber:
-                        own = data.labels.get("dataset", Labels.constant(0, len(data.u)))
+                        own = data.labels.get("dataset", Labels.constant(0, data.size))
                         numbers = own.renamed(first_dataset + np.searchsorted(file.datasets[:-1], own.values))
                         data = data._replace(labels={**data.labels, "dataset": numbers})
                     yield Visibilities._of(_in_geometry(data, whole))

@@ -1,9 +1,10 @@
-"""`Visibilities`: an observation as flat columns, and what is done to one before and after a fit."""
+"""`Visibilities`: an observation, and what is done to one before and after a fit."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from .._data.averaging import average
 from .._data.columns import Columns
 from .._data.extra_columns import number_in
 from .._data.geometry import Pointing
-from .._data.given_columns import checked_columns, replaced, with_given
+from .._data.given_columns import checked_table, replaced, with_given
 from .._data.instrument import plan_of, plan_rows, resolve_options
 from .._data.joining import join, refuse_separate_targets
 from .._data.pieces import EarlierPieces
@@ -39,6 +40,18 @@ from .._imaging.image import DirtyImage, dirty_image
 _Range = tuple[float | None, float | None]
 
 
+def _column(name: str, description: str) -> Any:
+    def column(self: Visibilities) -> NDArray[Any] | None:
+        if (array := getattr(self._data, name)) is None:
+            return None
+        view: NDArray[Any] = array.view()
+        view.flags.writeable = False
+        return view
+
+    column.__doc__ = f"{description}."
+    return cached_property(column)
+
+
 def _label(name: str, description: str) -> Any:
     def column(self: Visibilities) -> NDArray[Any] | None:
         return self._data.labels[name].column() if name in self._data.labels else None
@@ -52,9 +65,9 @@ class Visibilities:
     The columns are flat and read-only, and every method returns something new. A row with weight 0, or one that is
     masked, is kept but takes no part in any sum.
 
-    Each column is an attribute, which is None if it is not known. `time` and the numbered columns take a byte or two a
-    row and are unpacked at each use, so keep one in a variable for a loop. One more, `pointing`, is each row's place
-    in `pointings`.
+    Each column is an attribute, which is None if it is not known. Data from a Measurement Set or UVFITS are held as
+    spectra, and a column is made when it is first asked for. `time` and the numbered columns are made anew at each use,
+    so keep one in a variable for a loop. One more, `pointing`, is each row's place in `pointings`.
 
     Args:
         u, v: in wavelengths, of any one shape.
@@ -76,13 +89,14 @@ class Visibilities:
 
     __module__ = "cittert"
 
-    u: NDArray[np.float64]
-    v: NDArray[np.float64]
-    vis: NDArray[np.complex128]
-    weights: NDArray[np.float64]
-    frequency: NDArray[np.float64] | None
-    w: NDArray[np.float64] | None
     _data: Columns
+
+    u: NDArray[np.float64] = _column("u", "Each row's u in wavelengths")
+    v: NDArray[np.float64] = _column("v", "Each row's v in wavelengths")
+    vis: NDArray[np.complex128] = _column("vis", "Each row's visibility in Jy")
+    weights: NDArray[np.float64] = _column("weights", "Each row's 1 / σ² in Jy⁻²")
+    frequency: NDArray[np.float64] | None = _column("frequency", "Each row's frequency in Hz, or None")
+    w: NDArray[np.float64] | None = _column("w", "Each row's w in wavelengths, or None")
 
     time = _label("time", "Each row's time in seconds, which from a file count from MJD 0")
     antenna1 = _label("antenna1", "The number of each row's first antenna")
@@ -114,7 +128,7 @@ class Visibilities:
         spectral_response: Hanning | None = None,
         stokes: str | None = None,
     ) -> None:
-        data = Columns(**checked_columns(u, v, vis, weights, frequency))
+        data = checked_table(u, v, vis, weights, frequency)
         extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
         extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
         extra |= {"frame": frame, "spectral_response": spectral_response, "stokes": stokes}
@@ -124,15 +138,15 @@ class Visibilities:
         raise AttributeError(f"Visibilities cannot be changed; use replace({name}=...) to make new ones")
 
     def __len__(self) -> int:
-        return len(self.u)
+        return self._data.size
 
     def __repr__(self) -> str:
-        live = self.baseline[self.weights > 0] / 1e3
+        live, frequency = self.baseline[self._data.weights > 0] / 1e3, self._data.frequency
         parts = [f"{len(self)} rows"]
         if live.size:
             parts.append(f"baselines {live.min():.4g} to {live.max():.4g} klambda")
-        if self.frequency is not None and len(self):
-            ends = np.unique([self.frequency.min(), self.frequency.max()]) / 1e9
+        if frequency is not None and len(self):
+            ends = np.unique([frequency.min(), frequency.max()]) / 1e9
             parts.append(" to ".join(f"{end:.7g}" for end in ends) + " GHz")
         if self._data.geometry.mosaic:
             parts.append("a mosaic")
@@ -142,13 +156,12 @@ class Visibilities:
         return stored_form.pickled(self._data)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        data = stored_form.unpickled(state)
-        self._hold(data._replace(**checked_columns(**data.basic(), stored=True)))
+        self._hold(stored_form.unpickled(state))
 
     @property
     def baseline(self) -> NDArray[np.float64]:
         """Each row's distance from the origin of the uv plane, in wavelengths."""
-        return np.asarray(np.hypot(self.u, self.v))
+        return np.asarray(np.hypot(self._data.u, self._data.v))
 
     @property
     def phase_centre(self) -> tuple[float, float] | None:
@@ -466,23 +479,19 @@ class Visibilities:
 
     @staticmethod
     def _of(data: Columns) -> Visibilities:
-        """For flat columns that need no check."""
+        """For columns that need no check."""
         made = object.__new__(Visibilities)
         made._hold(data)
         return made
 
     def _hold(self, data: Columns) -> None:
-        arrays = {**data.basic(), "w": data.w}
-        for column in arrays.values():
-            if column is not None:
-                column.flags.writeable = False
-        self.__dict__.update(arrays, _data=data)
+        self.__dict__["_data"] = data
 
     def _live(self) -> Visibilities:
         return self._of(self._data.live())
 
     def _largest_offset(self) -> float:
-        return largest_offset(np.max(self.baseline, where=self.weights > 0, initial=1.0))
+        return largest_offset(np.max(self.baseline, where=self._data.weights > 0, initial=1.0))
 
     def _sample(
         self, model: Model | ArrayLike, options: dict[str, Any], calibration: Any = None
@@ -492,7 +501,7 @@ class Visibilities:
             model = plan_of(self._data, resolve_options(self._data, options), with_vis=False).sample(model, calibration)
         elif calibration is not None:
             raise ValueError("calibration= applies to a model, not to an array of visibilities")
-        if np.shape(model) != self.u.shape:
+        if np.shape(model) != (len(self),):
             raise ValueError(
                 f"expected one model, or one visibility for each of {len(self)} rows, not {np.shape(model)}"
             )

@@ -47,10 +47,10 @@ def curved_fringe(data, east, north):
 
 
 def write_mosaic(
-    path, offsets=OFFSETS, dishes=(12.0,), telescope="ALMA", frame="ICRS", stokes=(1, 0, 0, 0), times=4, **shape
+    path, offsets=OFFSETS, dishes=(12.0,), telescope="ALMA", frame="ICRS", stokes=(1, 0, 0, 0), times=4, seed=0, **shape
 ):
     """A point at SOURCE, seen for some integrations of 6 s in each field, by an execution for each size of dish."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     places = rng.normal(0, 3000, (4, 3))
     i, q, u, v = stokes
     rows = []

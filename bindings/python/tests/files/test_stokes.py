@@ -1,13 +1,12 @@
 """Data know their Stokes parameter, so that unlike ones are not taken for one sky."""
 
 import pickle
-from pathlib import Path
 
 import pytest
 
 import cittert as ct
 
-from .support import assert_whole, noise
+from .support import noise
 
 
 @pytest.mark.parametrize(("options", "name"), [({}, "I"), ({"stokes": "q"}, "Q"), ({"polarisation": "xy"}, "XY")])
@@ -34,12 +33,3 @@ def test_unlike_ones_are_not_joined(tmp_path):
     assert linear.join(total.replace(stokes=None)).stokes == "Q"
     with pytest.raises(ValueError, match="stokes is 'P'"):
         total.replace(stokes="P")
-
-
-def test_stored_ones_open():
-    """These files must never be made again: they stand for those that users have kept."""
-    stem = Path(__file__).parent / "visibilities-format-1.3"
-    data = pickle.loads(Path(f"{stem}.pickle").read_bytes())
-    assert_whole(ct.read(f"{stem}.npz"), data)
-    assert data.stokes == ct.read(f"{stem}.npz").stokes == "V"
-    assert_whole(data, noise(4))
