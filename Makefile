@@ -6,6 +6,7 @@
 # make sdist and make conda build those packages, and make shipping installs each kind and fits with it.
 # make test-aarch64, test-clang and check-macos try other platforms.
 # make test-released-manual runs the last release's manual and examples against this tree.
+# make test-remote-gpu HOST=user@machine runs the suites on another machine's GPU; make gpu-pack only packs them.
 # make test-casa checks the readers against files from CASA, which it installs.
 # make test-statistics checks errors and significances against hundreds of simulations.
 # make test-large fits a Measurement Set of 1e8 samples, which it writes.
@@ -80,6 +81,7 @@ include tests/casa/casa.mk
 include tests/compatibility/compatibility.mk
 include tests/lowest/lowest.mk
 include tests/platforms/platforms.mk
+include tests/remote/remote.mk
 include tests/shipping/shipping.mk
 
 test: test-rust test-header test-c test-python test-torch
@@ -157,4 +159,4 @@ lint: $(VENV)/.group-lint
 	$(BIN)/mypy
 
 clean:
-	rm -rf build dist target bindings/python/cittert/*.so
+	rm -rf .gpu build dist target bindings/python/cittert/*.so
