@@ -32,7 +32,7 @@ __device__ inline void add_moments(const PassArguments &pass, const Lookup &look
     });
 }
 
-// The same for each layer of a shaped term.
+// Adds the moments of each layer of a shaped term.
 __device__ inline void add_layers(const PassArguments &pass, const Term &term, const Lookup &lookup, double weight) {
     double now = weight * lookup.factor, before = now * lookup.in_zone;
     for (u32 layer = 0; layer < max(term.layers, 1u); layer++) {
@@ -61,7 +61,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(con
             Observation observed = read_observation(pass, index);
             Calibrated calibrated;
             calibrated.apply(pass, walker, row, model, observed);
-            double value[8] = {meet(pass, walker, index, observed, model, cotangent)};
+            double value[8] = {apply_objective(pass, walker, index, observed, model, cotangent)};
             calibrated.pull_back(pass, walker, row, value[0], cotangent);
             if (pass.cotangents && index < pass.rows) pass.cotangents[(u64)walker * pass.rows + index] = cotangent;
             store_block_sums(pass, walker, 1, value);

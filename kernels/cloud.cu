@@ -1,4 +1,4 @@
-// Spreads scattered points onto their rasters; src/numerics/raster.rs explains those. blockIdx.y picks the cloud.
+// Spreads scattered points onto their rasters; src/numerics/raster.rs explains the method. blockIdx.y picks the cloud.
 // The pixels are added up as integers, whose sum does not depend on the order.
 
 constexpr u32 CLOUD_WARPS = THREADS / WARP;
@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) spread_points(const CloudS
     if (point >= cloud.count) return;
     const double row = cloud.first_tap[0] - (cloud.north[point] - cloud.centre[1]) / cloud.pixel_size;
     const double column = cloud.first_tap[1] - (cloud.east[point] - cloud.centre[0]) / cloud.pixel_size;
-    // Those down the columns, then those along the rows.
+    // The window's weights down the columns, then along the rows.
     double *weights = all_weights[warp];
     for (u32 index = lane; index < 2 * width; index += WARP) {
         const double position = index < width ? row : column;

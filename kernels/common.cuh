@@ -116,7 +116,7 @@ struct Lookup {
     complex value, slope[2];
     u64 cell;
     real t[2], sign;
-    // Of a shaped radial term alone: see Shaped in src/cpu/shaping.rs.
+    // Only a shaped radial term fills these: see Shaped in src/cpu/shaping.rs.
     real by_height, by_angle, factor, in_zone;
 };
 

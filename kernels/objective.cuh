@@ -37,7 +37,7 @@ __device__ inline void keep_vectors(const PassArguments &pass, u32 walker, u32 i
 }
 
 // Returns the row's value, and sets its derivatives by the prediction.
-__device__ inline real meet(const PassArguments &pass, u32 walker, u32 index, const Observation &observed,
+__device__ inline real apply_objective(const PassArguments &pass, u32 walker, u32 index, const Observation &observed,
                             complex predicted, complex &cotangent) {
     if (OBJECTIVE == SAMPLE) return write_row(pass, walker, index, predicted);
     if (OBJECTIVE == PROJECTION) {

@@ -42,7 +42,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
             complex cotangent;
             Observation scaled = observed[k];
             Calibrated().apply(pass, walker, rows[k], model[k], scaled);
-            sum += meet(pass, walker, first_row + k * THREADS, scaled, model[k], cotangent);
+            sum += apply_objective(pass, walker, first_row + k * THREADS, scaled, model[k], cotangent);
             if (KEEPS_VECTORS) keep_vectors(pass, walker, first_row + k * THREADS, model[k], scaled.weight, cotangent);
         }
         if (KEEPS_VECTORS) continue;

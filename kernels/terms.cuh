@@ -2,7 +2,7 @@
 
 struct Row {
     double u, v, w;
-    // Counted from the step's first.
+    // The row's group, counted from the step's first.
     u32 group;
 };
 

@@ -11,10 +11,10 @@ struct Line {
 
 // Calls visit(line) for each live channel of this thread's spectrum, from the first or from the last.
 template <bool BACKWARD, class Visit>
-__device__ inline void along_spectrum(const WhiteningArguments &turn, const complex *vector, const complex *origin,
+__device__ inline void along_spectrum(const WhiteningArguments &pass, const complex *vector, const complex *origin,
                                       Visit visit) {
-    const Link *links = turn.links + turn.starts[blockIdx.x] + threadIdx.x;
-    const u64 count = (turn.starts[blockIdx.x + 1] - turn.starts[blockIdx.x]) / BUNDLE;
+    const Link *links = pass.links + pass.starts[blockIdx.x] + threadIdx.x;
+    const u64 count = (pass.starts[blockIdx.x + 1] - pass.starts[blockIdx.x]) / BUNDLE;
     for (u64 first = 0; first < count; first += AHEAD) {
         Line lines[AHEAD];
 #pragma unroll
@@ -25,7 +25,7 @@ __device__ inline void along_spectrum(const WhiteningArguments &turn, const comp
 #pragma unroll
         for (Line &line : lines) {
             const bool is_live = line.link.row != NO_ROW;
-            line.factor = turn.factors[line.link.factor];
+            line.factor = pass.factors[line.link.factor];
             line.value = is_live ? vector[line.link.row] : complex{};
             if (is_live && origin) line.value = line.value + origin[line.link.row] * -1;
         }
@@ -36,26 +36,26 @@ __device__ inline void along_spectrum(const WhiteningArguments &turn, const comp
     }
 }
 
-extern "C" __global__ void __launch_bounds__(BUNDLE) whiten(const WhiteningArguments turn) {
+extern "C" __global__ void __launch_bounds__(BUNDLE) whiten(const WhiteningArguments pass) {
     const u64 lane = (u64)blockIdx.x * BUNDLE + threadIdx.x;
-    complex *vector = turn.vectors + blockIdx.y * turn.rows;
-    const double scale = turn.scales ? turn.scales[lane] : 1;
+    complex *vector = pass.vectors + blockIdx.y * pass.rows;
+    const double scale = pass.scales ? pass.scales[lane] : 1;
     complex last = {}, before = {};
     double sum = 0;
-    along_spectrum<false>(turn, vector, turn.origin, [&](const Line &line) {
+    along_spectrum<false>(pass, vector, pass.origin, [&](const Line &line) {
         const auto &[link, factor, value] = line;
-        const double root_weight = turn.is_weighted ? 0.5 / link.root_weight : link.root_weight;
+        const double root_weight = pass.is_weighted ? 0.5 / link.root_weight : link.root_weight;
         const complex white =
             value * (scale * root_weight * factor.scale) + before * -factor.carry[1] + last * -factor.carry[0];
         vector[link.row] = white;
         before = last, last = white;
         sum += white.re * white.re + white.im * white.im;
     });
-    turn.sums[(u64)blockIdx.y * gridDim.x * BUNDLE + lane] = sum;
-    if (!turn.pulls_back) return;
+    pass.sums[(u64)blockIdx.y * gridDim.x * BUNDLE + lane] = sum;
+    if (!pass.pulls_back) return;
 
     complex now = {}, next = {};
-    along_spectrum<true>(turn, vector, nullptr, [&](const Line &line) {
+    along_spectrum<true>(pass, vector, nullptr, [&](const Line &line) {
         const auto &[link, factor, value] = line;
         const complex solved = value + now * -1;
         vector[link.row] = solved * (2 * factor.scale * link.root_weight);

@@ -42,20 +42,20 @@ pub(crate) trait Session {
     /// Adds to each walker's value of the objective. The work may still be running on return.
     fn evaluate(&mut self, step: &mut Step<'_>) -> Result<()>;
 
-    /// Does the same, and pulls the objective's cotangent back to the step's terms and tables.
+    /// Adds to each walker's value, and pulls the objective's cotangent back to the step's terms and tables.
     fn differentiate(&mut self, step: &mut Step<'_>) -> Result<Adjoint>;
 
     /// Waits for all steps, and returns each walker's value.
     fn finish(&mut self) -> Result<Vec<f64>>;
 }
 
-/// One turn of a [`Whitening`](crate::rows::Whitening) over some vectors of a [`Sheet`].
+/// One pass of a [`Whitening`](crate::instrument::Whitening) over some of the [`RowVectors`].
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Turn<'a> {
+pub(crate) struct WhiteningPass<'a> {
     pub vectors: Range<usize>,
-    /// Whether they hold 2 w times their values, as [`Objective::Residuals`] writes them.
+    /// Whether the vectors hold 2 w times their values, as [`Objective::Residuals`] writes them.
     pub is_weighted: bool,
-    /// Whether the sheet's first vector is taken from each.
+    /// Whether the first of all the vectors is taken from each.
     pub differences: bool,
     /// A factor on the values of each spectrum; empty for none.
     pub scales: &'a [f64],
@@ -63,26 +63,26 @@ pub(crate) struct Turn<'a> {
     pub pulls_back: bool,
 }
 
-/// One device, holding a [`Whitening`](crate::rows::Whitening).
+/// One device, holding a [`Whitening`](crate::instrument::Whitening).
 pub(crate) trait Whitener: Send + Sync {
-    /// The bytes of a sheet that keep the device busy.
+    /// The bytes of vectors that keep the device busy.
     fn preferred_bytes(&self) -> usize;
 
-    /// Lends a sheet of so many vectors, which hold whatever was left there.
-    fn lend<'a>(&'a self, vectors: usize, team: Team<'a>) -> Result<Box<dyn Sheet + 'a>>;
+    /// Lends this many vectors, which hold whatever was left there.
+    fn lend<'a>(&'a self, vectors: usize, team: Team<'a>) -> Result<Box<dyn RowVectors + 'a>>;
 
     /// The bytes held on the host and on the device.
     fn memory(&self) -> [usize; 2];
 }
 
 /// Vectors on one device, each with a complex double for each row in the caller's order.
-pub(crate) trait Sheet {
+pub(crate) trait RowVectors {
     fn target(&mut self) -> Target<'_>;
 
     fn values(&self) -> Reals<'_>;
 
     /// Whitens the live rows in place. Returns Σ |y|² for each vector and each lane of the bundles.
-    fn whiten(&mut self, turn: Turn<'_>) -> Result<&[f64]>;
+    fn whiten(&mut self, pass: WhiteningPass<'_>) -> Result<&[f64]>;
 
     /// Adds to the lower triangle of `totals` the products of the vectors that follow the first: a basis, then residuals.
     fn multiply(&mut self, totals: &mut NormalEquations) -> Result<()>;

@@ -76,7 +76,7 @@ pub enum WarningKind {
     Channels,
 }
 
-/// A doubt about a call that succeeded. Its text names the remedy, and holds no figure that changes in a fit, so
+/// A warning about a call that succeeded. Its text names the remedy, and holds no figure that changes in a fit, so
 /// that repeats can be told from news.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {

@@ -30,6 +30,7 @@ mod error;
 mod ffi;
 #[doc(hidden)]
 pub mod galario;
+mod instrument;
 mod model;
 mod numerics;
 mod objective;
@@ -39,7 +40,8 @@ mod runtime;
 
 pub use cuda::DeviceBuffer;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
-pub use model::{ARCSEC, Beam, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Values};
+pub use instrument::{Beam, Hanning};
+pub use model::{ARCSEC, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Values};
 pub use num_complex::{Complex32, Complex64};
 pub use objective::NormalEquations;
 pub use plan::{

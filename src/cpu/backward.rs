@@ -11,7 +11,7 @@ use super::pass::{KeptState, Pass, TermState, seen_by};
 use super::radial::Moments;
 use super::shaping;
 use crate::error::Result;
-use crate::model::Facet;
+use crate::instrument::Facet;
 use crate::numerics::{COEFFICIENTS, SUMS, Step, Term, TermKind, sum};
 use crate::runtime::simd::*;
 use crate::runtime::{Team, try_filled};
@@ -163,7 +163,7 @@ impl<T: Real> Pass<'_, T> {
         for (count, start) in slab.clone().step_by(CHUNK).enumerate() {
             let chunk = reader.read(self.columns, start, slab.end);
             self.predict::<S, true>(simd, terms, &chunk, state, cotangent);
-            value += self.meet::<S, true>(simd, walker, (&chunk, calibrated), cotangent);
+            value += self.apply_objective::<S, true>(simd, walker, (&chunk, calibrated), cotangent);
             if self.step.is_calibrated() {
                 calibrated.pull_back(
                     simd,

@@ -34,7 +34,7 @@ pub(super) struct Scratch {
 }
 
 /// One thread's arrays.
-pub(super) struct Bench<'a, T> {
+pub(super) struct FftBuffers<'a, T> {
     pub inputs: Vec<&'a mut [Complex<T>]>,
     pub output: &'a mut [Complex<T>],
     pub scratch: &'a mut [Complex<T>],
@@ -42,34 +42,34 @@ pub(super) struct Bench<'a, T> {
     pub rows: [&'a mut [f64]; 2],
 }
 
-type Benches<'a, T> = Vec<Bench<'a, T>>;
+type ThreadBuffers<'a, T> = Vec<FftBuffers<'a, T>>;
 
 impl Scratch {
     pub fn bytes(&self) -> usize {
         self.threads.iter().flatten().chain([&self.half_transformed]).map(Buffer::bytes).sum()
     }
 
-    /// `len` half-transformed numbers, and a bench for each thread that suits all of `ffts`.
+    /// `len` half-transformed numbers, and buffers for each thread that suit all of `ffts`.
     pub fn lay_out<T: Real>(
         &mut self,
         len: usize,
         ffts: &[Fft],
         team: Team,
-    ) -> Result<(&mut [Complex<T>], Benches<'_, T>)> {
+    ) -> Result<(&mut [Complex<T>], ThreadBuffers<'_, T>)> {
         let longest = ffts.iter().map(|fft| fft.len).max().unwrap_or(0).next_multiple_of(CHUNK);
         // The gap keeps the inputs, which are filled side by side, off each other's cache sets.
         let stride = longest + 16;
         let scratch_len = ffts.iter().map(Fft::scratch_len).max().unwrap_or(0);
         self.threads.resize_with(team.threads.max(self.threads.len()), Default::default);
-        let benches = self.threads[..team.threads].iter_mut().map(|[complex, real]| {
+        let per_thread = self.threads[..team.threads].iter_mut().map(|[complex, real]| {
             let (arrays, scratch) = complex
                 .take((TILE_COLUMNS + 1) * stride + scratch_len, team)?
                 .split_at_mut((TILE_COLUMNS + 1) * stride);
             let (output, inputs) = arrays.split_at_mut(stride);
             let rows = real.take(2 * longest, team)?.split_at_mut(longest).into();
-            Ok(Bench { inputs: inputs.chunks_mut(stride).collect(), output, scratch, rows })
+            Ok(FftBuffers { inputs: inputs.chunks_mut(stride).collect(), output, scratch, rows })
         });
-        Ok((self.half_transformed.take(len, team)?, benches.collect::<Result<_>>()?))
+        Ok((self.half_transformed.take(len, team)?, per_thread.collect::<Result<_>>()?))
     }
 }
 
@@ -188,10 +188,10 @@ fn transform_rows<S: Simd, T: Real>(
     (grid, fft): (&Grid<'_>, &Fft),
     radials: &[[T; COEFFICIENTS]],
     (first_row, band): (usize, &mut [Complex<T>]),
-    bench: &mut Bench<'_, T>,
+    buffers: &mut FftBuffers<'_, T>,
 ) {
     let (layout, [rows, columns]) = (&*grid.layout, grid.layout.shape);
-    let input = &mut bench.inputs[0][..fft.len];
+    let input = &mut buffers.inputs[0][..fft.len];
     for row in (first_row..rows.min(first_row + TILE_ROWS)).step_by(2) {
         // An odd last row pairs with itself, and the copy is ignored.
         let pair = [row, (row + 1).min(rows - 1)];
@@ -204,7 +204,7 @@ fn transform_rows<S: Simd, T: Real>(
                 pack(pair.map(|row| &pixels[row * columns..]), correction, input)
             }
             (_, beam) => {
-                for (row, pixels) in pair.into_iter().zip(&mut bench.rows) {
+                for (row, pixels) in pair.into_iter().zip(&mut buffers.rows) {
                     read_row(grid, row, pixels);
                     let Some(beam) = beam else { continue };
                     across_beam::<S, T, false>(
@@ -218,12 +218,12 @@ fn transform_rows<S: Simd, T: Real>(
                         },
                     );
                 }
-                pack([&*bench.rows[0], &*bench.rows[1]], correction, input);
+                pack([&*buffers.rows[0], &*buffers.rows[1]], correction, input);
             }
         }
-        fft.forward(input, bench.output, bench.scratch);
+        fft.forward(input, buffers.output, buffers.scratch);
         let factors = pair.map(|row| T::of(0.5 * layout.correction[0][row]));
-        unpack(&bench.output[..fft.len], layout, factors, (band, row % TILE_ROWS));
+        unpack(&buffers.output[..fft.len], layout, factors, (band, row % TILE_ROWS));
     }
 }
 
@@ -233,11 +233,11 @@ fn transform_columns<T: Real>(
     (grid, fft): (&Grid<'_>, &Fft),
     half_transformed: &[Complex<T>],
     (first_column, cells): (usize, &mut [Complex<T>]),
-    bench: &mut Bench<'_, T>,
+    buffers: &mut FftBuffers<'_, T>,
 ) {
     let layout = &*grid.layout;
     let (rows, centre, len) = (layout.shape[0], layout.shape[0] / 2, fft.len);
-    let inputs = &mut bench.inputs[..cells.len() / layout.stride];
+    let inputs = &mut buffers.inputs[..cells.len() / layout.stride];
     let bands = half_transformed.chunks_exact(layout.columns.next_multiple_of(TILE_COLUMNS) * TILE_ROWS);
     for (first_row, band) in (0..rows).step_by(TILE_ROWS).zip(bands) {
         let tile = band[first_column * TILE_ROWS..].as_chunks::<TILE_ROWS>().0;
@@ -253,12 +253,12 @@ fn transform_columns<T: Real>(
     }
     for (input, column) in inputs.iter_mut().zip(cells.chunks_exact_mut(layout.stride)) {
         input[rows - centre..len - centre].fill(Complex::zeroed());
-        fft.forward(input, bench.output, bench.scratch);
+        fft.forward(input, buffers.output, buffers.scratch);
         let (mut cells, padding) = column.split_at_mut(layout.height());
         padding.fill(Complex::zeroed());
         let mut place = wrapped(layout.margin() + layout.half_height, len).next().expect("endless");
         while let Some(run) = cells.split_off_mut(..cells.len().min(len - place)).filter(|run| !run.is_empty()) {
-            run.copy_from_slice(&bench.output[place..place + run.len()]);
+            run.copy_from_slice(&buffers.output[place..place + run.len()]);
             place = 0;
         }
         // A sweep is symmetric, so these parts are rounding alone, which would turn a bilinear phase near a null.
@@ -283,7 +283,7 @@ pub(super) fn transform<T: Real>(
 ) -> Result<()> {
     let ffts = grids.iter().map(|grid| ffts::<T>(&grid.layout)).collect::<Result<Vec<_>>>()?;
     let lens = grids.iter().map(|grid| half_transformed_len(&grid.layout));
-    let (mut all, mut benches) = scratch.lay_out::<T>(lens.clone().sum(), ffts.as_flattened(), team)?;
+    let (mut all, mut per_thread) = scratch.lay_out::<T>(lens.clone().sum(), ffts.as_flattened(), team)?;
     let mut halves: Vec<_> = lens.map(|len| all.split_off_mut(..len).expect("sized for the grids")).collect();
 
     let bands = grids.iter().zip(&ffts).zip(&mut halves).flat_map(|((grid, [_, fft]), half)| {
@@ -291,9 +291,9 @@ pub(super) fn transform<T: Real>(
         (0..).step_by(TILE_ROWS).zip(bands).map(move |band| ((grid, fft), band))
     });
     team.map_with(
-        &mut benches,
+        &mut per_thread,
         bands,
-        |bench, (grid, band)| with_simd!(simd => transform_rows(simd, grid, radials, band, bench)),
+        |buffers, (grid, band)| with_simd!(simd => transform_rows(simd, grid, radials, band, buffers)),
     )?;
 
     let sets = grids.iter().zip(&ffts).zip(&halves).flat_map(|((grid, [fft, _]), half)| {
@@ -302,9 +302,9 @@ pub(super) fn transform<T: Real>(
         sets.map(move |set| ((grid, fft), half, set))
     });
     team.map_with(
-        &mut benches,
+        &mut per_thread,
         sets,
-        |bench, (grid, half, set)| with_simd!(_simd => transform_columns(grid, half, set, bench)),
+        |buffers, (grid, half, set)| with_simd!(_simd => transform_columns(grid, half, set, buffers)),
     )?;
     Ok(())
 }

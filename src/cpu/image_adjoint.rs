@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use num_complex::Complex;
 
-use super::image::{self, Bench, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
+use super::image::{self, FftBuffers, Scratch, TILE_COLUMNS, TILE_ROWS, across_beam, mirrored, read_row, wrapped};
 use crate::error::Result;
 use crate::numerics::{COEFFICIENTS, Fft, Grid, GridAdjoint, GridLayout, HostSink};
 use crate::runtime::Team;
@@ -16,9 +16,9 @@ fn transform_columns<T: Real>(
     fft: &Fft,
     cells: &[Complex<f64>],
     set: &mut [Complex<T>],
-    bench: &mut Bench<'_, T>,
+    buffers: &mut FftBuffers<'_, T>,
 ) {
-    let input = &mut bench.inputs[0][..fft.len];
+    let input = &mut buffers.inputs[0][..fft.len];
     for (index, column) in cells.chunks_exact(layout.stride).enumerate() {
         input.fill(Complex::zeroed());
         for (cell, place) in
@@ -26,24 +26,24 @@ fn transform_columns<T: Real>(
         {
             input[place] += Complex::new(T::of(cell.re), T::of(cell.im));
         }
-        fft.forward(input, bench.output, bench.scratch);
+        fft.forward(input, buffers.output, buffers.scratch);
         let rows = set.chunks_exact_mut(TILE_COLUMNS).zip(&layout.correction[0]);
         for ((row, factor), place) in rows.zip(wrapped(layout.shape[0] / 2, fft.len)) {
-            row[index] = bench.output[place].scale(T::of(0.5 * factor));
+            row[index] = buffers.output[place].scale(T::of(0.5 * factor));
         }
     }
 }
 
-/// Transforms the rows `row` and `row + 1`, which come out as the real and imaginary parts of `bench.output`.
+/// Transforms the rows `row` and `row + 1`, which come out as the real and imaginary parts of `buffers.output`.
 #[inline(always)]
 fn transform_pair<T: Real>(
     layout: &GridLayout,
     fft: &Fft,
     half_transformed: &[Complex<T>],
     row: usize,
-    bench: &mut Bench<'_, T>,
+    buffers: &mut FftBuffers<'_, T>,
 ) {
-    let input = &mut bench.inputs[0][..fft.len];
+    let input = &mut buffers.inputs[0][..fft.len];
     input.fill(Complex::zeroed());
     let (set_len, next) =
         (layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS, (row + 1).min(layout.shape[0] - 1));
@@ -53,7 +53,7 @@ fn transform_pair<T: Real>(
         input[place] += Complex::new(a.re - b.im, a.im + b.re);
         input[mirror] += Complex::new(a.re + b.im, b.re - a.im);
     }
-    fft.forward(input, bench.output, bench.scratch);
+    fft.forward(input, buffers.output, buffers.scratch);
 }
 
 /// Delivers the derivatives of one band of rows, and returns its share of those by the beam's centre.
@@ -63,16 +63,16 @@ fn transform_rows<S: Simd, T: Real>(
     (grid, fft): (&Grid<'_>, &Fft),
     (half_transformed, radials): (&[Complex<T>], &[[T; COEFFICIENTS]]),
     (first_row, sink): (usize, Option<&HostSink<'_>>),
-    bench: &mut Bench<'_, T>,
+    buffers: &mut FftBuffers<'_, T>,
 ) -> [f64; 2] {
     let (layout, [rows, columns]) = (&*grid.layout, grid.layout.shape);
     let mut by_centre = [0.0; 2];
     for row in first_row..rows.min(first_row + TILE_ROWS) {
         if row % 2 == 0 {
-            transform_pair(layout, fft, half_transformed, row, bench);
+            transform_pair(layout, fft, half_transformed, row, buffers);
         }
-        let [derivatives, pixels] = &mut bench.rows;
-        let (parts, centre): (&[[T; 2]], _) = (bytemuck::cast_slice(bench.output), columns / 2);
+        let [derivatives, pixels] = &mut buffers.rows;
+        let (parts, centre): (&[[T; 2]], _) = (bytemuck::cast_slice(buffers.output), columns / 2);
         for (span, start) in [(centre..columns, 0), (0..centre, fft.len - centre)] {
             let outs = derivatives[span.clone()].iter_mut().zip(&layout.correction[1][span]);
             outs.zip(&parts[start..]).for_each(|((out, factor), parts)| *out = parts[row % 2].into() * factor);
@@ -114,16 +114,16 @@ pub(super) fn pull_back<T: Real>(
     }
     let sink = grid.host_sink(&mut adjoint.content)?;
     let ffts = image::ffts::<T>(layout)?;
-    let (half, mut benches) = scratch.lay_out::<T>(image::half_transformed_len(layout), &ffts, team)?;
+    let (half, mut per_thread) = scratch.lay_out::<T>(image::half_transformed_len(layout), &ffts, team)?;
     let columns = cells[grid.offset..][..layout.cells()].chunks(TILE_COLUMNS * layout.stride);
     let sets = columns.zip(half.chunks_mut(layout.shape[0].next_multiple_of(TILE_ROWS) * TILE_COLUMNS));
     team.map_with(
-        &mut benches,
+        &mut per_thread,
         sets,
-        |bench, (cells, set)| with_simd!(_simd => transform_columns(layout, &ffts[0], cells, set, bench)),
+        |buffers, (cells, set)| with_simd!(_simd => transform_columns(layout, &ffts[0], cells, set, buffers)),
     )?;
-    let shares = team.map_with(&mut benches, (0..layout.shape[0]).step_by(TILE_ROWS), |bench, first_row| {
-        with_simd!(simd => transform_rows(simd, (grid, &ffts[1]), (half, radials), (first_row, sink.as_ref()), bench))
+    let shares = team.map_with(&mut per_thread, (0..layout.shape[0]).step_by(TILE_ROWS), |buffers, first_row| {
+        with_simd!(simd => transform_rows(simd, (grid, &ffts[1]), (half, radials), (first_row, sink.as_ref()), buffers))
     })?;
     adjoint.beam_centre = [0, 1].map(|axis| shares.iter().map(|share| share[axis]).sum());
     Ok(adjoint)

@@ -6,7 +6,7 @@ mod chunk;
 mod gather;
 mod image;
 mod image_adjoint;
-mod meet;
+mod objective;
 mod pass;
 pub(crate) mod plain;
 mod products;

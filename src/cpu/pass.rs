@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use super::calibrate::Calibrated;
 use super::chunk::{Aligned, CHUNK, Chunk, Line, Lookup, Pair, Reader, fill_phasor, index, project, times, vectors};
 use super::gather::{self, Cells};
-use super::meet::Meeting;
+use super::objective::ChunkObjective;
 use super::radial;
 use super::shaping::{self, Shaped};
 use super::taps::{self, Taps, with_width};
@@ -88,9 +88,9 @@ impl<T: Real> Pass<'_, T> {
     }
 
     /// Hands the prediction of the step's `walker`th walker to the objective, through any calibration.
-    /// See [`Meeting::meet`].
+    /// See [`ChunkObjective::apply_objective`].
     #[inline(always)]
-    pub fn meet<S: Simd, const COTANGENT: bool>(
+    pub fn apply_objective<S: Simd, const COTANGENT: bool>(
         &self,
         simd: S,
         walker: usize,
@@ -106,8 +106,8 @@ impl<T: Real> Pass<'_, T> {
             }
         }
         let walker = self.step.walkers.start + walker;
-        Meeting { objective: self.objective, columns: self.columns, chunk: &chunk, walker }
-            .meet::<S, COTANGENT>(simd, model)
+        ChunkObjective { objective: self.objective, columns: self.columns, chunk: &chunk, walker }
+            .apply_objective::<S, COTANGENT>(simd, model)
     }
 
     /// How `term` differs in a row's group. The term must have entries.
@@ -284,7 +284,7 @@ impl<T: Real> Pass<'_, T> {
             let chunk = reader.read(self.columns, start, slab.end);
             for (walker, sum) in walkers.clone().zip(&mut sums) {
                 self.predict::<S, false>(simd, &self.step.terms[self.step.terms_of(walker)], &chunk, state, model);
-                *sum += self.meet::<S, false>(simd, walker, (&chunk, calibrated), model);
+                *sum += self.apply_objective::<S, false>(simd, walker, (&chunk, calibrated), model);
             }
         }
         each(

@@ -48,11 +48,11 @@ pub(crate) fn transform_rows<'a>(
     team: Team,
 ) -> Result<()> {
     let (fft, mut scratch) = (Fft::new::<f64>(side)?, Scratch::default());
-    let (_, mut benches) = scratch.lay_out::<f64>(0, std::slice::from_ref(&fft), team)?;
-    team.map_with(&mut benches, rows, |bench, (index, row)| {
-        fill(index, row, &mut bench.inputs[0][..side]);
-        fft.forward(bench.inputs[0], bench.output, bench.scratch);
-        row.copy_from_slice(&bench.output[..row.len()]);
+    let (_, mut per_thread) = scratch.lay_out::<f64>(0, std::slice::from_ref(&fft), team)?;
+    team.map_with(&mut per_thread, rows, |buffers, (index, row)| {
+        fill(index, row, &mut buffers.inputs[0][..side]);
+        fft.forward(buffers.inputs[0], buffers.output, buffers.scratch);
+        row.copy_from_slice(&buffers.output[..row.len()]);
     })
     .map(drop)
 }
@@ -62,17 +62,17 @@ pub(crate) fn transform_columns(cells: &mut [Complex64], side: usize, team: Team
     let (fft, columns, mut scratch) = (Fft::new::<f64>(side)?, cells.len() / side, Scratch::default());
     // A large table goes a part at a time, so that it is not held twice.
     let at_once = (columns / 32).max(64).min(columns).next_multiple_of(TILE_COLUMNS);
-    let (transposed, mut benches) = scratch.lay_out::<f64>(at_once * side, std::slice::from_ref(&fft), team)?;
+    let (transposed, mut per_thread) = scratch.lay_out::<f64>(at_once * side, std::slice::from_ref(&fft), team)?;
     for start in (0..columns).step_by(at_once) {
         let transposed = &mut transposed[..at_once.min(columns - start) * side];
         let sets = (start..).step_by(TILE_COLUMNS).zip(transposed.chunks_mut(TILE_COLUMNS * side));
-        team.map_with(&mut benches, sets, |bench, (first, set)| {
+        team.map_with(&mut per_thread, sets, |buffers, (first, set)| {
             for (index, row) in cells.chunks(columns).enumerate() {
-                bench.inputs.iter_mut().zip(&row[first..]).for_each(|(input, &cell)| input[index] = cell);
+                buffers.inputs.iter_mut().zip(&row[first..]).for_each(|(input, &cell)| input[index] = cell);
             }
-            for (input, column) in bench.inputs.iter_mut().zip(set.chunks_mut(side)) {
-                fft.forward(input, bench.output, bench.scratch);
-                column.copy_from_slice(&bench.output[..side]);
+            for (input, column) in buffers.inputs.iter_mut().zip(set.chunks_mut(side)) {
+                fft.forward(input, buffers.output, buffers.scratch);
+                column.copy_from_slice(&buffers.output[..side]);
             }
         })?;
         team.map((0..).step_by(TILE_COLUMNS).zip(cells.chunks_mut(TILE_COLUMNS * columns)), |(first, rows)| {

@@ -30,8 +30,8 @@ fn estrin<S: Simd, T: Real>(coefficient: impl Fn(usize) -> Vector<S, T>, t: Vect
     [a3.mul_add(square, a2).mul_add(fourth, a1.mul_add(square, a0)), even.mul_add(t + t, odd)]
 }
 
-/// The same where each lane has its own interval. A vector holds an even and an odd coefficient of half the lanes, as
-/// they lie in memory, and goes through Horner's rule in t².
+/// A polynomial and its slope where each lane has its own interval. A vector holds an even and an odd coefficient of half
+/// the lanes, as they lie in memory, and goes through Horner's rule in t².
 #[inline(always)]
 fn apart<S: Simd, T: Real, const SLOPES: bool>(
     simd: S,

@@ -104,8 +104,8 @@ impl Band<'_> {
 
 /// The pixels that stand in for a cloud.
 fn spread(points @ Cloud { flux, raster, .. }: &Cloud<'_>, team: Team) -> Result<Vec<f64>> {
-    /// A band is spread in turns of this many points, between which the call can stop.
-    const POINTS_IN_TURN: usize = 1 << 16;
+    /// A band is spread in batches of this many points, between which the call can stop.
+    const POINTS_IN_BATCH: usize = 1 << 16;
     let ([rows, columns], width) = (raster.shape, raster.window.width);
     let (mut pixels, (order, starts)) = (try_zeroed(rows * columns, team)?, by_row(raster, points)?);
     let mut carries = try_zeroed(if raster.compensated { rows * columns } else { 0 }, team)?;
@@ -121,7 +121,7 @@ fn spread(points @ Cloud { flux, raster, .. }: &Cloud<'_>, team: Team) -> Result
         let pixels = other_pixels.split_off_mut(..rows.len() * columns).expect("the cuts rise");
         let carries = other_carries.split_off_mut(..pixels.len()).unwrap_or_default();
         let near = &order[starts[(rows.start + 1).saturating_sub(width)]..starts[rows.end]];
-        (Band { rows, pixels, carries }, near.chunks(POINTS_IN_TURN))
+        (Band { rows, pixels, carries }, near.chunks(POINTS_IN_BATCH))
     });
     let mut bands: Vec<_> = bands.collect();
     while bands.iter().any(|(_, turns)| turns.len() > 0) {

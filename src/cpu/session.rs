@@ -22,7 +22,7 @@ const PREFERRED_STEP_BYTES: usize = 16 << 20;
 const COTANGENT_BYTES: usize = 64 << 20;
 /// In the units of `Term::work`. It keeps each task of a pass short enough for an interrupt to get through.
 const MOST_WORK_IN_PIECE: usize = 1 << 30;
-/// So many elements of the normal equations' matrix take as long as one of those units.
+/// The elements of the normal equations' matrix that take as long as one unit of `Term::work`.
 const PRODUCTS_FOR_A_TERM: usize = 32;
 
 pub(crate) fn most_table_bytes(memory_limit: Option<usize>) -> usize {

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use num_complex::Complex64;
 
 use super::products::multiply_vectors;
-use crate::backend::{Sheet, Turn, Whitener};
+use crate::backend::{RowVectors, Whitener, WhiteningPass};
 use crate::error::Result;
+use crate::instrument::{BUNDLE, Factor, Link, Whitening, live_links};
 use crate::model::{Output, Reals, Target};
 use crate::objective::NormalEquations;
-use crate::rows::{BUNDLE, Factor, Link, Whitening, live_links};
 use crate::runtime::simd::prefetch;
 use crate::runtime::{Buffer, Pool, Team};
 
-/// A sheet of this size is still in the last-level cache when it is whitened.
+/// Vectors of this size are still in the last-level cache when they are whitened.
 const PREFERRED_BYTES: usize = 16 << 20;
 const LINES_AHEAD: usize = 4;
 
@@ -100,11 +100,11 @@ impl Whitener for HostWhitener {
         PREFERRED_BYTES
     }
 
-    fn lend<'a>(&'a self, vectors: usize, team: Team<'a>) -> Result<Box<dyn Sheet + 'a>> {
+    fn lend<'a>(&'a self, vectors: usize, team: Team<'a>) -> Result<Box<dyn RowVectors + 'a>> {
         let reals = vectors.saturating_mul(2 * self.whitening.rows);
-        let mut sheet = HostSheet { whitener: self, buffers: self.buffers.take().unwrap_or_default(), reals, team };
-        sheet.buffers[0].take::<f64>(reals, team)?;
-        Ok(Box::new(sheet))
+        let mut lent = HostVectors { whitener: self, buffers: self.buffers.take().unwrap_or_default(), reals, team };
+        lent.buffers[0].take::<f64>(reals, team)?;
+        Ok(Box::new(lent))
     }
 
     fn memory(&self) -> [usize; 2] {
@@ -112,7 +112,7 @@ impl Whitener for HostWhitener {
     }
 }
 
-struct HostSheet<'a> {
+struct HostVectors<'a> {
     whitener: &'a HostWhitener,
     /// The vectors, and the sums.
     buffers: [Buffer; 2],
@@ -120,7 +120,7 @@ struct HostSheet<'a> {
     team: Team<'a>,
 }
 
-impl Sheet for HostSheet<'_> {
+impl RowVectors for HostVectors<'_> {
     fn target(&mut self) -> Target<'_> {
         Output::from(self.buffers[0].first_mut::<f64>(self.reals)).0
     }
@@ -129,21 +129,21 @@ impl Sheet for HostSheet<'_> {
         Reals::Double(self.buffers[0].first(self.reals))
     }
 
-    fn whiten(&mut self, turn: Turn<'_>) -> Result<&[f64]> {
+    fn whiten(&mut self, pass: WhiteningPass<'_>) -> Result<&[f64]> {
         let (whitening, [values, sums]) = (&*self.whitener.whitening, &mut self.buffers);
         let Target::Double(all) = Output::from(values.first_mut::<f64>(self.reals)).0 else { unreachable!("doubles") };
         let vector = |index: usize| Cells(&all.as_chunks().0[index * whitening.rows..][..whitening.rows]);
-        let origin = turn.differences.then(|| vector(0));
-        let sums = sums.take::<f64>(turn.vectors.len() * whitening.lanes(), self.team)?;
-        let tasks = turn.vectors.clone().flat_map(|index| whitening.bundles().enumerate().map(move |one| (index, one)));
+        let origin = pass.differences.then(|| vector(0));
+        let sums = sums.take::<f64>(pass.vectors.len() * whitening.lanes(), self.team)?;
+        let tasks = pass.vectors.clone().flat_map(|index| whitening.bundles().enumerate().map(move |one| (index, one)));
         self.team.map(tasks.zip(sums.as_chunks_mut().0), |((index, (bundle, lines)), sums)| {
             let task = Task { lines, factors: &whitening.factors, cells: vector(index) };
             *sums = task.forward(|lane, link, value| {
-                let scale = turn.scales.get(bundle * BUNDLE + lane).unwrap_or(&1.0);
-                let root_weight = if turn.is_weighted { 0.5 / link.root_weight } else { link.root_weight };
+                let scale = pass.scales.get(bundle * BUNDLE + lane).unwrap_or(&1.0);
+                let root_weight = if pass.is_weighted { 0.5 / link.root_weight } else { link.root_weight };
                 origin.map_or(value, |origin| value - origin.get(link)) * (scale * root_weight)
             });
-            if turn.pulls_back {
+            if pass.pulls_back {
                 task.backward();
             }
         })?;
@@ -156,7 +156,7 @@ impl Sheet for HostSheet<'_> {
     }
 }
 
-impl Drop for HostSheet<'_> {
+impl Drop for HostVectors<'_> {
     fn drop(&mut self) {
         self.whitener.buffers.put(std::mem::take(&mut self.buffers));
     }

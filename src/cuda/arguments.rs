@@ -1,8 +1,9 @@
 //! The structs and block sizes that the kernels are launched with. The kernels' declarations are made from these.
 
+use crate::instrument::{BUNDLE, Factor, Link, NO_ROW};
 use crate::model::DeviceArray;
 use crate::numerics::{DatasetEntry, GroupEntry, Term, TermKind};
-use crate::rows::{BUNDLE, Factor, Link, NO_ROW, PerColumn};
+use crate::rows::PerColumn;
 use crate::runtime::Precision;
 use crate::runtime::shared::{Shared, shared_structs};
 
@@ -71,13 +72,13 @@ shared_structs! {
         pub coarsen: Address as "const double *",
         /// Null if [`WideProfiles`] compute it.
         pub matrix: Address as "const double *",
-        /// One for each node, followed in a wide profile by room for each part of the values there.
+        /// A mass for each node, followed in a wide profile by room for each part of the values there.
         pub masses: Address as "double *",
         pub table: Address as "real *",
         /// The adjoint reads moments here, and then leaves coefficients in r in their place.
         pub moments: Address as "double *",
         pub interval: f64,
-        /// The basis's.
+        /// The nodes of the basis.
         pub nodes: Address as "const double *",
         /// The span of z in the zone of a thick profile's layer, with r in panels.
         pub zone: [f64; 2],
@@ -96,7 +97,7 @@ shared_structs! {
         pub masses: [u64; PROFILES_TOGETHER],
         /// The basis's nodes, the Bessel function's asymptotic series, the scale of a table of it, and that table.
         pub tables: Address as "const double *",
-        /// The argument of that for the product of two positions, in panels.
+        /// The Bessel function's argument for the product of two positions, in panels.
         pub phase: f64,
         pub panels: u32,
         pub count: u32,
@@ -189,7 +190,7 @@ shared_structs! {
         pub row_stride: u64,
         /// The model's weights, kept for the normal equations.
         pub kept_weights: Address as "real *",
-        /// Each walker's for the piece, kept for spreading.
+        /// Each walker's cotangents for the piece, kept for spreading.
         pub cotangents: Address as "complex *",
         /// Double in either precision, because a central cell adds up millions of rows.
         pub adjoint_grids: Address as "double *",
@@ -206,7 +207,7 @@ shared_structs! {
 
     pub(super) struct ProductArguments {
         pub vectors: Address as "const real *",
-        /// One for each row; null means that all are 1.
+        /// A weight for each row; null means that all are 1.
         pub weights: Address as "const real *",
         pub partials: Address as "double *",
         /// The length of each vector: two for each row.
@@ -216,18 +217,18 @@ shared_structs! {
         pub differences: u32,
     }
 
-    /// Vectors on their way through a [`Whitening`](crate::rows::Whitening), with a row of blocks for each.
+    /// Vectors on their way through a [`Whitening`](crate::instrument::Whitening), with a row of blocks for each.
     pub(super) struct WhiteningArguments {
         pub links: Address as "const Link *",
         pub starts: Address as "const u64 *",
         pub factors: Address as "const Factor *",
-        /// Each has a complex number for each of the plan's rows.
+        /// Each vector has a complex number for each of the plan's rows.
         pub vectors: Address as "complex *",
-        /// One such vector to take from each, or null.
+        /// A vector to subtract from each of `vectors`, or null.
         pub origin: Address as "const complex *",
         /// A factor for each spectrum, or null.
         pub scales: Address as "const double *",
-        /// One for each vector and lane.
+        /// A sum of squares for each vector and lane.
         pub sums: Address as "double *",
         pub rows: u64,
         pub is_weighted: u32,

@@ -25,7 +25,7 @@ unsafe impl<P> Sync for Handle<*mut P> {}
 
 pub(super) type Kernel = Handle<sys::CUfunction>;
 
-/// It lives as long as the process, and so do its compiled kernels, of which there are a bounded number.
+/// A device's context and its compiled kernels, whose number is bounded. Both live as long as the process.
 pub(super) struct Context {
     pub ordinal: usize,
     pub total_bytes: usize,

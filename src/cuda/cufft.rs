@@ -124,7 +124,7 @@ impl Cufft {
     /// Transforms in place.
     ///
     /// # Safety
-    /// `handle` must be planned for `shape` and have its work area. That and `data` must last until the stream has run.
+    /// `handle` must be planned for `shape` and have its work area. The area and `data` must last until the stream has run.
     pub unsafe fn forward(self, handle: PlanHandle, shape: Shape, data: Address) -> Result<()> {
         let execute = if shape.single { self.execute_single } else { self.execute_double };
         // SAFETY: the caller answers for the plan and the data.

@@ -84,7 +84,7 @@ pub(super) struct Radials {
     pub tables: Address,
     /// The derivatives by each coefficient.
     pub moments: Address,
-    /// They must outlive the kernels, whatever their cache does.
+    /// Keeps the matrices alive until the kernels have run, whatever their cache does.
     pub matrices: Vec<Arc<DeviceMemory>>,
     profiles: Vec<ProfileTransform>,
     profiles_address: Address,

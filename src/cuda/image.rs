@@ -46,7 +46,7 @@ struct Set {
 pub(super) struct Grids {
     pub tables: Address,
     pub adjoints: Address,
-    /// One for each of the step's grids.
+    /// A transform for each of the step's grids.
     pub images: Vec<ImageTransform>,
     clouds: Clouds,
     sets: Vec<Set>,

@@ -42,7 +42,7 @@ impl Region {
 /// Host arrays that travel to one region in a single transfer.
 pub(super) struct Packet<'a> {
     pub region: Region,
-    /// Each with its offset in the region, in order.
+    /// The arrays, each with its offset in the region, in order.
     pub parts: Vec<(usize, Cow<'a, [u8]>)>,
     /// Where the arrays that may be shared went, by their place and length on the host.
     shared: BTreeMap<(usize, usize), Address>,

@@ -21,7 +21,7 @@ pub(super) struct Pass {
     arguments: PassArguments,
     program: Program,
     /// The sums that the step makes: each walker's value, then each term's derivatives. A blank one has no terms.
-    /// With a tiling, they are its own.
+    /// With a tiling, the sums are the tiling's.
     pub slots: usize,
     pub tiling: Option<Tiling>,
     pub bytes_per_row: usize,

@@ -9,16 +9,16 @@ use super::context::{Context, Entered};
 use super::memory::{DeviceMemory, PinnedMemory};
 use super::products::Tiling;
 use super::stream::Stream;
-use crate::backend::{Sheet, Turn, Whitener};
+use crate::backend::{RowVectors, Whitener, WhiteningPass};
 use crate::error::Result;
+use crate::instrument::{BUNDLE, Whitening};
 use crate::model::{DeviceArray, Reals, Target};
 use crate::objective::NormalEquations;
-use crate::rows::{BUNDLE, Whitening};
 use crate::runtime::{Meter, Pool, Precision, Team};
 
 const PREFERRED_BYTES: usize = 256 << 20;
 
-/// The memory that one call works in. Its stream is idle between the sheet's methods.
+/// The memory that one call works in. Its stream is idle between the methods of [`RowVectors`].
 struct Workspace {
     vectors: DeviceMemory,
     partials: DeviceMemory,
@@ -49,7 +49,7 @@ impl Whitener for GpuWhitener {
         PREFERRED_BYTES
     }
 
-    fn lend<'a>(&'a self, vectors: usize, _: Team<'a>) -> Result<Box<dyn Sheet + 'a>> {
+    fn lend<'a>(&'a self, vectors: usize, _: Team<'a>) -> Result<Box<dyn RowVectors + 'a>> {
         let (context, entered) = (self.context, self.context.enter()?);
         let mut workspace = match self.workspaces.take() {
             Some(workspace) => workspace,
@@ -62,7 +62,7 @@ impl Whitener for GpuWhitener {
         };
         let reals = vectors.saturating_mul(2 * self.whitening.rows);
         workspace.vectors.reserve(reals.saturating_mul(size_of::<f64>()))?;
-        Ok(Box::new(GpuSheet { whitener: self, workspace: Some(workspace), reals, _entered: entered }))
+        Ok(Box::new(GpuVectors { whitener: self, workspace: Some(workspace), reals, _entered: entered }))
     }
 
     fn memory(&self) -> [usize; 2] {
@@ -72,7 +72,7 @@ impl Whitener for GpuWhitener {
     }
 }
 
-struct GpuSheet<'a> {
+struct GpuVectors<'a> {
     whitener: &'a GpuWhitener,
     /// `None` once it has gone back to the pool.
     workspace: Option<Workspace>,
@@ -80,9 +80,9 @@ struct GpuSheet<'a> {
     _entered: Entered,
 }
 
-impl GpuSheet<'_> {
+impl GpuVectors<'_> {
     fn array(&self) -> DeviceArray<'_> {
-        let Workspace { vectors, stream, .. } = self.workspace.as_ref().expect("the sheet is in use");
+        let Workspace { vectors, stream, .. } = self.workspace.as_ref().expect("the vectors are in use");
         let (ordinal, stream) = (self.whitener.context.ordinal, stream.handle.0 as u64);
         // SAFETY: the memory and the stream are from the primary context, and the result borrows them.
         unsafe { DeviceArray::new(vectors.address, self.reals, Precision::Double, ordinal, stream) }
@@ -99,7 +99,7 @@ impl Workspace {
     }
 }
 
-impl Sheet for GpuSheet<'_> {
+impl RowVectors for GpuVectors<'_> {
     fn target(&mut self) -> Target<'_> {
         Target::Device(self.array())
     }
@@ -108,30 +108,30 @@ impl Sheet for GpuSheet<'_> {
         Reals::Device(self.array())
     }
 
-    fn whiten(&mut self, turn: Turn<'_>) -> Result<&[f64]> {
+    fn whiten(&mut self, pass: WhiteningPass<'_>) -> Result<&[f64]> {
         let GpuWhitener { whitening, tables: [links, starts, factors], meter, .. } = self.whitener;
-        let (lanes, count, rows) = (whitening.lanes(), turn.vectors.len(), whitening.rows);
-        assert!(2 * turn.vectors.end * rows <= self.reals && count <= MOST_IN_LAUNCH, "a turn leaves its sheet");
-        let workspace = self.workspace.as_mut().expect("the sheet is in use");
+        let (lanes, count, rows) = (whitening.lanes(), pass.vectors.len(), whitening.rows);
+        assert!(2 * pass.vectors.end * rows <= self.reals && count <= MOST_IN_LAUNCH, "a pass leaves its vectors");
+        let workspace = self.workspace.as_mut().expect("the vectors are in use");
         workspace.pinned.reserve(8 * (1 + count) * lanes)?;
         let (vectors, pinned) = (workspace.vectors.address, workspace.pinned.address());
         let arguments = WhiteningArguments {
             links: links.address,
             starts: starts.address,
             factors: factors.address,
-            vectors: vectors + (16 * turn.vectors.start * rows) as Address,
-            origin: if turn.differences { vectors } else { 0 },
-            scales: if turn.scales.is_empty() { 0 } else { pinned },
+            vectors: vectors + (16 * pass.vectors.start * rows) as Address,
+            origin: if pass.differences { vectors } else { 0 },
+            scales: if pass.scales.is_empty() { 0 } else { pinned },
             sums: pinned + 8 * lanes as Address,
             rows: rows as u64,
-            is_weighted: turn.is_weighted.into(),
-            pulls_back: turn.pulls_back.into(),
+            is_weighted: pass.is_weighted.into(),
+            pulls_back: pass.pulls_back.into(),
         };
         let kernel = (Program::new::<f64>(Kernels::Whiten), c"whiten");
-        // SAFETY: the stream is idle. The links lead to rows of the vectors, which are in the sheet, and the pinned
+        // SAFETY: the stream is idle. The links lead to rows of the vectors, which are in the workspace, and the pinned
         // memory has room for a scale and for each vector's sum in every lane.
         unsafe {
-            workspace.pinned.slice(0..size_of_val(turn.scales)).copy_from_slice(bytemuck::cast_slice(turn.scales));
+            workspace.pinned.slice(0..size_of_val(pass.scales)).copy_from_slice(bytemuck::cast_slice(pass.scales));
             workspace.stream.launch(kernel, [lanes / BUNDLE, count], BUNDLE, &arguments)?;
         }
         workspace.results(lanes, count * lanes, meter)
@@ -139,9 +139,9 @@ impl Sheet for GpuSheet<'_> {
 
     fn multiply(&mut self, totals: &mut NormalEquations) -> Result<()> {
         let (size, reals) = (totals.vector.len(), 2 * self.whitener.whitening.rows);
-        assert_eq!((size + 2) * reals, self.reals, "the sheet holds a model, a basis and residuals");
+        assert_eq!((size + 2) * reals, self.reals, "the vectors are a model, a basis and residuals");
         let tiling = Tiling::new(size, size_of::<f64>() * self.reals / 4);
-        let workspace = self.workspace.as_mut().expect("the sheet is in use");
+        let workspace = self.workspace.as_mut().expect("the vectors are in use");
         workspace.partials.reserve(tiling.partial_bytes())?;
         workspace.pinned.reserve(8 * tiling.slots())?;
         let (vectors, partials) = (workspace.vectors.address, workspace.partials.address);
@@ -153,7 +153,7 @@ impl Sheet for GpuSheet<'_> {
     }
 }
 
-impl Drop for GpuSheet<'_> {
+impl Drop for GpuVectors<'_> {
     fn drop(&mut self) {
         // After an error, a kernel may still be running.
         if let Some(workspace) = self.workspace.take().filter(|workspace| workspace.stream.wait().is_ok()) {

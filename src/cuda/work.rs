@@ -10,7 +10,7 @@ use crate::runtime::{Meter, Team};
 
 /// A kernel cannot be interrupted, so a piece holds this much at most, in the units of `Term::work`.
 const MOST_WORK_IN_PIECE: usize = 1 << 33;
-/// Unless that would leave it too few rows to fill a large GPU.
+/// The rows that fill a large GPU. No piece is cut shorter to bound its work.
 const ROWS_THAT_FILL: usize = 1 << 18;
 
 #[derive(Clone, Copy)]

@@ -28,7 +28,7 @@ pub enum cittert_origin {
 pub enum cittert_beam {
     CITTERT_BEAM_NONE = 0,
     CITTERT_BEAM_GAUSSIAN = 1,
-    /// That of a uniformly lit dish. It needs a frequency for each row.
+    /// The beam of a uniformly lit dish. It needs a frequency for each row.
     CITTERT_BEAM_AIRY = 2,
 }
 

@@ -195,7 +195,7 @@ pub unsafe extern "C" fn cittert_normal_equations(
 }
 
 /// Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
-/// That of a mosaic is weighted by the beams, and corrected for them.
+/// A mosaic's image is weighted by the beams, and corrected for them.
 /// `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_dirty_image(

@@ -99,7 +99,7 @@ pub struct cittert_options {
     pub interrupt: Option<unsafe extern "C" fn(context: *mut c_void) -> c_int>,
     /// Passed to `interrupt` for as long as the plan lives.
     pub interrupt_context: *mut c_void,
-    /// Is told, on the calling thread, of each doubt about the plan or about the model of a call that succeeded, such
+    /// Is told, on the calling thread, of each warning about the plan or about the model of a call that succeeded, such
     /// as an angle that looks to be in degrees. The text lasts until it returns. It must not throw or jump out.
     pub warn: Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>,
     /// Passed to `warn` for as long as the plan lives.
@@ -113,7 +113,7 @@ pub struct cittert_options {
     pub exact_beam: c_int,
     /// Where w points, east of the phase centre: minus any shift that the phases were given.
     pub w_dra: f64,
-    /// The same, to the north.
+    /// Where w points, north of the phase centre.
     pub w_ddec: f64,
     /// Non-zero has a plan from `cittert_pieces` compress each channel apart, as cubes need.
     pub keep_channels: c_int,
@@ -123,7 +123,7 @@ pub struct cittert_options {
     pub field_radius: f64,
     /// The field's centre, east of the phase centre.
     pub field_dra: f64,
-    /// The same, to the north.
+    /// The field's centre, north of the phase centre.
     pub field_ddec: f64,
     /// Says that the channels were Hanning-smoothed, and then averaged in bins of so many, which may be 1. A cube's
     /// planes are then smoothed likewise, and chi-squared uses the covariance of each spectrum's channels.

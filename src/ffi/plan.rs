@@ -61,7 +61,7 @@ pub struct cittert_stats {
     /// The fused pass over the data.
     pub pass_seconds: f64,
     pub download_seconds: f64,
-    /// Those that a plan with a field computed on its rows, for whatever reason.
+    /// The models that a plan with a field computed on its rows, for whatever reason.
     pub uncompressed_models: u64,
 }
 

@@ -184,7 +184,7 @@ pub(super) unsafe fn read_or_default<T: Growing>(name: &str, pointer: *const T) 
     unsafe { if pointer.is_null() { Ok(mem::zeroed()) } else { read(name, pointer) } }
 }
 
-/// Writes the fields that the caller's struct has, except its size. Those that this release lacks become zero.
+/// Writes the fields that the caller's struct has, except its size. Fields that this release lacks become zero.
 ///
 /// # Safety
 /// `pointer` must be null, or point to as many writable bytes as its leading size says.

@@ -72,7 +72,7 @@ impl Span {
         Ok(Self { start, reals: count * WIDTH, precision, gpu })
     }
 
-    /// Its addresses. CUDA gives the host and the GPUs one address space.
+    /// The addresses that the array spans. CUDA gives the host and the GPUs one address space.
     pub fn bytes(self) -> Range<usize> {
         self.start.addr()..self.start.addr() + self.reals * self.precision.bytes()
     }

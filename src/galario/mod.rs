@@ -12,7 +12,8 @@ pub use self::profile::Profile;
 pub use self::rows::Observed;
 pub use self::steps::{fft2d, fftshift, interpolate, reduce_chi2, rotate, shift_phase};
 use crate::error::{Result, invalid, require};
-use crate::model::{Origin, Output, Picture, Reals, Shape, Sky, Source, Values, check_sides};
+use crate::instrument::Scene;
+use crate::model::{Origin, Output, Picture, Reals, Shape, Source, Values, check_sides};
 use crate::objective::{Objective, RowTarget};
 use crate::plan::{Device, Engine, Options, PictureMethod, Request};
 use crate::runtime::Precision;
@@ -107,7 +108,7 @@ impl Call<'_> {
         let (rows, longest) = rows::checked::<T>(&self.uv, observed, &source)?;
         let options = Options::new().device(self.device).precision(self.precision);
         let options = self.interrupt.into_iter().fold(options, Options::interrupt);
-        let (engine, sky) = (Engine::transient(rows, longest, &options)?, Sky::single(source));
-        options.with_team(|team| Ok(engine.evaluate(Request { pictures, ..engine.request(&sky, objective, team) })?[0]))
+        let (engine, scene) = (Engine::transient(rows, longest, &options)?, Scene::single(source));
+        options.with_team(|team| Ok(engine.run(Request { pictures, ..engine.request(&scene, objective, team) })?[0]))
     }
 }

@@ -3,7 +3,7 @@
 use super::array::Reals;
 use super::component::{Component, Model};
 use super::field::Field;
-use super::kind::{Kind, Route};
+use super::kind::Route;
 use super::values::Values;
 use crate::error::{Result, invalid, require};
 use crate::runtime::{try_collect, try_extend};
@@ -29,11 +29,11 @@ impl Component<'_> {
 impl Model<'_> {
     fn with_each_source(&self, change: impl Fn(&mut Component<'_>) -> Result<()>) -> Result<Self> {
         let mut changed = self.clone();
-        changed.components.iter_mut().filter(|part| part.kind() != Kind::Calibration).try_for_each(change)?;
+        changed.components.iter_mut().filter(|part| part.kind().is_source()).try_for_each(change)?;
         Ok(changed)
     }
 
-    /// This model times `factor`, which multiplies every flux, pixel and intensity. Those must be on the host.
+    /// This model times `factor`, which multiplies every flux, pixel and intensity. They must be on the host.
     pub fn scaled(&self, factor: f64) -> Result<Self> {
         require!(factor.is_finite(), "factor is {factor}");
         self.with_each_source(|part| {

@@ -1,6 +1,5 @@
 //! A circle on the sky, and how far a source reaches from its centre.
 
-use super::calibration::Calibration;
 use super::source::{Shape, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +53,6 @@ impl Circle {
             or_exactly(length(centre) + radius, &|| farthest_on_ellipse(centre, axes))
         };
         blur + match source.shape {
-            Shape::Calibration(_) => 0.0,
             Shape::Point { .. } => distance([0.0; 2]),
             Shape::Profile { radius, .. } => of_round(radius[radius.len() - 1]),
             Shape::Closed { form, .. } => of_round(form.radius_within(sigmas())),
@@ -72,9 +70,8 @@ impl Circle {
         Self { centre: place, radius: 0.0 }.reach_of(source, tail)
     }
 
-    /// A bound on how far one walker's sources reach from the centre, plus the longest offset of its calibration.
-    pub fn reach(self, sources: &[Source<'_>], calibration: Option<Calibration<'_>>, tail: f64) -> f64 {
-        let moved = calibration.map_or(0.0, Calibration::longest_offset);
+    /// A bound on how far one walker's sources reach from the centre, when all may be `moved` so far.
+    pub fn reach(self, sources: &[Source<'_>], moved: f64, tail: f64) -> f64 {
         let left = Self { radius: self.radius - moved, ..self };
         moved + sources.iter().map(|source| left.reach_of(source, tail)).fold(0.0, f64::max)
     }

@@ -206,9 +206,9 @@ impl<'a> Component<'a> {
         self.get(field).map_or(1, Values::len_per_walker)
     }
 
-    /// The fields whose derivative exists. Those that add something to a plain source have one once that is set.
+    /// The fields that have a derivative. A spectral index, aspect, blur or mode angle has one only when it is in use.
     pub(crate) fn differentiable(&self) -> impl Iterator<Item = Field> {
-        let fields = self.kind.slots().filter(|slot| slot.route.is_some()).map(|slot| slot.field);
+        let fields = self.kind.slots().filter(|slot| self.kind.differentiates(slot)).map(|slot| slot.field);
         fields.filter(|&field| match field {
             Field::SpectralIndex | Field::Aspect | Field::BlurSigma => self.get(field).is_some(),
             Field::ModeAngle => self.get(field).or(self.get(Field::Mode)).is_some(),

@@ -8,7 +8,7 @@ pub(crate) type Sizes = [f64; 2];
 /// The Fourier transform of a sharp round shape of unit flux, as a function of x = 2π × radius × q.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Curve {
-    /// That of one azimuthal mode, less its angular factor.
+    /// The transform of one azimuthal mode of a ring, less its angular factor.
     Ring {
         mode: u32,
     },

@@ -5,7 +5,7 @@
 pub(crate) enum Law {
     /// exp(−b r^(1/n)).
     Sersic,
-    /// That whose transform is (1 + (k / c)²)^−(1+ν).
+    /// The profile whose transform is (1 + (k / c)²)^−(1+ν).
     Spergel,
 }
 
@@ -22,7 +22,7 @@ impl Law {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Galaxy {
     pub law: Law,
-    /// That which holds half the light.
+    /// The half-light radius.
     pub radius: f64,
     pub index: f64,
 }

@@ -18,8 +18,8 @@ pub(crate) enum Family {
     /// A flux times the form of these sizes.
     Closed(fn(Sizes) -> Form),
     Galaxy(Law),
-    /// No part of the sky: it acts on the sum of the others.
-    Calibration,
+    /// No part of the sky. Callers pass the instrument's free parameters as a component, and a sky leaves it out.
+    Instrument,
 }
 
 /// What a field is to the computation, which is how the chain rule finds its derivative.
@@ -41,8 +41,6 @@ pub(crate) enum Route {
     Dra,
     Ddec,
     SpectralIndex,
-    /// This one of a calibration's fields.
-    Calibration(usize),
 }
 
 /// A field as one kind has it.
@@ -52,7 +50,7 @@ pub(crate) struct Slot {
     /// The axes that it has for one walker.
     pub axes: usize,
     pub check: Check,
-    /// `None` makes asking for its derivative an error.
+    /// `None` makes asking for a source's derivative by this field an error.
     pub route: Option<Route>,
 }
 
@@ -80,7 +78,7 @@ const OPTIONAL: [Slot; 7] = [
     number(BlurSigma, Size, Some(Route::Blur)),
 ];
 
-/// Those that a profile has besides. A ring has all but the last.
+/// A profile's further optional fields. A ring has all but the last.
 const OF_DISCS: [Slot; 4] = [
     number(Mode, Whole(8), None),
     number(ModeAngle, Finite, Some(Route::ModeAngle)),
@@ -92,12 +90,12 @@ const fn index_of(law: Law, field: Field) -> Slot {
     number(field, Within(law.range()), Some(Route::Size(1)))
 }
 
-/// A calibration's fields, none of which need be set.
-pub(super) const OF_CALIBRATION: [Slot; 4] = [
-    array(Gain, 1, Finite, Some(Route::Calibration(0))),
-    array(Dra, 1, Finite, Some(Route::Calibration(1))),
-    array(Ddec, 1, Finite, Some(Route::Calibration(2))),
-    array(WeightScale, 1, Positive, Some(Route::Calibration(3))),
+/// A calibration's fields. All are optional, and all have derivatives.
+const OF_CALIBRATION: [Slot; 4] = [
+    array(Gain, 1, Finite, None),
+    array(Dra, 1, Finite, None),
+    array(Ddec, 1, Finite, None),
+    array(WeightScale, 1, Positive, None),
 ];
 
 /// One row of the table.
@@ -158,7 +156,7 @@ kinds! {
     /// A uniform sphere that is optically thin.
     Sphere = 9, Family::Closed(Form::sphere), [FLUX, RADIUS];
     /// The GAIN, DRA, DDEC and WEIGHT_SCALE of each dataset, which act on the sum of the other components.
-    Calibration = 10, Family::Calibration, [];
+    Calibration = 10, Family::Instrument, [];
     /// A galaxy whose brightness falls as exp(-b r^(1/index)), never truncated.
     Sersic = 11, Family::Galaxy(Law::Sersic), [FLUX, RADIUS, index_of(Law::Sersic, Index)];
     /// A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius.
@@ -170,6 +168,11 @@ impl Kind {
         KINDS[self as usize].family
     }
 
+    /// Whether it is part of the sky.
+    pub(crate) fn is_source(self) -> bool {
+        !matches!(self.family(), Family::Instrument)
+    }
+
     /// The fields that the constructor takes.
     pub(crate) fn required(self) -> &'static [Slot] {
         KINDS[self as usize].required
@@ -179,7 +182,7 @@ impl Kind {
         let optional: &[Slot] = match self.family() {
             Family::Profile | Family::Point | Family::Closed(_) | Family::Galaxy(_) => &OPTIONAL,
             Family::Picture | Family::Points => &OPTIONAL[1..],
-            Family::Calibration => &OF_CALIBRATION,
+            Family::Instrument => &OF_CALIBRATION,
         };
         let of_disc: &[Slot] = match self {
             Self::Profile => &OF_DISCS,
@@ -216,7 +219,16 @@ impl Kind {
 
     /// Whether a plan can give the derivative of χ² with respect to `field`.
     pub fn has_derivative(self, field: Field) -> bool {
-        self.route(field).is_some()
+        self.slot(field).is_some_and(|slot| self.differentiates(slot))
+    }
+
+    pub(super) fn differentiates(self, slot: &Slot) -> bool {
+        slot.route.is_some() || !self.is_source()
+    }
+
+    /// The least and the greatest value of `field`. An end that has no limit is infinite.
+    pub fn range(self, field: Field) -> [f64; 2] {
+        self.slot(field).map_or(Finite, |slot| slot.check).range()
     }
 
     pub(crate) fn route(self, field: Field) -> Option<Route> {
@@ -249,8 +261,7 @@ mod tests {
                     (Route::Size(size), Family::Closed(_) | Family::Galaxy(_)) => *size < Sizes::default().len(),
                     (Route::Size(_), _) => false,
                     (Route::Position(_), _) => matches!(family, Family::Points),
-                    (Route::Calibration(_), _) => matches!(family, Family::Calibration),
-                    _ => !matches!(family, Family::Calibration),
+                    _ => kind.is_source(),
                 };
                 assert!(is_served && !routes[..index].contains(route), "{kind:?}: {route:?}");
             }

@@ -2,7 +2,7 @@
 
 use super::field::Field;
 use crate::error::{Result, invalid, require};
-use crate::rows::check_frequency;
+use crate::rows::{LOWEST_FREQUENCY, check_frequency};
 
 /// Past this, an image's width may overflow in single precision.
 const LARGEST_PIXEL: f64 = 1e30;
@@ -13,9 +13,9 @@ pub(crate) enum Check {
     Positive,
     /// An angle that is not negative.
     Size,
-    /// From the one to the other.
+    /// A range, with both ends included.
     Within([f64; 2]),
-    /// A whole number from 0 up to this.
+    /// A whole number from 0 up to the one given.
     Whole(u8),
     /// Sizes that increase.
     Radii,
@@ -28,6 +28,16 @@ pub(crate) enum Check {
 }
 
 impl Check {
+    pub fn range(self) -> [f64; 2] {
+        match self {
+            Self::Finite | Self::ByResult => [f64::NEG_INFINITY, f64::INFINITY],
+            Self::Within(range) => range,
+            Self::Whole(most) => [0.0, most.into()],
+            Self::Hertz | Self::Planes => [LOWEST_FREQUENCY, f64::INFINITY],
+            Self::Positive | Self::Size | Self::Radii => [0.0, f64::INFINITY],
+        }
+    }
+
     pub fn number(self, field: Field, number: f64) -> Result<()> {
         require!(number.is_finite(), "{field} is {number}");
         require!(self != Self::Size || number >= 0.0, "{field} is {number:e}, but must not be negative");

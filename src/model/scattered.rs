@@ -33,7 +33,7 @@ pub(crate) fn survey(values: &[f64]) -> ([f64; 2], f64) {
 }
 
 impl<'a> Scattered<'a> {
-    /// Also says whether every value is sure to be finite.
+    /// Returns the points, and whether every value is sure to be finite.
     pub fn new(east: &'a [f64], north: &'a [f64], flux: &'a [f64]) -> (Self, bool) {
         let surveys @ [(of_east, _), (of_north, _), (_, summed_flux)] = [east, north, flux].map(survey);
         let points = Self { east, north, flux, bounds: [of_east, of_north], summed_flux };

@@ -3,133 +3,114 @@
 use std::ops::Range;
 
 use super::array::Reals;
-use super::calibration::Calibration;
 use super::component::{Component, Model};
 use super::field::Field;
 use super::form::Sizes;
 use super::galaxy::Galaxy;
-use super::kind::{Family, Kind, OF_CALIBRATION, Route, Slot};
+use super::kind::{Family, Kind, Route, Slot};
 use super::rule::{Check, check_finite};
 use super::scattered::Scattered;
 use super::shaping::Shaping;
 use super::source::{Picture, Shape, Source, check_sides};
 use crate::error::{Error, Result, invalid, require};
-use crate::runtime::{try_collect, try_with_capacity};
+use crate::runtime::{try_extend, try_with_capacity};
 
-/// A checked model. Only pixels and intensities are left to check: see [`Check::ByResult`].
+/// Where one walker's sources lie among a sky's.
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    end: usize,
+    /// The walker's index in the caller's batch; `None` if the model is no batch.
+    number: Option<usize>,
+}
+
+/// The sources of each walker, checked but for pixels and intensities: see [`Check::ByResult`].
+#[derive(Default)]
 pub(crate) struct Sky<'a> {
-    pub batch: Option<usize>,
-    pub components: usize,
     /// Walker after walker.
     pub sources: Vec<Source<'a>>,
-    /// The caller's number for the first walker.
-    first_walker: usize,
-    /// The component that is a calibration.
-    pub calibration: Option<usize>,
+    spans: Vec<Span>,
+}
+
+fn within_walker(number: Option<usize>, error: Error) -> Error {
+    number.into_iter().fold(error, |error, number| error.within(format_args!("walker {number}")))
+}
+
+/// Names a component in an error, unless it is the model's only source.
+fn within_component(model: &Model<'_>, index: usize, error: Error) -> Error {
+    match model.components[index].kind() {
+        kind if !kind.is_source() => error.within(format!("{kind:?}").to_lowercase()),
+        _ if model.components.iter().filter(|part| part.kind().is_source()).count() == 1 => error,
+        _ => error.within(format_args!("component {index}")),
+    }
 }
 
 impl<'a> Sky<'a> {
-    /// All fields but pixels and intensities must be doubles in host memory.
+    /// Checks every component, and keeps the sources. All fields but pixels and intensities must be host doubles.
     pub fn resolve(model: &'a Model<'_>) -> Result<Self> {
-        let (batch, components) = (model.batch()?, model.components.len());
-        let sources = try_with_capacity(batch.unwrap_or(1).saturating_mul(components))?;
-        let is_calibration = |component: &Component<'_>| component.kind() == Kind::Calibration;
-        let calibration = model.components.iter().position(is_calibration);
-        let mut sky = Self { batch, components, sources, first_walker: 0, calibration };
-        let calibrations = model.components.iter().filter(|component| is_calibration(component)).count();
-        require!(calibrations <= 1, "the model has {calibrations} calibrations, but may have only one");
+        let batch = model.batch()?;
+        let walkers = batch.unwrap_or(1);
+        let mut sources = try_with_capacity(walkers.saturating_mul(model.components.len()))?;
+        let mut spans = try_with_capacity(walkers)?;
         for (index, component) in model.components.iter().enumerate() {
-            check_layout(component).map_err(|error| sky.blame(None, index, error))?;
+            check_layout(component).map_err(|error| within_component(model, index, error))?;
         }
-        for walker in 0..sky.walkers() {
+        for walker in 0..walkers {
+            let (start, number) = (sources.len(), batch.map(|_| walker));
             for (index, component) in model.components.iter().enumerate() {
-                let source = Walker { component, walker }.source();
-                sky.sources.push(source.map_err(|error| sky.blame(Some(walker), index, error))?);
+                let source = Walker { component, walker }.source(index);
+                sources.extend(source.map_err(|error| within_walker(number, within_component(model, index, error)))?);
             }
+            spans.push(Span { start, end: sources.len(), number });
         }
-        Ok(sky)
-    }
-
-    /// One walker.
-    pub fn of(sources: impl IntoIterator<Item = Source<'a>>) -> Self {
-        let sources: Vec<_> = sources.into_iter().collect();
-        let calibration = sources.iter().position(|source| matches!(source.shape, Shape::Calibration(_)));
-        Self { batch: None, components: sources.len(), sources, first_walker: 0, calibration }
+        Ok(Self { sources, spans })
     }
 
     pub fn single(source: Source<'a>) -> Self {
-        Self::of([source])
+        Self { sources: vec![source], spans: vec![Span { start: 0, end: 1, number: None }] }
     }
 
-    /// Some of the walkers, which errors still call by their numbers in the whole.
-    pub fn part(&self, walkers: Range<usize>) -> Result<Self> {
-        let sources = &self.sources[walkers.start * self.components..walkers.end * self.components];
-        Ok(Self {
-            batch: self.batch.map(|_| walkers.len()),
-            components: self.components,
-            sources: try_collect(sources.iter().copied())?,
-            first_walker: self.first_walker + walkers.start,
-            calibration: self.calibration,
-        })
-    }
-
-    /// A copy in which each walker has `calibration`, unless it has its own.
-    pub fn or_calibrated(&self, calibration: Option<Calibration<'a>>) -> Result<Self> {
-        let Some(calibration) = calibration.filter(|_| self.calibration.is_none()) else {
-            return self.part(0..self.walkers());
-        };
-        let mut sources = try_with_capacity(self.sources.len() + self.walkers())?;
-        for walker in 0..self.walkers() {
-            sources.extend(self.of_walker(walker));
-            sources.push(Source::centred(Shape::Calibration(calibration)));
-        }
-        Ok(Self { components: self.components + 1, sources, calibration: Some(self.components), ..*self })
+    /// Appends some walkers of `other`. Errors still call them by the caller's numbers.
+    pub fn append(&mut self, other: &Self, walkers: Range<usize>) -> Result<()> {
+        let spans = &other.spans[walkers];
+        let (Some(first), Some(last)) = (spans.first(), spans.last()) else { return Ok(()) };
+        let moved = |index: usize| self.sources.len() + index - first.start;
+        let spans = spans.iter().map(|span| Span { start: moved(span.start), end: moved(span.end), ..*span });
+        try_extend(&mut self.spans, spans)?;
+        try_extend(&mut self.sources, other.sources[first.start..last.end].iter().copied())
     }
 
     pub fn walkers(&self) -> usize {
-        self.batch.unwrap_or(1)
+        self.spans.len()
     }
 
     pub fn of_walker(&self, walker: usize) -> &[Source<'a>] {
-        &self.sources[walker * self.components..][..self.components]
+        &self.sources[self.spans[walker].start..self.spans[walker].end]
     }
 
-    /// The components that are no calibration.
-    pub fn emitters(&self) -> usize {
-        self.components - usize::from(self.calibration.is_some())
-    }
-
-    pub fn calibration(&self, walker: usize) -> Option<Calibration<'a>> {
-        match self.of_walker(walker)[self.calibration?].shape {
-            Shape::Calibration(calibration) => Some(calibration),
-            _ => None,
+    /// Names the walker and the source's component in an error, where there is more than one.
+    pub fn blame(&self, walker: usize, source: &Source<'_>, mut error: Error) -> Error {
+        if self.of_walker(walker).len() > 1 {
+            error = error.within(format_args!("component {}", source.component));
         }
-    }
-
-    /// Names the walker and the component in an error, where there is more than one.
-    pub fn blame(&self, walker: Option<usize>, component: usize, mut error: Error) -> Error {
-        if self.calibration == Some(component) {
-            error = error.within("calibration");
-        } else if self.emitters() > 1 {
-            error = error.within(format_args!("component {component}"));
-        }
-        walker.into_iter().fold(error, |error, walker| self.blame_walker(walker, error))
+        self.blame_walker(walker, error)
     }
 
     pub fn blame_walker(&self, walker: usize, error: Error) -> Error {
-        if self.batch.is_some() { error.within(format_args!("walker {}", self.first_walker + walker)) } else { error }
+        within_walker(self.spans[walker].number, error)
     }
 
-    /// Runs `check` on every source.
-    pub fn check(&self, check: impl Fn(&Source<'a>) -> Result<()>) -> Result<()> {
-        self.sources.iter().enumerate().try_for_each(|(index, source)| {
-            check(source).map_err(|error| self.blame(Some(index / self.components), index % self.components, error))
+    /// Runs `visit` on every source in turn, and names the one that fails.
+    pub fn try_for_each(&self, mut visit: impl FnMut(&Source<'a>) -> Result<()>) -> Result<()> {
+        (0..self.walkers()).try_for_each(|walker| {
+            let mut sources = self.of_walker(walker).iter();
+            sources.try_for_each(|source| visit(source).map_err(|error| self.blame(walker, source, error)))
         })
     }
 
     /// Scans the pixels and intensities for the first that is not finite. `fetch` copies an array to the host.
     pub fn check_finite(&self, fetch: impl Fn(Reals<'_>) -> Result<Vec<f64>>) -> Result<()> {
-        self.check(|source| match source.shape {
+        self.try_for_each(|source| match source.shape {
             Shape::Profile { intensity, .. } => check_finite(Field::Intensity, &fetch(intensity)?),
             Shape::Picture(Picture { pixels, shape: [rows, columns], frequency, .. }) => {
                 for row in 0..pixels.len() / columns {
@@ -193,7 +174,7 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
             same_length(Field::Intensity, Field::Radius)
         }
         Family::Points => same_length(Field::North, Field::East).and(same_length(Field::Flux, Field::East)),
-        Family::Point | Family::Closed(_) | Family::Galaxy(_) | Family::Calibration => Ok(()),
+        Family::Point | Family::Closed(_) | Family::Galaxy(_) | Family::Instrument => Ok(()),
     }
 }
 
@@ -231,21 +212,20 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    fn source(&self) -> Result<Source<'a>> {
+    /// Checks the fields, and returns the source of the `index`th component, if it is one.
+    fn source(&self, index: usize) -> Result<Option<Source<'a>>> {
         use Field::*;
         let kind = self.component.kind();
         // Scattered points are looked at once, for their bounds, and again only if that finds a fault.
         let is_surveyed = |slot: &&Slot| matches!(kind.family(), Family::Points) && slot.axes > 0;
         kind.slots().filter(|slot| !is_surveyed(slot)).try_for_each(|slot| self.check(slot))?;
-        let (shape, is_finite) = self.shape();
+        let Some((shape, is_finite)) = self.shape() else { return Ok(None) };
         if !is_finite {
             kind.slots().try_for_each(|slot| self.check(slot))?;
         }
-        if kind == Kind::Calibration {
-            return Ok(Source::centred(shape));
-        }
         let has_spectrum = self.component.get(SpectralIndex).is_some();
-        Ok(Source {
+        Ok(Some(Source {
+            component: index,
             shape,
             inc: self.number(Inc),
             pa: self.number(Pa),
@@ -258,7 +238,7 @@ impl<'a> Walker<'a, '_> {
                 is_optically_thin: self.number(OpticallyThin) != 0.0,
                 blur: self.number(BlurSigma),
             },
-        })
+        }))
     }
 
     fn sizes(&self) -> Sizes {
@@ -271,8 +251,8 @@ impl<'a> Walker<'a, '_> {
         sizes
     }
 
-    /// Also says whether the arrays that it has surveyed are sure to be finite.
-    fn shape(&self) -> (Shape<'a>, bool) {
+    /// A source's shape, and whether the arrays that were surveyed for it are sure to be finite.
+    fn shape(&self) -> Option<(Shape<'a>, bool)> {
         use Field::*;
         let kind = self.component.kind();
         let shape = match kind.family() {
@@ -284,15 +264,9 @@ impl<'a> Walker<'a, '_> {
             Family::Point => Shape::Point { flux: self.number(Flux) },
             Family::Points => {
                 let (points, is_finite) = Scattered::new(self.array(East), self.array(North), self.array(Flux));
-                return (Shape::Points(points), is_finite);
+                return Some((Shape::Points(points), is_finite));
             }
-            Family::Calibration => {
-                let given = |index: usize| {
-                    self.component.get(OF_CALIBRATION[index].field).map(|_| self.array(OF_CALIBRATION[index].field))
-                };
-                let fields = std::array::from_fn(|index| given(index).unwrap_or(Calibration::NEUTRAL.fields[index]));
-                Shape::Calibration(Calibration { fields })
-            }
+            Family::Instrument => return None,
             Family::Closed(form) => {
                 let form = form(self.sizes()).of_mode(self.number(Mode) as u32);
                 Shape::Closed { kind, flux: self.number(Flux), form }
@@ -302,6 +276,6 @@ impl<'a> Walker<'a, '_> {
                 Shape::Galaxy { flux: self.number(Flux), galaxy: Galaxy { law, radius, index } }
             }
         };
-        (shape, true)
+        Some((shape, true))
     }
 }

@@ -3,13 +3,11 @@
 use std::ops::Range;
 
 use super::array::Reals;
-use super::calibration::Calibration;
 use super::component::Origin;
-use super::facet::Facet;
 use super::field::Field;
 use super::form::Form;
 use super::galaxy::Galaxy;
-use super::kind::{Kind, OF_CALIBRATION, Route};
+use super::kind::{Kind, Route};
 use super::scattered::Scattered;
 use super::shaping::Shaping;
 use super::units::{ARCSEC, SPEED_OF_LIGHT};
@@ -19,6 +17,7 @@ use crate::error::{Result, invalid, require};
 const MOST_FRINGES_IN_SIZE: f64 = 1e4;
 /// The largest offset, in fringes of the longest baseline.
 const MOST_FRINGES_IN_OFFSET: f64 = 1e5;
+const HINT: &str = "angles are in radians and (u, v) in wavelengths: was arcsec passed as radians?";
 
 /// The most pixels along either side of an image.
 pub(crate) const LONGEST_SIDE: usize = 1 << 16;
@@ -33,6 +32,22 @@ pub(crate) fn check_sides(name: &str, [rows, columns]: [usize; 2]) -> Result<()>
     Ok(())
 }
 
+/// Checks that an angle spans at most `most` fringes of the `longest` baseline.
+fn check_fringes(field: Field, angle: f64, most: f64, longest: f64) -> Result<()> {
+    require!(
+        angle * longest <= most,
+        "{field} reaches {angle:e} radians, {:.3e} fringes of the longest baseline, and the limit is {most}; {HINT}",
+        angle * longest
+    );
+    require!(angle <= std::f64::consts::PI, "{field} reaches {angle:e} radians, past the whole sky; {HINT}");
+    Ok(())
+}
+
+/// Checks that baselines up to `longest` can sample a shift by `offset`.
+pub(crate) fn check_offset(field: Field, offset: f64, longest: f64) -> Result<()> {
+    check_fringes(field, offset.abs(), MOST_FRINGES_IN_OFFSET, longest)
+}
+
 /// An image, or a cube when it has frequencies.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Picture<'a> {
@@ -45,7 +60,7 @@ pub(crate) struct Picture<'a> {
     pub magnification: f64,
 }
 
-/// In channels. A plane so far away is a worse guess at the next channel than the channel itself is.
+/// A gap, in channels. A plane so far away is a worse guess at the next channel than the channel itself is.
 pub(crate) const GAP_BETWEEN_PLANES: f64 = 2.5;
 
 impl<'a> Picture<'a> {
@@ -115,7 +130,6 @@ pub(crate) enum Shape<'a> {
     Closed { kind: Kind, flux: f64, form: Form },
     Galaxy { flux: f64, galaxy: Galaxy },
     Points(Scattered<'a>),
-    Calibration(Calibration<'a>),
 }
 
 impl Shape<'_> {
@@ -135,13 +149,15 @@ impl Shape<'_> {
                 radius[(inner.count() + 1).min(radius.len() - 1)]
             }
             Shape::Profile { radius, .. } => radius[radius.len() - 1],
-            Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) | Shape::Calibration(_) => 0.0,
+            Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) => 0.0,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Source<'a> {
+    /// The index of the caller's component that it comes from. Errors and derivatives go by this.
+    pub component: usize,
     pub shape: Shape<'a>,
     pub inc: f64,
     pub pa: f64,
@@ -160,7 +176,7 @@ pub(crate) fn rotate([east, north]: [f64; 2], pa: f64) -> [f64; 2] {
 impl<'a> Source<'a> {
     /// A source at the phase centre, face-on and not turned.
     pub fn centred(shape: Shape<'a>) -> Self {
-        Self { shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None, shaping: Shaping::default() }
+        Self { component: 0, shape, inc: 0.0, pa: 0.0, offset: [0.0; 2], spectrum: None, shaping: Shaping::default() }
     }
 
     /// Where a position in its own frame lies on the sky.
@@ -179,7 +195,7 @@ impl<'a> Source<'a> {
         match self.shape {
             Shape::Profile { .. } | Shape::Closed { .. } | Shape::Galaxy { .. } => true,
             Shape::Point { .. } => self.shaping.blur > 0.0,
-            Shape::Picture(_) | Shape::Points(_) | Shape::Calibration(_) => false,
+            Shape::Picture(_) | Shape::Points(_) => false,
         }
     }
 
@@ -213,10 +229,6 @@ impl<'a> Source<'a> {
                 let slot = kind.required().iter().find(|slot| slot.route == Some(Route::Size(index)))?;
                 size(slot.field, form.sizes[index])
             }),
-            Shape::Calibration(Calibration { fields: [_, east, north, _] }) => {
-                let farthest = |offsets: &[f64]| offsets.iter().fold(0.0, |most, offset| offset.abs().max(most));
-                [offset(Field::Dra, farthest(east)), offset(Field::Ddec, farthest(north))]
-            }
             Shape::Points(Scattered { bounds: [east, north], .. }) => {
                 [offset(Field::East, east[1].max(-east[0])), offset(Field::North, north[1].max(-north[0]))]
             }
@@ -227,7 +239,6 @@ impl<'a> Source<'a> {
 
     /// Checks that baselines up to `longest` can sample this source, whatever its angles.
     pub fn check_baseline(&self, longest: f64) -> Result<()> {
-        const HINT: &str = "angles are in radians and (u, v) in wavelengths: was arcsec passed as radians?";
         if let Shape::Picture(Picture { pixel_size, .. }) = self.shape {
             let enough = 0.5 / longest;
             // The slack admits a pixel size computed as 1 / (2 * longest) with other rounding.
@@ -242,50 +253,7 @@ impl<'a> Source<'a> {
                 ));
             }
         }
-        for (field, angle, most) in self.extents() {
-            require!(
-                angle * longest <= most,
-                "{field} reaches {angle:e} radians, {:.3e} fringes of the longest baseline, and the limit is {most}; {HINT}",
-                angle * longest
-            );
-            require!(angle <= std::f64::consts::PI, "{field} reaches {angle:e} radians, past the whole sky; {HINT}");
-        }
-        Ok(())
-    }
-
-    /// Checks that this source is above the horizon of rows whose |w| reaches `deepest` towards `w_centre`.
-    pub fn check_w(&self, deepest: f64, w_centre: [f64; 2]) -> Result<()> {
-        let facet = |position| Facet::at(self.on_sky(position), w_centre);
-        let is_visible = match self.shape {
-            Shape::Calibration(_) => return Ok(()),
-            Shape::Points(points) => {
-                points.corners().into_iter().all(|corner| facet(corner).is_visible())
-                    || (0..points.flux.len()).all(|point| facet(points.position(point)).is_visible())
-            }
-            _ => facet([0.0; 2]).is_visible(),
-        };
-        require!(is_visible, "with w, offsets are direction cosines, and must lie within the unit circle");
-        if matches!(self.shape, Shape::Point { .. } | Shape::Points(_)) {
-            return Ok(());
-        }
-        // An image at the coarsest pixels must still take a small offset. A radial table's cost grows as the square.
-        let strictness = if matches!(self.shape, Shape::Picture(_)) { 0.25 } else { 2.0 };
-        let lengthening = deepest * facet([0.0; 2]).steepness();
-        let tilted = Self { offset: [0.0; 2], ..*self }.check_baseline(strictness * lengthening);
-        tilted.map_err(|error| error.within("so far from the centre, w lengthens the baselines"))
-    }
-
-    /// Checks that a calibration has a value for each of this many datasets.
-    pub fn check_datasets(&self, datasets: usize) -> Result<()> {
-        let Shape::Calibration(Calibration { fields }) = self.shape else { return Ok(()) };
-        for (slot, len) in OF_CALIBRATION.iter().zip(fields.map(<[f64]>::len)) {
-            require!(
-                len == 1 || len == datasets,
-                "{} has {len} values, but the plan has {datasets} dataset(s); a batch is walkers by datasets",
-                slot.field
-            );
-        }
-        Ok(())
+        self.extents().try_for_each(|(field, angle, most)| check_fringes(field, angle, most, longest))
     }
 
     /// Checks that this source is defined at each of the data's frequencies.

@@ -5,4 +5,4 @@ pub const DEG: f64 = std::f64::consts::PI / 180.0;
 /// One arcsecond in radians.
 pub const ARCSEC: f64 = DEG / 3600.0;
 /// In m/s.
-pub(super) const SPEED_OF_LIGHT: f64 = 299_792_458.0;
+pub(crate) const SPEED_OF_LIGHT: f64 = 299_792_458.0;

@@ -42,7 +42,7 @@ impl<'a> Values<'a> {
         matches!(self.storage, Storage::Number(_))
     }
 
-    /// The same batch shape around other numbers.
+    /// Other numbers, for the same number of walkers.
     pub(crate) fn replaced(&self, values: Vec<f64>) -> Values<'static> {
         Values { batch: self.batch, ..values.into() }
     }

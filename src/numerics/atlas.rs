@@ -32,7 +32,7 @@ fn logarithms(law: Law) -> [f64; 2] {
 impl Atlas {
     /// Below this k², even the widest wings are unresolved.
     pub const FLOOR: f64 = 1.0 / (1_u64 << 30) as f64;
-    /// They reach far past the largest size that a model may have.
+    /// The octaves of a table, which reach far past the largest size that a model may have.
     pub const OCTAVES: usize = 72;
 
     /// A bound on the error with this many bits. It is largest for a Gaussian's fall, or the one just steeper.
@@ -56,7 +56,7 @@ impl Atlas {
             let (octave, part) = (((interval / parts) as f64).exp2(), (interval % parts) as f64);
             let values =
                 transform(nodes.map(|t| (octave * (1.0 + (part + 0.5 + t) / parts as f64) - 1.0) * Self::FLOOR));
-            // Taken from one of them, so that the cardinal polynomials' large coefficients meet only small numbers.
+            // Taken relative to one node's value, so that the cardinal polynomials' large coefficients meet only small numbers.
             let mut coefficients = [0.0; COEFFICIENTS];
             for (value, cardinal) in values.iter().zip(&cardinals) {
                 coefficients.iter_mut().zip(cardinal).for_each(|(sum, power)| *sum += (value - values[0]) * power);
@@ -82,7 +82,7 @@ impl Atlas {
         Ok(Self { law, bits, orders: team.map(0..count, of_order)?.into_iter().collect::<Result<_>>()? })
     }
 
-    /// Each order's weight at this index, with the derivative of that.
+    /// Each order's weight at this index, and its derivative.
     fn weights(&self, index: f64) -> impl Iterator<Item = [f64; 2]> {
         let ([low, high], shifted) = (logarithms(self.law), index + origin(self.law));
         let (x, slope) = ((2.0 * shifted.ln() - low - high) / (high - low), 2.0 / (high - low) / shifted);
@@ -101,7 +101,7 @@ impl Atlas {
         sums
     }
 
-    /// From the derivatives by those coefficients to that by the index.
+    /// The derivative by the index, given those by the table's coefficients.
     pub fn pull_back(&self, index: f64, moments: &[f64]) -> f64 {
         let along = |order: &[f64]| order.iter().zip(moments).map(|(value, moment)| value * moment).sum::<f64>();
         self.orders.iter().zip(self.weights(index)).map(|(order, [_, slope])| slope * along(order)).sum()

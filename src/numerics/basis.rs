@@ -24,7 +24,7 @@ pub(crate) struct Basis {
     pub nodes: [f64; NODES],
     /// From node values to coefficients: for each run of [`NODES`] coefficients, one row for each node.
     pub refine: Vec<[f64; NODES]>,
-    /// Its transpose, from moments to masses at the nodes: one row for each moment.
+    /// The transpose of `refine`, from moments to masses at the nodes: one row for each moment.
     pub coarsen: Vec<[f64; NODES]>,
 }
 

@@ -13,7 +13,7 @@ use crate::runtime::{Team, try_filled};
 /// From here on, Hankel's asymptotic series is exact to rounding for every order up to 8.
 pub(crate) const BESSEL_FAR: f64 = 40.0;
 
-/// Its coefficients of 1 / x to each power.
+/// The coefficients of 1 / x to each power in Hankel's asymptotic series.
 pub(crate) fn asymptotic_series(order: u32) -> [f64; 14] {
     let mut series = [1.0; 14];
     for k in 1..series.len() {

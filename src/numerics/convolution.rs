@@ -23,7 +23,7 @@ pub(super) struct Convolution {
     /// From all sources to the first panels, and from those to the other results.
     edges: [Block; 2],
     width: usize,
-    /// For each node past the first panels: the first cell of its window, and the weights of that.
+    /// For each node past the first panels: the first cell of its window, and the window's weights.
     first_cells: Vec<usize>,
     weights: Vec<f64>,
     fft: Fft,
@@ -48,7 +48,7 @@ impl Convolution {
         fast_length(2 * cells)
     }
 
-    /// Roughly what one holds.
+    /// Roughly the bytes that a convolution holds.
     pub fn bytes(basis: &Basis, panels: usize) -> usize {
         let for_each_node = 8 * (2 * DIRECT_PANELS * NODES + Window::WIDEST_INTERPOLATING);
         panels * NODES * for_each_node + 3 * size_of::<Complex64>() * Self::fft_len(basis, panels)

@@ -28,7 +28,7 @@ pub(crate) struct GridLayout {
     pub correction: [Vec<f64>; 2],
     pub columns: usize,
     pub half_height: usize,
-    /// Cells from one column to the next. Those past [`GridLayout::height`] are zero.
+    /// Cells from one column to the next. Cells past [`GridLayout::height`] are zero.
     pub stride: usize,
 }
 

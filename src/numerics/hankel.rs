@@ -27,18 +27,18 @@ pub(crate) const GAUSS: [[f64; 2]; 5] = [
 
 /// Past this many panels FFTs are quicker than the matrix.
 const MOST_DENSE_PANELS: usize = 24;
-/// From this many on, the team shares the panels out.
+/// From this many panels on, the team shares them out.
 const FEWEST_SHARED_PANELS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Hankel {
     pub basis: Arc<Basis>,
-    /// That of the Bessel function, which is the azimuthal mode.
+    /// The order of the Bessel function, which is the azimuthal mode.
     pub order: u32,
     pub panels: usize,
     /// The width of one fine interval in r, in radians.
     pub interval: f64,
-    /// For a thick profile, which has a table for each of their layers.
+    /// The layers of a thick profile, each of which has a table.
     pub strata: Option<Strata>,
 }
 
@@ -182,7 +182,7 @@ impl Hankel {
         })
     }
 
-    /// The vector of segments from `first` on. Those outside the interval get no length, and so no weight.
+    /// The vector of segments from `first` on. Segments outside the interval get no length, and so no weight.
     #[inline(always)]
     fn segments<S: Simd>(&self, simd: S, radius: &[f64], interval: usize, first: usize) -> Segments<S> {
         let [low, high] = [interval, interval + 1].map(|edge| edge as f64 * self.interval);

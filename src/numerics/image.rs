@@ -61,17 +61,17 @@ pub(crate) struct GridBeam {
 /// The planes on either side of a cube's own, which a correlator smooths into it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leak<'a> {
-    /// What each of them gives. The plane itself keeps the rest.
+    /// The part that each neighbour gives. The plane itself keeps the rest.
     pub share: f64,
     pub pixels: [Reals<'a>; 2],
-    /// Where the derivatives by them are added, if those are wanted.
+    /// Where the derivatives by the neighbours are added, if they are wanted.
     pub targets: Option<[Target<'a>; 2]>,
 }
 
 /// The places on the host that take the derivatives by an image's pixels, each with its share of them.
 pub(crate) struct HostSink<'a> {
     pub parts: Vec<(Target<'a>, f64)>,
-    /// Whether they are added to what is there.
+    /// Whether the derivatives are added to what is there.
     pub add: bool,
 }
 

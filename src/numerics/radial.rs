@@ -23,7 +23,7 @@ pub(crate) enum RadialContent<'a> {
         longest: f64,
     },
     Form(Form),
-    /// Its panels are the atlas's octaves.
+    /// A table whose panels are the atlas's octaves.
     Galaxy {
         atlas: Arc<Atlas>,
         galaxy: Galaxy,

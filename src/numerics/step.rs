@@ -18,7 +18,7 @@ use crate::runtime::simd::Real;
 pub(crate) struct Step<'a> {
     pub walkers: Range<usize>,
     pub rows: Range<usize>,
-    /// Those that the rows touch.
+    /// The groups that the rows touch.
     pub groups: Range<usize>,
     pub terms: Vec<Term>,
     /// Each walker's first term, then the number of terms.

@@ -1,7 +1,7 @@
 //! The tables of a thick profile.
 //!
 //! Its height tapers the ring at r by exp(−z r²), where z grows as the square of the baseline across the major axis.
-//! That is a short Chebyshev series in z, each of whose coefficients is a function of r, and so gives a Hankel transform
+//! The taper is a short Chebyshev series in z. Each coefficient is a function of r, and so gives a Hankel transform
 //! of its own: a *layer*. The series is cut into *zones*, each four times as long as the last, to keep it short.
 
 use super::basis::NODES;

@@ -132,7 +132,7 @@ pub(crate) mod sum {
     pub const SPECTRAL_INDEX: usize = 1;
     pub const SHIFT: usize = 2;
     pub const MAP: usize = 4;
-    /// Those from here on are 0 unless the term is shaped.
+    /// The sums from here on are 0 unless the term is shaped.
     pub const HEIGHT: usize = 8;
     pub const MODE_ANGLE: usize = 10;
     /// By the logarithm of the blur.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::model::Calibration;
+use crate::instrument::Calibration;
 use crate::rows::DatasetTotals;
 
 /// −χ² / 2 + Σ ln(w / 2π) over the live rows, with the calibration's weights.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use crate::model::{DeviceArray, Reals, Target};
+use crate::model::{DeviceArray, Output, Reals, Target};
 use crate::runtime::simd::*;
 
 /// Where a complex number for each row goes: `rows` of them for each walker, in the caller's order.
@@ -16,7 +16,12 @@ pub(crate) struct RowTarget<'a> {
     pub rows: usize,
 }
 
-impl RowTarget<'_> {
+impl<'a> RowTarget<'a> {
+    /// The target of one walker.
+    pub fn of(values: &'a mut [Complex64]) -> Self {
+        Self { rows: values.len(), target: Output::from(values).0 }
+    }
+
     pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
         Self { target: self.target.slice(2 * walkers.start * self.rows..2 * walkers.end * self.rows), ..self }
     }
@@ -36,7 +41,7 @@ pub(crate) struct Cotangent<'a> {
 }
 
 impl<'a> Cotangent<'a> {
-    /// That of one walker.
+    /// The cotangent of one walker.
     pub fn of(values: &'a [Complex64]) -> Self {
         Self { values: Reals::Double(bytemuck::cast_slice(values)), rows: values.len() }
     }
@@ -82,7 +87,7 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// The same for some of the walkers, numbered from 0.
+    /// The objective of some of the walkers, which it numbers from 0.
     pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
         match self {
             Self::Chi2 | Self::Quadratic => self,
@@ -112,7 +117,7 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// Those numbers, if they are on a GPU.
+    /// The array that it reads or writes, if that is on a GPU.
     pub fn device_array(self) -> Option<DeviceArray<'a>> {
         match (self, self.target()) {
             (Self::Projection(Cotangent { values: Reals::Device(array), .. }), _)
@@ -135,7 +140,7 @@ pub(crate) fn chi2<S: Simd, T: Real>(
     (weighted_re.mul_add(re, weighted_im * im), [weighted_re + weighted_re, weighted_im + weighted_im])
 }
 
-/// The same for a vector of nodes. Their weights may be 0 or negative, so they have no V_obs.
+/// The terms of χ² for a vector of nodes, and their cotangents. A weight may be 0 or negative, so there is no V_obs.
 #[inline(always)]
 pub(crate) fn quadratic<S: Simd, T: Real>(
     predicted: [Vector<S, T>; 2],

@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::device::Device;
-use crate::error::{Error, Result, Warning, require};
-use crate::model::{Beam, Circle};
-use crate::rows::{Data, Hanning};
+use crate::error::{Result, Warning, require};
+use crate::instrument::{Beam, Hanning, Instrument};
+use crate::model::Circle;
+use crate::rows::Data;
 use crate::runtime::{Precision, Stop, Team, Watch};
 
 type Listener = dyn Fn(&Warning) + Send + Sync;
@@ -20,13 +21,10 @@ pub struct Options {
     tolerance: Option<f64>,
     pub(super) threads: Option<usize>,
     pub(super) memory_limit: Option<usize>,
-    pub(super) beams: Vec<Beam>,
-    exact_beam: bool,
-    pub(super) w_centre: [f64; 2],
+    pub(super) instrument: Instrument,
     field_radius: Option<f64>,
     pub(super) field_centre: [f64; 2],
     pub(super) keep_channels: bool,
-    pub(super) response: Option<Hanning>,
     interrupt: Option<Arc<Stop>>,
     listener: Option<Arc<Listener>>,
 }
@@ -39,13 +37,10 @@ impl Default for Options {
             tolerance: None,
             threads: None,
             memory_limit: None,
-            beams: Vec::new(),
-            exact_beam: false,
-            w_centre: [0.0; 2],
+            instrument: Instrument::default(),
             field_radius: None,
             field_centre: [0.0; 2],
             keep_channels: false,
-            response: None,
             interrupt: None,
             listener: None,
         }
@@ -98,26 +93,29 @@ impl Options {
     }
 
     /// Gives each pointing of a mosaic its beam. [`Data::pointing`](crate::Data::pointing) says which a row sees.
-    pub fn beams(self, beams: impl IntoIterator<Item = Beam>) -> Self {
-        Self { beams: beams.into_iter().collect(), ..self }
+    pub fn beams(mut self, beams: impl IntoIterator<Item = Beam>) -> Self {
+        self.instrument.beams = beams.into_iter().collect();
+        self
     }
 
     /// Applies the beams across profiles and closed forms too, not only at their centres. Each then costs what an
     /// image of it does.
-    pub fn exact_beam(self, exact_beam: bool) -> Self {
-        Self { exact_beam, ..self }
+    pub fn exact_beam(mut self, exact_beam: bool) -> Self {
+        self.instrument.exact_beam = exact_beam;
+        self
     }
 
     /// Says that [w](crate::Data::w) points this far to the east and north of the phase centre, as it does when the
     /// phases have been shifted by minus that. n is then taken from there.
-    pub fn w_centre(self, dra: f64, ddec: f64) -> Self {
-        Self { w_centre: [dra, ddec], ..self }
+    pub fn w_centre(mut self, dra: f64, ddec: f64) -> Self {
+        self.instrument.w_centre = [dra, ddec];
+        self
     }
 
     /// Says that the sky lies within this many radians of the [field's centre](Options::field_centre). The rows are
     /// then compressed, so that χ², likelihoods and gradients cost the same however many there are.
     ///
-    /// That adds at most 1e-4 × tolerance × Σ w (|V_obs|² + flux²) to χ². A model that reaches outside is computed on
+    /// Compression adds at most 1e-4 × tolerance × Σ w (|V_obs|² + flux²) to χ². A model that reaches outside is computed on
     /// the rows, which warns once and is [counted](crate::Stats::uncompressed_models).
     pub fn field_radius(self, radius: f64) -> Self {
         Self { field_radius: Some(radius), ..self }
@@ -137,17 +135,13 @@ impl Options {
     /// Says that the channels were Hanning-smoothed, and then averaged in bins of `binning`, which may be 1. A cube's
     /// planes are then smoothed likewise, and χ² uses the covariance of the channels in each
     /// [spectrum](crate::Data::spectrum). Such rows are never compressed.
-    pub fn hanning(self, binning: u32) -> Self {
-        Self { response: Some(Hanning { binning }), ..self }
+    pub fn hanning(mut self, binning: u32) -> Self {
+        self.instrument.response = Some(Hanning { binning });
+        self
     }
 
     pub(super) fn field(&self) -> Option<Circle> {
         self.field_radius.map(|radius| Circle { centre: self.field_centre, radius })
-    }
-
-    /// Whether round sources become images.
-    pub(super) fn renders(&self) -> bool {
-        self.exact_beam && !self.beams.is_empty()
     }
 
     /// Has a long call ask `stop`, on the calling thread, whether to give up. It asks at most twenty times a
@@ -177,14 +171,6 @@ impl Options {
         self.tolerance.unwrap_or(if self.precision == Precision::Single { 1e-4 } else { 1e-6 })
     }
 
-    fn check_beams(&self, has_frequency: bool) -> Result<()> {
-        self.beams.iter().enumerate().try_for_each(|(index, beam)| {
-            let placed =
-                |error: Error| if self.beams.len() > 1 { error.within(format_args!("beam {index}")) } else { error };
-            beam.check(has_frequency).map_err(placed)
-        })
-    }
-
     fn check_field(&self) -> Result<()> {
         let [east, north] = self.field_centre;
         require!(
@@ -203,22 +189,11 @@ impl Options {
 
     /// Checks that `data` have the columns that the options need.
     pub(super) fn check_against(&self, data: &Data<'_>) -> Result<()> {
-        self.check_beams(data.frequency.is_some())?;
-        require!(data.w.is_some() || self.w_centre == [0.0; 2], "w_centre is set, but the data have no w");
         require!(
             self.field_radius.is_some() || self.field_centre == [0.0; 2],
             "field_centre is set, but field_radius is not"
         );
-        let labels = [data.spectrum, data.channel].map(|column| column.is_some());
-        require!(
-            self.response.is_some() || labels == [false; 2],
-            "the data have a spectrum or a channel, but no spectral response is set"
-        );
-        require!(
-            self.response.is_none() || labels == [true; 2] || data.vis.is_none_or(<[_]>::is_empty),
-            "to compare smoothed channels, the data need each row's spectrum and channel"
-        );
-        Ok(())
+        self.instrument.check_data(data)
     }
 
     /// Checks the options by themselves, and replaces [`Device::Auto`] by its choice.
@@ -233,14 +208,8 @@ impl Options {
         require!(self.threads != Some(0), "threads is 0, but must be at least 1");
         require!(self.memory_limit != Some(0), "memory_limit is 0, but must be a positive number of bytes");
         require!((1..=64).contains(&self.devices.len()), "device lists {} devices, not 1 to 64", self.devices.len());
-        require!(self.response.is_none_or(|response| response.binning > 0), "binning is 0, but must be at least 1");
-        self.check_beams(true)?;
+        self.instrument.check()?;
         self.check_field()?;
-        let [east, north] = self.w_centre;
-        require!(
-            east.hypot(north) < 1.0,
-            "w_centre is ({east}, {north}), but must be direction cosines; is it in arcsec?"
-        );
         Ok(self.clone().devices(self.devices.iter().map(|device| device.resolve())))
     }
 }
@@ -254,13 +223,9 @@ impl fmt::Debug for Options {
             .field("tolerance", &self.chosen_tolerance())
             .field("threads", &self.threads)
             .field("memory_limit", &self.memory_limit)
-            .field("beams", &self.beams)
-            .field("exact_beam", &self.exact_beam)
-            .field("w_centre", &self.w_centre)
-            .field("field_radius", &self.field_radius)
-            .field("field_centre", &self.field_centre)
+            .field("instrument", &self.instrument)
+            .field("field", &self.field())
             .field("keep_channels", &self.keep_channels)
-            .field("response", &self.response)
             .finish_non_exhaustive()
     }
 }

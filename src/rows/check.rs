@@ -9,7 +9,7 @@ use crate::runtime::Precision;
 pub(crate) const LONGEST_BASELINE: f64 = 1e15;
 
 /// In Hz. No radio interferometer works below this, and every one would if its frequencies were in MHz or GHz.
-const LOWEST_FREQUENCY: f64 = 1e6;
+pub(crate) const LOWEST_FREQUENCY: f64 = 1e6;
 
 /// Checks the frequency of a model, a beam or an image as a row's is checked.
 pub(crate) fn check_frequency(name: impl fmt::Display, hertz: f64) -> error::Result<()> {
@@ -72,7 +72,7 @@ impl Fault {
         }
     }
 
-    /// The same without the value.
+    /// The error for this fault at `row`, without the value.
     pub fn briefly_at(self, row: usize) -> Error {
         invalid!("{}[{row}] is {}", self.column, self.problem)
     }

@@ -13,7 +13,7 @@ const MOST_DATASETS: u32 = 1 << 16;
 ///
 /// A row of weight 0 is left out of χ² and may hold anything, NaN included. It is still sampled where the model
 /// can be, out to ten times the longest live baseline (1.5 times under an exact beam), and is NaN elsewhere.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Data<'a> {
     pub(crate) u: &'a [f64],
@@ -31,18 +31,7 @@ pub struct Data<'a> {
 impl<'a> Data<'a> {
     /// Columns in wavelengths: enough for a plan that only samples.
     pub fn new(u: &'a [f64], v: &'a [f64]) -> Self {
-        Self {
-            u,
-            v,
-            w: None,
-            vis: None,
-            weights: None,
-            frequency: None,
-            pointing: None,
-            dataset: None,
-            spectrum: None,
-            channel: None,
-        }
+        Self { u, v, ..Self::default() }
     }
 
     /// Adds w, in wavelengths, which curves the sky: offsets become direction cosines, and a point's phase is
@@ -215,7 +204,7 @@ pub struct OwnedData {
     pub dataset: Option<Vec<u32>>,
     /// Each row's spectrum, numbered anew, in a plan that compares smoothed channels.
     pub spectrum: Option<Vec<u32>>,
-    /// Its channel there, with long gaps shortened.
+    /// Each row's channel in its spectrum, with long gaps shortened.
     pub channel: Option<Vec<u32>>,
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct DatasetTotals {
 #[derive(Clone, Debug)]
 pub(crate) struct Coverage {
     pub all: Extent,
-    /// One for each pointing that has rows.
+    /// An extent for each pointing that has rows.
     pub pointings: Vec<Extent>,
     pub datasets: Vec<DatasetTotals>,
     pub has_w: bool,

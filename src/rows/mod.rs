@@ -4,14 +4,10 @@ mod check;
 mod columns;
 mod data;
 mod groups;
-mod response;
 mod sort;
-mod whitening;
 
-pub(crate) use check::{Fault, LONGEST_BASELINE, Row, check_frequency};
+pub(crate) use check::{Fault, LONGEST_BASELINE, LOWEST_FREQUENCY, Row, check_frequency};
 pub(crate) use columns::{Columns, PerColumn};
 pub use data::{Data, OwnedData};
 pub(crate) use groups::{Coverage, DatasetTotals, Extent, Group};
-pub(crate) use response::Hanning;
 pub(crate) use sort::{length, restore, sorted, sum_of_logarithms, z_order};
-pub(crate) use whitening::{BUNDLE, Factor, Link, NO_ROW, Spacing, Whitening, live_links};

@@ -102,6 +102,11 @@ pub(crate) fn try_extend<T: Copy>(vector: &mut Vec<T>, items: impl ExactSizeIter
     Ok(())
 }
 
+/// Adds up bytes on the host and on devices.
+pub(crate) fn total_memory(parts: impl IntoIterator<Item = [usize; 2]>) -> [usize; 2] {
+    parts.into_iter().fold([0; 2], |[host, device], part| [host + part[0], device + part[1]])
+}
+
 /// Transposing a grid touches a new small page with every access.
 fn ask_for_huge_pages(address: usize, bytes: usize) {
     #[cfg(target_os = "linux")]

@@ -16,7 +16,8 @@ mod watch;
 pub(crate) use cores::local_rank;
 pub(crate) use fork::{Cache, Guarded, Pool};
 pub(crate) use memory::{
-    Buffer, Bytes, host_memory_share, try_collect, try_extend, try_filled, try_reserve, try_with_capacity, try_zeroed,
+    Buffer, Bytes, host_memory_share, total_memory, try_collect, try_extend, try_filled, try_reserve,
+    try_with_capacity, try_zeroed,
 };
 pub use meter::Stats;
 pub(crate) use meter::{Meter, Stage};

@@ -30,7 +30,7 @@ fn share_of_cores() -> Option<usize> {
 
 /// The most threads that a call uses when its plan names no number: OpenMP's own default, as it is now.
 ///
-/// Unless `OMP_NUM_THREADS` is set, that is capped by the cores that the process may use. A forked child then uses
+/// Unless `OMP_NUM_THREADS` is set, it is capped by the cores that the process may use. A forked child then uses
 /// one, and a rank started by MPI or SLURM its share, so that pools of processes do not oversubscribe the cores.
 pub fn default_threads() -> usize {
     if cittert_team_is_stranded() != 0 {

@@ -190,3 +190,15 @@ fn a_missing_gpu_is_an_error_and_never_the_cpu() {
     let error = Plan::new(Data::new(&[], &[]), &Options::new().device(Device::Cuda(999))).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Device);
 }
+
+#[test]
+fn a_field_is_accepted_to_the_ends_of_its_range_and_no_further() {
+    let plan = Plan::new(Data::new(&[1e5], &[0.0]), &Options::new()).unwrap();
+    for (kind, field) in [(Kind::Sersic, Index), (Kind::Spergel, Nu), (Kind::Ring, Aspect)] {
+        let sized = Component::new(kind).with(Flux, 1.0).with(Radius, 1e-6);
+        let base = if kind == Kind::Ring { sized.with(Sigma, 1e-7) } else { sized };
+        let is_accepted = |value: f64| plan.sample(&base.clone().with(field, value).into()).is_ok();
+        let [least, most] = kind.range(field);
+        assert_eq!([least - 1e-9, least, most, most + 1e-9].map(is_accepted), [false, true, true, false], "{field}");
+    }
+}

@@ -11,7 +11,7 @@ use crate::model::{Entry, Parts, parse_field, with_batch};
 
 /// A component, a field, and any array to write the derivative to. The package has checked that such an array is
 /// writable, and shares no memory with another of the call.
-pub type Asked<'py> = (usize, String, Option<Bound<'py, PyAny>>);
+pub type Requested<'py> = (usize, String, Option<Bound<'py, PyAny>>);
 
 pub struct Slots<'a, 'py> {
     py: Python<'py>,
@@ -34,9 +34,9 @@ impl<'a, 'py> Slots<'a, 'py> {
         py: Python<'py>,
         parts: &'a Parts<'py>,
         batch: Option<usize>,
-        asked: Option<Vec<Asked<'py>>>,
+        asked: Option<Vec<Requested<'py>>>,
     ) -> PyResult<Self> {
-        let parse = |(index, name, out): Asked<'py>| Ok(((index, parse_field(&name)?), out));
+        let parse = |(index, name, out): Requested<'py>| Ok(((index, parse_field(&name)?), out));
         let asked: Option<Vec<((usize, Field), _)>> =
             asked.map(|asked| asked.into_iter().map(parse).collect::<PyResult<_>>()).transpose()?;
         let mut slots = Vec::new();

@@ -29,33 +29,19 @@ pub fn pixel_coordinates<'py>(
     Ok((shaped(py, east, shape.into())?, shaped(py, north, shape.into())?))
 }
 
+/// With no `centre`, a lone component is drawn about its own, and a sum about the phase centre.
 #[pyfunction]
 pub fn to_image<'py>(
-    component: &Bound<'py, PyAny>,
-    shape: [usize; 2],
-    pixel_size: f64,
-    origin: &Bound<'py, PyAny>,
-) -> PyResult<Grid<'py>> {
-    let (py, parts, origin) = (component.py(), Parts::read(component)?, parse_origin(origin)?);
-    let (model, batch) = parts.model()?;
-    shaped(
-        py,
-        run(py, || cittert::to_image_with(&model, shape, pixel_size, origin, &options()))?,
-        with_batch(batch, &shape),
-    )
-}
-
-#[pyfunction]
-pub fn to_image_at<'py>(
     model: &Bound<'py, PyAny>,
     shape: [usize; 2],
     pixel_size: f64,
     origin: &Bound<'py, PyAny>,
-    centre: [f64; 2],
+    centre: Option<[f64; 2]>,
     frequency: Option<f64>,
 ) -> PyResult<Grid<'py>> {
     let (py, parts) = (model.py(), Parts::read(model)?);
-    let canvas = Canvas::new(shape, pixel_size).origin(parse_origin(origin)?).centre(centre[0], centre[1]);
+    let canvas = Canvas::new(shape, pixel_size).origin(parse_origin(origin)?);
+    let canvas = centre.map_or(canvas.about_lone_component(), |[dra, ddec]| canvas.centre(dra, ddec));
     let canvas = frequency.map_or(canvas, |frequency| canvas.frequency(frequency));
     let (model, batch) = parts.model()?;
     shaped(py, run(py, || cittert::to_image_at(&model, &canvas, &options()))?, with_batch(batch, &shape))

@@ -30,9 +30,9 @@ mod _core {
     #[pymodule_export]
     use crate::galario::Galario;
     #[pymodule_export]
-    use crate::grid::{image_size, pixel_coordinates, to_image, to_image_at};
+    use crate::grid::{image_size, pixel_coordinates, to_image};
     #[pymodule_export]
-    use crate::model::{has_derivative, rank, unit};
+    use crate::model::{field_range, has_derivative, rank, unit};
     #[pymodule_export]
     use crate::options::Beam;
     #[pymodule_export]
@@ -54,6 +54,12 @@ mod _core {
     fn find_numpy(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.py().import("numpy")?;
         Ok(vec![0.0].into_pyarray(module.py()).try_readonly().map(drop)?)
+    }
+
+    /// The correlation of the noise in two Hanning-smoothed and binned channels that are `gap` apart.
+    #[pyfunction]
+    fn hanning_correlation(binning: u32, gap: u32) -> f64 {
+        cittert::Hanning { binning }.correlation(gap)
     }
 
     #[pyfunction]

@@ -38,6 +38,12 @@ pub fn unit(name: &str) -> Option<&'static str> {
     name.parse().ok().map(Field::unit)
 }
 
+/// The least and the greatest value of a field.
+#[pyfunction]
+pub fn field_range(kind: &str, field: &str) -> PyResult<(f64, f64)> {
+    Ok(parse_kind(kind)?.range(parse_field(field)?).into())
+}
+
 #[pyfunction]
 pub fn has_derivative(kind: &str, field: &str) -> PyResult<bool> {
     Ok(parse_kind(kind)?.has_derivative(parse_field(field)?))

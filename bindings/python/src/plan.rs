@@ -10,7 +10,7 @@ use pyo3::types::{PyDict, PyFloat};
 
 use crate::array::{Array, shaped, shown};
 use crate::call::run;
-use crate::derivatives::{Asked, Slots};
+use crate::derivatives::{Requested, Slots};
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::model::{Parts, parse_origin, with_batch};
@@ -134,7 +134,7 @@ impl Plan {
     fn gradient<'py>(
         &self,
         model: &Bound<'py, PyAny>,
-        asked: Option<Vec<Asked<'py>>>,
+        asked: Option<Vec<Requested<'py>>>,
     ) -> PyResult<(Bound<'py, PyAny>, Vec<Bound<'py, PyDict>>)> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;
@@ -144,12 +144,12 @@ impl Plan {
         Ok((per_walker(py, chi2, batch), slots.into_dictionaries()?))
     }
 
-    /// Such dictionaries for a cotangent, which the package has made a contiguous complex array.
+    /// Each component's derivatives for a cotangent, which the package has made a contiguous complex array.
     fn pull_back<'py>(
         &self,
         model: &Bound<'py, PyAny>,
         cotangent: &Bound<'py, PyAny>,
-        asked: Option<Vec<Asked<'py>>>,
+        asked: Option<Vec<Requested<'py>>>,
     ) -> PyResult<Vec<Bound<'py, PyDict>>> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;

@@ -10,21 +10,11 @@ import pytest
 import cittert as ct
 
 ROOT = Path(__file__).parents[3]
-# As in docs/architecture.md: each may import those after it.
-LAYERS = [
-    "ffi",
-    "galario",
-    "plan",
-    "cuda",
-    "cpu",
-    "backend",
-    "objective",
-    "numerics",
-    "model",
-    "rows",
-    "runtime",
-    "error",
-]
+# As in docs/architecture.md: in each of the core's folders, a module may import only those after it.
+CORE_LAYERS = {
+    (): "ffi galario plan cuda cpu backend objective numerics instrument model rows runtime error",
+    ("plan",): "calls compare lower engine options device",
+}
 PACKAGE = ROOT / "bindings/python/cittert"
 # As in docs/architecture.md: each may import those in the lines before its own.
 PYTHON_LAYERS = [
@@ -88,11 +78,14 @@ def test_no_file_imports_itself_through_others(imports, folder):
     graphlib.TopologicalSorter(graph).prepare()
 
 
-def test_the_core_imports_down_its_layers():
-    for module, imported in rust_imports(ROOT / "src"):
-        for other in imported:
-            if module and other:
-                assert LAYERS.index(module[0]) <= LAYERS.index(other[0]), f"{module} imports {other}"
+@pytest.mark.parametrize("folder", CORE_LAYERS)
+def test_the_core_imports_down_its_layers(folder):
+    order, depth = CORE_LAYERS[folder].split(), len(folder)
+    inside = {module: imported for module, imported in rust_imports(ROOT / "src") if module[:depth] == folder != module}
+    assert {module[depth] for module in inside} == set(order)
+    for module, imported in inside.items():
+        for other in imported & inside.keys():
+            assert order.index(module[depth]) <= order.index(other[depth]), f"{module} imports {other}"
 
 
 def test_the_top_of_the_package_holds_only_its_layers_and_public_modules():

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import ARCSEC, DEG
+from .._core import ARCSEC, DEG, field_range
 from .._engine.models import Component, Disk, Gaussian, Point, Ring, Sersic, Spergel, Sphere, Sum
 
 # One component's fields, in the command's units.
@@ -41,10 +41,10 @@ KINDS = {
 }
 FIELDS = {
     "flux": Field("Jy"),
-    "radius": Field("arcsec", 0),
-    "sigma": Field("arcsec", 0),
-    "index": Field("", 0.4, 6),
-    "nu": Field("", -0.85, 4),
+    "radius": Field("arcsec", *field_range("Ring", "radius")),
+    "sigma": Field("arcsec", *field_range("Ring", "sigma")),
+    "index": Field("", *field_range("Sersic", "index")),
+    "nu": Field("", *field_range("Spergel", "nu")),
     "inc": Field("deg", 0, 90),
     "pa": Field("deg"),
     "dra": Field("arcsec"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from .._core import hanning_correlation
 from .._engine.instrument import Hanning
 
 # A channel whose effective width is within this fraction of its width shares no noise with its neighbours.
@@ -37,10 +38,8 @@ class Window(NamedTuple):
 
 
 def correlations(binning: int) -> tuple[float, float]:
-    """Those of a channel's noise with the next channel's and with the next but one's."""
-    if binning == 1:
-        return 2 / 3, 1 / 6
-    return 0.375 / (binning - 0.75) if binning else 0.0, 0.0
+    """The correlations of a channel's noise with the next channel's and with the next but one's."""
+    return (hanning_correlation(binning, 1), hanning_correlation(binning, 2)) if binning else (0.0, 0.0)
 
 
 def stated_window(width: float | None, effective: float | None, resolution: float | None, frame: str | None) -> Window:

@@ -103,15 +103,12 @@ class Model(Record):
         at = None if frequency is None else convert.number("frequency", frequency)
         if isinstance(self, Component) and dra is None and ddec is None:
             placing = {"dra": self.dra, "ddec": self.ddec}
-            centred = self._changed(lambda _: {"dra": 0.0, "ddec": 0.0})
-            if at is None:
-                pixels = _core.to_image(self, sides, size, origin)
-            else:
-                pixels = _core.to_image_at(centred, sides, size, origin, (0.0, 0.0), at)
+            drawn = self if at is None else self._changed(lambda _: {"dra": 0.0, "ddec": 0.0})
+            pixels = _core.to_image(drawn, sides, size, origin, None, at)
         else:
             given = {"dra": dra, "ddec": ddec}
             placing = {name: 0.0 if value is None else convert.number(name, value) for name, value in given.items()}
-            pixels = _core.to_image_at(self, sides, size, origin, (placing["dra"], placing["ddec"]), at)
+            pixels = _core.to_image(self, sides, size, origin, (placing["dra"], placing["ddec"]), at)
         if at is None and self.components:
             first = self.components[0]
             placing |= {"spectral_index": first.spectral_index, "reference_frequency": first.reference_frequency}

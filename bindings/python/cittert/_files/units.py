@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base import convert
+from .._core import field_range
 from .._data.columns import SPEED_OF_LIGHT
 
 _LONGEST_WAVELENGTH = 1e3  # metres; anything longer is a frequency, passed by mistake
 # In Hz. A number below this is in megahertz or gigahertz.
-_LOWEST_FREQUENCY = 1e6
+_LOWEST_FREQUENCY = field_range("Cube", "frequency")[0]
 # A bare number above this could as well be in millimetres.
 _LONGEST_BARE_WAVELENGTH = 0.1
 # Headers round their frequencies. Two values further apart than this fraction are not the same one.

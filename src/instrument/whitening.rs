@@ -1,0 +1,212 @@
+//! The recurrence that makes the noise of smoothed spectra independent.
+//!
+//! The correlation C of a spectrum's live channels has at most two bands on either side of its diagonal, and so has
+//! its Cholesky factor L. Then y = L⁻¹ s takes three products for each channel, and sᴴ C⁻¹ s is Σ |y|².
+
+use std::cmp::Reverse;
+
+use super::response::Hanning;
+use crate::error::{Result, require};
+use crate::rows::Data;
+use crate::runtime::shared::shared_structs;
+use crate::runtime::{try_collect, try_extend, try_filled, try_reserve};
+
+/// The spectra that go through the recurrence side by side.
+pub(crate) const BUNDLE: usize = 32;
+/// The row of a link past the end of its spectrum.
+pub(crate) const NO_ROW: u32 = u32::MAX;
+/// Channels this far apart have independent noise.
+const INDEPENDENT: u32 = 3;
+
+shared_structs! {
+    /// One live channel of one spectrum.
+    pub(crate) struct Link {
+        /// In the caller's order.
+        pub row: u32,
+        /// The index of the channel's factor.
+        pub factor: u32,
+        pub root_weight: f64,
+    }
+
+    /// One line of the recurrence: y = scale × s − carry · (the last y, and the one before).
+    pub(crate) struct Factor {
+        pub scale: f64,
+        pub carry: [f64; 2],
+        /// The channels since the last live one, up to `INDEPENDENT`.
+        pub gap: u32,
+        pub padding: u32,
+    }
+}
+
+/// The factors of all spectra. Spectra whose flags agree so far share them.
+struct Factors {
+    response: Hanning,
+    all: Vec<Factor>,
+    /// For each, the factor that follows it after a gap of one and of two; 0 until it is needed.
+    successors: Vec<[u32; 2]>,
+}
+
+impl Factors {
+    /// Starts with the factor of a channel with no live neighbour before it.
+    fn new(response: Hanning) -> Self {
+        let alone = Factor { scale: 1.0, gap: INDEPENDENT, ..Factor::default() };
+        Self { response, all: vec![alone], successors: vec![[0; 2]] }
+    }
+
+    /// The factor of a channel that comes `gap` after the one whose factor is `last`.
+    fn next(&mut self, [last, before]: [u32; 2], gap: u32) -> Result<u32> {
+        if self.response.correlation(gap) == 0.0 {
+            return Ok(0);
+        }
+        let known = self.successors[last as usize][gap as usize - 1];
+        if known != 0 {
+            return Ok(known);
+        }
+        self.successors[last as usize][gap as usize - 1] = self.all.len() as u32;
+        let [last, before] = [last, before].map(|factor| self.all[factor as usize]);
+        // The row of L: its two elements left of the diagonal, and the square of the diagonal's.
+        let far = self.response.correlation(gap + last.gap) * before.scale;
+        let near = self.response.correlation(gap) * last.scale - far * last.carry[0];
+        let variance = 1.0 - near * near - far * far;
+        require!(variance > 0.0, "a spectrum has too many channels to undo their smoothing; select fewer, or bin them");
+        let scale = variance.sqrt().recip();
+        try_extend(&mut self.all, [Factor { scale, carry: [near * scale, far * scale], gap, padding: 0 }].into_iter())?;
+        try_extend(&mut self.successors, [[0; 2]].into_iter())?;
+        Ok(self.all.len() as u32 - 1)
+    }
+}
+
+/// What the frequencies say of the steps from channel to channel.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spacing {
+    /// The narrowest step and the widest, in Hz.
+    pub steps: Option<[f64; 2]>,
+    /// Whether a spectrum has two steps that are not alike, or one of zero.
+    pub is_uneven: bool,
+}
+
+impl Spacing {
+    /// Takes in one spectrum.
+    fn add(&mut self, rows: &[u32], frequency: &[f64], channel: &[u32]) {
+        let pairs = rows.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]);
+        let neighbours = pairs.filter(|&[from, to]| channel[to] - channel[from] == 1);
+        let mut steps = neighbours.map(|[from, to]| frequency[to] - frequency[from]);
+        let Some(first) = steps.next() else { return };
+        self.is_uneven |= first == 0.0 || steps.any(|step| (step - first).abs() > 0.25 * first.abs());
+        let [narrowest, widest] = self.steps.unwrap_or([f64::INFINITY, 0.0]);
+        self.steps = Some([narrowest.min(first.abs()), widest.max(first.abs())]);
+    }
+}
+
+/// The live rows as spectra, in bundles, each with its longest spectrum first.
+pub(crate) struct Whitening {
+    /// Bundle after bundle, and in each the first links of all its spectra, then the second, and so on.
+    pub links: Vec<Link>,
+    /// The first link of each bundle, then the number of links.
+    pub starts: Vec<u64>,
+    pub factors: Vec<Factor>,
+    /// The dataset of each spectrum.
+    pub datasets: Vec<u32>,
+    /// The number of the plan's rows, live or not.
+    pub rows: usize,
+    pub spacing: Spacing,
+}
+
+/// Checks the rows of one spectrum, which are in the order of their channels.
+fn check_spectrum(data: &Data<'_>, rows: &[u32], [spectrum, channel]: [&[u32]; 2]) -> Result<()> {
+    rows.windows(2).try_for_each(|pair| {
+        let [first, second] = [pair[0] as usize, pair[1] as usize];
+        require!(
+            channel[first] != channel[second],
+            "channel[{first}] and channel[{second}] are both {}, but spectrum {} can have each channel only once",
+            channel[first],
+            spectrum[first]
+        );
+        require!(
+            data.dataset.is_none_or(|dataset| dataset[first] == dataset[second]),
+            "dataset[{first}] and dataset[{second}] differ, but their rows are channels of one spectrum"
+        );
+        Ok(())
+    })
+}
+
+impl Whitening {
+    /// For the `live` rows of `data`, which must have passed their checks, with their weights as the plan `rounds` them.
+    pub fn new(data: &Data<'_>, live: &[u32], response: Hanning, rounds: fn(f64) -> f64) -> Result<Self> {
+        let (spectrum, channel) = (data.spectrum.unwrap_or_default(), data.channel.unwrap_or_default());
+        let weights = data.weights.unwrap_or_default();
+        let mut order = try_collect(live.iter().map(|&row| (spectrum[row as usize], channel[row as usize], row)))?;
+        order.sort_unstable();
+        let order = try_collect(order.into_iter().map(|(.., row)| row))?;
+        let mut spectra = Vec::new();
+        for rows in order.chunk_by(|&a, &b| spectrum[a as usize] == spectrum[b as usize]) {
+            check_spectrum(data, rows, [spectrum, channel])?;
+            try_extend(&mut spectra, [rows].into_iter())?;
+        }
+        // Spectra of about one length keep their order, so that those of a bundle share cache lines whatever their flags.
+        let label = |rows: &[u32]| spectrum[rows[0] as usize];
+        spectra.sort_unstable_by_key(|rows| (Reverse(rows.len().next_power_of_two()), label(rows)));
+        for bundle in spectra.chunks_mut(BUNDLE) {
+            bundle.sort_unstable_by_key(|rows| (Reverse(rows.len()), label(rows)));
+        }
+
+        let (mut factors, mut spacing) = (Factors::new(response), Spacing::default());
+        let (mut links, mut starts) = (Vec::new(), vec![0]);
+        try_reserve(&mut links, spectra.chunks(BUNDLE).map(|bundle| BUNDLE * bundle[0].len()).sum())?;
+        for bundle in spectra.chunks(BUNDLE) {
+            let start = links.len();
+            links.resize(start + BUNDLE * bundle[0].len(), Link { row: NO_ROW, ..Link::default() });
+            starts.push(links.len() as u64);
+            for (lane, rows) in bundle.iter().enumerate() {
+                let (mut recent, mut last_channel) = ([0; 2], None);
+                for (link, &row) in links[start + lane..].iter_mut().step_by(BUNDLE).zip(*rows) {
+                    let own = channel[row as usize];
+                    let factor = factors.next(recent, last_channel.map_or(INDEPENDENT, |last| own - last))?;
+                    *link = Link { row, factor, root_weight: rounds(weights[row as usize]).sqrt() };
+                    (recent, last_channel) = ([factor, recent[0]], Some(own));
+                }
+                data.frequency.inspect(|frequency| spacing.add(rows, frequency, channel));
+            }
+        }
+        let dataset_of = |rows: &&[u32]| data.dataset.map_or(0, |dataset| dataset[rows[0] as usize]);
+        let datasets = try_collect(spectra.iter().map(dataset_of))?;
+        factors.all.shrink_to_fit();
+        Ok(Self { links, starts, factors: factors.all, datasets, rows: data.u.len(), spacing })
+    }
+
+    pub fn bundles(&self) -> impl ExactSizeIterator<Item = &[[Link; BUNDLE]]> {
+        self.starts.windows(2).map(|span| self.links[span[0] as usize..span[1] as usize].as_chunks().0)
+    }
+
+    /// The spectra, and the empty ones that fill the last bundle.
+    pub fn lanes(&self) -> usize {
+        BUNDLE * (self.starts.len() - 1)
+    }
+
+    /// The links, the starts and the factors.
+    pub fn as_bytes(&self) -> [&[u8]; 3] {
+        [bytemuck::cast_slice(&self.links), bytemuck::cast_slice(&self.starts), bytemuck::cast_slice(&self.factors)]
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.as_bytes().iter().map(|part| part.len()).sum::<usize>() + size_of_val(self.datasets.as_slice())
+    }
+
+    /// A spectrum and a channel for each row that give this whitening again. Rows of weight 0 get zeros.
+    pub fn labels(&self) -> Result<[Vec<u32>; 2]> {
+        let (mut spectra, mut channels) = (try_filled(0, self.rows)?, try_filled(0, self.rows)?);
+        for (first, lines) in (0..).step_by(BUNDLE).zip(self.bundles()) {
+            let mut reached = [0; BUNDLE];
+            for (lane, link) in lines.iter().flat_map(live_links) {
+                reached[lane] += self.factors[link.factor as usize].gap;
+                (spectra[link.row as usize], channels[link.row as usize]) = (first + lane as u32, reached[lane]);
+            }
+        }
+        Ok([spectra, channels])
+    }
+}
+
+/// The links of one line of a bundle, each with its lane. The longest spectra come first, so the rest are empty.
+pub(crate) fn live_links(line: &[Link; BUNDLE]) -> impl Iterator<Item = (usize, &Link)> {
+    line.iter().take_while(|link| link.row != NO_ROW).enumerate()
+}

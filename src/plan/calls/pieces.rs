@@ -1,0 +1,85 @@
+//! Compression's public calls: the field that a model needs, and plans for data that need not fit in memory.
+
+use std::fmt;
+
+use super::plan::Plan;
+use crate::error::{Result, invalid, require};
+use crate::instrument::{Beam, Scene};
+use crate::model::{Circle, Model};
+use crate::plan::compare::{self, Compressor, ErrorBudget, Level, Spectra};
+use crate::plan::engine::staging;
+use crate::plan::options::Options;
+use crate::rows::Data;
+
+/// The least [`field_radius`](Options::field_radius) about the field's centre that holds every walker of `model`, at
+/// the tolerance of `options`.
+///
+/// An image reaches to its corners and a profile to its last radius, whatever their values. A Gaussian reaches about
+/// 7 σ, and a calibration adds its longest offset.
+pub fn enclosing_radius(model: &Model<'_>, options: &Options) -> Result<f64> {
+    let (options, model) = (options.resolved()?, staging::localise(model, |_, _| true)?);
+    let (scene, tail) = (Scene::resolve(&model)?, ErrorBudget::of(options.chosen_tolerance()).tail());
+    let centre = Circle { centre: options.field_centre, radius: 0.0 };
+    let each = (0..scene.walkers()).map(|walker| scene.reach(walker, centre, tail));
+    Ok(each.fold(0.0, f64::max))
+}
+
+/// An observation that arrives in pieces and is compressed as it does, so that no rows are kept.
+///
+/// The plan that it ends in computes χ², likelihoods and gradients for models inside the
+/// [field](Options::field_radius). Any other model is an error, as are samples and dirty images.
+pub struct Pieces {
+    options: Options,
+    /// `None` once a piece has been taken in part.
+    compressor: Option<Compressor>,
+}
+
+const SPOILT: &str = "an earlier piece failed part of the way through, so these pieces are incomplete; start again";
+
+impl Pieces {
+    /// `options` must have a [field](Options::field_radius).
+    pub fn new(options: &Options) -> Result<Self> {
+        let options = options.resolved()?;
+        let circle = options.field().ok_or_else(|| invalid!("a plan from pieces needs a field_radius"))?;
+        compare::refusal(&options).map_or(Ok(()), |refusal| Err(invalid!("{refusal}")))?;
+        let spectra = if options.keep_channels { Spectra::Any } else { Spectra::Smooth };
+        let scope = compare::scope(&options, circle, Level { spectra, calibrated: true });
+        Ok(Self { compressor: Some(Compressor::new(scope, options.precision)), options })
+    }
+
+    /// Appends a beam to the options' [own](Options::beams), for a pointing that the next pieces bring. It is an error
+    /// once there are rows that see the sky through no beam.
+    pub fn add_beam(&mut self, beam: Beam) -> Result<()> {
+        let has_rows = self.compressor.as_ref().is_some_and(|compressor| compressor.rows > 0);
+        require!(!(has_rows && self.options.instrument.beams.is_empty()), "only some of the pieces have a beam");
+        beam.check(true)?;
+        self.options.instrument.beams.push(beam);
+        Ok(())
+    }
+
+    /// Checks and takes a piece. A piece that fails its checks changes nothing.
+    pub fn add(&mut self, data: Data<'_>) -> Result<()> {
+        let options = &self.options;
+        self.compressor.as_ref().ok_or_else(|| invalid!("{SPOILT}"))?.check(&data)?;
+        require!(data.vis.is_some(), "a piece needs vis and weights");
+        let (live, _) = data.partition(options.precision, options.instrument.beams.len())?;
+        options.check_against(&data)?;
+        let mut compressor = self.compressor.take().expect("it was there");
+        options.with_team(|team| compressor.add(&data, &live, &options.instrument.beams, team))?;
+        self.compressor = Some(compressor);
+        Ok(())
+    }
+
+    /// The plan of all the pieces.
+    pub fn finish(self) -> Result<Plan> {
+        let (compressor, options) = (self.compressor.ok_or_else(|| invalid!("{SPOILT}"))?, self.options);
+        require!(compressor.rows > 0, "there are no pieces, or they have no rows");
+        Plan::from_compressed(options.with_team(|team| compressor.finish(&options.instrument.beams, team))?, &options)
+    }
+}
+
+impl fmt::Debug for Pieces {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Pieces").field("options", &self.options).finish_non_exhaustive()
+    }
+}

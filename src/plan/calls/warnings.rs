@@ -1,0 +1,160 @@
+//! Input that can be computed with, but is probably not what was meant.
+
+use std::f64::consts::{PI, TAU};
+use std::iter::once;
+use std::ops::Range;
+
+use crate::error::{Warning, WarningKind};
+use crate::instrument::{Instrument, Scene, Spacing};
+use crate::model::{GAP_BETWEEN_PLANES, Model, Picture, Shape, Sky, Source};
+use crate::plan::compare::{self, Comparison, Observation};
+use crate::rows::Coverage;
+
+/// A fit may take an angle this far past its usual range.
+const ANGLE_SLACK: f64 = 1.25;
+const MOST_BEAM_VARIATION: f64 = 0.01;
+/// Astrometry is never this many fringes out, but an offset in arcsec that is taken as radians is.
+const MOST_OFFSET_FRINGES: f64 = 100.0;
+/// A wider field's lattice would have more nodes than a plan can have rows.
+const MOST_FIELD_FRINGES: f64 = 2e4;
+/// In radians of phase.
+const MOST_CURVATURE: f64 = 0.01;
+
+fn in_degrees(name: &str) -> Warning {
+    let message = format!(
+        "{name} is past its range in radians; if it is in degrees, multiply it by π / 180, which is cittert's deg"
+    );
+    Warning { kind: WarningKind::Units, message }
+}
+
+pub(super) fn about_plan(observation: &Observation, comparison: &Comparison) -> Vec<Warning> {
+    let (options, coverage) = (&observation.options, &observation.engine.coverage);
+    let wants_nodes = options.field().is_some() && !matches!(comparison, Comparison::Absent);
+    let uncompressed = compare::refusal(options).filter(|_| wants_nodes).map(|refusal| Warning {
+        kind: WarningKind::Field,
+        message: format!("{refusal}, so the rows are not compressed"),
+    });
+    let uneven = comparison.whitening().and_then(|whitening| about_channels(whitening.spacing));
+    let is_vast = options.field().is_some_and(|field| field.radius * coverage.all.longest > MOST_FIELD_FRINGES);
+    let message = "field_radius is too many fringes to compress any rows; if it is in arcsec, multiply it by cittert's \
+                   arcsec";
+    let vast = is_vast.then(|| Warning { kind: WarningKind::Units, message: message.into() });
+    [vast, uncompressed, uneven].into_iter().flatten().collect()
+}
+
+fn about_channels(spacing: Spacing) -> Option<Warning> {
+    let message = "the frequencies do not advance evenly from channel to channel of a spectrum, so rows that are no \
+                   neighbours are taken as correlated; put the channels along the first axis of u, with each spectral \
+                   window in columns of its own, or give each row's spectrum and channel. After averaging channels, \
+                   leave out any bin that is not full";
+    spacing.is_uneven.then(|| Warning { kind: WarningKind::Channels, message: message.into() })
+}
+
+pub(super) fn about_planes(sky: &Sky<'_>, spacing: Spacing) -> Option<Warning> {
+    let [narrowest, widest] = spacing.steps?;
+    let fault = |source: &Source<'_>| {
+        let Shape::Picture(Picture { frequency: Some(planes @ [_, _, ..]), .. }) = source.shape else { return None };
+        let steps = || planes.windows(2).map(|pair| (pair[1] - pair[0]).abs());
+        // A gap is passed over, unless a plane has nothing else on either side.
+        let sides = || once(true).chain(steps().map(|step| step > GAP_BETWEEN_PLANES * widest)).chain(once(true));
+        if steps().any(|step| step < 0.75 * narrowest) {
+            Some("the cube's planes are closer than the data's channels")
+        } else if sides().zip(sides().skip(1)).any(|(is_gap_before, is_gap_after)| is_gap_before && is_gap_after) {
+            Some("a plane of the cube is several channels from any other")
+        } else {
+            None
+        }
+    };
+    let remedy = "so smoothing it mixes the wrong ones; give it one plane for each channel, at its middle";
+    let fault = sky.sources.iter().find_map(fault)?;
+    Some(Warning { kind: WarningKind::Channels, message: format!("{fault}, {remedy}") })
+}
+
+/// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.
+pub(super) fn beam_variation(coverage: &Coverage, instrument: &Instrument, source: &Source<'_>) -> f64 {
+    if instrument.beams.is_empty() || (instrument.exact_beam && source.is_round()) {
+        return 0.0;
+    }
+    let radius = source.bulk_radius();
+    let at_end = |end: fn(&Range<usize>) -> usize| {
+        let groups = coverage.pointings.iter().map(|extent| &coverage.groups[end(&extent.groups)]);
+        let each =
+            groups.map(|group| instrument.beams[group.pointing as usize].variation(group.frequency, source, radius));
+        let [brightest, change] =
+            each.fold([f64::MIN_POSITIVE, 0.0], |most, own| [most[0].max(own[0]), own[1].max(most[1])]);
+        change / brightest
+    };
+    at_end(|groups| groups.start).max(at_end(|groups| groups.end - 1))
+}
+
+/// The phase that treating a source as flat leaves out, at its edge and on the deepest row.
+fn curvature(coverage: &Coverage, instrument: &Instrument, source: &Source<'_>) -> f64 {
+    let radius = if let Shape::Picture(picture) = source.shape { picture.corner() } else { source.bulk_radius() };
+    instrument.facet(source.offset).curvature(radius, coverage.all.deepest)
+}
+
+pub(super) fn about_dirty_image(frame: &Source<'_>, coverage: &Coverage, instrument: &Instrument) -> Vec<Warning> {
+    let message = "the sky's curvature shifts the phase by more than 0.01 rad across the dirty image, which is taken \
+                   as flat; to see a source near its edge unblurred, centre a smaller image there";
+    let is_curved = coverage.has_w && curvature(coverage, instrument, frame) > MOST_CURVATURE;
+    Vec::from_iter(is_curved.then(|| Warning { kind: WarningKind::Curvature, message: message.into() }))
+}
+
+pub(super) fn about_model(
+    model: &Model<'_>,
+    scene: &Scene<'_>,
+    coverage: &Coverage,
+    instrument: &Instrument,
+) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let sky = &scene.sky;
+    let first = if sky.walkers() == 0 { &[] } else { sky.of_walker(0) };
+    for (index, &Source { component, .. }) in first.iter().enumerate() {
+        let any =
+            |is_it: &dyn Fn(&Source<'_>) -> bool| (0..sky.walkers()).any(|walker| is_it(&sky.of_walker(walker)[index]));
+        let name = || match (first.len(), model.components[component].kind()) {
+            (1, kind) => format!("the {kind:?}"),
+            (_, kind) => format!("component {component} ({kind:?})"),
+        };
+        if any(&|source| source.inc.abs() > ANGLE_SLACK * PI) {
+            warnings.push(in_degrees(&format!("the inc of {}", name())));
+        }
+        if any(&|source| source.pa.abs() > ANGLE_SLACK * TAU) {
+            warnings.push(in_degrees(&format!("the pa of {}", name())));
+        }
+        if any(&|source| source.shaping.mode_angle.abs() > ANGLE_SLACK * TAU) {
+            warnings.push(in_degrees(&format!("the mode_angle of {}", name())));
+        }
+        if any(&|source| beam_variation(coverage, instrument, source) > MOST_BEAM_VARIATION) {
+            let message = if any(&|source| source.is_round()) {
+                format!(
+                    "the primary beam changes by more than 1% across {}, which is attenuated at its centre alone; \
+                     give the plan exact_beam=True, or use its to_image(), to attenuate every pixel where it lies",
+                    name()
+                )
+            } else {
+                format!(
+                    "the primary beam changes by more than 1% across the blur of {}, which is attenuated before it is \
+                     blurred; use its to_image() to attenuate it afterwards",
+                    name()
+                )
+            };
+            warnings.push(Warning { kind: WarningKind::Beam, message });
+        }
+        if coverage.has_w && any(&|source| curvature(coverage, instrument, source) > MOST_CURVATURE) {
+            let message = format!(
+                "the sky's curvature shifts the phase by more than 0.01 rad across {}, which is taken as flat; \
+                 cut it into smaller components, or describe it with Points, which are exact",
+                name()
+            );
+            warnings.push(Warning { kind: WarningKind::Curvature, message });
+        }
+    }
+    let offsets = scene.calibrations.iter().flat_map(|calibration| calibration.largest_offsets());
+    if offsets.fold(0.0, f64::max) * coverage.all.longest > MOST_OFFSET_FRINGES {
+        let message = "the calibration's dra or ddec is over 100 fringes; if it is in arcsec, multiply it by cittert's \
+                       arcsec";
+        warnings.push(Warning { kind: WarningKind::Units, message: message.into() });
+    }
+    warnings
+}

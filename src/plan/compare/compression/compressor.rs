@@ -1,0 +1,166 @@
+//! Takes rows, in any number of pieces, and keeps only as many as it must.
+
+use std::collections::BTreeMap;
+
+use num_complex::Complex64;
+
+use super::nodes::{Compressed, Node};
+use super::scope::{Scope, Spectra};
+use super::track::Track;
+use crate::error::{Result, require};
+use crate::instrument::Beam;
+use crate::rows::{Data, OwnedData, length, sum_of_logarithms};
+use crate::runtime::{Precision, Team, try_extend};
+
+/// The fewest rows that wait before they are placed: every placing transforms whole images.
+const FEWEST_WAITING: usize = 3 << 19;
+/// The rows that are taken together.
+const BLOCK: usize = 1024;
+/// The largest Σ w that leaves the transforms room to scale it.
+const MOST_WEIGHT: f64 = 1e290;
+
+/// A long sum, with its rounding error.
+#[derive(Clone, Copy, Default)]
+struct Sum(f64, f64);
+
+impl Sum {
+    fn add(&mut self, addend: f64) {
+        let (before, addend) = (self.0, addend - self.1);
+        self.0 += addend;
+        self.1 = (self.0 - before) - addend;
+    }
+}
+
+/// The sums over a dataset's live rows.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    rows: usize,
+    weight: f64,
+    log_weight: Sum,
+    squares: Sum,
+}
+
+pub struct Compressor {
+    scope: Scope,
+    precision: Precision,
+    /// The rows and nodes of each pointing and dataset.
+    tracks: BTreeMap<(u32, u32), Track>,
+    datasets: Vec<Totals>,
+    /// The number of rows so far, those of weight 0 included.
+    pub rows: usize,
+    limits: [f64; 2],
+    /// Whether the pieces have w and frequencies.
+    columns: Option<[bool; 2]>,
+    /// How many more rows may wait.
+    room: usize,
+}
+
+impl Compressor {
+    /// A compressor that rounds the rows as a plan of this precision would hold them.
+    pub fn new(scope: Scope, precision: Precision) -> Self {
+        let (tracks, datasets) = (BTreeMap::new(), vec![Totals::default()]);
+        Self { scope, precision, tracks, datasets, rows: 0, limits: [0.0; 2], columns: None, room: FEWEST_WAITING }
+    }
+
+    /// Whether the pieces so far have w, and frequencies.
+    fn columns(&self) -> [bool; 2] {
+        self.columns.unwrap_or_default()
+    }
+
+    /// Checks that `data` has the columns of the pieces before it.
+    pub fn check(&self, data: &Data<'_>) -> Result<()> {
+        let own = [data.w.is_some(), data.frequency.is_some()];
+        for ((name, own), known) in ["w", "frequency"].into_iter().zip(own).zip(self.columns.unwrap_or(own)) {
+            require!(own == known || data.u.is_empty(), "only some of the pieces have a {name}");
+        }
+        Ok(())
+    }
+
+    /// Takes the `live` rows of `data`, which has passed its checks and has visibilities.
+    pub fn add(&mut self, data: &Data<'_>, live: &[u32], beams: &[Beam], team: Team) -> Result<()> {
+        if !data.u.is_empty() {
+            self.columns = Some([data.w.is_some(), data.frequency.is_some()]);
+        }
+        self.rows += data.u.len();
+        self.datasets.resize(self.datasets.len().max(data.datasets()), Totals::default());
+        // Each turn takes blocks from all over, so that the first choice of lattices suits the rest.
+        let turns = live.len().div_ceil(FEWEST_WAITING);
+        let mut coming = live.len();
+        for block in (0..turns).flat_map(|turn| live.chunks(BLOCK).skip(turn).step_by(turns)) {
+            if self.room < block.len() {
+                self.settle(beams, team)?;
+            }
+            if data.pointing.is_none() && data.dataset.is_none() {
+                self.tracks.entry((0, 0)).or_default().expect(coming.min(self.room))?;
+            }
+            coming -= block.len();
+            self.room -= block.len();
+            let places = |&row: &u32| [data.pointing, data.dataset].map(|all| all.map_or(0, |all| all[row as usize]));
+            block.chunk_by(|a, b| places(a) == places(b)).try_for_each(|run| self.take(data, run, places(&run[0])))?;
+        }
+        Ok(())
+    }
+
+    /// Takes rows of one pointing and dataset.
+    fn take(&mut self, data: &Data<'_>, rows: &[u32], [pointing, dataset]: [u32; 2]) -> Result<()> {
+        let (precision, has_spectra) = (self.precision, self.scope.spectra != Spectra::Flat);
+        let rounded = |value: f64| if precision == Precision::Single { (value as f32).into() } else { value };
+        let (totals, [longest, deepest]) = (&mut self.datasets[dataset as usize], &mut self.limits);
+        let mut weights = Vec::with_capacity(rows.len());
+        let nodes = rows.iter().map(|&row| {
+            let row = data.row(row as usize);
+            let ([re, im], weight) = (row.vis.unwrap_or_default().map(rounded), rounded(row.weight.unwrap_or(1.0)));
+            let (w, weighted) = (row.w.unwrap_or(0.0), Complex64::new(re, im) * weight);
+            totals.squares.add(weighted.re * re + weighted.im * im);
+            totals.weight += weight;
+            weights.push(weight);
+            (*longest, *deepest) = (longest.max(length(row.u, row.v)), deepest.max(w.abs()));
+            let frequency = row.frequency.filter(|_| has_spectra).unwrap_or(0.0);
+            Node { baseline: [row.u, row.v, w], frequency, weight, weighted }
+        });
+        let track = self.tracks.entry((pointing, if self.scope.calibrated { dataset } else { 0 })).or_default();
+        try_extend(&mut track.waiting, nodes)?;
+        totals.rows += rows.len();
+        totals.log_weight.add(sum_of_logarithms(&weights));
+        Ok(())
+    }
+
+    fn settle(&mut self, beams: &[Beam], team: Team) -> Result<()> {
+        let [has_w, _] = self.columns();
+        require!(
+            self.datasets.iter().all(|totals| totals.squares.0.is_finite()),
+            "Σ w |vis|² overflows: check the units of the visibilities and of the weights"
+        );
+        require!(
+            self.datasets.iter().all(|totals| totals.weight <= MOST_WEIGHT),
+            "the weights add up to more than {MOST_WEIGHT:e}, which is too much to compress: check their units"
+        );
+        for (&(pointing, _), track) in &mut self.tracks {
+            track.settle(&self.scope, beams.get(pointing as usize), has_w, team)?;
+        }
+        let held: usize = self.tracks.values().map(|track| track.waiting.len() + track.nodes_held()).sum();
+        self.room = held.max(FEWEST_WAITING);
+        Ok(())
+    }
+
+    pub fn finish(mut self, beams: &[Beam], team: Team) -> Result<Compressed> {
+        self.settle(beams, team)?;
+        let [has_w, has_frequency] = self.columns();
+        let nodes = OwnedData {
+            vis: Some(Vec::new()),
+            w: has_w.then(Vec::new),
+            frequency: (has_frequency && self.scope.spectra != Spectra::Flat).then(Vec::new),
+            pointing: (beams.len() > 1).then(Vec::new),
+            dataset: (self.scope.calibrated && self.datasets.len() > 1).then(Vec::new),
+            ..OwnedData::default()
+        };
+        let datasets =
+            self.datasets.iter().map(|totals| (totals.rows, totals.log_weight.0, totals.squares.0)).collect();
+        let interpolated = self.tracks.values().any(Track::is_interpolated);
+        let mut compressed = Compressed { nodes, rows: self.rows, datasets, limits: self.limits, interpolated };
+        for (places, track) in self.tracks {
+            track.finish(&self.scope, has_w, |nodes| compressed.extend(places, nodes))?;
+        }
+        Ok(compressed)
+    }
+}

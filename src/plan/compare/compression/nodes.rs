@@ -1,0 +1,126 @@
+//! Compressed rows, and an engine that computes χ² on them.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+
+use super::scope::{ErrorBudget, Spectra};
+use crate::error::{Result, require};
+use crate::instrument::Facet;
+use crate::plan::engine::Engine;
+use crate::plan::options::Options;
+use crate::rows::{Data, DatasetTotals, OwnedData, Row, length};
+use crate::runtime::{Meter, Precision, try_collect, try_extend, try_with_capacity};
+
+/// A term of χ²: `weight` |V|² − 2 Re `weighted`* V. A row is one with w and w V_obs.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    /// u, v and w.
+    pub baseline: [f64; 3],
+    /// 0 where it does not matter.
+    pub frequency: f64,
+    pub weight: f64,
+    pub weighted: Complex64,
+}
+
+impl Node {
+    pub fn w(&self) -> f64 {
+        self.baseline[2]
+    }
+
+    /// The baseline that a facet sees.
+    pub fn seen_from(&self, facet: Facet) -> [f64; 2] {
+        [0, 1].map(|axis| self.baseline[axis] - self.w() * facet.tilt[axis])
+    }
+
+    pub fn length_from(&self, facet: Facet) -> f64 {
+        let [u, v] = self.seen_from(facet);
+        length(u, v)
+    }
+}
+
+/// All that a plan without rows holds. It is public only so that the Python package can store it.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct Compressed {
+    /// Each one's `weights` and `vis` are its two coefficients.
+    pub nodes: OwnedData,
+    /// The rows that they stand for, those of weight 0 included.
+    pub rows: usize,
+    /// For each dataset: its live rows, Σ ln w and Σ w |V_obs|².
+    pub datasets: Vec<(usize, f64, f64)>,
+    /// The longest baseline and the largest |w| of those rows.
+    pub limits: [f64; 2],
+    /// Whether some nodes stand for more than one frequency.
+    pub interpolated: bool,
+}
+
+impl Compressed {
+    /// Appends nodes of one pointing and dataset, in the columns that there are.
+    pub(super) fn extend(&mut self, (pointing, dataset): (u32, u32), nodes: &[Node]) -> Result<()> {
+        fn fill<T: Copy>(column: Option<&mut Vec<T>>, nodes: &[Node], value: impl Fn(&Node) -> T) -> Result<()> {
+            column.map_or(Ok(()), |column| try_extend(column, nodes.iter().map(value)))
+        }
+        let columns = &mut self.nodes;
+        fill(Some(&mut columns.u), nodes, |node| node.baseline[0])?;
+        fill(Some(&mut columns.v), nodes, |node| node.baseline[1])?;
+        fill(columns.w.as_mut(), nodes, Node::w)?;
+        fill(columns.frequency.as_mut(), nodes, |node| node.frequency)?;
+        fill(Some(&mut columns.weights), nodes, |node| node.weight)?;
+        fill(columns.vis.as_mut(), nodes, |node| node.weighted)?;
+        fill(columns.pointing.as_mut(), nodes, |_| pointing)?;
+        fill(columns.dataset.as_mut(), nodes, |_| dataset)
+    }
+
+    /// Checks one that comes from outside, under this many beams.
+    pub(in crate::plan) fn check(&self, beams: usize) -> Result<()> {
+        let nodes = self.nodes.view();
+        nodes.check_lengths()?;
+        (0..self.nodes.u.len()).try_for_each(|node| {
+            // A node's weight may have either sign.
+            Row { weight: None, ..nodes.row(node) }
+                .check_for(Precision::Double)
+                .map_err(|fault| fault.at(fault.column, node))?;
+            nodes.check_places(node, beams)
+        })?;
+        require!(nodes.vis.is_some() && nodes.datasets() <= self.datasets.len(), "the nodes are incomplete");
+        Ok(())
+    }
+
+    /// The nodes for models that tell no frequencies apart, or no datasets: those that then coincide are added up.
+    pub(in crate::plan) fn merged(&self, spectra: Spectra, calibrated: bool) -> Result<Self> {
+        let all = self.nodes.view();
+        let nodes = Data {
+            frequency: all.frequency.filter(|_| spectra != Spectra::Flat),
+            dataset: all.dataset.filter(|_| calibrated),
+            ..all
+        };
+        let key = |&node: &u32| {
+            let [w, frequency] = [nodes.w, nodes.frequency].map(|column| column.map_or(0.0, |all| all[node as usize]));
+            let places = [nodes.pointing, nodes.dataset].map(|column| column.map_or(0, |all| all[node as usize]));
+            ([nodes.u[node as usize], nodes.v[node as usize], w, frequency].map(f64::to_bits), places)
+        };
+        let mut order = try_collect(0..self.nodes.u.len() as u32)?;
+        order.sort_unstable_by_key(|node| (key(node), *node));
+        let mut runs = try_with_capacity(order.len())?;
+        runs.extend(order.chunk_by(|a, b| key(a) == key(b)));
+        let mut merged = nodes.coordinates_of(&try_collect(runs.iter().map(|run| run[0]))?)?;
+        let (weights, weighted) = (&self.nodes.weights, all.vis.unwrap_or_default());
+        merged.weights = try_collect(runs.iter().map(|run| run.iter().map(|&node| weights[node as usize]).sum()))?;
+        merged.vis = Some(try_collect(runs.iter().map(|run| run.iter().map(|&node| weighted[node as usize]).sum()))?);
+        Ok(Self { nodes: merged, datasets: self.datasets.clone(), ..*self })
+    }
+
+    /// An engine on the plan's devices. It is in double precision whatever the plan's, since its terms cancel.
+    pub(in crate::plan) fn engine(&self, options: &Options, meter: Arc<Meter>) -> Result<Engine<'static>> {
+        let tolerance = ErrorBudget::of(options.chosen_tolerance()).tables();
+        let options = options.clone().precision(Precision::Double).tolerance(tolerance);
+        let all = try_collect(0..self.nodes.u.len() as u32)?;
+        let mut engine = Engine::new((&self.nodes.view(), &all, self.datasets.len()), None, options, meter)?;
+        engine.coverage.datasets =
+            self.datasets.iter().map(|&(rows, log_weight, _)| DatasetTotals { rows, log_weight }).collect();
+        let constants = self.datasets.iter().map(|&(.., constant)| constant).collect();
+        (engine.limits, engine.constants) = (self.limits, Some(constants));
+        Ok(engine)
+    }
+}

@@ -1,0 +1,16 @@
+//! The ways in which a prediction meets the data: on the rows, as whitened spectra, or on compressed nodes.
+
+mod comparison;
+mod compression;
+mod flagged;
+mod normal;
+mod observation;
+mod router;
+mod whitened;
+
+pub(super) use comparison::Comparison;
+pub use compression::Compressed;
+pub(super) use compression::{Compressor, ErrorBudget, Spectra};
+pub(super) use normal::LeastSquares;
+pub(super) use observation::Observation;
+pub(super) use router::{Level, refusal, scope};

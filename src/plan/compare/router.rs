@@ -1,0 +1,297 @@
+//! Sends each walker inside a plan's field to the fewest nodes that serve it, and any other to the rows.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::compression::{Compressed, Compressor, ErrorBudget, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra};
+use super::normal::LeastSquares;
+use super::observation::Observation;
+use crate::error::{ErrorKind, Result, Warning, WarningKind, invalid};
+use crate::instrument::{Beam, Scene};
+use crate::model::{ARCSEC, Circle, Picture, Shape, Source};
+use crate::plan::engine::{Engine, Request};
+use crate::plan::options::Options;
+use crate::rows::Data;
+use crate::runtime::{Guarded, Team, total_memory, try_collect};
+
+/// The rows that cost as much as one node, whose tables are finer and whose neighbours are farther.
+const ROWS_FOR_A_NODE: usize = 3;
+
+/// What a walker needs of its nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Level {
+    pub spectra: Spectra,
+    pub calibrated: bool,
+}
+
+impl Level {
+    /// The lowest level that serves both.
+    fn with(self, other: Self) -> Self {
+        Self { spectra: self.spectra.max(other.spectra), calibrated: self.calibrated || other.calibrated }
+    }
+}
+
+/// Why no nodes serve a walker.
+#[derive(Clone, Copy, PartialEq)]
+enum Obstacle {
+    Outside,
+    Steep,
+}
+
+type Route = std::result::Result<Level, Obstacle>;
+
+/// An engine on nodes; `None` where the observation's own engine is as quick.
+type Nodes = Option<Arc<Engine<'static>>>;
+
+pub(crate) struct Router {
+    circle: Circle,
+    budget: ErrorBudget,
+    /// What a plan that keeps no rows has instead.
+    pub pieces: Option<Compressed>,
+    /// The number of terms for a model with no spectrum and no calibration.
+    pub terms: usize,
+    /// The nodes of each level, made when a model first needs it.
+    levels: Guarded<Vec<(Level, Nodes)>>,
+    has_warned: AtomicBool,
+}
+
+pub(crate) fn scope(options: &Options, circle: Circle, Level { spectra, calibrated }: Level) -> Scope {
+    let (w_centre, memory_limit) = (options.instrument.w_centre, options.memory_limit);
+    Scope { circle, budget: ErrorBudget::of(options.chosen_tolerance()), spectra, calibrated, w_centre, memory_limit }
+}
+
+/// Why compression cannot keep its promise under these options, if it cannot.
+pub(crate) fn refusal(options: &Options) -> Option<String> {
+    if options.instrument.response.is_some() {
+        return Some("field_radius cannot compress channels whose noise is correlated".into());
+    }
+    (options.chosen_tolerance() < LEAST_TOLERANCE * (1.0 - 1e-6))
+        .then(|| format!("rounding keeps field_radius from its promise at a tolerance below {LEAST_TOLERANCE:e}"))
+}
+
+impl Router {
+    /// A router over the rows of `observation`, which are `data`. It compresses them for the plainest models at once.
+    pub fn of_rows(observation: &Observation, circle: Circle, data: &Data<'_>) -> Result<Self> {
+        Self::new(observation, circle, None, Some(data))
+    }
+
+    pub fn of_pieces(observation: &Observation, circle: Circle, pieces: Compressed) -> Result<Self> {
+        Self::new(observation, circle, Some(pieces), None)
+    }
+
+    fn new(
+        observation: &Observation,
+        circle: Circle,
+        pieces: Option<Compressed>,
+        data: Option<&Data<'_>>,
+    ) -> Result<Self> {
+        let budget = ErrorBudget::of(observation.options.chosen_tolerance());
+        let router = Self { circle, budget, pieces, terms: 0, levels: Guarded::default(), has_warned: false.into() };
+        let nodes = observation
+            .options
+            .with_team(|team| router.nodes(observation, router.level_of(observation, &[], false), data, team))?;
+        Ok(Self { terms: nodes.as_deref().unwrap_or(&observation.engine).coverage.all.rows, ..router })
+    }
+
+    pub fn memory(&self) -> [usize; 2] {
+        let engines = self.levels.with(|levels| Vec::from_iter(levels.iter().filter_map(|(_, nodes)| nodes.clone())));
+        let stored = self.pieces.as_ref().map_or(0, |pieces| pieces.nodes.bytes());
+        total_memory(engines.iter().map(|engine| engine.memory()).chain([[stored, 0]]))
+    }
+
+    /// The level of a model with these sources, where it makes a difference.
+    fn level_of(&self, observation: &Observation, sources: &[Source<'_>], is_calibrated: bool) -> Level {
+        let spectra_of = |source: &Source<'_>| match source.shape {
+            Shape::Picture(Picture { frequency: Some(_), .. }) => Spectra::Any,
+            _ if source.spectrum.is_some() => Spectra::Smooth,
+            _ => Spectra::Flat,
+        };
+        let scales = observation.options.instrument.beams.iter().any(Beam::scales_with_frequency);
+        let spectra =
+            sources.iter().map(spectra_of).fold(if scales { Spectra::Smooth } else { Spectra::Flat }, Ord::max);
+        let coverage = &observation.engine.coverage;
+        let has_one_frequency =
+            self.pieces.is_none() && coverage.frequencies.as_ref().is_some_and(|all| all.len() == 1);
+        Level {
+            spectra: if has_one_frequency { Spectra::Any } else { spectra },
+            calibrated: is_calibrated && (coverage.datasets.len() > 1 || coverage.has_w),
+        }
+    }
+
+    fn route(&self, observation: &Observation, scene: &Scene<'_>, walker: usize) -> Route {
+        let sources = scene.sky.of_walker(walker);
+        if !self.circle.holds(scene.reach(walker, self.circle, self.budget.tail())) {
+            return Err(Obstacle::Outside);
+        }
+        let level = self.level_of(observation, sources, !scene.calibrations.is_empty());
+        let is_steep =
+            |source: &Source<'_>| source.spectrum.is_some_and(|(index, _)| index.abs() > MOST_SPECTRAL_INDEX);
+        let interpolates = self.pieces.as_ref().map_or(level.spectra == Spectra::Smooth, |pieces| pieces.interpolated);
+        if interpolates && sources.iter().any(is_steep) { Err(Obstacle::Steep) } else { Ok(level) }
+    }
+
+    /// Makes the nodes of a level. `data` spares copying the rows back from the engine.
+    fn make(&self, observation: &Observation, level: Level, data: Option<&Data<'_>>, team: Team) -> Result<Nodes> {
+        let (own, options) = (observation.engine.coverage.all.rows, &observation.options);
+        let compressed = match &self.pieces {
+            Some(_)
+                if level.spectra != Spectra::Flat
+                    && (level.calibrated || observation.engine.coverage.datasets.len() == 1) =>
+            {
+                None
+            }
+            Some(pieces) => Some(pieces.merged(level.spectra, level.calibrated)?).filter(|it| it.nodes.u.len() < own),
+            None if refusal(options).is_some() => None,
+            None => {
+                let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision);
+                let copy = data.is_none().then(|| observation.data(true)).transpose()?;
+                let data = copy.as_ref().map(|copy| copy.view()).or(data.copied()).expect("given or copied");
+                let mut live = try_collect(0..data.u.len() as u32)?;
+                if own < live.len() {
+                    live.retain(|&row| data.row(row as usize).is_live());
+                }
+                compressor.add(&data, &live, &options.instrument.beams, team)?;
+                drop((live, copy));
+                Some(compressor.finish(&options.instrument.beams, team)?)
+                    .filter(|it| ROWS_FOR_A_NODE * it.nodes.u.len() < own)
+            }
+        };
+        compressed
+            .map(|compressed| compressed.engine(options, observation.engine.meter.clone()).map(Arc::new))
+            .transpose()
+    }
+
+    fn nodes(&self, observation: &Observation, level: Level, data: Option<&Data<'_>>, team: Team) -> Result<Nodes> {
+        let find = |levels: &mut Vec<(Level, Nodes)>| Some(levels.iter().find(|known| known.0 == level)?.1.clone());
+        if let Some(nodes) = self.levels.with(find) {
+            return Ok(nodes);
+        }
+        let has_limited_rows = self.pieces.is_none() && observation.options.memory_limit.is_some();
+        let nodes = match self.make(observation, level, data, team) {
+            Err(error) if has_limited_rows && error.kind() == ErrorKind::OutOfMemory => {
+                let message = format!("models are computed on the rows, which is right but slower, since {error}");
+                observation.options.warn(|| vec![Warning { kind: WarningKind::Field, message }]);
+                None
+            }
+            made => made?,
+        };
+        // Another thread may have made the same ones meanwhile. To wait for it would hang the child of a fork.
+        self.levels.with(|levels| {
+            if levels.iter().all(|known| known.0 != level) {
+                levels.push((level, nodes.clone()));
+            }
+        });
+        Ok(nodes)
+    }
+
+    /// Checks that a plan without rows can compute a walker.
+    fn require_served(&self, route: Route, scene: &Scene<'_>, walker: usize) -> Result<()> {
+        let Some(pieces) = &self.pieces else { return Ok(()) };
+        let fault = match route {
+            Ok(level) if level.spectra < Spectra::Any || !pieces.interpolated => return Ok(()),
+            Ok(_) => "a cube needs each channel; make the plan with keep_channels".into(),
+            Err(Obstacle::Steep) => {
+                format!(
+                    "a spectral_index beyond ±{MOST_SPECTRAL_INDEX} needs each channel; make the plan with keep_channels"
+                )
+            }
+            Err(Obstacle::Outside) => {
+                let centre = Circle { radius: 0.0, ..self.circle };
+                let reach = scene.reach(walker, centre, self.budget.tail());
+                format!(
+                    "the model reaches {} arcsec from the field's centre, past its field_radius of {} arcsec",
+                    (reach / ARCSEC) as f32,
+                    (self.circle.radius / ARCSEC) as f32
+                )
+            }
+        };
+        Err(scene.sky.blame_walker(walker, invalid!("this plan was made from pieces and keeps no rows, but {fault}")))
+    }
+
+    fn warn_once(&self, options: &Options, obstacle: Obstacle) {
+        options.warn(|| {
+            let cause = match obstacle {
+                Obstacle::Outside => "reaches outside field_radius, which enclosing_radius says how to widen".into(),
+                Obstacle::Steep => format!("has a spectral_index beyond ±{MOST_SPECTRAL_INDEX}, too steep to compress"),
+            };
+            let message = format!(
+                "a model {cause}. Such models are computed on the rows, which is right but slower, and are counted in \
+                 the plan's uncompressed_models"
+            );
+            Vec::from_iter(
+                (!self.has_warned.swap(true, Relaxed)).then_some(Warning { kind: WarningKind::Field, message }),
+            )
+        });
+    }
+
+    /// Runs `work` for this many walkers that share a route.
+    fn run_on<R>(
+        &self,
+        observation: &Observation,
+        (route, walkers): (Route, usize),
+        team: Team,
+        work: impl Fn(&Engine<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let nodes = route.map_or(Ok(None), |level| self.nodes(observation, level, None, team))?;
+        match nodes.map(|nodes| work(&nodes)) {
+            // The rows' tables are coarser, and may still fit.
+            Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => {}
+            Some(result) => return result,
+            None => {}
+        }
+        let result = work(&observation.engine)?;
+        if self.pieces.is_none() {
+            observation.engine.meter.uncompressed_models.fetch_add(walkers as u64, Relaxed);
+        }
+        Ok(result)
+    }
+
+    /// The route of each walker, which a plan without rows must be able to take.
+    fn routes(&self, observation: &Observation, scene: &Scene<'_>) -> Result<Vec<Route>> {
+        let routes = try_collect((0..scene.walkers()).map(|walker| self.route(observation, scene, walker)))?;
+        routes.iter().enumerate().try_for_each(|(walker, &route)| self.require_served(route, scene, walker))?;
+        Ok(routes)
+    }
+
+    /// Runs `work` on the fewest terms that serve both a model and every walker of its basis.
+    pub fn run_jointly<R>(
+        &self,
+        observation: &Observation,
+        problem: &LeastSquares<'_>,
+        work: impl Fn(&Engine<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let mut joint = Ok(self.level_of(observation, &[], false));
+        problem.check(|scene| {
+            for route in self.routes(observation, scene)? {
+                joint = joint.and_then(|joint| Ok(joint.with(route?)));
+            }
+            Ok(())
+        })?;
+        let result = self.run_on(observation, (joint, problem.basis.walkers()), problem.team, work)?;
+        if let Err(obstacle) = joint {
+            self.warn_once(&observation.options, obstacle);
+        }
+        Ok(result)
+    }
+
+    /// Runs `work` for each walker on the terms that it would get alone, and joins the values.
+    pub fn run_each(
+        &self,
+        observation: &Observation,
+        request: Request<'_>,
+        work: impl Fn(&Engine<'_>, Request<'_>) -> Result<Vec<f64>>,
+    ) -> Result<Vec<f64>> {
+        let routes = self.routes(observation, request.scene)?;
+        observation.engine.check(request.scene)?;
+        let mut values = Vec::with_capacity(routes.len());
+        for run in routes.chunk_by(|a, b| a == b) {
+            values.extend(request.on_walkers(values.len()..values.len() + run.len(), |request| {
+                self.run_on(observation, (run[0], run.len()), request.team, |engine| work(engine, request))
+            })?);
+        }
+        if let Some(first) = routes.iter().find_map(|route| route.err()) {
+            self.warn_once(&observation.options, first);
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,158 @@
+//! The first stage: chooses how to compute each source, and says what that takes.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use super::cut::Load;
+use super::methods::band::Band;
+use super::methods::cluster::Cluster;
+use super::methods::scattered::Scattering;
+use super::methods::{Choice, Method};
+use super::request::PictureMethod;
+use super::setting::Setting;
+use crate::error::Result;
+use crate::model::{Picture, Shape, Shaping, Source};
+use crate::numerics::{GridLayout, Pixels, Radial};
+use crate::rows::Group;
+
+/// The part of the tolerance that goes to an image under a beam.
+const UNDER_BEAM_SHARE: f64 = 0.85;
+/// The loosest tolerance that a faint pointing is given. No layout is cheaper past it.
+const LOOSEST: f64 = 0.1;
+
+impl<'a> Setting<'a> {
+    fn picture_method(&self, picture: Picture<'a>, longest: f64, tolerance: f64) -> Result<Method<'a>> {
+        let (reach, shape) = (longest * picture.pixel_size, picture.shape);
+        let groups = if picture.frequency.is_some() { self.groups() } else { &[] };
+        let plane = |group: &Group| picture.plane_at(group.frequency).expect("the frequencies were checked");
+        let planes: Vec<usize> = groups.iter().map(plane).collect();
+        let accurate = || {
+            let planes_in_use = || planes.chunk_by(|a, b| a == b).count().max(1);
+            let share = if self.instrument.beams.is_empty() { 1.0 } else { UNDER_BEAM_SHARE };
+            self.layout(shape, reach, self.transforms_under_beam().unwrap_or_else(planes_in_use), share * tolerance)
+        };
+        let (pixels, layout) = match self.pictures {
+            PictureMethod::Accurate => (Pixels::Stored(picture.pixels), accurate()?),
+            PictureMethod::Blank => (Pixels::Blank, accurate()?),
+            PictureMethod::Bilinear => (Pixels::Stored(picture.pixels), GridLayout::bilinear(shape, shape, reach)?),
+            PictureMethod::Swept(sweep) => {
+                let lit = sweep.lit_side();
+                (Pixels::Swept(sweep), GridLayout::bilinear(shape.map(|side| side.min(lit)), shape, reach)?)
+            }
+        };
+        Ok(Method::Picture { picture, pixels, layout, planes, band: None })
+    }
+
+    /// The method for an image with its beam interpolated across the band, if that is cheaper than a transform for each
+    /// frequency and fits in memory.
+    fn interpolated(
+        &self,
+        source: &Source<'_>,
+        each: &Method<'a>,
+        longest: f64,
+        tolerance: f64,
+    ) -> Result<Option<Method<'a>>> {
+        let (Method::Picture { picture, pixels, layout: of_each, .. }, Some(beam), Some(channels)) =
+            (each, self.first_beam(), self.transforms_under_beam())
+        else {
+            return Ok(None);
+        };
+        let ends = [self.extent.groups.start, self.extent.groups.end - 1].map(|group| self.frequency(group));
+        let farthest = beam.angle_to(source.offset) + picture.corner();
+        let band = Band::new(beam, ends, channels, farthest, self.tolerance / picture.magnification);
+        let Some(band) = band.filter(|_| picture.frequency.is_none()) else { return Ok(None) };
+
+        let (finer, rows) = (band.magnification(), self.extent.rows);
+        let layout =
+            self.layout(picture.shape, longest * picture.pixel_size, 1, UNDER_BEAM_SHARE * tolerance / finer)?;
+        let cost = band.nodes.len() as f64 * layout.cost(layout.width(), rows);
+        let is_cheaper = cost < channels as f64 * of_each.cost(of_each.width(), rows / channels);
+        let picture = Picture { magnification: picture.magnification * finer, ..*picture };
+        let method = Method::Picture { picture, pixels: *pixels, layout, planes: Vec::new(), band: Some(band) };
+        // The rest of the model needs room too.
+        let fits = self.table_bytes(source, &method)? <= self.backend.budget().most / 8;
+        Ok((is_cheaper && fits).then_some(method))
+    }
+
+    /// Hands `take` the one method of a source, or one for each cluster of its points, whose tables then fit in `room`.
+    fn methods(&self, source: &Source<'a>, room: usize, mut take: impl FnMut(Method<'a>) -> Result<()>) -> Result<()> {
+        let (longest, mut tolerance) = (self.instrument.longest_baseline(self.extent, source.offset), self.tolerance);
+        if let Shape::Picture(picture) = source.shape {
+            tolerance /= picture.magnification;
+        }
+        // The beam dims a grid's errors along with the source. Whole halvings keep the layouts few.
+        let dimming = self.brightest_beam(source);
+        let dimmed = (tolerance / dimming.log2().ceil().exp2()).min(LOOSEST.max(tolerance));
+        take(match source.shape {
+            _ if dimming <= tolerance / 2.0 => Method::Unseen,
+            Shape::Point { flux } => Method::Point { flux },
+            Shape::Closed { flux, form, .. } => {
+                Method::Radial { table: Radial::form(form, longest, tolerance)?, gain: flux }
+            }
+            Shape::Galaxy { flux, galaxy } => {
+                Method::Radial { table: Radial::galaxy(galaxy, longest, tolerance, self.team)?, gain: flux }
+            }
+            Shape::Profile { radius, intensity } => {
+                let Shaping { mode, is_optically_thin, .. } = source.shaping;
+                let slant = source.height() / radius[radius.len() - 1];
+                Method::Radial {
+                    table: Radial::profile((radius, intensity), (mode, slant), longest, tolerance)?,
+                    gain: TAU * if is_optically_thin { 1.0 } else { source.inc.cos().abs() },
+                }
+            }
+            Shape::Picture(picture) => {
+                let each = self.picture_method(picture, longest, dimmed)?;
+                self.interpolated(source, &each, longest, dimmed)?.unwrap_or(each)
+            }
+            Shape::Points(points) => {
+                let scattering = Scattering { setting: self, source, tolerance: dimmed };
+                return scattering.methods(&Cluster::whole(points), room)?.into_iter().try_for_each(take);
+            }
+        })
+    }
+
+    /// The choices for one walker's sources.
+    pub(super) fn choose(&self, sources: &'a [Source<'a>]) -> Result<Vec<Choice<'a>>> {
+        let mut choices = Vec::with_capacity(sources.len());
+        let mut room = self.backend.budget().most.saturating_sub(self.calibration_bytes());
+        for source in sources {
+            self.methods(source, room, |method| {
+                let table_bytes = self.table_bytes(source, &method)?;
+                room = room.saturating_sub(table_bytes);
+                choices.push(Choice {
+                    source,
+                    beam: self.first_beam(),
+                    groups: (self.groups(), self.extent.groups.start),
+                    term_bytes: self.term_bytes(),
+                    table_bytes,
+                    method,
+                });
+                Ok(())
+            })?;
+        }
+        Ok(choices)
+    }
+
+    /// What a walker with these choices asks of a step on this many `rows` in `groups`, after the walker `before`.
+    pub(super) fn load(
+        &self,
+        choices: &[Choice<'_>],
+        before: &[Choice<'_>],
+        rows: usize,
+        groups: &Range<usize>,
+    ) -> Load {
+        let mut load = Load { first_bytes: self.calibration_bytes(), ..Load::default() };
+        for (index, choice) in choices.iter().enumerate() {
+            load.first_bytes += choice.terms() * choice.term_bytes + choice.entry_bytes() + choice.table_bytes;
+            load.work += choice.work(rows);
+            if !self.differentiating && before.get(index).is_some_and(|before| choice.shares_table_with(before)) {
+                load.shared_bytes += choice.table_bytes;
+            }
+            if choice.has_entries() {
+                let further = groups.clone().skip(1).map(|group| choice.group_bytes(group));
+                load.further_bytes = further.fold(load.further_bytes, usize::saturating_add);
+            }
+        }
+        load
+    }
+}

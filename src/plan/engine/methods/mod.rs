@@ -1,0 +1,156 @@
+//! The ways to compute a source, and what a chosen one asks of each group.
+
+pub(super) mod band;
+pub(super) mod cluster;
+pub(super) mod curvature;
+pub(super) mod scattered;
+
+use std::sync::Arc;
+
+use self::band::Band;
+use self::cluster::Cluster;
+use self::curvature::Series;
+use crate::instrument::Beam;
+use crate::model::{Picture, Source};
+use crate::numerics::{GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster};
+use crate::rows::Group;
+
+pub(crate) enum Method<'a> {
+    /// The pointing's beam leaves less of the source than the tolerance.
+    Unseen,
+    Point {
+        flux: f64,
+    },
+    /// One term for each point.
+    Direct(Cluster<'a>),
+    Radial {
+        table: Radial<'a>,
+        gain: f64,
+    },
+    /// `planes` has an element for each of the extent's groups if the picture is a cube. With a `band` there is one
+    /// term for each of its nodes.
+    Picture {
+        picture: Picture<'a>,
+        pixels: Pixels<'a>,
+        layout: Arc<GridLayout>,
+        planes: Vec<usize>,
+        band: Option<Band>,
+    },
+    /// One term for each order of the series.
+    Raster {
+        cluster: Cluster<'a>,
+        series: Series,
+        raster: Raster,
+        layout: Arc<GridLayout>,
+    },
+}
+
+impl Method<'_> {
+    pub fn terms(&self) -> usize {
+        match self {
+            Self::Unseen => 0,
+            Self::Direct(cluster) => cluster.len(),
+            Self::Raster { series, .. } => series.orders as usize,
+            Self::Picture { band: Some(band), .. } => band.nodes.len(),
+            _ => 1,
+        }
+    }
+}
+
+pub(crate) struct Choice<'a> {
+    pub source: &'a Source<'a>,
+    pub method: Method<'a>,
+    /// The beam of the extent's first group, and of all its groups if the source is gridded.
+    pub beam: Option<&'a Beam>,
+    /// The extent's groups, and the index of the first.
+    pub groups: (&'a [Group], usize),
+    pub term_bytes: usize,
+    pub table_bytes: usize,
+}
+
+/// Whether a picture may need different tables for different groups.
+pub(crate) fn has_many_tables(picture: &Picture<'_>, beam: Option<&Beam>) -> bool {
+    picture.frequency.is_some() || beam.is_some_and(Beam::scales_with_frequency)
+}
+
+impl Choice<'_> {
+    pub fn terms(&self) -> usize {
+        self.method.terms()
+    }
+
+    pub fn band(&self) -> Option<&Band> {
+        if let Method::Picture { band, .. } = &self.method { band.as_ref() } else { None }
+    }
+
+    /// Terms times rows, and a Hankel matrix, whose elements cost far less.
+    pub fn work(&self, rows: usize) -> usize {
+        let matrix = match &self.method {
+            Method::Radial { table: Radial { content: RadialContent::Profile { hankel, .. }, .. }, .. } => {
+                hankel.tables() * (hankel.panels * NODES).pow(2) / 64
+            }
+            _ => 0,
+        };
+        self.terms() * rows + matrix
+    }
+
+    /// Whether the one table that this needs is the one that `other` needs.
+    pub fn shares_table_with(&self, other: &Self) -> bool {
+        match (&self.method, &other.method) {
+            (Method::Radial { table, .. }, Method::Radial { table: other, .. }) => table.same_table(other),
+            (Method::Picture { pixels, layout, .. }, Method::Picture { pixels: theirs, layout: their_layout, .. }) => {
+                self.beam.is_none() && !self.has_many_tables() && pixels == theirs && Arc::ptr_eq(layout, their_layout)
+            }
+            _ => false,
+        }
+    }
+
+    fn is_gridded(&self) -> bool {
+        matches!(self.method, Method::Picture { .. } | Method::Raster { .. })
+    }
+
+    /// Whether the beams are to be applied as a gain at each term's centre.
+    pub fn has_beam_at_centre(&self) -> bool {
+        self.beam.is_some() && !self.is_gridded()
+    }
+
+    /// The plane of a cube that `group` sees; 0 for anything else.
+    pub fn plane(&self, group: usize) -> usize {
+        match &self.method {
+            Method::Picture { planes, .. } => planes.get(group - self.groups.1).copied().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// Whether different groups may read different tables.
+    pub fn has_many_tables(&self) -> bool {
+        match &self.method {
+            Method::Picture { picture, band, .. } => band.is_none() && has_many_tables(picture, self.beam),
+            _ => self.is_gridded() && self.beam.is_some_and(Beam::scales_with_frequency),
+        }
+    }
+
+    /// Whether its terms differ from group to group.
+    pub fn has_entries(&self) -> bool {
+        self.source.spectrum.is_some() || self.has_beam_at_centre() || self.has_many_tables() || self.band().is_some()
+    }
+
+    /// Whether `group` needs another table than the group before it.
+    pub fn changes_table_at(&self, group: usize) -> bool {
+        let ((groups, first), is_scaled) = (self.groups, self.beam.is_some_and(Beam::scales_with_frequency));
+        let Some(before) = (group - first).checked_sub(1) else { return true };
+        if is_scaled && self.has_many_tables() {
+            groups[before].frequency != groups[before + 1].frequency
+        } else {
+            self.plane(group) != self.plane(group - 1)
+        }
+    }
+
+    /// What `group` adds to a step that holds the group before it.
+    pub fn group_bytes(&self, group: usize) -> usize {
+        self.entry_bytes() + if self.changes_table_at(group) { self.table_bytes } else { 0 }
+    }
+
+    pub fn entry_bytes(&self) -> usize {
+        if self.has_entries() { self.terms() * size_of::<GroupEntry>() } else { 0 }
+    }
+}
