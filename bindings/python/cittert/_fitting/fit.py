@@ -79,7 +79,7 @@ def fit(
         degenerate=_names(space, search.degenerate),
         notes=tuple(notes),
         _sky=best,
-        _peak=Peak(likelihood, search.point, search.quadratic.matrix, search.reach),
+        _peaks=(Peak(likelihood, search.point, search.quadratic.matrix, search.reach),),
     )
 
 

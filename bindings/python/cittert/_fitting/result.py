@@ -65,7 +65,8 @@ class Fit:
     degenerate: tuple[str, ...]
     notes: tuple[str, ...]
     _sky: Sky | None = None
-    _peak: Peak | None = None
+    _peaks: tuple[Peak, ...] | None = None
+    """The best first. All share one likelihood, which has the weights' scales in it, and no two predict alike."""
 
     @property
     def errors(self) -> dict[str, float]:
@@ -91,7 +92,7 @@ class Fit:
     @property
     def plan(self) -> Plan:
         """The plan that the fit ended on."""
-        return _kept(self._peak, "plan").likelihood.measurements.plan
+        return _kept(self._peaks, "plan")[0].likelihood.measurements.plan
 
     def sample(
         self, effective: int = 1000, *, seed: Any = None, progress: bool = True, max_calls: int | None = None
@@ -112,7 +113,7 @@ class Fit:
         most = max(500 * effective, 100_000) if max_calls is None else convert.count("max_calls", max_calls)
         with silenced():
             posterior = draw(
-                _kept(self._peak, "likelihood to sample"), effective, most, np.random.default_rng(seed), progress
+                _kept(self._peaks, "likelihood to sample"), effective, most, np.random.default_rng(seed), progress
             )
         for note in posterior.notes:
             warn(note, FitWarning)
@@ -147,7 +148,7 @@ class Fit:
 
     def __getstate__(self) -> dict[str, Any]:
         # The function may be a lambda and the data large, so a pool's worker sends back neither.
-        return pickling.versioned(vars(self) | {"_sky": self._sky and tuple(self._sky), "_peak": None})
+        return pickling.versioned(vars(self) | {"_sky": self._sky and tuple(self._sky), "_peaks": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(pickling.unversioned(state), _sky=state["_sky"] and Sky(*state["_sky"]))

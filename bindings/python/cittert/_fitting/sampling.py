@@ -120,9 +120,12 @@ class _Run:
             )
 
 
-def draw(peak: Peak, effective: int, most_calls: int, random: np.random.Generator, progress: bool) -> Posterior:
+def draw(
+    peaks: tuple[Peak, ...], effective: int, most_calls: int, random: np.random.Generator, progress: bool
+) -> Posterior:
     from tqdm.auto import tqdm
 
+    peak = peaks[0]
     # A plan that this run makes must not change what a later run gives.
     likelihood = Likelihood(peak.likelihood.function, peak.likelihood.measurements.copy())
     space = likelihood.space
