@@ -36,7 +36,7 @@ from ._fitting.fit import fit
 from ._fitting.load import load
 from ._fitting.parameters import Parameter
 from ._fitting.posterior import Posterior
-from ._fitting.result import Fit
+from ._fitting.result import Fit, FitPeak
 from ._free_profile import ProfileFit, fit_profile
 from ._imaging.image import DirtyImage
 from ._imaging.search import SourceSearch
@@ -55,6 +55,7 @@ __all__ = [
     "DirtyImage",
     "Disk",
     "Fit",
+    "FitPeak",
     "FitWarning",
     "Gaussian",
     "GaussianBeam",

@@ -24,11 +24,18 @@ def _exponent(number: float) -> int:
     return math.floor(math.log10(number))
 
 
-def table(heading: str, rows: Sequence[Sequence[str]], notes: Iterable[str] = (), align: str = "<>") -> str:
+def table(
+    heading: str,
+    rows: Sequence[Sequence[str]],
+    notes: Iterable[str] = (),
+    align: str = "<>",
+    remarks: Iterable[str] = (),
+) -> str:
     """`align` has a < or a > for each of the first columns. The rest are aligned to the left."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{side}{width}" for side, width in zip(align.ljust(len(widths), "<"), widths, strict=False)]
     lines = [heading, *(("  " + "  ".join(map(format, row, formats))).rstrip() for row in rows)]
+    lines += [textwrap.fill(f"{remark[0].upper()}{remark[1:]}.", 100) for remark in remarks]
     lines += [textwrap.fill(note, 100, initial_indent="! ", subsequent_indent="  ") for note in notes]
     return "\n".join(lines)
 

@@ -24,6 +24,7 @@ from .recipe import FIELDS, GEOMETRY, Part, Recipe, Values
 
 _MOST_STARTS, _WORTH_TRYING = 2, 0.3  # the second is a share of the best match's gain
 _TRIAL_ITERATIONS = 30
+_PLAIN: dict[str, Any] = {"trust_weights": True, "spectral_index": None, "starts": 1, "check_errors": False}
 # How far a centre may move from its start, in beams, and how large a size may grow, in the largest scale.
 _MOST_DRIFT, _LARGEST_SIZE = 10, 3
 
@@ -59,7 +60,9 @@ class Fitter:
 
     def fit(self, starts: list[Values], weight_scale: float = 1.0) -> Fit:
         data = self._data.replace(weights=weight_scale * self._data.weights)
-        return fit(self._recipe.model, data, self._parameters(self._recipe, starts), vectorize=True, **self._options)
+        return fit(
+            self._recipe.model, data, self._parameters(self._recipe, starts), vectorize=True, **_PLAIN, **self._options
+        )
 
     def _best_of(self, parts: tuple[Part, ...]) -> Trial:
         """`parts` are sorted, so that each sum is searched for once."""
@@ -95,7 +98,12 @@ class Fitter:
         parameters = self._parameters(recipe, starts)
         if all(parameter.fixed for parameter in parameters.values()):
             return Trial(self._data.plan(**self._trial_options).chi2(recipe.model(**_named(recipe, starts))), starts)
-        settings: dict[str, Any] = {"vectorize": True, "max_iterations": _TRIAL_ITERATIONS, **self._trial_options}
+        settings: dict[str, Any] = {
+            "vectorize": True,
+            "max_iterations": _TRIAL_ITERATIONS,
+            **_PLAIN,
+            **self._trial_options,
+        }
         found = fit(recipe.model, self._data, parameters, **settings)
         return Trial(found.chi2, recipe.by_part(found.values))
 

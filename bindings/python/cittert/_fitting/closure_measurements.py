@@ -11,12 +11,14 @@ from .._closures.closures import Closures, Complexes, log_ratios
 from .._engine.models import Model
 from .._engine.plan import Plan
 from .function import Sky
-from .measurements import Equations
+from .measurements import Equations, Scatter
 from .parameters import Floats
 from .planner import Planner, summed_flux
 
 # By precision: a typical change of ln V that stands far above rounding, and the share of it that rounding cannot reach.
 _PLAIN_CHANGE = {"double": (1e-3, 1e-8), "single": (1e-2, 1e-3)}
+# Residuals of ln V whose mean square is below this are not noise.
+_NO_NOISE = 1e-8
 
 
 class ClosureMeasurements:
@@ -36,6 +38,10 @@ class ClosureMeasurements:
     def count(self) -> int:
         return len(self._closures)
 
+    @property
+    def band(self) -> None:
+        return None
+
     def prepare(self, sky: Sky, ahead: int) -> bool:
         return self._planner.prepare(sky, ahead)
 
@@ -51,12 +57,20 @@ class ClosureMeasurements:
             self._closures.residuals(sky.model)
         return chi2
 
-    def log_likelihoods(self, batch: Sky, walkers: int) -> Floats:
+    def admit(self, batch: Sky, walkers: int) -> None:
         self._planner.admit(batch, walkers)
+
+    def log_likelihoods(self, batch: Sky) -> Floats:
         return np.asarray(self._closures.log_likelihood(_model(batch)))
 
+    def scatter(self, sky: Sky) -> Scatter:
+        rounding = max(_NO_NOISE, (3 * self.plan.tolerance) ** 2) * float(np.sum(self._roots**2))
+        return Scatter(np.array([self.chi2(sky)]), np.array([float(self.count)]), rounding)
+
+    def spots(self, sky: Sky, around: Sky, each: int) -> None:
+        return None
+
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        self._planner.admit(batch, walkers)
         predicted = self._sample(centre)
         changes = self._whitened_changes(_changes(self._sample(batch), predicted))
         residuals = self._closures._whitened(log_ratios(self._closures._rows.vis, predicted))[:, 0]
@@ -91,11 +105,6 @@ class ClosureMeasurements:
             f"{kinds[only]} see neither the total flux nor the position of the whole model{unseen[only]}, "
             "so hold one component's flux and position fixed"
         )
-
-    def about_weights(self, reduced_chi2: float) -> str:
-        if reduced_chi2 < 1:
-            return f"lower systematic=, or multiply the weights by {1 / reduced_chi2:.3g} before data.closures()"
-        return "give data.closures() a larger systematic=, for the errors that gains do not explain"
 
     def _sample(self, sky: Sky) -> Complexes:
         return np.atleast_2d(self.plan.sample(_model(sky)))

@@ -38,11 +38,11 @@ class Differences:
         signal: The norm of the prediction there.
     """
 
-    def __init__(self, likelihood: Likelihood) -> None:
+    def __init__(self, likelihood: Likelihood, start: Floats) -> None:
         self.likelihood, self.space = likelihood, likelihood.space
         space = self.space
         self._accuracy = _SINGLE if likelihood.is_single else _DOUBLE
-        self._steps = np.where(space.start == 0, _STEP_FROM_ZERO, self._accuracy.aim * abs(space.start))
+        self._steps = np.where(start == 0, _STEP_FROM_ZERO, self._accuracy.aim * abs(start))
         self._steps = np.minimum(self._steps, (space.high - space.low) / 4)
         self.responds = np.ones(len(space.start), bool)
         self.signal = 0.0
@@ -66,6 +66,13 @@ class Differences:
         if self.responds[unsuited].any():
             moves, found = self._stepped(point, everything, multiples)
         return self._derivatives(moves, found)
+
+    def overlaps(self, point: Floats, others: Floats) -> Floats:
+        """The product of each derivative with the change in the prediction to each row of `others`, in its row."""
+        everything = np.arange(len(point))
+        steps = np.where(self._allowed(point, everything, self._steps), self._steps, -self._steps)
+        matrix = self.likelihood.normal_equations(point, np.vstack([point + np.diag(steps), others])).matrix
+        return np.asarray(np.nan_to_num(matrix[len(point) :, : len(point)]) / steps * self.responds)
 
     def reaches(self, point: Floats, directions: Floats, slopes: Floats, wanted: float) -> Floats:
         """How far each parameter goes to bring about the response `wanted`, or before its effect stops growing.

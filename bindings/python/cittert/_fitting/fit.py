@@ -3,97 +3,167 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._base import convert
+from .._base.in_words import FREQUENCIES, in_words
 from .._base.notices import FitWarning, once_each, silenced, warn
-from .._base.tables import listed
-from .._closures.closures import Closures
-from .._engine.plan import Plan
-from .._observation.visibilities import Visibilities
-from .closure_measurements import ClosureMeasurements
-from .function import Function
+from .._base.tables import listed, rounded
+from . import notes
+from .errors import Errors, checked_errors
+from .function import Function, Skies
+from .joint import Data, Joint, unkeyed
 from .likelihood import Likelihood
-from .measurements import Measurements
-from .parameters import Mask, Parameter, Space
-from .planner import Planner
-from .result import Fit
+from .parameters import Parameter, Space
+from .peaks import Peaks, log_mass
+from .result import Fit, FitPeak
 from .sampling import Peak
 from .search import Search, usual_models
-from .visibility_measurements import VisibilityMeasurements
+from .spectrum import with_index
+from .weights import Weights
 
 
 def fit(
     function: Callable[..., Any],
-    data: Visibilities | Plan | Closures,
+    data: Data | Mapping[Any, Data],
     parameters: Mapping[str, float | Parameter],
     *,
     vectorize: bool = False,
+    trust_weights: bool = False,
+    spectral_index: float | str | None = "auto",
+    starts: int | str = "auto",
+    check_errors: bool = True,
     max_iterations: int = 200,
     **options: Any,
 ) -> Fit:
-    """The most probable values of a function's parameters, and their errors. It climbs to the nearest peak.
+    """The most probable values of a function's parameters, and their errors.
 
-    Whatever casts doubt on the result is in its `notes`, and is a `FitWarning`.
+    It scales the weights to the scatter, looks for structure in the residuals and for other peaks, and checks the
+    errors against the likelihood. Whatever still casts doubt on the result is in its `notes`, and is a `FitWarning`.
 
     Args:
         function: Takes the parameters by name, in units of your choice, and returns a model or (model, calibration).
-            Its models must all have the same components, with arrays of the same shapes.
+            Its models must all have the same components, with arrays of the same shapes. For a dictionary of data it
+            returns a dictionary with the same keys, or one model for all.
         data: `Visibilities` are compressed when that pays, at a tolerance that suits their signal-to-noise ratio.
-            A `Plan` is used as it is, and so are `Closures`.
+            A `Plan` is used as it is, and so are `Closures`. A dictionary of any of these is fitted jointly.
         parameters: A start or a `Parameter` for each name.
         vectorize: The function gets an array of walkers for each name, and returns a batch.
-        max_iterations: The most times that the derivatives are taken.
+        trust_weights: Keeps the weights as they are, even if the scatter disagrees with them.
+        spectral_index: For continuum components that state none, with their fluxes at the data's weighted mean
+            frequency. "auto" fits one if the data span over 2% in frequency and no such component states an index.
+            A number holds it, and None leaves the spectrum flat.
+        starts: The most climbs to make. "auto" makes as many as look worth it, and 1 keeps to the nearest peak.
+        check_errors: False takes the errors from the curvature, even where the posterior is far from Gaussian.
+        max_iterations: The most times that a climb takes the derivatives.
         options: As for `Visibilities.plan`.
     """
     space, most_iterations = Space(parameters), convert.count("max_iterations", max_iterations)
-    models, measurements = Function(function, space, bool(vectorize)), _measurements(data, options)
-    likelihood = Likelihood(models, measurements)
+    if isinstance(starts, str) and starts != "auto":
+        raise ValueError(f'starts is {starts!r}, but must be a number of climbs or "auto"')
+    climbs = None if isinstance(starts, str) else convert.count("starts", starts)
+    models, joint = Function(function, space, bool(vectorize)), Joint.of(data, options)
     warned: set[str] = set()
     with once_each(warned):
-        likelihood.start(space.start, ahead=usual_models(len(space.free)))
+        likelihood = likelihood_of(models, joint, spectral_index)
     with silenced():
-        search = Search(likelihood, most_iterations).run()
-        _require_derivatives(search)
+        first = Search(likelihood, most_iterations).run()
+        _require_derivatives(first)
+        weights = Weights(joint, bool(trust_weights))
+        peaks = Peaks(first, weights)
+        peaks.explore(climbs)
     with once_each(warned):
-        best = likelihood.function.one(search.point)
-        chi2 = float(measurements.chi2(best))
+        best = likelihood.function.one(peaks.best.point)
+        chi2 = joint.given_chi2(best)
     with silenced():
-        dof = measurements.count - len(space.free) + search.quadratic.nullity
-        notes = [*_about_search(search), *_about_weights(measurements, chi2, dof), *measurements.notes(best)]
-        log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
-    for note in notes:
+        is_checked = check_errors and peaks.best.converged
+        errors = checked_errors(peaks.best) if is_checked else Errors.of_curvature(peaks.best)
+        result = _result(peaks, weights, errors, best, chi2)
+    for note in result.notes:
         warn(note, FitWarning)
+    return result
+
+
+def likelihood_of(function: Function, data: Joint, spectral_index: Any) -> Likelihood:
+    """One that has been tried at the start."""
+    function = with_index(replace(function, keys=tuple(data.parts)), data, spectral_index)
+    likelihood = Likelihood(function, data)
+    likelihood.start(function.space.start, ahead=usual_models(len(function.space.free)))
+    return likelihood
+
+
+def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: float) -> Fit:
+    search, searches, heights = peaks.best, [peaks.best, *peaks.others], peaks.heights()
+    likelihood, space = search.likelihood, search.space
+    joint, index = likelihood.measurements, likelihood.function.index
+    masses = np.array([log_mass(one, height) for one, height in zip(searches, heights, strict=True)])
+    shares = np.exp(masses - np.logaddexp.reduce(masses))
+    is_own = np.array([not index or name != index.name for name in space.free])
+
+    def values_at(one: Search) -> dict[str, float]:
+        return {name: x for name, x in space.named(one.point).items() if not index or name != index.name}
+
+    chi2s = [chi2, *(joint.given_chi2(likelihood.function.one(one.point)) for one in peaks.others)]
+    spectrum, top = _spectrum(search, errors), peaks.highest_spot
     return Fit(
-        values=space.named(search.point),
-        free=space.free,
-        covariance=search.quadratic.covariance(search.degenerate),
+        values=values_at(search),
+        free=notes.names_of(space, is_own),
+        covariance=errors.covariance[np.ix_(is_own, is_own)],
         chi2=chi2,
-        dof=dof,
-        log_likelihood=log_likelihood,
+        dof=round(joint.count) - len(space.free) + search.quadratic.nullity,
+        log_likelihood=likelihood.log_likelihoods(search.point[None]).item(),
         converged=search.converged,
         iterations=search.iterations,
-        on_bound=_names(space, search.on_bound),
-        degenerate=_names(space, search.degenerate),
-        notes=tuple(notes),
-        _sky=best,
-        _peaks=(Peak(likelihood, search.point, search.quadratic.matrix, search.reach),),
+        on_bound=notes.names_of(space, search.on_bound),
+        degenerate=notes.names_of(space, errors.degenerate),
+        weight_scale=unkeyed({key: x.item() if len(x) == 1 else x for key, x in joint.scales.items()}),
+        peaks=tuple(map(FitPeak, map(values_at, searches), chi2s, shares.tolist())),
+        residual_peak=top and top[1].significance,
+        **spectrum,
+        remarks=(*weights.remarks(), *_about_spectrum(**spectrum), *_about_sampling(space, errors)),
+        notes=(
+            *notes.about_search(search),
+            *notes.about_errors(search, errors),
+            *(note for key, spots in peaks.spots.items() for note in notes.about_residuals(key, spots)),
+            *notes.about_rivals(searches, shares, errors),
+            *weights.notes([key for key, spots in peaks.spots.items() if spots is None]),
+            *joint.notes(best),
+        ),
+        _skies=best,
+        _peaks=tuple(Peak(likelihood, one.point, one.quadratic.matrix, one.reach) for one in peaks.comparable()),
     )
 
 
-def _measurements(data: Visibilities | Plan | Closures, options: dict[str, Any]) -> Measurements:
-    if isinstance(data, Closures):
-        return ClosureMeasurements(data, options)
-    if not isinstance(data, Visibilities | Plan):
-        found = type(data).__name__
-        raise TypeError(f"data must be Visibilities, Closures or a Plan, not {found}; cittert.read opens files")
-    return VisibilityMeasurements(Planner(data, options))
+def _spectrum(search: Search, errors: Errors) -> dict[str, Any]:
+    space, index = search.space, search.likelihood.function.index
+    if index is None:
+        return {}
+    return {
+        "spectral_index": space.named(search.point)[index.name],
+        # It is the last parameter.
+        "spectral_index_error": float(np.sqrt(errors.covariance[-1, -1])) if index.name in space.free else 0.0,
+        "reference_frequency": unkeyed(index.references),
+    }
 
 
-def _names(space: Space, chosen: Mask) -> tuple[str, ...]:
-    return tuple(space.free[index] for index in np.flatnonzero(chosen))
+def _about_spectrum(
+    spectral_index: float | None = None, spectral_index_error: float = 0.0, reference_frequency: Any = None
+) -> list[str]:
+    if spectral_index is None:
+        return []
+    value, error = rounded(spectral_index, spectral_index_error)
+    each = reference_frequency.values() if isinstance(reference_frequency, dict) else [reference_frequency]
+    where = listed(list(dict.fromkeys(in_words(FREQUENCIES, one, digits=6) for one in each)))
+    state = f"{value} ± {error}" if spectral_index_error else f"held at {value}"
+    return [f"the spectral index is {state}, with fluxes at {where}"]
+
+
+def _about_sampling(space: Space, errors: Errors) -> list[str]:
+    names = notes.names_of(space, errors.sampled)
+    return [f"the posterior is far from Gaussian, so a sampling gave the errors of {listed(names)}"] if names else []
 
 
 def _require_derivatives(search: Search) -> None:
@@ -112,53 +182,3 @@ def _require_derivatives(search: Search) -> None:
                 f"{name} cannot be fitted, since the model is invalid on both sides of {point[index]:g} "
                 f"({likelihood.refusal}); hold it with fixed=True"
             )
-
-
-def _about_search(search: Search) -> list[str]:
-    likelihood, space, notes = search.likelihood, search.space, []
-    if not search.converged and search.iterations >= search.most_iterations:
-        remedy = "start again from these values or from better guesses, or raise max_iterations"
-        notes.append(f"the fit has not converged in {search.most_iterations} iterations; {remedy}")
-    elif search.on_wall.sum() > 1:
-        notes.append(
-            "the fit has not converged: it cannot move along an edge of the valid models that several parameters "
-            "share. Give bounds, or choose parameters that each have an edge of their own"
-        )
-    elif not search.converged:
-        notes.append(
-            "the fit has not converged: the derivatives promise a lower χ², but no step finds it. The model may not "
-            "be smooth in its parameters, or the plan's tolerance or precision may be too coarse"
-        )
-    remedy = "an error there is no interval, so use sample() for a limit"
-    if names := _names(space, search.on_bound & ~search.on_wall):
-        notes.append(f"{listed(names)} ended on a bound; {remedy}")
-    if names := _names(space, search.on_wall):
-        uphill = np.sign(search.quadratic.vector) * search.reach / 1e4
-        likelihood.log_posteriors((search.point + search.on_wall * uphill)[None])
-        notes.append(f"{listed(names)} ended where the model turns invalid ({likelihood.refusal}); {remedy}")
-    if names := _names(space, search.degenerate):
-        notes.append(
-            f"the fit is degenerate in {listed(names)}: a small change has next to no effect on the model, or one that "
-            f"others can undo, so the error is infinite. {likelihood.measurements.about_degeneracy()}"
-        )
-    return notes
-
-
-def _about_weights(measurements: Measurements, chi2: float, dof: int) -> list[str]:
-    if dof <= 0:
-        return ["there are no more measurements than parameters, so χ² cannot test the model or the weights"]
-    from scipy.special import chdtr, chdtrc
-
-    reduced = chi2 / dof
-    is_chance = min(chdtr(dof, chi2), chdtrc(dof, chi2)) > 1e-4
-    if is_chance or abs(reduced - 1) < 0.1:
-        return []
-    if reduced < 1e-9:
-        return [
-            "χ² is nearly 0: the data have no noise, or the weights are far too small. The errors follow the weights"
-        ]
-    cause = "the weights are too small" if reduced < 1 else "the model is poor or the weights are too large"
-    remedy = measurements.about_weights(reduced)
-    return [
-        f"the reduced χ² is {reduced:.3g}, so {cause}. The errors follow the weights: if the model is good, {remedy}"
-    ]

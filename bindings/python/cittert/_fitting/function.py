@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._engine.calibration import Calibration
-from .._engine.models import Model, Sum
+from .._engine.models import Component, Cube, Model, Sum
 from .._engine.stacking import stack
 from .parameters import Floats, Space
 
@@ -52,48 +54,126 @@ def _as_array(values: Any) -> Any:
     return list(values) if any(hasattr(value, "unit") for value in values) else np.array(values)
 
 
+Skies = dict[Any, Sky]
+"""One for each key of a joint fit's data. Data that came alone have the key None."""
+
+Walkers = Callable[[int | Sequence[int]], Skies]
+"""Gives one model for an index, and a batch for several."""
+
+
 class Unstackable(ValueError):
     """Models of different forms."""
 
 
-Walkers = Callable[[int | Sequence[int]], Sky]
-"""Gives one model for an index, and a batch for several."""
+class SharedIndex(NamedTuple):
+    """A spectral index that a fit gives to each continuum component that states none."""
+
+    name: str
+    """That of the parameter, which the user's function does not get."""
+    references: dict[Any, float]
+    """The frequency of the fluxes, for each key that has the index."""
+
+    def given_to(self, key: Any, model: Model, index: Any) -> Model:
+        if key not in self.references:
+            return model
+        spectrum = {"spectral_index": index, "reference_frequency": self.references[key]}
+        return model._changed(lambda part: spectrum if is_continuum(part) and part.spectral_index is None else {})
 
 
+def is_continuum(part: Component) -> bool:
+    return not isinstance(part, Cube)
+
+
+@dataclass(frozen=True)
 class Function:
-    """Whatever the user's code raises comes out of `walkers` and `one`, and never out of what they return."""
+    """Whatever the user's code raises comes out of `walkers` and `one`, and never out of what they return.
 
-    def __init__(self, function: Callable[..., Any], space: Space, vectorize: bool) -> None:
-        if not callable(function):
-            raise TypeError(f"fit takes a function that returns a model first, not a {type(function).__name__}")
-        self.function, self.space, self.vectorize = function, space, vectorize
+    Attributes:
+        keys: Those of the data.
+        forgives: Makes a model invalid where the user's code raises, for values far from any that the user proposed.
+    """
 
-    def one(self, point: Floats) -> Sky:
+    function: Callable[..., Any]
+    space: Space
+    vectorize: bool
+    keys: tuple[Any, ...] = (None,)
+    index: SharedIndex | None = None
+    forgives: bool = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            found = type(self.function).__name__
+            raise TypeError(f"fit takes a function that returns a model first, not a {found}")
+
+    def one(self, point: Floats) -> Skies:
         return self.walkers(point[None])(0)
 
     def walkers(self, points: Floats) -> Walkers:
-        if self.vectorize:
-            batch = self.called(points.T.copy())
+        if not self.forgives:
+            return self._walkers(points)
+        try:
+            return self._walkers(points)
+        except Exception:
+            return partial(self._on_demand, points)
 
-            def sliced(index: int | Sequence[int]) -> Sky:
-                chosen = index if isinstance(index, int) else np.array(index)
-                return batch.with_arrays(lambda array, rank: array[chosen] if array.ndim > rank else array)
-
-            return sliced
-        # The function may fill the same arrays, or the same model, on every call.
-        skies = [self.called(point).with_arrays(lambda array, _: array * 1) for point in points]
-        return lambda index: skies[index] if isinstance(index, int) else _stacked([skies[i] for i in index])
-
-    def called(self, values: Floats) -> Sky:
+    def called(self, values: Floats) -> Skies:
         """`values` has a number, or a row of walkers, for each free parameter."""
         # NumPy's numbers overflow to inf, which only makes the model invalid, where Python's would raise.
         fixed = {name: np.full(values.shape[1:], value)[()] for name, value in self.space.fixed.items()}
-        result = self.function(**dict(zip(self.space.free, values, strict=True)), **fixed)
-        model, calibration = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
-        if not isinstance(model, Model) or not isinstance(calibration, Calibration | None):
-            kinds = ", ".join(type(one).__name__ for one in (result if isinstance(result, tuple) else [result]))
-            raise TypeError(f"the function must return a model, or (model, calibration), but returned {kinds}")
-        return Sky(model, calibration)
+        arguments = dict(zip(self.space.free, values, strict=True)) | fixed
+        index = self.index and arguments.pop(self.index.name)
+        skies = {key: _sky(one) for key, one in self._by_key(self.function(**arguments)).items()}
+        if self.index is None:
+            return skies
+        return {key: Sky(self.index.given_to(key, sky.model, index), sky.calibration) for key, sky in skies.items()}
+
+    def _by_key(self, result: Any) -> dict[Any, Any]:
+        if self.keys == (None,):
+            return {None: result}
+        if not isinstance(result, Mapping):
+            return dict.fromkeys(self.keys, result)
+        if result.keys() != set(self.keys):
+            raise ValueError(f"the function returned the keys {list(result)}, but the data have {list(self.keys)}")
+        return {key: result[key] for key in self.keys}
+
+    def _walkers(self, points: Floats) -> Walkers:
+        if self.vectorize:
+            batch = self.called(points.T.copy())
+
+            def sliced(index: int | Sequence[int]) -> Skies:
+                chosen = index if isinstance(index, int) else np.array(index)
+                return _with_arrays(batch, lambda array, rank: array[chosen] if array.ndim > rank else array)
+
+            return sliced
+        # The function may fill the same arrays, or the same model, on every call.
+        each = [_with_arrays(self.called(point), lambda array, _: array * 1) for point in points]
+
+        def stacked(index: int | Sequence[int]) -> Skies:
+            if isinstance(index, int):
+                return each[index]
+            return {key: _stacked([each[i][key] for i in index]) for key in self.keys}
+
+        return stacked
+
+    def _on_demand(self, points: Floats, index: int | Sequence[int]) -> Skies:
+        try:
+            walkers = self._walkers(np.atleast_2d(points[np.array(index)]))
+        except Exception as error:
+            raise ValueError(f"the function raised {error!r}") from error
+        return walkers(0 if isinstance(index, int) else range(len(index)))
+
+
+def _sky(result: Any) -> Sky:
+    model, calibration = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
+    if not isinstance(model, Model) or not isinstance(calibration, Calibration | None):
+        kinds = ", ".join(type(one).__name__ for one in (result if isinstance(result, tuple) else [result]))
+        hint = "; for a joint fit, give the data as a dictionary too" if isinstance(result, Mapping) else ""
+        raise TypeError(f"the function must return a model, or (model, calibration), but returned {kinds}{hint}")
+    return Sky(model, calibration)
+
+
+def _with_arrays(skies: Skies, change: Callable[[Any, int], Any]) -> Skies:
+    return {key: sky.with_arrays(change) for key, sky in skies.items()}
 
 
 def _stacked(skies: list[Sky]) -> Sky:

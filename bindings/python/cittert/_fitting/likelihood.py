@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .function import Function, Sky, Unstackable, Walkers
-from .measurements import Equations, Measurements, TooWide
+from .function import Function, Skies, Unstackable, Walkers
+from .joint import Joint, about
+from .measurements import Equations, TooWide
 from .parameters import Floats, Mask
 
 _MOST_BATCH_BYTES = 1 << 27
@@ -25,7 +28,7 @@ class Likelihood:
         reshaping: For each parameter that was seen to change the model's form, how it did.
     """
 
-    def __init__(self, function: Function, measurements: Measurements) -> None:
+    def __init__(self, function: Function, measurements: Joint) -> None:
         self.function, self.space, self.measurements = function, function.space, measurements
         self.refusal, self.too_wide = "", 0
         self.reshaping: dict[str, str] = {}
@@ -34,30 +37,40 @@ class Likelihood:
     @property
     def is_single(self) -> bool:
         """Whether predictions are rounded to single precision."""
-        return self.measurements.plan.precision == "single"
+        return self.measurements.is_single
 
     def start(self, point: Floats, ahead: int) -> None:
         """Makes the first plan, and raises if the function's model at `point` cannot be computed."""
         function, measurements = self.function, self.measurements
-        sky = function.called(point[:, None] if function.vectorize else point)
-        _at_start(lambda: measurements.prepare(sky, ahead))
-        if not measurements.count:
-            raise ValueError("there is nothing to fit: no row has a positive weight")
+        skies = function.called(point[:, None] if function.vectorize else point)
+        _at_start(lambda: measurements.prepare(skies, ahead))
+        for key, part in measurements.parts.items():
+            if not part.count:
+                raise ValueError(about(key, "there is nothing to fit: no row has a positive weight"))
         # With as many walkers as datasets, a calibration's missing axis would not show.
-        walkers = 3 if measurements.plan.datasets == 2 else 2
+        datasets = {part.plan.datasets for part in measurements.parts.values()}
+        walkers = min(set(range(2, len(datasets) + 3)) - datasets)
         if function.vectorize:
-            sky = function.called(np.repeat(point[:, None], walkers, axis=1))
-        chi2 = _at_start(lambda: measurements.chi2(sky))
-        if np.shape(chi2) != ((walkers,) if function.vectorize else ()):
-            wanted = f"a batch of the {walkers} walkers that it is given" if function.vectorize else "one model"
-            raise ValueError(f"with vectorize={function.vectorize}, the function must return {wanted}")
-        if not np.isfinite(chi2).all():
-            raise ValueError("the model at the start cannot be computed: its χ² overflows")
+            skies = function.called(np.repeat(point[:, None], walkers, axis=1))
+        for key, part in measurements.parts.items():
+            chi2 = _at_start(partial(part.chi2, skies[key]))
+            if np.shape(chi2) != ((walkers,) if function.vectorize else ()):
+                wanted = f"a batch of the {walkers} walkers that it is given" if function.vectorize else "one model"
+                raise ValueError(about(key, f"with vectorize={function.vectorize}, the function must return {wanted}"))
+            if not np.isfinite(chi2).all():
+                raise ValueError(about(key, "the model at the start cannot be computed: its χ² overflows"))
+
+    def aside(self, **changes: Any) -> Likelihood:
+        """A copy for values that the user did not ask for, with these `changes` to its function. It leaves this one's
+        plans as they are, and takes an exception of the user's for an invalid model."""
+        other = Likelihood(replace(self.function, forgives=True, **changes), self.measurements.copy())
+        other._batch = self._batch
+        return other
 
     def settle(self, points: Floats, ahead: int = 0) -> bool:
         """Prepares for `ahead` more points near these valid ones. Returns whether earlier values no longer compare."""
         sky = self.function.one(points[0])
-        self._batch = max(1, _MOST_BATCH_BYTES // sky.bytes)
+        self._batch = max(1, _MOST_BATCH_BYTES // sum(one.bytes for one in sky.values()))
         if (count := min(len(points), self._batch)) > 1:
             walkers = self.function.walkers(points[:count])
             with suppress(Unstackable):
@@ -97,7 +110,7 @@ class Likelihood:
         count, walkers = len(neighbours), self.function.walkers(np.vstack([neighbours, point]))
         centre = walkers(count)
 
-        def equations(batch: Sky, size: int) -> Equations:
+        def equations(batch: Skies, size: int) -> Equations:
             return self.measurements.normal_equations(batch, size, centre)
 
         valid = list(range(count))
@@ -120,7 +133,7 @@ class Likelihood:
             self._fill(values, walkers, indices[:half])
             self._fill(values, walkers, indices[half:])
 
-    def _tried(self, call: Callable[[Sky, int], _Result], walkers: Walkers, indices: list[int]) -> _Result | None:
+    def _tried(self, call: Callable[[Skies, int], _Result], walkers: Walkers, indices: list[int]) -> _Result | None:
         """What `call` gives for a batch of these walkers, or None if they are refused."""
         try:
             return call(walkers(indices), len(indices))

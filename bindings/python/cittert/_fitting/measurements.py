@@ -16,6 +16,41 @@ class Equations(NamedTuple):
     vector: Floats
 
 
+class Scatter(NamedTuple):
+    """About one model, with an element for each dataset."""
+
+    chi2: Floats
+    counts: Floats
+    rounding: float
+    """A χ² that the errors of computing could give by themselves."""
+
+
+class Spot(NamedTuple):
+    """A round Gaussian that would lower χ²."""
+
+    significance: float
+    """Its flux over its error."""
+    place: complex
+    """East + i north, in radians."""
+    sigma: float
+
+
+class Spots(NamedTuple):
+    """What stands out most in an image of the residuals."""
+
+    found: list[Spot]
+    threshold: float
+    """The significance that noise all but never reaches."""
+
+
+class Band(NamedTuple):
+    """The frequencies of the live rows."""
+
+    lowest: float
+    mean: float
+    highest: float
+
+
 class TooWide(ValueError):
     """A trial model that would take very long, or that a plan with no rows cannot compute."""
 
@@ -31,6 +66,10 @@ class Measurements(Protocol):
     def count(self) -> int:
         """The real numbers that are fitted."""
 
+    @property
+    def band(self) -> Band | None:
+        """None if the data have no frequencies, or cannot see a spectrum that all components share."""
+
     def prepare(self, sky: Sky, ahead: int) -> bool:
         """Prepares for `ahead` more models like these. Returns whether earlier likelihoods no longer compare."""
 
@@ -40,7 +79,15 @@ class Measurements(Protocol):
     def chi2(self, sky: Sky) -> Any:
         """A number, or one for each walker of a batch."""
 
-    def log_likelihoods(self, batch: Sky, walkers: int) -> Floats: ...
+    def admit(self, batch: Sky, walkers: int) -> None:
+        """Raises `TooWide` for trial models that are not to be computed."""
+
+    def log_likelihoods(self, batch: Sky) -> Floats: ...
+
+    def scatter(self, sky: Sky) -> Scatter: ...
+
+    def spots(self, sky: Sky, around: Sky, each: int) -> Spots | None:
+        """Up to `each` for each of a ladder of sizes, near the model `around`. None if the data make no image."""
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
         """The equations of the changes from one model to each walker of a batch."""
@@ -56,6 +103,3 @@ class Measurements(Protocol):
 
     def about_degeneracy(self) -> str:
         """What to do about parameters that these data leave free, as a sentence with no full stop."""
-
-    def about_weights(self, reduced_chi2: float) -> str:
-        """What to do if a good model has this reduced χ², as a clause."""

@@ -38,6 +38,7 @@ class Quadratic:
         self._null = null @ mixtures[:, strengths < 1e-14]
         self.degenerate: Mask = np.sum(self._null**2, axis=1) > 1e-13
         self.nullity: int = self._null.shape[1]
+        self.prior_curvature = prior_curvature
         self.matrix = matrix / squared_units + np.diag(prior_curvature)
         self.vector = vector / self._units + prior_slope
 

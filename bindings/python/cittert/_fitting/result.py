@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,11 +11,9 @@ import numpy as np
 from .._base import convert, pickling
 from .._base.notices import FitWarning, silenced, warn
 from .._base.tables import rounded, table
-from .._engine.calibration import Calibration
-from .._engine.models import Model
-from .._engine.plan import Plan
 from .archive import Arrays, plain, restored, write_archive
-from .function import Sky
+from .function import Skies, Sky
+from .joint import unkeyed
 from .parameters import Floats
 from .posterior import Posterior
 from .sampling import MOST_EFFECTIVE, Peak, draw
@@ -33,21 +31,52 @@ _FACTS = (
     "degenerate",
     "notes",
 )
+# Files and pickles of earlier releases lack these.
+_LATER_FACTS = ("spectral_index", "spectral_index_error", "reference_frequency", "residual_peak", "remarks")
+
+
+@dataclass(frozen=True)
+class FitPeak(pickling.Record):
+    """One of the peaks that a fit found.
+
+    Attributes:
+        values, chi2: As for a `Fit`.
+        probability: Its rough share of the posterior under all of them, from its height and its curvature.
+    """
+
+    __module__ = "cittert"
+
+    values: dict[str, float]
+    chi2: float
+    probability: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Fit:
-    """The peak of a posterior, and the errors that its curvature gives. It prints as a table.
+    """The best peak of a posterior, and its errors. It prints as a table.
+
+    A joint fit has a dictionary, with its data's keys, for each of `model`, `calibration`, `plan`, `weight_scale` and
+    `reference_frequency`.
 
     Attributes:
         values: Every parameter's, fixed ones too, in the function's units.
         free: The names of the free parameters, in the order of `covariance`.
-        covariance: From the weights and the priors, never rescaled by χ². A degenerate parameter's variance is inf.
-        chi2, log_likelihood: At `values`, with no prior.
+        covariance: From the scaled weights and the priors. Where the posterior is far from Gaussian, it holds the
+            second moments of samples about `values`. A degenerate parameter's variance is inf.
+        chi2: At `values`, on the weights as they were given.
+        log_likelihood: At `values`, on the scaled weights and with no prior.
         dof: Twice the live rows, or the number of closure quantities, less the parameters that were determined.
         converged, iterations: Whether the search settled, and how many times it took the derivatives.
         on_bound: The parameters that ended on a bound, or where the model turns invalid.
         degenerate: The parameters that the data and the priors do not determine.
+        weight_scale: The factor that the fit put on the weights: a number, or an array with one for each dataset.
+        spectral_index, spectral_index_error: The index that the fit gave to the continuum, or None. It is not among
+            `values`, since the function does not take it, but `model` has it.
+        reference_frequency: That of the fluxes under this index, in Hz.
+        peaks: Each that was found, the best first. Twins that predict the same visibilities count as one.
+        residual_peak: The most significant spot of any size in the residuals' image, in σ and with its sign. Closures
+            have None.
+        remarks: What the fit did beyond climbing, in words.
         notes: Each reason for doubt, in words. A fit that can be taken at face value has none.
     """
 
@@ -64,7 +93,14 @@ class Fit:
     on_bound: tuple[str, ...]
     degenerate: tuple[str, ...]
     notes: tuple[str, ...]
-    _sky: Sky | None = None
+    weight_scale: Any = 1.0
+    spectral_index: float | None = None
+    spectral_index_error: float | None = None
+    reference_frequency: Any = None
+    peaks: tuple[FitPeak, ...] = ()
+    residual_peak: float | None = None
+    remarks: tuple[str, ...] = ()
+    _skies: Skies | None = None
     _peaks: tuple[Peak, ...] | None = None
     """The best first. All share one likelihood, which has the weights' scales in it, and no two predict alike."""
 
@@ -80,19 +116,34 @@ class Fit:
         return self.chi2 / self.dof if self.dof > 0 else np.nan
 
     @property
-    def model(self) -> Model:
+    def doubtful(self) -> bool:
+        """Whether there is any reason not to take the fit at face value. `notes` say why."""
+        return bool(self.notes)
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion, ``k ln n − 2 log_likelihood``, for n measurements. The k parameters
+        include a fitted spectral index and the weights' scales. Among fits to the same data, the lowest is best."""
+        fitted = len(self.free) + bool(self.spectral_index_error)
+        each = self.weight_scale.values() if isinstance(self.weight_scale, dict) else [self.weight_scale]
+        scales = sum(len(np.setdiff1d(one, 1.0)) for one in each)
+        return float((fitted + scales) * np.log(max(self.dof + fitted, 1)) - 2 * self.log_likelihood)
+
+    @property
+    def model(self) -> Any:
         """What the function gives at `values`."""
-        return _kept(self._sky, "model").model
+        return unkeyed({key: sky.model for key, sky in _kept(self._skies, "model").items()})
 
     @property
-    def calibration(self) -> Calibration | None:
+    def calibration(self) -> Any:
         """The calibration that the function gives beside the model, if any."""
-        return _kept(self._sky, "calibration").calibration
+        return unkeyed({key: sky.calibration for key, sky in _kept(self._skies, "calibration").items()})
 
     @property
-    def plan(self) -> Plan:
-        """The plan that the fit ended on."""
-        return _kept(self._peaks, "plan")[0].likelihood.measurements.plan
+    def plan(self) -> Any:
+        """The plan that the fit ended on. It has the weights as they were given."""
+        parts = _kept(self._peaks, "plan")[0].likelihood.measurements.parts
+        return unkeyed({key: part.plan for key, part in parts.items()})
 
     def sample(
         self, effective: int = 1000, *, seed: Any = None, progress: bool = True, max_calls: int | None = None
@@ -121,17 +172,24 @@ class Fit:
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as data that `json` can write. None stands for inf and NaN."""
-        return dict(plain({name: getattr(self, name) for name in (*_FACTS, "errors", "reduced_chi2", "covariance")}))
+        derived = "errors", "reduced_chi2", "bic", "doubtful", "covariance"
+        return self._facts() | dict(plain({name: getattr(self, name) for name in derived}))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the figures, but not the function or the data, to an npz file that `cittert.load` opens."""
-        write_archive(
-            path, "Fit", plain({name: getattr(self, name) for name in _FACTS}), {"covariance": self.covariance}
-        )
+        write_archive(path, "Fit", self._facts(), {"covariance": self.covariance})
+
+    def _facts(self) -> dict[str, Any]:
+        facts = {name: getattr(self, name) for name in (*_FACTS, *_LATER_FACTS, "weight_scale")}
+        # JSON has only words for keys.
+        facts = {name: {str(k): x[k] for k in x} if isinstance(x, dict) else x for name, x in facts.items()}
+        return dict(plain(facts | {"peaks": [asdict(peak) for peak in self.peaks]}))
 
     @classmethod
     def _from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Fit:
-        given = restored(facts, _FACTS)
+        given = restored(facts, [*_FACTS, *(name for name in _LATER_FACTS if name in facts)])
+        given["peaks"] = tuple(FitPeak(**peak) for peak in facts.get("peaks", ()))
+        given["weight_scale"] = _with_arrays(facts.get("weight_scale", 1.0))
         return cls(**given, covariance=arrays["covariance"].reshape(len(given["free"]), len(given["free"])))
 
     def __repr__(self) -> str:
@@ -142,16 +200,26 @@ class Fit:
             flags["degenerate"] = name in self.degenerate
             remark = ", ".join(flag for flag, is_set in flags.items() if is_set)
             rows.append([name, value, f"± {spread}" if name in self.free else "", remark])
-        state = "converged" if self.converged else "NOT converged"
+        state = "NOT converged" if not self.converged else "DOUBTFUL" if self.doubtful else "converged"
         chi2 = f"χ² = {self.chi2:.1f} for {self.dof} degrees of freedom (reduced {self.reduced_chi2:.3f})"
-        return table(f"Fit, {state}: {chi2}", rows, self.notes)
+        return table(f"Fit, {state}: {chi2}", rows, self.notes, remarks=self.remarks)
 
     def __getstate__(self) -> dict[str, Any]:
         # The function may be a lambda and the data large, so a pool's worker sends back neither.
-        return pickling.versioned(vars(self) | {"_sky": self._sky and tuple(self._sky), "_peaks": None})
+        skies = None if self._skies is None else {key: tuple(sky) for key, sky in self._skies.items()}
+        return pickling.versioned(vars(self) | {"_skies": skies, "_peaks": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(pickling.unversioned(state), _sky=state["_sky"] and Sky(*state["_sky"]))
+        state = pickling.unversioned(state)
+        skies = {None: sky} if (sky := state.pop("_sky", None)) else state.get("_skies")
+        vars(self).update(state, _skies=skies and {key: Sky(*sky) for key, sky in skies.items()})
+
+
+def _with_arrays(scales: Any) -> Any:
+    """With arrays where JSON made lists of them."""
+    if isinstance(scales, dict):
+        return {key: _with_arrays(one) for key, one in scales.items()}
+    return np.array(scales) if isinstance(scales, list) else scales
 
 
 def _kept(part: _Part | None, wanted: str) -> _Part:

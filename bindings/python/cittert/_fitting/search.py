@@ -37,19 +37,22 @@ class Search:
 
     Attributes:
         point, value, quadratic: The best so far, its log posterior, and the shape of that around it.
+        first_reach: The reach at the start.
         low, high: The bounds, drawn in to where the model has been found to turn invalid.
     """
 
     quadratic: Quadratic
     value: float
 
-    def __init__(self, likelihood: Likelihood, most_iterations: int) -> None:
+    def __init__(self, likelihood: Likelihood, most_iterations: int, start: Floats | None = None) -> None:
         space = likelihood.space
+        start = space.start if start is None else start
         self.likelihood, self.space, self.most_iterations = likelihood, space, most_iterations
-        self.point, self.low, self.high = space.start, space.low, space.high
-        self.reach = np.minimum(space.widths, np.where(space.start == 0, 1.0, abs(space.start)))
+        self.point, self.low, self.high = start, space.low, space.high
+        self.reach = np.minimum(space.widths, np.where(start == 0, 1.0, abs(start)))
+        self.first_reach = self.reach
         self.iterations, self.converged = 0, False
-        self._differences = Differences(likelihood)
+        self._differences = Differences(likelihood, start)
         self._is_final, self._gain, self._variance = False, np.inf, 1.0
 
     @property
@@ -62,10 +65,23 @@ class Search:
         return np.asarray(self.on_bound & (self.space.low < self.point) & (self.point < self.space.high))
 
     @property
-    def degenerate(self) -> Mask:
-        """Also those whose error would lie so far beyond their reach that it means nothing."""
+    def lost(self) -> Mask:
+        """Those whose error would lie so far beyond their reach that it means nothing."""
         is_lost = self.quadratic.slopes * self.reach * _MOST_ERROR < np.sqrt(self._variance)
-        return np.asarray(self.quadratic.degenerate | (is_lost & ~self.space.has_prior))
+        return np.asarray(is_lost & ~self.space.has_prior)
+
+    @property
+    def degenerate(self) -> Mask:
+        return np.asarray(self.quadratic.degenerate | self.lost)
+
+    @property
+    def signal(self) -> float:
+        """The norm of the prediction, in units of the noise."""
+        return self._differences.signal
+
+    def overlaps(self, others: Floats) -> Floats:
+        """As `Differences.overlaps`, from the best point."""
+        return self._differences.overlaps(self.point, others)
 
     def run(self) -> Search:
         """Returns the search that ended best: this one, or one that got off a saddle on which this one ended."""
@@ -140,6 +156,8 @@ class Search:
         assumed = np.where(self.space.has_prior, self.space.widths, self.reach)
         reach = np.where(self._differences.responds, measured, assumed)
         self.reach = np.minimum(reach, self.space.high - self.space.low)
+        if self.iterations == 1:
+            self.first_reach = self.reach
 
     def _moving(self) -> Mask:
         is_pinned = self.quadratic.is_pinned(self.low - self.point, self.high - self.point)
@@ -188,7 +206,8 @@ class Search:
 
     def _poll(self) -> bool:
         """Tries moves that the trust region would not, and returns whether one was better."""
-        steps = [self._step(held)[0] for held in (False, self._flat())]
+        # Where a slope all but vanishes, the full step would leave for a twin many turns away.
+        steps = [np.clip(self._step(held)[0], -self.reach, self.reach) for held in (False, self._flat())]
         alone = np.diag(np.minimum(self.reach, 10 / np.sqrt(self.quadratic.matrix.diagonal())))
         directions = np.vstack([*steps, alone, -alone, np.diag(steps[0])])
         point, value = self._best_of(np.vstack([share * directions for share in (1, 0.1, 0.01)]))

@@ -9,18 +9,24 @@ from typing import Any
 import numpy as np
 
 from .._base import convert
-from .._engine.calibration import Calibration
+from .._engine.autodiff import Slot, evaluate
+from .._engine.calibration import Calibration, calibrated
 from .._engine.contents import live_rows
 from .._engine.plan import Plan
+from .coverage import Coverage
 from .function import Sky
-from .measurements import Equations
+from .measurements import Band, Equations, Scatter, Spots
 from .parameters import Floats
-from .planner import Planner
+from .planner import Planner, summed_flux
+from .residuals import residual_spots
+
+# Residuals with less than this share of the data's power are not noise.
+_NO_NOISE = 1e-8
 
 
 class VisibilityMeasurements:
-    def __init__(self, planner: Planner) -> None:
-        self._planner = planner
+    def __init__(self, planner: Planner, coverage: Coverage | None = None) -> None:
+        self._planner, self._coverage = planner, coverage or Coverage(planner)
 
     @property
     def plan(self) -> Plan:
@@ -30,21 +36,36 @@ class VisibilityMeasurements:
     def count(self) -> int:
         return 2 * self._planner.rows
 
+    @property
+    def band(self) -> Band | None:
+        return self._coverage.band
+
     def prepare(self, sky: Sky, ahead: int) -> bool:
         return self._planner.prepare(sky, ahead)
 
     def copy(self) -> VisibilityMeasurements:
-        return VisibilityMeasurements(copy.copy(self._planner))
+        return VisibilityMeasurements(copy.copy(self._planner), self._coverage)
 
     def chi2(self, sky: Sky) -> Any:
         return self.plan.chi2(*sky)
 
-    def log_likelihoods(self, batch: Sky, walkers: int) -> Floats:
+    def admit(self, batch: Sky, walkers: int) -> None:
         self._planner.admit(batch, walkers)
+
+    def log_likelihoods(self, batch: Sky) -> Floats:
         return np.asarray(self.plan.log_likelihood(*batch))
 
+    def scatter(self, sky: Sky) -> Scatter:
+        weight, power = self._planner.sums
+        errors = weight * (3 * self.plan.tolerance * summed_flux(sky)) ** 2 + self._planner.added_chi2(sky)
+        counts = np.asarray(2 * live_rows(self.plan), np.float64)
+        chi2 = self._chi2_of_datasets(sky) if np.count_nonzero(counts) > 1 else self.chi2(sky) * (counts > 0)
+        return Scatter(chi2, counts, _NO_NOISE * power + errors)
+
+    def spots(self, sky: Sky, around: Sky, each: int) -> Spots | None:
+        return residual_spots(self._planner, self._coverage, sky, around, each)
+
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        self._planner.admit(batch, walkers)
         matrix, vector = self.plan.normal_equations(
             batch.model, centre.model, centre.calibration, basis_calibration=batch.calibration, differences=True
         )
@@ -66,18 +87,17 @@ class VisibilityMeasurements:
     def about_degeneracy(self) -> str:
         return "Fix a parameter, give it a prior, or bound it and use sample()"
 
-    def about_weights(self, reduced_chi2: float) -> str:
-        return (
-            f"multiply the weights by {1 / reduced_chi2:.3g} or fit a Calibration's weight_scale, which makes the "
-            f"errors {np.sqrt(reduced_chi2):.3g} times as large"
-        )
-
     def _about_compression(self, best: Sky) -> list[str]:
-        if not self._planner.holds(best):
-            return ["the model reaches outside field_radius, so it was computed on the rows, which is right but slower"]
-        if (added := self._planner.added_chi2(best)) > 1:
+        if self._planner.holds(best) and (added := self._planner.added_chi2(best)) > 1:
             return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
         return []
+
+    def _chi2_of_datasets(self, sky: Sky) -> Floats:
+        calibration = sky.calibration or Calibration()
+        scale = np.broadcast_to(convert.real("weight_scale", calibration.weight_scale), self.plan.datasets)
+        whole = calibrated(sky.model, dataclasses.replace(calibration, weight_scale=scale))
+        wanted = Slot(len(sky.model.components), "Calibration", "weight_scale", 1)
+        return np.asarray(scale * evaluate(self.plan, whole, [wanted])[1])
 
     def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""
@@ -90,6 +110,5 @@ class VisibilityMeasurements:
         changes = scales / scale - 1
         if not changes.any():
             return Equations(np.zeros((walkers, walkers)), np.zeros(walkers))
-        each = dataclasses.replace(centre.calibration, weight_scale=scale)
-        rows, chi2 = live_rows(plan), scale * plan.gradient(centre.model, each)[2].weight_scale
+        rows, chi2 = live_rows(plan), self._chi2_of_datasets(centre)
         return Equations((changes * rows) @ changes.T, changes @ (rows - chi2 / 2))

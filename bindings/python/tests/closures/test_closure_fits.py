@@ -50,7 +50,8 @@ def test_values_and_errors_are_those_of_an_independent_fit(device, precision, ve
 
 
 def test_errors_match_the_scatter_of_simulations():
-    fits = [ct.fit(binary, with_gains(DATA.simulate(binary(), seed=seed)).closures(), TRUTH) for seed in range(60)]
+    each = (with_gains(DATA.simulate(binary(), seed=seed)).closures() for seed in range(60))
+    fits = [ct.fit(binary, closures, TRUTH, starts=1) for closures in each]
     pulls = np.array([[(fit.values[name] - TRUTH[name]) / fit.errors[name] for name in TRUTH] for fit in fits])
     assert abs(pulls.mean(axis=0)).max() < 0.4
     np.testing.assert_allclose(pulls.std(axis=0), 1, atol=0.25)

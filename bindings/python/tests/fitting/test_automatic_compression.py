@@ -61,9 +61,8 @@ def test_a_bright_source_gets_a_finer_tolerance(data):
 
 def test_a_plan_is_used_as_it_is(data, known):
     plan = data.plan(field_radius=0.5 * arcsec)
-    with pytest.warns(UserWarning) as caught:
+    with pytest.warns(UserWarning, match="outside field_radius"):
         fit = ct.fit(ring, plan, GUESS)
-    assert "outside field_radius" in str(caught[-1].message)
     assert fit.plan is plan
     assert_agrees(fit, known)
 

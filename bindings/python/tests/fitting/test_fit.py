@@ -37,6 +37,7 @@ def test_no_scales_are_needed(units):
 @pytest.mark.parametrize("start", [{"flux": 0}, {"flux": 1e-9}, {"flux": 1e4}, {"inc": 0}, {"inc": 0, "pa": 0}])
 def test_starts_that_hide_other_parameters(start):
     fit = ct.fit(ring, DATA, GUESS | start)
+    assert abs(fit.values["inc"]) < 90
     assert fit.chi2 == pytest.approx(DATA.plan().chi2(ring(*np.array(list(KNOWN.values()))[:, 0])), abs=0.01)
     assert fit.errors == pytest.approx({name: error for name, (_, error) in KNOWN.items()}, rel=0.002)
 
@@ -137,9 +138,9 @@ def test_weights_that_are_far_off_are_fitted(scale):
 
 
 @pytest.mark.parametrize(("scale", "cause"), [(4, "weights are too large"), (1e-8, "weights are too small")])
-def test_weights_that_are_off_are_noted(scale, cause):
+def test_trusted_weights_that_are_off_are_noted(scale, cause):
     with pytest.warns(ct.FitWarning, match=cause) as caught:
-        fit = ct.fit(ring, DATA.replace(weights=scale * DATA.weights), GUESS)
+        fit = ct.fit(ring, DATA.replace(weights=scale * DATA.weights), GUESS, trust_weights=True, check_errors=False)
     assert fit.notes == (str(caught[0].message),)
     assert caught[0].filename == __file__
     for name, (value, error) in KNOWN.items():
@@ -148,9 +149,10 @@ def test_weights_that_are_off_are_noted(scale, cause):
 
 
 def test_data_with_no_noise():
-    with pytest.warns(ct.FitWarning, match="no noise"):
-        fit = ct.fit(ring, DATA.replace(vis=exact_ring(DATA, **TRUTH)), GUESS)
-    assert fit.converged
+    fit = ct.fit(ring, DATA.replace(vis=exact_ring(DATA, **TRUTH)), GUESS)
+    assert (fit.converged, fit.weight_scale) == (True, 1)
+    assert "no noise" in str(fit)
+    assert fit.errors == pytest.approx({name: error for name, (_, error) in KNOWN.items()}, rel=0.1)
     assert fit.values == pytest.approx(TRUTH, rel=1e-5)
 
 
@@ -188,7 +190,7 @@ def test_invalid_models_on_the_way_are_rejected():
 
 def test_a_fit_that_ends_where_the_model_turns_invalid():
     with pytest.warns(ct.FitWarning, match=r"inc ended where the model turns invalid \(.*inc"):
-        fit = ct.fit(lambda inc, **others: ring(inc=inc if inc < 30 else np.nan, **others), DATA, GUESS)
+        fit = ct.fit(lambda inc, **others: ring(inc=inc if abs(inc) < 30 else np.nan, **others), DATA, GUESS)
     assert fit.values["inc"] == pytest.approx(30, abs=1e-4)
     assert fit.on_bound == ("inc",)
 

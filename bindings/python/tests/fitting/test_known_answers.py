@@ -23,7 +23,7 @@ def test_as209(device):
 
     guess = {"inc": 30, "pa": 80, "dra": 0, "ddec": 0, "fifth": 0.6, "seventh": 1} | {f"peak{k}": 1e9 for k in range(8)}
     with pytest.warns(ct.FitWarning, match="reduced χ² is 1.2"):
-        fit = ct.fit(disc, ct.read(public_data("as209.npz")), guess, device=device)
+        fit = ct.fit(disc, ct.read(public_data("as209.npz")), guess, trust_weights=True, device=device)
 
     known = {"inc": (34.89, 0.20), "pa": (85.40, 0.38), "fifth": (0.6123, 0.0015), "seventh": (0.9968, 0.0017)}
     assert_agrees(fit, known | {"dra": (-0.20e-3, 0.73e-3), "ddec": (-0.23e-3, 0.60e-3)}, **ROUNDING)
@@ -40,7 +40,7 @@ def test_galarios_table(device):
     data = ct.read(public_data("galario_uvtable.txt"), wavelength=1e-3)
     guess = {"log10_f0": 10, "sigma": 0.5, "inc": 45, "pa": 45, "dra": 0, "ddec": 0}
     with pytest.warns(ct.FitWarning, match="weights are too small"):
-        fit = ct.fit(disc, data, guess, device=device)
+        fit = ct.fit(disc, data, guess, trust_weights=True, device=device)
 
     known = {"log10_f0": (10.7084, 0.0075), "sigma": (0.2850, 0.0022), "inc": (73.21, 0.36), "pa": (59.17, 0.30)}
     assert_agrees(fit, known | {"dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}, **ROUNDING)
