@@ -21,7 +21,8 @@ _BOX_ERRORS, _BOX_REACHES = 6, 3
 _EFFECTIVE, _LEAST_EFFECTIVE, _MOST_CALLS = 100, 15, 12_000
 # A parameter is not limited if this share of its samples lies in the outer half of a side with no bound.
 _UNLIMITED = 0.1
-_FAINTEST_EFFECT = 0.05  # on the log posterior
+# In log posterior.
+_FAINTEST_EFFECT, _HIGHER = 1e-3, 0.5
 
 
 class Errors(NamedTuple):
@@ -31,6 +32,8 @@ class Errors(NamedTuple):
     """Those whose error is the root mean square distance of samples from the peak."""
     rough: Mask
     """Those whose error is known to be off, and could not be sampled."""
+    higher: Floats | None = None
+    """A sample that lies above the peak, which is then a saddle or a lesser one."""
 
     @classmethod
     def of_curvature(cls, search: Search) -> Errors:
@@ -44,9 +47,7 @@ def checked_errors(search: Search) -> Errors:
     if (search.degenerate & ~search.lost).any():
         return errors
     is_off = _is_not_gaussian(search, likelihood, errors) | _acts(search, likelihood, search.point)
-    if not is_off.any():
-        return errors
-    return _sampled(search, errors) or errors._replace(rough=is_off & ~errors.degenerate)
+    return _sampled(search, errors, is_off) if is_off.any() else errors
 
 
 def _is_not_gaussian(search: Search, likelihood: Likelihood, errors: Errors) -> Mask:
@@ -88,8 +89,7 @@ def _acts(search: Search, likelihood: Likelihood, point: Floats) -> Mask:
     return acts
 
 
-def _sampled(search: Search, errors: Errors) -> Errors | None:
-    """None if the sampling fails."""
+def _sampled(search: Search, errors: Errors, is_off: Mask) -> Errors:
     point, curved = search.point, np.sqrt(errors.covariance.diagonal())
     half = np.maximum(np.where(errors.degenerate, 0, _BOX_ERRORS * curved), _BOX_REACHES * search.reach)
     box = copy.copy(search.space)
@@ -99,15 +99,18 @@ def _sampled(search: Search, errors: Errors) -> Errors | None:
     try:
         posterior = draw((peak,), _EFFECTIVE, _MOST_CALLS, np.random.default_rng(0), False)
     except ValueError:
-        return None
+        return errors._replace(rough=is_off & ~errors.degenerate)
+    samples, values = posterior.chain.reshape(-1, len(point)), posterior.log_probability.ravel()
+    if values.max() > peak.likelihood.log_posteriors(point[None]).item() + _HIGHER:
+        errors = errors._replace(higher=samples[values.argmax()])
     if min(posterior.effective.values()) < _LEAST_EFFECTIVE:
-        return None
+        return errors._replace(rough=is_off & ~errors.degenerate)
 
-    offsets = posterior.chain.reshape(-1, len(point)) - point
+    offsets = samples - point
     moments = offsets.T @ offsets / len(offsets)
     is_far = (is_open[0] & (offsets < -half / 2)) | (is_open[1] & (offsets > half / 2))
     # One parameter may hide another at the peak alone, as inc = 0 hides pa.
-    acts = np.any([_acts(search, peak.likelihood, sample) for sample in posterior.chain[-1, :4]], axis=0)
+    acts = np.any([_acts(search, peak.likelihood, sample) for sample in posterior.chain[-1, :8]], axis=0)
     degenerate = errors.degenerate & ((is_far.mean(axis=0) > _UNLIMITED) | ~acts)
     spread = np.sqrt(moments.diagonal())
     sampled = (abs(np.log(spread / curved)) > np.log(_AGREEMENT)) & ~degenerate
@@ -118,4 +121,4 @@ def _sampled(search: Search, errors: Errors) -> Errors | None:
     covariance = moments * np.outer(factors, factors)
     covariance[degenerate] = covariance[:, degenerate] = np.nan
     covariance[degenerate, degenerate] = np.inf
-    return Errors(covariance, degenerate, sampled, errors.rough)
+    return errors._replace(covariance=covariance, degenerate=degenerate, sampled=sampled)

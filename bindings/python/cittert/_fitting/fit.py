@@ -25,6 +25,8 @@ from .search import Search, usual_models
 from .spectrum import with_index
 from .weights import Weights
 
+_MOST_SAMPLINGS = 3
+
 
 def fit(
     function: Callable[..., Any],
@@ -75,12 +77,11 @@ def fit(
         weights = Weights(joint, bool(trust_weights))
         peaks = Peaks(first, weights)
         peaks.explore(climbs)
+        errors = _errors(peaks, bool(check_errors), may_move=climbs != 1)
     with once_each(warned):
         best = likelihood.function.one(peaks.best.point)
         chi2 = joint.given_chi2(best)
     with silenced():
-        is_checked = check_errors and peaks.best.converged
-        errors = checked_errors(peaks.best) if is_checked else Errors.of_curvature(peaks.best)
         result = _result(peaks, weights, errors, best, chi2)
     for note in result.notes:
         warn(note, FitWarning)
@@ -93,6 +94,17 @@ def likelihood_of(function: Function, data: Joint, spectral_index: Any) -> Likel
     likelihood = Likelihood(function, data)
     likelihood.start(function.space.start, ahead=usual_models(len(function.space.free)))
     return likelihood
+
+
+def _errors(peaks: Peaks, is_checked: bool, may_move: bool) -> Errors:
+    """Those of the best peak, which may change if their sampling comes upon a better one."""
+    for tries_left in reversed(range(_MOST_SAMPLINGS)):
+        if not (is_checked and peaks.best.converged):
+            return Errors.of_curvature(peaks.best)
+        errors = checked_errors(peaks.best)
+        if errors.higher is None or not (may_move and tries_left and peaks.try_start(errors.higher)):
+            break
+    return errors
 
 
 def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: float) -> Fit:

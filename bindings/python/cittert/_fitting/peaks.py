@@ -65,6 +65,12 @@ class Peaks:
                     break
         self._refresh()
 
+    def try_start(self, point: Floats) -> bool:
+        """Returns whether the climb from there gave a new best."""
+        is_better = self._merge([search for search in self._climbed([point]) if search])
+        self._refresh()
+        return is_better
+
     def heights(self) -> Floats:
         """The log posterior of each, the best first."""
         return self._likelihood.log_posteriors(np.array([search.point for search in (self.best, *self.others)]))
@@ -112,9 +118,8 @@ class Peaks:
         found = [*scanned(likelihood, best.point, steps, True), *scanned(likelihood, start, first_steps, False)]
         with suppress(ValueError):
             found += placed(likelihood, [best.point, start], steps)
-        if self.has_structure or takes_any or not any(self.spots.values()):
-            found += drawn(likelihood, best.point, steps, self._random)
-            found += drawn(likelihood, start, first_steps, self._random)
+        found += drawn(likelihood, best.point, steps, self._random)
+        found += drawn(likelihood, start, first_steps, self._random)
         height = likelihood.log_posteriors(best.point[None]).item()
         lowest = -np.inf if takes_any else height - 2 * _COMPARABLE - held / 2
         return self._chosen([one for one in found if one.value > lowest], height, np.minimum(steps, first_steps))
@@ -149,7 +154,9 @@ class Peaks:
         leader = min(equals, key=lambda k: (k > 0, distances[k]))
         kept = [searches[leader]]
         for k in np.argsort(-heights, kind="stable"):
-            if searches[k].converged and heights[k] > -np.inf and self._is_new(searches[k], kept):
+            # A climb that has lost a parameter has ended on a saddle or a plateau.
+            is_peak = searches[k].converged and heights[k] > -np.inf and not searches[k].lost.any()
+            if is_peak and self._is_new(searches[k], kept):
                 kept.append(searches[k])
         self.others = kept[1:]
         if leader:

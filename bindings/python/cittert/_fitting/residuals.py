@@ -7,6 +7,8 @@ It is smoothed to a ladder of sizes to find places, and normal equations then gi
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,10 +30,18 @@ _FEWEST_PIXELS, _MOST_PIXELS, _SMALLEST_LEVEL = 128, 1023, 12
 _MODEL_RADII_ACROSS = 2.5
 # The chance that noise alone passes the threshold, were the pixels independent.
 _FALSE_ALARM = 0.003
+# The noise of crowded short baselines hides fine structure, so the smallest sizes are also tried without those.
+_SHARPENED_LEVELS = 2
+
+
+class _Probe(NamedTuple):
+    place: complex
+    sigmas: tuple[float, ...]
+    """Of a Gaussian, and of any wider one that is taken from it."""
 
 
 def residual_spots(planner: Planner, coverage: Coverage, sky: Sky, around: Sky, each: int) -> Spots | None:
-    """The highest and the lowest `each` at every size. None if no baseline has a length."""
+    """The `each` that stand out most at every size. None if no baseline has a length."""
     from scipy.special import ndtri
 
     if not coverage.typical_baseline > 0:
@@ -40,18 +50,19 @@ def residual_spots(planner: Planner, coverage: Coverage, sky: Sky, around: Sky, 
     blank = Image(np.zeros((grid.side, grid.side)), grid.pixel_size, dra=grid.dra, ddec=grid.ddec)
     wanted = Slot(len(sky.model.components), "Image", "pixels", 2)
     pixels = -evaluate(plan, calibrated(sky.model + blank, sky.calibration), [wanted])[1]
-    places = [
-        (place, sigma) for place, sigma in _places(pixels, grid, each) if _can_compute(planner, sky, place, sigma)
-    ]
+    probes = [probe for probe in _probes(pixels, grid, each) if _can_compute(planner, sky, probe)]
     threshold = -float(ndtri(_FALSE_ALARM / (2 * grid.side**2)))
-    if not places:
+    if not probes:
         return Spots([], threshold)
-    centres, sigmas = map(np.array, zip(*places, strict=True))
-    probes = Gaussian(np.ones(len(places)), sigmas, dra=centres.real, ddec=centres.imag)
-    matrix, vector = plan.normal_equations(probes, sky.model, sky.calibration)
+    parts = [(k, one.place, *term) for k, one in enumerate(probes) for term in zip(one.sigmas, (1, -1), strict=False)]
+    owners, centres, sigmas, signs = map(np.array, zip(*parts, strict=True))
+    basis = Gaussian(1.0 * signs, sigmas, dra=centres.real, ddec=centres.imag)
+    matrix, vector = plan.normal_equations(basis, sky.model, sky.calibration)
+    belongs = 1.0 * (owners == np.arange(len(probes))[:, None])
+    norms, overlaps = np.sum(belongs @ matrix * belongs, axis=1), belongs @ vector
     # A size that no baseline sees would show the rounding of its own visibilities.
-    is_seen = matrix.diagonal() > max(1e-8, 100 * plan.tolerance**2) * matrix.diagonal().max()
-    found = [Spot(float(vector[k] / np.sqrt(matrix[k, k])), *places[k]) for k in np.flatnonzero(is_seen)]
+    seen = np.flatnonzero(norms > max(1e-8, 10 * plan.tolerance) * norms.max())
+    found = [Spot(float(overlaps[k] / np.sqrt(norms[k])), probes[k].place, probes[k].sigmas[0]) for k in seen]
     return Spots(sorted(found, key=lambda spot: -abs(spot.significance)), threshold)
 
 
@@ -80,25 +91,29 @@ def _grid(planner: Planner, coverage: Coverage, around: Sky) -> Grid:
     return Grid.covering(min(max(_MODEL_RADII_ACROSS * radius, _FEWEST_PIXELS * pixel), widest), pixel, centre)
 
 
-def _places(pixels: Floats, grid: Grid, each: int) -> Iterator[tuple[complex, float]]:
+def _probes(pixels: Floats, grid: Grid, each: int) -> Iterator[_Probe]:
     """Each size has half the pixels of the one before, along each side."""
     from scipy.ndimage import gaussian_filter, maximum_filter
 
-    (east, north), step, variance = grid.axes(), grid.pixel_size, 0.0
-    while True:
-        for heights in pixels, -pixels:
-            tops = np.array([heights.argmax()])
-            if each > 1:
-                tops = np.flatnonzero(heights == maximum_filter(heights, 3))
-                tops = tops[np.argsort(-heights.flat[tops], kind="stable")[:each]]
-            for row, column in zip(*np.unravel_index(tops, heights.shape), strict=True):
-                yield complex(east[column], north[row]), float(np.sqrt(variance))
+    def tops(image: Floats, *sigmas: float) -> Iterator[_Probe]:
+        heights = abs(image)
+        found = np.flatnonzero(heights == maximum_filter(heights, 3)) if each > 1 else np.array([heights.argmax()])
+        found = found[np.argsort(-heights.flat[found], kind="stable")[:each]]
+        for row, column in zip(*np.unravel_index(found, heights.shape), strict=True):
+            yield _Probe(complex(east[column], north[row]), sigmas)
+
+    (east, north), sigma = grid.axes(), 0.0
+    for level in count():
+        yield from tops(pixels, sigma)
         if len(pixels) < 2 * _SMALLEST_LEVEL:
             return
-        pixels, east, north = gaussian_filter(pixels, 2.0, mode="constant")[::2, ::2], east[::2], north[::2]
-        variance, step = variance + (2 * step) ** 2, 2 * step
+        smoothed = gaussian_filter(pixels, 2.0, mode="constant")
+        wider = float(np.hypot(sigma, 2.0 * 2**level * grid.pixel_size))
+        if level < _SHARPENED_LEVELS:
+            yield from tops(pixels - smoothed, sigma, wider)
+        pixels, east, north, sigma = smoothed[::2, ::2], east[::2], north[::2], wider
 
 
-def _can_compute(planner: Planner, sky: Sky, place: complex, sigma: float) -> bool:
-    probe = Gaussian(1.0, sigma, dra=place.real, ddec=place.imag)
-    return planner.keeps_rows or planner.holds(Sky(probe, sky.calibration))
+def _can_compute(planner: Planner, sky: Sky, probe: _Probe) -> bool:
+    widest = Gaussian(1.0, probe.sigmas[-1], dra=probe.place.real, ddec=probe.place.imag)
+    return planner.keeps_rows or planner.holds(Sky(widest, sky.calibration))
