@@ -32,6 +32,7 @@ from ._engine.models import (
 from ._engine.plan import Plan, devices, enclosing_radius, sample
 from ._engine.results import Gradient, Stats
 from ._engine.stacking import stack
+from ._fitting.comparison import Comparison, compare
 from ._fitting.fit import fit
 from ._fitting.load import load
 from ._fitting.parameters import Parameter
@@ -68,6 +69,8 @@ __all__ = [
     "Point",
     "Points",
     "Posterior",
+    "Comparison",
+    "compare",
     "Profile",
     "ProfileFit",
     "Ring",

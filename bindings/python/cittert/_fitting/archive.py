@@ -15,7 +15,7 @@ import numpy as np
 
 from .._base.storage import naming_errors, require_modest_zip, staged
 
-_FORMAT = 1
+_FORMAT = 2
 _HEADER = "cittert_result"
 
 Arrays = Mapping[str, Any]
@@ -45,6 +45,8 @@ def read_archive(path: str | os.PathLike[str], readers: Mapping[str, Reader]) ->
             raise ValueError(f"the file is truncated or damaged ({error!r})") from error
         if header is None:
             raise ValueError("this is not a saved result of cittert; for visibilities, use cittert.read")
+        if header["kind"] == "Checkpoint" and header["format"] <= _FORMAT:
+            raise ValueError("this is the checkpoint of a sampling; go on from it with fit.sample(checkpoint=...)")
         raise ValueError("the file is from a later release of cittert; upgrade to read it")
 
 
@@ -63,5 +65,6 @@ def plain(value: Any) -> Any:
 
 
 def restored(facts: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    """These facts, with tuples where JSON made lists of them."""
-    return {name: tuple(facts[name]) if isinstance(facts[name], list) else facts[name] for name in names}
+    """These facts, with tuples where JSON made lists of them. One that an earlier format lacks keeps its default."""
+    held = {name: facts[name] for name in names if name in facts}
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in held.items()}

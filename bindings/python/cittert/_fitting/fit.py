@@ -23,6 +23,7 @@ from .result import Fit, FitPeak
 from .sampling import Peak
 from .search import Search, usual_models
 from .spectrum import with_index
+from .standing import standing_of
 from .weights import Weights
 
 _MOST_SAMPLINGS = 3
@@ -120,13 +121,14 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
 
     chi2s = [chi2, *(joint.given_chi2(likelihood.function.one(one.point)) for one in peaks.others)]
     spectrum, top = _spectrum(search, errors), peaks.highest_spot
+    log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
     return Fit(
         values=values_at(search),
         free=notes.names_of(space, is_own),
         covariance=errors.covariance[np.ix_(is_own, is_own)],
         chi2=chi2,
         dof=round(joint.count) - len(space.free) + search.quadratic.nullity,
-        log_likelihood=likelihood.log_likelihoods(search.point[None]).item(),
+        log_likelihood=log_likelihood,
         converged=search.converged,
         iterations=search.iterations,
         on_bound=notes.names_of(space, search.on_bound),
@@ -144,6 +146,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
             *weights.notes([key for key, spots in peaks.spots.items() if spots is None]),
             *joint.notes(best),
         ),
+        _standing=standing_of(joint, weights, len(space.free), chi2, log_likelihood),
         _skies=best,
         _peaks=tuple(Peak(likelihood, one.point, one.quadratic.matrix, one.reach) for one in peaks.comparable()),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from .joint import unkeyed
 from .parameters import Floats
 from .posterior import Posterior
 from .sampling import MOST_EFFECTIVE, Peak, draw
+from .standing import Standing
 
 _Part = TypeVar("_Part")
 _FACTS = (
@@ -100,6 +101,7 @@ class Fit:
     peaks: tuple[FitPeak, ...] = ()
     residual_peak: float | None = None
     remarks: tuple[str, ...] = ()
+    _standing: Standing | None = None
     _skies: Skies | None = None
     _peaks: tuple[Peak, ...] | None = None
     """The best first. All share one likelihood, which has the weights' scales in it, and no two predict alike."""
@@ -146,9 +148,17 @@ class Fit:
         return unkeyed({key: part.plan for key, part in parts.items()})
 
     def sample(
-        self, effective: int = 1000, *, seed: Any = None, progress: bool = True, max_calls: int | None = None
+        self,
+        effective: int = 1000,
+        *,
+        seed: Any = None,
+        progress: bool = True,
+        max_calls: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> Posterior:
-        """Samples of the posterior, drawn with emcee. Ctrl-C stops it, and keeps the samples so far.
+        """Samples of the posterior on all its peaks, and its evidence. Ctrl-C stops it, and keeps the samples so far.
+
+        A posterior that runs away is a ValueError, which names the parameter to bound.
 
         Args:
             effective: It runs until the samples of every parameter are worth this many independent ones, which
@@ -156,19 +166,21 @@ class Fit:
             seed: Anything that `numpy.random.default_rng` takes. By default the samples differ each time.
             progress: Whether to show a progress bar.
             max_calls: The most models to try, after which it says that it fell short. By default 500 × `effective`,
-                and at least 100,000.
+                and at least 100,000. Those of a checkpoint do not count.
+            checkpoint: A file that keeps the chain as it grows. If it exists, the sampling goes on from it.
         """
         effective = convert.count("effective", effective)
         if effective > MOST_EFFECTIVE:
             raise ValueError(f"effective is {effective:,}, but at most {MOST_EFFECTIVE:,}: the chain is kept in memory")
         most = max(500 * effective, 100_000) if max_calls is None else convert.count("max_calls", max_calls)
         with silenced():
-            posterior = draw(
-                _kept(self._peaks, "likelihood to sample"), effective, most, np.random.default_rng(seed), progress
-            )
+            peaks = _kept(self._peaks, "likelihood to sample")
+            posterior = draw(peaks, effective, most, np.random.default_rng(seed), progress, checkpoint)
         for note in posterior.notes:
             warn(note, FitWarning)
-        return posterior
+        priors = peaks[0].likelihood.space.log_prior(posterior.chain.reshape(-1, len(posterior.free)))
+        mean = {"mean_log_likelihood": float(posterior.log_probability.mean() - priors.mean())}
+        return replace(posterior, _standing=self._standing and self._standing | mean)
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as data that `json` can write. None stands for inf and NaN."""
@@ -177,7 +189,7 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the figures, but not the function or the data, to an npz file that `cittert.load` opens."""
-        write_archive(path, "Fit", self._facts(), {"covariance": self.covariance})
+        write_archive(path, "Fit", self._facts() | {"_standing": self._standing}, {"covariance": self.covariance})
 
     def _facts(self) -> dict[str, Any]:
         facts = {name: getattr(self, name) for name in (*_FACTS, *_LATER_FACTS, "weight_scale")}
@@ -187,7 +199,7 @@ class Fit:
 
     @classmethod
     def _from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Fit:
-        given = restored(facts, [*_FACTS, *(name for name in _LATER_FACTS if name in facts)])
+        given = restored(facts, [*_FACTS, *_LATER_FACTS, "_standing"])
         given["peaks"] = tuple(FitPeak(**peak) for peak in facts.get("peaks", ()))
         given["weight_scale"] = _with_arrays(facts.get("weight_scale", 1.0))
         return cls(**given, covariance=arrays["covariance"].reshape(len(given["free"]), len(given["free"])))

@@ -1,27 +1,41 @@
-"""Sampling a posterior with emcee, from its peak."""
+"""Sampling a posterior, from its peaks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+import os
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.tables import listed
-from .effective import effective_sizes
 from .likelihood import Likelihood
-from .parameters import Floats
+from .parameters import Floats, Mask
 from .posterior import Posterior
-from .proposals import Mixture, first_walkers, shape_at_peak
+from .sampler.checkpoint import Checkpoint, Progress
+from .sampler.effective import drifts, effective_sizes, spreads
+from .sampler.evidence import bridge, log_prior_mass, mean_weight
+from .sampler.importance import resampled
+from .sampler.learning import learn
+from .sampler.plateaus import plateaus
+from .sampler.proposals import Hill, Mixture, Proposal, around, first_walkers, shape_at_peak
+from .sampler.runaway import require_held, unlimited
+from .sampler.walkers import WALKERS, Step, Walkers, offers
 
 MOST_EFFECTIVE = 10_000_000
-_FIRST_STEPS, _WARM_UP_SHARE = 12, 0.2
-# The autocorrelation times that the kept chain must span, and that of a proposal that needs no improving, in steps.
-_KEPT_TIMES, _GOOD_TIME = 15, 2.5
-_POOR_ACCEPTANCE = 0.3
-# Walkers that have spread this many times farther than they started will never settle.
-_RUNAWAY = 1e8
+_FIRST_STEPS = 12
+# Weighted draws serve while their effective size is this share of their number.
+_LEAST_EFFICIENCY = 0.2
+# The shares of a chain that may be left out. That which leaves more effective samples is.
+_WARM_UPS = 0.2, 0.5
+# The autocorrelation times that the kept chain must span, and the most that its halves may differ, in their errors.
+_KEPT_TIMES, _MOST_DRIFT = 15, 4.0
+# The independent samples of the second half that may lie beyond one end of the first. One is expected.
+_MOST_SPREAD = 7
+# A proposal is learnt again when the chain has grown by this factor. It keeps a share for the fit's own peaks.
+_GROWTH, _PEAKS_SHARE = 1.3, 0.08
+# A peak whose log posterior is so far below the best cannot make up for that by its width.
+_DEEPEST_PEAK = 25
 
 
 class Peak(NamedTuple):
@@ -33,140 +47,224 @@ class Peak(NamedTuple):
     reach: Floats
 
 
-class _Stopped(Exception):
-    """The run ends short of its aim, for the reason given."""
+class _OutOfCalls(Exception):
+    pass
 
 
 class _Run:
-    """Walkers move in ever longer *stages*. Each has a fixed proposal, learnt from the chain before it."""
+    """A run starts with weighted draws from the peaks' Gaussians. If those serve badly, walkers take over.
 
-    def __init__(self, likelihood: Likelihood, most_calls: int, random: np.random.Generator) -> None:
+    Attributes:
+        steps: The draws, or the walkers' chain once `is_chain`.
+    """
+
+    def __init__(
+        self, likelihood: Likelihood, most_calls: int, random: np.random.Generator, checkpoint: Checkpoint | None
+    ) -> None:
         self.likelihood, self.space, self.most_calls, self.random = likelihood, likelihood.space, most_calls, random
-        self.walkers = max(32, 2 * len(self.space.free) + 8)
-        self.calls = 0
-        self.history: list[tuple[Floats, Floats]] = []
-        """The points and log posteriors at each step."""
+        self.checkpoint = checkpoint
+        self.steps: list[Step] = []
+        self.calls, self.is_chain = 0, False
+        if checkpoint and (saved := checkpoint.read()):
+            self.steps, self.calls, self.is_chain = saved
+            self.most_calls += self.calls
+            # The same seed must not give the same draws again.
+            self.random = np.random.default_rng([int(random.integers(2**63)), len(self.steps)])
 
-    def kept(self) -> tuple[Floats, Floats]:
-        """The chain and its log posteriors, after the warm-up."""
-        points, values = zip(*self.history[int(_WARM_UP_SHARE * len(self.history)) :], strict=True)
-        return np.array(points), np.array(values)
+    def kept(self) -> tuple[Step, Floats]:
+        """The samples, with steps along a first axis, and the effective size for each parameter."""
+        every = Step(*map(np.array, zip(*self.steps, strict=True)))
+        if not self.is_chain:
+            return resampled(every)
+        choices = [Step(*(column[int(share * len(column)) :] for column in every)) for share in _WARM_UPS]
+        return max(((kept, effective_sizes(kept.points)) for kept in choices), key=lambda choice: choice[1].min())
 
-    def until(self, effective: int, peak: Peak, report: Callable[[float], None]) -> None:
-        self.likelihood.settle(peak.point[None], self.most_calls)
-        shape = shape_at_peak(self._log_density, peak.point, peak.curvature, peak.reach)
-        proposal = Mixture.around(peak.point, shape)
-        self._points, self._values = first_walkers(self._log_density, proposal, self.walkers, self.random)
-        self._farthest = peak.point, _RUNAWAY * np.maximum(self._points.std(axis=0), peak.reach)
-        wanted = max(effective, _KEPT_TIMES * self.walkers)
-        steps, independent, progress = _FIRST_STEPS, 1.0, 0.0
-        while progress < 1:
-            acceptance = self._advance(steps, proposal, independent, partial(report, progress))
-            samples = self.kept()[0]
-            sizes = effective_sizes(samples)
-            progress = sizes.min() / wanted
-            steps = int(len(self.history) * np.clip(1 / progress - 1, 0.05, 0.5)) + 1
-            independent = float(np.clip(3 * acceptance, 0.15, 0.9))
-            samples, typical = samples.reshape(-1, len(sizes)), float(np.median(sizes))
-            # A covariance from too few samples would be worse than the fit's, unless that is poor.
-            can_improve = typical > len(sizes) ** 2 or acceptance < _POOR_ACCEPTANCE
-            if can_improve and len(samples) > _GOOD_TIME * sizes.min():
-                proposal = Mixture.like(samples, self.random)
-        report(1.0)
+    def until(self, effective: int, peaks: Sequence[Peak]) -> Iterator[float]:
+        """Yields the share that is done, after each step."""
+        self.likelihood.settle(peaks[0].point[None], self.most_calls)
+        hills = self._hills(peaks)
+        proposal = Proposal(around(hills), self.space, self.random)
+        if not self.is_chain:
+            if (yield from self._weigh(effective, proposal)):
+                return
+            start = first_walkers(self._log_density, proposal, hills[0], WALKERS)
+            self.steps, self.is_chain = [Step.at(*start)], True
+        yield from self._walk(effective, proposal)
+
+    def save(self) -> None:
+        if self.checkpoint and self.steps:
+            self.checkpoint.write(Progress(self.steps, self.calls, self.is_chain))
+
+    def _hills(self, peaks: Sequence[Peak]) -> list[Hill]:
+        tops = self._log_density(np.array([peak.point for peak in peaks]))
+        lowest = tops.max() - _DEEPEST_PEAK
+        hills = [
+            Hill(peak.point, top, shape_at_peak(self._log_density, peak.point, top, peak.curvature, peak.reach))
+            for peak, top in zip(peaks, tops, strict=True)
+            if top >= lowest
+        ]
+        return [*hills, *plateaus(self._probe, self.space, hills[0], lowest)]
+
+    def _weigh(self, effective: int, proposal: Proposal) -> Generator[float, None, bool]:
+        """Draws for as long as the weights are even enough. Returns whether that met the aim."""
+        count, progress = _FIRST_STEPS - len(self.steps), 0.0
+        while True:
+            for points, values, densities in offers(self._log_density, proposal, self._allowed(count), len(self.steps)):
+                if not self.steps and values.max() == -np.inf:
+                    return False
+                self.steps.append(Step.at(points, values)._replace(offered=values - densities))
+                yield progress
+            kept, sizes = self.kept()
+            self._require_held(proposal.mixture, kept)
+            if sizes.min() < _LEAST_EFFICIENCY * kept.values.size:
+                return False
+            if (progress := _progress(sizes, effective)) >= 1:
+                return True
+            count = int(len(self.steps) * min(1.03 / progress - 1, 3)) + 1
+
+    def _walk(self, effective: int, proposal: Proposal) -> Iterator[float]:
+        """Walkers move in ever longer *stages*. Each has a fixed proposal, learnt from the chain before it."""
+        walkers, gaussians, stage = Walkers(self._log_density, self.steps, self.random), proposal.mixture, self.steps
+        learnt_at = 0
+        while True:
+            kept, sizes = self.kept()
+            if not _missed(kept.points, sizes, effective, self.space.free):
+                return
+            progress, length = min(_progress(sizes, effective), 0.99), len(self.steps)
+            count, jump_share = _FIRST_STEPS, 0.7
+            if length >= _FIRST_STEPS:
+                count = int(length * np.clip(1 / progress - 1, 0.05, 0.35)) + 2
+                jump_share = float(np.clip(2.5 * _acceptance(stage), 0.15, 0.8))
+                if is_spreading := _spreading(kept.points, sizes).any():
+                    count, jump_share = _FIRST_STEPS + length // 20, min(jump_share, 0.4)
+                if is_spreading or length >= _GROWTH * learnt_at:
+                    learnt = learn(kept.points, kept.values, float(np.median(sizes)), gaussians, self.random)
+                    proposal = Proposal(learnt.mixed_with(gaussians, _PEAKS_SHARE), self.space, self.random)
+                    learnt_at = length
+            is_jump = np.diff(np.ceil(jump_share * np.arange(self._allowed(count) + 1))) > 0
+            for _ in walkers.advance(is_jump, proposal, kept.points.reshape(-1, len(sizes))):
+                yield progress
+            stage = self.steps[length:]
+            self._require_held(gaussians, self.steps[-1])
+
+    def _allowed(self, count: int) -> int:
+        """As many of these steps as the calls allow, and a plan that serves them."""
+        if count <= 0:
+            return 0
+        if (left := (self.most_calls - self.calls) // WALKERS - 1) <= 0 and self.steps:
+            raise _OutOfCalls
+        if self.steps:
+            last = self.steps[-1] if self.is_chain else Step(*(column[-1] for column in self.kept()[0]))
+            if self.likelihood.settle(last.points, self.most_calls - self.calls) and self.is_chain:
+                self.steps[-1] = last._replace(values=self._log_density(last.points))
+        return min(count, max(left, 1))
+
+    def _require_held(self, gaussians: Mixture, steps: Step) -> None:
+        points = steps.points.reshape(-1, len(self.space.free))
+        require_held(self._probe, self.space, gaussians, points, steps.values.ravel())
+
+    def _probe(self, points: Floats) -> Floats:
+        """For places that the posterior may never reach, where the user's function need not work."""
+        self.calls += len(points)
+        return self.likelihood.aside().log_posteriors(points)
 
     def _log_density(self, points: Floats) -> Floats:
         self.calls += len(points)
         return self.likelihood.log_posteriors(points)
 
-    def _advance(self, steps: int, proposal: Mixture, independent: float, report: Callable[[], None]) -> float:
-        """Takes a share of `independent` steps from the proposal, and returns how often those were accepted."""
-        import emcee
 
-        if self.likelihood.settle(self._points, self.most_calls - self.calls):
-            self._values = self._log_density(self._points)
-        offered: list[Floats] = []
+def _progress(sizes: Floats, effective: int) -> float:
+    return float(sizes.min() / max(effective, _KEPT_TIMES * WALKERS))
 
-        def propose(points: Floats, random: Any) -> tuple[Floats, Floats]:
-            offered.append(proposal.draw(len(points), random))
-            return offered[-1], proposal.log_density(points) - proposal.log_density(offered[-1])
 
-        local = (1 - independent) / 2
-        moves = [(emcee.moves.MHMove(propose), independent)]
-        moves += [(emcee.moves.DEMove(sigma=0.3), local), (emcee.moves.StretchMove(), local)]
-        sampler = emcee.EnsembleSampler(*self._points.shape, self._log_density, moves=moves, vectorize=True)
-        # emcee's wrapper of the function prints every walker when an exception or Ctrl-C passes through it.
-        sampler.log_prob_fn = self._log_density
-        seeded = np.random.RandomState(self.random.integers(2**32)).get_state()
-        start = emcee.State(self._points, self._values, random_state=seeded)
-        accepted = []
-        for state in sampler.sample(start, iterations=steps, store=False, skip_initial_state_check=True):
-            self._points, self._values = state.coords.copy(), state.log_prob.copy()
-            self.history.append((self._points, self._values))
-            if offered:
-                accepted.append(np.mean((offered.pop() == self._points).all(axis=1)))
-            report()
-            self._check()
-        return float(np.mean(accepted)) if accepted else independent / 3
+def _spreading(chain: Floats, sizes: Floats) -> Mask:
+    return np.asarray(spreads(chain) * np.maximum(sizes, _KEPT_TIMES * WALKERS) / 2 > _MOST_SPREAD)
 
-    def _check(self) -> None:
-        centre, farthest = self._farthest
-        if (gone := np.flatnonzero((abs(self._points - centre) > farthest).any(axis=0))).size:
-            names = listed([self.space.free[index] for index in gone])
-            raise _Stopped(f"the walkers ran away in {names}, which the data do not limit; give bounds or a prior")
-        if self.calls + self.walkers > self.most_calls:
-            raise _Stopped(
-                f"sampling reached max_calls={self.most_calls}; raise that, or give bounds or priors to the "
-                "parameters that the data barely limit"
-            )
+
+def _acceptance(steps: list[Step]) -> float:
+    """That of the jumps among these steps."""
+    gains = np.array([step.offered - step.held for step in steps])
+    gains = gains[~np.isnan(gains)]
+    return float(np.mean(np.exp(np.minimum(gains, 0)))) if gains.size else 0.0
+
+
+def _missed(chain: Floats, sizes: Floats, effective: int, names: tuple[str, ...]) -> list[str]:
+    """The criteria of convergence that the chain does not meet."""
+    missed, worst = [], names[sizes.argmin()]
+    if (times := sizes.min() / WALKERS) < _KEPT_TIMES:
+        missed.append(
+            f"the chain spans {np.floor(10 * times) / 10} autocorrelation times of {worst} where {_KEPT_TIMES} are "
+            "needed, so it may be biased"
+        )
+    if (drift := drifts(chain, sizes)).max() > _MOST_DRIFT:
+        missed.append(f"{names[drift.argmax()]} still drifts: the halves of its chain differ by {drift.max():.1f} σ")
+    if (spread := _spreading(chain, sizes)).any():
+        missed.append(f"{names[spread.argmax()]} still spreads to values that the first half of the chain never had")
+    if sizes.min() < effective:
+        missed.append(f"{worst} has {int(sizes.min())} of the {effective} effective samples wanted")
+    return missed
 
 
 def draw(
-    peaks: tuple[Peak, ...], effective: int, most_calls: int, random: np.random.Generator, progress: bool
+    peaks: Sequence[Peak],
+    effective: int,
+    most_calls: int,
+    random: np.random.Generator,
+    progress: bool,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Posterior:
+    """`peaks` has the best first. A posterior with no finite sum raises `Runaway`."""
     from tqdm.auto import tqdm
 
-    peak = peaks[0]
     # A plan that this run makes must not change what a later run gives.
-    likelihood = Likelihood(peak.likelihood.function, peak.likelihood.measurements.copy())
-    space = likelihood.space
-    run, reason = _Run(likelihood, most_calls, random), None
+    likelihood = Likelihood(peaks[0].likelihood.function, peaks[0].likelihood.measurements.copy())
+    run = _Run(likelihood, most_calls, random, None if checkpoint is None else Checkpoint(checkpoint, likelihood))
+    stop = ""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} effective [{elapsed}{postfix}]"
     with tqdm(total=effective, desc="Sampling", disable=not progress, bar_format=layout, miniters=0) as bar:
-
-        def report(progress: float) -> None:
-            bar.set_postfix_str(f"{run.calls} calls", refresh=False)
-            bar.update(int(progress * effective) - bar.n)
-
         try:
-            run.until(effective, peak, report)
-        except _Stopped as stopped:
-            reason = str(stopped)
+            for done in run.until(effective, peaks):
+                bar.set_postfix_str(f"{run.calls} calls", refresh=False)
+                bar.update(int(done * effective) - bar.n)
+                if run.checkpoint and run.checkpoint.is_due:
+                    run.save()
+            bar.update(effective - bar.n)
+        except _OutOfCalls:
+            loose = [name for name, is_loose in zip(run.space.free, unlimited(run.space), strict=True) if is_loose]
+            remedy = f"bound {listed(loose)}" if loose else "narrow the bounds of what the data barely limit"
+            stop = f"sampling reached max_calls={most_calls} (raise that, or {remedy})"
         except KeyboardInterrupt:
-            if not run.history:
+            if not run.steps:
                 raise
-            reason = "sampling was interrupted"
+            stop = "sampling was interrupted"
+        finally:
+            run.save()
+    return _posterior(run, effective, stop)
 
-    (chain, log_probability), notes = run.kept(), []
-    sizes = effective_sizes(chain)
-    if reason is not None:
-        if sizes.min() < effective:
-            worst = space.free[sizes.argmin()]
-            reason += f". {worst} has about {sizes.min():.0f} of the {effective} effective samples wanted"
-        if sizes.min() < _KEPT_TIMES * run.walkers / 2:
-            reason += ". So short a chain may be biased"
-        notes.append(reason)
-    if likelihood.too_wide > run.calls / 100:
+
+def _posterior(run: _Run, effective: int, stop: str) -> Posterior:
+    space, (kept, sizes) = run.space, run.kept()
+    missed = _missed(kept.points, sizes, effective, space.free) if stop else []
+    notes = [f"{stop} before it converged: {'; '.join(missed)}"] if missed else []
+    if run.likelihood.too_wide > run.calls / 100:
         notes.append(
-            f"{likelihood.too_wide} of {run.calls} models were refused as too wide for the plan, which may cut the "
+            f"{run.likelihood.too_wide} of {run.calls} models were refused as too wide for the plan, which may cut the "
             "posterior short; bound the sizes and offsets, or give a plan from pieces a wider field"
         )
+    log_evidence = error = None
+    if (mass := log_prior_mass(space)) is not None:
+        is_jump = ~np.isnan(kept.held[:, 0])
+        if found := bridge(kept.held[is_jump], kept.offered[is_jump]) if run.is_chain else mean_weight(kept.offered):
+            log_evidence, error = found[0] - mass, found[1]
     return Posterior(
         free=space.free,
         fixed=space.fixed,
-        chain=chain,
-        log_probability=log_probability,
+        chain=kept.points,
+        log_probability=kept.values,
         effective=dict(zip(space.free, sizes.tolist(), strict=True)),
-        converged=reason is None,
+        converged=not missed,
         calls=run.calls,
         notes=tuple(notes),
+        log_evidence=log_evidence,
+        log_evidence_error=error,
     )

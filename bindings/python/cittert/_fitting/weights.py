@@ -59,19 +59,22 @@ class Weights:
 
     def __init__(self, data: Joint, are_trusted: bool) -> None:
         self._data, self._are_trusted = data, are_trusted
-        self._scatters: dict[Any, Scatter] = {}
+        self.scatters: dict[Any, Scatter] = {}
+        self.scaled_by_function: set[Any] = set()
         self._freedom = 1.0
 
     @property
     def is_noiseless(self) -> bool:
-        return all(is_noiseless(scatter).all() for scatter in self._scatters.values())
+        return all(is_noiseless(scatter).all() for scatter in self.scatters.values())
 
     def follow(self, best: Skies, determined: int) -> bool:
         """For a model with so many fitted parameters. Returns whether any scale changed enough to matter."""
         self._freedom, has_changed = 1 - determined / self._data.count, False
         for key, old in self._data.scales.items():
-            scatter = self._scatters[key] = self._data.parts[key].scatter(best[key])
-            is_kept = self._are_trusted or _scales_weights(best[key])
+            scatter = self.scatters[key] = self._data.parts[key].scatter(best[key])
+            if _scales_weights(best[key]):
+                self.scaled_by_function.add(key)
+            is_kept = self._are_trusted or key in self.scaled_by_function
             new = np.ones(len(old)) if is_kept else scales_for(scatter, self._freedom)
             if (abs(new / old - 1) > _ALIKE / 10).any():
                 self._data.scale(key, new, best[key])
@@ -85,14 +88,14 @@ class Weights:
 
     def noise_factor(self, key: Any) -> float:
         """The scatter over what the scaled weights imply, where weights that were kept are too large; or else 1."""
-        scatter = self._scatters[key]
+        scatter = self.scatters[key]
         chi2, dof = scatter.chi2 @ self._data.scales[key], self._totals(key)[1]
         return float(np.sqrt(chi2 / dof)) if chi2 > dof > 0 and is_beyond_chance(chi2, dof) else 1.0
 
     def remarks(self) -> list[str]:
         found = []
         for key, scales in self._data.scales.items():
-            scatter = self._scatters[key]
+            scatter = self.scatters[key]
             if (scales := scales[scatter.counts > 0]).min() != 1 or scales.max() != 1:
                 found.append(about(key, f"the weights are multiplied by {in_brief(scales)}, to match the scatter"))
             elif self._freedom > 0 and is_noiseless(scatter).all():
@@ -106,7 +109,7 @@ class Weights:
         found = []
         for key, scales in self._data.scales.items():
             chi2, dof = self._totals(key)
-            if is_noiseless(self._scatters[key]).all() or abs(chi2 / dof - 1) < _NOTABLE:
+            if is_noiseless(self.scatters[key]).all() or abs(chi2 / dof - 1) < _NOTABLE:
                 continue
             cause = "the weights are too small" if chi2 < dof else "the model is poor or the weights are too large"
             fact = f"the reduced χ² is {chi2 / dof:.3g}, so {cause}"
@@ -119,7 +122,7 @@ class Weights:
         return found
 
     def _totals(self, key: Any) -> tuple[float, float]:
-        scatter = self._scatters[key]
+        scatter = self.scatters[key]
         return float(scatter.chi2.sum()), self._freedom * float(scatter.counts.sum())
 
 

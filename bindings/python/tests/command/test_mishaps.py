@@ -26,7 +26,7 @@ def test_a_signal_keeps_the_chain_and_stops_the_survey(number, monkeypatch):
     calls, original = itertools.count(), Likelihood.log_posteriors
 
     def signalling(*arguments):
-        if os.path.exists("cittert-fit/a") and next(calls) == 60:
+        if os.path.exists("cittert-fit/a") and next(calls) == 20:
             assert flux("a") == 0.05 and "best fit alone" in summary()[0]["notes"]
             signal.raise_signal(number)
         return original(*arguments)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,32 @@ def test_the_summaries_of_a_posterior(posterior):
         posterior.intervals(68)
 
 
+@pytest.mark.parametrize("vectorize", [False, True])
+def test_derived_quantities(posterior, vectorize, tmp_path):
+    more = posterior.derive(lambda radius, inc: {"minor": radius * np.cos(inc * ct.deg)}, vectorize=vectorize)
+    more = more.derive(lambda **p: {"edge": p["minor"] + p["dra"]}, vectorize=vectorize)
+    edge = posterior.samples["radius"] * np.cos(posterior.samples["inc"] * ct.deg) + 0.03
+    assert more.samples["edge"] == pytest.approx(edge)
+    assert (more.values["edge"], more.errors["edge"]) == pytest.approx((np.median(edge), edge.std()), rel=0.1)
+    assert (more.free, more.derived, posterior.derived) == (posterior.free, ("minor", "edge"), ())
+    more.save(tmp_path / "more.npz")
+    assert "edge" in str(more) == str(ct.load(tmp_path / "more.npz"))
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda inc: inc, "must return a dictionary"),
+        (lambda inc: {"pa": inc}, "has pa already"),
+        (lambda inc: {"pair": [inc, inc]}, "pair must be one real number"),
+        (lambda inc: {"lost": np.nan}, "lost is nan at inc="),
+    ],
+)
+def test_what_cannot_be_derived(posterior, function, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        posterior.derive(function)
+
+
 def test_json(fit, posterior):
     for result in fit, posterior:
         read = json.loads(json.dumps(result.to_dict(), allow_nan=False))
@@ -96,11 +123,28 @@ def test_files_of_format_1_still_open():
         assert posterior.errors[name] == pytest.approx(fit.errors[name], rel=0.2)
 
 
+def test_files_of_format_2_still_open():
+    fit, posterior = ct.load(HERE / "fit-format-2.npz"), ct.load(HERE / "posterior-format-2.npz")
+    assert (fit.weight_scale, fit.peaks[0].values) == (pytest.approx(0.5, rel=0.1), fit.values)
+    assert posterior.values["diameter"] == 2 * posterior.values["radius"]
+    assert posterior.log_evidence == pytest.approx(4062.48, abs=0.01)
+    assert ct.compare({"fit": fit, "posterior": posterior}).probability["fit"] == pytest.approx(0.5)
+
+
+def test_a_checkpoint_of_format_2_goes_on(tmp_path):
+    data, path = observed(), shutil.copy(HERE / "checkpoint-format-2.npz", tmp_path)
+    guess = {name: ct.Parameter(value, low=0, high=2 * value) for name, value in TRUTH.items()}
+    guess["dra"] = ct.Parameter(0.03, fixed=True)
+    fit = ct.fit(ring, ct.Visibilities(data.u, data.v, data.vis, 2 * data.weights), guess)
+    stored = ct.load(HERE / "posterior-format-2.npz").samples["inc"]
+    assert np.isin(stored, fit.sample(seed=1, progress=False, checkpoint=path).samples["inc"]).mean() > 0.9
+
+
 def test_files_that_are_refused(fit, tmp_path):
     path = tmp_path / "file.npz"
     fit.save(path)
     whole, arrays = path.read_bytes(), dict(np.load(path))
-    later = arrays["cittert_result"].item().replace('"format": 1', '"format": 2')
+    later = arrays["cittert_result"].item().replace('"format": 2', '"format": 3')
     writers = {
         "later release": lambda: np.savez(path, **arrays | {"cittert_result": later}),
         "allow_pickle": lambda: np.savez(path, **arrays | {"covariance": np.array([{}])}),

@@ -5,11 +5,12 @@ import pytest
 from scipy import signal, stats
 
 import cittert as ct
-from cittert._fitting.effective import effective_sizes
+from cittert._fitting.sampler.effective import effective_sizes
 
 from .support import GUESS, TRUTH, exact_ring, observed, ring, scipy_fit
 
-DATA = observed()
+# Bright enough for the posterior to be Gaussian to well within what a thousand samples can tell.
+DATA = observed(weight=1e5)
 QUIET = {"seed": 0, "progress": False}
 # The flux of a point in these has a Gaussian likelihood.
 BLANK = observed(ct.Point(0.0), rows=100, seed=3)
@@ -32,7 +33,7 @@ def test_a_nearly_gaussian_posterior(vectorize, device, precision):
     posterior = fit.sample(**QUIET)
     assert (posterior.converged, posterior.notes) == (True, ())
     assert min(posterior.effective.values()) >= 1000
-    assert posterior.calls < 8000
+    assert posterior.calls < 1700
     for name, (value, error) in scipy_fit(DATA, exact_ring, TRUTH).items():
         assert_follows(posterior, name, stats.norm(value, error).cdf)
         assert posterior.errors[name] == pytest.approx(error, rel=0.1)
@@ -91,8 +92,18 @@ def test_falling_short_is_said(fit):
 def test_walkers_that_nothing_holds():
     with pytest.warns(ct.FitWarning, match="degenerate"):
         fit = ct.fit(lambda flux, free: ct.Point(flux), BLANK, {"flux": 0, "free": 1}, vectorize=True)
-    with pytest.warns(ct.FitWarning, match="ran away in free"):
-        assert not fit.sample(**QUIET).converged
+    with pytest.raises(ValueError, match="runs away in free: .* Bound it"):
+        fit.sample(**QUIET)
+
+
+@pytest.mark.filterwarnings("ignore::cittert.FitWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_faint_source_that_may_grow_until_no_baseline_sees_it(seed):
+    data = observed(ct.Gaussian(0.12, 0.05 * ct.arcsec), rows=300, weight=3.0, seed=1)
+    guess = {"flux": 0.1, "sigma": ct.Parameter(0.05, low=0)}
+    fit = ct.fit(lambda flux, sigma: ct.Gaussian(flux, sigma * ct.arcsec), data, guess, vectorize=True)
+    with pytest.raises(ValueError, match="runs away in (flux|sigma)"):
+        fit.sample(seed=seed, progress=False)
 
 
 def fit_that_will_raise(error, after):
@@ -115,6 +126,52 @@ def test_ctrl_c_keeps_the_samples(after, note, fit, capsys):
     assert not posterior.converged
     assert posterior.errors == pytest.approx(fit.errors, rel=0.4)
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_checkpoint_goes_on_where_it_stopped(fit, tmp_path):
+    path = tmp_path / "chain.npz"
+    with pytest.warns(ct.FitWarning, match="interrupted"):
+        first = fit_that_will_raise(KeyboardInterrupt, 2500).sample(3000, checkpoint=path, **QUIET)
+    # These calls would be too few for a fresh start.
+    whole = fit.sample(3000, checkpoint=path, max_calls=2200, **QUIET)
+    assert whole.converged and np.isin(first.samples["inc"], whole.samples["inc"]).mean() > 0.9
+    assert len(np.unique(whole.samples["inc"])) > 3000
+    assert_follows(whole, "inc", stats.norm(fit.values["inc"], fit.errors["inc"]).cdf)
+    again = fit.sample(3000, checkpoint=path, **QUIET)
+    assert np.array_equal(again.chain, whole.chain) and again.calls < whole.calls + 100
+
+
+@pytest.mark.filterwarnings("ignore::cittert.FitWarning")
+def test_a_checkpoint_of_walkers_on_a_bent_ridge(tmp_path):
+    data, path = observed(ct.Point(10 * SIGMA), rows=100), tmp_path / "chain.npz"
+    guess = dict.fromkeys("ab", ct.Parameter(3, low=1, high=12))
+    fit = ct.fit(lambda a, b: ct.Point(a * b * SIGMA), data, guess, vectorize=True)
+    short = fit.sample(max_calls=2000, checkpoint=path, **QUIET)
+    assert "autocorrelation times of" in short.notes[0]
+    posterior = fit.sample(checkpoint=path, **QUIET)
+    grid = np.linspace(1, 12, 1000)
+    below = np.cumsum(stats.norm.pdf(np.outer(grid, grid), data.vis.real.mean() / SIGMA).sum(axis=1))
+    assert posterior.converged
+    assert_follows(posterior, "a", lambda a: np.interp(a, grid, below / below[-1]))
+
+
+def test_a_checkpoint_of_something_else_is_refused_and_kept(fit, tmp_path):
+    path = tmp_path / "chain.npz"
+    fit.sample(50, checkpoint=path, **QUIET)
+    held = path.read_bytes()
+    others = {
+        "other data": ct.fit(ring, observed(weight=1e5, seed=1), GUESS),
+        "other parameters or bounds": ct.fit(ring, DATA, GUESS | {"inc": ct.Parameter(25, low=0)}),
+    }
+    for message, other in others.items():
+        with pytest.raises(ValueError, match=message):
+            other.sample(checkpoint=path, **QUIET)
+    assert path.read_bytes() == held
+    with pytest.raises(ValueError, match="go on from it"):
+        ct.load(path)
+    fit.save(path)
+    with pytest.raises(ValueError, match="not a checkpoint"):
+        fit.sample(checkpoint=path, **QUIET)
 
 
 def test_the_users_exception_is_passed_on():
