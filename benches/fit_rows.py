@@ -118,7 +118,7 @@ def rms_error(name, radius, intensity):
 
 def free_profile(settings, is_given):
     rows, truth = standard_rows(settings), standard_disc(**TRUTH)
-    options = plan_options(settings) | {name: truth[name] for name in GEOMETRY if is_given}
+    options = plan_options(settings) | {"check_residuals": False} | {name: truth[name] for name in GEOMETRY if is_given}
 
     def fit():
         return ct.fit_profile(ct.Visibilities(*rows), OUTER_RADIUS * ARCSEC, **options)

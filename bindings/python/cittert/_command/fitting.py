@@ -140,7 +140,12 @@ class Job:
 
     def _fit_profile(self, outer_radius: float, scale: float = 1.0) -> ProfileFit:
         data, given = self.data.replace(weights=scale * self.data.weights), self._given
-        settings = {"positive": given.positive, "spectral_index": given.spectral_index, **in_radians(given.fix)}
+        settings = {
+            "positive": given.positive,
+            "spectral_index": given.spectral_index,
+            "trust_weights": True,
+            **in_radians(given.fix),
+        }
         return fit_profile(data, outer_radius, **settings, **self.options)
 
     def _widest_needed(self, radii: list[float]) -> ProfileFit:

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._base import convert
-from .._base.in_words import FREQUENCIES, in_words
 from .._base.notices import FitWarning, once_each, silenced, warn
-from .._base.tables import listed, rounded
+from .._base.tables import listed
 from . import notes
 from .errors import Errors, checked_errors
 from .function import Function, Skies
@@ -22,7 +21,7 @@ from .peaks import Peaks, log_mass
 from .result import Fit, FitPeak
 from .sampling import Peak
 from .search import Search, usual_models
-from .spectrum import with_index
+from .spectrum import about_index, with_index
 from .standing import standing_of
 from .weights import Weights
 
@@ -137,7 +136,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
         peaks=tuple(map(FitPeak, map(values_at, searches), chi2s, shares.tolist())),
         residual_peak=top and top[1].significance,
         **spectrum,
-        remarks=(*weights.remarks(), *_about_spectrum(**spectrum), *_about_sampling(space, errors)),
+        remarks=(*weights.remarks(), *about_index(**spectrum), *_about_sampling(space, errors)),
         notes=(
             *notes.about_search(search),
             *notes.about_errors(search, errors),
@@ -162,18 +161,6 @@ def _spectrum(search: Search, errors: Errors) -> dict[str, Any]:
         "spectral_index_error": float(np.sqrt(errors.covariance[-1, -1])) if index.name in space.free else 0.0,
         "reference_frequency": unkeyed(index.references),
     }
-
-
-def _about_spectrum(
-    spectral_index: float | None = None, spectral_index_error: float = 0.0, reference_frequency: Any = None
-) -> list[str]:
-    if spectral_index is None:
-        return []
-    value, error = rounded(spectral_index, spectral_index_error)
-    each = reference_frequency.values() if isinstance(reference_frequency, dict) else [reference_frequency]
-    where = listed(list(dict.fromkeys(in_words(FREQUENCIES, one, digits=6) for one in each)))
-    state = f"{value} ± {error}" if spectral_index_error else f"held at {value}"
-    return [f"the spectral index is {state}, with fluxes at {where}"]
 
 
 def _about_sampling(space: Space, errors: Errors) -> list[str]:

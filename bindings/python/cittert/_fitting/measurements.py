@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
+from .._base.in_words import ANGLES, in_words
 from .._engine.plan import Plan
 from .function import Sky
 from .parameters import Floats
@@ -34,6 +35,11 @@ class Spot(NamedTuple):
     """East + i north, in radians."""
     sigma: float
 
+    def __str__(self) -> str:
+        where = in_words(ANGLES, self.place.real, self.place.imag, between=", ")
+        size = f", about {in_words(ANGLES, 2.355 * self.sigma, digits=1)} wide" if self.sigma else ""
+        return f"{self.significance:.1f} σ at {where}{size}"
+
 
 class Spots(NamedTuple):
     """What stands out most in an image of the residuals."""
@@ -41,6 +47,10 @@ class Spots(NamedTuple):
     found: list[Spot]
     threshold: float
     """The significance that noise all but never reaches."""
+
+    @property
+    def has_structure(self) -> bool:
+        return bool(self.found) and abs(self.found[0].significance) > self.threshold
 
 
 class Band(NamedTuple):

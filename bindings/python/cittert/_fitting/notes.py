@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._base.in_words import ANGLES, in_words
 from .._base.tables import listed
 from .errors import Errors
 from .joint import about
 from .measurements import Spots
 from .parameters import Floats, Mask, Space
-from .peaks import stands_out
 from .search import Search
 
 # In σ: how far past a bound the data must pull for it to matter, and how far off another peak must lie.
@@ -67,13 +65,10 @@ def about_errors(search: Search, errors: Errors) -> list[str]:
 
 
 def about_residuals(key: Any, spots: Spots | None) -> list[str]:
-    if not (spots and stands_out(spots)):
+    if not (spots and spots.has_structure):
         return []
-    significance, place, sigma = spots.found[0]
-    where = in_words(ANGLES, place.real, place.imag, between=", ")
-    size = f", about {in_words(ANGLES, 2.355 * sigma, digits=1)} wide" if sigma else ""
-    fact = f"the residuals hold structure, of {significance:.1f} σ at {where}{size}"
-    return [about(key, f"{fact}. The model lacks something or is on a wrong peak; look at data.image(model)")]
+    remedy = "The model lacks something or is on a wrong peak; look at data.image(model)"
+    return [about(key, f"the residuals hold structure, of {spots.found[0]}. {remedy}")]
 
 
 def about_rivals(searches: list[Search], shares: Floats, errors: Errors) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .further_starts import Start, drawn, loose_steps, placed, scanned
 from .likelihood import Likelihood
-from .measurements import Spot, Spots
+from .measurements import Spot
 from .parameters import Floats
 from .search import Search
 from .weights import Weights
@@ -48,7 +48,7 @@ class Peaks:
 
     @property
     def has_structure(self) -> bool:
-        return any(stands_out(spots) if spots else self._weights.excess(key) for key, spots in self.spots.items())
+        return any(spots.has_structure if spots else self._weights.excess(key) for key, spots in self.spots.items())
 
     def explore(self, starts: int | None) -> None:
         """Climbs from so many `starts` in all or, given None, from as many as look worth it."""
@@ -92,10 +92,7 @@ class Peaks:
             search = self._resumed(search, likelihood)
             skies = likelihood.function.one(search.point)
         self.best = search
-        self.spots: dict[Any, Spots | None] = {}
-        for key, sky in skies.items():
-            spots = likelihood.measurements.spots(key, sky, sky)
-            self.spots[key] = spots and spots._replace(threshold=spots.threshold * self._weights.noise_factor(key))
+        self.spots = {key: self._weights.spots(key, sky) for key, sky in skies.items()}
 
     def _resumed(self, search: Search, likelihood: Likelihood) -> Search:
         is_spent = not search.converged and search.iterations >= self._most_iterations
@@ -181,10 +178,6 @@ class Peaks:
                 kept.append(search)
         self.others = kept[1:]
         self.others = [self.others[k] for k in np.argsort(-self.heights()[1:], kind="stable")]
-
-
-def stands_out(spots: Spots) -> bool:
-    return bool(spots.found) and abs(spots.found[0].significance) > spots.threshold
 
 
 def log_mass(search: Search, height: float) -> float:

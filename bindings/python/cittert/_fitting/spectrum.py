@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from .._base.in_words import FREQUENCIES, in_words
+from .._base.tables import listed, rounded
 from .._data.extra_columns import number_in
 from .function import Function, SharedIndex, is_continuum
 from .joint import Joint
@@ -14,6 +16,7 @@ from .parameters import Parameter, Space
 INDEX_PRIOR_SIGMA = 4.0
 # The highest frequency over the lowest, beyond which a spectrum matters.
 _NARROW_BAND = 1.02
+NO_FREQUENCIES = "spectral_index needs each row's frequency, which these data lack or, as closures, have no use for"
 
 
 def is_wide(band: Band | None) -> bool:
@@ -37,7 +40,7 @@ def with_index(function: Function, data: Joint, given: Any) -> Function:
     bands = {key: band for key, part in data.parts.items() if part.count and (band := part.band)}
     if isinstance(given, float):
         if not bands:
-            raise ValueError("spectral_index needs visibilities with each row's frequency, which these data lack")
+            raise ValueError(NO_FREQUENCIES)
         parameter = Parameter(given, fixed=True)
     else:
         if not (bands := {key: band for key, band in bands.items() if is_wide(band)}):
@@ -55,3 +58,15 @@ def with_index(function: Function, data: Joint, given: Any) -> Function:
         name = f"shared_{name}"
     index = SharedIndex(name, {key: band.mean for key, band in bands.items()})
     return replace(function, space=Space(space.parameters | {name: parameter}), index=index)
+
+
+def about_index(
+    spectral_index: float | None = None, spectral_index_error: float | None = None, reference_frequency: Any = None
+) -> list[str]:
+    if spectral_index is None:
+        return []
+    value, error = rounded(spectral_index, spectral_index_error or 0.0)
+    each = reference_frequency.values() if isinstance(reference_frequency, dict) else [reference_frequency]
+    where = listed(list(dict.fromkeys(in_words(FREQUENCIES, one, digits=6) for one in each)))
+    state = f"{value} ± {error}" if spectral_index_error else f"held at {value}"
+    return [f"the spectral index is {state}, with fluxes at {where}"]

@@ -9,7 +9,7 @@ import numpy as np
 from .._base import convert
 from .function import Skies, Sky
 from .joint import Joint, about
-from .measurements import Scatter
+from .measurements import Scatter, Spots
 from .parameters import Floats, Mask
 
 # The chance, in each tail, of a χ² that counts against the weights.
@@ -46,9 +46,9 @@ def scales_for(scatter: Scatter, freedom: float) -> Floats:
 
     if not (freedom > 0 and is_noisy.any()):
         return np.ones(len(chi2))
-    expected = dof * chi2[is_noisy].sum() / dof[is_noisy].sum()
-    differs = is_noisy & (dof >= _FEWEST) & (abs(chi2 - expected) > _ALIKE * expected)
-    differs[differs] = is_beyond_chance((chi2 * dof / expected)[differs], dof[differs])
+    pooled = chi2 * dof[is_noisy].sum() / chi2[is_noisy].sum()
+    differs = is_noisy & (dof >= _FEWEST) & (abs(pooled - dof) > _ALIKE * dof)
+    differs[differs] = is_beyond_chance(pooled[differs], dof[differs])
     scales = np.where(is_noisy | (scatter.counts == 0), scale_of(is_noisy & ~differs), 1.0)
     scales[differs] = [scale_of([dataset]) for dataset in np.flatnonzero(differs)]
     return scales
@@ -67,7 +67,7 @@ class Weights:
     def is_noiseless(self) -> bool:
         return all(is_noiseless(scatter).all() for scatter in self.scatters.values())
 
-    def follow(self, best: Skies, determined: int) -> bool:
+    def follow(self, best: Skies, determined: float) -> bool:
         """For a model with so many fitted parameters. Returns whether any scale changed enough to matter."""
         self._freedom, has_changed = 1 - determined / self._data.count, False
         for key, old in self._data.scales.items():
@@ -86,11 +86,12 @@ class Weights:
         chi2, dof = self._totals(key)
         return chi2 - dof if dof > 0 and chi2 > (1 + _NOTABLE) * dof and is_beyond_chance(chi2, dof) else 0.0
 
-    def noise_factor(self, key: Any) -> float:
-        """The scatter over what the scaled weights imply, where weights that were kept are too large; or else 1."""
-        scatter = self.scatters[key]
-        chi2, dof = scatter.chi2 @ self._data.scales[key], self._totals(key)[1]
-        return float(np.sqrt(chi2 / dof)) if chi2 > dof > 0 and is_beyond_chance(chi2, dof) else 1.0
+    def spots(self, key: Any, best: Sky) -> Spots | None:
+        """Those of the residuals. Where weights that are too large were kept, the threshold follows the scatter."""
+        chi2, dof = self.scatters[key].chi2 @ self._data.scales[key], self._totals(key)[1]
+        factor = float(np.sqrt(chi2 / dof)) if chi2 > dof > 0 and is_beyond_chance(chi2, dof) else 1.0
+        spots = self._data.spots(key, best, best)
+        return spots and spots._replace(threshold=factor * spots.threshold)
 
     def remarks(self) -> list[str]:
         found = []

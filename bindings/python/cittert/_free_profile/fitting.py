@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
-from .._base.notices import FitWarning, warn
+from .._base.notices import FitWarning, silenced, warn
 from .._data.extra_columns import number_in
 from .._engine.plan import Plan
+from .._fitting.measurements import Band
+from .._fitting.spectrum import INDEX_PRIOR_SIGMA, NO_FREQUENCIES, about_index, checked_index, is_wide
 from .._observation.visibilities import Visibilities
+from .asymmetry import asymmetry
 from .basis import Basis, Floats
-from .geometry import NAMES, STEEPEST, Geometry
+from .geometry import INDEX, NAMES, STEEPEST, Geometry
 from .notes import notes_on
 from .observation import Observation
 from .prior import most_probable_positive
@@ -22,8 +25,7 @@ from .search import rough_geometries
 from .solver import Solution, Solver
 
 _MOST_FRINGES, _WIDEST = 3000, 0.2
-# The highest frequency over the lowest. Both sidebands of one tuning are within it.
-_ONE_BAND = 1.25
+_MOST_SOLUTIONS = 4
 
 
 def fit_profile(
@@ -35,13 +37,15 @@ def fit_profile(
     dra: float | None = None,
     ddec: float | None = None,
     positive: bool = False,
-    spectral_index: float | None = None,
+    spectral_index: float | str | None = "auto",
+    trust_weights: bool = False,
+    check_residuals: bool = True,
     **options: Any,
 ) -> ProfileFit:
     """Fit the radial profile of a thin, axisymmetric disc, under a smoothness prior that the data choose.
 
-    It warns when nothing is detected, the geometry has not converged, the source seems to reach past `outer_radius`,
-    the weights look off, or smoothed channels are taken as independent.
+    Each dataset's weights are scaled to its scatter. It warns when nothing is detected, the source is no axisymmetric
+    disc or seems to reach past `outer_radius`, or the geometry is in doubt.
 
     Args:
         data: A plan from pieces needs the whole geometry given.
@@ -49,15 +53,18 @@ def fit_profile(
         inc, pa, dra, ddec: In radians. Those that are given are held, and the others are found.
         positive: Gives the most probable profile that is nowhere negative. The geometry and all errors stay as
             they are without it.
-        spectral_index: One for the whole disc, which data need if their frequencies span more than 25%. The profile is
-            then that at their weighted mean.
+        spectral_index: One for the whole disc, whose profile is then that at the data's weighted mean frequency.
+            "auto" fits it if the data span over 2% in frequency. A number holds it, and None is a flat spectrum.
+        trust_weights: Keeps the weights as they are, even if the scatter disagrees with them.
+        check_residuals: False skips the search for asymmetries and other sources, as for the many fits of a bootstrap.
         options: As for `Visibilities.plan`.
     """
-    observation = Observation(data, options)
+    observation = Observation(data, options, bool(trust_weights))
     outer_radius = _checked_radius(outer_radius, observation.longest)
     given = _checked_geometry({"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}, observation.longest)
     basis = Basis.resolving(outer_radius, observation.longest)
-    solver = Solver(observation, basis, _spectrum(spectral_index, observation.frequency))
+    index, is_index_free = _index(spectral_index, observation.band)
+    solver = Solver(observation, basis, observation.band.mean if index and observation.band else None)
 
     free = tuple(name for name in NAMES if name not in given)
     if free and not observation.rows:
@@ -65,16 +72,37 @@ def fit_profile(
             "a plan from pieces keeps no rows to search for the geometry in; "
             "fit a part of the data first, and give its inc, pa, dra and ddec"
         )
-    starts = rough_geometries(observation, outer_radius, given) if free else [given]
-    solution = solver.solve(Geometry({name: start[name] for name in NAMES}, free) for start in starts)
+
+    def rough_starts() -> list[Geometry]:
+        places = rough_geometries(observation, outer_radius, given) if free else [given]
+        moving = (*free, INDEX) if is_index_free else free
+        return [Geometry({name: place[name] for name in NAMES} | index, moving) for place in places]
+
+    solution = solver.solve(rough_starts())
+    for _ in range(_MOST_SOLUTIONS - 1):
+        before = observation.scales
+        if not observation.follow(solver.model_of(solution), solution.determined):
+            break
+        # Weights that were far off may have misled the search.
+        is_near = solution.is_detected and (abs(np.log(observation.scales / before)) < 1).all()
+        solution = solver.solve([solution.geometry] if is_near else rough_starts())
     fit = _result(solver, solution, free, bool(positive))
 
-    plan = solver.plan_for(solution.geometry)
-    residuals = observation.residuals(plan, fit.model) if observation.rows else None
-    notes = (*notes_on(fit, solution, basis, residuals), *observation.planner.notes_on_channels())
-    for note in notes:
+    error = solution.geometry.errors(solution.geometry_covariance).get(INDEX, is_index_free * INDEX_PRIOR_SIGMA)
+    model, spots, sigmas = solver.model_of(solution), None, 0.0
+    if check_residuals:
+        with silenced():
+            spots, sigmas = observation.spots(model), asymmetry(observation, model)
+    fit = dataclasses.replace(
+        fit,
+        spectral_index_error=error if index else None,
+        residual_peak=spots.found[0].significance if spots and spots.found else None,
+        remarks=(*observation.weights.remarks(), *about_index(fit.spectral_index, error, fit.reference_frequency)),
+        notes=(*notes_on(fit, solver, solution, spots, sigmas), *observation.planner.notes_on_channels()),
+    )
+    for note in fit.notes:
         warn(note, FitWarning)
-    return dataclasses.replace(fit, notes=notes)
+    return fit
 
 
 def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive: bool) -> ProfileFit:
@@ -91,13 +119,16 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
         )
 
     brightens = np.array([name == "inc" for name in geometry.free])
-    not_found = {name: np.inf for name in free if name not in geometry.free}
+    errors = geometry.errors(solution.geometry_covariance) | {
+        name: np.inf for name in free if name not in geometry.free
+    }
+    scales = solver.observation.scales
     fit = ProfileFit(
         radius=basis.radius,
         intensity=brightening * face_on,
         covariance=brightening**2 * covariance(basis.modes, np.outer(face_on, brightens)),
-        geometry=geometry.values,
-        geometry_errors=geometry.errors(solution.geometry_covariance) | not_found,
+        geometry={name: geometry.values[name] for name in NAMES},
+        geometry_errors={name: errors[name] for name in NAMES},
         flux=float(basis.areas @ face_on),
         flux_error=float(np.sqrt(covariance(basis.areas @ basis.modes, 0))),
         chi2=np.nan,
@@ -105,8 +136,9 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
         positive=positive,
         detected=solution.is_detected,
         converged=solution.has_converged,
-        spectral_index=solver.spectrum.get("spectral_index"),
-        reference_frequency=solver.spectrum.get("reference_frequency"),
+        spectral_index=geometry.values.get(INDEX),
+        reference_frequency=solver.reference_frequency,
+        weight_scale=scales.item() if len(scales) == 1 else scales,
     )
     return dataclasses.replace(fit, chi2=solver.plan_for(geometry).chi2(fit.model))
 
@@ -132,17 +164,10 @@ def _checked_geometry(values: dict[str, Any], longest_baseline: float) -> dict[s
     return {"pa": 0.0} | given if is_face_on else given
 
 
-def _spectrum(spectral_index: Any, frequency: tuple[float, float, float] | None) -> dict[str, float]:
-    if frequency is None:
-        if spectral_index is not None:
-            raise ValueError("spectral_index needs each row's frequency, which these data lack")
-        return {}
-    lowest, mean, highest = frequency
-    if spectral_index is not None:
-        return {"spectral_index": number_in("", "spectral_index", spectral_index), "reference_frequency": mean}
-    if highest > _ONE_BAND * lowest:
-        raise ValueError(
-            f"the data run from {lowest / 1e9:.4g} to {highest / 1e9:.4g} GHz, over which a disc's brightness changes; "
-            "select one band, or give spectral_index= (0 for a flat spectrum)"
-        )
-    return {}
+def _index(given: Any, band: Band | None) -> tuple[dict[str, float], bool]:
+    """The disc's field, if it has one, and whether that is fitted."""
+    if isinstance(given := checked_index(given), float):
+        if band is None:
+            raise ValueError(NO_FREQUENCIES)
+        return {INDEX: given}, False
+    return ({INDEX: 0.0}, True) if given and is_wide(band) else ({}, False)

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._fitting.spectrum import INDEX_PRIOR_SIGMA
 from .basis import Floats
 
 NAMES = ("inc", "pa", "dra", "ddec")
+INDEX = "spectral_index"
 STEEPEST = np.radians(89.0)
 
 
@@ -26,6 +28,8 @@ def inclination_of(flattening: float) -> float:
 
 @dataclass(frozen=True)
 class Geometry:
+    """A spectral index, if the disc has one, is among the values too, since it is fitted by the same steps."""
+
     values: dict[str, float]
     free: tuple[str, ...]
 
@@ -38,8 +42,9 @@ class Geometry:
         return self.values["dra"], self.values["ddec"]
 
     def lengths(self, outer_radius: float) -> Floats:
-        """For each free coordinate, the step that moves the disc's edge by about its radius."""
-        return np.array([outer_radius if name in ("dra", "ddec") else 1.0 for name in self.free])
+        """For each free coordinate, the step that moves the disc's edge by about its radius; or a prior's σ."""
+        lengths = {"dra": outer_radius, "ddec": outer_radius, INDEX: INDEX_PRIOR_SIGMA}
+        return np.array([lengths.get(name, 1.0) for name in self.free])
 
     def moved(self, step: Floats) -> Geometry:
         by = dict.fromkeys(NAMES, 0.0) | dict(zip(self.free, map(float, step), strict=True))
@@ -49,11 +54,12 @@ class Geometry:
             "pa": float((self.values["pa"] + np.arctan2(sideways, outwards) / 2) % np.pi),
             "dra": self.values["dra"] + by["dra"],
             "ddec": self.values["ddec"] + by["ddec"],
+            INDEX: self.values.get(INDEX, 0.0) + by.get(INDEX, 0.0),
         }
         return Geometry(self.values | {name: new[name] for name in self.free}, self.free)
 
     def errors(self, covariance: Floats) -> dict[str, float]:
-        """The errors of the four values, from the covariance of a step. One that is held has 0."""
+        """The errors of the values, from the covariance of a step. One that is held has 0."""
         errors = dict.fromkeys(NAMES, 0.0) | dict(zip(self.free, np.sqrt(np.diag(covariance)).tolist(), strict=True))
         if errors["inc"]:
             # Near face-on the interval is lopsided, and this is its longer side.

@@ -8,11 +8,16 @@ import numpy as np
 
 from .._data.instrument import ObservationOptions, column_of
 from .._engine.contents import nodes_of, rows_of
-from .._engine.models import Disk, Point
+from .._engine.models import Disk, Model, Point
 from .._engine.plan import Plan
 from .._fitting.function import Sky
+from .._fitting.joint import Joint
+from .._fitting.measurements import Spots
+from .._fitting.parameters import Floats
 from .._fitting.planner import Planner
 from .._fitting.starts import Samples
+from .._fitting.visibility_measurements import VisibilityMeasurements
+from .._fitting.weights import Weights
 from .._observation.visibilities import Visibilities
 
 # For a resolved disc, Σ w flux² is about this many times Σ w |V_obs|².
@@ -27,26 +32,27 @@ class Observation:
     """`Visibilities` and a plan's options, or a `Plan`. A field that the caller chose is kept.
 
     Attributes:
-        rows: The live ones, or None for a plan that keeps no rows.
+        weights: What follows their scales.
+        rows: The live ones, with scaled weights; or None for a plan that keeps no rows.
         count: How many are live.
         longest: The longest of their baselines.
-        power: Σ w |V_obs|².
-        frequency: The lowest, the weighted mean and the highest, if known.
+        power: Σ w |V_obs|², or a little more, with scaled weights.
+        band: Their frequencies, if known.
     """
 
-    def __init__(self, data: Visibilities | Plan, keywords: dict[str, Any]) -> None:
+    def __init__(self, data: Visibilities | Plan, keywords: dict[str, Any], trust_weights: bool) -> None:
         self.planner = planner = Planner(data, keywords, may_replace=True)
         self._is_prepared = False
         columns: Any = data
         if isinstance(data, Plan):
             columns = nodes.rows if (nodes := nodes_of(data)) else rows_of(data)
-            frequency, w = columns.frequency, columns.w
+            dataset, w = columns.dataset, columns.w
             if columns.vis is None:
                 raise ValueError("the plan has no vis and weights to fit")
         else:
             assert isinstance(planner.options, ObservationOptions)
-            frequency, w = (column_of(data._data, planner.options, name) for name in ("frequency", "w"))
-        self.count, self.longest = planner.rows, planner.longest
+            dataset, w = (column_of(data._data, planner.options, name) for name in ("dataset", "w"))
+        self.count, self.longest = round(planner.rows), planner.longest
         if not (self.count and self.longest):
             raise ValueError("there is nothing to fit: no baseline has a positive weight")
         self.power = planner.sums[1]
@@ -54,12 +60,18 @@ class Observation:
         is_live = columns.weights != 0
         self._live = slice(None) if is_live.all() else is_live
         rows = Samples(columns.u, columns.v, columns.vis, columns.weights).take(self._live)
-        self.rows = rows if planner.keeps_rows else None
-        frequency, self._w = (x if x is None else np.broadcast_to(x, is_live.shape)[self._live] for x in (frequency, w))
-        self.frequency: tuple[float, float, float] | None = None
-        if frequency is not None:
-            mean = float(np.average(frequency, weights=rows.weights))
-            self.frequency = float(frequency.min()), mean, float(frequency.max())
+        self.rows = self._given_rows = rows if planner.keeps_rows else None
+        self._dataset, self._w = (
+            x if x is None else np.broadcast_to(x, is_live.shape)[self._live] for x in (dataset, w)
+        )
+        measurements = VisibilityMeasurements(planner)
+        self.band, self._joint = measurements.band, Joint({None: measurements})
+        self.weights = Weights(self._joint, trust_weights)
+
+    @property
+    def scales(self) -> Floats:
+        """The factor on each dataset's weights."""
+        return self._joint.scales[None]
 
     @property
     def farthest_pointing(self) -> float:
@@ -71,13 +83,30 @@ class Observation:
         plan = Plan(self.rows.u, self.rows.v, w=self._w, w_centre=self.planner.options.w_centre)
         return self.rows._replace(vis=self.rows.vis * plan.sample(Point(1.0, dra=dra, ddec=ddec)).conj())
 
+    def equations(self, walkers: Model, count: int, model: Model) -> tuple[float, Floats, Floats]:
+        """The model's χ², and the normal equations of the changes to the walkers, on the latest plan."""
+        centre = {None: Sky(model, None)}
+        return self._joint.chi2(centre), *self._joint.normal_equations({None: Sky(walkers, None)}, count, centre)
+
+    def follow(self, model: Model, determined: float) -> bool:
+        """Scales the weights to this model's residuals, and returns whether that changed them."""
+        has_changed = self.weights.follow({None: Sky(model, None)}, determined)
+        self.power = self.scales.max() * self.planner.sums[1]
+        if rows := has_changed and self._given_rows:
+            scales = self.scales[0 if self._dataset is None else self._dataset]
+            self.rows = rows._replace(weights=scales * rows.weights)
+        return has_changed
+
+    def spots(self, model: Model) -> Spots | None:
+        return self.weights.spots(None, Sky(model, None))
+
     def residuals(self, plan: Plan, model: Any) -> Samples:
         assert self.rows
         return self.rows._replace(vis=self.rows.vis - plan.sample(model).ravel()[self._live])
 
     def plan_for(self, centre: tuple[float, float], radius: float, modes: int) -> Plan:
         """A plan for a disc there. A fixed flux stands for the profile's, so that the tolerance stays as it is."""
-        flux = np.sqrt(_POWER_OF_FLUX * self.power / (self.planner.sums[0] or np.inf))
+        flux = np.sqrt(_POWER_OF_FLUX * self.planner.sums[1] / (self.planner.sums[0] or np.inf))
         disc = Disk(flux, _MARGIN * radius, dra=centre[0], ddec=centre[1])
         if not (self._is_prepared and self.planner.holds(Sky(disc, None))):
             self.planner.prepare(Sky(disc, None), ahead=_USUAL_STEPS * modes)

@@ -29,10 +29,12 @@ class ProfileFit(Record):
         geometry: `inc`, `pa`, `dra` and `ddec`, in radians.
         geometry_errors: Their standard deviations: 0 for one that was held, and inf if nothing is detected.
         flux, flux_error: The total, in Jy.
-        chi2: The χ² of `model`.
+        chi2: The χ² of `model`, on the weights as they were given.
         rows: How many rows have a positive weight.
         positive: Whether the intensity was kept from being negative.
         spectral_index, reference_frequency: As in `model`; the intensity is that at this frequency, in Hz.
+        spectral_index_error: 0 if it was held.
+        weight_scale, residual_peak, remarks: As for a `Fit`.
         detected: Whether the data show a source.
         converged: Whether the geometry has settled.
         notes: Each reason for doubt, which was also a `FitWarning`.
@@ -55,6 +57,15 @@ class ProfileFit(Record):
     detected: bool
     converged: bool
     notes: tuple[str, ...] = ()
+    spectral_index_error: float | None = None
+    weight_scale: Any = 1.0
+    residual_peak: float | None = None
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether there is any reason not to take the fit at face value. `notes` say why."""
+        return bool(self.notes)
 
     @property
     def error(self) -> Floats:
@@ -80,6 +91,8 @@ class ProfileFit(Record):
             "geometry": dict(self.geometry),
             "geometry_errors": {name: x if np.isfinite(x) else None for name, x in self.geometry_errors.items()},
             "reduced_chi2": self.reduced_chi2,
+            "weight_scale": np.asarray(self.weight_scale).tolist(),
+            "remarks": list(self.remarks),
             "notes": list(self.notes),
         }
 
@@ -115,7 +128,7 @@ class ProfileFit(Record):
         rows.append(_row("flux", self.flux, self.flux_error, "Jy"))
         extent = f"{len(self.radius)} radii out to {self.radius[-1] / angle[1]:.4g} {angle[0]}"
         chi2 = f"χ² = {self.chi2:.1f} on {self.rows} rows (reduced {self.reduced_chi2:.3f})"
-        return table(f"A profile at {extent}: {chi2}", rows, self.notes)
+        return table(f"A profile at {extent}: {chi2}", rows, self.notes, remarks=self.remarks)
 
 
 def _row(name: str, value: float, error: float, unit: str) -> list[str]:

@@ -12,8 +12,9 @@ import numpy as np
 from .._base.gauss_newton import Trial, descend
 from .._engine.models import Profile
 from .._engine.plan import Plan
+from .._fitting.spectrum import INDEX_PRIOR_SIGMA
 from .basis import Basis, Floats
-from .geometry import Geometry
+from .geometry import INDEX, Geometry
 from .observation import Observation
 from .prior import Gaussian, Place, Priors, tapers_of
 
@@ -39,6 +40,8 @@ class Solution:
     """The derivative of their mean by that step."""
     significance: float
     """About how many σ the source is, as a whole."""
+    determined: float
+    """How many parameters the data have determined, in effect."""
     is_detected: bool
     has_converged: bool
 
@@ -126,8 +129,8 @@ class _Reduced:
 class Solver:
     """The modes' amplitudes are in Jy as observed, so that the prior has no say in the inclination."""
 
-    def __init__(self, observation: Observation, basis: Basis, spectrum: dict[str, float]) -> None:
-        self.observation, self.basis, self.spectrum = observation, basis, spectrum
+    def __init__(self, observation: Observation, basis: Basis, reference_frequency: float | None) -> None:
+        self.observation, self.basis, self.reference_frequency = observation, basis, reference_frequency
 
     @cached_property
     def _tapers(self) -> list[Floats]:
@@ -144,9 +147,9 @@ class Solver:
         posterior = (self._priors(*best.at.of_modes()) if best.priors.is_tapered else best.priors).posterior()
         response = -posterior.covariance @ best.at.coupling.T
         significance = float(np.sqrt(2 * max(best.priors.log_evidence, 0)))
-        return Solution(
-            best.at.geometry, best.covariance, posterior, response, significance, best.is_detected, best.has_converged
-        )
+        determined = float(np.sum(posterior.covariance * best.at.of_modes()[0])) + len(best.covariance)
+        verdicts = best.is_detected, best.has_converged
+        return Solution(best.at.geometry, best.covariance, posterior, response, significance, determined, *verdicts)
 
     def _attempt(self, start: Geometry) -> _Attempt:
         at = self._linearised(Geometry(start.values, ()), np.zeros(len(self.basis.wavenumber)))
@@ -192,6 +195,11 @@ class Solver:
         priors = self._priors(*now.at.of_modes(), self._tapers, now.place)
         return _Attempt(now.at, now.covariance, priors, is_detected=True, has_converged=has_converged)
 
+    def model_of(self, solution: Solution) -> Profile:
+        """The mean of the posterior, with the plan made ready for it."""
+        self.plan_for(solution.geometry)
+        return self._model(self.basis.modes @ solution.posterior.mean, solution.geometry.values)
+
     def plan_for(self, geometry: Geometry) -> Plan:
         return self.observation.plan_for(geometry.centre, self.basis.outer_radius, len(self.basis.wavenumber))
 
@@ -202,7 +210,7 @@ class Solver:
 
     def _linearised(self, geometry: Geometry, amplitudes: Floats) -> _Linearised:
         radius, count = self.basis.outer_radius, len(amplitudes)
-        plan = self.plan_for(geometry)
+        self.plan_for(geometry)
         intensity = self.basis.modes @ amplitudes
         size = np.abs(amplitudes).max() or 1.0
         steps = geometry.lengths(radius) * _DIFFERENCE / (2 * np.pi * max(radius * self.observation.longest, 1))
@@ -212,9 +220,15 @@ class Solver:
             {name: np.array([place.values[name] for place in places]) for name in geometry.values},
         )
         model = self._model(intensity, geometry.values)
-        matrix, vector = plan.normal_equations(walkers, model, differences=True)
+        chi2, matrix, vector = self.observation.equations(walkers, len(places), model)
         units = np.append(np.full(count, size), steps)
-        return _Linearised(geometry, amplitudes, plan.chi2(model), matrix / np.outer(units, units), vector / units)
+        matrix, vector = matrix / np.outer(units, units), vector / units
+        if INDEX in geometry.free:
+            # The index is the last coordinate, and `_Reduced` adds its prior's curvature.
+            sigmas = geometry.values[INDEX] / INDEX_PRIOR_SIGMA
+            chi2, vector[-1] = chi2 + sigmas**2, vector[-1] - sigmas / INDEX_PRIOR_SIGMA
+        return _Linearised(geometry, amplitudes, chi2, matrix, vector)
 
     def _model(self, intensity: Floats, geometry: dict[str, Any]) -> Profile:
-        return Profile(self.basis.radius, intensity, optically_thin=True, **geometry, **self.spectrum)
+        fields = geometry | {"reference_frequency": self.reference_frequency}
+        return Profile(self.basis.radius, intensity, optically_thin=True, **fields)

@@ -135,7 +135,7 @@ def test_many_rows_are_compressed_to_the_same_answer(free, precision):
     copies = 10
     many = ct.Visibilities(*(np.tile(x, copies) for x in (U, V, DATA.vis, DATA.weights / copies)))
     with pytest.warns(ct.FitWarning, match="reduced χ² is 0.0?[19]"):
-        fit = ct.fit_profile(many, OUTER, precision=precision)
+        fit = ct.fit_profile(many, OUTER, trust_weights=True, precision=precision)
     assert_agree(fit, free)
     assert fit.chi2 == pytest.approx(free.chi2, abs=0.2)
 
@@ -156,31 +156,35 @@ def test_a_mosaic_is_corrected_for_its_beams():
     assert_recovers(ct.fit_profile(observed(ct.sample(disc(), U, V, **options)), OUTER, **tilt, **options))
 
 
-def test_two_bands_need_a_spectral_index():
+def test_two_bands_get_a_spectral_index():
     frequency = np.where(np.arange(len(U)) % 2, 100e9, 140e9)
     data = observed(exact() * (frequency / frequency.mean()) ** 2.5, frequency=frequency)
-    with pytest.raises(ValueError, match="from 100 to 140 GHz.*spectral_index="):
-        ct.fit_profile(data, OUTER)
-    fit = ct.fit_profile(data, OUTER, spectral_index=2.5)
-    assert_recovers(fit)
-    assert fit.model.reference_frequency == pytest.approx(frequency.mean())
+    held, fitted = ct.fit_profile(data, OUTER, spectral_index=2.5), ct.fit_profile(data, OUTER)
+    for fit in held, fitted, ct.fit_profile(data, OUTER, **GEOMETRY):
+        assert_recovers(fit)
+        assert fit.model.reference_frequency == pytest.approx(frequency.mean())
+        assert abs(fit.spectral_index - 2.5) <= 3 * fit.spectral_index_error
+    # The two bands give a slope in ln V over half of ln 1.4, from a source of 300 σ.
+    assert fitted.spectral_index_error == pytest.approx(2 / np.log(1.4) / 300, rel=0.5)
 
 
 def test_as209_has_its_published_rings_and_geometry():
-    with pytest.warns(ct.FitWarning, match="reduced χ² is 1.2,"):
-        fit = ct.fit_profile(ct.read(public_data("as209.npz")), 1.6 * arcsec)
+    fit = ct.fit_profile(ct.read(public_data("as209.npz")), 1.6 * arcsec)
+    assert fit.weight_scale == pytest.approx(1 / 1.2, rel=0.01)
     # Guzmán et al. (2018) give these angles, and rings at 74 and 120 au for a distance of 121 pc.
     for name, value, error in ("inc", 34.88, 0.2), ("pa", 85.76, 0.38):
         assert fit.geometry[name] / deg == pytest.approx(value, abs=2 * error)
-        assert fit.geometry_errors[name] / deg == pytest.approx(error, rel=0.2)
+        assert fit.geometry_errors[name] / deg == pytest.approx(error / fit.weight_scale**0.5, rel=0.2)
     rings = fit.radius[find_peaks(fit.intensity, prominence=0.1 * fit.intensity.max())[0]]
     assert rings / arcsec == pytest.approx([0.612, 0.997], abs=0.015)
     assert fit.flux == pytest.approx(0.262, abs=0.002)
 
 
 def test_galarios_table_gives_its_gaussian():
-    with pytest.warns(ct.FitWarning, match="reduced χ² is 0.646"):
-        fit = ct.fit_profile(ct.read(public_data("galario_uvtable.txt"), wavelength=1e-3), 1.5 * arcsec)
+    with pytest.warns(ct.FitWarning, match="reduced χ² is 0.647"):
+        fit = ct.fit_profile(
+            ct.read(public_data("galario_uvtable.txt"), wavelength=1e-3), 1.5 * arcsec, trust_weights=True
+        )
     closed_form = {"inc": (73.21, 0.36), "pa": (59.17, 0.30), "dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}
     for name, (value, error) in closed_form.items():
         unit = deg if name in ("inc", "pa") else arcsec

@@ -75,11 +75,31 @@ def test_a_circle_that_is_too_small(outer_radius):
     warned("reach past outer_radius", DATA, outer_radius * arcsec, **GEOMETRY)
 
 
-def test_wrong_weights_and_their_remedy(fit):
+@pytest.mark.parametrize("factors", [[3, 3], [1e-4, 1e-4], [0.2, 6]])
+def test_wrong_weights_are_scaled(fit, factors):
+    dataset = np.arange(len(DATA)) % 2
+    data = DATA.replace(weights=np.take(factors, dataset) * DATA.weights, dataset=dataset)
+    scaled = ct.fit_profile(data, OUTER, inc=GEOMETRY["inc"])
+    assert scaled.weight_scale * factors == pytest.approx([1, 1], abs=0.07)
+    assert scaled.chi2 == pytest.approx(data.plan().chi2(scaled.model))
+    assert scaled.geometry_errors == pytest.approx(fit.geometry_errors, rel=0.05)
+    assert np.all(np.abs(scaled.intensity - fit.intensity) <= 0.3 * fit.error)
+
+
+def test_trusted_weights_that_are_wrong():
     data = DATA.replace(weights=3 * DATA.weights)
-    rough = warned("weights look off", data, OUTER, **GEOMETRY)
-    mended = data.replace(weights=data.weight_scale(rough.model) * data.weights)
-    assert ct.fit_profile(mended, OUTER, **GEOMETRY).reduced_chi2 == pytest.approx(1, abs=0.01)
+    assert len(warned("weights are too large", data, OUTER, trust_weights=True, **GEOMETRY).notes) == 1
+
+
+@pytest.mark.parametrize(("mode", "share"), [(1, 0.9), (1, 0.25), (3, 0.25)])
+def test_a_disc_that_is_not_axisymmetric(mode, share):
+    ripple = ct.Ring(share * 0.07, 0.7 * arcsec, 0.08 * arcsec, mode=mode, mode_angle=1.0, **GEOMETRY)
+    assert warned("not an axisymmetric disc", observed(exact() + ct.sample(ripple, U, V)), OUTER).doubtful
+
+
+def test_a_neighbour():
+    neighbour = 0.004 * np.exp(2j * np.pi * V * 1.1 * arcsec)
+    assert warned("another source", observed(exact() + neighbour), OUTER, **GEOMETRY).residual_peak > 8
 
 
 def test_a_face_on_disc_has_no_position_angle():
@@ -129,5 +149,5 @@ def test_the_geometry_settles_under_errors_that_grow_with_the_baseline():
     geometry = {"inc": 40 * deg, "pa": 70 * deg, "dra": 0.1 * arcsec}
     sky = ct.Gaussian(0.05, 0.12 * arcsec, **geometry) + ct.Ring(0.15, 0.7 * arcsec, 0.06 * arcsec, **geometry)
     errors = (u + 1j * v) / 8e5 / np.sqrt(2e3)
-    fit = ct.fit_profile(ct.Visibilities(u, v, ct.sample(sky, u, v) + errors, 2e3), 1.2 * arcsec)
+    fit = warned("not an axisym", ct.Visibilities(u, v, ct.sample(sky, u, v) + errors, 2e3), 1.2 * arcsec)
     assert fit.converged and fit.geometry["inc"] == pytest.approx(40 * deg, abs=1 * deg)
