@@ -14,6 +14,7 @@ from .._engine.calibration import Calibration, calibrated
 from .._engine.contents import live_rows
 from .._engine.plan import Plan
 from .coverage import Coverage
+from .dataset_gains import equations
 from .function import Sky
 from .measurements import Band, Equations, Scatter, Spots
 from .parameters import Floats
@@ -66,9 +67,7 @@ class VisibilityMeasurements:
         return residual_spots(self._planner, self._coverage, sky, around, each)
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        matrix, vector = self.plan.normal_equations(
-            batch.model, centre.model, centre.calibration, basis_calibration=batch.calibration, differences=True
-        )
+        matrix, vector = equations(self.plan, batch, walkers, centre)
         if centre.calibration is None or batch.calibration is None:
             return Equations(matrix, vector)
         of_weights = self._weight_equations(centre, batch.calibration, walkers)

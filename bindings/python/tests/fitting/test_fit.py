@@ -129,6 +129,28 @@ def test_calibration_terms(vectorize, device):
     assert_agrees(fit, known | {"first": (first, first / 500**0.5), "second": (second, second / 500**0.5)})
 
 
+@pytest.mark.parametrize("vectorize", [False, True])
+@pytest.mark.parametrize("options", [{}, {"field_radius": 2 * arcsec}])
+def test_a_gain_for_each_of_many_datasets(vectorize, options, device):
+    dataset, gains = np.arange(1000) // 20, np.append(1, np.random.default_rng(0).normal(1, 0.1, 49))
+    data = observed(dataset=dataset, weight=1e5).simulate(ring(**TRUTH), calibration=ct.Calibration(gain=gains), seed=1)
+    names = {f"gain{k}": 1.0 for k in range(50)}
+
+    def calibrated(**p):
+        return ring(**{name: p[name] for name in TRUTH}), ct.Calibration(gain=np.stack([p[k] for k in names], axis=-1))
+
+    def exact(data, **p):
+        return np.array([p.get(k, 1) for k in names])[dataset] * exact_ring(data, **{name: p[name] for name in TRUTH})
+
+    settings = {"vectorize": vectorize, "device": device, **options}
+    fit = ct.fit(calibrated, data, GUESS | names | {"gain0": ct.Parameter(1, fixed=True)}, **settings)
+    assert_agrees(fit, scipy_fit(data, exact, TRUTH | {name: 1.0 for name in fit.free[5:]}))
+    with pytest.warns(ct.FitWarning, match="degenerate in flux, gain0, gain1,"):
+        assert ct.fit(calibrated, data, GUESS | names, **settings).errors["inc"] == pytest.approx(
+            fit.errors["inc"], rel=1e-3
+        )
+
+
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
 def test_weights_that_are_far_off_are_fitted(scale):
     data = DATA.replace(weights=DATA.weights / scale)
