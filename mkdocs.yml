@@ -9,6 +9,7 @@ nav:
   - Guides:
       - A disc: disc.md
       - A galaxy: galaxy.md
+      - Joint fits and stacking: joint.md
       - A mosaic: mosaic.md
       - A line: lines.md
       - VLBI: closures.md

@@ -15,9 +15,10 @@ from references import TRUTH, standard_disc
 from results import Figure, Result, Timing
 from scipy.optimize import least_squares
 from timing import race, wait_for_idle_threads
-from workloads import ARCSEC
+from workloads import ARCSEC, alma_uv
 
 import cittert as ct
+from cittert._fitting.fit import climb
 
 GUESS = {name: 1.05 * value for name, value in TRUTH.items()}
 GEOMETRY = ("inc", "pa", "dra", "ddec")
@@ -81,6 +82,41 @@ def best_fit(settings):
     return Result([ours, theirs], [speed, Figure("the furthest that a value is from SciPy's", apart, " σ")])
 
 
+def checks(settings):
+    """One climb with no checks is all that a fit was in release 0.2.0."""
+    rows = standard_rows(settings)
+
+    def one_climb():
+        return climb(disc, ct.Visibilities(*rows), GUESS, **plan_options(settings))
+
+    ours = timed("cittert", "ours", partial(our_fit, settings, rows), settings.rounds)[0]
+    floor = timed("one climb", "floor", one_climb, settings.rounds)[0]
+    return Result([ours, floor], [Figure("with the checks, over without", ours.ms / floor.ms, "×", first=2, goal=1.2)])
+
+
+def fit_of_gains(settings, datasets):
+    """A Gaussian, and a gain for each dataset of 1,000 rows but the first."""
+    (u, v), random = alma_uv(1000 * datasets), np.random.default_rng(0)
+    dataset, gains = np.arange(len(u)) // 1000, np.append(1, random.normal(1, 0.05, datasets - 1))
+    blob = 0.1 * np.exp(-2 * (np.pi * 0.1 * ARCSEC) ** 2 * (u**2 + v**2))
+    vis = gains[dataset] * blob + 0.05 * random.normal(size=2 * len(u)).view(complex)
+    data = ct.Visibilities(u, v, vis, 400.0, dataset=dataset)
+    guess = {"flux": 0.09, "sigma": 0.11} | {f"gain{k}": 1.0 for k in range(1, datasets)}
+
+    def sky(flux, sigma, **others):
+        return ct.Gaussian(flux, sigma * ARCSEC), ct.Calibration(gain=[1, *others.values()])
+
+    job = partial(ct.fit, sky, data, guess, **plan_options(settings))
+    timing, fit = timed(f"{datasets} datasets", "ours", job, settings.rounds)
+    assert not fit.doubtful and abs(fit.values["sigma"] - 0.1) < 4 * fit.errors["sigma"], fit
+    return timing
+
+
+def many_gains(settings):
+    many, few = (fit_of_gains(settings, datasets) for datasets in (100, 10))
+    return Result([many, few], [Figure("100 datasets over 10", many.ms / few.ms, "×", first=20, goal=12)])
+
+
 def posterior(settings):
     rows, effective = standard_rows(settings), 100 if settings.quick else 1000
 
@@ -136,6 +172,8 @@ def free_profile(settings, is_given):
 ROWS = {
     "fit": (f"Best fit and errors, {len(TRUTH)} parameters", best_fit),
     "fit-posterior": ("The same, and 1,000 effective samples", posterior),
+    "fit-checks": ("A fit's checks, beside one climb", checks),
+    "fit-gains": ("A gain for each of 100 datasets", many_gains),
     "fit-profile": ("Free profile, geometry given", partial(free_profile, is_given=True)),
     "fit-profile-free": ("Free profile, geometry free", partial(free_profile, is_given=False)),
 }

@@ -70,7 +70,7 @@ def fit(
     models, joint = Function(function, space, bool(vectorize)), Joint.of(data, options)
     warned: set[str] = set()
     with once_each(warned):
-        likelihood = likelihood_of(models, joint, spectral_index)
+        likelihood = _likelihood(models, joint, spectral_index)
     with silenced():
         first = Search(likelihood, most_iterations).run()
         _require_derivatives(first)
@@ -88,7 +88,24 @@ def fit(
     return result
 
 
-def likelihood_of(function: Function, data: Joint, spectral_index: Any) -> Likelihood:
+def climb(
+    function: Callable[..., Any],
+    data: Data,
+    parameters: Mapping[str, float | Parameter],
+    *,
+    vectorize: bool = False,
+    max_iterations: int = 200,
+    **options: Any,
+) -> tuple[dict[str, float], float]:
+    """The values and the χ² at the nearest peak, with none of `fit`'s checks."""
+    space = Space(parameters)
+    with silenced():
+        likelihood = _likelihood(Function(function, space, vectorize), Joint.of(data, options), None)
+        point = Search(likelihood, max_iterations).run().point
+        return space.named(point), likelihood.chi2(point)
+
+
+def _likelihood(function: Function, data: Joint, spectral_index: Any) -> Likelihood:
     """One that has been tried at the start."""
     function = with_index(replace(function, keys=tuple(data.parts)), data, spectral_index)
     likelihood = Likelihood(function, data)
