@@ -36,7 +36,7 @@ class Spot(NamedTuple):
     sigma: float
 
     def __str__(self) -> str:
-        where = in_words(ANGLES, self.place.real, self.place.imag, between=", ")
+        where = in_words(ANGLES, self.place.real, self.place.imag, between=", ") if self.place else "the phase centre"
         size = f", about {in_words(ANGLES, 2.355 * self.sigma, digits=1)} wide" if self.sigma else ""
         return f"{self.significance:.1f} σ at {where}{size}"
 

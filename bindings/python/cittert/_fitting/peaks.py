@@ -14,7 +14,8 @@ from .parameters import Floats
 from .search import Search
 from .weights import Weights
 
-_MOST_CLIMBS, _CLIMBS_IN_A_ROUND, _MOST_TRIAL_ITERATIONS, _MOST_RESCALINGS = 24, 4, 40, 4
+_MOST_CLIMBS, _CLIMBS_IN_A_ROUND, _MOST_FAILED_ROUNDS = 24, 4, 2
+_MOST_TRIAL_ITERATIONS, _MOST_RESCALINGS = 40, 4
 # The χ² that residuals may hold in all, over the square of their highest spot.
 _SPREAD = 30
 # In σ: the least change in the prediction that is thought too large for a rival's.
@@ -55,14 +56,17 @@ class Peaks:
         left = (_MOST_CLIMBS if starts is None else starts) - 1
         if not self._first.converged and self._most_iterations < _MOST_TRIAL_ITERATIONS:
             return
-        patience = 1
+        failures = 0
         while left > 0 and not self._weights.is_noiseless:
             found = self._climbed(self._starts(starts is not None)[:left])
             left -= len(found)
-            if not self._merge([search for search in found if search]):
-                patience -= starts is None
-                if not found or patience < (0 if self.has_structure else 1):
-                    break
+            if self._merge([search for search in found if search]):
+                continue
+            failures += 1
+            # Where every climb comes back to the one peak, what the residuals hold is the model's fault.
+            is_worth_more = self.has_structure and self.others and failures < _MOST_FAILED_ROUNDS
+            if not found or (starts is None and not is_worth_more):
+                break
         self._refresh()
 
     def try_start(self, point: Floats) -> bool:
