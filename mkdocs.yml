@@ -10,6 +10,7 @@ nav:
       - A disc: disc.md
       - A galaxy: galaxy.md
       - Joint fits and stacking: joint.md
+      - The telescope: telescope.md
       - A mosaic: mosaic.md
       - A line: lines.md
       - VLBI: closures.md

@@ -266,7 +266,7 @@ class Mosaic(Image):
 
     def plan(self, settings, **options):
         beams = [ct.AiryBeam(DISH, centre.real, centre.imag, BLOCKAGE) for centre in self.centres]
-        return super().plan(settings, beam=beams, pointing=self.pointing, w=self.depth, **options)
+        return super().plan(settings, beam=beams, pointing=self.pointing, w=self.depth, exact_beam=False, **options)
 
     def exact(self, rows, u, v):
         _, pa, dra, ddec = geometry(0)

@@ -8,6 +8,7 @@ import common_rows
 import compression_rows
 import cpu_peers as peers
 import fit_rows
+import instrument_rows
 import memory
 import observation_rows
 import sampler
@@ -64,6 +65,7 @@ ROWS = {
     "scattered": ("1e5 scattered sources", partial(against, make_case=cases.Scattered, peer=peers.finufft, first=2)),
     **compression_rows.rows(lambda settings, case: peers.galario(settings, case, settings.side(4096)), peers.galario),
     **shape_rows.ROWS,
+    **instrument_rows.ROWS,
     **common_rows.ROWS,
     **cliff_rows.ROWS,
     **cliff_rows.ON_THE_HOST,

@@ -11,6 +11,7 @@ import compression_rows
 import cpu_peers
 import fit_rows
 import gpu_peers as peers
+import instrument_rows
 import memory
 import numpy as np
 import sampler
@@ -118,6 +119,7 @@ ROWS = {
         partial(compressed, make_case=partial(cases.batch, points=10_000_000), first=0.8, goal=0.3),
     ),
     **shape_rows.ROWS,
+    **instrument_rows.ROWS,
     **common_rows.ROWS,
     **cliff_rows.ROWS,
     "wide-profile": ("Profile out to 30″", wide_profile),

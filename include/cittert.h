@@ -59,7 +59,7 @@ typedef enum cittert_origin {
 typedef enum cittert_beam {
     CITTERT_BEAM_NONE = 0,
     CITTERT_BEAM_GAUSSIAN = 1,
-    // That of a uniformly lit dish. It needs a frequency for each row.
+    // The beam of a uniformly lit dish. It needs a frequency for each row.
     CITTERT_BEAM_AIRY = 2,
 } cittert_beam;
 
@@ -232,7 +232,7 @@ typedef struct cittert_galario_call {
     const void *v;
 } cittert_galario_call;
 
-// The beam of one pointing. Its fields are those that `cittert_options` has for a single beam.
+// The beam of one pointing. Its first fields are those that `cittert_options` has for a single beam.
 typedef struct cittert_pointing {
     // `sizeof(cittert_pointing)`.
     size_t size;
@@ -244,7 +244,37 @@ typedef struct cittert_pointing {
     double beam_blockage;
     double beam_dra;
     double beam_ddec;
+    // For baselines between unlike dishes: the diameter and the blockage of the other, whose voltage pattern multiplies
+    // that of the first.
+    double beam_other_diameter;
+    double beam_other_blockage;
+    // Says that the beam is a guess, which holds only above this response. A component farther out is then an error.
+    double beam_trusted_above;
 } cittert_pointing;
+
+// How the correlator made some rows. Each row is the mean over its channel and its integration, to 1e-3 of the flux.
+typedef struct cittert_setup {
+    // `sizeof(cittert_setup)`.
+    size_t size;
+    // In Hz. The rows then need their frequencies.
+    double channel_width;
+    // In seconds. Rows without a w are taken to have 0.
+    double integration_time;
+    // The declination at which w points.
+    double declination;
+    // Where the rows were correlated or averaged, east of their present phase centre.
+    double dra;
+    // The same, to the north.
+    double ddec;
+    // For averages of narrower and shorter rows that had been made about another centre: those rows' own.
+    double first_channel_width;
+    double first_integration_time;
+    double first_dra;
+    double first_ddec;
+    // The correlation of a channel's noise with the next channel's, and with the next but one's. For a model without a
+    // cube, each spectrum's weights are divided by the factor by which that raises the variance of its mean.
+    double correlations[2];
+} cittert_setup;
 
 // How a plan computes. Zero is the default of every field.
 typedef struct cittert_options {
@@ -278,7 +308,7 @@ typedef struct cittert_options {
     int (*interrupt)(void *context);
     // Passed to `interrupt` for as long as the plan lives.
     void *interrupt_context;
-    // Is told, on the calling thread, of each doubt about the plan or about the model of a call that succeeded, such
+    // Is told, on the calling thread, of each warning about the plan or about the model of a call that succeeded, such
     // as an angle that looks to be in degrees. The text lasts until it returns. It must not throw or jump out.
     void (*warn)(const char *message, void *context);
     // Passed to `warn` for as long as the plan lives.
@@ -288,11 +318,12 @@ typedef struct cittert_options {
     // For a mosaic, in place of `beam`: `pointing_count` beams, among which the columns' `pointing` chooses.
     const struct cittert_pointing *pointings;
     size_t pointing_count;
-    // Non-zero applies the beams across profiles and closed forms too, at the cost of an image of each.
+    // By default the beams are applied across every component, to 1e-4 of its flux. 1 applies them to the tolerance, and
+    // -1 only at the centre of each profile, closed form and blur.
     int exact_beam;
     // Where w points, east of the phase centre: minus any shift that the phases were given.
     double w_dra;
-    // The same, to the north.
+    // Where w points, north of the phase centre.
     double w_ddec;
     // Non-zero has a plan from `cittert_pieces` compress each channel apart, as cubes need.
     int keep_channels;
@@ -302,11 +333,14 @@ typedef struct cittert_options {
     double field_radius;
     // The field's centre, east of the phase centre.
     double field_dra;
-    // The same, to the north.
+    // The field's centre, north of the phase centre.
     double field_ddec;
     // Says that the channels were Hanning-smoothed, and then averaged in bins of so many, which may be 1. A cube's
     // planes are then smoothed likewise, and chi-squared uses the covariance of each spectrum's channels.
     size_t hanning_binning;
+    // `setup_count` setups, among which the columns' `setup` chooses.
+    const struct cittert_setup *setups;
+    size_t setup_count;
 } cittert_options;
 
 // Laid out as C's `double complex` and C++'s `std::complex<double>`.
@@ -342,11 +376,13 @@ typedef struct cittert_columns {
     const uint32_t *pointing;
     // Each row's place in a calibration, from 0; NULL for one dataset.
     const uint32_t *dataset;
-    // With the options' `hanning_binning`: a number that each row shares with the others of its spectrum, which are
+    // With `hanning_binning` or correlations: a number that each row shares with the others of its spectrum, which are
     // those of one baseline, time and spectral window.
     const uint32_t *spectrum;
     // Each row's channel in that spectrum. A channel that is missing counts as flagged.
     const uint32_t *channel;
+    // Each row's place among the options' `setups`, from 0; NULL for one setup or none.
+    const uint32_t *setup;
 } cittert_columns;
 
 // What a plan chose.
@@ -387,7 +423,7 @@ typedef struct cittert_stats {
     // The fused pass over the data.
     double pass_seconds;
     double download_seconds;
-    // Those that a plan with a field computed on its rows, for whatever reason.
+    // The models that a plan with a field computed on its rows, for whatever reason.
     uint64_t uncompressed_models;
 } cittert_stats;
 
@@ -471,7 +507,7 @@ cittert_status cittert_normal_equations(const struct cittert_plan *plan,
                                         size_t walkers);
 
 // Writes the weighted dirty image in Jy/beam: of the data when `model` is NULL, or else of each walker's residuals.
-// That of a mosaic is weighted by the beams, and corrected for them.
+// A mosaic's image is weighted by the beams, and corrected for them.
 // `count`, the length of `out`, is the walkers times `rows` times `columns`. `origin` is a `cittert_origin`.
 cittert_status cittert_dirty_image(const struct cittert_plan *plan,
                                    const struct cittert_model *model,

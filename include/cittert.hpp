@@ -363,6 +363,13 @@ inline cittert_pointing gaussian_pointing(double fwhm, double reference_frequenc
     return pointing;
 }
 
+// How the correlator made some rows, for the options' `setups`, which borrow it until a Plan is made.
+inline cittert_setup setup(double channel_width, double integration_time = 0, double declination = 0) {
+    cittert_setup made = detail::zeroed<cittert_setup>();
+    made.channel_width = channel_width, made.integration_time = integration_time, made.declination = declination;
+    return made;
+}
+
 // The defaults, whose fields you then set.
 struct Options : cittert_options {
     Options() : cittert_options(detail::zeroed<cittert_options>()) {}
@@ -405,7 +412,12 @@ public:
         columns_.dataset = keep("dataset", column);
         return *this;
     }
-    // For the options' `hanning_binning`: a number that each row shares with the others of its spectrum.
+    // Each row's place among the options' `setups`.
+    Data &setup(Column<std::uint32_t> column) {
+        columns_.setup = keep("setup", column);
+        return *this;
+    }
+    // For `hanning_binning` or correlations: a number that each row shares with the others of its spectrum.
     Data &spectrum(Column<std::uint32_t> column) {
         columns_.spectrum = keep("spectrum", column);
         return *this;

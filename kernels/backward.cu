@@ -42,16 +42,61 @@ __device__ inline void add_layers(const PassArguments &pass, const Term &term, c
     }
 }
 
+// A term's derivatives at one row: the first eight, and those that only a shaped term has.
+struct TermSums {
+    double plain[8], shaped[8];
+};
+
+// Adds the derivatives by a term's fields, and by its table if that is radial. All the lanes of a warp take part.
+__device__ inline void backpropagate(const PassArguments &pass, const Term &term, const SubSample &sample,
+                                     const Lookup &lookup, complex cotangent, TermSums &totals) {
+    const Row &row = sample.row;
+    const real scale = gain(pass, term, row);
+    const complex factor = sensitivity(cotangent, sample.turned), by_gain = factor * lookup.value;
+    const double by_phase = -TAU * by_gain.im * scale;
+    const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
+    const Row seen = seen_by(term, row);
+    const double by_value = factor.re * scale, by_height = SHAPED ? by_value * lookup.by_height : 0;
+    double sums[8] = {by_gain.re,    0,             by_phase * seen.u, by_phase * seen.v,
+                      by_x * seen.u, by_x * seen.v, by_y * seen.u,     by_y * seen.v};
+    if (SMEARED) sums[2] += by_gain.re * scale * sample.slopes[0], sums[3] += by_gain.re * scale * sample.slopes[1];
+    if (HAS_W) {
+        // Moving the term changes its tilt: see Facet::tilt_change.
+        double east = term.map[0] * by_x + term.map[2] * by_y, north = term.map[1] * by_x + term.map[3] * by_y;
+        if (SHAPED) east += term.height[0] * by_height, north += term.height[1] * by_height;
+        const double along = term.tilt[0] * east + term.tilt[1] * north, lever = row.w / (1 + term.depth);
+        sums[2] -= lever * (east + term.tilt[0] * along);
+        sums[3] -= lever * (north + term.tilt[1] * along);
+    }
+    if (term.entries >= 0) {
+        const double *response = pass.entries[term.entries + row.group].response;
+        sums[0] *= response[0];
+#pragma unroll
+        for (u32 element = 1; element < 4; element++) sums[element] += by_gain.re * term.gain * response[element];
+    }
+    const double more[8] = {by_height * seen.u, by_height * seen.v, SHAPED ? by_value * lookup.by_angle : 0,
+                            SHAPED ? -blur_exponent(term, row.u, row.v) * by_gain.re * scale : 0};
+#pragma unroll
+    for (u32 element = 0; element < 8; element++) {
+        totals.plain[element] = HAS_WAVES ? totals.plain[element] + sums[element] : sums[element];
+        totals.shaped[element] = HAS_WAVES ? totals.shaped[element] + more[element] : more[element];
+    }
+    if (term.kind != RADIAL || !term.has_adjoint) return;
+    if (SHAPED) add_layers(pass, term, lookup, by_value);
+    else add_moments(pass, lookup, 0, by_value);
+}
+
 // The blocks that a multiprocessor has registers for. Left alone, the compiler may take a few too many for the last.
 constexpr bool IS_LIGHT = sizeof(real) == 4 && WIDTHS < (1 << 8), IS_HEAVY = WIDTHS >= (1 << 14);
-constexpr u32 LEAST_BLOCKS = IS_HEAVY ? 1 : SHAPED ? 2 : WIDTHS == 0 ? 4 : IS_LIGHT ? 3 : 2;
+constexpr u32 LEAST_BLOCKS = IS_HEAVY ? 1 : SHAPED || HAS_WAVES || SMEARED ? 2 : WIDTHS == 0 ? 4 : IS_LIGHT ? 3 : 2;
 
 extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(const PassArguments pass) {
     const u32 index = blockIdx.x * THREADS + threadIdx.x, walker = blockIdx.y;
     const u32 first = pass.term_starts[walker], count = pass.is_blank ? 0 : pass.term_starts[walker + 1] - first;
     const Row row = read_row(pass, index);
     Visibility model = {};
-    complex cotangent = {}, turn;
+    complex cotangent = {};
+    SubSample sample;
     Lookup lookup;
 
     // One loop goes up through the terms and back down, so that the lookup is compiled once. At the turn it
@@ -69,46 +114,29 @@ extern "C" __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS) backward(con
         }
         const u32 which = first + (visit < count ? visit : 2 * count - visit);
         const Term &term = pass.terms[which];
+        const bool has_waves = HAS_WAVES && term.has_waves;
         if (visit != count + 1) {
-            look_up<true>(pass, term, row, lookup);
-            turn = phasor(term, row);
+            sample = sub_sample(pass, term, row);
+            if (visit < count || !has_waves) evaluate<true>(pass, term, sample.row, lookup);
         }
-        const real scale = gain(pass, term, row);
         if (visit < count) {
-            model.add(term, lookup, turn, scale);
+            model.add(term, lookup, sample.turned, gain(pass, term, sample.row));
             continue;
         }
-        const complex factor = sensitivity(cotangent, turn), by_gain = factor * lookup.value;
-        const double by_phase = -TAU * by_gain.im * scale;
-        const double by_x = (factor * lookup.slope[0]).re * scale, by_y = (factor * lookup.slope[1]).re * scale;
-        const Row seen = seen_by(term, row);
-        const double by_value = factor.re * scale, by_height = SHAPED ? by_value * lookup.by_height : 0;
-        double sums[8] = {by_gain.re,    0,             by_phase * seen.u, by_phase * seen.v,
-                          by_x * seen.u, by_x * seen.v, by_y * seen.u,     by_y * seen.v};
-        if (HAS_W) {
-            // Moving the term changes its tilt: see Facet::tilt_change.
-            double east = term.map[0] * by_x + term.map[2] * by_y, north = term.map[1] * by_x + term.map[3] * by_y;
-            if (SHAPED) east += term.height[0] * by_height, north += term.height[1] * by_height;
-            const double along = term.tilt[0] * east + term.tilt[1] * north, lever = row.w / (1 + term.depth);
-            sums[2] -= lever * (east + term.tilt[0] * along);
-            sums[3] -= lever * (north + term.tilt[1] * along);
-        }
-        if (term.entries >= 0) {
-            const double *response = pass.entries[term.entries + row.group].response;
-            sums[0] *= response[0];
-#pragma unroll
-            for (u32 element = 1; element < 4; element++) sums[element] += by_gain.re * term.gain * response[element];
+        TermSums sums = {};
+        if (has_waves) {
+            const Waves waves(pass, term, sample.row);
+            for (u32 wave = 0; __any_sync(ALL_LANES, wave < waves.count); wave++) {
+                SubSample moved = sample;
+                moved.turned = sample.turned * waves.read(pass, term, wave, moved.row, lookup);
+                backpropagate(pass, term, moved, lookup, cotangent, sums);
+            }
+        } else {
+            backpropagate(pass, term, sample, lookup, cotangent, sums);
         }
         const u64 slot = pass.walkers + (u64)which * SUMS;
-        store_block_sums(pass, slot, 8, sums);
-        if (SHAPED) {
-            double more[8] = {by_height * seen.u, by_height * seen.v, by_value * lookup.by_angle,
-                              -blur_exponent(term, row.u, row.v) * by_gain.re * scale};
-            store_block_sums(pass, slot + 8, SUMS - 8, more);
-        }
-        if (term.kind != RADIAL || !term.has_adjoint) continue;
-        if (SHAPED) add_layers(pass, term, lookup, by_value);
-        else add_moments(pass, lookup, 0, by_value);
+        store_block_sums(pass, slot, 8, sums.plain);
+        if (SHAPED) store_block_sums(pass, slot + 8, SUMS - 8, sums.shaped);
     }
 }
 
@@ -161,8 +189,9 @@ extern "C" __global__ void __launch_bounds__(SPREAD_THREADS) spread(const PassAr
         const Term &term = pass.terms[which];
         if (term.kind != GRID || !term.has_adjoint) continue;
         Lookup place;
-        locate(pass, term, seen_by(term, row), place);
-        complex value = sensitivity(cotangent, phasor(term, row)) * gain(pass, term, row);
+        const SubSample sample = sub_sample(pass, term, row);
+        locate(pass, term, seen_by(term, sample.row), place);
+        complex value = sensitivity(cotangent, sample.turned) * gain(pass, term, sample.row);
         value.im *= place.sign;
         with_width(term.width, [&](auto width) {
             spread_term<decltype(width)::value>(pass, term, index < pass.rows, place, value,

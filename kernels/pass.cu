@@ -19,7 +19,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
         for (u32 index = pass.term_starts[walker]; index < pass.term_starts[walker + 1]; index++) {
             const Term term = pass.terms[index];
             // The commonest case has no branch between its rows, so their arithmetic overlaps.
-            if (WIDTHS == 0 && term.kind == RADIAL && term.entries < 0) {
+            if (ROWS_PER_THREAD > 1 && term.kind == RADIAL && term.entries < 0) {
 #pragma unroll
                 for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
                     Lookup lookup;
@@ -32,8 +32,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) forward(const PassArgument
 #pragma unroll
             for (u32 k = 0; k < ROWS_PER_THREAD; k++) {
                 Lookup lookup;
-                look_up<false>(pass, term, rows[k], lookup);
-                model[k].add(term, lookup, phasor(term, rows[k]), gain(pass, term, rows[k]));
+                const SubSample sample = sub_sample(pass, term, rows[k]);
+                evaluate<false>(pass, term, sample.row, lookup);
+                model[k].add(term, lookup, sample.turned, gain(pass, term, sample.row));
             }
         }
         double sum = 0;

@@ -4,6 +4,7 @@ struct Row {
     double u, v, w;
     // The row's group, counted from the step's first.
     u32 group;
+    u32 setup;
 };
 
 struct Observation {
@@ -16,12 +17,13 @@ __device__ inline Row read_row(const PassArguments &pass, u32 index) {
     const Columns &columns = pass.columns;
     index = min(index, pass.rows - 1);
     return {columns.u[index], columns.v[index], HAS_W ? columns.w[index] : 0,
-            columns.group ? columns.group[index] - pass.first_group : 0};
+            columns.group ? columns.group[index] - pass.first_group : 0,
+            SMEARED && columns.setup ? min(columns.setup[index], pass.smear_count - 1) : 0};
 }
 
 // The row as a term's table sees it.
 __device__ inline Row seen_by(const Term &term, const Row &row) {
-    return HAS_W ? Row{row.u - row.w * term.tilt[0], row.v - row.w * term.tilt[1], row.w, row.group} : row;
+    return HAS_W ? Row{row.u - row.w * term.tilt[0], row.v - row.w * term.tilt[1], row.w, row.group, row.setup} : row;
 }
 
 template <int N> struct Width {
@@ -133,13 +135,14 @@ __device__ inline complex phasor_of(double quarters) {
     return turned;
 }
 
-// Each power of i is a quarter of a turn. The blur is taken in too.
-__device__ inline complex phasor(const Term &term, const Row &row) {
+// Each power of i is a quarter of a turn. The blur is taken in too, unless the term has waves.
+__device__ inline complex phasor(const Term &term, const Row &row, double lag = 0) {
     double quarters = (4 * term.shift[0]) * row.u + (4 * term.shift[1]) * row.v;
+    if (SMEARED) quarters -= 4 * lag;
     if (HAS_W) quarters = (4 * term.depth) * row.w + (quarters + term.w_power);
     if (!SHAPED) return phasor_of(quarters);
     const complex turned = phasor_of(quarters + term.mode);
-    return term.blur > 0 ? turned * decay(blur_exponent(term, row.u, row.v)) : turned;
+    return term.blur > 0 && !(HAS_WAVES && term.has_waves) ? turned * decay(blur_exponent(term, row.u, row.v)) : turned;
 }
 
 __device__ inline real gain(const PassArguments &pass, const Term &term, const Row &row) {
@@ -153,7 +156,7 @@ struct Visibility : complex {
     complex carry;
 
     __device__ void add(const Term &term, const Lookup &lookup, complex turned, real gain) {
-        if (WIDTHS != 0 && term.kind >= GRID) turned = turned * lookup.value;
+        if ((WIDTHS != 0 && term.kind >= GRID) || (HAS_WAVES && term.has_waves)) turned = turned * lookup.value;
         else gain *= lookup.value.re;
         if (!COMPENSATED) return add_scaled(*this, turned, gain);
         const complex before = *this, addend = {turned.re * gain - carry.re, turned.im * gain - carry.im};

@@ -66,8 +66,6 @@ impl std::error::Error for Error {}
 pub enum WarningKind {
     /// An angle looks to be in degrees or arcsec.
     Units,
-    /// The primary beam changes by more than 1% across a component that is attenuated at its centre alone.
-    Beam,
     /// An extended component is so wide, or w so long, that the sky curves by more than 0.01 rad of phase across it.
     Curvature,
     /// χ² is computed on the rows, although the plan has a [field](crate::Options::field_radius).

@@ -40,7 +40,7 @@ mod runtime;
 
 pub use cuda::DeviceBuffer;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
-pub use instrument::{Beam, Hanning};
+pub use instrument::{Beam, Hanning, Setup};
 pub use model::{ARCSEC, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Values};
 pub use num_complex::{Complex32, Complex64};
 pub use objective::NormalEquations;

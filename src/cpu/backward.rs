@@ -74,6 +74,7 @@ impl<T: Real> Pass<'_, T> {
             gain,
             tilted,
             shaped,
+            sweeps,
             taps: [[[by_gain, by_value, response, by_x, by_y, ..], _], _],
             ..
         } = state;
@@ -114,6 +115,11 @@ impl<T: Real> Pass<'_, T> {
                 sums[sum::MAP + 2 + axis] += by_coordinate[2][axis].reduce_sum().into();
             }
         }
+        if term.is_dimmed != [0; 2] {
+            for (sum, slopes) in sums[sum::SHIFT..].iter_mut().zip(&sweeps.slopes) {
+                *sum += (0..CHUNK).map(|row| (by_gain[row] * gain[row]).into() * slopes[row]).sum::<f64>();
+            }
+        }
         // The derivatives by h, which is a third coordinate of a table.
         let mut by_height = None;
         if term.is_shaped() {
@@ -146,6 +152,44 @@ impl<T: Real> Pass<'_, T> {
         }
     }
 
+    /// As [`Pass::backpropagate`], for each wave of a term. A wave stays where it is on the sky as the term moves.
+    #[inline(never)]
+    fn backpropagate_waves<S: Simd>(
+        &self,
+        simd: S,
+        term: &Term,
+        (chunk, cotangent): (&Chunk<'_, T>, &Pair<T>),
+        state: &mut TermState<T>,
+        (sums, moments): (&mut [f64; SUMS], &mut Moments),
+    ) {
+        let mut shifted = None;
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                self.for_each_wave(
+                    simd,
+                    term,
+                    chunk,
+                    #[inline(always)]
+                    |seen, factor| {
+                        if shifted.is_none() {
+                            self.shift(simd, term, chunk, state);
+                        }
+                        let phasor = shifted.get_or_insert(state.phasor);
+                        for at in vectors::<S, T>() {
+                            let [re, im] =
+                                times(simd, [load(simd, &phasor[0], at), load(simd, &phasor[1], at)], factor, at);
+                            store(re, &mut state.phasor[0], at);
+                            store(im, &mut state.phasor[1], at);
+                        }
+                        self.look_up::<S, true>(simd, term, seen, state);
+                        self.backpropagate(simd, term, (seen, cotangent), state, (sums, moments));
+                    },
+                )
+            },
+        )
+    }
+
     #[inline(always)]
     fn run_slab_backward<S: Simd>(
         &self,
@@ -174,10 +218,16 @@ impl<T: Real> Pass<'_, T> {
                 );
             }
             for (done, (term, sums)) in terms.iter().zip(&mut sums).rev().enumerate() {
+                let mut moved = None;
+                let seen = &state.sweeps.sub_sample(simd, (self.step, term), &chunk, &mut moved);
+                if term.has_waves != 0 {
+                    self.backpropagate_waves(simd, term, (seen, cotangent), state, (sums, &mut moments));
+                    continue;
+                }
                 if done > 0 {
                     self.evaluate::<S, true>(simd, term, &chunk, state);
                 }
-                self.backpropagate(simd, term, (&chunk, cotangent), state, (sums, &mut moments));
+                self.backpropagate(simd, term, (seen, cotangent), state, (sums, &mut moments));
             }
             if let Some(kept) = kept.get_mut(count) {
                 *kept = *cotangent;

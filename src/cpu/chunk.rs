@@ -104,6 +104,9 @@ pub(super) struct Chunk<'a, T> {
     pub observed: [&'a Line<T>; 2],
     pub weight: &'a Line<T>,
     pub group: &'a Line<u32>,
+    pub setup: &'a Line<u32>,
+    /// For baselines that smearing has moved: the turns of phase that the correlator took out meanwhile.
+    pub lag: Option<&'a Line<f64>>,
 }
 
 /// Holds the padded copies that short chunks need, and zeros for the arrays that a plan lacks.
@@ -113,6 +116,7 @@ pub(super) struct Reader<T> {
     w: Line<f64>,
     data: [Line<T>; 3],
     group: Line<u32>,
+    setup: Line<u32>,
 }
 
 #[inline(always)]
@@ -142,7 +146,7 @@ impl<T: Real> Reader<T> {
     #[inline(always)]
     pub fn read<'a>(&'a mut self, rows: &'a Columns<'_, T>, start: usize, end: usize) -> Chunk<'a, T> {
         let len = CHUNK.min(end - start);
-        let Self { uv: [u, v], w, data: [re, im, weight], group } = self;
+        let Self { uv: [u, v], w, data: [re, im, weight], group, setup } = self;
         Chunk {
             start,
             len,
@@ -151,6 +155,8 @@ impl<T: Real> Reader<T> {
             observed: [line(&rows.re, start, len, re, Some(T::ZERO)), line(&rows.im, start, len, im, Some(T::ZERO))],
             weight: line(&rows.weight, start, len, weight, Some(T::ZERO)),
             group: line(&rows.group, start, len, group, None),
+            setup: line(&rows.setup, start, len, setup, None),
+            lag: None,
         }
     }
 }

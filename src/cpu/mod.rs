@@ -14,8 +14,10 @@ mod radial;
 pub(crate) mod scatter;
 mod session;
 mod shaping;
+mod smearing;
 mod spread;
 mod taps;
+mod waves;
 mod whiten;
 
 pub(crate) use session::{backend, most_table_bytes, transient_backend};

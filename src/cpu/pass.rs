@@ -10,6 +10,7 @@ use super::gather::{self, Cells};
 use super::objective::ChunkObjective;
 use super::radial;
 use super::shaping::{self, Shaped};
+use super::smearing::Sweeps;
 use super::taps::{self, Taps, with_width};
 use crate::error::Result;
 use crate::numerics::{COEFFICIENTS, GroupEntry, MOST_PLAIN_TERMS, Step, Term, TermKind};
@@ -42,6 +43,7 @@ pub(super) struct TermState<T> {
     /// See [`seen_by`].
     pub tilted: Pair<f64>,
     pub shaped: Shaped<T>,
+    pub sweeps: Sweeps,
     pub taps: [Taps<T>; 2],
 }
 
@@ -129,13 +131,16 @@ impl<T: Real> Pass<'_, T> {
         }
     }
 
-    /// Fills the gain and the phasor of a term's shift, which takes in its blur.
+    /// Fills the gain and the phasor of a term's shift, which takes in its smearing, and its blur unless it has waves.
     #[inline(always)]
     pub fn shift<S: Simd, R: Real>(&self, simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<R>) {
         self.respond(term, chunk, 0, term.gain, &mut state.gain);
         Self::turn(simd, term, chunk, state);
-        if term.blur > 0.0 {
+        if term.blur > 0.0 && term.has_waves == 0 {
             shaping::blur(simd, term, chunk.uv, &mut state.phasor);
+        }
+        if term.is_smeared() {
+            state.sweeps.dim(simd, term, &mut state.phasor);
         }
     }
 
@@ -143,7 +148,7 @@ impl<T: Real> Pass<'_, T> {
     fn turn<S: Simd, R: Real>(simd: S, term: &Term, chunk: &Chunk<'_, T>, state: &mut TermState<R>) {
         // Each power of i is a quarter of a turn.
         let (shift, uv, quarters) = (term.shift, chunk.uv, 0.25 * f64::from((term.w_power + term.mode) % 4));
-        let Some(w) = chunk.w else {
+        let Some(w) = chunk.w.or(chunk.lag.and(Some(&[0.0; CHUNK]))) else {
             if shift == [0.0; 2] && quarters == 0.0 {
                 return state.phasor = [[R::of(1.0); CHUNK], [R::ZERO; CHUNK]];
             }
@@ -154,10 +159,13 @@ impl<T: Real> Pass<'_, T> {
                 &mut state.phasor,
             );
         };
+        let lag = chunk.lag.unwrap_or(&[0.0; CHUNK]);
         fill_phasor(
             simd,
             #[inline(always)]
-            |at| load(simd, w, at).mul_add(term.depth, project(simd, uv, shift, at) + quarters),
+            |at| {
+                load(simd, w, at).mul_add(term.depth, project(simd, uv, shift, at) + (-load(simd, lag, at) + quarters))
+            },
             &mut state.phasor,
         );
         for _ in 0..term.w_power {
@@ -195,9 +203,9 @@ impl<T: Real> Pass<'_, T> {
         });
     }
 
-    /// Fills all of `state` that a term's visibility, and with `SLOPES` its derivatives, are made of.
+    /// Reads a term's table.
     #[inline(never)]
-    pub fn evaluate<S: Simd, const SLOPES: bool>(
+    pub fn look_up<S: Simd, const SLOPES: bool>(
         &self,
         simd: S,
         term: &Term,
@@ -206,22 +214,40 @@ impl<T: Real> Pass<'_, T> {
     ) {
         simd.vectorize(
             #[inline(always)]
-            || {
-                match term.kind {
-                    TermKind::Point => state.lookup.value[0].fill(T::of(1.0)),
-                    TermKind::Radial => {
-                        let uv = seen_by(simd, term, chunk, &mut state.tilted);
-                        if term.has_shaped_table() {
-                            let out = (&mut state.lookup, &mut state.shaped);
-                            shaping::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, out)
-                        } else {
-                            radial::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, &mut state.lookup)
-                        }
+            || match term.kind {
+                TermKind::Point => state.lookup.value[0].fill(T::of(1.0)),
+                TermKind::Radial => {
+                    let uv = seen_by(simd, term, chunk, &mut state.tilted);
+                    if term.has_shaped_table() {
+                        let out = (&mut state.lookup, &mut state.shaped);
+                        shaping::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, out)
+                    } else {
+                        radial::look_up::<S, T, SLOPES>(simd, term, uv, self.radials, &mut state.lookup)
                     }
-                    TermKind::Grid | TermKind::Bilinear => self.look_up_grid::<S, SLOPES>(simd, term, chunk, state),
                 }
-                self.shift(simd, term, chunk, state);
+                TermKind::Grid | TermKind::Bilinear => self.look_up_grid::<S, SLOPES>(simd, term, chunk, state),
             },
+        )
+    }
+
+    /// Fills all of `state` that a term's visibility is made of, and with `SLOPES` its derivatives, unless it has waves.
+    #[inline(never)]
+    pub fn evaluate<S: Simd, const SLOPES: bool>(
+        &self,
+        simd: S,
+        term: &Term,
+        chunk: &Chunk<'_, T>,
+        state: &mut TermState<T>,
+    ) {
+        let mut moved = None;
+        let chunk = &state.sweeps.sub_sample(simd, (self.step, term), chunk, &mut moved);
+        if term.has_waves != 0 {
+            return self.sum_waves(simd, term, chunk, state);
+        }
+        self.look_up::<S, SLOPES>(simd, term, chunk, state);
+        simd.vectorize(
+            #[inline(always)]
+            || self.shift(simd, term, chunk, state),
         )
     }
 
@@ -248,7 +274,7 @@ impl<T: Real> Pass<'_, T> {
             } else {
                 self.evaluate::<S, false>(simd, term, chunk, state);
             }
-            let complex = term.reads_grid();
+            let complex = term.is_complex();
             for at in vectors::<S, T>() {
                 let mut gain = load(simd, &state.gain, at);
                 let mut shifted = [load(simd, &state.phasor[0], at), load(simd, &state.phasor[1], at)];

@@ -95,18 +95,27 @@ pub(super) fn blur<S: Simd, T: Real>(simd: S, term: &Term, uv: [&Line<f64>; 2], 
     )
 }
 
+/// In a table by octaves: the interval of (x, y), its place there, and the derivative of that place by x over x.
+#[inline(always)]
+pub(super) fn in_octaves<T: Real>(term: &Term, x: f64, y: f64) -> (f64, T, f64) {
+    let (argument, bits, one) = (1.0 + x * x + y * y, term.octave_parts.trailing_zeros() % 32, 1f64.to_bits());
+    let above_one = (if argument < term.limit { argument } else { term.limit }).to_bits() - one;
+    (
+        as_cell(above_one >> (MANTISSA_BITS - bits)),
+        T::of(f64::from_bits(one | above_one << bits & ((1 << MANTISSA_BITS) - 1)) - 1.5),
+        power_of_two(i64::from(bits) + 1 - (above_one >> MANTISSA_BITS) as i64),
+    )
+}
+
 /// As [`radial::locate`], in a table by octaves.
 #[inline(always)]
 fn locate_by_octaves<T: Real, const SLOPES: bool>(term: &Term, [u, v]: [&Line<f64>; 2], out: &mut Lookup<T>) {
-    let ([a, b, c, d], bits, one) = (term.map, term.octave_parts.ilog2(), 1f64.to_bits());
+    let [a, b, c, d] = term.map;
     for row in 0..CHUNK {
         let (x, y) = (a * u[row] + b * v[row], c * u[row] + d * v[row]);
-        let argument = 1.0 + x * x + y * y;
-        let above_one = (if argument < term.limit { argument } else { term.limit }).to_bits() - one;
-        out.cell[0][row] = as_cell(above_one >> (MANTISSA_BITS - bits));
-        out.t[0][row] = T::of(f64::from_bits(one | above_one << bits & ((1 << MANTISSA_BITS) - 1)) - 1.5);
+        let per_unit;
+        (out.cell[0][row], out.t[0][row], per_unit) = in_octaves(term, x, y);
         if SLOPES {
-            let per_unit = power_of_two(i64::from(bits) + 1 - (above_one >> MANTISSA_BITS) as i64);
             (out.slope[0][0][row], out.slope[1][0][row]) = (T::of(x * per_unit), T::of(y * per_unit));
         }
     }

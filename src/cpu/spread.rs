@@ -78,12 +78,14 @@ impl<T: Real> Pass<'_, T> {
     #[inline(always)]
     fn spread_strip<S: Simd>(&self, simd: S, piece: &Range<usize>, cotangents: &[Pair<T>], strip: &mut Strip<'_>) {
         let (Aligned(reader), Aligned(state)) = &mut (Aligned(Reader::zeroed()), Aligned(TermState::<f64>::zeroed()));
-        let term = &self.step.terms[strip.grid.term];
-        let window = &self.step.windows[term.window as usize];
+        let terms = &self.step.terms[strip.grid.terms.clone()];
+        let window = &self.step.windows[terms[0].window as usize];
         let chunks = (strip.rows.start - piece.start) / CHUNK..(strip.rows.end - piece.start).div_ceil(CHUNK);
-        for (count, cotangent) in chunks.clone().zip(&cotangents[chunks]) {
+        let chunks = chunks.clone().zip(&cotangents[chunks]);
+        for ((count, cotangent), term) in chunks.flat_map(|chunk| terms.iter().map(move |term| (chunk, term))) {
             let start = piece.start + count * CHUNK;
-            let chunk = reader.read(self.columns, start, piece.end);
+            let (chunk, mut moved) = (reader.read(self.columns, start, piece.end), None);
+            let chunk = state.sweeps.sub_sample(simd, (self.step, term), &chunk, &mut moved);
             let uv = seen_by(simd, term, &chunk, &mut state.tilted);
             if !reaches(simd, term, uv, &strip.columns) {
                 continue;
@@ -103,7 +105,7 @@ impl<T: Real> Pass<'_, T> {
 
     /// The columns at which to cut a grid into `count` strips of about as many rows each.
     fn cuts(&self, grid: &Grid<'_>, rows: &Range<usize>, count: usize) -> Vec<usize> {
-        let Term { map, width, .. } = self.step.terms[grid.term];
+        let Term { map, width, .. } = self.step.terms[grid.terms.start];
         let column = |row: usize| {
             (map[0] * self.columns.u[row] + map[1] * self.columns.v[row]).abs() as usize + width as usize / 2
         };
@@ -139,7 +141,8 @@ impl<T: Real> Pass<'_, T> {
                 strip.reals.fill(0.0);
             }
             if !strip.rows.is_empty() {
-                let walker = self.step.term_starts.partition_point(|&start| start as usize <= strip.grid.term) - 1;
+                let walker =
+                    self.step.term_starts.partition_point(|&start| start as usize <= strip.grid.terms.start) - 1;
                 let cotangents = &cotangents[walker * piece.len().div_ceil(CHUNK)..];
                 with_simd!(simd => self.spread_strip(simd, piece, cotangents, &mut strip));
             }

@@ -1,8 +1,8 @@
 //! The structs and block sizes that the kernels are launched with. The kernels' declarations are made from these.
 
-use crate::instrument::{BUNDLE, Factor, Link, NO_ROW};
+use crate::instrument::{BUNDLE, Factor, Link, NO_ROW, Smear};
 use crate::model::DeviceArray;
-use crate::numerics::{DatasetEntry, GroupEntry, Term, TermKind};
+use crate::numerics::{DatasetEntry, GroupEntry, Term, TermKind, Wave};
 use crate::rows::PerColumn;
 use crate::runtime::Precision;
 use crate::runtime::shared::{Shared, shared_structs};
@@ -41,7 +41,14 @@ pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 12] = [
 
 /// The C++ of every shared type, each after those that it holds.
 pub(super) fn definitions() -> String {
-    let of_terms = [TermKind::definition(), Term::definition(), GroupEntry::definition(), DatasetEntry::definition()];
+    let of_terms = [
+        TermKind::definition(),
+        Term::definition(),
+        GroupEntry::definition(),
+        Wave::definition(),
+        Smear::definition(),
+        DatasetEntry::definition(),
+    ];
     let of_tables = [
         Array::definition(),
         ProfileTransform::definition(),
@@ -177,6 +184,9 @@ shared_structs! {
         pub terms: Address as "const Term *",
         pub term_starts: Address as "const u32 *",
         pub entries: Address as "const GroupEntry *",
+        pub waves: Address as "const Wave *",
+        pub smears: Address as "const Smear *",
+        pub frequencies: Address as "const double *",
         pub calibrations: Address as "const DatasetEntry *",
         pub datasets: Address as "const u32 *",
         pub windows: Address as "const real *",
@@ -202,7 +212,7 @@ shared_structs! {
         pub walkers: u32,
         pub dataset_count: u32,
         pub is_blank: u32,
-        pub padding: u32,
+        pub smear_count: u32,
     }
 
     pub(super) struct ProductArguments {

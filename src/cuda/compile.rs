@@ -38,6 +38,8 @@ pub(super) struct Program {
     pub has_w: bool,
     pub calibrated: bool,
     pub shaped: bool,
+    pub has_waves: bool,
+    pub smeared: bool,
     /// Whether a comparison also writes the vectors of the normal equations.
     pub keeps_vectors: bool,
 }
@@ -53,13 +55,15 @@ impl Program {
             has_w: false,
             calibrated: false,
             shaped: false,
+            has_waves: false,
+            smeared: false,
             keeps_vectors: false,
         }
     }
 
-    /// Without grids a thread has registers for several rows, whose arithmetic then overlaps.
+    /// Without grids, waves or smearing a thread has registers for several rows, whose arithmetic then overlaps.
     pub fn rows_per_thread(self) -> usize {
-        if self.widths == 0 && self.kernels != Kernels::Backward { 4 } else { 1 }
+        if self.widths == 0 && !self.has_waves && !self.smeared && self.kernels != Kernels::Backward { 4 } else { 1 }
     }
 
     /// The derivatives that it gives for each term.
@@ -76,6 +80,8 @@ impl Program {
             ("HAS_W", usize::from(self.has_w)),
             ("CALIBRATED", usize::from(self.calibrated)),
             ("SHAPED", usize::from(self.shaped)),
+            ("HAS_WAVES", usize::from(self.has_waves)),
+            ("SMEARED", usize::from(self.smeared)),
             ("KEEPS_VECTORS", usize::from(self.keeps_vectors)),
             ("NODES", NODES),
             ("COEFFICIENTS", COEFFICIENTS),
@@ -98,6 +104,8 @@ impl Program {
         const OF_PASSES: &str = concat!(
             include_str!("../../kernels/shaping.cuh"),
             include_str!("../../kernels/terms.cuh"),
+            include_str!("../../kernels/smearing.cuh"),
+            include_str!("../../kernels/waves.cuh"),
             include_str!("../../kernels/calibration.cuh"),
             include_str!("../../kernels/objective.cuh")
         );
@@ -186,6 +194,8 @@ mod tests {
                     has_w: single,
                     calibrated: single,
                     shaped: single != (objective == 4),
+                    has_waves: single != (objective == 4),
+                    smeared: single != (objective == 1),
                     keeps_vectors: single,
                 };
                 let image = nvrtc.compile(&program.text(), &target);

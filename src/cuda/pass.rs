@@ -51,6 +51,8 @@ impl Pass {
             has_w: work.rows.has_w(),
             calibrated: step.is_calibrated(),
             shaped: step.is_shaped(),
+            has_waves: !step.waves.is_empty(),
+            smeared: !step.smears.is_empty(),
             keeps_vectors: tiling.is_some(),
             ..Program::new::<T>(kernels)
         };
@@ -75,6 +77,10 @@ impl Pass {
             terms: layout.packet.borrow(&step.terms),
             term_starts: layout.packet.borrow(&step.term_starts),
             entries: layout.packet.borrow(&step.entries),
+            waves: layout.packet.borrow(&step.waves),
+            smears: layout.packet.borrow(step.smears),
+            smear_count: step.smears.len() as u32,
+            frequencies: layout.packet.borrow(&step.frequencies),
             calibrations: layout.packet.borrow(&step.calibrations),
             datasets: layout.packet.borrow(&step.datasets),
             calibration_sums,

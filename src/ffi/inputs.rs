@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use super::codes::{self, cittert_beam::*};
 use super::pointer::{self, Growing};
 use crate::error::{Result, invalid, require};
-use crate::{Beam, Complex64, Data, Device, Options};
+use crate::{Beam, Complex64, Data, Device, Options, Setup};
 
 /// Laid out as C's `double complex` and C++'s `std::complex<double>`.
 #[repr(C)]
@@ -44,14 +44,16 @@ pub struct cittert_columns {
     pub pointing: *const u32,
     /// Each row's place in a calibration, from 0; NULL for one dataset.
     pub dataset: *const u32,
-    /// With the options' `hanning_binning`: a number that each row shares with the others of its spectrum, which are
+    /// With `hanning_binning` or correlations: a number that each row shares with the others of its spectrum, which are
     /// those of one baseline, time and spectral window.
     pub spectrum: *const u32,
     /// Each row's channel in that spectrum. A channel that is missing counts as flagged.
     pub channel: *const u32,
+    /// Each row's place among the options' `setups`, from 0; NULL for one setup or none.
+    pub setup: *const u32,
 }
 
-/// The beam of one pointing. Its fields are those that `cittert_options` has for a single beam.
+/// The beam of one pointing. Its first fields are those that `cittert_options` has for a single beam.
 #[repr(C)]
 pub struct cittert_pointing {
     /// `sizeof(cittert_pointing)`.
@@ -64,6 +66,37 @@ pub struct cittert_pointing {
     pub beam_blockage: f64,
     pub beam_dra: f64,
     pub beam_ddec: f64,
+    /// For baselines between unlike dishes: the diameter and the blockage of the other, whose voltage pattern multiplies
+    /// that of the first.
+    pub beam_other_diameter: f64,
+    pub beam_other_blockage: f64,
+    /// Says that the beam is a guess, which holds only above this response. A component farther out is then an error.
+    pub beam_trusted_above: f64,
+}
+
+/// How the correlator made some rows. Each row is the mean over its channel and its integration, to 1e-3 of the flux.
+#[repr(C)]
+pub struct cittert_setup {
+    /// `sizeof(cittert_setup)`.
+    pub size: usize,
+    /// In Hz. The rows then need their frequencies.
+    pub channel_width: f64,
+    /// In seconds. Rows without a w are taken to have 0.
+    pub integration_time: f64,
+    /// The declination at which w points.
+    pub declination: f64,
+    /// Where the rows were correlated or averaged, east of their present phase centre.
+    pub dra: f64,
+    /// The same, to the north.
+    pub ddec: f64,
+    /// For averages of narrower and shorter rows that had been made about another centre: those rows' own.
+    pub first_channel_width: f64,
+    pub first_integration_time: f64,
+    pub first_dra: f64,
+    pub first_ddec: f64,
+    /// The correlation of a channel's noise with the next channel's, and with the next but one's. For a model without a
+    /// cube, each spectrum's weights are divided by the factor by which that raises the variance of its mean.
+    pub correlations: [f64; 2],
 }
 
 /// How a plan computes. Zero is the default of every field.
@@ -109,7 +142,8 @@ pub struct cittert_options {
     /// For a mosaic, in place of `beam`: `pointing_count` beams, among which the columns' `pointing` chooses.
     pub pointings: *const cittert_pointing,
     pub pointing_count: usize,
-    /// Non-zero applies the beams across profiles and closed forms too, at the cost of an image of each.
+    /// By default the beams are applied across every component, to 1e-4 of its flux. 1 applies them to the tolerance, and
+    /// -1 only at the centre of each profile, closed form and blur.
     pub exact_beam: c_int,
     /// Where w points, east of the phase centre: minus any shift that the phases were given.
     pub w_dra: f64,
@@ -128,6 +162,9 @@ pub struct cittert_options {
     /// Says that the channels were Hanning-smoothed, and then averaged in bins of so many, which may be 1. A cube's
     /// planes are then smoothed likewise, and chi-squared uses the covariance of each spectrum's channels.
     pub hanning_binning: usize,
+    /// `setup_count` setups, among which the columns' `setup` chooses.
+    pub setups: *const cittert_setup,
+    pub setup_count: usize,
 }
 
 // SAFETY: it is repr(C), starts with its size, and holds only integers and raw pointers.
@@ -140,6 +177,8 @@ unsafe impl Growing for cittert_columns {}
 unsafe impl Growing for cittert_options {}
 // SAFETY: as above.
 unsafe impl Growing for cittert_pointing {}
+// SAFETY: as above.
+unsafe impl Growing for cittert_setup {}
 
 impl cittert_data {
     /// # Safety
@@ -173,6 +212,9 @@ impl cittert_data {
             if !more.channel.is_null() {
                 data = data.channel(pointer::array("channel", more.channel, self.rows)?);
             }
+            if !more.setup.is_null() || self.rows == 0 {
+                data = data.setup(pointer::array("setup", more.setup, self.rows)?);
+            }
             Ok(data)
         }
     }
@@ -184,6 +226,10 @@ impl cittert_pointing {
         let beam = match codes::beam(self.beam)? {
             CITTERT_BEAM_NONE => None,
             CITTERT_BEAM_GAUSSIAN => Some((Beam::gaussian(self.beam_fwhm, reference), 0..4)),
+            CITTERT_BEAM_AIRY if self.beam_other_diameter != 0.0 => {
+                let other = [self.beam_other_diameter, self.beam_other_blockage];
+                Some((Beam::airy_pair([self.beam_diameter, self.beam_blockage], other), 2..8))
+            }
             CITTERT_BEAM_AIRY => Some((Beam::airy(self.beam_diameter).blockage(self.beam_blockage), 2..6)),
         };
         let fields = [
@@ -193,12 +239,27 @@ impl cittert_pointing {
             ("beam_ddec", self.beam_ddec),
             ("beam_diameter", self.beam_diameter),
             ("beam_blockage", self.beam_blockage),
+            ("beam_other_diameter", self.beam_other_diameter),
+            ("beam_other_blockage", self.beam_other_blockage),
         ];
         for (index, (name, value)) in fields.into_iter().enumerate() {
             let is_used = beam.as_ref().is_some_and(|(_, used)| used.contains(&index));
             require!(is_used || value == 0.0, "{name} is set, but options.beam names no beam that has one");
         }
-        Ok(beam.map(|(beam, _)| beam.offset(self.beam_dra, self.beam_ddec)))
+        Ok(beam.map(|(beam, _)| beam.offset(self.beam_dra, self.beam_ddec).trusted_above(self.beam_trusted_above)))
+    }
+}
+
+impl cittert_setup {
+    fn decode(self) -> Result<Setup> {
+        let setup =
+            Setup::new().channel_width(self.channel_width).integration_time(self.integration_time, self.declination);
+        let setup = setup.centre(self.dra, self.ddec).correlations(self.correlations[0], self.correlations[1]);
+        Ok(setup.averaged_from(
+            self.first_channel_width,
+            self.first_integration_time,
+            [self.first_dra, self.first_ddec],
+        ))
     }
 }
 
@@ -218,6 +279,9 @@ impl cittert_options {
             beam_blockage,
             beam_dra,
             beam_ddec,
+            beam_other_diameter: 0.0,
+            beam_other_blockage: 0.0,
+            beam_trusted_above: 0.0,
         };
         if let Some(single) = single.decode()? {
             require!(self.pointing_count == 0, "options has both a beam and pointings; give one or the other");
@@ -230,7 +294,7 @@ impl cittert_options {
     }
 
     /// # Safety
-    /// The device string and the pointings must be valid now, and the callback for as long as the result is used.
+    /// The device string, the pointings and the setups must be valid now, and the callback for as long as the result is used.
     pub(super) unsafe fn decode(&self) -> Result<Options> {
         let mut options = Options::new().precision(codes::precision(self.precision)?);
         if !self.device.is_null() {
@@ -258,8 +322,14 @@ impl cittert_options {
         }
         options = options.field_centre(self.field_dra, self.field_ddec).keep_channels(self.keep_channels != 0);
         // SAFETY: the caller vouches for the pointings.
-        options =
-            options.beams(unsafe { self.beams() }?).exact_beam(self.exact_beam != 0).w_centre(self.w_dra, self.w_ddec);
+        options = options.beams(unsafe { self.beams() }?).w_centre(self.w_dra, self.w_ddec);
+        // SAFETY: and for the setups.
+        let setups =
+            unsafe { pointer::read_each(["setups", "setup"], self.setups, self.setup_count, cittert_setup::decode) };
+        options = options.setups(setups?);
+        if self.exact_beam != 0 {
+            options = options.exact_beam(self.exact_beam > 0);
+        }
         if let Some(stop) = self.interrupt {
             let context = self.interrupt_context.expose_provenance();
             // SAFETY: the caller vouches for the callback and its context, on any thread that calls the plan.

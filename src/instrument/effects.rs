@@ -4,17 +4,32 @@ use super::beam::Beam;
 use super::facet::Facet;
 use super::response::Hanning;
 use super::scene::Scene;
+use super::setup::{Setup, Smear};
 use crate::error::{Error, Result, require};
 use crate::model::{Shape, Source};
 use crate::rows::{Coverage, Data, Extent, Group};
+
+/// The part of a component's flux to which a beam is applied across it, by default.
+const BEAM_TOLERANCE: f64 = 1e-4;
+
+/// How well the beams are applied across round and blurred sources.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum BeamAccuracy {
+    AtCentre,
+    #[default]
+    Across,
+    /// To the plan's tolerance.
+    Exact,
+}
 
 /// The part of the instrument that is fixed when a plan is built. The default is an ideal telescope.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Instrument {
     /// A beam for each pointing, or none.
     pub beams: Vec<Beam>,
-    /// Whether the beams apply across round sources, and not only at their centres.
-    pub exact_beam: bool,
+    pub beam_accuracy: BeamAccuracy,
+    /// The setups that the rows choose from, or none.
+    pub setups: Vec<Setup>,
     /// Where w points, east and north of the phase centre.
     pub w_centre: [f64; 2],
     /// The smoothing of the channels, which mixes a cube's planes and correlates the noise.
@@ -30,8 +45,45 @@ impl Instrument {
         self.beams.len() > 1
     }
 
-    pub fn has_exact_beam(&self) -> bool {
-        self.exact_beam && !self.beams.is_empty()
+    /// The error allowed in the beams across a source, under a plan's `tolerance`. `None` if they are not applied there.
+    pub fn beam_tolerance(&self, tolerance: f64) -> Option<f64> {
+        match self.beam_accuracy {
+            _ if self.beams.is_empty() => None,
+            BeamAccuracy::AtCentre => None,
+            BeamAccuracy::Across => Some(tolerance.max(BEAM_TOLERANCE)),
+            BeamAccuracy::Exact => Some(tolerance),
+        }
+    }
+
+    /// The numbers of beams and of setups, among which a row has its places.
+    pub fn counts(&self) -> [usize; 2] {
+        [self.beams.len(), self.setups.len()]
+    }
+
+    pub fn smears(&self) -> bool {
+        self.setups.iter().any(Setup::smears)
+    }
+
+    /// Whether a continuum's weights allow for noise that channels share.
+    pub fn has_correlations(&self) -> bool {
+        self.setups.iter().any(|setup| setup.correlations != [0.0; 2])
+    }
+
+    /// Gives every setup the correlations of the channels' response, so that only cubes are whitened.
+    pub fn spare_continua(&mut self) {
+        let Some(response) = self.response else { return };
+        self.setups.resize(self.setups.len().max(1), Setup::new());
+        self.setups.iter_mut().for_each(|setup| setup.correlations = [1, 2].map(|gap| response.correlation(gap)));
+    }
+
+    /// The l, m and n − 1 that a baseline multiplies in the phase of `place`.
+    pub fn direction(&self, place: [f64; 2], has_w: bool) -> [f64; 3] {
+        [place[0], place[1], if has_w { self.facet(place).depth } else { 0.0 }]
+    }
+
+    /// The smearing of each setup.
+    pub fn smear_table(&self, has_w: bool) -> impl ExactSizeIterator<Item = Smear> {
+        self.setups.iter().map(move |setup| setup.smear(|place| self.direction(place, has_w)))
     }
 
     /// The plane that touches the sky at `place`.
@@ -39,22 +91,39 @@ impl Instrument {
         Facet::at(place, self.w_centre)
     }
 
-    /// A bound on the baselines that a table centred at `place` sees, which w lengthens.
-    pub fn longest_baseline(&self, extent: &Extent, place: [f64; 2]) -> f64 {
+    /// A bound on the baselines that a table centred at `place` sees, which w lengthens, when smearing moves each by up to
+    /// `swept`.
+    pub fn longest_baseline(&self, extent: &Extent, place: [f64; 2], swept: f64) -> f64 {
         if extent.deepest == 0.0 {
-            return extent.longest;
+            return extent.longest + swept;
         }
         // Rounded up to a power of two, so that a source that moves keeps its tables.
-        let further = (extent.deepest * self.facet(place).steepness()).max(extent.longest / 128.0);
-        extent.longest + further.log2().ceil().exp2()
+        let further = ((extent.deepest + swept) * self.facet(place).steepness()).max(extent.longest / 128.0);
+        extent.longest + swept + further.log2().ceil().exp2()
     }
 
-    fn check_beams(&self, has_frequency: bool) -> Result<()> {
-        self.beams.iter().enumerate().try_for_each(|(index, beam)| {
+    /// The largest change of any beam across a source, over the brightest at its centre.
+    pub fn beam_variation(&self, coverage: &Coverage, source: &Source<'_>) -> f64 {
+        let radius = source.bulk_radius();
+        let at_end = |end: fn(&Extent) -> usize| {
+            let groups = coverage.pointings.iter().map(|extent| &coverage.groups[end(extent)]);
+            let each =
+                groups.map(|group| self.beams[group.pointing as usize].variation(group.frequency, source, radius));
+            let [brightest, change] =
+                each.fold([f64::MIN_POSITIVE, 0.0], |most, own| [most[0].max(own[0]), own[1].max(most[1])]);
+            change / brightest
+        };
+        at_end(|extent| extent.groups.start).max(at_end(|extent| extent.groups.end - 1))
+    }
+
+    fn check_lists(&self, has_frequency: bool) -> Result<()> {
+        fn check_each<T>(name: &str, list: &[T], check: impl Fn(&T) -> Result<()>) -> Result<()> {
             let named =
-                |error: Error| if self.is_mosaic() { error.within(format_args!("beam {index}")) } else { error };
-            beam.check(has_frequency).map_err(named)
-        })
+                |index, error: Error| if list.len() > 1 { error.within(format_args!("{name} {index}")) } else { error };
+            list.iter().enumerate().try_for_each(|(index, one)| check(one).map_err(|error| named(index, error)))
+        }
+        check_each("beam", &self.beams, |beam| beam.check(has_frequency))?;
+        check_each("setup", &self.setups, |setup| setup.check(has_frequency))
     }
 
     /// Checks the instrument's own values.
@@ -65,20 +134,26 @@ impl Instrument {
             east.hypot(north) < 1.0,
             "w_centre is ({east}, {north}), but must be direction cosines; is it in arcsec?"
         );
-        self.check_beams(true)
+        self.check_lists(true)
+    }
+
+    /// Checks that rows or nodes have the columns that a prediction needs.
+    pub fn check_baselines(&self, data: &Data<'_>) -> Result<()> {
+        require!(data.w.is_some() || self.w_centre == [0.0; 2], "w_centre is set, but the data have no w");
+        self.check_lists(data.frequency.is_some())
     }
 
     /// Checks that `data` have the columns that the effects need.
     pub fn check_data(&self, data: &Data<'_>) -> Result<()> {
-        self.check_beams(data.frequency.is_some())?;
-        require!(data.w.is_some() || self.w_centre == [0.0; 2], "w_centre is set, but the data have no w");
+        self.check_baselines(data)?;
         let labels = [data.spectrum, data.channel].map(|column| column.is_some());
+        let is_smoothed = self.response.is_some() || self.has_correlations();
         require!(
-            self.response.is_some() || labels == [false; 2],
+            is_smoothed || labels == [false; 2],
             "the data have a spectrum or a channel, but no spectral response is set"
         );
         require!(
-            self.response.is_none() || labels == [true; 2] || data.vis.is_none_or(<[_]>::is_empty),
+            !is_smoothed || labels == [true; 2] || data.vis.is_none_or(<[_]>::is_empty),
             "to compare smoothed channels, the data need each row's spectrum and channel"
         );
         Ok(())
@@ -89,6 +164,11 @@ impl Instrument {
         scene.sky.try_for_each(|source| {
             source.check_baseline(longest)?;
             source.check_frequencies(coverage.frequencies.as_deref())?;
+            require!(
+                !source.is_cube() || self.response.is_some() || !self.has_correlations(),
+                "a cube needs one known response of the channels, but these are smoothed in an unknown way, or in \
+                 several; select the windows that agree, or give the nearest Hanning as spectral_response"
+            );
             if coverage.has_w { self.check_w(source, deepest) } else { Ok(()) }
         })?;
         scene.calibrations.iter().enumerate().try_for_each(|(walker, calibration)| {

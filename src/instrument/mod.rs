@@ -1,17 +1,23 @@
-//! What the telescope does to the sky: its beams, w, its channels' response and each dataset's calibration.
+//! What the telescope does to the sky: its beams, w, smearing, its channels' response and each dataset's calibration.
 
 mod beam;
 mod calibration;
+mod continuum;
 mod effects;
 mod facet;
 mod response;
 mod scene;
+mod setup;
+mod spectra;
 mod whitening;
 
 pub use beam::Beam;
 pub(crate) use calibration::Calibration;
-pub(crate) use effects::Instrument;
+pub(crate) use continuum::Continuum;
+pub(crate) use effects::{BeamAccuracy, Instrument};
 pub(crate) use facet::Facet;
 pub use response::Hanning;
 pub(crate) use scene::Scene;
+pub use setup::Setup;
+pub(crate) use setup::{Smear, Swept, dot, sinc};
 pub(crate) use whitening::{BUNDLE, Factor, Link, NO_ROW, Spacing, Whitening, live_links};

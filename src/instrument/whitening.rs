@@ -2,12 +2,20 @@
 //!
 //! The correlation C of a spectrum's live channels has at most two bands on either side of its diagonal, and so has
 //! its Cholesky factor L. Then y = L⁻¹ s takes three products for each channel, and sᴴ C⁻¹ s is Σ |y|².
+//!
+//! Unbinned smoothing all but cancels what alternates from channel to channel, so C⁻¹ magnifies any such noise that comes
+//! afterwards, by the fourth power of the spectrum's length. A long spectrum is therefore *damped*: it is taken to have
+//! a little white noise as well.
 
 use std::cmp::Reverse;
+use std::f64::consts::PI;
 
+use super::continuum::noise_width;
 use super::response::Hanning;
-use crate::error::{Result, require};
-use crate::rows::Data;
+use super::setup::Setup;
+use super::spectra::in_spectra;
+use crate::error::Result;
+use crate::rows::{Data, DatasetTotals};
 use crate::runtime::shared::shared_structs;
 use crate::runtime::{try_collect, try_extend, try_filled, try_reserve};
 
@@ -17,6 +25,9 @@ pub(crate) const BUNDLE: usize = 32;
 pub(crate) const NO_ROW: u32 = u32::MAX;
 /// Channels this far apart have independent noise.
 const INDEPENDENT: u32 = 3;
+const MOST_UNDAMPED_CHANNELS: usize = 64;
+/// The variance of a damped spectrum's white noise, as a part of the whole.
+const DAMPING: f64 = 4e-3;
 
 shared_structs! {
     /// One live channel of one spectrum.
@@ -34,7 +45,7 @@ shared_structs! {
         pub carry: [f64; 2],
         /// The channels since the last live one, up to `INDEPENDENT`.
         pub gap: u32,
-        pub padding: u32,
+        pub is_damped: u32,
     }
 }
 
@@ -47,16 +58,29 @@ struct Factors {
 }
 
 impl Factors {
-    /// Starts with the factor of a channel with no live neighbour before it.
+    /// Starts with the factors of a channel with no live neighbour before it: undamped, and damped.
     fn new(response: Hanning) -> Self {
-        let alone = Factor { scale: 1.0, gap: INDEPENDENT, ..Factor::default() };
-        Self { response, all: vec![alone], successors: vec![[0; 2]] }
+        let alone = |is_damped| {
+            let scale = (1.0 + DAMPING * f64::from(is_damped)).sqrt().recip();
+            Factor { scale, carry: [0.0; 2], gap: INDEPENDENT, is_damped }
+        };
+        Self { response, all: vec![alone(0), alone(1)], successors: vec![[0; 2]; 2] }
+    }
+
+    /// The mean χ² of a channel of a damped spectrum, over that of an undamped one.
+    fn damped_share(&self) -> f64 {
+        let power = |step: u32| {
+            let wave = |gap: u32| self.response.correlation(gap) * (PI * f64::from(gap * (2 * step + 1)) / 256.0).cos();
+            1.0 + 2.0 * (wave(1) + wave(2))
+        };
+        (0..128).map(|step| power(step) / (power(step) + DAMPING)).sum::<f64>() / 128.0
     }
 
     /// The factor of a channel that comes `gap` after the one whose factor is `last`.
     fn next(&mut self, [last, before]: [u32; 2], gap: u32) -> Result<u32> {
+        let is_damped = self.all[last as usize].is_damped;
         if self.response.correlation(gap) == 0.0 {
-            return Ok(0);
+            return Ok(is_damped);
         }
         let known = self.successors[last as usize][gap as usize - 1];
         if known != 0 {
@@ -67,10 +91,8 @@ impl Factors {
         // The row of L: its two elements left of the diagonal, and the square of the diagonal's.
         let far = self.response.correlation(gap + last.gap) * before.scale;
         let near = self.response.correlation(gap) * last.scale - far * last.carry[0];
-        let variance = 1.0 - near * near - far * far;
-        require!(variance > 0.0, "a spectrum has too many channels to undo their smoothing; select fewer, or bin them");
-        let scale = variance.sqrt().recip();
-        try_extend(&mut self.all, [Factor { scale, carry: [near * scale, far * scale], gap, padding: 0 }].into_iter())?;
+        let scale = (1.0 + DAMPING * f64::from(is_damped) - near * near - far * far).sqrt().recip();
+        try_extend(&mut self.all, [Factor { scale, carry: [near * scale, far * scale], gap, is_damped }].into_iter())?;
         try_extend(&mut self.successors, [[0; 2]].into_iter())?;
         Ok(self.all.len() as u32 - 1)
     }
@@ -107,42 +129,26 @@ pub(crate) struct Whitening {
     pub factors: Vec<Factor>,
     /// The dataset of each spectrum.
     pub datasets: Vec<u32>,
+    /// What the plan's weights of each spectrum have been divided by, for the sake of a continuum.
+    pub noise_widths: Vec<f64>,
+    pub totals: Vec<DatasetTotals>,
     /// The number of the plan's rows, live or not.
     pub rows: usize,
     pub spacing: Spacing,
 }
 
-/// Checks the rows of one spectrum, which are in the order of their channels.
-fn check_spectrum(data: &Data<'_>, rows: &[u32], [spectrum, channel]: [&[u32]; 2]) -> Result<()> {
-    rows.windows(2).try_for_each(|pair| {
-        let [first, second] = [pair[0] as usize, pair[1] as usize];
-        require!(
-            channel[first] != channel[second],
-            "channel[{first}] and channel[{second}] are both {}, but spectrum {} can have each channel only once",
-            channel[first],
-            spectrum[first]
-        );
-        require!(
-            data.dataset.is_none_or(|dataset| dataset[first] == dataset[second]),
-            "dataset[{first}] and dataset[{second}] differ, but their rows are channels of one spectrum"
-        );
-        Ok(())
-    })
-}
-
 impl Whitening {
     /// For the `live` rows of `data`, which must have passed their checks, with their weights as the plan `rounds` them.
-    pub fn new(data: &Data<'_>, live: &[u32], response: Hanning, rounds: fn(f64) -> f64) -> Result<Self> {
+    pub fn new(
+        data: &Data<'_>,
+        live: &[u32],
+        (response, setups): (Hanning, &[Setup]),
+        rounds: fn(f64) -> f64,
+    ) -> Result<Self> {
         let (spectrum, channel) = (data.spectrum.unwrap_or_default(), data.channel.unwrap_or_default());
         let weights = data.weights.unwrap_or_default();
-        let mut order = try_collect(live.iter().map(|&row| (spectrum[row as usize], channel[row as usize], row)))?;
-        order.sort_unstable();
-        let order = try_collect(order.into_iter().map(|(.., row)| row))?;
-        let mut spectra = Vec::new();
-        for rows in order.chunk_by(|&a, &b| spectrum[a as usize] == spectrum[b as usize]) {
-            check_spectrum(data, rows, [spectrum, channel])?;
-            try_extend(&mut spectra, [rows].into_iter())?;
-        }
+        let (sorted, mut spectra) = (in_spectra(data, live)?, Vec::new());
+        sorted.spectra().try_for_each(|rows| try_extend(&mut spectra, [rows].into_iter()))?;
         // Spectra of about one length keep their order, so that those of a bundle share cache lines whatever their flags.
         let label = |rows: &[u32]| spectrum[rows[0] as usize];
         spectra.sort_unstable_by_key(|rows| (Reverse(rows.len().next_power_of_two()), label(rows)));
@@ -151,6 +157,9 @@ impl Whitening {
         }
 
         let (mut factors, mut spacing) = (Factors::new(response), Spacing::default());
+        let dataset_of = |rows: &&[u32]| data.dataset.map_or(0, |dataset| dataset[rows[0] as usize]);
+        let (mut totals, shares) =
+            (try_filled(DatasetTotals::default(), data.datasets())?, [1.0, factors.damped_share()]);
         let (mut links, mut starts) = (Vec::new(), vec![0]);
         try_reserve(&mut links, spectra.chunks(BUNDLE).map(|bundle| BUNDLE * bundle[0].len()).sum())?;
         for bundle in spectra.chunks(BUNDLE) {
@@ -158,20 +167,24 @@ impl Whitening {
             links.resize(start + BUNDLE * bundle[0].len(), Link { row: NO_ROW, ..Link::default() });
             starts.push(links.len() as u64);
             for (lane, rows) in bundle.iter().enumerate() {
-                let (mut recent, mut last_channel) = ([0; 2], None);
+                let is_damped = response.binning == 1 && rows.len() > MOST_UNDAMPED_CHANNELS;
+                let (mut recent, mut last_channel) = ([u32::from(is_damped); 2], None);
+                let (totals, share) = (&mut totals[dataset_of(rows) as usize], shares[usize::from(is_damped)]);
+                totals.rows += share * rows.len() as f64;
                 for (link, &row) in links[start + lane..].iter_mut().step_by(BUNDLE).zip(*rows) {
                     let own = channel[row as usize];
                     let factor = factors.next(recent, last_channel.map_or(INDEPENDENT, |last| own - last))?;
                     *link = Link { row, factor, root_weight: rounds(weights[row as usize]).sqrt() };
+                    totals.log_weight += share * 2.0 * link.root_weight.ln();
                     (recent, last_channel) = ([factor, recent[0]], Some(own));
                 }
                 data.frequency.inspect(|frequency| spacing.add(rows, frequency, channel));
             }
         }
-        let dataset_of = |rows: &&[u32]| data.dataset.map_or(0, |dataset| dataset[rows[0] as usize]);
+        let noise_widths = try_collect(spectra.iter().map(|rows| noise_width(data, rows, setups)))?;
         let datasets = try_collect(spectra.iter().map(dataset_of))?;
         factors.all.shrink_to_fit();
-        Ok(Self { links, starts, factors: factors.all, datasets, rows: data.u.len(), spacing })
+        Ok(Self { links, starts, factors: factors.all, datasets, noise_widths, totals, rows: data.u.len(), spacing })
     }
 
     pub fn bundles(&self) -> impl ExactSizeIterator<Item = &[[Link; BUNDLE]]> {
@@ -189,7 +202,8 @@ impl Whitening {
     }
 
     pub fn bytes(&self) -> usize {
-        self.as_bytes().iter().map(|part| part.len()).sum::<usize>() + size_of_val(self.datasets.as_slice())
+        self.as_bytes().iter().map(|part| part.len()).sum::<usize>()
+            + (size_of::<u32>() + size_of::<f64>()) * self.datasets.len()
     }
 
     /// A spectrum and a channel for each row that give this whitening again. Rows of weight 0 get zeros.

@@ -14,10 +14,37 @@ enum Curve {
     },
     Disk,
     Sphere,
-    /// A disk convolved with itself, with a hole of this part of its radius.
-    Airy {
-        hole: f64,
-    },
+    /// Two disks convolved with each other.
+    Airy([Aperture; 2]),
+}
+
+/// A disk with a hole. Its radius is in units of the form's, and the hole's in units of its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Aperture {
+    radius: f64,
+    hole: f64,
+}
+
+impl Aperture {
+    /// Its transform, given that of a whole disk. `power` is 1 for a slope and 0 for anything else.
+    fn combine(self, of_disk: fn(f64) -> f64, x: f64, sign: f64, power: i32) -> f64 {
+        let Self { radius, hole } = self;
+        let of_hole = if hole > 0.0 { hole.powi(2 + power) * of_disk(hole * radius * x) } else { 0.0 };
+        radius.powi(power) * (of_disk(radius * x) + sign * of_hole) / (1.0 - hole * hole)
+    }
+
+    fn value(self, x: f64) -> f64 {
+        self.combine(jinc, x, -1.0, 0)
+    }
+
+    fn slope(self, x: f64) -> f64 {
+        self.combine(jinc_slope, x, -1.0, 1)
+    }
+
+    fn envelope(self, x: f64) -> f64 {
+        // √x |J₁(x)| is never above 0.826.
+        self.combine(|x| (1.652 / (x * x.sqrt())).min(1.0), x, 1.0, 0).min(1.0)
+    }
 }
 
 /// 2 J₁(x) / x.
@@ -27,11 +54,6 @@ fn jinc(x: f64) -> f64 {
 
 fn jinc_slope(x: f64) -> f64 {
     if x < 1e-4 { -x / 4.0 + x.powi(3) / 48.0 } else { -2.0 * libm::jn(2, x) / x }
-}
-
-/// The transform of a disk with a hole.
-fn holed_jinc(x: f64, hole: f64) -> f64 {
-    (jinc(x) - hole * hole * jinc(hole * x)) / (1.0 - hole * hole)
 }
 
 /// 3 (sin x − x cos x) / x³, and its slope.
@@ -58,7 +80,8 @@ impl Curve {
             Self::Ring { mode } => libm::jn(mode as i32, x),
             Self::Disk => jinc(x),
             Self::Sphere => ball(x)[0],
-            Self::Airy { hole } => holed_jinc(x, hole).powi(2),
+            Self::Airy([one, other]) if one == other => one.value(x).powi(2),
+            Self::Airy([one, other]) => one.value(x) * other.value(x),
         }
     }
 
@@ -67,15 +90,14 @@ impl Curve {
             Self::Ring { mode } => 0.5 * (libm::jn(mode as i32 - 1, x) - libm::jn(mode as i32 + 1, x)),
             Self::Disk => jinc_slope(x),
             Self::Sphere => ball(x)[1],
-            Self::Airy { hole } => {
-                2.0 * holed_jinc(x, hole) * (jinc_slope(x) - hole.powi(3) * jinc_slope(hole * x)) / (1.0 - hole * hole)
-            }
+            Self::Airy([one, other]) if one == other => 2.0 * one.value(x) * one.slope(x),
+            Self::Airy([one, other]) => one.value(x) * other.slope(x) + one.slope(x) * other.value(x),
         }
     }
 
     /// How far the shape reaches, in radii.
     fn reach(self) -> f64 {
-        if matches!(self, Self::Airy { .. }) { 2.0 } else { 1.0 }
+        if matches!(self, Self::Airy(_)) { 2.0 } else { 1.0 }
     }
 }
 
@@ -105,8 +127,12 @@ impl Form {
         Self { curve: Curve::Sphere, sizes }
     }
 
-    pub fn airy(radius: f64, hole: f64) -> Self {
-        Self { curve: Curve::Airy { hole }, sizes: [radius, 0.0] }
+    /// The product of two dishes' voltage patterns. Each has a diameter and a blockage, in units of `wavelength`'s.
+    pub fn airy(dishes: [[f64; 2]; 2], wavelength: f64) -> Self {
+        let mean = dishes[0][0].midpoint(dishes[1][0]);
+        let apertures =
+            dishes.map(|[diameter, blockage]| Aperture { radius: diameter / mean, hole: blockage / diameter });
+        Self { curve: Curve::Airy(apertures), sizes: [0.5 * mean / wavelength, 0.0] }
     }
 
     fn blur(self, q: f64) -> f64 {
@@ -119,11 +145,8 @@ impl Form {
 
     /// A bound on the function from `q` on.
     pub fn envelope(self, q: f64) -> f64 {
-        let Curve::Airy { hole } = self.curve else { return self.blur(q) };
-        // √x |J₁(x)| is never above 0.826.
-        let of_jinc = |x: f64| (1.652 / (x * x.sqrt())).min(1.0);
-        let x = TAU * self.sizes[0] * q;
-        ((of_jinc(x) + hole * hole * of_jinc(hole * x)) / (1.0 - hole * hole)).powi(2).min(1.0)
+        let Curve::Airy(apertures) = self.curve else { return self.blur(q) };
+        apertures.iter().map(|aperture| aperture.envelope(TAU * self.sizes[0] * q)).product()
     }
 
     /// The derivatives with respect to radius × q and to σ × q, the only way that the three enter.

@@ -40,14 +40,29 @@ fn gamma_tail(shape: f64, tail: f64) -> f64 {
 }
 
 impl Galaxy {
+    /// The b and the n for which its wings fall no slower than exp(−b (r / radius)^(1/n)).
+    fn fall(self) -> [f64; 2] {
+        match self.law {
+            Law::Sersic => [low_median(2.0 * self.index), self.index],
+            Law::Spergel => [1.3 * low_median(self.index + 1.0).sqrt(), 1.0],
+        }
+    }
+
     /// A radius outside which it has at most the part `tail` of its flux.
     pub fn radius_beyond(self, tail: f64) -> f64 {
-        let Self { law, radius, index } = self;
-        radius
-            * match law {
-                Law::Sersic => (gamma_tail(2.0 * index, tail) / low_median(2.0 * index)).powf(index),
-                // Its wings fall faster than those of this gamma distribution, and c is no less than this.
-                Law::Spergel => gamma_tail(index + 2.0, tail) / (1.3 * low_median(index + 1.0).sqrt()),
-            }
+        // A Spergel profile's wings fall faster than those of this gamma distribution.
+        let shape = if self.law == Law::Sersic { 2.0 * self.index } else { self.index + 2.0 };
+        let [b, n] = self.fall();
+        self.radius * (gamma_tail(shape, tail) / b).powf(n)
+    }
+
+    /// At a radius, about its flux for each unit of ln r, and how steeply its wings fall in ln r.
+    pub fn density(self) -> impl Fn(f64) -> [f64; 2] {
+        let shape = if self.law == Law::Sersic { 2.0 * self.index } else { 2.0 + self.index + self.index.min(0.0) };
+        let ([b, n], normalisation) = (self.fall(), libm::lgamma(shape));
+        move |radius| {
+            let y = b * (radius / self.radius).powf(n.recip());
+            [(shape * y.ln() - y - normalisation).exp() / n, y / n]
+        }
     }
 }

@@ -84,6 +84,10 @@ impl<'a> Sky<'a> {
         self.spans.len()
     }
 
+    pub fn has_cube(&self) -> bool {
+        self.sources.iter().any(Source::is_cube)
+    }
+
     pub fn of_walker(&self, walker: usize) -> &[Source<'a>] {
         &self.sources[self.spans[walker].start..self.spans[walker].end]
     }

@@ -199,6 +199,21 @@ impl<'a> Source<'a> {
         }
     }
 
+    pub fn is_cube(&self) -> bool {
+        matches!(self.shape, Shape::Picture(Picture { frequency: Some(_), .. }))
+    }
+
+    /// The centre and the radius of a circle on the sky that holds its pixels or points, or just its own centre.
+    pub fn circle_of_centres(&self) -> ([f64; 2], f64) {
+        match self.shape {
+            Shape::Picture(picture) => (self.offset, picture.corner()),
+            Shape::Points(points @ Scattered { bounds: [east, north], .. }) => {
+                (self.on_sky(points.centre()), 0.5 * (east[1] - east[0]).hypot(north[1] - north[0]))
+            }
+            _ => (self.offset, 0.0),
+        }
+    }
+
     /// The σ of its height as the sky shows it, across the major axis: at a ring, or at a profile's last radius.
     pub fn height(&self) -> f64 {
         let radius = match self.shape {

@@ -93,8 +93,9 @@ pub(crate) struct Grid<'a> {
     pub beam: Option<GridBeam>,
     /// Where the table starts among a step's, in cells.
     pub offset: usize,
-    /// The term that reads it, and the rows for which it does. Walkers share no table in a gradient.
-    pub term: usize,
+    /// The terms that read it, which differ only in their smearing, and the rows for which they do. Walkers share no
+    /// table in a gradient.
+    pub terms: Range<usize>,
     pub rows: Range<usize>,
     pub sink: Sink<'a>,
 }

@@ -1,5 +1,6 @@
 //! The sizes, windows and coefficients that both devices compute with, and the work they are handed.
 
+mod aperture;
 mod atlas;
 mod basis;
 mod bessel;
@@ -10,9 +11,11 @@ mod galaxies;
 mod grid;
 mod hankel;
 mod image;
+mod quadrature;
 mod radial;
 mod raster;
 mod sink;
+mod stencil;
 mod step;
 mod strata;
 mod sweep;
@@ -20,17 +23,20 @@ mod tabulated;
 mod term;
 mod window;
 
+pub(crate) use aperture::{Aperture, Errors, class_of};
 pub(crate) use basis::{COEFFICIENTS, NODES};
 pub(crate) use bessel::{BESSEL_FAR, Block, asymptotic_series};
 pub(crate) use fft::{FFT_ENGINE, Fft};
 pub(crate) use grid::{GridLayout, fast_length};
 pub(crate) use hankel::{GAUSS, Hankel};
 pub(crate) use image::{Cloud, Grid, GridAdjoint, GridBeam, GridContent, HostSink, Leak, Pixels};
+pub(crate) use quadrature::gauss_rule;
 pub(crate) use radial::{Radial, RadialContent, share_out};
 pub(crate) use raster::Raster;
 pub(crate) use sink::Sink;
+pub(crate) use stencil::Stencil;
 pub(crate) use step::{Adjoint, Step};
 pub(crate) use sweep::Sweep;
 pub(crate) use tabulated::Tabulated;
-pub(crate) use term::{DatasetEntry, GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, sum};
+pub(crate) use term::{DatasetEntry, GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, Wave, sum};
 pub(crate) use window::{MOST_TAP_COEFFICIENTS, WIDEST, WIDEST_IN_SINGLE, Window};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::image::{Grid, GridAdjoint, Pixels};
 use super::radial::{Radial, RadialContent, share_out};
 use super::sink::Sink;
-use super::term::{DatasetEntry, GroupEntry, SUMS, Term, TermKind};
+use super::term::{DatasetEntry, GroupEntry, SUMS, Term, TermKind, Wave};
 use super::window::Window;
 use crate::error::Result;
+use crate::instrument::Smear;
 use crate::model::{DeviceArray, Reals, Target};
 use crate::runtime::Team;
 use crate::runtime::simd::Real;
@@ -24,6 +25,11 @@ pub(crate) struct Step<'a> {
     /// Each walker's first term, then the number of terms.
     pub term_starts: Vec<u32>,
     pub entries: Vec<GroupEntry>,
+    pub waves: Vec<Wave>,
+    /// If a term is smeared, the smearing of each setup and then an empty one, which serves any later index.
+    pub smears: &'a [Smear],
+    /// With smears, the frequency of each of the step's groups.
+    pub frequencies: Vec<f64>,
     /// Walker after walker, each with every dataset; empty without a calibration.
     pub calibrations: Vec<DatasetEntry>,
     /// With a calibration, the dataset of each of the step's groups.
@@ -86,7 +92,7 @@ impl Step<'_> {
 
     /// In the units of [`Term::work`].
     pub fn work_per_row(&self) -> usize {
-        self.terms.iter().map(Term::work).sum::<usize>().max(1)
+        (self.terms.iter().map(Term::work).sum::<usize>() + self.waves.len() / self.groups.len()).max(1)
     }
 
     /// The caller's arrays on a GPU that the tables read, or that their derivatives go to.
@@ -137,13 +143,22 @@ impl Step<'_> {
         let has_calibrations = !self.is_calibrated()
             || (self.datasets.len() == self.groups.len()
                 && self.datasets.iter().all(|&dataset| (dataset as usize) < self.dataset_count()));
-        covers_terms && has_calibrations && self.terms.iter().chain(beams).all(|term| self.holds_tables_of(term))
+        let has_smears = !self.terms.iter().any(Term::is_smeared)
+            || (!self.smears.is_empty() && self.frequencies.len() == self.groups.len());
+        let has_waves =
+            self.entries.iter().all(|entry| entry.first_wave as usize + entry.waves as usize <= self.waves.len());
+        covers_terms
+            && has_calibrations
+            && has_smears
+            && has_waves
+            && self.terms.iter().chain(beams).all(|term| self.holds_tables_of(term))
     }
 
     fn holds_tables_of(&self, term: &Term) -> bool {
         let entries = match usize::try_from(term.entries) {
             Ok(first) => self.entries.get(first..first + self.groups.len()),
-            Err(_) => Some(&[GroupEntry { response: [0.0; 4], offset: 0 }][..]),
+            Err(_) if term.has_waves != 0 => None,
+            Err(_) => Some(&[GroupEntry::default()][..]),
         };
         let is_its_grid = |offset: u64| {
             let Ok(index) = self.grids.binary_search_by_key(&offset, |grid| grid.offset as u64) else { return false };
@@ -185,7 +200,6 @@ mod tests {
             entries: vec![GroupEntry::default(); 2],
             calibrations: vec![DatasetEntry::default(); 2],
             datasets: vec![1, 0],
-            windows: Vec::new(),
             radials: vec![radial],
             grids: vec![Grid {
                 content,
@@ -193,17 +207,21 @@ mod tests {
                 leak: None,
                 beam: None,
                 offset: 0,
-                term: 1,
+                terms: 1..2,
                 rows: 0..10,
                 sink: Sink::None,
             }],
+            ..Step::default()
         }
     }
 
     #[test]
     fn each_stray_index_is_caught() {
         assert!(sound_step().is_sound());
-        let faults: [fn(&mut Step<'_>); 10] = [
+        let faults: [fn(&mut Step<'_>); 13] = [
+            |step| step.entries[0].waves = 1,
+            |step| step.terms[0].has_waves = 1,
+            |step| step.terms[0].share = 1.0,
             |step| (step.terms[0].zones, step.terms[0].layers, step.terms[0].stride) = (1, 2, 1),
             |step| step.terms[0].octave_parts = 16,
             |step| step.datasets[1] = 2,

@@ -35,7 +35,7 @@ impl Shared for TermKind {
 shared_structs! {
     /// One addend: `gain × table(x, y) × exp(2πi (u, v) · shift)`. On rows with a w, it is also multiplied by
     /// `exp(2πi w depth) × (i w w_scale)^w_power`, and its table sees (u, v) − w × `tilt`. A *shaped* term
-    /// has some of the factors that follow `limit`.
+    /// has some of the factors that follow `limit`. A term may also be a sum of [`Wave`]s, and may be smeared.
     pub(crate) struct Term {
         /// x = map[0] u + map[1] v and y = map[2] u + map[3] v, in intervals or cells.
         pub map: [f64; 4],
@@ -53,6 +53,12 @@ shared_structs! {
         pub height: [f64; 2],
         /// exp(−i mode angle). With θ = atan2(x, y), a mode is a factor i^mode cos mode (θ − angle).
         pub mode_phase: [f64; 2],
+        /// A term with waves is 0 unless u² + v² is from the first of these to below the second.
+        pub annulus: [f64; 2],
+        /// A smeared term sees each baseline moved by these parts of its two [sweeps](crate::instrument::Smear).
+        pub sub_sample: [f64; 2],
+        /// The sub-sample's weight in the row; 0 if the term is not smeared.
+        pub share: f64,
         /// Where the table starts, in intervals or cells.
         pub offset: u64,
         /// The index of the [`GroupEntry`] for the step's first group, or −1 when all rows are treated alike.
@@ -73,7 +79,10 @@ shared_structs! {
         pub layers: u32,
         /// If not 0, the table's argument is 1 + x² + y², each octave of which has so many intervals.
         pub octave_parts: u32,
-        pub padding: u32,
+        /// Whether each group's entry lists waves.
+        pub has_waves: u32,
+        /// For each axis of smearing, whether the term is dimmed as a point at its centre is.
+        pub is_dimmed: [u32; 2],
     }
 
     /// How a term differs in one group.
@@ -82,6 +91,16 @@ shared_structs! {
         pub response: [f64; 4],
         /// Added to the term's offset.
         pub offset: u64,
+        /// The index of the first of its waves, and their number.
+        pub first_wave: u32,
+        pub waves: u32,
+    }
+
+    /// One of the plane waves on the sky that add up to the beam across a source. The term's table and blur see the
+    /// baseline plus `detour`, and are multiplied by the complex `factor`.
+    pub(crate) struct Wave {
+        pub detour: [f64; 2],
+        pub factor: [f64; 2],
     }
 
     /// One walker's calibration of one dataset. Its derivatives come in the order of these numbers.
@@ -95,6 +114,15 @@ shared_structs! {
 impl Term {
     pub fn reads_grid(&self) -> bool {
         matches!(self.kind, TermKind::Grid | TermKind::Bilinear)
+    }
+
+    pub fn is_smeared(&self) -> bool {
+        self.share > 0.0
+    }
+
+    /// Whether its value has an imaginary part before it is shifted.
+    pub fn is_complex(&self) -> bool {
+        self.reads_grid() || self.has_waves != 0
     }
 
     pub fn has_height(&self) -> bool {

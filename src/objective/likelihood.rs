@@ -9,7 +9,7 @@ use crate::rows::DatasetTotals;
 pub(crate) fn log_likelihood(chi2: f64, datasets: &[DatasetTotals], calibration: Calibration<'_>) -> f64 {
     let normalisations = datasets.iter().enumerate().map(|(dataset, totals)| {
         let [.., weight_scale] = calibration.of(dataset);
-        totals.log_weight + totals.rows as f64 * (weight_scale.ln() - TAU.ln())
+        totals.log_weight + totals.rows * (weight_scale.ln() - TAU.ln())
     });
     normalisations.sum::<f64>() - 0.5 * chi2
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::device::Device;
 use crate::error::{Result, Warning, require};
-use crate::instrument::{Beam, Hanning, Instrument};
+use crate::instrument::{Beam, BeamAccuracy, Hanning, Instrument, Setup};
 use crate::model::Circle;
 use crate::rows::Data;
 use crate::runtime::{Precision, Stop, Team, Watch};
@@ -98,10 +98,17 @@ impl Options {
         self
     }
 
-    /// Applies the beams across profiles and closed forms too, not only at their centres. Each then costs what an
-    /// image of it does.
+    /// By default the beams are applied across every component, to 1e-4 of its flux. `true` applies them to the
+    /// tolerance, and `false` only at the centre of each profile, closed form and blur.
     pub fn exact_beam(mut self, exact_beam: bool) -> Self {
-        self.instrument.exact_beam = exact_beam;
+        self.instrument.beam_accuracy = if exact_beam { BeamAccuracy::Exact } else { BeamAccuracy::AtCentre };
+        self
+    }
+
+    /// Says how the correlator made the rows, which smears the sky and may correlate the noise. With more than one,
+    /// [`Data::setup`](crate::Data::setup) says which made each row.
+    pub fn setups(mut self, setups: impl IntoIterator<Item = Setup>) -> Self {
+        self.instrument.setups = setups.into_iter().collect();
         self
     }
 
@@ -134,7 +141,8 @@ impl Options {
 
     /// Says that the channels were Hanning-smoothed, and then averaged in bins of `binning`, which may be 1. A cube's
     /// planes are then smoothed likewise, and χ² uses the covariance of the channels in each
-    /// [spectrum](crate::Data::spectrum). Such rows are never compressed.
+    /// [spectrum](crate::Data::spectrum). With a [field](Options::field_radius), or where the setups have
+    /// [correlations](Setup::correlations), only a model with a cube needs that covariance.
     pub fn hanning(mut self, binning: u32) -> Self {
         self.instrument.response = Some(Hanning { binning });
         self
@@ -210,7 +218,11 @@ impl Options {
         require!((1..=64).contains(&self.devices.len()), "device lists {} devices, not 1 to 64", self.devices.len());
         self.instrument.check()?;
         self.check_field()?;
-        Ok(self.clone().devices(self.devices.iter().map(|device| device.resolve())))
+        let mut resolved = self.clone().devices(self.devices.iter().map(|device| device.resolve()));
+        if self.field_radius.is_some() {
+            resolved.instrument.spare_continua();
+        }
+        Ok(resolved)
     }
 }
 

@@ -96,6 +96,8 @@ columns! {
     weight: T as "real",
     /// The index of each row's group, never falling from one row to the next. Empty means that all are in one.
     group: u32 as "u32",
+    /// The index of each row's setup. Empty means that all have the first.
+    setup: u32 as "u32",
     /// Where the caller had each row. Empty means that the rows have not moved.
     origin: u32 as "u32",
 }

@@ -24,6 +24,7 @@ pub struct Data<'a> {
     pub(crate) frequency: Option<&'a [f64]>,
     pub(crate) pointing: Option<&'a [u32]>,
     pub(crate) dataset: Option<&'a [u32]>,
+    pub(crate) setup: Option<&'a [u32]>,
     pub(crate) spectrum: Option<&'a [u32]>,
     pub(crate) channel: Option<&'a [u32]>,
 }
@@ -48,6 +49,11 @@ impl<'a> Data<'a> {
     /// Adds each row's place, from 0, in a [calibration](crate::Component::calibration).
     pub fn dataset(self, dataset: &'a [u32]) -> Self {
         Self { dataset: Some(dataset), ..self }
+    }
+
+    /// Adds each row's place, from 0, among the plan's [setups](crate::Options::setups).
+    pub fn setup(self, setup: &'a [u32]) -> Self {
+        Self { setup: Some(setup), ..self }
     }
 
     /// Adds, for [smoothed channels](crate::Options::hanning), a number that each row shares with the others of its
@@ -93,6 +99,7 @@ impl<'a> Data<'a> {
             ("w", self.w.map(<[_]>::len)),
             ("pointing", self.pointing.map(<[_]>::len)),
             ("dataset", self.dataset.map(<[_]>::len)),
+            ("setup", self.setup.map(<[_]>::len)),
             ("spectrum", self.spectrum.map(<[_]>::len)),
             ("channel", self.channel.map(<[_]>::len)),
         ];
@@ -121,14 +128,18 @@ impl<'a> Data<'a> {
         self.frequency.is_some() || self.pointing.is_some() || self.dataset.is_some()
     }
 
-    /// Checks that a row has one of this many beams, and a dataset that a calibration could hold.
+    /// Checks that a row has one of this many beams and setups, and a dataset that a calibration could hold.
     #[inline(always)]
-    pub(crate) fn check_places(&self, row: usize, beams: usize) -> Result<()> {
-        if let Some(pointing) = self.pointing.map(|pointing| pointing[row]) {
-            require!(
-                (pointing as usize) < beams,
-                "pointing[{row}] is {pointing}, but there are {beams} beams, counted from 0"
-            );
+    pub(crate) fn check_places(&self, row: usize, [beams, setups]: [usize; 2]) -> Result<()> {
+        for (name, column, count, list) in
+            [("pointing", self.pointing, beams, "beams"), ("setup", self.setup, setups, "setups")]
+        {
+            if let Some(place) = column.map(|column| column[row]) {
+                require!(
+                    (place as usize) < count,
+                    "{name}[{row}] is {place}, but there are {count} {list}, counted from 0"
+                );
+            }
         }
         let dataset = self.dataset.map_or(0, |dataset| dataset[row]);
         require!(
@@ -145,17 +156,18 @@ impl<'a> Data<'a> {
     }
 
     /// Checks every row, and returns the indices of the live ones and of those of weight 0.
-    pub(crate) fn partition(&self, precision: Precision, beams: usize) -> Result<(Vec<u32>, Vec<u32>)> {
+    pub(crate) fn partition(&self, precision: Precision, [beams, setups]: [usize; 2]) -> Result<(Vec<u32>, Vec<u32>)> {
         let rows = self.u.len();
         require!(rows <= u32::MAX as usize, "u has {rows} rows, and a plan holds at most {}", u32::MAX);
         self.check_lengths()?;
         require!(beams <= 1 || self.pointing.is_some(), "there are {beams} beams, so each row needs its pointing");
+        require!(setups <= 1 || self.setup.is_some(), "there are {setups} setups, so each row needs its setup");
         let (mut live, mut dead) = (try_with_capacity(rows)?, Vec::new());
         for index in 0..rows {
             let row = self.row(index);
             if row.is_live() {
                 row.check_for(precision).map_err(|fault| fault.at(fault.column, index))?;
-                self.check_places(index, beams)?;
+                self.check_places(index, [beams, setups])?;
                 live.push(index as u32);
             } else {
                 try_reserve(&mut dead, 1)?;
@@ -177,6 +189,7 @@ impl<'a> Data<'a> {
             frequency: copy(self.frequency, rows)?,
             pointing: copy(self.pointing, rows)?,
             dataset: copy(self.dataset, rows)?,
+            setup: copy(self.setup, rows)?,
             ..OwnedData::default()
         })
     }
@@ -202,9 +215,11 @@ pub struct OwnedData {
     pub pointing: Option<Vec<u32>>,
     /// Each row's place in a calibration.
     pub dataset: Option<Vec<u32>>,
-    /// Each row's spectrum, numbered anew, in a plan that compares smoothed channels.
+    /// Each row's place among the setups.
+    pub setup: Option<Vec<u32>>,
+    /// Each row's spectrum, which may be numbered anew, in a plan that compares smoothed channels.
     pub spectrum: Option<Vec<u32>>,
-    /// Each row's channel in its spectrum, with long gaps shortened.
+    /// Each row's channel in its spectrum, in which long gaps may be shortened.
     pub channel: Option<Vec<u32>>,
 }
 
@@ -220,6 +235,7 @@ impl OwnedData {
             frequency: self.frequency.as_deref(),
             pointing: self.pointing.as_deref(),
             dataset: self.dataset.as_deref(),
+            setup: self.setup.as_deref(),
             spectrum: self.spectrum.as_deref(),
             channel: self.channel.as_deref(),
             ..Data::new(&self.u, &self.v)
@@ -228,7 +244,7 @@ impl OwnedData {
 
     pub(crate) fn bytes(&self) -> usize {
         let doubles = 2 + [&self.w, &self.frequency].into_iter().flatten().count();
-        let coordinates = 8 * doubles + 4 * [&self.pointing, &self.dataset].into_iter().flatten().count();
+        let coordinates = 8 * doubles + 4 * [&self.pointing, &self.dataset, &self.setup].into_iter().flatten().count();
         self.u.len() * coordinates + 8 * self.weights.len() + 16 * self.vis.as_ref().map_or(0, Vec::len)
     }
 
@@ -248,6 +264,7 @@ impl OwnedData {
             w: self.w.as_ref().map(|column| spread(column, rows, len)).transpose()?,
             pointing: self.pointing.as_ref().map(|column| spread(column, rows, len)).transpose()?,
             dataset: self.dataset.as_ref().map(|column| spread(column, rows, len)).transpose()?,
+            setup: self.setup.as_ref().map(|column| spread(column, rows, len)).transpose()?,
             ..Self::default()
         })
     }

@@ -17,6 +17,7 @@ pub(crate) struct Group {
 pub(crate) struct Extent {
     pub groups: Range<usize>,
     pub rows: usize,
+    pub shortest: f64,
     pub longest: f64,
     /// The largest |w|; 0 for rows without one.
     pub deepest: f64,
@@ -25,8 +26,9 @@ pub(crate) struct Extent {
 /// The live rows of one dataset.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct DatasetTotals {
-    pub rows: usize,
-    /// Σ ln w.
+    /// How many independent rows they count as. Rows that share their noise count for less than one each.
+    pub rows: f64,
+    /// Σ ln w, with each row counted likewise.
     pub log_weight: f64,
 }
 
@@ -54,7 +56,7 @@ impl Coverage {
     /// Rows that are all one group, without frequencies or w.
     pub fn plain(rows: usize, longest: f64) -> Self {
         Self {
-            all: Extent { groups: 0..1, rows, longest, deepest: 0.0 },
+            all: Extent { groups: 0..1, rows, shortest: 0.0, longest, deepest: 0.0 },
             pointings: Vec::new(),
             datasets: Vec::new(),
             has_w: false,

@@ -136,18 +136,20 @@ fn add_totals<T: Real>(columns: &Columns<'_, T>, datasets: usize, coverage: &mut
         let weights = columns.weight.get(span[0] as usize..span[1] as usize).unwrap_or_default();
         group.weight = weights.iter().map(|&weight| weight.into()).sum();
         let totals = &mut coverage.datasets[group.dataset as usize];
-        totals.rows += weights.len();
+        totals.rows += weights.len() as f64;
         totals.log_weight += sum_of_logarithms(weights);
     }
     for run in groups.chunk_by(|a, b| a.pointing == b.pointing) {
         let first = pointings.last().map_or(0, |extent| extent.groups.end);
         let rows = starts[first] as usize..starts[first + run.len()] as usize;
         let lengths = rows.clone().map(|row| length(columns.u[row], columns.v[row]));
-        let longest = if run.len() == groups.len() { all.longest } else { lengths.fold(0.0, f64::max) };
+        let (shortest, longest) =
+            lengths.fold((all.longest, 0.0), |(least, most), own| (own.min(least), own.max(most)));
         let deepest = columns.w.get(rows.clone()).unwrap_or_default().iter().fold(0.0, |most, w| w.abs().max(most));
-        pointings.push(Extent { groups: first..first + run.len(), rows: rows.len(), longest, deepest });
+        pointings.push(Extent { groups: first..first + run.len(), rows: rows.len(), shortest, longest, deepest });
         all.deepest = all.deepest.max(deepest);
     }
+    all.shortest = pointings.iter().map(|extent| extent.shortest).fold(all.longest, f64::min);
     Ok(())
 }
 
@@ -174,6 +176,7 @@ pub(crate) fn sorted<T: Real>(
         im: pick(vis, &order, |vis| T::of(vis.im))?.into(),
         weight: pick(weights, &order, T::of)?.into(),
         group: group.into(),
+        setup: pick(data.setup.unwrap_or_default(), &order, |setup| setup)?.into(),
         origin: order.into(),
     };
     coverage.has_w = data.w.is_some();
@@ -192,6 +195,7 @@ pub(crate) fn restore(sorted: &Columns<'_, f64>, coverage: &Coverage, data: &mut
         }
         let Group { pointing, frequency, dataset, .. } = coverage.groups[group];
         data.w.iter_mut().for_each(|column| column[row] = sorted.w[index]);
+        data.setup.iter_mut().for_each(|column| column[row] = sorted.setup[index]);
         data.frequency.iter_mut().for_each(|column| column[row] = frequency);
         data.pointing.iter_mut().for_each(|column| column[row] = pointing);
         data.dataset.iter_mut().for_each(|column| column[row] = dataset);

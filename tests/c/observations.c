@@ -19,6 +19,41 @@ static double power(const cittert_pointing *p, double frequency) {
     return pow(lit / (pow(p->beam_diameter, 2) - pow(p->beam_blockage, 2)), 2);
 }
 
+static double sinc(double turns) { return turns == 0 ? 1 : sin(M_PI * turns) / (M_PI * turns); }
+
+// A point between unlike dishes, on rows that are means over a channel or over an integration in turn.
+static void smeared_rows(const observation *seen, const double *w, const char *device) {
+    set_case("smeared rows");
+    uint32_t setup[ROWS];
+    for (size_t row = 0; row < ROWS; row++) setup[row] = row % 2;
+    cittert_setup setups[] = {{.size = sizeof *setups, .channel_width = 4e9, .dra = -4 * EAST},
+                              {.size = sizeof *setups, .integration_time = 600, .declination = 0.5}};
+    cittert_pointing pair = {.size = sizeof pair, .beam = CITTERT_BEAM_AIRY, .beam_diameter = 200, .beam_other_diameter = 70};
+    cittert_data data = data_of(seen);
+    cittert_columns columns = {.size = sizeof columns, .w = w, .setup = setup};
+    cittert_options options = {.size = sizeof options, .device = device, .pointings = &pair, .pointing_count = 1,
+                               .setups = setups, .setup_count = 2};
+    cittert_plan *plan;
+    cittert_model *model;
+    cittert_complex samples[ROWS];
+    OK(cittert_plan_new_with_columns(&data, &columns, &options, &plan));
+    OK(cittert_model_new(&model));
+    OK(cittert_model_add(model, CITTERT_KIND_POINT));
+    OK(cittert_model_set(model, 0, CITTERT_FLUX, 1));
+    OK(cittert_model_set(model, 0, CITTERT_DRA, EAST));
+    OK(cittert_sample(plan, model, samples, ROWS, NULL));
+    for (size_t row = 0; row < ROWS; row++) {
+        double u = data.u[row], frequency = data.frequency[row];
+        double turns = row % 2 ? 600 * 7.292115e-5 * (w[row] * cos(0.5) - data.v[row] * sin(0.5)) * EAST : 4e9 / frequency * u * 5 * EAST;
+        double expected = sinc(turns) * aperture(200, EAST, frequency) * aperture(70, EAST, frequency) / pow(200 * 70, 2);
+        CHECK(fabs(hypot(samples[row].re, samples[row].im) - fabs(expected)) < 1e-3);
+    }
+    OK(cittert_model_free(model));
+    OK(cittert_plan_free(plan));
+    setups[1].integration_time = -1;
+    REFUSED("setup 1: integration_time is -1", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
+}
+
 int main(int count, char **arguments) {
     if (count > 1) require_gpu("the C tests of mosaics on a GPU");
     observation seen = observe();
@@ -26,6 +61,7 @@ int main(int count, char **arguments) {
     uint32_t pointing[ROWS], dataset[ROWS];
     for (size_t row = 0; row < ROWS; row++)
         w[row] = uniform(-LONGEST, LONGEST), pointing[row] = random_below(2), dataset[row] = random_below(2);
+    smeared_rows(&seen, w, count > 1 ? arguments[1] : NULL);
     cittert_data data = data_of(&seen);
     cittert_columns columns = {.size = sizeof columns, .w = w, .pointing = pointing, .dataset = dataset};
     cittert_pointing pointings[] = {

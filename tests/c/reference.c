@@ -44,7 +44,8 @@ source example(int kind) {
 }
 
 cittert_options with_beam(int beam) {
-    cittert_options options = {.size = sizeof options, .beam = beam};
+    // The reference takes the beam at each component's centre.
+    cittert_options options = {.size = sizeof options, .beam = beam, .exact_beam = -1};
     if (beam != CITTERT_BEAM_NONE) options.beam_dra = -1e-6, options.beam_ddec = 0.5e-6;
     if (beam == CITTERT_BEAM_GAUSSIAN) options.beam_fwhm = 1.2e-5, options.beam_reference_frequency = BAND(0);
     if (beam == CITTERT_BEAM_AIRY) options.beam_diameter = 100;

@@ -103,11 +103,17 @@ static void layouts(void) {
     { cittert_columns fields;
       FIELD(size, size_t, 0) FIELD(w, const double *, 8) FIELD(pointing, const uint32_t *, 16)
       FIELD(dataset, const uint32_t *, 24) FIELD(spectrum, const uint32_t *, 32) FIELD(channel, const uint32_t *, 40)
-      CHECK(sizeof fields == 48); }
+      FIELD(setup, const uint32_t *, 48) CHECK(sizeof fields == 56); }
+    { cittert_setup fields;
+      FIELD(size, size_t, 0) FIELD(channel_width, double, 8) FIELD(integration_time, double, 16)
+      FIELD(declination, double, 24) FIELD(dra, double, 32) FIELD(ddec, double, 40) FIELD(first_channel_width, double, 48)
+      FIELD(first_integration_time, double, 56) FIELD(first_dra, double, 64) FIELD(first_ddec, double, 72)
+      FIELD(correlations[0], double, 80) CHECK(sizeof fields == 96); }
     { cittert_pointing fields;
       FIELD(size, size_t, 0) FIELD(beam, int, 8) FIELD(beam_fwhm, double, 16) FIELD(beam_reference_frequency, double, 24)
       FIELD(beam_diameter, double, 32) FIELD(beam_blockage, double, 40) FIELD(beam_dra, double, 48)
-      FIELD(beam_ddec, double, 56) CHECK(sizeof fields == 64); }
+      FIELD(beam_ddec, double, 56) FIELD(beam_other_diameter, double, 64) FIELD(beam_other_blockage, double, 72)
+      FIELD(beam_trusted_above, double, 80) CHECK(sizeof fields == 88); }
     { cittert_options fields;
       FIELD(size, size_t, 0) FIELD(device, const char *, 8) FIELD(precision, int, 16) FIELD(tolerance, double, 24)
       FIELD(threads, size_t, 32) FIELD(memory_limit, size_t, 40) FIELD(beam, int, 48) FIELD(beam_fwhm, double, 56)
@@ -117,7 +123,8 @@ static void layouts(void) {
       FIELD(pointings, const cittert_pointing *, 136) FIELD(pointing_count, size_t, 144) FIELD(exact_beam, int, 152)
       FIELD(w_dra, double, 160) FIELD(w_ddec, double, 168) FIELD(keep_channels, int, 176)
       FIELD(field_radius, double, 184) FIELD(field_dra, double, 192) FIELD(field_ddec, double, 200)
-      FIELD(hanning_binning, size_t, 208) CHECK(sizeof fields == 216); }
+      FIELD(hanning_binning, size_t, 208) FIELD(setups, const cittert_setup *, 216) FIELD(setup_count, size_t, 224)
+      CHECK(sizeof fields == 232); }
     { cittert_storage fields;
       FIELD(size, size_t, 0) FIELD(precision, int, 8) FIELD(device, const char *, 16) FIELD(stream, void *, 24)
       CHECK(sizeof fields == 32); }

@@ -9,6 +9,7 @@ POINTINGS = {
     "ACA": np.array([[-20, 5], [20, -5]]) * ARCSEC,
 }
 POINT = {"flux": 0.5, "dra": 38 * ARCSEC, "ddec": 21 * ARCSEC}
+LONE_POINT = {"flux": 0.5, "dra": 12 * ARCSEC, "ddec": 9 * ARCSEC}
 # The 12 m dishes must measure the ring's flux: CASA's beam for the 7 m is 3% above the physical one.
 RING = {"flux": 2.0, "radius": 2 * ARCSEC, "sigma": 0.3 * ARCSEC, "dra": -14 * ARCSEC, "ddec": -6 * ARCSEC}
 # CASA gives a component the beam at its centre alone, which misplaces a Gaussian by σ² times the slope of ln(beam).

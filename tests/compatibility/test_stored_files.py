@@ -53,7 +53,7 @@ def test_plans_and_models_of_the_first_release():
 
 def test_beams_and_visibilities_of_the_first_release():
     for name, beam in unpickled("beams").items():
-        plan = unpickled("visibilities").plan(beam=beam, tolerance=1e-10)
+        plan = unpickled("visibilities").plan(beam=beam, exact_beam=False, tolerance=1e-10)
         assert_chi2_as_released(plan, unpickled("models")["sum"], f"sum {name}")
 
 

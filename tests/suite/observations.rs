@@ -38,7 +38,8 @@ fn a_calibrated_mosaic_is_its_pointings_and_datasets_one_by_one(device: Device) 
     let (sky, zeros) = (model(&parts) + calibration.clone(), vec![0.0; ROWS]);
     let data = observation.data().w(&zeros).pointing(&pointing).dataset(&dataset);
     for accuracy @ (_, tolerance) in KEY_ACCURACIES {
-        let plan = Plan::new(data, &options(device, accuracy).beams(dishes.map(|dish| dish.beam()))).unwrap();
+        let plan = Plan::new(data, &options(device, accuracy).exact_beam(false).beams(dishes.map(|dish| dish.beam())))
+            .unwrap();
         assert_close(reals(&plan.sample(&sky).unwrap()), reals(&expected), 3.0 * tolerance);
         assert_close(&[plan.log_likelihood(&sky).unwrap()], &[likelihood], 10.0 * tolerance);
         assert_close(plan.gradient(&sky).unwrap().get(parts.len(), Gain).unwrap(), &by_gain, 10.0 * tolerance);

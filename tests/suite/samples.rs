@@ -69,7 +69,11 @@ impl Observation {
     }
 
     pub fn plan(&self, options: Options) -> Plan {
-        Plan::new(self.data(), &self.dish.into_iter().fold(options, |options, dish| options.beam(dish.beam()))).unwrap()
+        Plan::new(
+            self.data(),
+            &self.dish.into_iter().fold(options, |options, dish| options.beam(dish.beam()).exact_beam(false)),
+        )
+        .unwrap()
     }
 
     fn frequency_of(&self, row: usize) -> f64 {

@@ -12,7 +12,7 @@ from ._closures.closures import Closures
 from ._core import BeamWarning
 from ._engine.calibration import Calibration
 from ._engine.grids import image_size, pixel_coordinates
-from ._engine.instrument import AiryBeam, GaussianBeam, Hanning
+from ._engine.instrument import AiryBeam, GaussianBeam, Hanning, Smearing
 from ._engine.models import (
     Component,
     Cube,
@@ -75,6 +75,7 @@ __all__ = [
     "ProfileFit",
     "Ring",
     "Sersic",
+    "Smearing",
     "SourceSearch",
     "Spergel",
     "Sphere",

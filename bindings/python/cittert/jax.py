@@ -222,7 +222,7 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> ja
 def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
     """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
     value = chi2(plan, model, calibration)
-    constant, rows = autodiff.normalisation(plan)
+    constant, rows = autodiff.normalisation(plan, model)
     scale = 1.0 if calibration is None else _converted("weight_scale", calibration.weight_scale)
     return constant + jnp.sum(rows * jnp.log(jnp.asarray(scale, value.dtype)), axis=-1) - value / 2
 

@@ -28,10 +28,10 @@ from ._base.plot_style import (
 )
 from ._data.response_options import with_chosen_response
 from ._data.statistics import Binned
-from ._engine.models import Model, Point
+from ._engine.models import Model
 from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
 from ._imaging.channels import chosen_channels
-from ._imaging.corrections import calibrated, divided
+from ._imaging.corrections import calibrated
 from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
 from ._imaging.grid import figure_grid
 from ._imaging.imager import Imager, imaged_rows
@@ -83,7 +83,7 @@ def visibility_profile(
 ) -> list[Axes]:
     """Plot the real and imaginary parts against deprojected baseline; with a model, its curves and the residuals too.
 
-    The model is sampled at the data's own baselines and binned as they are. In a mosaic both are first divided by each
+    The model is sampled at the data's own baselines and binned as they are. Both are first divided by each
     pointing's beam at the centre of the disc.
 
     Args:
@@ -98,12 +98,8 @@ def visibility_profile(
     geometry = {name: getattr(disc, name, 0.0) if value is None else value for name, value in given.items()}
     data = _corrected(data, calibration, options)
     sets = [data] if model is None else [data, data.replace(vis=data._sample(model, options))]
-    if data._data.geometry.mosaic and data.pointings:
-        centre = Point(1.0, dra=geometry["dra"], ddec=geometry["ddec"])
-        attenuation = np.abs(data._sample(centre, options))
-        sets = [one._of(divided(one._data, attenuation)) for one in sets]
     sets = [one._of(with_chosen_response(one._data, options)) for one in sets]
-    observed, *modelled = (_live(one).deproject(**geometry).bin(bins) for one in sets)
+    observed, *modelled = (_live(one.deproject(**geometry, **options)).bin(bins) for one in sets)
     if not observed.rows.size:
         raise ValueError("no baseline falls in the bins, whose edges are in wavelengths")
 

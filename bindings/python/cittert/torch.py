@@ -146,7 +146,7 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> to
 def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> torch.Tensor:
     """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
     value = chi2(plan, model, calibration)
-    constant, rows = autodiff.normalisation(plan)
+    constant, rows = autodiff.normalisation(plan, model)
     scale = 1.0 if calibration is None else calibration.weight_scale
     scale = scale if isinstance(scale, torch.Tensor) else convert.real("weight_scale", scale).copy()
     rows, scale = (_tensor(array, value.dtype, value.device) for array in (rows, scale))

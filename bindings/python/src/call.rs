@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cittert::{Error, ErrorKind, Options, Warning, WarningKind};
+use cittert::{Error, ErrorKind, Options, Warning};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -12,7 +12,7 @@ pyo3::create_exception!(
     cittert,
     BeamWarning,
     PyUserWarning,
-    "The primary beam changes by more than 1% across a component that is attenuated at its centre alone."
+    "A beam that was given may not suit the data's dishes or fields."
 );
 
 thread_local! {
@@ -33,9 +33,7 @@ pub fn options() -> Options {
 
 fn warn(py: Python<'_>, warning: &Warning) -> PyResult<()> {
     static WARN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let category =
-        if warning.kind() == WarningKind::Beam { py.get_type::<BeamWarning>() } else { py.get_type::<PyUserWarning>() };
-    WARN.import(py, "cittert._base.notices", "warn")?.call1((warning.to_string(), category)).map(drop)
+    WARN.import(py, "cittert._base.notices", "warn")?.call1((warning.to_string(),)).map(drop)
 }
 
 pub fn exception(error: Error) -> PyErr {

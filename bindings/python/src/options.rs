@@ -1,4 +1,4 @@
-//! A plan's options and beams.
+//! A plan's options, beams and setups.
 
 use cittert::{Device, Options, Precision};
 use pyo3::exceptions::PyValueError;
@@ -17,8 +17,24 @@ impl Beam {
     }
 
     #[staticmethod]
-    fn airy(diameter: f64, blockage: f64, dra: f64, ddec: f64) -> Self {
-        Self(cittert::Beam::airy(diameter).blockage(blockage).offset(dra, ddec))
+    fn airy(dish: [f64; 2], other_dish: [f64; 2], trusted_above: f64, dra: f64, ddec: f64) -> Self {
+        Self(cittert::Beam::airy_pair(dish, other_dish).trusted_above(trusted_above).offset(dra, ddec))
+    }
+
+    fn main_lobe(&self, frequency: f64) -> f64 {
+        self.0.main_lobe(frequency)
+    }
+}
+
+/// A channel's width, an integration's time and their centre; the same before averaging; the declination; and the
+/// correlations.
+#[derive(FromPyObject)]
+pub struct Setup([f64; 4], [f64; 4], f64, [f64; 2]);
+
+impl From<&Setup> for cittert::Setup {
+    fn from(&Setup([width, time, dra, ddec], first, declination, [next, next_but_one]): &Setup) -> Self {
+        let setup = Self::new().channel_width(width).integration_time(time, declination).centre(dra, ddec);
+        setup.averaged_from(first[0], first[1], [first[2], first[3]]).correlations(next, next_but_one)
     }
 }
 
@@ -32,7 +48,8 @@ pub struct Choices<'py> {
     threads: Option<usize>,
     memory_limit: Option<usize>,
     beam: Vec<Bound<'py, Beam>>,
-    exact_beam: bool,
+    exact_beam: Option<bool>,
+    setups: Vec<Setup>,
     w_centre: [f64; 2],
     field_radius: Option<f64>,
     field_centre: [f64; 2],
@@ -55,7 +72,8 @@ impl Choices<'_> {
         let options = self.tolerance.into_iter().fold(options, Options::tolerance);
         let options = self.threads.into_iter().fold(options, Options::threads);
         let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
-        let options = options.exact_beam(self.exact_beam).w_centre(self.w_centre[0], self.w_centre[1]);
+        let options = self.exact_beam.into_iter().fold(options, Options::exact_beam);
+        let options = options.setups(self.setups.iter().map(Into::into)).w_centre(self.w_centre[0], self.w_centre[1]);
         let options = self.binning.into_iter().fold(options, Options::hanning);
         let options = self.field_radius.into_iter().fold(options, Options::field_radius);
         let options =

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::call::run;
-use crate::options::{Beam, Choices};
+use crate::options::{Beam, Choices, Setup};
 use crate::rows::{self, Columns};
 
 #[pyclass(module = "cittert._core")]
@@ -35,6 +35,11 @@ impl Pieces {
         run(py, || pieces.add_beam(beam.0))
     }
 
+    fn add_setup(&mut self, py: Python<'_>, setup: Setup) -> PyResult<()> {
+        let pieces = self.0.as_mut().ok_or_else(finished)?;
+        run(py, || pieces.add_setup((&setup).into()))
+    }
+
     fn add(&mut self, py: Python<'_>, columns: Columns<'_>) -> PyResult<()> {
         let pieces = self.0.as_mut().ok_or_else(finished)?;
         columns.with_data(|data| run(py, || pieces.add(data)))
@@ -46,7 +51,7 @@ impl Pieces {
 #[pyo3(from_item_all)]
 pub struct Summary {
     rows: usize,
-    datasets: Vec<(usize, f64, f64)>,
+    datasets: Vec<(f64, f64, f64)>,
     limits: [f64; 2],
     interpolated: bool,
 }

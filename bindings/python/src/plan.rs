@@ -161,8 +161,13 @@ impl Plan {
     }
 
     /// For each dataset, its live rows and their Σ ln w.
-    fn log_weights(&self) -> Vec<(usize, f64)> {
-        self.plan.log_weights()
+    #[getter]
+    fn has_w(&self) -> bool {
+        self.plan.has_w()
+    }
+
+    fn log_weights(&self, py: Python<'_>, has_cube: bool) -> PyResult<Vec<(f64, f64)>> {
+        run(py, || self.plan.log_weights(has_cube))
     }
 
     fn normal_equations<'py>(

@@ -68,6 +68,7 @@ pub struct Columns<'py> {
     dataset: Option<Column<'py, u32>>,
     spectrum: Option<Column<'py, u32>>,
     channel: Option<Column<'py, u32>>,
+    setup: Option<Column<'py, u32>>,
     lengths: Option<PyReadonlyArray1<'py, usize>>,
 }
 
@@ -86,8 +87,9 @@ impl Columns<'_> {
         let weights = optional(&self.weights, lengths)?;
         let (pointing, dataset) = (optional(&self.pointing, lengths)?, optional(&self.dataset, lengths)?);
         let (spectrum, channel) = (optional(&self.spectrum, lengths)?, optional(&self.channel, lengths)?);
+        let setup = optional(&self.setup, lengths)?;
 
-        let data = Data::new(&u, &v);
+        let data = setup.as_deref().into_iter().fold(Data::new(&u, &v), Data::setup);
         let data = vis.into_iter().fold(data, Data::vis);
         let data = weights.as_deref().into_iter().fold(data, Data::weights);
         let data = w.as_deref().into_iter().fold(data, Data::w);
@@ -108,7 +110,7 @@ impl Columns<'_> {
         data.vis = self.vis.as_ref().map(|vis| vis.to_vec()).transpose()?;
         data.weights = copy(&self.weights)?.unwrap_or_default();
         (data.frequency, data.pointing) = (copy(&self.frequency)?, copy(&self.pointing)?);
-        (data.w, data.dataset) = (copy(&self.w)?, copy(&self.dataset)?);
+        (data.w, data.dataset, data.setup) = (copy(&self.w)?, copy(&self.dataset)?, copy(&self.setup)?);
         Ok(data)
     }
 }
@@ -137,5 +139,6 @@ pub fn to_dict(py: Python<'_>, data: OwnedData) -> PyResult<Bound<'_, PyDict>> {
     columns.set_item("dataset", data.dataset.map(|dataset| dataset.into_pyarray(py)))?;
     columns.set_item("spectrum", data.spectrum.map(|spectrum| spectrum.into_pyarray(py)))?;
     columns.set_item("channel", data.channel.map(|channel| channel.into_pyarray(py)))?;
+    columns.set_item("setup", data.setup.map(|setup| setup.into_pyarray(py)))?;
     Ok(columns)
 }

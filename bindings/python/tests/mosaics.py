@@ -58,6 +58,18 @@ def power(beam, east, north, frequency):
     return 0.5 ** ((2 * angle / beam.fwhm * frequency / (beam.reference_frequency or frequency)) ** 2)
 
 
+def in_main_lobes(observation, east, north):
+    """For each row and place, whether its pointing adds to an image there."""
+    pointing, frequency = (
+        np.broadcast_to(x, observation.u.shape) for x in (observation.pointing, observation.frequency)
+    )
+    inside, outward = np.zeros((len(pointing), len(east)), bool), np.linspace(0, 1, 3000)[:, None]
+    for number, beam in enumerate(observation.beam):
+        path = (centre + outward * (place - centre) for centre, place in ((beam.dra, east), (beam.ddec, north)))
+        inside[pointing == number] = power(beam, *path, frequency[pointing == number].min()).min(axis=0) > 1e-3
+    return inside
+
+
 def _gauss(edges, nodes=24):
     t, weight = np.polynomial.legendre.leggauss(nodes)
     half = np.diff(edges)[:, None] / 2

@@ -28,10 +28,9 @@ def test_every_model_matches_the_direct_sum(name, device, precision):
     assert chi2 == pytest.approx(exact_chi2(model), rel=10 * plan.tolerance)
 
 
-@pytest.mark.filterwarnings("ignore::cittert.BeamWarning")
 @pytest.mark.parametrize("beam", BEAMS)
 def test_beams_attenuate_every_model(beam, device):
-    plan = make_plan(device=device, beam=BEAMS[beam], tolerance=1e-9)
+    plan = make_plan(device=device, beam=BEAMS[beam], exact_beam=False, tolerance=1e-9)
     for model in MODELS.values():
         assert_within_tolerance(plan.sample(model), model, plan)
 
@@ -60,16 +59,6 @@ def test_single_and_double_chi2_differ_by_less_than_one_on_a_million_points(devi
     assert double.chi2(profile) == pytest.approx(data.w @ (data.re**2 + data.im**2), abs=1)
     for model in profile, ct.Image(workloads.image(512, data.dxy), data.dxy, **place):
         assert abs(single.chi2(model) - double.chi2(model)) < 1
-
-
-def test_the_beam_warns_only_when_it_changes_across_a_closed_form(recwarn):
-    plan, ring = make_plan(beam=ct.GaussianBeam(3 * arcsec)), MODELS["ring"]
-    with pytest.warns(ct.BeamWarning, match="to_image") as caught:
-        plan.chi2(ring)
-    assert caught[0].filename == __file__
-    plan.chi2(MODELS["point"] + ring.to_image(128, PIXEL))
-    make_plan(beam=ct.GaussianBeam(60 * arcsec)).chi2(ring)
-    assert not recwarn.list
 
 
 @pytest.mark.parametrize("name", ["profile", "point", "gaussian", "disk", "ring"])

@@ -44,10 +44,9 @@ def test_every_derivative(name, device):
     assert_matches_differences(MODELS[name], [gradient])
 
 
-@pytest.mark.filterwarnings("ignore::cittert.BeamWarning")
 def test_a_sum_under_a_beam_gives_a_tuple(device):
     beam = ct.GaussianBeam(3 * arcsec, 230e9, dra=0.4 * arcsec)
-    _, gradients = make_plan(device=device, tolerance=1e-11, beam=beam).gradient(MODELS["sum"])
+    _, gradients = make_plan(device=device, tolerance=1e-11, beam=beam, exact_beam=False).gradient(MODELS["sum"])
     assert type(gradients) is tuple
     assert_matches_differences(MODELS["sum"], gradients, beam)
 

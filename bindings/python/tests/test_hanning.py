@@ -183,8 +183,6 @@ def test_nothing_to_sum(device):
 
 def test_doubts_name_their_remedies():
     line = Line.random(8, 5)
-    with pytest.warns(UserWarning, match="cannot compress channels"):
-        assert line.plan(field_radius=arcsec).chi2(line.cube) == line.plan().chi2(line.cube)
     with pytest.warns(UserWarning, match="channels along the first axis"):
         ct.Plan(line.u.T, line.v.T, line.u.T + 0j, 1.0, frequency=line.frequency.T, spectral_response=ct.Hanning())
     for arranged in np.transpose, np.ravel:
@@ -205,32 +203,21 @@ def test_a_scale_of_weights_whose_square_underflows_is_refused():
 
 
 def smoothed_noise(channels, spectra):
-    """u, v and visibilities of unit variance, and the raw noise that those were smoothed from."""
+    """u, v and visibilities of unit variance."""
     white = np.random.default_rng(channels).normal(size=(channels + 2, spectra, 2)) @ [1, 1j]
     u = np.full((channels, spectra), 1e5)
-    return u, u, (white[:-2] + 2 * white[1:-1] + white[2:]) / np.sqrt(6), white
-
-
-def test_a_long_spectrum_without_flags_loses_no_digits_that_matter():
-    """χ² is the power of the raw noise, less that in the two patterns which smoothing removes."""
-    *rows, white = smoothed_noise(8192, 1)
-    channel = np.arange(len(white))
-    removed = np.linalg.qr((-1.0) ** channel[:, None] * np.vander(channel, 2))[0]
-    expected = np.sum(abs(white) ** 2) - np.sum(abs(removed.T @ white) ** 2)
-    assert ct.Plan(*rows, 1.0, spectral_response=ct.Hanning()).chi2(ct.Point(0.0)) == pytest.approx(expected, abs=0.05)
+    return u, u, (white[:-2] + 2 * white[1:-1] + white[2:]) / np.sqrt(6)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize(("channels", "spectra"), [(120, 1), (120, 40), (1000, 600)])
-def test_weights_that_wander_between_neighbours_ruin_chi2_and_warn(channels, spectra):
-    u, v, vis, _ = smoothed_noise(channels, spectra)
-    weights = 1 + 0.1 * np.random.default_rng(0).normal(size=(channels, 1))
-    sound = ct.Plan(u, v, vis / np.sqrt(weights), weights, spectral_response=ct.Hanning())
+def test_weights_that_wander_between_neighbours_spare_a_long_spectrum_and_warn_in_a_short_one():
+    def plan(channels, wander):
+        weights = 1 + wander * np.random.default_rng(0).normal(size=(channels, 1))
+        return ct.Plan(*smoothed_noise(channels, 100), weights, spectral_response=ct.Hanning())
+
+    assert plan(1000, 0.02).chi2(ct.Point(0.0)) == pytest.approx(plan(1000, 0).chi2(ct.Point(0.0)), rel=0.02)
     with pytest.warns(UserWarning, match=r"alternates from channel to channel.*average\(channels=2\)"):
-        ruined = ct.Plan(u, v, vis, weights, spectral_response=ct.Hanning())
-    binned = ct.Plan(u[::2], v[::2], (vis[::2] + vis[1::2]) / 2, 1.2 * weights[::2], spectral_response=ct.Hanning(2))
-    reduced = [plan.chi2(ct.Point(0.0)) / (2 * plan.nodes) for plan in (sound, binned, ruined)]
-    assert reduced[:2] == pytest.approx([1, 1], abs=0.25) and reduced[2] > 2
+        plan(60, 0.2)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mosaics import BEAMS, LONGEST, SOURCES, Observation, power
+from mosaics import BEAMS, LONGEST, SOURCES, Observation, in_main_lobes, power
 from skies import as_points
 from workloads import rotate
 
@@ -71,7 +71,8 @@ def test_gradients_are_those_of_a_cube_of_equal_planes(pointings, device):
 
 def test_a_dirty_image_is_the_beam_weighted_sum(device):
     observation, pixel = observed("two sidebands"), 0.4 / LONGEST
-    unit = seen(observation, *(axis.ravel() for axis in ct.pixel_coordinates(30, pixel)))
+    places = [axis.ravel() for axis in ct.pixel_coordinates(30, pixel)]
+    unit = seen(observation, *places) * in_main_lobes(observation, *places)
     expected = ((observation.weights * observation.vis) @ unit.conj()).real / (observation.weights @ abs(unit) ** 2)
     image = observation.plan(device=device, tolerance=1e-10).dirty_image(30, pixel)
     np.testing.assert_allclose(image.ravel(), expected, atol=1e-8)

@@ -83,9 +83,9 @@ def test_the_horizon_and_a_huge_rendering_are_refused():
         ct.sample(ct.Image(np.ones((4, 4)), 1e-3, dra=0.5), [10.0], [20.0], w=[1e6])
     with pytest.raises(ValueError, match="w lengthens"):
         ct.sample(ct.Profile([0, 1e-2], [1, 1], dra=1 - 1e-7), [10.0], [1.0], w=[1000.0])
-    with pytest.raises(MemoryError, match=r"exact_beam needs an image \d+ pixels wide.*memory_limit"):
+    with pytest.raises(MemoryError, match=r"beam across it needs an image \d+ pixels wide.*memory_limit"):
         replace(MOSAIC, exact_beam=True).plan(memory_limit=50e6).chi2(ct.Disk(1.0, 0.01))
-    with pytest.raises(ValueError, match="exact_beam would need an image"):
+    with pytest.raises(ValueError, match="would need an image"):
         replace(MOSAIC, exact_beam=True).plan().chi2(ct.Disk(1.0, 0.06))
 
 
@@ -108,17 +108,6 @@ def test_a_flagged_w_limits_no_model_and_a_masked_place_is_nan():
     assert list(np.isnan(plan.sample(ct.Image([[1.0]], 4e-5, dra=0.5)))) == [False, True]
     masked = replace(MOSAIC, pointing=np.ma.array(MOSAIC.pointing, mask=at_row_3(False, True)))
     assert list(np.flatnonzero(np.isnan(masked.plan().sample(POINT)))) == [3]
-
-
-def test_a_beam_warning_names_the_component_and_the_remedy():
-    flat = replace(MOSAIC, w=None)
-    with pytest.warns(ct.BeamWarning, match=r"component 1 \(Ring\).*exact_beam=True"):
-        flat.plan().chi2(POINT + SOURCES["ring"], CALIBRATION)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        replace(flat, exact_beam=True).plan().chi2(SOURCES["ring"])
-        # Across this the faint pointings change by a large part of very little.
-        flat.plan().chi2(ct.Disk(1.0, 0.1 * arcsec))
 
 
 def test_curvature_warns_past_a_hundredth_of_a_radian():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import references
-from mosaics import BANDS, BEAMS, CALIBRATION, LONGEST, ROUND, SOURCES, Observation, flux_of, power
+from mosaics import BANDS, BEAMS, CALIBRATION, LONGEST, ROUND, SOURCES, Observation, flux_of, in_main_lobes, power
 
 import cittert as ct
 from cittert import arcsec
@@ -219,9 +219,9 @@ def test_a_mosaics_dirty_image_is_its_beam_weighted_sum(device):
     east, north = (axis.ravel() for axis in ct.pixel_coordinates((9, 12), pixel, origin="lower"))
     residuals = MOSAIC.vis - plan.sample(SOURCES["point"], CALIBRATION)
     weights = MOSAIC.weights * CALIBRATION.weight_scale[MOSAIC.dataset]
-    expected = []
-    for pixels in np.eye(east.size):
-        unit = MOSAIC.exact(ct.Image(pixels.reshape(9, 12), pixel, origin="lower", **centre))
+    expected, lobes = [], in_main_lobes(MOSAIC, east + centre["dra"], north + centre["ddec"])
+    for pixels, inside in zip(np.eye(east.size), lobes.T, strict=True):
+        unit = inside * MOSAIC.exact(ct.Image(pixels.reshape(9, 12), pixel, origin="lower", **centre))
         unit *= replace(NO_BEAM, w=None).plan().sample(ct.Point(1.0), CALIBRATION)
         expected.append(np.sum(weights * unit.conj() * residuals).real / np.sum(weights * abs(unit) ** 2))
     np.testing.assert_allclose(image.ravel(), expected, atol=1e-8)
@@ -240,5 +240,6 @@ def test_a_point_in_a_mosaic_peaks_at_its_flux_and_the_edge_fades(device):
     observation = replace(MOSAIC, vis=MOSAIC.exact(point))
     assert max(power(beam, point.dra, point.ddec, BANDS[1]) for beam in BEAMS) < 0.9
     image = observation.plan(device=device).dirty_image(401, 0.4 / LONGEST, dra=point.dra, ddec=point.ddec)
-    assert image[200, 200] == pytest.approx(0.7, rel=1e-5)
+    # Each pointing's part of the image is flat about its own middle.
+    assert image[200, 200] == pytest.approx(0.7, rel=2e-4)
     assert np.abs(image).max() < 1 and np.abs(image[-1]).max() < 0.05

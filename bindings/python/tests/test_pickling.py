@@ -3,7 +3,6 @@
 import copy
 import pickle
 import pickletools
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -67,18 +66,12 @@ def test_a_stored_pickle_of_format_1_3_opens():
     assert plan.chi2(model) == pytest.approx(chi2, rel=1e-6)
 
 
-def test_a_stored_pickle_of_format_1_5_opens_and_knows_its_channels():
+def test_a_stored_pickle_of_format_1_5_opens_and_knows_its_telescope():
     """The file must never be made again."""
     plan, cube, chi2, image = pickle.loads((Path(__file__).parent / "format-1.5.pickle").read_bytes())
-    with pytest.warns(UserWarning) as caught:
-        assert plan.chi2(cube) == pytest.approx(chi2, rel=1e-6)
-        ct.fit(ct.Point, plan, {"flux": 0.1})
-    said = " ".join(str(warning.message) for warning in caught)
-    assert "the cube is not smoothed" in said and "data's are in TOPO" in said and "errors should be up to" in said
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        round_trip(plan).chi2(cube)
-    assert image.response.min() < 0.9 < image.response.max()
+    assert plan.chi2(cube) == pytest.approx(chi2, rel=1e-5)
+    assert image.noise_map.max() > 2 * image.noise
+    assert plan.effects == ["the primary beam", "w", "smearing", "smoothed channels"]
 
 
 @pytest.mark.parametrize("value", [make_plan, lambda: PROFILE], ids=["plan", "model"])

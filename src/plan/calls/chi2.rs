@@ -31,9 +31,12 @@ impl Plan {
     pub fn log_likelihood_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
         self.comparison.require_present()?;
         self.call(model, |scene, team| {
-            let of_walker =
-                |(walker, chi2)| log_likelihood(chi2, &self.engine().coverage.datasets, scene.calibration(walker));
-            Ok(self.compare(scene, None, team)?.into_iter().enumerate().map(of_walker).collect())
+            let values = self.compare(scene, None, team)?;
+            self.comparison.serving(&self.observation, scene.sky.has_cube(), |own| {
+                let of_walker =
+                    |(walker, chi2)| log_likelihood(chi2, own.totals(&self.observation), scene.calibration(walker));
+                Ok(values.into_iter().enumerate().map(of_walker).collect())
+            })
         })
     }
 

@@ -1,5 +1,7 @@
 //! Dirty images: the residuals, pulled back to a blank image and divided by the sensitivity there.
 
+use std::ops::Range;
+
 use num_complex::Complex64;
 
 use super::grids::check_grid;
@@ -10,7 +12,7 @@ use crate::instrument::{Beam, Calibration, Scene};
 use crate::model::{Model, Origin, Picture, Reals, Shape, Source};
 use crate::numerics::Tabulated;
 use crate::objective::{Cotangent, Objective, RowTarget};
-use crate::plan::engine::{Engine, PictureMethod, Request, Wanted};
+use crate::plan::engine::{PictureMethod, Request, Wanted};
 use crate::plan::lower;
 use crate::rows::Group;
 use crate::runtime::{Team, try_zeroed};
@@ -34,43 +36,79 @@ fn sensitivity(beam: &Beam, groups: &[Group], calibration: Calibration<'_>, fart
     Tabulated::new(at, bandwidth, farthest, TOLERANCE)
 }
 
-/// Divides a mosaic's beam-weighted sum by the sensitivity at each pixel.
-fn divide_by_beams(
-    engine: &Engine<'_>,
-    (frame, picture): (&Source<'_>, &Picture<'_>),
-    calibration: Calibration<'_>,
-    team: Team,
-    image: &mut [f64],
-) -> Result<()> {
-    let mut pointings = Vec::new();
-    for extent in &engine.coverage.pointings {
-        team.check()?;
-        let groups = &engine.coverage.groups[extent.groups.clone()];
-        let beam = &engine.options.instrument.beams[groups[0].pointing as usize];
-        let [east, north] = frame.in_frame(beam.pointing);
-        let table = sensitivity(beam, groups, calibration, east.hypot(north) + picture.corner())?;
-        pointings.push((picture.pixel_at([east, north]), table.at(0.0), table));
+/// The sums of an image through the beams. Each pointing adds to the pixels in its main lobe alone, so that the cost
+/// grows with a mosaic's area.
+struct Mosaic<'a> {
+    frame: Source<'a>,
+    picture: Picture<'a>,
+    /// At each pixel, Σ w B² and the square of the brightest beam.
+    weights: Vec<[f64; 2]>,
+}
+
+impl Mosaic<'_> {
+    /// The rows and the columns within `radius` of `centre`, all in pixels.
+    fn box_round(&self, centre: [f64; 2], radius: f64) -> [Range<usize>; 2] {
+        let span = |axis: usize| {
+            let side = self.picture.shape[axis] as f64;
+            (centre[axis] - radius).ceil().clamp(0.0, side) as usize
+                ..(centre[axis] + radius + 1.0).clamp(0.0, side) as usize
+        };
+        [span(0), span(1)]
     }
-    team.map(image.chunks_mut(picture.shape[1]).enumerate(), |(row, pixels)| {
-        for (column, pixel) in pixels.iter_mut().enumerate() {
-            let (mut weight, mut brightest_squared) = (0.0, 0.0_f64);
-            for (centre, peak, table) in pointings.iter().filter(|(_, peak, _)| *peak > 0.0) {
-                let (down, across) = (row as f64 - centre[0], column as f64 - centre[1]);
-                let own = table.at((down * down + across * across).sqrt() * picture.pixel_size).max(0.0);
-                (weight, brightest_squared) = (weight + own, brightest_squared.max(own / peak));
-            }
-            *pixel *= if weight > 0.0 { (brightest_squared / FAINTEST_BEAM.powi(2)).min(1.0) / weight } else { 0.0 };
+
+    /// Adds the Σ w B V of one pointing to `image`. `project` writes that for a part of the frame.
+    fn add(
+        &mut self,
+        (beam, groups): (&Beam, &[Group]),
+        calibration: Calibration<'_>,
+        project: impl FnOnce(Source<'_>, &mut [f64]) -> Result<()>,
+        (image, team): (&mut [f64], Team),
+    ) -> Result<()> {
+        let (Picture { pixel_size, origin, shape: [_, width], .. }, lobe) =
+            (self.picture, beam.main_lobe(groups[0].frequency));
+        let centre = self.picture.pixel_at(self.frame.in_frame(beam.pointing));
+        let ([rows, columns], table) =
+            (self.box_round(centre, lobe / pixel_size), sensitivity(beam, groups, calibration, lobe)?);
+        if rows.is_empty() || columns.is_empty() || table.at(0.0) <= 0.0 {
+            return Ok(());
         }
-    })
-    .map(drop)
+        let [down, across] = [(&rows, 0), (&columns, 1)].map(|(span, axis)| {
+            ((span.start + span.len() / 2) as f64 - (self.picture.shape[axis] / 2) as f64) * pixel_size
+        });
+        let shape = Shape::Picture(Picture { shape: [rows.len(), columns.len()], ..self.picture });
+        let mut part = try_zeroed(rows.len() * columns.len(), team)?;
+        project(
+            Source { offset: self.frame.on_sky([-across, -origin.north() * down]), shape, ..self.frame },
+            &mut part,
+        )?;
+        let lines = image.chunks_mut(width).zip(self.weights.chunks_mut(width)).skip(rows.start);
+        team.map(rows.zip(lines).zip(part.chunks(columns.len())), |((row, (pixels, weights)), part)| {
+            for (column, sum) in columns.clone().zip(part) {
+                let angle =
+                    ((row as f64 - centre[0]).powi(2) + (column as f64 - centre[1]).powi(2)).sqrt() * pixel_size;
+                if angle <= lobe {
+                    let ([total, brightest], own) = (weights[column], table.at(angle).max(0.0));
+                    (pixels[column], weights[column]) =
+                        (pixels[column] + sum, [total + own, brightest.max(own / table.at(0.0))]);
+                }
+            }
+        })
+        .map(drop)
+    }
+
+    fn normalise(self, image: &mut [f64]) {
+        for (pixel, [total, brightest]) in image.iter_mut().zip(self.weights) {
+            *pixel *= if total > 0.0 { (brightest / FAINTEST_BEAM.powi(2)).min(1.0) / total } else { 0.0 };
+        }
+    }
 }
 
 impl Plan {
     /// The weighted dirty image of the data, or of the residuals from `model`, in Jy/beam: a point source peaks at
     /// its flux. A batch gives one image for each walker. A calibration in the model corrects the data first.
     ///
-    /// With one beam the image is not corrected for it. With several it is Σ w B V / Σ w B², the sky itself, which
-    /// fades to zero where no beam reaches 0.2.
+    /// With beams it is Σ w B V / Σ w B² over the pointings whose main lobes hold each pixel. That is the sky itself,
+    /// and it fades to zero where no beam reaches 0.2.
     pub fn dirty_image(
         &self,
         shape: [usize; 2],
@@ -101,11 +139,7 @@ impl Plan {
         let picture = Picture::new(Reals::Double(&[]), shape, pixel_size, origin);
         let frame = Source { offset: centre, ..Source::centred(Shape::Picture(picture)) };
         engine.check(&Scene::single(frame))?;
-        // Only a mosaic's image is weighted by its beams.
-        let instrument = &mut engine.options.instrument.clone();
-        if !instrument.is_mosaic() {
-            instrument.beams.clear();
-        }
+        let instrument = &engine.options.instrument;
         self.call(model.unwrap_or(&Model::default()), |scene, team| {
             let mut images = try_zeroed(scene.walkers().saturating_mul(shape[0] * shape[1]), team)?;
             let mut residuals = try_zeroed::<Complex64>(rows, team)?;
@@ -115,19 +149,34 @@ impl Plan {
                 // The cotangent of χ² is −2 times the weighted residual.
                 residuals.iter_mut().for_each(|residual| *residual *= -0.5);
 
-                let blank = Scene { calibrations: own.calibrations, ..Scene::single(frame) };
-                let request = engine.request(&blank, Objective::Projection(Cotangent::of(&residuals)), team);
-                let wanted = [Wanted::pixels(0, image)];
-                engine.run(Request { instrument, wanted: Some(&wanted), pictures: PictureMethod::Blank, ..request })?;
-
+                let project = |pointing, frame: Source<'_>, out: &mut [f64]| {
+                    let blank = Scene { calibrations: own.calibrations.clone(), ..Scene::single(frame) };
+                    let request = engine.request(&blank, Objective::Projection(Cotangent::of(&residuals)), team);
+                    let wanted = [Wanted::pixels(0, out)];
+                    engine
+                        .run(Request { wanted: Some(&wanted), pictures: PictureMethod::Blank, pointing, ..request })
+                        .map(drop)
+                };
                 let calibration = scene.calibration(walker);
                 let weight: f64 = engine.coverage.groups.iter().map(|group| weight_of(group, calibration)).sum();
                 require!(weight > 0.0, "a dirty image needs a gain that is not 0");
-                if instrument.is_mosaic() {
-                    divide_by_beams(engine, (&frame, &picture), calibration, team, image)?;
-                } else {
+                if instrument.beams.is_empty() {
+                    project(None, frame, image)?;
                     image.iter_mut().for_each(|pixel| *pixel /= weight);
+                    continue;
                 }
+                let mut mosaic = Mosaic { frame, picture, weights: try_zeroed(image.len(), team)? };
+                for (index, extent) in engine.coverage.pointings.iter().enumerate() {
+                    let groups = &engine.coverage.groups[extent.groups.clone()];
+                    let beam = &instrument.beams[groups[0].pointing as usize];
+                    mosaic.add(
+                        (beam, groups),
+                        calibration,
+                        |frame, out| project(Some(index), frame, out),
+                        (image, team),
+                    )?;
+                }
+                mosaic.normalise(image);
             }
             engine.options.warn(|| warnings::about_dirty_image(&frame, &engine.coverage, instrument));
             Ok(images)

@@ -6,7 +6,7 @@ use super::grids::check_grid;
 use super::warnings;
 use crate::error::{Result, require};
 use crate::instrument::Scene;
-use crate::model::{Circle, Model, Origin, Picture, Shape, Source};
+use crate::model::{Circle, Model, Origin, Shape, Source};
 use crate::plan::engine::staging;
 use crate::plan::lower::{Lattice, Taper};
 use crate::plan::options::Options;
@@ -131,9 +131,7 @@ impl Canvas {
     fn place<'a>(&self, mut scene: Scene<'a>, is_centred: bool) -> Result<Scene<'a>> {
         let sky = &mut scene.sky;
         if self.frequency.is_none() {
-            let is_cube =
-                |source: &Source<'_>| matches!(source.shape, Shape::Picture(Picture { frequency: Some(_), .. }));
-            require!(!sky.sources.iter().any(is_cube), "the image of a cube needs a frequency");
+            require!(!sky.has_cube(), "the image of a cube needs a frequency");
             let is_alike = |pair: &[Source<'_>]| pair[0].spectrum == pair[1].spectrum;
             require!(
                 sky.sources.windows(2).all(is_alike),
@@ -173,7 +171,7 @@ pub fn to_image_with(
 pub fn to_image_at(model: &Model<'_>, canvas: &Canvas, options: &Options) -> Result<Vec<f64>> {
     canvas.check()?;
     require!(model.components.iter().all(|part| part.kind().is_source()), "a calibration has no image");
-    let model = staging::localise(model, |_, _| false)?;
+    let model = staging::localise(model, |_| false)?;
     let scene = Scene::resolve(&model)?;
     let mut images = try_with_capacity(scene.walkers().saturating_mul(canvas.shape[0] * canvas.shape[1]))?;
     let is_centred = canvas.follows_lone && model.components.len() == 1;

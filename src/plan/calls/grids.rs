@@ -17,7 +17,7 @@ pub(super) fn check_grid(shape: [usize; 2], pixel_size: f64) -> Result<()> {
 /// The side and the pixel size of a square image that covers `field_of_view` radians, with five pixels across the
 /// finest fringe. Two would pass a plan's check; five leave room for the pixels to describe the source.
 pub fn image_size(u: &[f64], v: &[f64], field_of_view: f64) -> Result<(usize, f64)> {
-    Data::new(u, v).partition(Precision::Double, 0)?;
+    Data::new(u, v).partition(Precision::Double, [0; 2])?;
     let longest = u.iter().zip(v).map(|(&u, &v)| length(u, v)).fold(0.0, f64::max);
     require!(longest > 0.0, "u and v have no baseline longer than 0, so they set no pixel size");
     require!(field_of_view > 0.0, "field_of_view is {field_of_view:e}, but must be positive");

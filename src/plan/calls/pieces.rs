@@ -4,12 +4,12 @@ use std::fmt;
 
 use super::plan::Plan;
 use crate::error::{Result, invalid, require};
-use crate::instrument::{Beam, Scene};
+use crate::instrument::{Beam, Continuum, Scene, Setup};
 use crate::model::{Circle, Model};
 use crate::plan::compare::{self, Compressor, ErrorBudget, Level, Spectra};
 use crate::plan::engine::staging;
 use crate::plan::options::Options;
-use crate::rows::Data;
+use crate::rows::{Data, DatasetTotals};
 
 /// The least [`field_radius`](Options::field_radius) about the field's centre that holds every walker of `model`, at
 /// the tolerance of `options`.
@@ -17,7 +17,7 @@ use crate::rows::Data;
 /// An image reaches to its corners and a profile to its last radius, whatever their values. A Gaussian reaches about
 /// 7 σ, and a calibration adds its longest offset.
 pub fn enclosing_radius(model: &Model<'_>, options: &Options) -> Result<f64> {
-    let (options, model) = (options.resolved()?, staging::localise(model, |_, _| true)?);
+    let (options, model) = (options.resolved()?, staging::localise(model, |_| true)?);
     let (scene, tail) = (Scene::resolve(&model)?, ErrorBudget::of(options.chosen_tolerance()).tail());
     let centre = Circle { centre: options.field_centre, radius: 0.0 };
     let each = (0..scene.walkers()).map(|walker| scene.reach(walker, centre, tail));
@@ -32,6 +32,8 @@ pub struct Pieces {
     options: Options,
     /// `None` once a piece has been taken in part.
     compressor: Option<Compressor>,
+    /// For each dataset, what the noise that its channels share takes from the compressor's own totals.
+    shared: Vec<DatasetTotals>,
 }
 
 const SPOILT: &str = "an earlier piece failed part of the way through, so these pieces are incomplete; start again";
@@ -44,7 +46,7 @@ impl Pieces {
         compare::refusal(&options).map_or(Ok(()), |refusal| Err(invalid!("{refusal}")))?;
         let spectra = if options.keep_channels { Spectra::Any } else { Spectra::Smooth };
         let scope = compare::scope(&options, circle, Level { spectra, calibrated: true });
-        Ok(Self { compressor: Some(Compressor::new(scope, options.precision)), options })
+        Ok(Self { compressor: Some(Compressor::new(scope, options.precision, None)), options, shared: Vec::new() })
     }
 
     /// Appends a beam to the options' [own](Options::beams), for a pointing that the next pieces bring. It is an error
@@ -57,15 +59,34 @@ impl Pieces {
         Ok(())
     }
 
-    /// Checks and takes a piece. A piece that fails its checks changes nothing.
+    /// Appends a setup to the options' [own](Options::setups), for rows that the next pieces bring.
+    pub fn add_setup(&mut self, setup: Setup) -> Result<()> {
+        setup.check(true)?;
+        self.options.instrument.setups.push(setup);
+        Ok(())
+    }
+
+    /// Checks and takes a piece, which must hold whole spectra if their channels share noise. A piece that fails its checks changes nothing.
     pub fn add(&mut self, data: Data<'_>) -> Result<()> {
         let options = &self.options;
         self.compressor.as_ref().ok_or_else(|| invalid!("{SPOILT}"))?.check(&data)?;
         require!(data.vis.is_some(), "a piece needs vis and weights");
-        let (live, _) = data.partition(options.precision, options.instrument.beams.len())?;
+        let (live, _) = data.partition(options.precision, options.instrument.counts())?;
         options.check_against(&data)?;
+        let continuum = Continuum::new(&data, &live, &options.instrument.setups)?;
+        let data = continuum.as_ref().map_or(data, |continuum| data.weights(&continuum.weights));
+        if let Some(Continuum { weights, datasets }) = &continuum {
+            self.shared.resize(self.shared.len().max(datasets.len()), DatasetTotals::default());
+            for (shared, own) in self.shared.iter_mut().zip(datasets) {
+                (shared.rows, shared.log_weight) = (shared.rows - own.rows, shared.log_weight - own.log_weight);
+            }
+            for row in live.iter().map(|&row| row as usize) {
+                let shared = &mut self.shared[data.dataset.map_or(0, |dataset| dataset[row] as usize)];
+                (shared.rows, shared.log_weight) = (shared.rows + 1.0, shared.log_weight + weights[row].ln());
+            }
+        }
         let mut compressor = self.compressor.take().expect("it was there");
-        options.with_team(|team| compressor.add(&data, &live, &options.instrument.beams, team))?;
+        options.with_team(|team| compressor.add(&data, &live, &options.instrument, team))?;
         self.compressor = Some(compressor);
         Ok(())
     }
@@ -74,7 +95,11 @@ impl Pieces {
     pub fn finish(self) -> Result<Plan> {
         let (compressor, options) = (self.compressor.ok_or_else(|| invalid!("{SPOILT}"))?, self.options);
         require!(compressor.rows > 0, "there are no pieces, or they have no rows");
-        Plan::from_compressed(options.with_team(|team| compressor.finish(&options.instrument.beams, team))?, &options)
+        let mut compressed = options.with_team(|team| compressor.finish(&options.instrument, team))?;
+        for ((rows, log_weight, _), shared) in compressed.datasets.iter_mut().zip(self.shared) {
+            (*rows, *log_weight) = (*rows - shared.rows, *log_weight - shared.log_weight);
+        }
+        Plan::from_compressed(compressed, &options)
     }
 }
 

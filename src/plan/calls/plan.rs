@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::warnings;
 use crate::error::{Result, Warning, require};
-use crate::instrument::Scene;
-use crate::model::{Field, Model, Target};
+use crate::instrument::{BeamAccuracy, Scene};
+use crate::model::{Model, Target};
 use crate::plan::compare::{Comparison, Compressed, Observation};
 use crate::plan::device::Device;
 use crate::plan::engine::{Engine, staging};
@@ -26,8 +26,9 @@ pub struct Plan {
 impl Plan {
     /// Checks and copies the data, and sorts them so that neighbours in (u, v) are neighbours in memory.
     pub fn new(data: Data<'_>, options: &Options) -> Result<Self> {
-        let (observation, live) = Observation::new(&data, options)?;
-        Ok(Self::of(Comparison::new(&observation, &data, &live)?, observation))
+        Observation::new(&data, options, |observation, held, live| {
+            Ok(Self::of(Comparison::new(&observation, held, live)?, observation))
+        })
     }
 
     /// A plan without rows. It is public only so that the Python package can restore one.
@@ -68,6 +69,11 @@ impl Plan {
         self.engine().coverage.datasets.len()
     }
 
+    /// Whether its rows have a w.
+    pub fn has_w(&self) -> bool {
+        self.engine().coverage.has_w
+    }
+
     /// The devices that it computes on, with [`Device::Auto`] replaced by its choice.
     pub fn devices(&self) -> &[Device] {
         &self.observation.options.devices
@@ -98,25 +104,27 @@ impl Plan {
         Ok(data)
     }
 
-    /// For each dataset, its live rows and their Σ ln w. It is public only for the Python package's frameworks.
+    /// For each dataset, how many rows its live ones count as, and their Σ ln w, for a model with a cube or without. It
+    /// is public only for the Python package.
     #[doc(hidden)]
-    pub fn log_weights(&self) -> Vec<(usize, f64)> {
-        self.engine().coverage.datasets.iter().map(|totals| (totals.rows, totals.log_weight)).collect()
+    pub fn log_weights(&self, has_cube: bool) -> Result<Vec<(f64, f64)>> {
+        self.comparison.serving(&self.observation, has_cube, |own| {
+            Ok(own.totals(&self.observation).iter().map(|totals| (totals.rows, totals.log_weight)).collect())
+        })
     }
 
     /// The largest fraction by which the beam changes between the centre of a profile or closed form and the
-    /// radius that holds 99% of its flux (the outer radius, for intensities on a GPU). Such components are
-    /// attenuated at their centres, so above about 0.01 they need an [exact beam](Options::exact_beam). With that, or
-    /// with no beam, it is 0. In a mosaic it is a fraction of the brightest pointing's beam.
+    /// radius that holds 99% of its flux (the outer radius, for intensities on a GPU), in a plan that
+    /// [attenuates them at their centres](Options::exact_beam). In any other it is 0. In a mosaic it is a fraction of the brightest pointing's beam.
     pub fn beam_variation(&self, model: &Model<'_>) -> Result<f64> {
         let Engine { coverage, options, .. } = self.engine();
         let instrument = &options.instrument;
-        if instrument.beams.is_empty() {
+        if instrument.beams.is_empty() || instrument.beam_accuracy != BeamAccuracy::AtCentre {
             return Ok(0.0);
         }
         let model = self.localise(model)?;
         let sources = Scene::resolve(&model)?.sky.sources;
-        Ok(sources.iter().map(|source| warnings::beam_variation(coverage, instrument, source)).fold(0.0, f64::max))
+        Ok(sources.iter().map(|source| instrument.beam_variation(coverage, source)).fold(0.0, f64::max))
     }
 
     /// What this plan has done so far, and the memory that it holds.
@@ -136,11 +144,7 @@ impl Plan {
     }
 
     pub(super) fn localise<'a, 'b>(&self, model: &'a Model<'b>) -> Result<Cow<'a, Model<'b>>> {
-        staging::localise(model, |field, array| {
-            // A profile is rendered on the host.
-            let is_rendered = field == Field::Intensity && self.engine().options.instrument.has_exact_beam();
-            !is_rendered && self.engine().reaches(Target::Device(array))
-        })
+        staging::localise(model, |array| self.engine().reaches(Target::Device(array)))
     }
 
     /// Checks `model`, counts the call, hands its scene to `work`, and gives any warnings.
@@ -162,9 +166,7 @@ impl Plan {
     pub(super) fn warnings(&self, model: &Model<'_>, scene: &Scene<'_>) -> Vec<Warning> {
         let Engine { coverage, options, .. } = self.engine();
         let mut all = warnings::about_model(model, scene, coverage, &options.instrument);
-        all.extend(
-            self.comparison.whitening().and_then(|whitening| warnings::about_planes(&scene.sky, whitening.spacing)),
-        );
+        all.extend(self.comparison.spacing().and_then(|spacing| warnings::about_planes(&scene.sky, spacing)));
         all
     }
 }

@@ -84,10 +84,8 @@ impl Plan {
             );
             let wanted = gradient::wanted(derivatives, model, scene.walkers())?;
             let request = self.engine().request(scene, Objective::Projection(cotangent), team);
-            // An exact beam takes a profile's derivatives through the host.
-            let is_reached = |target: Target<'_>| self.engine().reaches(target) && !request.instrument.has_exact_beam();
             Request { wanted: Some(&wanted), ..request }
-                .staged(is_reached, |request| self.observation.project(request, cotangent))
+                .staged(|target| self.engine().reaches(target), |request| self.observation.project(request, cotangent))
                 .map_err(|error| if error.is_overflow() { first_fault(cotangent).unwrap_or(error) } else { error })
         })
     }

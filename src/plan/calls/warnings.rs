@@ -2,7 +2,6 @@
 
 use std::f64::consts::{PI, TAU};
 use std::iter::once;
-use std::ops::Range;
 
 use crate::error::{Warning, WarningKind};
 use crate::instrument::{Instrument, Scene, Spacing};
@@ -12,7 +11,6 @@ use crate::rows::Coverage;
 
 /// A fit may take an angle this far past its usual range.
 const ANGLE_SLACK: f64 = 1.25;
-const MOST_BEAM_VARIATION: f64 = 0.01;
 /// Astrometry is never this many fringes out, but an offset in arcsec that is taken as radians is.
 const MOST_OFFSET_FRINGES: f64 = 100.0;
 /// A wider field's lattice would have more nodes than a plan can have rows.
@@ -34,7 +32,7 @@ pub(super) fn about_plan(observation: &Observation, comparison: &Comparison) -> 
         kind: WarningKind::Field,
         message: format!("{refusal}, so the rows are not compressed"),
     });
-    let uneven = comparison.whitening().and_then(|whitening| about_channels(whitening.spacing));
+    let uneven = comparison.spacing().and_then(about_channels);
     let is_vast = options.field().is_some_and(|field| field.radius * coverage.all.longest > MOST_FIELD_FRINGES);
     let message = "field_radius is too many fringes to compress any rows; if it is in arcsec, multiply it by cittert's \
                    arcsec";
@@ -68,23 +66,6 @@ pub(super) fn about_planes(sky: &Sky<'_>, spacing: Spacing) -> Option<Warning> {
     let remedy = "so smoothing it mixes the wrong ones; give it one plane for each channel, at its middle";
     let fault = sky.sources.iter().find_map(fault)?;
     Some(Warning { kind: WarningKind::Channels, message: format!("{fault}, {remedy}") })
-}
-
-/// The largest change of any beam across a source that is attenuated at its centre, over the brightest there.
-pub(super) fn beam_variation(coverage: &Coverage, instrument: &Instrument, source: &Source<'_>) -> f64 {
-    if instrument.beams.is_empty() || (instrument.exact_beam && source.is_round()) {
-        return 0.0;
-    }
-    let radius = source.bulk_radius();
-    let at_end = |end: fn(&Range<usize>) -> usize| {
-        let groups = coverage.pointings.iter().map(|extent| &coverage.groups[end(&extent.groups)]);
-        let each =
-            groups.map(|group| instrument.beams[group.pointing as usize].variation(group.frequency, source, radius));
-        let [brightest, change] =
-            each.fold([f64::MIN_POSITIVE, 0.0], |most, own| [most[0].max(own[0]), own[1].max(most[1])]);
-        change / brightest
-    };
-    at_end(|groups| groups.start).max(at_end(|groups| groups.end - 1))
 }
 
 /// The phase that treating a source as flat leaves out, at its edge and on the deepest row.
@@ -124,22 +105,6 @@ pub(super) fn about_model(
         }
         if any(&|source| source.shaping.mode_angle.abs() > ANGLE_SLACK * TAU) {
             warnings.push(in_degrees(&format!("the mode_angle of {}", name())));
-        }
-        if any(&|source| beam_variation(coverage, instrument, source) > MOST_BEAM_VARIATION) {
-            let message = if any(&|source| source.is_round()) {
-                format!(
-                    "the primary beam changes by more than 1% across {}, which is attenuated at its centre alone; \
-                     give the plan exact_beam=True, or use its to_image(), to attenuate every pixel where it lies",
-                    name()
-                )
-            } else {
-                format!(
-                    "the primary beam changes by more than 1% across the blur of {}, which is attenuated before it is \
-                     blurred; use its to_image() to attenuate it afterwards",
-                    name()
-                )
-            };
-            warnings.push(Warning { kind: WarningKind::Beam, message });
         }
         if coverage.has_w && any(&|source| curvature(coverage, instrument, source) > MOST_CURVATURE) {
             let message = format!(

@@ -1,16 +1,19 @@
 //! The valid ways of comparing, of which each plan has one.
 
+use std::sync::Arc;
+
 use super::compression::Compressed;
 use super::normal::LeastSquares;
 use super::observation::Observation;
 use super::router::Router;
 use super::whitened::Whitened;
 use crate::error::{Error, Result, invalid};
-use crate::instrument::Whitening;
+use crate::instrument::{Spacing, Whitening};
 use crate::objective::NormalEquations;
 use crate::plan::engine::{Engine, Request};
 use crate::plan::lower;
-use crate::rows::Data;
+use crate::rows::{Data, DatasetTotals};
+use crate::runtime::{Guarded, total_memory, try_collect};
 
 pub(crate) enum Comparison {
     /// The plan has no visibilities, and only samples.
@@ -21,6 +24,8 @@ pub(crate) enum Comparison {
     Whitened(Whitened),
     /// Compressed nodes for the models inside a field. Any other model goes to the rows, if the plan keeps them.
     Nodes(Box<Router>),
+    /// Smoothed channels with a continuum's weights. A model with a cube is whitened, which is prepared for the first.
+    Smoothed { continuum: Box<Self>, lines: Guarded<Option<Arc<Self>>> },
 }
 
 fn absent() -> Error {
@@ -30,19 +35,43 @@ fn absent() -> Error {
 impl Comparison {
     /// The comparison that the options ask for. `observation` holds `data`, of which these rows are `live`.
     pub fn new(observation: &Observation, data: &Data<'_>, live: &[u32]) -> Result<Self> {
-        let options = &observation.options;
-        Ok(match (data.vis, options.instrument.response, options.field()) {
+        let (options, is_continuum) = (&observation.options, observation.has_continuum_weights());
+        let plain = match (data.vis, options.instrument.response.filter(|_| !is_continuum), options.field()) {
             (None, ..) => Self::Absent,
             (_, Some(response), _) => Self::Whitened(Whitened::new(data, live, response, &observation.engine)?),
             (_, None, Some(field)) => Self::Nodes(Router::of_rows(observation, field, data)?.into()),
             (_, None, None) => Self::Rows,
-        })
+        };
+        Ok(if is_continuum { Self::Smoothed { continuum: plain.into(), lines: Guarded::default() } } else { plain })
     }
 
     /// The comparison of a plan from pieces, whose `observation` holds the nodes of `compressed`.
     pub fn of_pieces(observation: &Observation, compressed: Compressed) -> Result<Self> {
         let field = observation.options.field().ok_or_else(|| invalid!("a plan without rows needs a field_radius"))?;
         Ok(Self::Nodes(Router::of_pieces(observation, field, compressed)?.into()))
+    }
+
+    /// Runs `work` on the comparison that serves models with a cube, or without, which is never [`Self::Smoothed`].
+    pub fn serving<R>(
+        &self,
+        observation: &Observation,
+        has_cube: bool,
+        work: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<R> {
+        let Self::Smoothed { continuum, lines } = self else { return work(self) };
+        // A cube under an unknown response fails its checks.
+        let Some(response) = observation.options.instrument.response.filter(|_| has_cube) else {
+            return work(continuum);
+        };
+        if let Some(lines) = lines.with(|lines| lines.clone()) {
+            return work(&lines);
+        }
+        let data = observation.data(true)?;
+        let mut live = try_collect(0..data.u.len() as u32)?;
+        live.retain(|&row| data.view().row(row as usize).is_live());
+        let made = Arc::new(Self::Whitened(Whitened::new(&data.view(), &live, response, &observation.engine)?));
+        drop((data, live));
+        work(&lines.with(|lines| lines.get_or_insert(made).clone()))
     }
 
     pub fn require_present(&self) -> Result<()> {
@@ -58,9 +87,26 @@ impl Comparison {
         if let Self::Whitened(whitened) = self { Some(&whitened.whitening) } else { None }
     }
 
+    /// The steps between the channels of its spectra, if it has whitened them.
+    pub fn spacing(&self) -> Option<Spacing> {
+        match self {
+            Self::Smoothed { lines, .. } => lines.with(|lines| lines.clone())?.spacing(),
+            _ => Some(self.whitening()?.spacing),
+        }
+    }
+
+    /// What each dataset adds to the likelihood's normalisation.
+    pub fn totals<'a>(&'a self, observation: &'a Observation) -> &'a [DatasetTotals] {
+        self.whitening().map_or(&observation.engine.coverage.datasets, |whitening| &whitening.totals)
+    }
+
     /// The number of terms in the χ² of a model with no spectrum and no calibration.
     pub fn terms(&self, observation: &Observation) -> usize {
-        if let Self::Nodes(router) = self { router.terms } else { observation.engine.coverage.all.rows }
+        match self {
+            Self::Nodes(router) => router.terms,
+            Self::Smoothed { continuum, .. } => continuum.terms(observation),
+            _ => observation.engine.coverage.all.rows,
+        }
     }
 
     /// The bytes held on the host and on the devices.
@@ -69,6 +115,10 @@ impl Comparison {
             Self::Absent | Self::Rows => [0; 2],
             Self::Whitened(whitened) => whitened.memory(),
             Self::Nodes(router) => router.memory(),
+            Self::Smoothed { continuum, lines } => total_memory([
+                continuum.memory(),
+                lines.with(|lines| lines.clone()).map_or([0; 2], |lines| lines.memory()),
+            ]),
         }
     }
 
@@ -83,6 +133,9 @@ impl Comparison {
             Self::Rows => fused(rows, request),
             Self::Whitened(whitened) => lower::apply(rows, request, |lowered| whitened.chi2(rows, lowered)),
             Self::Nodes(router) => router.run_each(observation, request, fused),
+            Self::Smoothed { .. } => {
+                self.serving(observation, request.scene.sky.has_cube(), |own| own.chi2(observation, request))
+            }
         }
     }
 
@@ -98,6 +151,10 @@ impl Comparison {
                 problem.assemble(rows, |members, most| whitened.equations(rows, problem, members, most))
             }
             Self::Nodes(router) => router.run_jointly(observation, problem, fused),
+            Self::Smoothed { .. } => {
+                let has_cube = problem.model.sky.has_cube() || problem.basis.sky.has_cube();
+                self.serving(observation, has_cube, |own| own.normal_equations(observation, problem))
+            }
         }
     }
 }

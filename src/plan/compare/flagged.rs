@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::instrument::Scene;
+use crate::instrument::{BeamAccuracy, Scene};
 use crate::model::Reals;
 use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::plan::engine::{Engine, Request, staging};
@@ -126,11 +126,11 @@ impl Flagged {
         let data = self.coordinates.coordinates();
         let is_defined: HashMap<u64, bool> =
             self.frequencies.iter().map(|frequency| frequency.to_bits()).zip(reach.frequencies.clone()).collect();
-        let (beams, datasets) = (live.options.instrument.beams.len(), live.coverage.datasets.len());
+        let (counts, datasets) = (live.options.instrument.counts(), live.coverage.datasets.len());
         let mut rows = try_collect(0..reach.rows as u32)?;
         rows.retain(|&index| {
             let row = data.row(index as usize);
-            let is_sound = row.check().is_ok() && data.check_places(index as usize, beams).is_ok();
+            let is_sound = row.check().is_ok() && data.check_places(index as usize, counts).is_ok();
             is_sound
                 && row.w.is_none_or(|w| w.abs() <= reach.deepest)
                 && row.frequency.is_none_or(|frequency| is_defined[&frequency.to_bits()])
@@ -162,7 +162,8 @@ impl Flagged {
             return Ok(());
         }
         let limits = Limits::of(&live.coverage);
-        let widest = limits.times(if request.instrument.has_exact_beam() { NEAR } else { FARTHEST });
+        let is_exact = request.instrument.beam_accuracy == BeamAccuracy::Exact && !request.instrument.beams.is_empty();
+        let widest = limits.times(if is_exact { NEAR } else { FARTHEST });
         let error = match self.run_within(widest, live, request) {
             Err(error) if may_be_too_far(&error) => error,
             result => return result,

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::compression::Compressed;
 use super::flagged::Flagged;
 use crate::error::Result;
+use crate::instrument::Continuum;
 use crate::objective::Cotangent;
 use crate::plan::engine::{Engine, Request, Wanted};
 use crate::plan::lower;
 use crate::plan::options::Options;
 use crate::rows::{self, Data, OwnedData};
-use crate::runtime::total_memory;
+use crate::runtime::{total_memory, try_collect};
 
 pub(crate) struct Observation {
     /// The live rows, or the nodes of a plan from pieces.
@@ -20,29 +21,65 @@ pub(crate) struct Observation {
     /// The number of rows, those of weight 0 included.
     pub rows: usize,
     flagged: Flagged,
+    /// The weights as given, and each row's spectrum and channel, if the engine holds a continuum's weights instead.
+    given: Option<(Vec<f64>, [Vec<u32>; 2])>,
 }
 
 impl Observation {
-    /// Checks and copies the data, and returns the indices of the live rows too.
-    pub fn new(data: &Data<'_>, options: &Options) -> Result<(Self, Vec<u32>)> {
+    /// Checks and copies the data. `then` also gets them with the engine's weights, and the indices of the live rows.
+    pub fn new<R>(
+        data: &Data<'_>,
+        options: &Options,
+        then: impl FnOnce(Self, &Data<'_>, &[u32]) -> Result<R>,
+    ) -> Result<R> {
         let options = options.resolved()?;
         options.check_against(data)?;
-        let (live, flagged) = data.partition(options.precision, options.instrument.beams.len())?;
-        let engine = Engine::new((data, &live, data.datasets()), None, options.clone(), Arc::default())?;
-        Ok((Self { engine, options, rows: data.u.len(), flagged: Flagged::new(data, flagged)? }, live))
+        let (live, flagged) = data.partition(options.precision, options.instrument.counts())?;
+        let continuum = Continuum::new(data, &live, &options.instrument.setups)?;
+        let held = continuum.as_ref().map_or(*data, |continuum| data.weights(&continuum.weights));
+        let mut engine = Engine::new((&held, &live, data.datasets()), None, options.clone(), Arc::default())?;
+        let mut given = None;
+        if let Some(continuum) = &continuum {
+            engine.coverage.datasets.clone_from(&continuum.datasets);
+            let [spectrum, channel] =
+                [data.spectrum, data.channel].map(|own| try_collect(own.unwrap_or_default().iter().copied()));
+            given = Some((try_collect(data.weights.unwrap_or_default().iter().copied())?, [spectrum?, channel?]));
+        }
+        then(Self { engine, options, rows: data.u.len(), flagged: Flagged::new(data, flagged)?, given }, &held, &live)
     }
 
     /// Checks and copies nodes that stand for rows which are gone.
     pub fn of_pieces(compressed: &Compressed, options: &Options) -> Result<Self> {
         let options = options.resolved()?;
-        options.check_against(&compressed.nodes.view())?;
-        compressed.check(options.instrument.beams.len())?;
+        options.instrument.check_baselines(&compressed.nodes.view())?;
+        compressed.check(options.instrument.counts())?;
         let engine = compressed.engine(&options, Arc::default())?;
-        Ok(Self { engine, options, rows: compressed.rows, flagged: Flagged::new(&Data::default(), Vec::new())? })
+        Ok(Self {
+            engine,
+            options,
+            rows: compressed.rows,
+            flagged: Flagged::new(&Data::default(), Vec::new())?,
+            given: None,
+        })
     }
 
-    /// A copy of the rows, in the order they were given.
+    pub fn has_continuum_weights(&self) -> bool {
+        self.given.is_some()
+    }
+
+    /// A copy of the rows as they were given.
     pub fn data(&self, has_vis: bool) -> Result<OwnedData> {
+        let mut data = self.held(has_vis)?;
+        if let Some((weights, [spectrum, channel])) = &self.given {
+            data.weights.copy_from_slice(weights);
+            (data.spectrum, data.channel) =
+                (Some(try_collect(spectrum.iter().copied())?), Some(try_collect(channel.iter().copied())?));
+        }
+        Ok(data)
+    }
+
+    /// A copy of the rows with the engine's weights, in the order they were given.
+    pub fn held(&self, has_vis: bool) -> Result<OwnedData> {
         let mut data = self.flagged.restored(self.rows, has_vis)?;
         rows::restore(&self.engine.columns()?, &self.engine.coverage, &mut data);
         Ok(data)
@@ -50,7 +87,8 @@ impl Observation {
 
     /// The bytes held on the host and on the devices.
     pub fn memory(&self) -> [usize; 2] {
-        total_memory([self.engine.memory(), self.flagged.memory()])
+        let given = self.given.as_ref().map_or(0, |(weights, _)| 2 * size_of_val(weights.as_slice()));
+        total_memory([self.engine.memory(), self.flagged.memory(), [given, 0]])
     }
 
     /// Runs a request for samples on every row.

@@ -7,8 +7,8 @@ use super::compression::{Compressed, Compressor, ErrorBudget, LEAST_TOLERANCE, M
 use super::normal::LeastSquares;
 use super::observation::Observation;
 use crate::error::{ErrorKind, Result, Warning, WarningKind, invalid};
-use crate::instrument::{Beam, Scene};
-use crate::model::{ARCSEC, Circle, Picture, Shape, Source};
+use crate::instrument::{Beam, BeamAccuracy, Scene};
+use crate::model::{ARCSEC, Circle, Source};
 use crate::plan::engine::{Engine, Request};
 use crate::plan::options::Options;
 use crate::rows::Data;
@@ -16,6 +16,8 @@ use crate::runtime::{Guarded, Team, total_memory, try_collect};
 
 /// The rows that cost as much as one node, whose tables are finer and whose neighbours are farther.
 const ROWS_FOR_A_NODE: usize = 3;
+/// Beams that change less than this between the middle of the band and its ends are taken at the middle.
+const NEGLIGIBLE_SCALING: f64 = 1e-5;
 
 /// What a walker needs of its nodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +48,8 @@ type Nodes = Option<Arc<Engine<'static>>>;
 pub(crate) struct Router {
     circle: Circle,
     budget: ErrorBudget,
+    /// The frequency of the nodes that serve models with no spectrum, unless the beams need several.
+    frequency: Option<f64>,
     /// What a plan that keeps no rows has instead.
     pub pieces: Option<Compressed>,
     /// The number of terms for a model with no spectrum and no calibration.
@@ -62,11 +66,22 @@ pub(crate) fn scope(options: &Options, circle: Circle, Level { spectra, calibrat
 
 /// Why compression cannot keep its promise under these options, if it cannot.
 pub(crate) fn refusal(options: &Options) -> Option<String> {
-    if options.instrument.response.is_some() {
-        return Some("field_radius cannot compress channels whose noise is correlated".into());
-    }
     (options.chosen_tolerance() < LEAST_TOLERANCE * (1.0 - 1e-6))
         .then(|| format!("rounding keeps field_radius from its promise at a tolerance below {LEAST_TOLERANCE:e}"))
+}
+
+/// The frequency at which the beams serve for all the rows inside `circle`, if there is one.
+fn common_frequency(observation: &Observation, circle: Circle) -> Option<f64> {
+    let (instrument, frequencies) =
+        (&observation.options.instrument, observation.engine.coverage.frequencies.as_ref()?);
+    let (lowest, highest) = (*frequencies.first()?, *frequencies.last()?);
+    let is_steady = |beam: &Beam| {
+        let farthest = (beam.angle_to(circle.centre) + circle.radius) * beam.aperture(highest);
+        let change = 0.5 * (highest / lowest).ln() * (10.0 * farthest * farthest).min(1.5);
+        !beam.scales_with_frequency()
+            || (instrument.beam_accuracy == BeamAccuracy::Across && change <= NEGLIGIBLE_SCALING)
+    };
+    instrument.beams.iter().all(is_steady).then_some(lowest.midpoint(highest))
 }
 
 impl Router {
@@ -86,7 +101,9 @@ impl Router {
         data: Option<&Data<'_>>,
     ) -> Result<Self> {
         let budget = ErrorBudget::of(observation.options.chosen_tolerance());
-        let router = Self { circle, budget, pieces, terms: 0, levels: Guarded::default(), has_warned: false.into() };
+        let frequency = common_frequency(observation, circle);
+        let router =
+            Self { circle, budget, frequency, pieces, terms: 0, levels: Guarded::default(), has_warned: false.into() };
         let nodes = observation
             .options
             .with_team(|team| router.nodes(observation, router.level_of(observation, &[], false), data, team))?;
@@ -101,12 +118,12 @@ impl Router {
 
     /// The level of a model with these sources, where it makes a difference.
     fn level_of(&self, observation: &Observation, sources: &[Source<'_>], is_calibrated: bool) -> Level {
-        let spectra_of = |source: &Source<'_>| match source.shape {
-            Shape::Picture(Picture { frequency: Some(_), .. }) => Spectra::Any,
-            _ if source.spectrum.is_some() => Spectra::Smooth,
-            _ => Spectra::Flat,
+        let spectra_of = |source: &Source<'_>| match source.spectrum {
+            _ if source.is_cube() => Spectra::Any,
+            Some(_) => Spectra::Smooth,
+            None => Spectra::Flat,
         };
-        let scales = observation.options.instrument.beams.iter().any(Beam::scales_with_frequency);
+        let scales = self.frequency.is_none() && observation.engine.coverage.frequencies.is_some();
         let spectra =
             sources.iter().map(spectra_of).fold(if scales { Spectra::Smooth } else { Spectra::Flat }, Ord::max);
         let coverage = &observation.engine.coverage;
@@ -133,6 +150,7 @@ impl Router {
     /// Makes the nodes of a level. `data` spares copying the rows back from the engine.
     fn make(&self, observation: &Observation, level: Level, data: Option<&Data<'_>>, team: Team) -> Result<Nodes> {
         let (own, options) = (observation.engine.coverage.all.rows, &observation.options);
+        let flat = self.frequency.filter(|_| level.spectra == Spectra::Flat);
         let compressed = match &self.pieces {
             Some(_)
                 if level.spectra != Spectra::Flat
@@ -140,19 +158,19 @@ impl Router {
             {
                 None
             }
-            Some(pieces) => Some(pieces.merged(level.spectra, level.calibrated)?).filter(|it| it.nodes.u.len() < own),
+            Some(pieces) => Some(pieces.merged(flat, level.calibrated)?).filter(|it| it.nodes.u.len() < own),
             None if refusal(options).is_some() => None,
             None => {
-                let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision);
-                let copy = data.is_none().then(|| observation.data(true)).transpose()?;
+                let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision, flat);
+                let copy = data.is_none().then(|| observation.held(true)).transpose()?;
                 let data = copy.as_ref().map(|copy| copy.view()).or(data.copied()).expect("given or copied");
                 let mut live = try_collect(0..data.u.len() as u32)?;
                 if own < live.len() {
                     live.retain(|&row| data.row(row as usize).is_live());
                 }
-                compressor.add(&data, &live, &options.instrument.beams, team)?;
+                compressor.add(&data, &live, &options.instrument, team)?;
                 drop((live, copy));
-                Some(compressor.finish(&options.instrument.beams, team)?)
+                Some(compressor.finish(&options.instrument, team)?)
                     .filter(|it| ROWS_FOR_A_NODE * it.nodes.u.len() < own)
             }
         };
@@ -185,9 +203,10 @@ impl Router {
     }
 
     /// Checks that a plan without rows can compute a walker.
-    fn require_served(&self, route: Route, scene: &Scene<'_>, walker: usize) -> Result<()> {
+    fn require_served(&self, route: Route, (scene, walker): (&Scene<'_>, usize), is_smoothed: bool) -> Result<()> {
         let Some(pieces) = &self.pieces else { return Ok(()) };
         let fault = match route {
+            _ if is_smoothed && scene.sky.has_cube() => "a cube needs them to undo the channels' smoothing".into(),
             Ok(level) if level.spectra < Spectra::Any || !pieces.interpolated => return Ok(()),
             Ok(_) => "a cube needs each channel; make the plan with keep_channels".into(),
             Err(Obstacle::Steep) => {
@@ -249,7 +268,11 @@ impl Router {
     /// The route of each walker, which a plan without rows must be able to take.
     fn routes(&self, observation: &Observation, scene: &Scene<'_>) -> Result<Vec<Route>> {
         let routes = try_collect((0..scene.walkers()).map(|walker| self.route(observation, scene, walker)))?;
-        routes.iter().enumerate().try_for_each(|(walker, &route)| self.require_served(route, scene, walker))?;
+        let is_smoothed = observation.options.instrument.has_correlations();
+        routes
+            .iter()
+            .enumerate()
+            .try_for_each(|(walker, &route)| self.require_served(route, (scene, walker), is_smoothed))?;
         Ok(routes)
     }
 

@@ -34,7 +34,7 @@ impl Whitened {
             Precision::Single => |weight| f64::from(weight as f32),
             Precision::Double => |weight| weight,
         };
-        let whitening = Arc::new(Whitening::new(data, live, response, rounds)?);
+        let whitening = Arc::new(Whitening::new(data, live, (response, &options.instrument.setups), rounds)?);
         // Several devices meet on the host, and so do rows that one has no room for.
         let fits = options.memory_limit.is_none_or(|limit| whitening.bytes() <= limit / 8);
         let on_gpu = match options.devices[..] {
@@ -92,7 +92,9 @@ impl Whitened {
         let objective = Objective::Residuals(self.target(vectors, walkers.clone()));
         engine.run(Request { objective, wanted: None, ..request })?;
         let pulls_back = request.wanted.is_some();
-        let pass = WhiteningPass { vectors: walkers.clone(), is_weighted: true, pulls_back, ..Default::default() };
+        let scales = &self.whitening.noise_widths;
+        let pass =
+            WhiteningPass { vectors: walkers.clone(), is_weighted: true, scales, pulls_back, differences: false };
         let sums = engine.meter.time(Stage::Pass, || vectors.whiten(pass))?;
 
         let (others, by_weight_scale) = Wanted::split_weight_scale(request.wanted)?;
@@ -154,7 +156,8 @@ impl Whitened {
         let calibration = model.calibration(0);
         let root_scale = |&dataset: &u32| calibration.of(dataset as usize)[Calibration::WEIGHT_SCALE].sqrt();
         let of_basis = try_collect(self.whitening.datasets.iter().map(root_scale))?;
-        let of_residuals = try_collect(of_basis.iter().map(|scale| -scale.recip()))?;
+        let of_residuals =
+            try_collect(of_basis.iter().zip(&self.whitening.noise_widths).map(|(scale, width)| -width / scale))?;
         let mut totals = NormalEquations::zeros(size)?;
         engine.meter.time(Stage::Pass, || {
             vectors.whiten(WhiteningPass {

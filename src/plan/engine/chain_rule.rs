@@ -131,10 +131,10 @@ pub(super) fn apply(setting: &Setting<'_>, packed: &Packed<'_>, adjoint: Adjoint
     for (&role, sizes) in packed.radial_roles.iter().zip(adjoint.radials) {
         sizes.into_iter().enumerate().for_each(|(size, derivative)| outputs.add(role, Route::Size(size), derivative));
     }
-    for ((grid, &(group, ref of_raster)), adjoint) in
+    for ((grid, &(group, frequency, ref of_raster)), adjoint) in
         packed.step.grids.iter().zip(&packed.grid_roles).zip(adjoint.grids)
     {
-        let role @ Role { source, .. } = packed.term_roles[grid.term];
+        let role @ Role { source, .. } = packed.term_roles[grid.terms.start];
         let chain = Chain { outputs, role };
         match (source.shape, setting.beam(group), of_raster) {
             (Shape::Picture(picture), Some(beam), _) => {
@@ -143,8 +143,7 @@ pub(super) fn apply(setting: &Setting<'_>, packed: &Packed<'_>, adjoint: Adjoint
                 chain.add_motion(beam.pointing, rotate([by_column, picture.origin.north() * by_row], source.pa));
             }
             (_, beam, Some((cluster, series))) => {
-                let (beam, order) =
-                    (beam.map(|beam| (beam, setting.frequency(group))), packed.step.terms[grid.term].w_power);
+                let (beam, order) = (beam.map(|beam| (beam, frequency)), packed.step.terms[grid.terms.start].w_power);
                 chain.add_raster(cluster, beam, (*series, order), adjoint);
             }
             _ => {}

@@ -4,14 +4,17 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use super::cut::Load;
+use super::methods::across::{Across, Attenuation};
 use super::methods::band::Band;
 use super::methods::cluster::Cluster;
 use super::methods::scattered::Scattering;
+use super::methods::smearing;
+use super::methods::sub_samples::Smearing;
 use super::methods::{Choice, Method};
 use super::request::PictureMethod;
 use super::setting::Setting;
 use crate::error::Result;
-use crate::model::{Picture, Shape, Shaping, Source};
+use crate::model::{Picture, Shape, Shaping, Shell, Source};
 use crate::numerics::{GridLayout, Pixels, Radial};
 use crate::rows::Group;
 
@@ -75,8 +78,17 @@ impl<'a> Setting<'a> {
     }
 
     /// Hands `take` the one method of a source, or one for each cluster of its points, whose tables then fit in `room`.
-    fn methods(&self, source: &Source<'a>, room: usize, mut take: impl FnMut(Method<'a>) -> Result<()>) -> Result<()> {
-        let (longest, mut tolerance) = (self.instrument.longest_baseline(self.extent, source.offset), self.tolerance);
+    fn methods(
+        &self,
+        source: &Source<'a>,
+        across: Option<&Across>,
+        room: usize,
+        mut take: impl FnMut(Method<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut longest, mut tolerance) = (self.longest_baseline(source.offset), self.tolerance);
+        if let Some((across, expansion)) = across.zip(self.expansion) {
+            (longest, tolerance) = (longest + across.detour, across.table_tolerance(tolerance, expansion.has_nodes));
+        }
         if let Shape::Picture(picture) = source.shape {
             tolerance /= picture.magnification;
         }
@@ -104,6 +116,7 @@ impl<'a> Setting<'a> {
                 let each = self.picture_method(picture, longest, dimmed)?;
                 self.interpolated(source, &each, longest, dimmed)?.unwrap_or(each)
             }
+            Shape::Points(points) if across.is_some() => Method::Direct(Cluster::whole(points)),
             Shape::Points(points) => {
                 let scattering = Scattering { setting: self, source, tolerance: dimmed };
                 return scattering.methods(&Cluster::whole(points), room)?.into_iter().try_for_each(take);
@@ -111,24 +124,61 @@ impl<'a> Setting<'a> {
         })
     }
 
+    fn across(&self, source: &Source<'_>) -> Result<Option<Across>> {
+        let Some(expansion) = self.expansion else { return Ok(None) };
+        match expansion.attenuation(source, self.pointings())? {
+            Attenuation::Across(across) => Ok(Some(across)),
+            Attenuation::AtCentre => Ok(None),
+            Attenuation::OutOfReach => unreachable!("such a source has been lowered to an image"),
+        }
+    }
+
+    fn smearing(&self, source: &Source<'_>, method: &Method<'_>) -> Result<Smearing> {
+        if self.sweeps.is_none() {
+            return Ok(Smearing::default());
+        }
+        let of_point = || Shell::all(&Source { shape: Shape::Point { flux: 1.0 }, ..*source }, smearing::TAIL);
+        let of_cluster =
+            |cluster: &Cluster<'_>| Source { shape: Shape::Points(cluster.points), ..*source }.circle_of_centres();
+        let of_grid =
+            |(centre, radius): (_, f64)| ((centre, 0.0), vec![Shell::whole(radius + 5.0 * source.shaping.blur)]);
+        let (centres, shells) = match method {
+            Method::Unseen => return Ok(Smearing::default()),
+            Method::Point { .. } | Method::Radial { .. } => ((source.offset, 0.0), Shell::all(source, smearing::TAIL)),
+            Method::Direct(cluster) => (of_cluster(cluster), of_point()),
+            Method::Picture { .. } => of_grid(source.circle_of_centres()),
+            Method::Raster { cluster, .. } => of_grid(of_cluster(cluster)),
+        };
+        Smearing::new(self, source, centres, &shells)
+    }
+
     /// The choices for one walker's sources.
     pub(super) fn choose(&self, sources: &'a [Source<'a>]) -> Result<Vec<Choice<'a>>> {
         let mut choices = Vec::with_capacity(sources.len());
         let mut room = self.backend.budget().most.saturating_sub(self.calibration_bytes());
         for source in sources {
-            self.methods(source, room, |method| {
-                let table_bytes = self.table_bytes(source, &method)?;
-                room = room.saturating_sub(table_bytes);
-                choices.push(Choice {
+            let across = self.across(source)?;
+            self.methods(source, across.as_ref(), room, |method| {
+                let mut choice = Choice {
                     source,
+                    across: None,
+                    smearing: self.smearing(source, &method)?,
                     beam: self.first_beam(),
                     groups: (self.groups(), self.extent.groups.start),
                     term_bytes: self.term_bytes(),
-                    table_bytes,
+                    table_bytes: self.table_bytes(source, &method)?,
                     method,
-                });
+                };
+                if choice.has_grids_within_channels() {
+                    choice.table_bytes *= choice.smearing.frequencies();
+                }
+                room = room.saturating_sub(choice.table_bytes);
+                choices.push(choice);
                 Ok(())
             })?;
+            if across.is_some() {
+                choices.last_mut().expect("a source with waves has one method").across = across;
+            }
         }
         Ok(choices)
     }

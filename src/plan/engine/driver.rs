@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use super::cut::{Cut, Load, TooLarge, cut, most_walkers_in_step};
 use super::methods::Choice;
+use super::methods::across::Expansion;
 use super::outputs::Outputs;
 use super::pack::{Packed, pack};
 use super::request::{PictureMethod, Request};
 use super::setting::{Setting, may_be_gridded};
 use super::shares::{self, Share};
-use super::{chain_rule, staging};
+use super::sweeps::Sweeps;
+use super::{chain_rule, staging, trust};
 use crate::backend::{Backend, Budget};
 use crate::error::{Error, ErrorKind, Result};
-use crate::instrument::Scene;
+use crate::instrument::{Instrument, Scene};
 use crate::model::Target;
 use crate::objective::{NormalEquations, Objective, Products};
 use crate::plan::device::Device;
@@ -32,6 +34,7 @@ pub(crate) struct Engine<'a> {
     pub limits: [f64; 2],
     /// For nodes, the Σ w |V_obs|² of each dataset, which completes their χ². `None` for rows.
     pub constants: Option<Vec<f64>>,
+    pub sweeps: Option<Sweeps>,
     backends: Vec<Box<dyn Backend + 'a>>,
 }
 
@@ -69,6 +72,7 @@ impl Engine<'static> {
         if let Some(origins) = origins {
             columns.origin.to_mut().iter_mut().for_each(|row| *row = origins[*row as usize]);
         }
+        let sweeps = Sweeps::new(&options.instrument, &columns, &coverage)?;
         let copies = std::iter::repeat_n(columns, options.devices.len());
         let backends = options.devices.iter().zip(copies).map(|(device, columns)| match *device {
             Device::Cuda(ordinal) => cuda::backend(ordinal, columns, options.memory_limit, meter.clone()),
@@ -81,6 +85,7 @@ impl Engine<'static> {
             options,
             meter,
             constants: None,
+            sweeps,
         })
     }
 }
@@ -95,13 +100,27 @@ impl<'a> Engine<'a> {
             Device::Cuda(ordinal) => cuda::transient_backend(ordinal, columns, meter.clone())?,
             _ => cpu::transient_backend(columns, meter.clone()),
         };
-        Ok(Self { coverage, options, meter, limits: [longest, 0.0], constants: None, backends: vec![backend] })
+        Ok(Self {
+            coverage,
+            options,
+            meter,
+            limits: [longest, 0.0],
+            constants: None,
+            sweeps: None,
+            backends: vec![backend],
+        })
     }
 
     /// A request for `objective` under the engine's own instrument, with no derivatives.
     pub fn request<'r>(&'r self, scene: &'r Scene<'r>, objective: Objective<'r>, team: Team<'r>) -> Request<'r> {
         let (instrument, pictures) = (&self.options.instrument, PictureMethod::Accurate);
-        Request { scene, instrument, objective, wanted: None, pictures, team }
+        Request { scene, instrument, objective, wanted: None, pictures, pointing: None, team }
+    }
+
+    /// What expands the beams across sources, if they are applied there.
+    pub fn expansion<'r>(&'r self, instrument: &'r Instrument, team: Team<'r>) -> Option<Expansion<'r>> {
+        let tolerance = instrument.beam_tolerance(self.options.chosen_tolerance())?;
+        Some(Expansion { instrument, coverage: &self.coverage, tolerance, has_nodes: self.constants.is_some(), team })
     }
 
     /// The objective that gives χ² on these rows or nodes.
@@ -128,7 +147,8 @@ impl<'a> Engine<'a> {
 
     /// Checks that a scene can be computed on these rows.
     pub fn check(&self, scene: &Scene<'_>) -> Result<()> {
-        self.options.instrument.check_scene(scene, &self.coverage, self.limits)
+        self.options.instrument.check_scene(scene, &self.coverage, self.limits)?;
+        trust::check(&scene.sky, &self.options.instrument, &self.coverage)
     }
 
     /// Returns each walker's value of the objective, and writes any wanted derivatives.
@@ -197,7 +217,12 @@ impl<'a> Engine<'a> {
         let (Request { scene, instrument, pictures, team, .. }, coverage) = (request, &self.coverage);
         // A grid holds its pointing's beam, so a mosaic with grids goes one pointing at a time.
         let by_pointing = instrument.is_mosaic() && scene.sky.sources.iter().any(may_be_gridded);
-        for extent in if by_pointing { &coverage.pointings } else { std::slice::from_ref(&coverage.all) } {
+        let extents = match request.pointing {
+            Some(pointing) => &coverage.pointings[pointing..=pointing],
+            None if by_pointing => &coverage.pointings,
+            None => std::slice::from_ref(&coverage.all),
+        };
+        for extent in extents {
             let setting = Setting {
                 scene,
                 instrument,
@@ -206,6 +231,9 @@ impl<'a> Engine<'a> {
                 backend: share.backend,
                 tolerance: self.options.chosen_tolerance(),
                 precision: self.options.precision,
+                expansion: self.expansion(instrument, team),
+                // A dirty image is the plain transform of the rows.
+                sweeps: self.sweeps.as_ref().filter(|_| !matches!(pictures, PictureMethod::Blank)),
                 pictures,
                 differentiating: outputs.is_some(),
                 team,

@@ -83,8 +83,8 @@ impl<'a> Outputs<'a> {
     /// Clears the targets that no single table is sure to fill.
     pub fn new(wanted: &[Wanted<'a>], sky: &Sky<'_>, instrument: &Instrument, has_rows: bool) -> Result<Self> {
         let components = sky.sources.iter().map(|source| source.component + 1).max().unwrap_or(0);
-        // A mosaic may go pointing by pointing, and leave some out.
-        let mut has_one_table = vec![has_rows && !instrument.is_mosaic(); components];
+        // A mosaic may go pointing by pointing, and leave some out. A wide channel may have several tables.
+        let mut has_one_table = vec![has_rows && !instrument.is_mosaic() && !instrument.smears(); components];
         for source in &sky.sources {
             has_one_table[source.component] &= match source.shape {
                 Shape::Picture(picture) => !has_many_tables(&picture, instrument.beams.first()),

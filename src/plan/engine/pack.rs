@@ -5,8 +5,10 @@ use std::f64::consts::{PI, SQRT_2};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::entries::Entries;
 use super::methods::cluster::Cluster;
 use super::methods::curvature::Series;
+use super::methods::sub_samples::{Smearing, SubSample};
 use super::methods::{Choice, Method};
 use super::outputs::{Outputs, Role};
 use super::setting::Setting;
@@ -15,10 +17,10 @@ use crate::error::Result;
 use crate::instrument::Facet;
 use crate::model::{Picture, Route, Shaping, Source, survey};
 use crate::numerics::{
-    Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, GroupEntry, Leak, Pixels, Radial, RadialContent,
-    Raster, Sink, Step, Term, TermKind,
+    Cloud, DatasetEntry, Grid, GridBeam, GridContent, GridLayout, Leak, Pixels, Radial, RadialContent, Raster, Sink,
+    Step, Term, TermKind,
 };
-use crate::runtime::{try_collect, try_extend, try_reserve};
+use crate::runtime::{try_collect, try_extend};
 
 /// A step, and what the chain rule needs to know about it.
 #[derive(Default)]
@@ -26,8 +28,8 @@ pub(super) struct Packed<'a> {
     pub step: Step<'a>,
     pub term_roles: Vec<Role<'a>>,
     pub radial_roles: Vec<Role<'a>>,
-    /// For each grid: the first group that reads it, and a raster's points and the series that it is part of.
-    pub grid_roles: Vec<(usize, Option<(Cluster<'a>, Series)>)>,
+    /// For each grid: the first group that reads it, its beam's frequency, and a raster's points and the series that it is part of.
+    pub grid_roles: Vec<(usize, f64, Option<(Cluster<'a>, Series)>)>,
     radial_index: TableIndex,
     grid_index: TableIndex,
 }
@@ -62,10 +64,14 @@ pub(super) fn pack<'a>(
     for (walker, choices) in (first_walker..).zip(choices) {
         for choice in choices {
             setting.team.check()?;
-            let role = Role { walker, source: choice.source, point: 0 };
-            Packer { setting, outputs, packed: &mut packed, choice, role, node: 0 }.add()?;
+            let (role, sub_samples) = (Role { walker, source: choice.source, point: 0 }, choice.smearing.sub_samples());
+            Packer { setting, outputs, packed: &mut packed, choice, role, node: 0, part: 0.0, sub_samples }.add()?;
         }
         packed.step.term_starts.push(packed.step.terms.len() as u32);
+    }
+    if let Some(sweeps) = setting.sweeps.filter(|_| packed.step.terms.iter().any(Term::is_smeared)) {
+        packed.step.smears = &sweeps.table;
+        packed.step.frequencies = try_collect(groups.clone().map(|group| setting.frequency(group)))?;
     }
     Ok(packed)
 }
@@ -140,6 +146,9 @@ struct Packer<'a, 'b> {
     role: Role<'a>,
     /// The node of the choice's band that is being added.
     node: usize,
+    /// The sub-samples that are being added, and the part of a channel above its middle at which their grids hold a beam.
+    sub_samples: &'b [SubSample],
+    part: f64,
 }
 
 impl<'a> Packer<'a, '_> {
@@ -209,17 +218,6 @@ impl<'a> Packer<'a, '_> {
         }
     }
 
-    /// The [`GroupEntry::response`] of a term centred at `place` on the sky.
-    fn response(&self, group: usize, place: [f64; 2]) -> [f64; 4] {
-        let (frequency, spectrum) = (self.setting.frequency(group), self.choice.source.spectrum);
-        let (index, logarithm) =
-            spectrum.map_or((0.0, 0.0), |(index, reference)| (index, (frequency / reference).ln()));
-        let beam = self.setting.beam(group).filter(|_| self.choice.has_beam_at_centre());
-        let [beam, east, north] = beam.map_or([1.0, 0.0, 0.0], |beam| beam.response(frequency, place));
-        let share = self.choice.band().map_or(1.0, |band| band.weight(self.node, frequency));
-        [beam, beam * logarithm, east, north].map(|part| part * share * (index * logarithm).exp())
-    }
-
     /// Adds a term centred at `position` in the source's frame. `offsets` are each group's, if they differ.
     fn push_term(&mut self, mut term: Term, position: [f64; 2], offsets: &[usize]) -> Result<()> {
         (term.shift, term.entries) = (self.choice.source.on_sky(position), -1);
@@ -227,37 +225,52 @@ impl<'a> Packer<'a, '_> {
         if self.setting.coverage.has_w {
             Facet { depth: term.depth, tilt: term.tilt } = self.setting.instrument.facet(term.shift);
         }
-        if self.choice.has_entries() {
-            term.entries = self.packed.step.entries.len() as i64;
-            try_reserve(&mut self.packed.step.entries, self.packed.step.groups.len())?;
-            for (index, group) in self.packed.step.groups.clone().enumerate() {
-                let (response, offset) = (self.response(group, term.shift), offsets.get(index).copied().unwrap_or(0));
-                self.packed.step.entries.push(GroupEntry { response, offset: offset as u64 });
+        let Self { setting, choice, node, .. } = *self;
+        term.is_dimmed = choice.smearing.is_dimmed.map(u32::from);
+        for index in 0..choice.annuli() {
+            let annulus = choice.across.as_ref().map(|across| &across.annuli[index]);
+            (term.has_waves, term.annulus) = annulus.map_or((0, [0.0; 2]), |annulus| (1, annulus.squares));
+            for sub_samples in Smearing::by_frequency(self.sub_samples) {
+                if choice.has_entries() {
+                    let entries =
+                        Entries { setting, choice, place: term.shift, part: sub_samples[0].place[0], node, offsets };
+                    term.entries = entries.add_to(&mut self.packed.step, annulus)?;
+                }
+                for &SubSample { place, share } in sub_samples {
+                    self.packed.step.terms.push(Term { sub_sample: place, share, ..term });
+                    self.packed.term_roles.push(self.role);
+                }
             }
         }
-        self.packed.step.terms.push(term);
-        self.packed.term_roles.push(self.role);
         Ok(())
     }
 
-    /// Adds a term that reads grids. `grid` adds the one for a group, or finds it, and returns its offset.
+    /// Adds the terms that read some grids. `grid` adds the one for a group, or finds it, and returns its offset.
     fn push_grids(
         &mut self,
         mut term: Term,
         position: [f64; 2],
         grid: impl Fn(&mut Self, usize) -> Result<usize>,
     ) -> Result<()> {
-        let (groups, mut offsets) = (self.packed.step.groups.clone(), Vec::new());
-        if self.choice.has_many_tables() {
-            for group in groups {
-                let known = offsets.last().copied().filter(|_| !self.choice.changes_table_at(group));
-                offsets.push(known.map_or_else(|| grid(self, group), Ok)?);
+        let (all, is_apart) = (self.choice.smearing.sub_samples(), self.choice.has_grids_within_channels());
+        for sub_samples in all.chunk_by(|a, b| !is_apart || a.place[0] == b.place[0]) {
+            (self.sub_samples, self.part) = (sub_samples, if is_apart { sub_samples[0].place[0] } else { 0.0 });
+            let Step { groups, terms, grids, .. } = &self.packed.step;
+            let (groups, first_term, first_grid, mut offsets) = (groups.clone(), terms.len(), grids.len(), Vec::new());
+            if self.choice.has_many_tables() {
+                for group in groups {
+                    let known = offsets.last().copied().filter(|_| !self.choice.changes_table_at(group));
+                    offsets.push(known.map_or_else(|| grid(self, group), Ok)?);
+                }
+            } else {
+                term.offset = grid(self, groups.start)? as u64;
             }
-        } else {
-            term.offset = grid(self, groups.start)? as u64;
+            term.has_adjoint = self.packed.step.grids.last().is_some_and(Grid::has_adjoint).into();
+            self.push_term(term, position, &offsets)?;
+            let Step { terms, grids, .. } = &mut self.packed.step;
+            grids[first_grid..].iter_mut().for_each(|grid| grid.terms = first_term..terms.len());
         }
-        term.has_adjoint = self.packed.step.grids.last().is_some_and(Grid::has_adjoint).into();
-        self.push_term(term, position, &offsets)
+        Ok(())
     }
 
     /// Adds the grid that serves from `group` until the table next changes.
@@ -275,21 +288,12 @@ impl<'a> Packer<'a, '_> {
         if let GridContent::Pixels(pixels) = content {
             self.packed.grid_index.insert(pixels.key(), step.grids.len());
         }
-        step.grids.push(Grid {
-            content,
-            layout: layout.clone(),
-            leak,
-            beam,
-            offset,
-            term: step.terms.len(),
-            rows,
-            sink,
-        });
+        step.grids.push(Grid { content, layout: layout.clone(), leak, beam, offset, terms: 0..0, rows, sink });
         let of_raster = match &self.choice.method {
             Method::Raster { cluster, series, .. } => Some((cluster.clone(), *series)),
             _ => None,
         };
-        self.packed.grid_roles.push((group, of_raster));
+        self.packed.grid_roles.push((group, self.setting.frequency_at(group, self.part), of_raster));
         offset
     }
 
@@ -316,7 +320,8 @@ impl<'a> Packer<'a, '_> {
         let pixels = if let Pixels::Stored(all) = pixels { Pixels::Stored(all.slice(span.clone())) } else { pixels };
         let mut attenuation = None;
         if let Some(beam) = self.choice.beam {
-            let frequency = self.choice.band().map_or(self.setting.frequency(group), |band| band.nodes[self.node]);
+            let frequency =
+                self.choice.band().map_or(self.setting.frequency_at(group, self.part), |band| band.nodes[self.node]);
             let table = self.setting.beam_table(beam, frequency, source, picture)?;
             let (scale, centre) =
                 (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
@@ -338,7 +343,7 @@ impl<'a> Packer<'a, '_> {
         group: usize,
     ) -> Result<usize> {
         self.setting.team.check()?;
-        let (source, frequency) = (self.choice.source, self.setting.frequency(group));
+        let (source, frequency) = (self.choice.source, self.setting.frequency_at(group, self.part));
         let points = cluster.points;
         let factor = |point| {
             let place = source.on_sky(points.position(point));

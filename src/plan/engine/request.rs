@@ -32,6 +32,8 @@ pub(crate) struct Request<'a> {
     /// The derivatives to write, into targets of the right lengths. `None` runs no backward pass.
     pub wanted: Option<&'a [Wanted<'a>]>,
     pub pictures: PictureMethod<'a>,
+    /// The place among the coverage's pointings of the only one to run on; `None` for all.
+    pub pointing: Option<usize>,
     pub team: Team<'a>,
 }
 

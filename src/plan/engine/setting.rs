@@ -1,13 +1,16 @@
 //! All that the choice of a source's method depends on, beside the source.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::methods::Method;
+use super::methods::across::Expansion;
 use super::request::PictureMethod;
+use super::sweeps::Sweeps;
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::instrument::{Beam, Instrument, Scene};
-use crate::model::{Picture, Reals, Scattered, Shape, Source};
+use crate::model::{Circle, Picture, Reals, Shape, Source};
 use crate::numerics::{COEFFICIENTS, DatasetEntry, GridLayout, Pixels, Radial, SUMS, Term};
 use crate::rows::{Coverage, Extent, Group};
 use crate::runtime::{Precision, Team};
@@ -27,6 +30,8 @@ pub(crate) struct Setting<'a> {
     pub backend: &'a dyn Backend,
     pub tolerance: f64,
     pub precision: Precision,
+    pub expansion: Option<Expansion<'a>>,
+    pub sweeps: Option<&'a Sweeps>,
     pub pictures: PictureMethod<'a>,
     pub differentiating: bool,
     pub team: Team<'a>,
@@ -44,6 +49,22 @@ pub(crate) fn may_be_gridded(source: &Source<'_>) -> bool {
 impl<'a> Setting<'a> {
     pub fn frequency(&self, group: usize) -> f64 {
         self.coverage.groups[group].frequency
+    }
+
+    /// The frequency that is this part of a group's channels from their middle.
+    pub fn frequency_at(&self, group: usize, part: f64) -> f64 {
+        self.frequency(group) * (1.0 + self.sweeps.map_or(0.0, |sweeps| part * sweeps.stretches[group]))
+    }
+
+    /// The places of the extent's pointings among the coverage's.
+    pub fn pointings(&self) -> Range<usize> {
+        let place = |group| self.coverage.pointings.partition_point(|extent| extent.groups.end <= group);
+        place(self.extent.groups.start)..place(self.extent.groups.end)
+    }
+
+    /// A bound on the baselines that a table centred at `place` sees, after w and smearing.
+    pub fn longest_baseline(&self, place: [f64; 2]) -> f64 {
+        self.instrument.longest_baseline(self.extent, place, self.sweeps.map_or(0.0, |sweeps| sweeps.lengthening))
     }
 
     pub fn beam(&self, group: usize) -> Option<&'a Beam> {
@@ -75,13 +96,10 @@ impl<'a> Setting<'a> {
         let groups = self.groups();
         let is_one_of_many = self.instrument.is_mosaic() && groups[0].pointing == groups[groups.len() - 1].pointing;
         let Some(beam) = self.first_beam().filter(|_| is_one_of_many) else { return 1.0 };
-        let (centre, radius) = match source.shape {
-            Shape::Picture(picture) => (source.offset, picture.corner()),
-            Shape::Points(points @ Scattered { bounds: [east, north], .. }) => {
-                (source.on_sky(points.centre()), 0.5 * (east[1] - east[0]).hypot(north[1] - north[0]))
-            }
-            _ => (source.offset, 0.0),
-        };
+        let (centre, mut radius) = source.circle_of_centres();
+        if self.expansion.is_some() && source.is_round() {
+            radius = Circle::reach_from(centre, source, self.tolerance / 4.0);
+        }
         beam.form(groups[0].frequency).envelope((beam.angle_to(centre) - radius).max(0.0))
     }
 

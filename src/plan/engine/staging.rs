@@ -35,7 +35,7 @@ pub(crate) fn fill_with_nan(target: Target<'_>) -> Result<()> {
 /// `model` with every field in host doubles, but for the pixels and intensities that can be read in place.
 pub(crate) fn localise<'a, 'b>(
     model: &'a Model<'b>,
-    reaches: impl Fn(Field, DeviceArray<'_>) -> bool,
+    reaches: impl Fn(DeviceArray<'_>) -> bool,
 ) -> Result<Cow<'a, Model<'b>>> {
     let mut local = Cow::Borrowed(model);
     for (index, component) in model.components.iter().enumerate() {
@@ -45,7 +45,7 @@ pub(crate) fn localise<'a, 'b>(
                 Reals::Single(_) => field == Field::Pixels,
                 Reals::Device(array) => {
                     cuda::check(array).map_err(|error| error.within(field))?;
-                    component.kind().route(field) == Some(Route::Table) && reaches(field, array)
+                    component.kind().route(field) == Some(Route::Table) && reaches(array)
                 }
             };
             if !usable {
@@ -74,6 +74,18 @@ pub(crate) fn check_apart_from_cotangent<'a>(
     cotangent: DeviceArray<'_>,
 ) -> Result<()> {
     check_apart(addresses_on_gpu(targets), ("the cotangent", [cotangent.addresses()].into_iter()))
+}
+
+/// Runs `work` on `targets`, with a copy on the host in place of each that is on a GPU.
+pub(crate) fn with_host_copies<R>(targets: &[Target<'_>], work: impl FnOnce(&[Target<'_>]) -> Result<R>) -> Result<R> {
+    with_targets(&Vec::from_iter(targets.iter().map(|&target| (target, false))), |copies| {
+        for (target, copy) in targets.iter().zip(copies) {
+            if let Target::Device(array) = *target {
+                copy.store(0, cuda::download(array)?, false);
+            }
+        }
+        work(copies)
+    })
 }
 
 /// Runs `work` on `targets`. One on a GPU that is not marked as directly writable is replaced by host memory,

@@ -1,6 +1,6 @@
 //! Puts a stand-in in the place of each source that the engine cannot compute as it is.
 
-use super::exact_beam::Rendering;
+use super::wide_source::{Outline, Rendering};
 use crate::error::Result;
 use crate::instrument::Scene;
 use crate::model::{Route, Source};
@@ -13,21 +13,25 @@ pub(crate) struct Lowering(Vec<Option<Rendering>>);
 impl Lowering {
     /// `None` when the scene needs no lowering. The stand-ins may take `most_bytes` in all.
     pub fn new(engine: &Engine<'_>, scene: &Scene<'_>, most_bytes: usize, team: Team) -> Result<Option<Self>> {
-        if !Self::is_needed(engine, scene) {
+        if !Self::is_needed(engine, scene, team)? {
             return Ok(None);
         }
         let (mut stand_ins, mut bytes) = (Vec::new(), 0);
         scene.sky.try_for_each(|source| {
-            stand_ins.push(Rendering::new(engine, source, &mut bytes, team)?);
+            let outline = Outline::of(engine, source, team)?;
+            stand_ins
+                .push(outline.map(|outline| Rendering::new(engine, source, outline, &mut bytes, team)).transpose()?);
             if bytes > most_bytes { Err(engine.too_large(bytes, most_bytes)) } else { Ok(()) }
         })?;
         Ok(Some(Self(stand_ins)))
     }
 
-    fn is_needed(engine: &Engine<'_>, scene: &Scene<'_>) -> bool {
-        engine.options.instrument.has_exact_beam()
-            && engine.coverage.all.rows > 0
-            && scene.sky.sources.iter().any(Source::is_round)
+    fn is_needed(engine: &Engine<'_>, scene: &Scene<'_>, team: Team) -> Result<bool> {
+        if engine.expansion(&engine.options.instrument, team).is_none() || engine.coverage.all.rows == 0 {
+            return Ok(false);
+        }
+        engine.check(scene)?;
+        scene.sky.sources.iter().try_fold(false, |any, source| Ok(any || Outline::of(engine, source, team)?.is_some()))
     }
 
     /// A copy of the scene that it was made for, with the stand-ins in their places.
@@ -74,10 +78,9 @@ pub(crate) fn apply(
     request: Request<'_>,
     mut work: impl FnMut(Request<'_>) -> Result<Vec<f64>>,
 ) -> Result<Vec<f64>> {
-    if !Lowering::is_needed(engine, request.scene) {
+    if !Lowering::is_needed(engine, request.scene, request.team)? {
         return work(request);
     }
-    engine.check(request.scene)?;
     request.in_chunks(1, |walker| match Lowering::new(engine, walker.scene, usize::MAX, walker.team)? {
         Some(lowering) => lowering.run(walker, &mut work),
         None => work(walker),

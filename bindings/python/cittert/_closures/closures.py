@@ -13,6 +13,7 @@ from .._data import stored_form
 from .._data.columns import Columns
 from .._data.extra_columns import number_in
 from .._data.instrument import plan_of, resolve_options
+from .._data.windows import error_factor
 from .._engine.models import Model
 from .._engine.options import COLUMNS
 from .._engine.plan import Plan
@@ -26,6 +27,7 @@ _KINDS = {None: "closure quantities", "phases": "closure phases", "amplitudes": 
 # A batch is sampled at once, and then goes through NumPy in parts of about this many visibilities.
 _PART = 1 << 18
 _SAFE_SNR, _MOST_MARGINAL = 5, 0.2
+_NOTABLE_ERROR_FACTOR = 1.05
 _AVERAGE = "average them first, with time= or with data.average(channels=...)"
 
 
@@ -154,10 +156,14 @@ def closures_of(
             f"{marginal:.0%} of the visibilities that are kept have |V| / σ below {_SAFE_SNR}. Noise has raised many "
             f"of those, which biases a fit; {_AVERAGE}, or set min_snr={_SAFE_SNR}"
         )
-    resolved = resolve_options(closures._rows, options)
-    for note in resolved.channels.notes_on_errors(takes_response=False) if resolved.channels else ():
-        warn(note)
-    closures.plan = plan_of(closures._rows, resolved)
+    factor = max(map(error_factor, closures._rows.live_windows()))
+    channels = closures._rows.labels["channel"].present() if "channel" in closures._rows.labels else [0, 1]
+    if factor >= _NOTABLE_ERROR_FACTOR and 1 in np.diff(channels) and "spectral_response" not in options:
+        warn(
+            "the channels are smoothed, but closure quantities take their noise as independent, so the errors "
+            f"should be up to {factor:.2f} times as large; first use data.average(channels=16)"
+        )
+    closures.plan = plan_of(closures._rows, resolve_options(closures._rows, options | {"spectral_response": None}))
     return closures
 
 

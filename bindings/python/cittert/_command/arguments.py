@@ -17,7 +17,16 @@ READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "st
 _NOT_OPTIONS = ("command", "files", "output", "recipe", "skip_done")
 
 _KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
-_AVERAGING = re.compile(r"For a continuum, first use data\.average\(channels=(\d+)\)")
+# The library's remedies for the telescope's effects, and the command's own.
+_REMEDIES = {
+    r"with beam=AiryBeam\(metres\) or the command's --dish": "with --dish",
+    r"pass beam=AiryBeam\(\.\.\.\).*": "give --dish, or --apparent for apparent fluxes",
+    r", or pass beams with their own.*": ", or give --apparent",
+    r"average\(channels=\.\.\.\) them.*": "give --average-channels",
+    r'; pass beam="auto".*': "; leave out --dish",
+    r", or take the beam at its centre with exact_beam=False": ", or give --apparent",
+    r", or turn smearing off": ", or average fewer channels",
+}
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -59,8 +68,8 @@ def as_options(message: str) -> str:
         return f"{message.partition('. ')[0]}. The errors follow the weights; if the model is good, use --scale-weights"
     if "column to average by" in message:
         return "--average-channels needs each row's time, antennas and channel, which this file lacks"
-    if averaging := _AVERAGING.search(message):
-        return f"{message[: averaging.start()]}Use --average-channels {averaging[1]}"
+    for pattern, remedy in _REMEDIES.items():
+        message = re.sub(pattern, remedy, message)
     # A value follows its option after a space.
     return _KEYWORD.sub(lambda word: f"--{word[0].replace('_', '-').rstrip('=()')}{' ' if word[2] else ''}", message)
 
@@ -93,7 +102,11 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--outer-radius", type=positive, metavar="ARCSEC", help="of a profile (default: found from the data)")
     add("--positive", action="store_true", help="keep a profile from being negative")
     add("--spectral-index", type=number, metavar="INDEX", help="of the whole sky, for data over a wide band")
-    add("--primary-beam", action="store_true", help="correct for the telescope's beam, as a mosaic always is")
+    beams = parser.add_argument_group("the primary beam, which is by default that of the file's dishes")
+    add = beams.add_mutually_exclusive_group().add_argument
+    add("--dish", type=positive, metavar="METRES", help="the diameter of an evenly lit dish that has the same beam")
+    add("--apparent", action="store_true", help="give apparent fluxes, with no correction for the beam")
+    add("--primary-beam", action="store_true", help="fail if the file states no dishes")
     add = parser.add_argument_group("the fit").add_argument
     add("--scale-weights", action="store_true", help="scale the weights so that the reduced chi2 is 1")
     add("--average-channels", type=_at_least(1), metavar="N", help="first average N channels at a time")

@@ -11,6 +11,7 @@ import numpy as np
 from .. import plot
 from .._base.plot_style import _pyplot
 from .._imaging.grid import rough_beam_width
+from .._imaging.imager import imaged_rows, primary_beams
 from .._observation.visibilities import Visibilities
 from .outcome import Extent, Outcome
 
@@ -56,17 +57,18 @@ def _figures(
 ) -> Iterator[tuple[str, Any]]:
     yield "uv_coverage", plot.uv_coverage(data).figure
     yield "visibility_profile", plot.visibility_profile(data, outcome.model, **options)[0].figure
-    frame = _frame(data, outcome.extents or [Extent(0j, 0.0)])
+    frame = _frame(data, outcome.extents or [Extent(0j, 0.0)], options)
     yield "dirty_images", plot.dirty_images(data, outcome.model, robust=robust, **frame, **options)[0].figure
     if outcome.profile:
         yield "profile", outcome.profile.plot().figure
 
 
-def _frame(data: Visibilities, extents: list[Extent]) -> dict[str, Any]:
+def _frame(data: Visibilities, extents: list[Extent], options: dict[str, Any]) -> dict[str, Any]:
     """The square that holds them all, or as much about the first as an image can."""
     corners = np.array([centre + sign * (1 + 1j) * radius for centre, radius in extents for sign in (-1, 1)])
     low, high = complex(corners.real.min(), corners.imag.min()), complex(corners.real.max(), corners.imag.max())
     width = max((high - low).real, (high - low).imag) + 2 * _BEAMS_AROUND * rough_beam_width(data._data)
     widest = min(_MOST_FRINGES / data.baseline.max(), 1.0)
     centre = (low + high) / 2 if width <= widest else extents[0].centre
-    return {"field_of_view": min(width, widest), "dra": centre.real, "ddec": centre.imag}
+    trusted = primary_beams(*imaged_rows(data._data, options)).width_trusted(data._data.live().weights, centre)
+    return {"field_of_view": min(width, widest, trusted), "dra": centre.real, "ddec": centre.imag}

@@ -12,6 +12,7 @@ import numpy as np
 from .._base.notices import silenced
 from .._core import ARCSEC
 from .._data.polarisation import is_signed
+from .._engine.instrument import AiryBeam
 from .._engine.models import Sum
 from .._fitting.posterior import Posterior
 from .._fitting.result import Fit
@@ -33,13 +34,19 @@ class Job:
     def __init__(self, data: Visibilities, given: Namespace) -> None:
         self._within = None if given.within is None else given.within * ARCSEC
         if given.average_channels is not None:
-            data = data.average(channels=given.average_channels, field_radius=self._within)
+            data = data.average(channels=given.average_channels)
         self.data, self._given = data._live(), given
         data = self.data
         if not data.baseline.any():
             raise ValueError("there is nothing to fit: no baseline has a positive weight")
-        self.options: dict[str, Any] = {"device": given.device} | ({"beam": "auto"} if given.primary_beam else {})
+        self.options: dict[str, Any] = {"device": given.device}
+        if given.dish is not None and data.frequency is None:
+            raise ValueError("--dish needs the frequency, which this file lacks; give --wavelength")
+        if given.dish is not None or given.apparent:
+            self.options["beam"] = None if given.apparent else AiryBeam(given.dish)
         self._plan = data.plan(**self.options)
+        if given.primary_beam and self._plan.beam is None:
+            raise ValueError("--primary-beam needs the telescope, which this file does not state; give --dish instead")
         self._power = float(data.weights @ np.abs(data.vis) ** 2)
         self._spectrum = {}
         if given.spectral_index is not None:

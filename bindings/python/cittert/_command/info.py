@@ -12,13 +12,14 @@ import numpy as np
 from .._base.in_words import ANGLES, FLUXES, FREQUENCIES, in_words
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.geometry import offset_of
-from .._data.primary_beams import beam_of
-from .._data.shared_noise import measured_correlation, variance_shares
+from .._data.primary_beams import S_BAND, beam_of
+from .._data.shared_noise import variance_shares
 from .._data.statistics import scale_of_weights
-from .._data.windows import Window, correlations, smoothing_in_words
+from .._data.windows import Window, smoothing_in_words
 from .._imaging.primary import PrimaryBeams, point_source_noise, pointings_of
 from .._imaging.synthesised import fitted_beam, is_one_dimensional
 from .._observation.visibilities import Visibilities
+from .effects import about_effects
 
 # Each is a heading and what is said under it. An empty heading continues the one before.
 Facts = Iterator[tuple[str, str]]
@@ -31,15 +32,13 @@ _HEADING_WIDTH, _LINE_WIDTH = 15, 100
 _MOST_LISTED = 8
 _MJD_0 = datetime(1858, 11, 17)
 _PLAUSIBLE_TIMES = (3e9, 8e9)  # seconds from MJD 0, 1953 to 2112. Others count from a zero of their own.
-_NOTABLE_CORRELATION = 0.1
-_TYPICAL_DISH = 1.13  # the FWHM of its beam, in λ / D
 
 
 def describe(data: Visibilities) -> str:
     """A summary for somebody who is about to fit these data. What they do not state is left out."""
     facts, live = list(_rows(data)), data._data.live()
     if live.size:
-        for section in _target, _spectrum, _channels, _times, _array, _primary_beams, _noise:
+        for section in _target, _spectrum, _channels, _times, _array, _primary_beams, _effects, _noise:
             facts += section(live)
     lines = []
     for heading, text in facts:
@@ -119,12 +118,6 @@ def _about_window(window: Window, data: Columns) -> str:
         facts.append(f"in the frame {window.frame}")
     if window.binning is not None or window.effective_width is not None:
         facts.append(smoothing_in_words(window))
-    if (measured := measured_correlation(data)) is not None:
-        value, error = measured
-        expected = correlations(window.binning or 0)[0]
-        if abs(value - expected) > max(_NOTABLE_CORRELATION, 4 * error):
-            unlike = "" if window.binning is None else f", not {expected:.2f}"
-            facts.append(f"{'but ' if facts else ''}the noise of neighbours correlates by {value:.2f}{unlike}")
     return ", ".join(facts)
 
 
@@ -175,17 +168,17 @@ def _primary_beams(data: Columns) -> Facts:
         small, large = one.dishes
         if small != large or not large or large in widths:
             continue
-        try:
-            beam = beam_of(one)
-        except ValueError:  # a telescope whose beam is not known
-            width = min(_TYPICAL_DISH * SPEED_OF_LIGHT / frequency / large, np.pi)
-            widths[large] = f"about {in_words(ANGLES, width, digits=2)}"
-        else:
-            weight = np.ones(1)
-            width = PrimaryBeams([beam], None, frequency, weight).widths(weight, 0.5)[0j]
-            widths[large] = in_words(ANGLES, width)
+        beam, weight = beam_of(one, bool(frequency > S_BAND)), np.ones(1)
+        assert beam is not None
+        width = PrimaryBeams([beam], None, frequency, weight).widths(weight, 0.5)[0j]
+        widths[large] = f"about {in_words(ANGLES, width, digits=2)}" if beam.trusted_above else in_words(ANGLES, width)
     for place, text in enumerate(_some(f"{width} FWHM for {size:.3g} m dishes" for size, width in widths.items())):
         yield "" if place else "Primary beam", text
+
+
+def _effects(data: Columns) -> Facts:
+    for place, text in enumerate(about_effects(data)):
+        yield "" if place else "Modelled", text
 
 
 def _noise(data: Columns) -> Facts:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._base.notices import warn
+from . import exposure
 from .block import Block, Floats, Subset
 from .columns import Columns
-from .geometry import offset_of
 from .labels import Labels, groups, mean_by_group
 from .shared_noise import variance_shares
 from .spectra import SHARED, are_distinct_spectra
@@ -39,10 +39,12 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     data = data._replace(origin=None).live()
     if not data.size:
         return data
+    data = exposure.with_labels(exposure.before_averaging(data), *exposure.SPANS)
     data, variance, stretch_variance = _in_bins(data, channels) if channels > 1 else (data.flat(), None, 0.0)
     labels = data.labels
     interval: NDArray[Any] = labels["time"].codes if seconds is None else interval_numbers(data, seconds)
-    keys: list[NDArray[Any]] = [interval, *(column.codes for name, column in labels.items() if name != "time")]
+    averaged_labels = ("time", *exposure.SPANS, *exposure.FIRST_SPANS)
+    keys: list[NDArray[Any]] = [interval, *(one.codes for name, one in labels.items() if name not in averaged_labels)]
     # Each new channel has one frequency already.
     others: list[Any] = [data.geometry.shift, *([] if channels > 1 else [data.frequency])]
     keys += [Labels.of(column).codes for column in others if np.ndim(column)]
@@ -50,16 +52,26 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     weights = np.asarray(np.bincount(group, data.weights), np.float64)
     mean = mean_by_group(first, group, data.weights)
     u, v, w = mean(data.u), mean(data.v), None if data.w is None else mean(data.w)
-    if (radius := _farthest(data) if field_radius is None else field_radius) is not None:
+    if field_radius is not None:
         du, dv = data.u - u[group], data.v - v[group]
         uu, vv = mean(du**2 + stretch_variance * data.u**2), mean(dv**2 + stretch_variance * data.v**2)
-        _warn_of_smearing(uu, vv, mean(du * dv + stretch_variance * data.u * data.v), radius)
+        _warn_of_smearing(uu, vv, mean(du * dv + stretch_variance * data.u * data.v), field_radius)
     averaged = data.take(first).with_baselines(u, v, w)
-    time = _times_of_intervals(averaged, interval[first], mean(labels["time"].column()), weights)
+    times = labels["time"].column()
+    middles, frequency = mean(times), 0.0 if data.frequency is None else data.frequency
+    # A mean of means smears, to second order, as one mean whose span has the same variance.
+    variances = {"channel_width": stretch_variance * frequency**2, "integration_time": (times - middles[group]) ** 2}
+    squares = {
+        name: labels[name].column() ** 2 + 12 * variances.get(name, 0.0)
+        for name in averaged_labels[1:]
+        if name in labels
+    }
+    spans = {name: Labels.of(exposure.rounded(np.sqrt(mean(square)))) for name, square in squares.items()}
+    time = _times_of_intervals(averaged, interval[first], middles, weights)
     return averaged._replace(
         vis=mean(data.vis.real) + 1j * mean(data.vis.imag),
         packed_weights=weights if variance is None else weights**2 / np.bincount(group, variance),
-        labels={**averaged.labels, "time": time},
+        labels={**averaged.labels, **spans, "time": time},
     )
 
 
@@ -151,11 +163,6 @@ def _intervals_of(times: NDArray[np.float64], seconds: float) -> NDArray[np.intp
 
 def _starts(values: NDArray[Any]) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(values)) + 1
-
-
-def _farthest(data: Columns) -> float | None:
-    """The offset of a mosaic's farthest pointing."""
-    return max(map(abs, map(offset_of, data.geometry.pointings)), default=None) if data.geometry.mosaic else None
 
 
 def _warn_of_smearing(uu: Floats, vv: Floats, uv: Floats, radius: float) -> None:

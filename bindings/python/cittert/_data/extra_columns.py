@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._base import convert
 from .._base.frames import checked_frame
 from .._engine.instrument import Hanning
+from . import exposure
 from .centres import Centre
 from .columns import Columns
 from .labels import NAMES, Labels
@@ -32,8 +33,19 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
             data = _with_phase_centre(data, value)
         elif name == "stokes":
             data = data._replace(stokes=checked_stokes(value))
-        elif name not in NAMES:
+        elif name not in (*NAMES, *exposure.SPANS):
             raise TypeError(f"Visibilities have no column {name!r}")
+        elif name in exposure.SPANS:
+            value = (
+                0.0
+                if value is None
+                else value.to_value("Hz" if name == "channel_width" else "s")
+                if hasattr(value, "to_value")
+                else value
+            )
+            column = _finite(name, value, shape, data.weights)
+            _require(column >= 0, name, shape, "is negative")
+            labels[name] = Labels.of(exposure.rounded(column))
         elif value is None:
             labels.pop(name, None)
         else:

@@ -28,11 +28,17 @@ class Pointing(NamedTuple):
     dishes: tuple[float, float] = (0.0, 0.0)
     """The diameters at the baseline's two ends in metres, the smaller first; 0 if unknown."""
     in_doubt: bool = False
-    """Whether the file's field seems to have been rephased, so that the dishes may point elsewhere."""
+    """Whether the field has been rephased, and where its dishes point is not known."""
+    beside_field: tuple[float, float] = (0.0, 0.0)
+    """How far east and north they point of the field's own phase centre, if that has been moved."""
 
 
 def offset_of(pointing: Pointing) -> complex:
     return complex(pointing.dra, pointing.ddec)
+
+
+def field_offset_of(pointing: Pointing) -> complex:
+    return offset_of(pointing) - complex(*pointing.beside_field)
 
 
 def placed(pointing: Pointing, offset: complex) -> Pointing:
@@ -68,8 +74,8 @@ class Geometry(NamedTuple):
         return self._replace(shift=self.shift + step, pointings=pointings)
 
     def directions(self) -> list[Centre]:
-        """Those of the pointings or, if there are none, that of the centre. The rows must share their shift."""
+        """Those of the fields or, if there are none, that of the centre. The rows must share their shift."""
         assert isinstance(self.shift, complex)
         if self.centre is None:
             return []
-        return [self.centre.at(offset_of(pointing) + self.shift) for pointing in self.pointings] or [self.centre]
+        return [self.centre.at(field_offset_of(pointing) + self.shift) for pointing in self.pointings] or [self.centre]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,32 @@ import numpy as np
 from .._engine import flat_rows
 from .._engine.options import COLUMNS, Options
 from .._engine.plan import Plan, new_plan
+from . import exposure
 from .columns import Columns
 from .labels import Labels
 from .primary_beams import chosen_beams
-from .response_options import chosen_response, spectrum_columns, stated_channels, warn_of_contradiction
+from .rephasing import common_shift
+from .response_options import chosen_response, is_auto, spectrum_columns, warn_of_contradiction
+from .windows import correlations_in
 
 
 @dataclass(frozen=True, kw_only=True)
 class ObservationOptions(Options):
-    """A plan's options with nothing left to choose, and how its columns follow from the observation's."""
+    """A plan's options with nothing left to choose, and how its columns and setups follow from the observation's."""
 
     with_w: bool = False
+    with_smearing: bool = False
+    with_correlations: bool = False
     beam_of_pointing: tuple[int, ...] | None = None
     """For each of the observation's pointings, a place in `beams`."""
-    is_beam_given: bool = False
     columns: dict[str, Any] = field(default_factory=dict)
     """The caller's own, which replace the observation's."""
+
+
+def _is_on(name: str, value: Any) -> bool:
+    if isinstance(value, str) and value != "auto":
+        raise ValueError(f'{name} is {value!r}, but must be "auto", None or False, or as for a Plan')
+    return isinstance(value, str) or (isinstance(value, bool | np.bool_) and bool(value))
 
 
 def resolve_options(data: Columns, keywords: dict[str, Any]) -> ObservationOptions:
@@ -34,54 +44,57 @@ def resolve_options(data: Columns, keywords: dict[str, Any]) -> ObservationOptio
         raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
     columns = {name: keywords[name] for name in COLUMNS if name in keywords}
     given = {name: value for name, value in keywords.items() if name not in COLUMNS}
-    mosaic = data.geometry.mosaic
 
-    response = chosen_response(data, given.pop("spectral_response", None))
-    if response is not None:
+    asked = given.pop("spectral_response", "auto")
+    response = chosen_response(data, asked)
+    if response is not None and not is_auto(asked):
         warn_of_contradiction(data, response)
 
-    beam, beam_of_pointing = given.pop("beam", "auto" if mosaic or "pointing" in columns else None), None
-    if "pointing" in columns:
-        if isinstance(beam, str):
-            raise ValueError("pointing= gives each row's place in a list of beams; pass that list as beam=")
-    elif isinstance(beam, list | tuple) and "pointing" not in data.labels:
-        columns["pointing"] = data.needed("field", "index a list of beams by").column()
-    else:
-        beam, beam_of_pointing = chosen_beams(data, beam)
-    given.setdefault("exact_beam", mosaic and beam is not None)
+    beam, beam_of_pointing = given.pop("beam", "auto"), None
+    if columns.get("pointing") is None:
+        beam, places = chosen_beams(data, beam)
+        if places is not None and (beam_of_pointing := _by_pointing(data, places)) is None:
+            columns["pointing"] = places.column()
+    elif isinstance(beam, str):
+        raise ValueError("pointing= gives each row's place in a list of beams; pass that list as beam=")
 
-    w = columns.pop("w", mosaic and data.has_w)
-    is_switch = isinstance(w, bool | np.bool_ | None)
-    if not is_switch:
+    w = columns.pop("w", "auto")
+    if not isinstance(w, str | bool | np.bool_ | None):
         columns["w"] = w
-    elif w and not data.has_w:
+    elif w is True and not data.has_w:
         raise ValueError("w=True needs a w column, which these visibilities lack; replace(w=...) gives one")
-    with_w = bool(not is_switch or w)
+    with_w = "w" in columns or (_is_on("w", w) and data.has_w)
     if with_w and "w_centre" not in given:
-        given["w_centre"] = _w_centre(data)
+        shift = common_shift(data)
+        given["w_centre"] = (0.0 - shift.real, 0.0 - shift.imag)
 
+    with_smearing = _is_on("smearing", smearing := given.pop("smearing", "auto"))
     return ObservationOptions(
         **given,
         beam=beam,
+        smearing=() if with_smearing else smearing,
         spectral_response=response,
-        channels=stated_channels(data, is_response_given="spectral_response" in keywords),
+        frames=tuple(sorted({window.frame for window in data.live_windows() if window.frame})),
         with_w=with_w,
+        with_smearing=with_smearing,
+        with_correlations=is_auto(asked) and data.shares_noise(),
         beam_of_pointing=beam_of_pointing,
-        is_beam_given="beam" in keywords,
         columns=columns,
     )
 
 
-def _w_centre(data: Columns) -> tuple[float, float]:
-    shift = data.geometry.shift
-    if not np.any(shift):
-        return 0.0, 0.0
-    if isinstance(shift, np.ndarray):
-        raise ValueError(
-            "w has no one centre in parts that were shifted by different amounts; pass w=False, "
-            "or join them with align=True and leave their offsets to a Calibration"
-        )
-    return -shift.real, -shift.imag
+def _by_pointing(data: Columns, places: Labels) -> tuple[int, ...] | None:
+    """The place of each of the data's pointings, if the rows of each share one."""
+    if (labels := data.labels.get("pointing")) is None:
+        return None
+    own, theirs = (one.packed if labels.lengths is places.lengths else one.codes for one in (labels, places))
+    table = np.zeros(len(labels.values), np.intp)
+    table[own] = theirs
+    if (table[own] != theirs).any():
+        return None
+    listed = np.zeros(len(data.geometry.pointings), np.intp)
+    listed[labels.values] = places.values[table]
+    return tuple(listed.tolist())
 
 
 def column_of(data: Columns, options: ObservationOptions, name: str) -> Any:
@@ -103,11 +116,44 @@ def _places(data: Columns, options: ObservationOptions, name: str) -> Labels | N
     return data.labels[name].renamed(np.array(options.beam_of_pointing)[data.labels[name].values])
 
 
-def _spectra(data: Columns, options: ObservationOptions, with_vis: bool) -> flat_rows.Rows:
+def _with_setups(data: Columns, options: ObservationOptions) -> tuple[ObservationOptions, Labels | None]:
+    """The options with the setups that they leave to the data, and each row's place among those, if several."""
+    if not (data.size and (options.with_smearing or options.with_correlations)):
+        return options, None
+    # Each row's own shift, and any setup that the caller gave it, set it apart as labels do.
+    own: dict[str, Any] = {"shift": data.geometry.shift, "setup": options.columns.get("setup")}
+    others = {name: Labels.of(np.asarray(column).ravel()) for name, column in own.items() if np.ndim(column)}
+    data, names = data._replace(labels={**data.labels, **others}), (*exposure.NAMES, "window", *others)
+    starts = data.runs(*names)
+    first, setup = data.groups_among(starts, *names)
+    each = data.take(starts[first])
+    smearing, correlations = options.smearing, []
+    if options.with_smearing:
+        smearing = tuple(exposure.smearings(each))
+    elif smearing:
+        smearing = tuple(
+            smearing[place] for place in (each.labels["setup"].column() if "setup" in others else [0] * each.size)
+        )
+    if options.with_correlations:
+        correlations = [correlations_in(data.windows[place]) for place in each.labels["window"].column()]
+    elif not any(one.channel_width or one.integration_time for one in smearing):
+        return options, None
+    columns = {name: column for name, column in options.columns.items() if name != "setup"}
+    options = replace(options, smearing=smearing, correlations=tuple(correlations), columns=columns)
+    if len(first) == 1:
+        return options, None
+    is_by_spectrum = data.block.lengths is not None and len(starts) == len(data.block.lengths)
+    return options, Labels.of(setup, data.block.lengths) if is_by_spectrum else Labels.of(
+        np.repeat(setup, np.diff(starts, append=data.size))
+    )
+
+
+def _spectra(data: Columns, options: ObservationOptions, with_vis: bool, setup: Labels | None) -> flat_rows.Rows:
     """The block as it is held."""
     block, frequencies = data.block, data.block.frequencies
     assert block.lengths is not None
-    pointing, dataset = (_places(data, options, name) for name in ("pointing", "dataset"))
+    places = {name: _places(data, options, name) for name in ("pointing", "dataset")} | {"setup": setup}
+    columns: dict[str, Any] = {name: one and one.values.astype(np.uint32)[one.packed] for name, one in places.items()}
     return flat_rows.Rows(
         (data.size,),
         block.u,
@@ -116,22 +162,23 @@ def _spectra(data: Columns, options: ObservationOptions, with_vis: bool) -> flat
         data.packed_weights,
         flat_rows.Coded(frequencies.values, frequencies.packed) if isinstance(frequencies, Labels) else frequencies,
         block.w if options.with_w else None,
-        pointing and pointing.values.astype(np.uint32)[pointing.packed],
-        dataset and dataset.values.astype(np.uint32)[dataset.packed],
         lengths=block.lengths.view(np.uintp),
+        **columns,
     )
 
 
-def plan_rows(data: Columns, options: ObservationOptions, with_vis: bool = True) -> flat_rows.Rows:
-    if data.block.lengths is not None and not options.columns and options.spectral_response is None:
-        return _spectra(data, options, with_vis)
+def plan_inputs(data: Columns, options: ObservationOptions, with_vis: bool = True) -> tuple[flat_rows.Rows, Options]:
+    options, setup = _with_setups(data, options)
+    is_whitened = options.spectral_response is not None and not options.with_correlations
+    spectra = spectrum_columns(data, options.columns) if is_whitened or (with_vis and options.with_correlations) else {}
+    if data.block.lengths is not None and not options.columns and not is_whitened:
+        rows = _spectra(data, options, with_vis, setup)
+        return rows._replace(**{name: column.astype(np.uint32) for name, column in spectra.items()}), options
     columns = {name: column_of(data, options, name) for name in ("frequency", "w", "pointing", "dataset")}
-    columns |= options.columns
-    if options.spectral_response is not None:
-        columns |= spectrum_columns(data, options.columns)
-    return flat_rows.rows(data.u, data.v, data.vis if with_vis else None, data.weights, **columns)
+    columns |= {"setup": setup and setup.column()} | options.columns | spectra
+    return flat_rows.rows(data.u, data.v, data.vis if with_vis else None, data.weights, **columns), options
 
 
 def plan_of(data: Columns, options: ObservationOptions, with_vis: bool = True) -> Plan:
     """Every plan of an observation is made here. One that only samples needs no visibilities."""
-    return new_plan(plan_rows(data, options, with_vis), options)
+    return new_plan(*plan_inputs(data, options, with_vis))

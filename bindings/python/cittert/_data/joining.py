@@ -8,13 +8,13 @@ import numpy as np
 
 from .. import _core
 from .._base.notices import warn
-from . import phase_shifts
+from . import exposure, phase_shifts
 from .centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
 from .columns import Columns
 from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
 from .labels import Labels, Lengths
 from .origin import common_origin
-from .rephasing import rephased
+from .rephasing import rephased, shifts_agree, turned_by_shift
 from .windows import Window
 
 # Fields further apart than this many beams, or than this angle if the dishes are unknown, share no sky.
@@ -125,7 +125,17 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     if len({part.has_frequency for part in parts}) > 1:
         raise ValueError("only some parts have frequencies; give the others theirs with replace(frequency=...)")
     parts = [part for part in parts if part.size] or parts[:1]
-    data = Columns.concatenated(parts)
+    if any(part.has_w for part in parts):
+        # A part without w stays on the flat sky that it is modelled on alone.
+        parts = [part if part.has_w else _with_zero_w(part) for part in parts]
+    if not shifts_agree(parts):
+        parts = [turned_by_shift(part) for part in parts]
+    shift = phase_shifts.joined([part.geometry.shift for part in parts], [part.size for part in parts])
+    centre = _shared_centre(parts, shift)
+    stated = [name for name in exposure.NAMES if any(name in part.labels for part in parts)]
+    # Each part keeps its own pole, if they have no centre in common.
+    stated += ["declination"] * ("integration_time" in stated and centre is None)
+    data = Columns.concatenated([exposure.with_labels(part, *stated) for part in parts])
     block, labels = data.block, dict(data.labels)
     labels["dataset"] = _numbered_datasets(parts, block.lengths)
     pointings: tuple[Pointing, ...] = ()
@@ -139,13 +149,16 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
         origin = None  # the way back to each field's own centre goes by w
     data = data._replace(labels=labels, origin=origin, windows=windows)
 
-    shift = phase_shifts.joined([part.geometry.shift for part in parts], [part.size for part in parts])
     mosaic = any(part.geometry.mosaic for part in parts)
     if aligned and pointings:
         mosaic = mosaic or is_mosaic(pointings, data.shortest_wavelength())
-    if mosaic and not data.has_w and any(part.has_w for part in parts):
-        warn("only some parts have w, so this mosaic has none; give the others theirs with replace(w=...)")
-    return data._replace(geometry=Geometry(_shared_centre(parts, shift), shift, pointings, mosaic))
+    return data._replace(geometry=Geometry(centre, shift, pointings, mosaic))
+
+
+def _with_zero_w(data: Columns) -> Columns:
+    # The way back to each field's own centre goes by the true w.
+    origin = None if data.origin and data.origin.rephased else data.origin
+    return data._replace(block=data.block._replace(w=np.zeros(len(data.block.u))), origin=origin)
 
 
 def _shared_centre(parts: Sequence[Columns], shift: phase_shifts.Shift) -> Centre | None:

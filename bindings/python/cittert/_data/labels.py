@@ -31,7 +31,9 @@ class Labels(NamedTuple):
 
     @classmethod
     def coded(cls, values: NDArray[Any], packed: NDArray[Any], lengths: Lengths = None) -> Labels:
-        wide = values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
+        wide: NDArray[Any] = values.astype(
+            {"f": np.float64, "c": np.complex128}.get(values.dtype.kind, np.int64), copy=False
+        )
         if len(wide) == 1:
             return cls.constant(wide[0], len(packed))._replace(lengths=lengths)
         return cls(wide, packed.astype(np.min_scalar_type(max(len(values) - 1, 0)), copy=False), lengths)

@@ -8,17 +8,16 @@ import numpy as np
 
 from .._base.notices import warn
 from .columns import Columns
-from .geometry import Geometry, Pointing, is_mosaic
+from .geometry import Geometry
 from .polarisation import common_stokes
 
 
 class EarlierPieces(NamedTuple):
     first: Geometry
     stokes: str | None = None
-    pointings: frozenset[Pointing] = frozenset()
     shifts_differ: bool = False
 
-    def followed_by(self, data: Columns, is_beam_given: bool) -> EarlierPieces:
+    def followed_by(self, data: Columns) -> EarlierPieces:
         first, own = self.first, data.geometry
         if first.centre and own.centre and not first.centre.coincides(own.centre):
             raise ValueError(
@@ -28,10 +27,5 @@ class EarlierPieces(NamedTuple):
         shifts_differ = bool(np.ndim(first.shift) == 0 and np.any(own.shift != first.shift))
         if shifts_differ and not self.shifts_differ:
             warn("the pieces were shifted by different amounts, and are taken as they stand")
-        pointings = self.pointings.union(own.pointings)
-        if pointings and not (own.mosaic or is_beam_given) and is_mosaic(list(pointings), data.shortest_wavelength()):
-            raise ValueError(
-                'the pieces point in different directions; for a mosaic, pass beam="auto", w=True and exact_beam=True'
-            )
         stokes = common_stokes([self.stokes, data.stokes])
-        return EarlierPieces(first, stokes, pointings, shifts_differ or self.shifts_differ)
+        return EarlierPieces(first, stokes, shifts_differ or self.shifts_differ)

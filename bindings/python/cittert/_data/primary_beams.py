@@ -10,113 +10,112 @@ import numpy as np
 from .. import _core
 from .._base import convert
 from .._base.notices import warn
-from .._engine.instrument import AiryBeam, Beam
-from . import phase_shifts
+from .._engine.instrument import AiryBeam, Beam, GaussianBeam
 from .columns import Columns
-from .geometry import Pointing, negligible_offset, offset_of
+from .geometry import Pointing, offset_of
+from .joining import merged_pointings
+from .labels import Labels
 
 # For each telescope and size of dish, the diameter that it acts as and that of its blockage, in metres.
 _ALMA = {12.0: (10.7, 0.75), 7.0: (6.25, 0.75)}
-_APERTURES = {"ALMA": _ALMA, "ACA": _ALMA}
-_OWN_BEAMS = (
-    "pass beam=AiryBeam(...) or GaussianBeam(...), which a mosaic puts at each pointing; "
-    "or a list with a beam for each of the data's pointings; or beam=None"
-)
+_VLA = {25.0: (25.2, 0.0), 0.0: (25.2, 0.0)}
+_APERTURES = {"ALMA": _ALMA, "ACA": _ALMA, "VLA": _VLA, "EVLA": _VLA, "JVLA": _VLA}
+# MeerKAT's receivers above this frequency light less of the dish.
+_MEERKAT, S_BAND, _MEERKAT_DIAMETERS = "MEERKAT", 1.75e9, (12.05, 10.9)
+# Any other dish acts as about this part of its size, which is good enough down to this response.
+_USUALLY_LIT, _TRUSTED_ABOVE = 0.9, 0.9
+_OWN_BEAMS = "pass beam=AiryBeam(...), which goes at each pointing, or beam=None for apparent fluxes"
 
 
-def chosen_beams(data: Columns, beam: Any) -> tuple[Any, tuple[int, ...] | None]:
-    """A plan's `beam` from its caller's and, if that is a list, the place in it of each of the data's pointings."""
-    if isinstance(beam, str):
-        if beam != "auto":
+def chosen_beams(data: Columns, beam: Any) -> tuple[Any, Labels | None]:
+    """A plan's `beam` from its caller's and, if that is a list, each row's place in it."""
+    if beam is None or beam is False:
+        return None, None
+    if isinstance(beam, str) or beam is True:
+        if beam not in ("auto", True):
             raise ValueError(f'beam is {beam!r}, but must be "auto", a beam, a list of beams or None')
-        return _at_each_pointing(data, None)
+        is_known = data.has_frequency and any(map(beam_of, data.geometry.pointings))
+        return _at_each_pointing(data, None) if is_known or data.geometry.mosaic else (None, None)
     if isinstance(beam, list | tuple):
+        if "pointing" not in data.labels:
+            return beam, data.needed("field", "index a list of beams by")
         if len(beam) != len(data.geometry.pointings):
             raise ValueError(
                 f"there are {len(beam)} beams for the data's {len(data.geometry.pointings)} pointings; "
                 "give one for each, or each row's place in the list with pointing="
             )
-        return beam, tuple(range(len(beam)))
-    if isinstance(beam, Beam):
-        is_centred = not (convert.number("dra", beam.dra) or convert.number("ddec", beam.ddec))
-        if data.geometry.mosaic and is_centred:
-            return _at_each_pointing(data, beam)
-        _warn_of_misplaced_beam(data, beam, is_centred)
-    return beam, None
+        return beam, data.labels["pointing"]
+    if not isinstance(beam, Beam):
+        return beam, None
+    if "pointing" in data.labels:
+        places = {offset_of(data.geometry.pointings[number]) for number in data.labels["pointing"].present()}
+        several = data.geometry.mosaic and len(places) > 1
+    else:
+        several = "field" in data.labels and len(data.labels["field"].present()) > 1
+    is_centred = not (convert.number("dra", beam.dra) or convert.number("ddec", beam.ddec))
+    if several and not (is_centred and "pointing" in data.labels):
+        remedy = "pass a list of beams" if is_centred else "leave its dra and ddec at 0 to have it put at each pointing"
+        warn(f"the rows are from several fields, but all get one beam in one place; {remedy}", _core.BeamWarning)
+    return _at_each_pointing(data, beam) if is_centred else (beam, None)
 
 
-def _at_each_pointing(data: Columns, shape: Beam | None) -> tuple[Any, tuple[int, ...] | None]:
+def _at_each_pointing(data: Columns, shape: Beam | None) -> tuple[Any, Labels | None]:
     """A beam of this shape or, with none, that of the dishes."""
-    if "pointing" not in data.labels:
-        remedy = "make the plan before deproject, or pass beam=None"
-        raise ValueError(
-            f"the pointings of a deprojected mosaic are lost; {remedy}"
-            if data.geometry.mosaic
-            else 'beam="auto" needs the telescope, which these data do not state; pass beam=AiryBeam(diameter)'
-        )
-    labels = data.labels["pointing"]
+    if shape is None and "pointing" not in data.labels:
+        raise ValueError("the pointings of this mosaic are lost; make the plan before deproject, or pass beam=None")
+    pointings, labels = data.geometry.pointings, data.labels.get("pointing")
+    if labels is None:
+        if not data.size:
+            return shape, None
+        pointings, labels = merged_pointings([data], data.block.lengths)
+    # Each pointing has two numbers, of which the second is for its rows in MeerKAT's S band.
+    labels = labels.renamed(2 * labels.values.astype(np.intp))
+    if shape is None and any(one.telescope.upper() == _MEERKAT for one in pointings) and data.size:
+        labels = Labels.of(labels.column() + (np.asarray(data.frequency) > S_BAND))
     # A plan of no rows still needs a beam.
-    used = labels.present() if data.size else labels.values
-    pointings = [data.geometry.pointings[number] for number in used]
+    used = (labels.present() if data.size else labels.values).tolist()
+    _check(data, [pointings[number // 2] for number in used], shape)
+    beams: dict[Any, Beam] = {}
+    places = dict.fromkeys(labels.values.tolist(), 0)
+    for number in used:
+        pointing = pointings[number // 2]
+        own = shape or beam_of(pointing, bool(number % 2)) or GaussianBeam(np.pi)
+        # Executions of one field share a beam.
+        key = (pointing.dra, pointing.ddec, None if shape else own)
+        beams.setdefault(key, dataclasses.replace(own, dra=pointing.dra, ddec=pointing.ddec))
+        places[number] = list(beams).index(key)
+    listed = list(beams.values())
+    return (listed[0], None) if len(listed) == 1 else (listed, labels.renamed(list(places.values())))
+
+
+def _check(data: Columns, pointings: list[Pointing], shape: Beam | None) -> None:
     if any(pointing.in_doubt for pointing in pointings):
-        warn(
-            "a field's PHASE_DIR is not its REFERENCE_DIR, as after rephasing in CASA. Its beam is put at PHASE_DIR; "
-            "if the dishes pointed elsewhere, pass a list of beams with their own dra and ddec",
-            _core.BeamWarning,
+        raise ValueError(
+            "a field has been rephased, and where its dishes pointed is not known; read it from its Measurement Set "
+            "with REFERENCE_DIR in the frame of PHASE_DIR, or pass beams with their own dra and ddec, or beam=None"
         )
-    if shape is not None and len({pointing.dishes for pointing in pointings}) > 1:
+    if shape is None and data.geometry.mosaic and not (data.has_frequency and all(map(beam_of, pointings))):
+        raise ValueError(
+            f"a mosaic needs its beams, but these data do not state their dishes and frequencies; {_OWN_BEAMS}"
+        )
+    if shape is not None and len({pointing.dishes for pointing in pointings if pointing.dishes[0]}) > 1:
         warn(
             'the dishes differ in size, but all get the same beam; pass beam="auto", '
             "or a list with a beam for each of the data's pointings",
             _core.BeamWarning,
         )
-    numbers: dict[tuple[Any, ...], int] = {}
-    beams: list[Beam] = []
-    places = [0] * len(data.geometry.pointings)
-    for number, pointing in zip(used, pointings, strict=True):
-        # Executions of one field share a beam.
-        key = (pointing.dra, pointing.ddec, pointing.telescope, pointing.dishes)
-        if key not in numbers:
-            numbers[key] = len(beams)
-            beams.append(dataclasses.replace(shape or beam_of(pointing), dra=pointing.dra, ddec=pointing.ddec))
-        places[number] = numbers[key]
-    return (beams[0], None) if len(beams) == 1 else (beams, tuple(places))
 
 
-def beam_of(pointing: Pointing) -> AiryBeam:
-    small, large = pointing.dishes
-    if small != large:
-        raise ValueError(
-            f'beam="auto" has no beam for baselines between dishes of {small:g} m and {large:g} m; '
-            f"leave them out with select, or {_OWN_BEAMS}"
-        )
-    aperture = _APERTURES.get(pointing.telescope.upper(), {}).get(large)
-    if aperture is None:
-        telescope = f"the telescope {pointing.telescope!r}" if pointing.telescope else "an unnamed telescope"
-        dishes = f"dishes of {large:g} m" if large else "dishes of unknown size"
-        raise ValueError(
-            f'beam="auto", the default for a mosaic, does not know {telescope} with {dishes}; {_OWN_BEAMS}'
-        )
-    return AiryBeam(aperture[0], blockage=aperture[1])
-
-
-def _warn_of_misplaced_beam(data: Columns, beam: Beam, is_centred: bool) -> None:
-    geometry = data.geometry
-    if "pointing" in data.labels:
-        pointings = [geometry.pointings[number] for number in data.labels["pointing"].present()]
-        several = geometry.mosaic and len(set(map(offset_of, pointings))) > 1
-    else:
-        pointings, several = [], "field" in data.labels and len(data.labels["field"].present()) > 1
-    if several:
-        remedy = "leave its dra and ddec at 0 to have it put at each pointing" if pointings else "pass a list of beams"
-        warn(f"the rows are from several fields, but all get one beam in one place; {remedy}", _core.BeamWarning)
-    elif np.any(geometry.shift):
-        phase_shifts.warn_of_centred_beam(geometry.shift, beam)
-    elif is_centred and pointings:
-        farthest = max(map(offset_of, pointings), key=abs)
-        if abs(farthest) > negligible_offset(pointings, data.shortest_wavelength()):
-            warn(
-                f"the beam is at the phase centre, but the dishes point at {phase_shifts.as_keywords(farthest)}; "
-                'give the beam those, or pass beam="auto"',
-                _core.BeamWarning,
-            )
+def beam_of(pointing: Pointing, is_s_band: bool = False) -> AiryBeam | None:
+    """None for dishes of unknown size."""
+    telescope = pointing.telescope.upper()
+    if telescope == _MEERKAT and max(pointing.dishes) < 14:
+        return AiryBeam(_MEERKAT_DIAMETERS[is_s_band])
+    known = [_APERTURES.get(telescope, {}).get(dish) for dish in pointing.dishes]
+    small, large = (own or (_USUALLY_LIT * dish, 0.0) for own, dish in zip(known, pointing.dishes, strict=True))
+    if not small[0]:
+        return None
+    trusted_above = 0.0 if all(known) else _TRUSTED_ABOVE
+    return AiryBeam(
+        large[0], blockage=large[1], other_dish=None if small == large else small, trusted_above=trusted_above
+    )

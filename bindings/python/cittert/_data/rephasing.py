@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.notices import warn
+from . import exposure
 from .centres import Centre, cosines, mean_centre, warn_of_mixed_frames
 from .columns import Columns
 from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
@@ -17,6 +18,8 @@ from .phase_shifts import Shift
 
 _ROWS_AT_ONCE = 100_000
 _NEGLIGIBLE_PHASE = 0.01  # radians
+# What w may add to the phase of a row whose shift is taken as that of the others.
+_NEGLIGIBLE_W_PHASE = 1e-3
 
 
 def times_phase(vis: NDArray[Any], turns: NDArray[Any]) -> NDArray[np.complex128]:
@@ -33,6 +36,36 @@ def shifted(data: Columns, step: complex) -> Columns:
     return data._replace(vis=times_fringe(data, data.vis, -step), geometry=data.geometry.shifted(step))
 
 
+def shifts_agree(parts: Sequence[Columns]) -> bool:
+    """Whether w has one centre in all their rows, as nearly as matters."""
+    shifts = np.unique(np.concatenate([np.ravel(part.geometry.shift) for part in parts]))
+    if len(shifts) < 2:
+        return True
+    deepest = max(
+        np.max(np.abs(part.w), where=part.weights > 0, initial=0.0) if part.w is not None else 0.0 for part in parts
+    )
+    return bool(
+        2 * np.pi * deepest * np.abs(shifts - shifts.mean()).max() * np.abs(shifts).max() <= _NEGLIGIBLE_W_PHASE
+    )
+
+
+def common_shift(data: Columns) -> complex:
+    if not shifts_agree([data]):
+        raise ValueError(
+            "w has no one centre in parts that were shifted by such different amounts; join them anew, or pass w=False"
+        )
+    return complex(np.mean(np.unique(data.geometry.shift)))
+
+
+def turned_by_shift(data: Columns) -> Columns:
+    """The data about their shifted centre, with no shift left."""
+    centre, shift = data.geometry.centre or Centre(0.0, 0.0), data.geometry.shift
+    if isinstance(shift, np.ndarray) or not shift:
+        return data
+    turned = rephased(data._replace(geometry=data.geometry._replace(centre=centre)), centre.at(shift))
+    return turned if data.geometry.centre else turned._replace(geometry=turned.geometry._replace(centre=None))
+
+
 def flattened(data: Columns) -> Columns:
     """Shifted data as if the sky were flat about their phase centre, so that a source there needs no w."""
     block = data.block
@@ -44,19 +77,22 @@ def flattened(data: Columns) -> Columns:
 
 
 def fields_aligned(data: Columns, centres: Sequence[Centre]) -> Columns:
-    """Turn rows that are phased to their own pointing's centre, one of `centres`, to the mean of those."""
+    """Turn rows that are phased to their own field's centre, one of `centres`, to the mean of those."""
     warn_of_mixed_frames(centres)
     target = mean_centre(centres)
-    if all(map(target.coincides, centres)):
-        return data._replace(geometry=data.geometry._replace(centre=target))
-    rotations = np.array([_rotation(centre, target) for centre in centres])
-    pointings = tuple(
-        placed(pointing, complex(*rotation[:2, 2]))
-        for pointing, rotation in zip(data.geometry.pointings, rotations, strict=True)
+    pointings, labels = data.geometry.pointings, data.labels["pointing"]
+    if not all(map(target.coincides, centres)):
+        rotations = np.array([_rotation(centre, target) for centre in centres])
+        pointings = tuple(
+            placed(one, _moved(offset_of(one), rotation)) for one, rotation in zip(pointings, rotations, strict=True)
+        )
+        own = exposure.label(data.one_of_each("pointing"), "centre").column()
+        moved = labels.renamed([_moved(centre, rotation) for centre, rotation in zip(own, rotations, strict=True)])
+        data = _turned(data._replace(labels={**data.labels, "centre": moved}), rotations, labels.values[labels.packed])
+    has_several = len(set(map(offset_of, pointings))) > 1
+    return data._replace(
+        geometry=Geometry(target, 0j, pointings, has_several and is_mosaic(pointings, data.shortest_wavelength()))
     )
-    labels = data.labels["pointing"]
-    geometry = Geometry(target, 0j, pointings, is_mosaic(pointings, data.shortest_wavelength()))
-    return _turned(data, rotations, labels.values[labels.packed])._replace(geometry=geometry)
 
 
 def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
@@ -70,12 +106,15 @@ def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
         labels = {**data.labels, "pointing": Labels.constant(0, data.size)}
         data = data._replace(labels=labels, geometry=data.geometry._replace(pointings=(Pointing(),)))
     rotation = _rotation(centre, target)
-    pointings = tuple(
-        placed(pointing, complex(*rotation[:2] @ cosines(offset_of(pointing)))) for pointing in data.geometry.pointings
-    )
+    pointings = tuple(placed(pointing, _moved(offset_of(pointing), rotation)) for pointing in data.geometry.pointings)
+    data = exposure.with_centres_moved(data, lambda centre: _moved(centre, rotation))
     geometry = Geometry(target, 0j, pointings, data.geometry.mosaic)
     data = _turned(data, rotation[None], np.zeros(len(data.block.u), np.uint8))._replace(geometry=geometry)
     return shifted(data, shift) if shift else data
+
+
+def _moved(offset: complex, rotation: NDArray[np.float64]) -> complex:
+    return complex(*rotation[:2] @ cosines(offset))
 
 
 def _rotation(old: Centre, new: Centre) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import pickling
+from . import exposure
 from .block import Block
 from .centres import Centre
 from .columns import Columns
@@ -21,10 +22,10 @@ from .origin import Origin, Source
 from .polarisation import checked_stokes
 from .windows import Window
 
-# Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows, and 1.5 the Stokes parameter and a
-# pickle's spectra.
+# Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows, and 1.5 the Stokes parameter, the
+# labels of the exposure and a pickle's spectra.
 _MOST_CHANNELS = 1 << 24  # before format 1.5, a cell of a Measurement Set is its row times this, plus its channel
-_LABELS = (*NAMES, "pointing", "window")
+_LABELS = (*NAMES, *exposure.NAMES, "pointing", "window")
 KEYS: tuple[str, ...] = ("shift", "geometry", "windows", "stokes")
 KEYS += tuple(f"{name}_{part}" for name in _LABELS for part in ("values", "codes"))
 
@@ -58,7 +59,7 @@ def with_extras(data: Columns, arrays: Mapping[str, NDArray[Any]]) -> Columns:
             stored = json.loads(arrays["geometry"].item())
             geometry = geometry._replace(
                 centre=stored["centre"] and Centre(**stored["centre"]),
-                pointings=tuple(Pointing(**one | {"dishes": tuple(one["dishes"])}) for one in stored["pointings"]),
+                pointings=tuple(map(_pointing, stored["pointings"])),
                 mosaic=stored["mosaic"],
             )
         if ("pointing" in labels) != bool(geometry.pointings):
@@ -108,6 +109,11 @@ def unpickled(state: dict[str, Any]) -> Columns:
         origin = Origin.in_one_set(source, *_cells(stored, data))
         return data._replace(origin=origin, geometry=Geometry(shift=complex(stored["dra"], stored["ddec"])))
     return data
+
+
+def _pointing(stored: dict[str, Any]) -> Pointing:
+    pairs: dict[str, Any] = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+    return Pointing(**stored | pairs)
 
 
 def _cells(stored: Mapping[str, Any], data: Columns) -> tuple[Labels, Labels]:

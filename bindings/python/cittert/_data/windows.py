@@ -13,6 +13,8 @@ _INDEPENDENT = 0.005
 # Files round their widths, so the excess of the effective one may be off by this fraction.
 _ROUNDING = 0.03
 _FWHM_OF_HANNING = 2.0  # in channels
+# The FWHM of the response of Hanning-smoothed channels, in bins of so many. From 8 on it is that of one bin.
+_RESOLUTIONS, _RESOLUTION_ROUNDING = {1: 2.0, 2: 1.156, 4: 0.992}, 0.004
 # Two neighbours on each side cannot account for an effective width of more channels than this.
 _WIDEST_BY_NEIGHBOURS = 3.5
 
@@ -42,9 +44,11 @@ def correlations(binning: int) -> tuple[float, float]:
     return (hanning_correlation(binning, 1), hanning_correlation(binning, 2)) if binning else (0.0, 0.0)
 
 
-def stated_window(width: float | None, effective: float | None, resolution: float | None, frame: str | None) -> Window:
-    """With the smoothing that a file's widths imply."""
-    binning = _binning(effective / width, (resolution or 0.0) / width) if width and effective else None
+def stated_window(
+    width: float | None, effective: float | None, resolution: float | None, frame: str | None, binned_by: int = 0
+) -> Window:
+    """With the smoothing that a file's widths imply. `binned_by` is that of an ALMA correlator that smoothed them."""
+    binning = _binning(effective / width, (resolution or 0.0) / width, binned_by) if width and effective else None
     return Window(width, effective, resolution, frame, binning)
 
 
@@ -103,10 +107,14 @@ def _effective_channels(binning: int) -> float:
     return 1 + 2 * sum(correlations(binning))
 
 
-def _binning(effective: float, resolution: float) -> int | None:
-    """Both are in channels."""
+def _binning(effective: float, resolution: float, binned_by: int) -> int | None:
+    """Both are in channels. CASA sets the first to the width when it regrids, and to the second in a split."""
+    if min(abs(effective - 1), abs(effective - resolution)) <= _INDEPENDENT:
+        for binning, expected in _RESOLUTIONS.items():
+            if abs(resolution / expected - 1) < _RESOLUTION_ROUNDING:
+                return binning
     if effective <= 1 + _INDEPENDENT:
-        return 0
+        return binned_by if binned_by > max(_RESOLUTIONS) else 0
     # Some of ALMA's sets give the resolution in both columns.
     if max(abs(effective - _FWHM_OF_HANNING), abs(resolution - _FWHM_OF_HANNING)) < _ROUNDING:
         return 1

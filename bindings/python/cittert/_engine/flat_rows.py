@@ -37,6 +37,7 @@ class Rows(NamedTuple):
     dataset: NDArray[np.uint32] | None = None
     spectrum: NDArray[np.uint32] | None = None
     channel: NDArray[np.uint32] | None = None
+    setup: NDArray[np.uint32] | None = None
     lengths: NDArray[np.uintp] | None = None
 
 
@@ -72,7 +73,7 @@ def _places(name: str, array: NDArray[Any], mask: Mask, is_live: Any) -> NDArray
     return places
 
 
-_PLACES = ("pointing", "dataset", "spectrum", "channel")
+_PLACES = ("pointing", "dataset", "setup", "spectrum", "channel")
 
 
 def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = None, **others: Any) -> Rows:
@@ -111,6 +112,6 @@ def indices_in(shape: tuple[int, ...]) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        pattern = r"\b(u|v|w|vis|weights|frequency|pointing|dataset|channel|cotangent)\[(\d+)\]"
+        pattern = r"\b(u|v|w|vis|weights|frequency|pointing|dataset|setup|channel|cotangent)\[(\d+)\]"
         message = re.sub(pattern, lambda row: row[1] + subscript(np.unravel_index(int(row[2]), shape)), str(error))
         raise ValueError(message) from None

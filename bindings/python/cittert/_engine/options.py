@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from itertools import zip_longest
 from typing import Any, Literal, TypeVar
 
 from .._base import convert
-from .channels import Channels
-from .instrument import Beam, Hanning, core_beam
+from .instrument import Beam, Hanning, Smearing, core_beam, core_setup
 
 Precision = Literal["single", "double"]
 _Options = TypeVar("_Options", bound="Options")
 
 # The keywords of a plan that hold a value for each row, and so are no options.
-COLUMNS = ("frequency", "w", "pointing", "dataset", "spectrum", "channel")
+COLUMNS = ("frequency", "w", "pointing", "dataset", "setup", "spectrum", "channel")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,10 +22,14 @@ class Options:
 
     # The instrument.
     beam: Beam | tuple[Beam, ...] | None = None
-    exact_beam: bool = False
+    exact_beam: bool | None = None
     w_centre: tuple[float, float] = (0.0, 0.0)
     spectral_response: Hanning | None = None
-    channels: Channels | None = None
+    smearing: tuple[Smearing, ...] = ()
+    correlations: tuple[tuple[float, float], ...] = ()
+    """For each setup, those of a channel's noise with its next two, which a continuum's weights allow for."""
+    frames: tuple[str, ...] = ()
+    """Those of the frequencies."""
     # Compression.
     field_radius: float | None = None
     field_centre: tuple[float, float] = (0.0, 0.0)
@@ -40,10 +44,12 @@ class Options:
     def __post_init__(self) -> None:
         if not isinstance(response := self.spectral_response, Hanning | None):
             raise TypeError(f"spectral_response must be a Hanning, such as Hanning(binning=1), not {response!r}")
+        smearing = self.smearing or ()
         devices = self.device if isinstance(self.device, list | tuple) else [self.device]
         vars(self).update(
             beam=tuple(self.beam) if isinstance(self.beam, list) else self.beam,
-            exact_beam=bool(self.exact_beam),
+            exact_beam=None if self.exact_beam is None else bool(self.exact_beam),
+            smearing=tuple(smearing) if isinstance(smearing, list | tuple) else (smearing,),
             w_centre=_pair("w_centre", self.w_centre),
             field_radius=None if self.field_radius is None else convert.number("field_radius", self.field_radius),
             field_centre=_pair("field_centre", self.field_centre),
@@ -58,6 +64,25 @@ class Options:
     def beams(self) -> tuple[Beam, ...]:
         return self.beam if isinstance(self.beam, tuple) else () if self.beam is None else (self.beam,)
 
+    @property
+    def setups(self) -> list[tuple[Smearing, tuple[float, float]]]:
+        pairs = zip_longest(self.smearing, self.correlations)
+        return [
+            (Smearing() if smearing is None else smearing, correlations or (0.0, 0.0))
+            for smearing, correlations in pairs
+        ]
+
+    def effects(self, has_w: bool) -> list[str]:
+        """What is modelled of the telescope, in words."""
+        beams = f"{len(self.beams)} primary beams" if len(self.beams) > 1 else "the primary beam"
+        effects = {
+            beams + " at centres alone" * (self.exact_beam is False): self.beams,
+            "w": has_w,
+            "smearing": any(one.channel_width or one.integration_time for one in self.smearing),
+            "smoothed channels": self.spectral_response or any(map(any, self.correlations)),
+        }
+        return [name for name, is_modelled in effects.items() if is_modelled]
+
     def bare(self) -> Options:
         """The options of a plan that computes as this one does, with no instrument and no compression."""
         return Options(
@@ -70,19 +95,18 @@ class Options:
 
     def for_core(self) -> dict[str, Any]:
         beams, response = [core_beam(beam) for beam in self.beams], self.spectral_response
-        return vars(self) | {"beam": beams, "binning": response and response.binning}
+        setups = [core_setup(*setup) for setup in self.setups]
+        return vars(self) | {"beam": beams, "setups": setups, "binning": response and response.binning}
 
     @classmethod
     def stored(cls, options: Options) -> dict[str, Any]:
         """The fields of this class as a pickle holds them, which names no private class."""
-        state = {field.name: getattr(options, field.name) for field in fields(cls)}
-        return state | {"channels": options.channels and options.channels._asdict()}
+        return {field.name: getattr(options, field.name) for field in fields(cls)}
 
     @classmethod
     def restored(cls: type[_Options], state: dict[str, Any]) -> _Options:
-        if channels := state.get("channels"):
-            state = state | {"channels": Channels(**channels)}
-        return cls(**state)
+        # Format 1 took the beam at centres alone.
+        return cls(**{"exact_beam": False, **state})
 
 
 def _pair(name: str, value: Any) -> tuple[float, float]:

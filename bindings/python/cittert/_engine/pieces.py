@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .flat_rows import Rows
-from .instrument import Beam, core_beam
+from .instrument import Beam, Smearing, core_beam, core_setup
 from .options import COLUMNS, Options
+
+_Item = TypeVar("_Item")
 
 
 @runtime_checkable
@@ -25,39 +28,69 @@ class Piece(Protocol):
 
 
 class _Stream:
-    """The pieces so far. The first settles the options, and the others must agree but for their beams and channels."""
+    """The pieces so far. The first settles the options, and the others must agree but for their beams and setups."""
 
     def __init__(self, first: Options, keep_channels: bool) -> None:
-        self._options, self._channels, self._keep_channels = first, first.channels, keep_channels
-        self._core = _core.Pieces(replace(first, beam=None, keep_channels=keep_channels).for_core())
-        self._beams: list[Beam] = []
+        self._common = _common(first, keep_channels)
+        self._core = _core.Pieces(self._common.for_core())
+        self._beams: dict[Beam, int] = {}
+        self._setups: dict[tuple[Smearing, tuple[float, float]], int] = {}
+        self._frames: set[str] = set()
 
     def add(self, rows: Rows, options: Options) -> None:
-        alike = replace(options, channels=self._options.channels)
-        if alike.beams or not self._beams:
-            alike = replace(alike, beam=self._options.beam)
+        alike = _common(options, self._common.keep_channels)
         for field in fields(Options):
-            if getattr(alike, field.name) != getattr(self._options, field.name):
+            if getattr(alike, field.name) != getattr(self._common, field.name):
                 raise ValueError(f"it would have another {field.name} than the first; pass one for all")
-        if options.channels:
-            self._channels = options.channels.merged(self._channels or options.channels)
-        if options.beams:
-            # Beams that the caller listed keep their order. A file's are numbered as they come.
-            places = np.array([self._place_of(beam) for beam in options.beams], np.uint32)
-            pointing = np.full(len(rows.u), places[0]) if rows.pointing is None else places[rows.pointing]
-            rows = rows._replace(pointing=pointing)
-        self._core.add(rows)
+        if self._beams and not options.beams:
+            raise ValueError("it would have another beam than the first; pass one for all")
+        self._frames.update(options.frames)
+        # Beams that the caller listed keep their order. A file's are numbered as they come.
+        pointing = _renumbered(
+            rows.pointing, len(rows.u), options.beams, self._beams, lambda beam: self._core.add_beam(core_beam(beam))
+        )
+        setups = options.setups or [(Smearing(), (0.0, 0.0))]
+        setup = _renumbered(
+            rows.setup, len(rows.u), setups, self._setups, lambda one: self._core.add_setup(core_setup(*one))
+        )
+        self._core.add(rows._replace(pointing=pointing, setup=setup))
 
     def finish(self) -> tuple[_core.Plan, Options]:
         beam = tuple(self._beams) if len(self._beams) > 1 else next(iter(self._beams), None)
-        options = replace(self._options, beam=beam, channels=self._channels, keep_channels=self._keep_channels)
+        smearing, correlations = zip(*self._setups, strict=True)
+        options = replace(
+            self._common, beam=beam, smearing=smearing, correlations=correlations, frames=tuple(sorted(self._frames))
+        )
         return _core.Plan.from_pieces(self._core), options
 
-    def _place_of(self, beam: Beam) -> int:
-        if beam not in self._beams:
-            self._core.add_beam(core_beam(beam))
-            self._beams.append(beam)
-        return self._beams.index(beam)
+
+def _common(options: Options, keep_channels: bool) -> Options:
+    """What all the pieces must share. The correlations of their own stand for a response that was not given."""
+    response = None if options.correlations else options.spectral_response
+    own: dict[str, Any] = {
+        "beam": None,
+        "smearing": (),
+        "correlations": (),
+        "frames": (),
+        "spectral_response": response,
+    }
+    return replace(Options(**Options.stored(options) | own), keep_channels=keep_channels)
+
+
+def _renumbered(
+    places: NDArray[np.uint32] | None,
+    count: int,
+    own: Sequence[_Item],
+    known: dict[_Item, int],
+    add: Callable[[_Item], None],
+) -> NDArray[np.uint32] | None:
+    """Places among a piece's `own` items, as places among all that are `known`, to which the new ones are added."""
+    for item in own:
+        if item not in known:
+            add(item)
+            known[item] = len(known)
+    numbers = np.array([known[item] for item in own], np.uint32)
+    return places if not own else np.full(count, numbers[0]) if places is None else numbers[places]
 
 
 def _check_keywords(keywords: dict[str, Any]) -> None:
@@ -65,14 +98,10 @@ def _check_keywords(keywords: dict[str, Any]) -> None:
     for name in COLUMNS:
         if np.ndim(keywords.get(name, 0)):
             raise ValueError(f"{name} has a value for each row, which each piece must bring itself")
-    if keywords.get("spectral_response") is not None:
-        raise ValueError(
-            "a plan from pieces takes no spectral_response, since compression needs independent channels; "
-            "use read(...).plan(...), or average the channels until they are"
-        )
-    options = {name: value for name, value in keywords.items() if name not in COLUMNS}
-    if isinstance(options.get("beam"), str):
-        del options["beam"]
+    is_chosen_later = {
+        name for name in ("beam", "smearing", "spectral_response") if isinstance(keywords.get(name), str | bool)
+    }
+    options = {name: value for name, value in keywords.items() if name not in {*COLUMNS, *is_chosen_later}}
     _core.Pieces(Options(**options).for_core())
 
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base import convert, frameworks, pickling
 from .._base.device_array import wrapped
+from .._base.tables import listed
 from . import flat_rows
 from .calibration import Calibration, Parts, calibrated
+from .channels import check_frames
 from .flat_rows import Rows
-from .instrument import Beam, Hanning
+from .instrument import Beam, Hanning, Smearing
 from .models import Model, Origin, Sum
 from .options import Options, Precision
 from .pieces import compress
@@ -69,8 +71,10 @@ class Plan:
         w_centre: The (dra, ddec) at which w points: minus any shift that the phases were given.
         beam: The primary beam that attenuates every model, or a list with one for each pointing.
         pointing: Each row's place in that list, from 0, broadcast against `u`.
-        exact_beam: Applies the beam across profiles and closed forms too, not only at their centres. Each then
-            costs what an image of it does.
+        exact_beam: By default the beam is applied across every component, to 1e-4 of its flux. True applies it to the
+            tolerance, and False only at the centre of each profile, closed form and blur.
+        smearing: The band and the time that each row is a mean over, or a list with one for each setup.
+        setup: Each row's place in that list, from 0, broadcast against `u`.
         dataset: Each row's place in a `Calibration`, from 0, broadcast against `u`.
         field_radius: Says that the sky lies within this many radians of `field_centre`. The rows are then compressed,
             so that χ², likelihoods and gradients cost the same however many there are. That adds at most
@@ -79,7 +83,7 @@ class Plan:
         field_centre: The (dra, ddec) of that circle's centre.
         spectral_response: Says how the correlator smoothed the channels, which run along the first axis of `u`. A
             cube's planes are then smoothed likewise, and χ² uses the channels' covariance. Pad short spectra with
-            weight 0. Such rows are never compressed.
+            weight 0. With a `field_radius`, a model without a cube gets a continuum's weights instead, and compresses.
         spectrum, channel: For rows in any other order: a number that each shares with the others of its spectrum, and
             its channel there, both broadcast against `u`.
         device: "cpu", "cuda", "cuda:N", a list of those, or "auto": the GPU of the local MPI or SLURM rank, or the
@@ -108,7 +112,9 @@ class Plan:
         w_centre: Any = (0.0, 0.0),
         beam: Beam | Sequence[Beam] | None = None,
         pointing: Any = None,
-        exact_beam: bool = False,
+        exact_beam: bool | None = None,
+        smearing: Smearing | Sequence[Smearing] | None = None,
+        setup: Any = None,
         dataset: Any = None,
         field_radius: Any = None,
         field_centre: Any = (0.0, 0.0),
@@ -127,6 +133,7 @@ class Plan:
             w_centre=w_centre,
             beam=beam,
             exact_beam=exact_beam,
+            smearing=smearing,
             field_radius=field_radius,
             field_centre=field_centre,
             spectral_response=spectral_response,
@@ -136,7 +143,7 @@ class Plan:
             threads=threads,
             memory_limit=memory_limit,
         )
-        places = {"pointing": pointing, "dataset": dataset, "spectrum": spectrum, "channel": channel}
+        places = {"pointing": pointing, "dataset": dataset, "setup": setup, "spectrum": spectrum, "channel": channel}
         rows = flat_rows.rows(u, v, vis, weights, frequency, w=w, **places)
         self._prepare(rows, Options(**given))
 
@@ -144,7 +151,7 @@ class Plan:
         response = options.spectral_response
         rows = rows if response is None else flat_rows.in_spectra(rows)
         self._adopt(_prepared(rows, options), options)
-        if response is not None:
+        if response is not None and not options.correlations and options.field_radius is None:
             check_spectra(rows, response)
         return self
 
@@ -172,7 +179,7 @@ class Plan:
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
-        it is the same sum over residuals that have been whitened along each spectrum."""
+        it is the same sum over residuals that have been whitened along each spectrum, or with a continuum's weights."""
         return self._core.chi2(self._whole(model, calibration))
 
     def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
@@ -264,8 +271,8 @@ class Plan:
     ) -> NDArray[np.float64]:
         """The weighted dirty image of the data, or of the data less `model`, in Jy/beam and laid out as an `Image`.
 
-        A mosaic's image is ``Σ w B V / Σ w B²``, in which a point peaks at its true flux. It fades to zero where no
-        beam reaches 0.2.
+        With beams it is ``Σ w B V / Σ w B²`` over the pointings whose main lobes hold each pixel. A point then
+        peaks at its true flux. It fades to zero where no beam reaches 0.2.
 
         Args:
             shape: (rows, columns), or one number for a square.
@@ -344,14 +351,19 @@ class Plan:
         return self._options.spectral_response
 
     @property
+    def effects(self) -> list[str]:
+        """What the plan models of the telescope, such as ``["the primary beam", "w", "smearing"]``."""
+        return self._options.effects(self._core.has_w)
+
+    @property
     def nodes(self) -> int:
         """The terms in the χ² of a model with no spectrum and no calibration: the live rows, or fewer if compressed."""
         return self._core.nodes
 
     def _whole(self, model: Model, calibration: Calibration | None) -> Model:
         """What the core takes."""
-        if self._options.channels is not None:
-            self._options.channels.check_cubes(model, self._checked_frames)
+        if self._options.frames:
+            check_frames(model, self._options.frames, self._checked_frames)
         return model if calibration is None else calibrated(model, calibration)
 
     def __repr__(self) -> str:
@@ -359,7 +371,8 @@ class Plan:
             return f"<Plan that cannot be used: {self._core.message}>"
         where, nodes = ", ".join(self.devices), "" if self.field_radius is None else f" as {self.nodes} nodes"
         accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
-        return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}>"
+        effects = f", with {listed(self.effects)}" if self.effects else ""
+        return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}{effects}>"
 
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(self._core, _Unusable):

@@ -13,6 +13,8 @@ _ROWS_LOOKED_AT = 200_000
 _WIDEST_STEP = 0.25
 # One smoothed spectrum passes this by a chance of exp(−30), and several by less.
 _MOST_ROUGHNESS = 30
+# The core damps longer spectra, which makes roughness harmless.
+_MOST_UNDAMPED_CHANNELS = 64
 
 
 def check_spectra(rows: Rows, response: Hanning) -> None:
@@ -31,15 +33,18 @@ def check_spectra(rows: Rows, response: Hanning) -> None:
                 "u and v jump from channel to channel of a spectrum, so rows that are no neighbours are taken as "
                 "correlated; put the channels along the first axis of u, or give each row's spectrum and channel"
             )
-    elif response.binning == 1:
+    elif (
+        response.binning == 1
+        and np.unique(rows.spectrum[order], return_counts=True)[1].min() <= _MOST_UNDAMPED_CHANNELS
+    ):
         with np.errstate(all="ignore"):
             roughness = _roughness(rows.vis[order] * np.sqrt(rows.weights[order]), follows)
         if roughness > _MOST_ROUGHNESS:
             warn(
                 f"vis × √weights alternates from channel to channel with {roughness:.3g} times the power that Hanning "
                 "smoothing leaves. Either the channels are not smoothed, or the weights or a bandpass correction vary "
-                "between neighbours. Hanning(1) magnifies that, which can ruin χ² and a fit; select the few tens of "
-                "channels round the line, or bin them first, with data.average(channels=2)"
+                "between neighbours. Hanning(1) magnifies that, which can ruin χ² and a fit; bin them first, with "
+                "data.average(channels=2)"
             )
 
 

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.notices import warn
+from .._data import exposure
 from .._data.block import Block
 from .._data.columns import Columns, packed
 from .._data.geometry import Geometry, Pointing
 from .._data.labels import Labels, groups, run_starts
+from .._data.measured_smoothing import with_measured_smoothing
 from .._data.origin import Origin, Source
 from .._data.rephasing import fields_aligned
 from .._data.windows import Window
@@ -56,6 +58,8 @@ class Collector:
         self._pointings = sorted(set(described))
         numbers = {pointing: number for number, pointing in enumerate(self._pointings)}
         self._of_rows = {**survey.labels, "pointing": np.array([numbers[one] for one in described])[group]}
+        if (seconds := exposure.rounded(self._of_rows.pop("integration_time", np.zeros(1)))).any():
+            self._of_rows["integration_time"] = seconds
         self._parts: list[Columns] = []
         self._windows: dict[Window, int] = {}  # each with its place
         self._not_finite = 0
@@ -108,6 +112,8 @@ class Collector:
         # A field that is wholly flagged has no say in the phase centre.
         seen = [self._pointings[number] for number in labels["pointing"].present()]
         labels["pointing"] = labels["pointing"].ranked()
+        if any(centres := [self.survey.fields[number].correlated_at for number, _ in seen]):
+            labels["centre"] = labels["pointing"].renamed(centres)
         data = data._replace(
             block=block if block.w is not None and np.isfinite(block.w).all() else block._replace(w=None),
             labels=labels,
@@ -115,10 +121,11 @@ class Collector:
             origin=source and Origin.in_one_set(source, row, labels["channel"]),
             windows=tuple(self._windows),
         )
+        data = with_measured_smoothing(data, self._screen.windows)
         return _aligned(data, [self.survey.fields[number] for number, _ in seen])
 
     def kinds(self, rows: NDArray[Any]) -> set[tuple[int, Pointing, int]]:
-        """The fields, pointings with no offset, and datasets of these rows, flagged or not."""
+        """The fields, pointings about their own fields, and datasets of these rows, flagged or not."""
         labels = np.array([self._of_rows[name][rows] for name in ("pointing", "dataset")])
         changes = np.append(True, np.diff(labels).any(axis=0))
         return {(*self._pointings[pointing], dataset) for pointing, dataset in labels.T[changes].tolist()}
@@ -149,7 +156,10 @@ class Collector:
     def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
         number, dataset = (int(self.survey.labels[name][row]) for name in ("field", "dataset"))
         field, telescope = self.survey.fields[number], self.survey.telescopes.get(dataset, "")
-        return number, Pointing(0.0, 0.0, field.name, telescope, (float(small), float(large)), field.was_rephased)
+        offset = (field.pointed_at or 0j).real, (field.pointed_at or 0j).imag
+        return number, Pointing(
+            *offset, field.name, telescope, (float(small), float(large)), field.pointed_at is None, offset
+        )
 
 
 class Chunk(NamedTuple):

@@ -22,7 +22,10 @@ VALUES_PER_PIECE = 2_000_000
 class Field(NamedTuple):
     name: str
     centre: Centre | None
-    was_rephased: bool = False
+    pointed_at: complex | None = 0j
+    """Where the dishes point, east + i north of the centre; None if that is not known."""
+    correlated_at: complex = 0j
+    """Where the rows were correlated or last averaged, likewise."""
 
 
 def plain_name(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _LABELS = {
     "time": "TIME",
     "antenna1": "ANTENNA1",
     "antenna2": "ANTENNA2",
+    "integration_time": "INTERVAL",
     "field": "FIELD_ID",
     "dataset": "OBSERVATION_ID",
 }
@@ -25,15 +27,25 @@ _FRAMES = {0: "J2000", 4: "B1950", 5: "B1950", 8: "GALACTIC", 21: "ICRS"}
 _BODIES = ("MERCURY", "VENUS", "MARS", "JUPITER", "SATURN", "URANUS", "NEPTUNE", "PLUTO", "SUN", "MOON", "COMET")
 _FRAMES |= dict(enumerate(_BODIES, start=32))
 # Radians. A REFERENCE_DIR nearer to PHASE_DIR than the first is the same; one beyond the second was never set.
-_REPHASED_BY = (5e-6, 0.02)
+_REPHASED_BY = (1e-9, 0.2)
+# Frames that agree far better than a beam is wide.
+_ALIKE_FRAMES = {"J2000", "ICRS"}
+# How CASA's tasks are recorded in the HISTORY table, and the arguments with which one averages.
+_REPHASING = re.compile(r"taskname\s*=\s*\W?(phaseshift|fixvis|fixplanets)")
+_AVERAGING = re.compile(
+    r"(chan|time)average\s*=\s*True|^width\s*=\s*\W*(?!1\W*$)\d+\W*$|^timebin\s*=\s*\W?(?!0(\.0*)?s)\d"
+)
 
 
 def survey(table: Any) -> Survey:
     labels = {name: table.getcol(column) for name, column in _LABELS.items()}
-    labels["time"] *= scale(table, "TIME", "s")
+    for name in "time", "integration_time":
+        labels[name] *= scale(table, _LABELS[name], "s")
     baseline_frame = table.getcolkeywords("UVW").get("MEASINFO", {}).get("Ref")
     with open_subtable(table, "FIELD") as rows:
         fields = {row: _field(rows, row, baseline_frame) for row in map(int, np.unique(labels["field"]))}
+    if any(field.correlated_at for field in fields.values()) and _was_averaged_after_rephasing(table):
+        fields = {number: field._replace(correlated_at=0j) for number, field in fields.items()}
     telescopes = dict(enumerate(map(plain_name, optional_column(table, "OBSERVATION", "TELESCOPE_NAME"))))
     diameters = optional_column(table, "ANTENNA", "DISH_DIAMETER", unit="m")
     return Survey(
@@ -53,7 +65,8 @@ def _field(fields: Any, row: int, baseline_frame: str | None) -> Field:
     if frame == "B1950" and baseline_frame in ("J2000", "ICRS"):
         frame = f"B1950 with baselines in {baseline_frame}"
     centre = Centre(ra, dec, frame, motion)
-    return Field(plain_name(fields.getcell("NAME", row)), centre, _was_rephased(fields, row, centre))
+    pointed_at = _pointed_at(fields, row, centre)
+    return Field(plain_name(fields.getcell("NAME", row)), centre, pointed_at, pointed_at or 0j)
 
 
 def _frame(fields: Any, row: int, column: str) -> str:
@@ -77,9 +90,21 @@ def _motion(fields: Any, row: int, frame: str) -> str:
     return f"rates of {rates.tolist()} from {fields.getcell('TIME', row)}" if rates.any() else ""
 
 
-def _was_rephased(fields: Any, row: int, centre: Centre) -> bool:
+def _pointed_at(fields: Any, row: int, centre: Centre) -> complex | None:
+    """Rephasing moves PHASE_DIR, and leaves REFERENCE_DIR where the dishes pointed."""
     column = "REFERENCE_DIR"
     if column not in fields.colnames() or not fields.iscelldefined(column, row):
-        return False
-    directions = _directions(fields, column, row)
-    return bool(directions.size and _REPHASED_BY[0] < centre.distance(Centre(*directions[0])) < _REPHASED_BY[1])
+        return 0j
+    if not (directions := _directions(fields, column, row)).any():
+        return 0j
+    reference = Centre(*directions[0])
+    if not _REPHASED_BY[0] < centre.distance(reference) < _REPHASED_BY[1]:
+        return 0j
+    frames = {_frame(fields, row, name) for name in (column, "PHASE_DIR")}
+    return complex(*centre.axes()[:2] @ reference.axes()[2]) if len(frames) == 1 or frames <= _ALIKE_FRAMES else None
+
+
+def _was_averaged_after_rephasing(table: Any) -> bool:
+    lines = list(optional_column(table, "HISTORY", "MESSAGE"))
+    rephasings = [place for place, line in enumerate(lines) if _REPHASING.search(line)]
+    return bool(rephasings) and any(map(_AVERAGING.search, lines[rephasings[-1] :]))

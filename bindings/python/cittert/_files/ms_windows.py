@@ -36,9 +36,13 @@ def read_window(table: Any, number: int) -> Window:
         width, effective, resolution = (
             _typical_width(windows, column, number) for column in ("CHAN_WIDTH", "EFFECTIVE_BW", "RESOLUTION")
         )
-        frame = _frame(windows, number)
+        frame, binned_by = _frame(windows, number), 0
+        if {"SDM_WINDOW_FUNCTION", "SDM_NUM_BIN"} <= set(windows.colnames()):
+            binned_by = int(windows.getcell("SDM_NUM_BIN", number)) * (
+                windows.getcell("SDM_WINDOW_FUNCTION", number) == "HANNING"
+            )
     # REST is number 0, which is also what a writer leaves who describes no channels.
-    return stated_window(width, effective, resolution, None if frame == "REST" and width is None else frame)
+    return stated_window(width, effective, resolution, None if frame == "REST" and width is None else frame, binned_by)
 
 
 def _typical_width(windows: Any, column: str, row: int) -> float | None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.columns import Columns
+from .._data.windows import Window
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
@@ -25,6 +26,7 @@ class Screen:
         self._look_for_values = has_values
         self._has_values: bool | None = None
         self._seen: list[NDArray[np.uint64]] = []  # sorted runs of hashes, each over twice as long as the next
+        self.windows: dict[Window, Window] = {}  # as the file states them, and as their noise shows them
 
     def without_dropouts(self, vis: NDArray[Any], good: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A file of nothing but zeros is a template to simulate into, and loses none."""

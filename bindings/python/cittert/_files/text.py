@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.geometry import Geometry
 from .._data.given_columns import checked_table
+from .._data.labels import Labels
 from .._data.polarisation import checked_stokes
 from . import units as known
 from .screening import screened
 from .text_astropy import DescribedTable, described_format
 from .text_header import Header
 from .text_rows import TextTable
-from .text_statements import TITLE, stated_frequencies, stated_stokes
+from .text_statements import TITLE, stated_frequencies, stated_pointings, stated_stokes
 from .units import BaselineUnit, same_frequency
 
 Table = TextTable | DescribedTable
@@ -44,6 +46,10 @@ def read_text(path: Path, units: str | None, wavelength: float | None, columns: 
         _require(table, np.isfinite(column) | (weights == 0), f"{name} is not finite, and the weight is not 0")
     stokes = checked_stokes(", ".join(sorted(stated_stokes(table.statements))) or None)
     data = checked_table(u, v, vis, weights, frequency, w, stored=True)._replace(stokes=stokes)
+    if len(pointings := tuple(stated_pointings(table.statements))) > 1:
+        raise ValueError("the table states several kinds of dishes or pointings; read its parts as separate files")
+    if pointings:
+        data = data._replace(labels={"pointing": Labels.constant(0, data.size)}, geometry=Geometry(pointings=pointings))
     return data if any(text.startswith(f"# {TITLE}") for _, text in table.comments) else screened(data)
 
 

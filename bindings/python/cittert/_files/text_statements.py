@@ -1,16 +1,18 @@
-"""What a text table states outside its header: the frequency, the Stokes parameter and cittert's format."""
+"""What a text table states outside its header: the frequency, the Stokes parameter, the dishes and cittert's format."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._data.geometry import Pointing
 from .column_names import NAMES, labelled_column
 from .text_header import LONGEST_HEADER, Line
 from .units import in_hertz
 
-# Format 2 adds the Stokes parameter, and each row's frequency.
+# Format 2 adds the Stokes parameter, the dishes, and each row's frequency.
 FORMAT = 2
 TITLE = "cittert visibilities, format "
 # frank reads exactly five columns, so a row's frequency follows this mark, which other programs take for a comment.
@@ -48,6 +50,20 @@ def stated_frequencies(lines: Sequence[Line]) -> list[Statement]:
 
 def stated_stokes(lines: Sequence[Line]) -> set[str]:
     return {found[1] for line in lines if (found := re.fullmatch(r"# stokes = ([IQUV]|[XYRL]{2})\s*", line.text))}
+
+
+def pointing_statement(pointing: Pointing) -> str:
+    (small, large), place = pointing.dishes, f"{pointing.dra!r} {pointing.ddec!r}"
+    return f"dishes [m] = {small:g} {large:g} at [rad] {place} of {json.dumps(pointing.telescope)}"
+
+
+def stated_pointings(lines: Sequence[Line]) -> set[Pointing]:
+    number = r"([-+]?\d[\d.]*(?:e[-+]\d+)?)"
+    pattern = rf'# dishes \[m\] = {number} {number} at \[rad\] {number} {number} of (".*")\s*'
+    found = (match.groups() for line in lines if (match := re.fullmatch(pattern, line.text)))
+    return {
+        Pointing(float(dra), float(ddec), "", json.loads(name), (float(a), float(b))) for a, b, dra, ddec, name in found
+    }
 
 
 def refuse_later_format(line: Line) -> None:

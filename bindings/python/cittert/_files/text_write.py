@@ -8,8 +8,10 @@ import numpy as np
 
 from .._base.storage import COMPRESSORS
 from .._data.columns import Columns
+from .._data.geometry import Pointing
+from .._data.primary_beams import beam_of
 from .._data.windows import error_factor
-from .text_statements import FORMAT, FREQUENCY_MARK, TITLE
+from .text_statements import FORMAT, FREQUENCY_MARK, TITLE, pointing_statement
 
 # Smoothing that raises a fit's errors by less than this factor may be forgotten.
 _NEGLIGIBLE_SMOOTHING = 1.02
@@ -19,6 +21,7 @@ def write_text(path: Path, data: Columns) -> None:
     _refuse_losses(data)
     data = data.flat()
     header = [f"{TITLE}{FORMAT}"] + ([f"stokes = {data.stokes}"] if data.stokes else [])
+    header += [pointing_statement(pointing) for pointing in _pointings(data)]
     names, row_format = "u [lambda]\tv [lambda]\tRe(V) [Jy]\tIm(V) [Jy]\tweight [Jy^-2]", " ".join(["%.16e"] * 5)
     columns = [data.u, data.v, data.vis.real, data.vis.imag, data.weights]
     of_rows = np.empty(0) if data.frequency is None else data.frequency
@@ -32,10 +35,19 @@ def write_text(path: Path, data: Columns) -> None:
         np.savetxt(file, np.column_stack(columns), fmt=row_format, header="\n".join([*header, names]))
 
 
+def _pointings(data: Columns) -> list[Pointing]:
+    """One for each kind of beam that the rows have."""
+    present = data.labels["pointing"].present() if "pointing" in data.labels else ()
+    kinds = {beam_of(data.geometry.pointings[number]): data.geometry.pointings[number] for number in present}
+    return [] if list(kinds) == [None] else list(kinds.values())
+
+
 def _refuse_losses(data: Columns) -> None:
     """Refuse data that would fit differently once read back."""
     if data.geometry.mosaic:
         raise ValueError("a text table cannot hold a mosaic's pointings; write an .npz file")
+    if len(_pointings(data)) > 1:
+        raise ValueError("a text table cannot say which rows have which dishes; write an .npz file, or select one kind")
     has_neighbours = "channel" in data.labels and len(data.labels["channel"].present()) > 1
     if has_neighbours and any(error_factor(window) > _NEGLIGIBLE_SMOOTHING for window in data.live_windows()):
         raise ValueError(

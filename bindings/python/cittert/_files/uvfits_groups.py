@@ -73,7 +73,7 @@ class Groups:
         antennas, subarray = self._antennas()
         time = (self.optional("DATE") - _MJD_0) * _DAY
         labels = {"time": time, "antenna1": antennas[0], "antenna2": antennas[1]}
-        labels |= {"field": self.source, "dataset": subarray}
+        labels |= {"field": self.source, "dataset": subarray, "integration_time": self.optional("INTTIM")}
         telescopes = dict.fromkeys(map(int, np.unique(subarray)), self._texts.get("TELESCOP", ""))
         return Survey(labels, self._fields(), telescopes, dish_diameters(self._hdus, antennas, subarray))
 

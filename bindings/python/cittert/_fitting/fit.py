@@ -138,6 +138,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
     chi2s = [chi2, *(joint.given_chi2(likelihood.function.one(one.point)) for one in peaks.others)]
     spectrum, top = _spectrum(search, errors), peaks.highest_spot
     log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
+    effects = tuple(dict.fromkeys(effect for part in joint.parts.values() for effect in part.plan.effects))
     return Fit(
         values=values_at(search),
         free=notes.names_of(space, is_own),
@@ -153,7 +154,13 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
         peaks=tuple(map(FitPeak, map(values_at, searches), chi2s, shares.tolist())),
         residual_peak=top and top[1].significance,
         **spectrum,
-        remarks=(*weights.remarks(), *about_index(**spectrum), *_about_sampling(space, errors)),
+        effects=effects,
+        remarks=(
+            *([f"the model is seen with {listed(effects)}"] if effects else []),
+            *weights.remarks(),
+            *about_index(**spectrum),
+            *_about_sampling(space, errors),
+        ),
         notes=(
             *notes.about_search(search),
             *notes.about_errors(search, errors),

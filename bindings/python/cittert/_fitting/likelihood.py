@@ -46,6 +46,7 @@ class Likelihood:
         _at_start(lambda: measurements.prepare(skies, ahead))
         for key, part in measurements.parts.items():
             if not part.count:
+                part.chi2(skies[key])  # a plan without vis says so
                 raise ValueError(about(key, "there is nothing to fit: no row has a positive weight"))
         # With as many walkers as datasets, a calibration's missing axis would not show.
         datasets = {part.plan.datasets for part in measurements.parts.values()}

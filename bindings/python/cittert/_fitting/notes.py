@@ -49,6 +49,9 @@ def about_errors(search: Search, errors: Errors) -> list[str]:
     if names := names_of(space, search.on_wall & (binds | ~errors.sampled)):
         uphill = np.sign(quadratic.vector) * search.reach / 1e4
         likelihood.log_posteriors((search.point + search.on_wall * uphill)[None])
+        if "only a guess" in likelihood.refusal:
+            # That edge is the beam's and not the sky's, so the values on it mean nothing.
+            raise ValueError(likelihood.refusal)
         remedy = "an error there is no interval, so use sample() for a limit"
         notes.append(f"{listed(names)} ended where the model turns invalid ({likelihood.refusal}); {remedy}")
     if names := names_of(space, errors.degenerate):

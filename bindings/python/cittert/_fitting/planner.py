@@ -1,4 +1,4 @@
-"""The plan that a fit computes on: its tolerance, whether it is compressed, and to what field."""
+"""The plan that a fit computes on: its effects, its tolerance, whether it is compressed, and to what field."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import convert
 from .._data.instrument import plan_of, resolve_options
+from .._engine.channels import cubes_in
 from .._engine.contents import live_rows, nodes_of, options_of, rows_of
 from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.options import Options
 from .._engine.plan import Plan, enclosing_radius, new_plan, sample
 from .._observation.visibilities import Visibilities
+from .effects import Effects
 from .function import Sky
 from .measurements import TooWide
 
@@ -23,6 +26,7 @@ from .measurements import TooWide
 _COMPRESSION_MODELS, _COMPRESSION_ROWS = 30, 10_000
 # A plan uses its rows once the nodes pass a third of them.
 _FEWEST_ROWS, _ROWS_FOR_A_NODE = 20_000, 3
+_W_LAYERS, _FREQUENCY_LAYERS = 3, 7
 _FIRST_MARGIN, _LATER_MARGIN = 1.05, 1.3
 # The most that compression may add to χ², and that a model's errors may move a parameter, in its own σ.
 _MOST_ADDED_CHI2, _MOST_BIAS = 0.1, 0.05
@@ -47,9 +51,12 @@ class Planner:
     def __init__(self, data: Visibilities | Plan, keywords: dict[str, Any], may_replace: bool = False) -> None:
         self.data, self._keywords = data, keywords
         self._make: Callable[[Any], Plan] | None = None
+        self._effects: Effects | None = None
+        self._dropped: tuple[str, ...] | None = None
         self.options: Options
         if isinstance(data, Visibilities):
-            self.options, self._make = resolve_options(data._data, keywords), partial(plan_of, data._data)
+            self.options = resolved = resolve_options(data._data, keywords)
+            self._make, self._effects = partial(plan_of, data._data), Effects(data._data, resolved, keywords)
         elif not isinstance(data, Plan):
             raise TypeError(f"data must be Visibilities or a Plan, not {type(data).__name__}; cittert.read opens files")
         elif keywords:
@@ -61,19 +68,31 @@ class Planner:
         self._plan = data if isinstance(data, Plan) else None
         self._chosen: dict[str, Any] = {}
         self._extent, self._slow_models = 0.0, 0
+        self._model: Any = None
 
     @property
     def plan(self) -> Plan:
         if self._plan is None:
             assert self._make
-            self._plan = self._make(replace(self.options, **self._chosen))
+            self._plan = self._make(replace(self._needed, **self._chosen))
         return self._plan
+
+    @property
+    def _needed(self) -> Options:
+        return self._effects.without(self._dropped) if self._effects and self._dropped else self.options
+
+    @property
+    def independent_rows(self) -> NDArray[np.float64]:
+        """How many each dataset's count as, for the latest models."""
+        return live_rows(self.plan, self._model)
 
     def prepare(self, sky: Sky, ahead: int = 0) -> bool:
         """Prepares for `ahead` more models like this one or this batch. Returns whether that changed the plan."""
-        self._extent = self._costly_extent(sky)
+        self._extent, self._model = self._costly_extent(sky), sky.model
         if self._make is None:
             return False
+        if self._effects and (dropped := self._effects.harmless(sky, self._dropped)) != self._dropped:
+            self._dropped, self._plan = dropped, None
         wanted = self._choice(sky, self._slow_models + ahead)
         if self._plan is not None:
             field = self._chosen.get("field_radius", np.inf)
@@ -107,15 +126,12 @@ class Planner:
             return 0.0
         return 1e-4 * self.plan.tolerance * self._power(sky)
 
-    def notes_on_channels(self) -> list[str]:
-        return self.options.channels.notes_on_errors() if self.options.channels else []
-
     @cached_property
     def rows(self) -> int:
         """How many are live."""
         if isinstance(self.data, Visibilities):
             return int(np.count_nonzero(self.data.weights))
-        return self.data.nodes if self.data.field_radius is None else int(live_rows(self.data).sum())
+        return self.data.nodes if self.data.field_radius is None else round(live_rows(self.data).sum())
 
     @cached_property
     def keeps_rows(self) -> bool:
@@ -145,7 +161,9 @@ class Planner:
         unbiased = float(np.clip(_rounded_down(_MOST_BIAS / np.sqrt(power)), least, default))
         plain = {} if given is not None else {"tolerance": unbiased}
         tolerance = min(unbiased, _rounded_down(_MOST_ADDED_CHI2 / (1e-4 * power))) if given is None else given
-        if "field_radius" in self._keywords or self.options.spectral_response or not self._pays(models, 0):
+        is_continuum = getattr(self.options, "with_correlations", False) or self.options.correlations
+        is_whitened = self.options.spectral_response and (cubes_in(sky.model) or not is_continuum)
+        if "field_radius" in self._keywords or is_whitened or not self._pays(models, 0):
             return plain
         if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
             return plain
@@ -153,9 +171,23 @@ class Planner:
         radii = [enclosing_radius(*sky, field_centre=centre, tolerance=tolerance) for centre in centres]
         margin, longest = _LATER_MARGIN if "field_radius" in self._chosen else _FIRST_MARGIN, max(self.longest, 1.0)
         fringes = margin * min(radii) * longest + 2
-        if not self._pays(models, nodes=22 * (np.sqrt(fringes) + 1.4) ** 4):
+        if not self._pays(models, nodes=self._layers(sky) * 22 * (np.sqrt(fringes) + 1.4) ** 4):
             return plain
         return {"field_radius": fringes / longest, "field_centre": centres[np.argmin(radii)], "tolerance": tolerance}
+
+    def _layers(self, sky: Sky) -> int:
+        """About how many lattices the nodes take: for each beam, and for a few values of w and of frequency."""
+        options = self._needed
+        has_spectra = options.beams or any(part.spectral_index is not None for part in sky.model.components)
+        of_w = _W_LAYERS if getattr(options, "with_w", False) else 1
+        return max(len(options.beams), 1) * of_w * (min(self._frequencies, _FREQUENCY_LAYERS) if has_spectra else 1)
+
+    @cached_property
+    def _frequencies(self) -> int:
+        frequencies = self.data._data.block.frequencies if isinstance(self.data, Visibilities) else None
+        if isinstance(frequencies, np.ndarray):
+            return len(np.unique(frequencies[:: 1 + len(frequencies) // 1009]))
+        return 1 if frequencies is None else len(frequencies.values)
 
     def _pays(self, models: int, nodes: float) -> bool:
         saved, cost = models * (self.rows - nodes), _COMPRESSION_MODELS * (self.rows + _COMPRESSION_ROWS)
@@ -168,7 +200,7 @@ class Planner:
 
     def _costly_extent(self, sky: Sky) -> float:
         """The radius of the components whose cost grows with it."""
-        all_are_drawn = self.options.exact_beam
+        all_are_drawn = bool(self.options.beams) and self.options.exact_beam is not False
         costly = [part for part in sky.model.components if all_are_drawn or isinstance(part, Profile | Points)]
         return enclosing_radius(Sum(costly)) if costly else 0.0
 

@@ -116,4 +116,9 @@ def _probes(pixels: Floats, grid: Grid, each: int) -> Iterator[_Probe]:
 
 def _can_compute(planner: Planner, sky: Sky, probe: _Probe) -> bool:
     widest = Gaussian(1.0, probe.sigmas[-1], dra=probe.place.real, ddec=probe.place.imag)
+    if any(getattr(beam, "trusted_above", 0) for beam in planner.options.beams):
+        try:
+            planner.plan.chi2(widest, sky.calibration)
+        except ValueError:
+            return False
     return planner.keeps_rows or planner.holds(Sky(widest, sky.calibration))

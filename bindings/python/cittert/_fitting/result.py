@@ -33,7 +33,7 @@ _FACTS = (
     "notes",
 )
 # Files and pickles of earlier releases lack these.
-_LATER_FACTS = ("spectral_index", "spectral_index_error", "reference_frequency", "residual_peak", "remarks")
+_LATER_FACTS = ("spectral_index", "spectral_index_error", "reference_frequency", "residual_peak", "effects", "remarks")
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Fit:
         peaks: Each that was found, the best first. Twins that predict the same visibilities count as one.
         residual_peak: The most significant spot of any size in the residuals' image, in σ and with its sign. Closures
             have None.
+        effects: Those of the telescope that were modelled. One that moves no parameter by 0.05 σ is left out.
         remarks: What the fit did beyond climbing, in words.
         notes: Each reason for doubt, in words. A fit that can be taken at face value has none.
     """
@@ -100,6 +101,7 @@ class Fit:
     reference_frequency: Any = None
     peaks: tuple[FitPeak, ...] = ()
     residual_peak: float | None = None
+    effects: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     _standing: Standing | None = None
     _skies: Skies | None = None

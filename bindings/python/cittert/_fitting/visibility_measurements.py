@@ -11,7 +11,6 @@ import numpy as np
 from .._base import convert
 from .._engine.autodiff import Slot, evaluate
 from .._engine.calibration import Calibration, calibrated
-from .._engine.contents import live_rows
 from .._engine.plan import Plan
 from .coverage import Coverage
 from .dataset_gains import equations
@@ -35,7 +34,7 @@ class VisibilityMeasurements:
 
     @property
     def count(self) -> int:
-        return 2 * self._planner.rows
+        return round(2 * float(self._planner.independent_rows.sum()))
 
     @property
     def band(self) -> Band | None:
@@ -59,7 +58,7 @@ class VisibilityMeasurements:
     def scatter(self, sky: Sky) -> Scatter:
         weight, power = self._planner.sums
         errors = weight * (3 * self.plan.tolerance * summed_flux(sky)) ** 2 + self._planner.added_chi2(sky)
-        counts = np.asarray(2 * live_rows(self.plan), np.float64)
+        counts = 2 * self._planner.independent_rows
         chi2 = self._chi2_of_datasets(sky) if np.count_nonzero(counts) > 1 else self.chi2(sky) * (counts > 0)
         return Scatter(chi2, counts, _NO_NOISE * power + errors)
 
@@ -81,7 +80,7 @@ class VisibilityMeasurements:
         return False
 
     def notes(self, best: Sky) -> list[str]:
-        return [*self._about_compression(best), *self._planner.notes_on_channels()]
+        return self._about_compression(best)
 
     def about_degeneracy(self) -> str:
         return "Fix a parameter, give it a prior, or bound it and use sample()"
@@ -109,5 +108,5 @@ class VisibilityMeasurements:
         changes = scales / scale - 1
         if not changes.any():
             return Equations(np.zeros((walkers, walkers)), np.zeros(walkers))
-        rows, chi2 = live_rows(plan), self._chi2_of_datasets(centre)
+        rows, chi2 = self._planner.independent_rows, self._chi2_of_datasets(centre)
         return Equations((changes * rows) @ changes.T, changes @ (rows - chi2 / 2))

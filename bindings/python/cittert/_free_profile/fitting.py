@@ -98,7 +98,7 @@ def fit_profile(
         spectral_index_error=error if index else None,
         residual_peak=spots.found[0].significance if spots and spots.found else None,
         remarks=(*observation.weights.remarks(), *about_index(fit.spectral_index, error, fit.reference_frequency)),
-        notes=(*notes_on(fit, solver, solution, spots, sigmas), *observation.planner.notes_on_channels()),
+        notes=tuple(notes_on(fit, solver, solution, spots, sigmas)),
     )
     for note in fit.notes:
         warn(note, FitWarning)

@@ -25,7 +25,9 @@ def calibrated(data: Columns, calibration: Any, options: dict[str, Any]) -> Colu
     """The data corrected by a calibration, so that all datasets show the same sky."""
     if calibration is None:
         return data
-    no_instrument = dict.fromkeys(["beam", "pointing", "w", "spectral_response", "spectrum", "channel"])
+    no_instrument = dict.fromkeys(
+        ["beam", "pointing", "w", "smearing", "setup", "spectral_response", "spectrum", "channel"]
+    )
     plan = plan_of(data, resolve_options(data, options | no_instrument), with_vis=False)
     response = plan.sample(Point(1.0), calibration)
     if response.shape != (data.size,):

@@ -110,7 +110,7 @@ def _provenance(imager: Imager) -> dict[str, Any]:
     cards: dict[str, Any] = {"ORIGIN": f"cittert {VERSION}", "WEIGHTS": "natural"}
     if imager.robust is not None:
         cards |= {"WEIGHTS": "Briggs", "ROBUST": float(imager.robust)}
-    cards["PBCOR"] = (imager.primary.is_mosaic, "whether corrected for the primary beams")
+    cards["PBCOR"] = (bool(imager.primary.beams), "whether corrected for the primary beams")
     for card, field in ("TELESCOP", "telescope"), ("OBJECT", "name"):
         names = {getattr(pointing, field) for pointing in pointings_of(imager.data)}
         if len(names) == 1 and (name := names.pop()) and name.isascii() and name.isprintable():

@@ -36,10 +36,10 @@ class DirtyImage:
     Every map is a read-only square of one size, laid out as an `Image`: north is in row 0 and east in column 0.
 
     Attributes:
-        pixels: In Jy/beam. Those of one field are not corrected for its primary beam, and those of a mosaic are.
+        pixels: In Jy/beam. They are corrected for any primary beams, and fade where none reaches 0.2.
         pixel_size: In radians.
         dra, ddec: Where the middle pixel is, in radians to the east and to the north of the phase centre.
-        noise: The σ that the weights and any smoothing of the channels imply, in Jy/beam. In a mosaic it is that of the
+        noise: The σ that the weights and any smoothing of the channels imply, in Jy/beam. With beams it is that of the
             deepest place.
         noise_map: The same at each pixel.
     """
@@ -50,7 +50,7 @@ class DirtyImage:
         self._imager = _imager
         _, self.pixel_size, self.dra, self.ddec = _imager.grid
         self.noise_map = _read_only(_imager.noise)
-        if _imager.primary.is_mosaic and not _imager.is_seen.any():
+        if _imager.primary.beams and not _imager.is_seen.any():
             raise ValueError(f"no beam reaches {FAINTEST} anywhere in the image; move it with dra= and ddec=")
         self.noise = _imager.least_noise
         self.pixels = _read_only(_imager.image(_imager.data.vis))
@@ -67,7 +67,7 @@ class DirtyImage:
 
     @property
     def response(self) -> Floats:
-        """What a point of 1 Jy shows at each pixel: one field's primary beam, or else 1 until a mosaic fades."""
+        """What a point of 1 Jy shows at each pixel: 1, until the image fades."""
         return _read_only(self._imager.response)
 
     def search(self, *, false_alarm: float = 0.01, trust_weights: bool = False, most: int = 20) -> SourceSearch:
@@ -135,8 +135,16 @@ def dirty_image(
     live, resolved = imaged_rows(data, options)
 
     def grid(primary: PrimaryBeams) -> Grid:
-        seen = primary.width_seen(live.weights, centre)
-        return chosen_grid(live, centre, field_of_view, pixel_size, seen, primary.is_mosaic)
+        seen, trusted = primary.width_seen(live.weights, centre), primary.width_trusted(live.weights, centre)
+        is_mosaic = len(primary.widths(live.weights, 0.5)) > 1 if len(primary.beams) > 1 else False
+        if trusted > 0:
+            chosen = chosen_grid(live, centre, field_of_view, pixel_size, min(seen, trusted), is_mosaic)
+            if chosen.width <= trusted + 3 * chosen.pixel_size:
+                return chosen
+        raise ValueError(
+            "the beam of these dishes is only a guess, and the image reaches past where that holds; give the "
+            "diameter that they act as, with beam=AiryBeam(metres) or the command's --dish"
+        )
 
     return DirtyImage(Imager(live, resolved, robust, grid))
 

@@ -43,6 +43,12 @@ def imaged_rows(data: Columns, keywords: dict[str, Any]) -> tuple[Columns, Obser
     return live, options
 
 
+def primary_beams(data: Columns, options: ObservationOptions) -> PrimaryBeams:
+    return PrimaryBeams(
+        options.beams, column_of(data, options, "pointing"), column_of(data, options, "frequency"), data.weights
+    )
+
+
 class Imager:
     """For what `imaged_rows` gives. One of the rows must have a length, and `grid` may depend on their beams."""
 
@@ -57,7 +63,7 @@ class Imager:
             raise ValueError(f"robust is {robust}, but must be between -2 and 2")
         self.data, self.options, self.robust = data, options, robust
         self.frequency = column_of(data, options, "frequency")
-        self.primary = PrimaryBeams(options.beams, column_of(data, options, "pointing"), self.frequency, data.weights)
+        self.primary = primary_beams(data, options)
         self.grid = grid if isinstance(grid, Grid) else grid(self.primary)
         self.weights = data.weights
         if robust is not None:
@@ -82,7 +88,9 @@ class Imager:
             options = ObservationOptions.restored(state["options"])
         else:
             with silenced():  # formats before 1.5 hold the caller's keywords, whose warnings have been given
-                data, options = imaged_rows(data, state["options"])
+                # They modelled the telescope only for a mosaic.
+                defaults = dict.fromkeys(["smearing"] + ["beam", "w"] * (not data.geometry.mosaic))
+                data, options = imaged_rows(data, defaults | state["options"])
         return cls(data, options, state["robust"], Grid(**state["grid"]))
 
     def plan(self, vis: ArrayLike, weights: Floats | None = None, **changes: Any) -> Plan:
@@ -106,7 +114,7 @@ class Imager:
 
     @cached_property
     def brightest_beam(self) -> Floats:
-        return self.primary.brightest(self.weights, self.grid.offsets())
+        return self.primary.brightest(self.weights, self.grid)
 
     @cached_property
     def is_seen(self) -> NDArray[np.bool_]:
@@ -114,24 +122,21 @@ class Imager:
 
     @cached_property
     def least_noise(self) -> float:
-        """σ at the deepest place. Where a mosaic fades, its noise does too, so that part is left out."""
-        return float((self.noise[self.is_seen] if self.primary.is_mosaic and self.is_seen.any() else self.noise).min())
+        """σ at the deepest place. Where the image fades, its noise does too, so that part is left out."""
+        return float((self.noise[self.is_seen] if self.primary.beams and self.is_seen.any() else self.noise).min())
 
     @cached_property
     def response(self) -> Floats:
         """What a point of 1 Jy shows at its own pixel."""
-        if self.primary.is_mosaic:
-            return np.minimum(1.0, (self.brightest_beam / FAINTEST) ** 2)
-        return np.asarray(self.primary.total(self.weights, 1, self.grid.offsets()) / self.weights.sum())
+        return np.minimum(1.0, (self.brightest_beam / FAINTEST) ** 2)
 
     @cached_property
     def noise(self) -> Floats:
-        """σ at each pixel, by the weights. It is infinite where no beam of a mosaic reaches."""
-        if not self.primary.is_mosaic:
+        """σ at each pixel, by the weights. It is infinite where no beam reaches."""
+        if not self.primary.beams:
             return np.broadcast_to(point_source_noise(self.weights, self.variances), (self.grid.side,) * 2)
-        offsets = self.grid.offsets()
-        spread = self.response * np.sqrt(self.primary.total(self.variances, 2, offsets))
+        spread = self.response * np.sqrt(self.primary.total(self.variances, self.grid))
         if not spread.any():
             raise ValueError("the image lies outside every pointing's beam; move it with dra= and ddec=")
-        sensitivity = self.primary.total(self.weights, 2, offsets)
-        return np.asarray(np.divide(spread, sensitivity, where=spread > 0, out=np.full(offsets.shape, np.inf)))
+        sensitivity = self.primary.total(self.weights, self.grid)
+        return np.asarray(np.divide(spread, sensitivity, where=spread > 0, out=np.full(spread.shape, np.inf)))

@@ -19,7 +19,7 @@ from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_fi
 from .extraction import Extraction
 from .imager import Imager
 from .points import FittedPoints
-from .search_warnings import warn_of_missing_beam, warn_of_noise
+from .search_warnings import warn_of_noise
 from .synthesised import gaussian_at
 
 if TYPE_CHECKING:
@@ -87,7 +87,6 @@ class SourceSearch:
         if are_more:
             warn(f"the search stopped at {most} sources; raise most= or, if the emission is extended, subtract a model")
         warn_of_noise(extraction, self._stage, _trust_weights)
-        warn_of_missing_beam(extraction)
 
         self.threshold = extraction.threshold
         self.beams = float(extraction.searched.sum() * _imager.grid.pixel_size**2 / beam.area)

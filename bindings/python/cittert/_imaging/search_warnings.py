@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from .._base.notices import warn
-from .._core import BeamWarning
-from .._data.geometry import offset_of
 from .extraction import Extraction, Stage
-from .primary import pointings_of
 
 _NOTABLE = 0.1  # as a fraction of the noise
-# In λ / D from its axis, a dish has lost a tenth of its response.
-_NOTABLE_ATTENUATION = 0.22
 
 
 def warn_of_noise(extraction: Extraction, stage: Stage, trust_weights: bool) -> None:
@@ -38,20 +31,3 @@ def warn_of_noise(extraction: Extraction, stage: Stage, trust_weights: bool) -> 
             f"the pointings scatter by {min(values):.3g} to {max(values):.3g} times what their weights imply, so no "
             'one noise suits the whole mosaic; scale the weights by weight_scale(model, by="pointing")'
         )
-
-
-def warn_of_missing_beam(extraction: Extraction) -> None:
-    """If the file's dishes are known to attenuate the image, and the caller has said nothing of beams."""
-    imager = extraction.imager
-    data, grid = imager.data, imager.grid
-    if imager.primary.beams or imager.options.is_beam_given or not data.has_frequency:
-        return
-    for pointing in pointings_of(data):
-        farthest = abs(complex(grid.dra, grid.ddec) - offset_of(pointing)) + grid.width / np.sqrt(2)
-        if farthest * pointing.dishes[1] > _NOTABLE_ATTENUATION * data.shortest_wavelength():
-            warn(
-                "the primary beam falls by more than 10% in this image, but fluxes and limits are not corrected for "
-                'it; make the image with beam="auto" or your own beam, or with beam=None to keep them so',
-                BeamWarning,
-            )
-            return

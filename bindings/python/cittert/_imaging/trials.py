@@ -31,7 +31,7 @@ class Trials(NamedTuple):
         u, v = imager.data.u, imager.data.v
         # Each pointing of a mosaic has its own baselines, which count where it sees.
         total, uu, uv, vv = (
-            imager.primary.total(imager.variances * moment, 2, offsets) for moment in (1.0, u * u, u * v, v * v)
+            imager.primary.total(imager.variances * moment, offsets) for moment in (1.0, u * u, u * v, v * v)
         )
         step = 2 * np.pi * imager.grid.pixel_size
         area = searched.sum() * step**2 * np.mean(np.sqrt(np.maximum(uu * vv - uv**2, 0)) / total)

@@ -108,7 +108,10 @@ def _by_kind(data: Columns) -> Iterator[tuple[tuple[int, Pointing, int], Columns
         one, pointing = data.take(np.array([row])), data.geometry.pointings[place]
         labels = {**one.labels, "pointing": Labels.constant(0, 1)}
         geometry = one.geometry._replace(pointings=(pointing,))
-        yield (field, placed(pointing, 0j), dataset), one._replace(labels=labels, geometry=geometry)
+        yield (
+            (field, placed(pointing, complex(*pointing.beside_field)), dataset),
+            one._replace(labels=labels, geometry=geometry),
+        )
 
 
 def _in_geometry(data: Columns, whole: Geometry) -> Columns:

@@ -13,28 +13,28 @@ from numpy.typing import ArrayLike, NDArray
 from .._base import convert
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._closures.closures import Closures, closures_of
-from .._data import rephasing, stored_form
+from .._data import exposure, rephasing, stored_form
 from .._data.averaging import average
 from .._data.columns import Columns
 from .._data.extra_columns import number_in
-from .._data.geometry import Pointing
+from .._data.geometry import Geometry, Pointing
 from .._data.given_columns import checked_table, replaced, with_given
-from .._data.instrument import plan_of, plan_rows, resolve_options
+from .._data.instrument import plan_inputs, plan_of, resolve_options
 from .._data.joining import join, refuse_separate_targets
 from .._data.pieces import EarlierPieces
-from .._data.response_options import chosen_response, stated_response, with_chosen_response, with_given_spectra
+from .._data.response_options import stated_response, with_chosen_response, with_given_spectra
 from .._data.selection import meets
 from .._data.shared_noise import unit_noise
 from .._data.statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
 from .._data.windows import Window
 from .._engine.flat_rows import Rows
 from .._engine.instrument import Hanning
-from .._engine.models import Model
+from .._engine.models import Model, Point
 from .._engine.options import Options
 from .._engine.plan import Plan
 from .._files.dispatch import write
 from .._files.ms_write import destinations, write_ms
-from .._imaging.corrections import calibrated
+from .._imaging.corrections import calibrated, divided
 from .._imaging.image import DirtyImage, dirty_image
 
 _Range = tuple[float | None, float | None]
@@ -81,6 +81,8 @@ class Visibilities:
         spw, channel: the spectral window, and the channel within it, from 0.
         dataset: the execution, and so the row's place in a `Calibration`. From a file it is OBSERVATION_ID, or a
             UVFITS subarray from 0.
+        channel_width, integration_time: the Hz and the seconds that a row is a mean over, which smear the sky.
+            The second counts only with a `phase_centre`.
         phase_centre: (ra, dec) in radians.
         frame: that of the frequencies, such as "LSRK".
         spectral_response: a `Hanning`, which says that the channels are smoothed.
@@ -123,6 +125,8 @@ class Visibilities:
         channel: ArrayLike | None = None,
         field: ArrayLike | None = None,
         dataset: ArrayLike | None = None,
+        channel_width: ArrayLike | None = None,
+        integration_time: ArrayLike | None = None,
         phase_centre: tuple[float, float] | None = None,
         frame: str | None = None,
         spectral_response: Hanning | None = None,
@@ -131,6 +135,7 @@ class Visibilities:
         data = checked_table(u, v, vis, weights, frequency)
         extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
         extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
+        extra |= {"channel_width": channel_width, "integration_time": integration_time}
         extra |= {"frame": frame, "spectral_response": spectral_response, "stokes": stokes}
         self._hold(with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
@@ -162,6 +167,16 @@ class Visibilities:
     def baseline(self) -> NDArray[np.float64]:
         """Each row's distance from the origin of the uv plane, in wavelengths."""
         return np.asarray(np.hypot(self._data.u, self._data.v))
+
+    @property
+    def channel_width(self) -> NDArray[np.float64]:
+        """The Hz that each row is a mean over, and 0 where that is not known."""
+        return exposure.label(self._data, "channel_width").column()
+
+    @property
+    def integration_time(self) -> NDArray[np.float64]:
+        """The seconds that each row is a mean over, and 0 where that is not known."""
+        return exposure.label(self._data, "integration_time").column()
 
     @property
     def phase_centre(self) -> tuple[float, float] | None:
@@ -197,23 +212,24 @@ class Visibilities:
         return self._data.stokes
 
     def plan(self, **options: Any) -> Plan:
-        """A `Plan` for these data, with any of its options. A beam that is not where the dishes point warns.
+        """A `Plan` for these data, with any of its options. It models whatever the data state of the telescope.
+
+        Four options are "auto" by default, and None or False turns each off.
 
         Args:
-            beam: also "auto", for those of the file's telescope, which is a mosaic's default. A mosaic puts one
-                centred beam at each of its pointings. A list has a beam for each of `pointings`.
-            w: also True, for the data's own, which is a mosaic's default; or False.
-            exact_beam: True by default for a mosaic.
-            spectral_response: also "auto", for the data's own. The spectra are found from the columns. By default
-                there is none, and a cube or a fit on smoothed channels warns; None says that this is meant.
+            beam: those of the file's dishes, where they point. A beam with no offset goes at each pointing, and a list
+                has a beam for each of `pointings`. With None, fluxes are apparent.
+            w: the data's own, if they have any.
+            smearing: over each row's `channel_width` and `integration_time`.
+            spectral_response: the smoothing of each of the `windows`. A cube is smoothed likewise, and its residuals
+                are whitened. Any other model gets a continuum's weights, which compress.
         """
         return plan_of(self._data, resolve_options(self._data, options))
 
     def _as_piece(self, keywords: dict[str, Any], earlier: EarlierPieces | None) -> tuple[Rows, Options, EarlierPieces]:
         """For `Plan.from_pieces`."""
-        earlier = (earlier or EarlierPieces(self._data.geometry)).followed_by(self._data, "beam" in keywords)
-        options = resolve_options(self._data, keywords)
-        return plan_rows(self._data, options), options, earlier
+        earlier = (earlier or EarlierPieces(self._data.geometry)).followed_by(self._data)
+        return *plan_inputs(self._data, resolve_options(self._data, keywords)), earlier
 
     def closures(
         self,
@@ -300,17 +316,30 @@ class Visibilities:
         dra, ddec = checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec")
         return self._of(rephasing.shifted(self._data, complex(dra, ddec)))
 
-    def deproject(self, *, inc: float, pa: float, dra: float = 0.0, ddec: float = 0.0) -> Visibilities:
+    def deproject(self, *, inc: float, pa: float, dra: float = 0.0, ddec: float = 0.0, **options: Any) -> Visibilities:
         """The data as if a thin disc with this geometry were centred and face-on, with its major axis along v.
 
-        The amplitudes are not changed, so the total flux stays the observed one. The result has no w and no phase
-        centre; a mosaic's w term is first taken out at the disc's centre.
+        The total flux stays the disc's own. What the beam, w and smearing do to its centre is taken out, and the result
+        has none of them, nor a phase centre.
+
+        Args:
+            options: as for `plan`.
         """
         inc, pa = checked_angle("inc", inc, LARGEST_INCLINATION, "deg"), checked_angle("pa", pa, np.inf, "deg")
-        data = self.shift(dra=dra, ddec=ddec)._data
-        if data.geometry.mosaic:
-            labels = {name: column for name, column in data.labels.items() if name != "pointing"}
-            data = rephasing.flattened(data)._replace(labels=labels, geometry=data.geometry._replace(pointings=()))
+        shifted = self.shift(dra=dra, ddec=ddec)
+        data, resolved = shifted._data, resolve_options(self._data, options)
+        plan = plan_of(self._data, resolved, with_vis=False)
+        if {*plan.effects} - {"w", "smoothed channels"}:
+            fringe = plan_of(
+                self._data,
+                resolve_options(self._data, options | dict.fromkeys(["beam", "pointing", "smearing", "setup"])),
+                with_vis=False,
+            )
+            centre = Point(1.0, dra=dra, ddec=ddec)
+            data = divided(data, (plan.sample(centre) * fringe.sample(centre).conj()).real)
+        data = exposure.without_smearing(rephasing.flattened(data) if resolved.with_w else data)
+        labels = {name: column for name, column in data.labels.items() if name != "pointing"}
+        data = data._replace(labels=labels, geometry=Geometry())
         u = (data.u * np.cos(pa) - data.v * np.sin(pa)) * abs(np.cos(inc))
         v = data.u * np.sin(pa) + data.v * np.cos(pa)
         return self._of(data).replace(u=u, v=v, w=None, phase_centre=None)
@@ -320,13 +349,13 @@ class Visibilities:
     ) -> Visibilities:
         """Weighted means of each baseline, within its dataset, field and window.
 
-        The weights are summed, and lowered for the noise that smoothed channels share.
+        The weights are summed, and lowered for the noise that smoothed channels share. The rows keep their new widths
+        and times, so a plan models the smearing that the average adds.
 
         Args:
             time: the length of an interval, in seconds.
             channels: how many neighbouring channels become one.
-            field_radius: how far the sky reaches from the phase centre, in radians. Smearing above 1% there warns.
-                For a mosaic the default is the distance of the farthest pointing.
+            field_radius: how far the sky reaches from the phase centre, in radians. A loss of over 1% there warns.
         """
         if time is None and channels is None:
             raise ValueError("average needs time= in seconds, channels=, or both")
@@ -364,19 +393,16 @@ class Visibilities:
         Args:
             seed: anything that `numpy.random.default_rng` takes. By default the noise differs each time.
             calibration: what a fit should find. Its `weight_scale` sets the noise, and the weights stay as they are.
-            options: as for `plan`. A `spectral_response` smooths a cube and correlates the noise. Without one the
-                channels are independent, and the result says so.
+            options: as for `plan`. The noise is shared between channels as the data say, or as a `spectral_response`
+                says, which the result then states.
         """
-        response = chosen_response(self._data, options.get("spectral_response"))
-        simulated = self._of(with_chosen_response(self._data, {"spectral_response": response}))
-        # A simulation may have any response, so only the lack of one is held against the data's own.
-        vis = (simulated if response else self)._sample(model, options, calibration)
+        simulated = self._of(with_chosen_response(self._data, options))
+        vis = simulated._sample(model, options, calibration)
         weights = calibrated_weights(self._data, calibration, options.get("dataset"))
         sigma = np.power(weights, -0.5, where=weights > 0, out=np.zeros(len(self)))
-        rows = with_given_spectra(self._data, options) if response else self._data
         # A stream of its own, since the same seed has often drawn u and v.
         random = np.random.default_rng(np.random.default_rng(seed).integers(2**63, size=4))
-        noise = unit_noise(rows, response.binning if response else 0, random)
+        noise = unit_noise(with_given_spectra(simulated._data, options), random)
         return simulated.replace(vis=vis + sigma * noise)
 
     def image(

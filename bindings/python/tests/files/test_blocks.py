@@ -79,6 +79,7 @@ def test_stored_spectra_open():
     assert_whole(ct.read(f"{stem}.npz"), data)
     assert data.stokes == ct.read(f"{stem}.npz").stokes == "V"
     assert len(data.pointings) == 6 and 0 < len(data) < 4 * 36
+    assert set(data.integration_time) == set(ct.read(f"{stem}.npz").integration_time) == {6.0}
 
 
 def test_a_sample_takes_little_more_than_its_visibility(tmp_path):

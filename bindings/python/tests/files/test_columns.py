@@ -64,7 +64,8 @@ def test_join_numbers_datasets_and_keeps_the_columns_that_all_have():
     joined = two.join(DATA.select([]), DATA.replace(w=None), two)
     assert np.array_equal(joined.dataset, np.concatenate([DATA.antenna1, np.full(72, 2), 3 + DATA.antenna1]))
     assert np.array_equal(joined.time, np.tile(DATA.time, 3))
-    assert (joined.w, joined.field) == (None, None)
+    assert joined.field is None
+    assert np.array_equal(joined.w, np.concatenate([DATA.w, np.zeros(72), DATA.w]))
 
 
 def test_centres_given_by_hand_are_aligned():
@@ -105,11 +106,6 @@ def test_the_warning_of_smearing_states_the_true_loss():
         DATA.average(time=60, field_radius=radius)
     assert float(str(caught[0].message).split()[4][:-1]) == pytest.approx(100 * np.max(losses), rel=0.1)
     assert len(DATA.average(time=60, field_radius=radius / 3)) == 12
-
-
-def test_a_mosaic_warns_of_smearing_unasked(mosaic):
-    with pytest.warns(UserWarning, match="from a source 12 arcsec"):
-        assert mosaic.average(channels=4).pointings == mosaic.pointings
 
 
 def test_simulated_noise_agrees_with_the_weights_of_each_window():
@@ -157,9 +153,7 @@ def test_a_w_that_cannot_be_used_does_not_stop_a_table(read, tmp_path):
         (lambda: DATA.weight_scale(by="spw"), "in spw 3: too few rows"),
         (lambda: DATA.residuals(DATA.vis, calibration=object()), "applies to a model"),
         (lambda: noise(5).plan(w=True), "needs a w column"),
-        (lambda: DATA.plan(beam="auto"), "needs the telescope"),
         (lambda: DATA.plan(beam="ALMA"), 'must be "auto"'),
-        (lambda: DATA.join(DATA.shift(dra=arcsec)).plan(w=True), "shifted by different amounts"),
         (lambda: ct.read([]), "list of files to read is empty"),
     ],
 )

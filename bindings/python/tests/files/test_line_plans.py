@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 import cittert as ct
-from cittert._fitting.function import Sky
-from cittert._fitting.planner import Planner
 
 from .smoothed import SPACING, correlation, covariance, cube, live, spectra
 from .support import noise, public_data
@@ -71,19 +69,9 @@ def test_a_simulation_follows_the_callers_own_spectra():
     )
 
 
-def test_a_bandpass_that_wanders_warns_where_chi2_is_at_stake():
-    data = spectra(channels=200, baselines=3)
-    gains = 1 + 0.02 * np.random.default_rng(0).normal(size=200)
-    rough = data.replace(vis=data.vis * gains[data.channel])
-    with pytest.warns(UserWarning, match="bandpass"):
-        rough.plan(spectral_response="auto")
-    assert not messages(lambda: rough.residuals(cube(data), spectral_response="auto"))
-    assert not messages(lambda: rough.average(channels=2).plan(spectral_response="auto"))
-
-
 def test_a_fit_is_generalised_least_squares():
     data = spectra(channels=20, baselines=200, times=1)
-    fit = ct.fit(lambda flux: ct.Point(flux), data, {"flux": 1e-3}, spectral_response="auto")
+    fit = ct.fit(lambda flux: ct.Point(flux), data, {"flux": 1e-3}, spectral_response=ct.Hanning())
     roots = np.sqrt(data.weights).reshape(-1, 20)
     through = roots @ np.linalg.inv(correlation(20, 1))
     information = np.sum(through * roots)
@@ -92,14 +80,6 @@ def test_a_fit_is_generalised_least_squares():
     assert fit.values["flux"] == pytest.approx(best, abs=0.01 * information**-0.5)
     posterior = fit.sample(100, seed=0, progress=False)
     assert posterior.samples["flux"].std() == pytest.approx(information**-0.5, rel=0.25)
-
-
-def test_a_fit_compresses_only_where_there_is_no_response():
-    smoothed = spectra(channels=20, baselines=2000, times=1)
-    for data, is_compressed in (smoothed, False), (smoothed.replace(spectral_response=None), True):
-        planner = Planner(data, {"spectral_response": "auto"})
-        planner.prepare(Sky(ct.Point(1e-3), None), ahead=1000)
-        assert (planner.plan.field_radius is not None) == is_compressed
 
 
 def test_a_simulated_cube_is_smoothed_and_fits_its_own_covariance():
@@ -121,36 +101,6 @@ def test_a_smoothed_model_goes_into_a_real_set(tmp_path):
     written = ct.read(tmp_path / "model.ms")
     assert written.windows == data.windows
     np.testing.assert_allclose(written.vis, np.pad([0.25, 0.5, 0.25], 4)[written.channel], atol=1e-5)
-
-
-def test_a_cube_with_no_response_warns_once_and_nothing_else_does():
-    data = spectra()
-    model, plan = cube(data), data.plan()
-    assert plan.spectral_response is None
-    assert plan.chi2(ct.Point(0.0)) == pytest.approx(np.sum(data.weights * abs(data.vis) ** 2))
-    (message,) = messages(lambda: [plan.chi2(model + ct.Point(1.0)), plan.chi2(model)])
-    assert "Hanning-smoothed" in message and 'spectral_response="auto"' in message
-    assert data.plan(spectral_response=None).chi2(model) == plan.chi2(model)
-    assert messages(lambda: spectra(spectral_response=None).plan().chi2(model)) == []
-    assert messages(lambda: spectra(binning=64).plan().chi2(model)) == []
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda data, model: data.plan().gradient(model),
-        lambda data, model: data.plan().log_likelihood(model),
-        lambda data, model: data.plan().normal_equations(model * [1.0]),
-        lambda data, model: data.residuals(model),
-        lambda data, model: data.simulate(model),
-        lambda data, model: data.image(model),
-        lambda data, model: ct.fit(lambda scale: scale * model, data, {"scale": 1}),
-        lambda data, model: ct.Plan.from_pieces([data], field_radius=ct.arcsec, keep_channels=True).chi2(model),
-    ],
-)
-def test_every_way_to_a_cube_warns(call):
-    data = spectra()
-    assert sum("too wide" in message for message in messages(lambda: call(data, cube(data)))) == 1
 
 
 def test_a_cube_in_another_frame_warns_once_and_before_it_misses_the_channels():
@@ -188,17 +138,9 @@ def test_spectra_that_an_average_has_broken_up_warn():
         (noise(5), ct.Hanning(), "no time or antenna1 or antenna2 or channel column"),
         (spectra().replace(channel=None), "auto", r"no channel column.*replace\(channel=...\)"),
         (spectra().replace(time=0), "auto", "rows 0 and 72 are the same channel"),
-        (spectra(spectral_response=None), "auto", "do not say whether they are smoothed"),
-        (spectra().join(spectra(binning=2)), "auto", "one spectral response.*others Hanning-smoothed and binned by 2"),
         (spectra(), "hanning", 'must be "auto", None or a cittert.Hanning'),
     ],
 )
 def test_bad_input(data, response, message):
     with pytest.raises(ValueError, match=message):
         data.plan(spectral_response=response)
-
-
-@pytest.mark.parametrize("response", ["auto", ct.Hanning()])
-def test_pieces_take_no_response(response):
-    with pytest.raises(ValueError, match="spectral_response"):
-        ct.Plan.from_pieces([spectra()], field_radius=ct.arcsec, spectral_response=response)

@@ -1,7 +1,5 @@
 """Plans and figures of mosaics, against a sky that was worked out in vectors."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,6 @@ from cittert import arcsec
 
 from .mosaics import OFFSETS, SOURCE, ra_and_dec, write_mosaic
 from .support import fringe, noise
-from .test_measurement_sets import opened
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -34,48 +31,27 @@ def test_a_plan_is_exact_after_a_shift(mosaic):
     assert_predicts(moved, ct.Point(1.0, dra=SOURCE[0] - 40 * arcsec, ddec=SOURCE[1] + 30 * arcsec))
 
 
-def test_one_field_gets_them_when_asked(mosaic_path):
+def test_one_field_gets_them_too(mosaic_path):
     data = ct.read(mosaic_path, field=0, phase_centre=ra_and_dec(0, 0))
-    assert_predicts(data, beam="auto", w=True)
-    assert data.plan().beam is None
-    np.testing.assert_allclose(data.plan().sample(POINT), fringe(data, *SOURCE), atol=1e-5)
-    with pytest.warns(ct.BeamWarning, match=r"the dishes point at dra=12 \* arcsec"):
-        data.plan(beam=ct.AiryBeam(10.7))
-
-
-def test_executions_a_little_apart_are_one_field(tmp_path):
-    assert ct.read(write_mosaic(tmp_path / "a.ms", [[0, 0], [0.05 * arcsec, 0]])).plan().beam is None
+    assert_predicts(data)
+    np.testing.assert_allclose(data.plan(beam=None, w=None).sample(POINT), fringe(data, *SOURCE), atol=1e-5)
 
 
 def test_an_unknown_telescope_needs_a_beam_which_goes_to_each_pointing(tmp_path):
     data = ct.read(write_mosaic(tmp_path / "a.ms", dishes=(15.0,), telescope="NOEMA"))
-    with pytest.raises(ValueError, match="telescope 'NOEMA' with dishes of 15 m; pass beam=AiryBeam"):
-        data.plan()
+    with pytest.raises(ValueError, match="only a guess.*beam=AiryBeam"):
+        data.plan().chi2(POINT)
     assert_predicts(data, beam=ct.AiryBeam(15.0, blockage=0.75))
     assert_predicts(data, beam=[ct.AiryBeam(15.0, *offset, blockage=0.75) for offset in OFFSETS])
 
 
-def test_beams_that_cannot_be_right(mosaic, mosaic_path, tmp_path):
+def test_beams_that_cannot_be_right(mosaic):
     with pytest.warns(ct.BeamWarning, match="dishes differ in size"):
         mosaic.plan(beam=ct.AiryBeam(10.7))
     with pytest.warns(ct.BeamWarning, match="all get one beam in one place"):
         mosaic.plan(beam=ct.AiryBeam(10.7, dra=arcsec))
     with pytest.raises(ValueError, match="2 beams for the data's 6 pointings"):
         mosaic.plan(beam=[ct.AiryBeam(10.7)] * 2)
-    with pytest.raises(ValueError, match="deprojected mosaic"):
-        mosaic.deproject(inc=0.5, pa=0).plan()
-
-    path = shutil.copytree(mosaic_path, tmp_path / "a.ms")
-    with opened(path / "ANTENNA", readonly=False) as antennas:
-        antennas.putcell("DISH_DIAMETER", 0, 7.0)
-    mixed = ct.read(path)
-    with pytest.raises(ValueError, match="between dishes of 7 m and 12 m"):
-        mixed.plan()
-    assert_predicts(mixed.select(mixed.antenna1 != 0))
-    with opened(path / "FIELD", readonly=False) as fields:
-        fields.putcell("REFERENCE_DIR", 0, np.array([ra_and_dec(0, 0)]))
-    with pytest.warns(ct.BeamWarning, match="PHASE_DIR is not its REFERENCE_DIR"):
-        ct.read(path).select(dataset=1).plan()
 
 
 def test_a_calibration_reaches_residuals_simulations_and_copies(mosaic, tmp_path):

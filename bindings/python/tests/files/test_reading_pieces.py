@@ -99,11 +99,9 @@ def test_pieces_are_selected_from_by_a_mask(mosaic_path, mosaic):
     assert plan.chi2(point) == pytest.approx(mosaic.select(field=0).plan().chi2(point), rel=1e-7)
 
 
-def test_fields_that_were_read_apart_must_be_declared_a_mosaic(mosaic_path, mosaic):
+def test_fields_that_were_read_apart_are_a_mosaic(mosaic_path, mosaic):
     fields = [ct.read(mosaic_path, field=field, phase_centre=mosaic.phase_centre) for field in range(3)]
-    with pytest.raises(ValueError, match="piece 1: .* different directions"):
-        ct.Plan.from_pieces(fields, field_radius=20 * arcsec)
-    plan = ct.Plan.from_pieces(fields, field_radius=20 * arcsec, beam="auto", w=True, exact_beam=True)
+    plan = ct.Plan.from_pieces(fields, field_radius=20 * arcsec)
     assert plan.chi2(ct.Point(1.0, dra=SOURCE[0], ddec=SOURCE[1])) < 1e-3
 
 

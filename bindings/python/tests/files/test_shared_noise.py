@@ -91,6 +91,6 @@ def test_simulated_noise(binning):
 
 
 def test_a_simulation_with_no_response_is_white_and_says_so():
-    data = spectra().simulate(ct.Point(1.0), seed=1)
+    data = spectra().simulate(ct.Point(1.0), seed=1, spectral_response=None)
     assert data.spectral_response is None
     assert np.array_equal(data.vis, spectra(spectral_response=None).simulate(ct.Point(1.0), seed=1).vis)

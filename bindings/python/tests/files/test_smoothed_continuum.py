@@ -1,7 +1,6 @@
-"""Fits of a continuum to smoothed channels, whose errors are too small unless the smoothing is allowed for."""
+"""Fits of a continuum to smoothed channels, whose errors allow for the noise that they share."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from cittert import arcsec
 from cittert._command.main import main
 
 from .smoothed import SPACING, correlation, spectra
-from .support import public_data
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -34,45 +32,21 @@ def fit_flux(data, **options):
 
 
 @pytest.mark.parametrize("binning", [1, 2, 4])
-def test_the_note_gives_the_factor_and_its_remedy_the_true_error(binning):
-    data = continuum(binning=binning)
-    with pytest.warns(ct.FitWarning, match="taken as independent"):
-        fit = fit_flux(data)
-    (note,) = fit.notes
-    factor, channels = re.search(r"up to ([\d.]+) times.*average\(channels=(\d+)\)", note).groups()
-    assert float(factor) * fit.errors["flux"] == pytest.approx(true_error(data, binning), rel=0.015)
-
-    averaged = fit_flux(data.average(channels=int(channels)))
-    assert averaged.notes == ()
-    assert averaged.errors["flux"] == pytest.approx(true_error(data, binning), rel=0.025)
-
-
 @pytest.mark.parametrize(
-    "call",
+    "prepare",
     [
-        lambda data: fit_flux(data.plan()),
-        lambda data: fit_flux(ct.Plan.from_pieces([data, data.select(data.channel == 0)], field_radius=arcsec)),
-        lambda data: fit_flux(data.replace(channel=None)),
-        lambda data: ct.fit_profile(data, arcsec, inc=0, dra=0, ddec=0),
-        lambda data: ct.fit_profile(data.plan(), arcsec, inc=0, dra=0, ddec=0),
+        lambda data: data,
+        lambda data: data.plan(),
+        lambda data: data.average(channels=16),
+        lambda data: ct.Plan.from_pieces([data], field_radius=arcsec),
     ],
-    ids=["plan", "pieces", "no channel column", "profile", "profile of a plan"],
+    ids=["data", "plan", "averaged", "pieces"],
 )
-def test_every_way_to_a_fit_has_the_note(call):
-    with pytest.warns(ct.FitWarning, match="1.63 times as large"):
-        notes = call(continuum()).notes
-    assert sum("1.63 times as large" in note for note in notes) == 1
-
-
-def test_there_is_no_note_where_the_errors_are_right_or_the_caller_has_chosen():
-    data = continuum()
-    for response in "auto", None:
-        assert fit_flux(data, spectral_response=response).notes == ()
-    assert fit_flux(data.replace(spectral_response=None)).notes == ()
-    assert fit_flux(continuum(binning=16)).notes == ()
-    assert fit_flux(data.replace(weights=data.weights * (data.channel % 3 == 0))).notes == ()
-    lone_channel_beside_independent_ones = data.select(data.channel == 0).join(data.replace(spectral_response=None))
-    assert fit_flux(lone_channel_beside_independent_ones).notes == ()
+def test_every_way_to_a_fit_has_the_true_error(prepare, binning):
+    data = continuum(binning)
+    fit = fit_flux(prepare(data))
+    assert fit.notes == ()
+    assert fit.errors["flux"] == pytest.approx(true_error(data, binning), rel=0.025)
 
 
 @pytest.mark.parametrize("binning", [1, 2])
@@ -80,8 +54,7 @@ def test_the_effective_width_of_an_unknown_response_gives_the_true_error_too(bin
     known = continuum(binning)
     effective_width = correlation(CHANNELS, binning)[CHANNELS // 2].sum() * SPACING
     data = known._of(known._data.with_windows(width=SPACING, effective_width=effective_width, binning=None))
-    with pytest.warns(ct.FitWarning, match="smoothed by an unknown response"):
-        fit_flux(data)
+    assert fit_flux(data).errors["flux"] == pytest.approx(true_error(data, binning), rel=0.025)
     averaged = fit_flux(data.average(channels=16))
     assert averaged.notes == ()
     assert averaged.errors["flux"] == pytest.approx(true_error(data, binning), rel=0.025)
@@ -89,11 +62,11 @@ def test_the_effective_width_of_an_unknown_response_gives_the_true_error_too(bin
     assert fit_flux(data.simulate(ct.Point(FLUX), seed=0)).notes == ()
 
 
-def test_a_profile_under_a_response_is_not_compressed_and_has_nothing_to_warn_of():
+def test_a_profile_has_nothing_to_warn_of():
     noise = spectra(channels=16, baselines=1500, times=1)
     disc = ct.Gaussian(0.1, 0.3 * arcsec)
     data = noise.replace(vis=noise.vis + noise.plan().sample(disc))
-    profile = ct.fit_profile(data, 1.5 * arcsec, inc=0, dra=0, ddec=0, spectral_response="auto")
+    profile = ct.fit_profile(data, 1.5 * arcsec, inc=0, dra=0, ddec=0)
     assert profile.notes == ()
     assert profile.flux == pytest.approx(0.1, abs=3 * profile.flux_error)
 
@@ -110,14 +83,7 @@ def test_closures_warn_until_the_channels_are_averaged():
     assert len(data.average(channels=16).closures()) == 2 * (6 + 5)
 
 
-def test_a_real_set_has_the_note():
-    pytest.importorskip("casacore")
-    with pytest.warns(ct.FitWarning) as caught:
-        fit_flux(ct.read(public_data("alma.ms.tar.gz")))
-    assert any("Hanning-smoothed" in str(warning.message) for warning in caught)
-
-
-def test_the_command_names_its_own_option_and_that_gives_the_true_error(tmp_path):
+def test_the_command_gives_the_true_error(tmp_path):
     data = continuum()
     data.write(tmp_path / "sky.npz")
 
@@ -126,11 +92,9 @@ def test_the_command_names_its_own_option_and_that_gives_the_true_error(tmp_path
         assert main([*words, *options]) == 0
         return json.loads((tmp_path / "sky" / "fit.json").read_text())
 
-    (note,) = fitted()["notes"]
-    assert note.endswith("1.63 times as large. Use --average-channels 16")
-    averaged = fitted("--average-channels", "16")
-    assert averaged["notes"] == []
-    assert averaged["parameters"]["flux"]["error"] == pytest.approx(true_error(data), rel=0.025)
+    for result in fitted(), fitted("--average-channels", "16"):
+        assert result["notes"] == []
+        assert result["parameters"]["flux"]["error"] == pytest.approx(true_error(data), rel=0.025)
 
 
 def test_the_command_cannot_average_a_bare_table(tmp_path, capsys):

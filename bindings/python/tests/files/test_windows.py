@@ -150,15 +150,6 @@ def test_the_frame_of_a_cube_from_fits(tmp_path, cards, frame):
     assert ct.Cube.from_fits(tmp_path / "cube.fits", frame="BARY").frame == "BARY"
 
 
-def test_info_measures_the_correlation_where_the_data_misstate_it():
-    data = spectra(channels=40, baselines=200, times=1)
-    data = data.replace(vis=1 + data.vis * np.sqrt(data.weights), weights=1.0)
-    assert facts(data)["Channels"] == "Hanning-smoothed"
-    said, correlation = facts(data.replace(spectral_response=None))["Channels"].split(" by ")
-    assert said == "not smoothed, but the noise of neighbours correlates"
-    assert float(correlation.removesuffix(", not 0.00")) == pytest.approx(2 / 3, abs=0.03)
-
-
 def test_bad_input():
     with pytest.raises(ValueError, match="frame is 'LSR', but must be None or one of REST, LSRK"):
         noise(3).replace(frame="LSR")

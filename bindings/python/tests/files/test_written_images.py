@@ -56,12 +56,12 @@ def test_a_mosaic_from_a_measurement_set(frame, cards, tmp_path):
     image = data.simulate(expected(data), seed=0).image(pixel_size=0.5 * arcsec)
     hdus = written(image, tmp_path)
     pixels, header = hdus["PRIMARY"]
-    assert distance_of_peak(pixels / hdus["NOISE"][0], header, *ra_and_dec(*SOURCE)) < 0.01 * arcsec
+    assert distance_of_peak(np.nan_to_num(pixels / hdus["NOISE"][0]), header, *ra_and_dec(*SOURCE)) < 0.01 * arcsec
     assert (header["RADESYS"], header.get("EQUINOX")) == cards
     assert (header["BUNIT"], header["PBCOR"], header["TELESCOP"]) == ("Jy/beam", True, "ALMA")
     assert (header["BMAJ"], header["BMIN"], header["BPA"]) == pytest.approx(np.array(image.beam) / deg)
     for name, values in {"NOISE": image.noise_map, "PSF": image.psf, "RESPONSE": image.response}.items():
-        np.testing.assert_allclose(hdus[name][0].squeeze()[::-1], values, rtol=1e-6)
+        np.testing.assert_allclose(hdus[name][0].squeeze()[::-1], np.where(values < np.inf, values, np.nan), rtol=1e-6)
     (source,) = image.search().sources
     assert source.flux == pytest.approx(1, abs=3 * source.flux_error)
 
@@ -94,15 +94,12 @@ def test_no_frame_date_or_stokes_parameter_is_invented(tmp_path):
     assert not {"SPECSYS", "DATE-OBS", "CTYPE4"} & set(header)
 
 
-def test_a_known_dish_that_is_not_corrected_for_warns(mosaic_path):
+def test_one_field_is_corrected_for_its_beam(mosaic_path):
     data = ct.read(mosaic_path, field=0)
     scattered = noise(len(data))
     data = data.replace(u=scattered.u / 8, v=scattered.v / 8).simulate(np.zeros(len(data)), seed=0)
-    with pytest.warns(ct.BeamWarning, match="not corrected"):
-        data.image(field_of_view=30 * arcsec).search()
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert not data.image(field_of_view=30 * arcsec, beam=None).search().beam_corrected
+    for beam in "auto", None:
+        assert data.image(field_of_view=30 * arcsec, beam=beam, w=None).search().beam_corrected == bool(beam)
 
 
 def test_galarios_table_holds_nothing_but_its_known_answer():

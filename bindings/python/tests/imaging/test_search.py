@@ -1,5 +1,7 @@
 """The search for point sources. tests/statistics holds the longer checks of its rates."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -65,6 +67,8 @@ def test_the_errors_are_the_scatter_of_simulations(robust):
 
 
 def test_noise_gives_false_alarms_at_the_stated_rate():
+    # Now and then so few rows scatter by 10% less than their weights say.
+    warnings.filterwarnings("ignore", "the residuals scatter by")
     data = array(500)
     searches = [
         observed(seed=seed, data=data).image(field_of_view=4 * arcsec).search(false_alarm=0.3) for seed in range(200)
@@ -171,5 +175,5 @@ def test_bad_input():
         image.search().upper_limit(dra=1.0)
     with pytest.raises(ValueError, match="sigma is -1"):
         image.search().upper_limit(sigma=-1)
-    with pytest.raises(ValueError, match="below 0.2 all over"):
+    with pytest.raises(ValueError, match="outside every pointing's beam"):
         observed().replace(frequency=230e9).image(dra=60 * arcsec, beam=ct.AiryBeam(DISH), **FIELD).search()

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use num_complex::Complex64;
 
-use super::nodes::{Compressed, Node};
+use super::dimming::Dimming;
+use super::nodes::{Compressed, Node, UNSMEARED};
 use super::scope::{Scope, Spectra};
 use super::track::Track;
 use crate::error::{Result, require};
-use crate::instrument::Beam;
+use crate::instrument::{Beam, Instrument};
 use crate::rows::{Data, OwnedData, length, sum_of_logarithms};
 use crate::runtime::{Precision, Team, try_extend};
 
@@ -43,8 +44,12 @@ struct Totals {
 pub struct Compressor {
     scope: Scope,
     precision: Precision,
+    /// What the nodes of flat spectra take for their frequency, if they need one.
+    frequency: Option<f64>,
     /// The rows and nodes of each pointing and dataset.
     tracks: BTreeMap<(u32, u32), Track>,
+    /// The rows that smear the field unevenly, and so stay as they are, each with its pointing, dataset and setup.
+    smeared: Vec<([u32; 3], Node)>,
     datasets: Vec<Totals>,
     /// The number of rows so far, those of weight 0 included.
     pub rows: usize,
@@ -57,9 +62,20 @@ pub struct Compressor {
 
 impl Compressor {
     /// A compressor that rounds the rows as a plan of this precision would hold them.
-    pub fn new(scope: Scope, precision: Precision) -> Self {
-        let (tracks, datasets) = (BTreeMap::new(), vec![Totals::default()]);
-        Self { scope, precision, tracks, datasets, rows: 0, limits: [0.0; 2], columns: None, room: FEWEST_WAITING }
+    pub fn new(scope: Scope, precision: Precision, frequency: Option<f64>) -> Self {
+        let (tracks, smeared, datasets) = (BTreeMap::new(), Vec::new(), vec![Totals::default()]);
+        Self {
+            scope,
+            precision,
+            frequency,
+            tracks,
+            smeared,
+            datasets,
+            rows: 0,
+            limits: [0.0; 2],
+            columns: None,
+            room: FEWEST_WAITING,
+        }
     }
 
     /// Whether the pieces so far have w, and frequencies.
@@ -77,7 +93,8 @@ impl Compressor {
     }
 
     /// Takes the `live` rows of `data`, which has passed its checks and has visibilities.
-    pub fn add(&mut self, data: &Data<'_>, live: &[u32], beams: &[Beam], team: Team) -> Result<()> {
+    pub fn add(&mut self, data: &Data<'_>, live: &[u32], instrument: &Instrument, team: Team) -> Result<()> {
+        let (beams, dimming) = (&instrument.beams, Dimming::new(instrument, self.scope, data.w.is_some())?);
         if !data.u.is_empty() {
             self.columns = Some([data.w.is_some(), data.frequency.is_some()]);
         }
@@ -96,30 +113,52 @@ impl Compressor {
             coming -= block.len();
             self.room -= block.len();
             let places = |&row: &u32| [data.pointing, data.dataset].map(|all| all.map_or(0, |all| all[row as usize]));
-            block.chunk_by(|a, b| places(a) == places(b)).try_for_each(|run| self.take(data, run, places(&run[0])))?;
+            block
+                .chunk_by(|a, b| places(a) == places(b))
+                .try_for_each(|run| self.take(data, run, places(&run[0]), (beams, dimming.as_ref())))?;
         }
         Ok(())
     }
 
     /// Takes rows of one pointing and dataset.
-    fn take(&mut self, data: &Data<'_>, rows: &[u32], [pointing, dataset]: [u32; 2]) -> Result<()> {
+    fn take(
+        &mut self,
+        data: &Data<'_>,
+        rows: &[u32],
+        [pointing, dataset]: [u32; 2],
+        (beams, dimming): (&[Beam], Option<&Dimming>),
+    ) -> Result<()> {
         let (precision, has_spectra) = (self.precision, self.scope.spectra != Spectra::Flat);
         let rounded = |value: f64| if precision == Precision::Single { (value as f32).into() } else { value };
         let (totals, [longest, deepest]) = (&mut self.datasets[dataset as usize], &mut self.limits);
         let mut weights = Vec::with_capacity(rows.len());
-        let nodes = rows.iter().map(|&row| {
-            let row = data.row(row as usize);
+        let place = if self.scope.calibrated { dataset } else { 0 };
+        let track = self.tracks.entry((pointing, place)).or_default();
+        track.expect(rows.len())?;
+        for &row in rows {
+            let (setup, row) = (data.setup.map_or(0, |setup| setup[row as usize]), data.row(row as usize));
             let ([re, im], weight) = (row.vis.unwrap_or_default().map(rounded), rounded(row.weight.unwrap_or(1.0)));
             let (w, weighted) = (row.w.unwrap_or(0.0), Complex64::new(re, im) * weight);
             totals.squares.add(weighted.re * re + weighted.im * im);
             totals.weight += weight;
             weights.push(weight);
             (*longest, *deepest) = (longest.max(length(row.u, row.v)), deepest.max(w.abs()));
-            let frequency = row.frequency.filter(|_| has_spectra).unwrap_or(0.0);
-            Node { baseline: [row.u, row.v, w], frequency, weight, weighted }
-        });
-        let track = self.tracks.entry((pointing, if self.scope.calibrated { dataset } else { 0 })).or_default();
-        try_extend(&mut track.waiting, nodes)?;
+            let (baseline, frequency) = ([row.u, row.v, w], row.frequency.unwrap_or(0.0));
+            match dimming
+                .map_or(Some(1.0), |dimming| dimming.of_row(setup, beams.get(pointing as usize), baseline, frequency))
+            {
+                Some(factor) => track.waiting.push(Node {
+                    baseline,
+                    frequency: if has_spectra { frequency } else { self.frequency.unwrap_or(0.0) },
+                    weight: weight * factor * factor,
+                    weighted: weighted * factor,
+                }),
+                None => {
+                    let node = Node { baseline, frequency, weight, weighted };
+                    try_extend(&mut self.smeared, [([pointing, place, setup], node)].into_iter())?;
+                }
+            }
+        }
         totals.rows += rows.len();
         totals.log_weight.add(sum_of_logarithms(&weights));
         Ok(())
@@ -143,24 +182,27 @@ impl Compressor {
         Ok(())
     }
 
-    pub fn finish(mut self, beams: &[Beam], team: Team) -> Result<Compressed> {
+    pub fn finish(mut self, instrument: &Instrument, team: Team) -> Result<Compressed> {
+        let beams = &instrument.beams;
         self.settle(beams, team)?;
         let [has_w, has_frequency] = self.columns();
         let nodes = OwnedData {
             vis: Some(Vec::new()),
             w: has_w.then(Vec::new),
-            frequency: (has_frequency && self.scope.spectra != Spectra::Flat).then(Vec::new),
+            frequency: has_frequency.then(Vec::new),
+            setup: instrument.smears().then(Vec::new),
             pointing: (beams.len() > 1).then(Vec::new),
             dataset: (self.scope.calibrated && self.datasets.len() > 1).then(Vec::new),
             ..OwnedData::default()
         };
         let datasets =
-            self.datasets.iter().map(|totals| (totals.rows, totals.log_weight.0, totals.squares.0)).collect();
+            self.datasets.iter().map(|totals| (totals.rows as f64, totals.log_weight.0, totals.squares.0)).collect();
         let interpolated = self.tracks.values().any(Track::is_interpolated);
         let mut compressed = Compressed { nodes, rows: self.rows, datasets, limits: self.limits, interpolated };
-        for (places, track) in self.tracks {
-            track.finish(&self.scope, has_w, |nodes| compressed.extend(places, nodes))?;
+        for ((pointing, dataset), track) in self.tracks {
+            track.finish(&self.scope, has_w, |nodes| compressed.extend([pointing, dataset, UNSMEARED], nodes))?;
         }
+        self.smeared.into_iter().try_for_each(|(places, node)| compressed.extend(places, &[node]))?;
         Ok(compressed)
     }
 }

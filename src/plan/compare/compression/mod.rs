@@ -7,6 +7,7 @@
 mod axis;
 mod bands;
 mod compressor;
+mod dimming;
 mod lattice;
 mod nodes;
 mod resample;

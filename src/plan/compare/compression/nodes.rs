@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::scope::{ErrorBudget, Spectra};
+use super::scope::ErrorBudget;
 use crate::error::{Result, require};
 use crate::instrument::Facet;
 use crate::plan::engine::Engine;
 use crate::plan::options::Options;
 use crate::rows::{Data, DatasetTotals, OwnedData, Row, length};
 use crate::runtime::{Meter, Precision, try_collect, try_extend, try_with_capacity};
+
+/// The setup of a node that is no mean over anything.
+pub(super) const UNSMEARED: u32 = u32::MAX;
 
 /// A term of χ²: `weight` |V|² − 2 Re `weighted`* V. A row is one with w and w V_obs.
 #[derive(Clone, Copy)]
@@ -47,8 +50,8 @@ pub struct Compressed {
     pub nodes: OwnedData,
     /// The rows that they stand for, those of weight 0 included.
     pub rows: usize,
-    /// For each dataset: its live rows, Σ ln w and Σ w |V_obs|².
-    pub datasets: Vec<(usize, f64, f64)>,
+    /// For each dataset: how many rows its live ones count as, Σ ln w and Σ w |V_obs|².
+    pub datasets: Vec<(f64, f64, f64)>,
     /// The longest baseline and the largest |w| of those rows.
     pub limits: [f64; 2],
     /// Whether some nodes stand for more than one frequency.
@@ -56,8 +59,8 @@ pub struct Compressed {
 }
 
 impl Compressed {
-    /// Appends nodes of one pointing and dataset, in the columns that there are.
-    pub(super) fn extend(&mut self, (pointing, dataset): (u32, u32), nodes: &[Node]) -> Result<()> {
+    /// Appends nodes of one pointing, dataset and setup, in the columns that there are.
+    pub(super) fn extend(&mut self, [pointing, dataset, setup]: [u32; 3], nodes: &[Node]) -> Result<()> {
         fn fill<T: Copy>(column: Option<&mut Vec<T>>, nodes: &[Node], value: impl Fn(&Node) -> T) -> Result<()> {
             column.map_or(Ok(()), |column| try_extend(column, nodes.iter().map(value)))
         }
@@ -69,11 +72,12 @@ impl Compressed {
         fill(Some(&mut columns.weights), nodes, |node| node.weight)?;
         fill(columns.vis.as_mut(), nodes, |node| node.weighted)?;
         fill(columns.pointing.as_mut(), nodes, |_| pointing)?;
+        fill(columns.setup.as_mut(), nodes, |_| setup)?;
         fill(columns.dataset.as_mut(), nodes, |_| dataset)
     }
 
-    /// Checks one that comes from outside, under this many beams.
-    pub(in crate::plan) fn check(&self, beams: usize) -> Result<()> {
+    /// Checks one that comes from outside, under this many beams and setups.
+    pub(in crate::plan) fn check(&self, counts: [usize; 2]) -> Result<()> {
         let nodes = self.nodes.view();
         nodes.check_lengths()?;
         (0..self.nodes.u.len()).try_for_each(|node| {
@@ -81,23 +85,28 @@ impl Compressed {
             Row { weight: None, ..nodes.row(node) }
                 .check_for(Precision::Double)
                 .map_err(|fault| fault.at(fault.column, node))?;
-            nodes.check_places(node, beams)
+            Data { setup: nodes.setup.filter(|setup| setup[node] != UNSMEARED), ..nodes }.check_places(node, counts)
         })?;
         require!(nodes.vis.is_some() && nodes.datasets() <= self.datasets.len(), "the nodes are incomplete");
         Ok(())
     }
 
-    /// The nodes for models that tell no frequencies apart, or no datasets: those that then coincide are added up.
-    pub(in crate::plan) fn merged(&self, spectra: Spectra, calibrated: bool) -> Result<Self> {
+    /// The nodes for models that see one `frequency` as they do all, or tell no datasets apart. Those that then coincide
+    /// are added up.
+    pub(in crate::plan) fn merged(&self, frequency: Option<f64>, calibrated: bool) -> Result<Self> {
         let all = self.nodes.view();
+        let is_sharp = |node: usize| all.setup.is_none_or(|setup| setup[node] == UNSMEARED);
+        let own = all.frequency.unwrap_or_default().iter().enumerate();
+        let frequencies = try_collect(own.map(|(node, &own)| frequency.filter(|_| is_sharp(node)).unwrap_or(own)))?;
         let nodes = Data {
-            frequency: all.frequency.filter(|_| spectra != Spectra::Flat),
+            frequency: all.frequency.and(Some(&frequencies)),
             dataset: all.dataset.filter(|_| calibrated),
             ..all
         };
         let key = |&node: &u32| {
             let [w, frequency] = [nodes.w, nodes.frequency].map(|column| column.map_or(0.0, |all| all[node as usize]));
-            let places = [nodes.pointing, nodes.dataset].map(|column| column.map_or(0, |all| all[node as usize]));
+            let places =
+                [nodes.pointing, nodes.dataset, nodes.setup].map(|column| column.map_or(0, |all| all[node as usize]));
             ([nodes.u[node as usize], nodes.v[node as usize], w, frequency].map(f64::to_bits), places)
         };
         let mut order = try_collect(0..self.nodes.u.len() as u32)?;

@@ -1,18 +1,23 @@
 //! The ways to compute a source, and what a chosen one asks of each group.
 
+pub(super) mod across;
 pub(super) mod band;
 pub(super) mod cluster;
 pub(super) mod curvature;
 pub(super) mod scattered;
+pub(super) mod smearing;
+pub(super) mod sub_samples;
 
 use std::sync::Arc;
 
+use self::across::Across;
 use self::band::Band;
 use self::cluster::Cluster;
 use self::curvature::Series;
+use self::sub_samples::Smearing;
 use crate::instrument::Beam;
 use crate::model::{Picture, Source};
-use crate::numerics::{GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster};
+use crate::numerics::{GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster, Wave};
 use crate::rows::Group;
 
 pub(crate) enum Method<'a> {
@@ -62,6 +67,9 @@ pub(crate) struct Choice<'a> {
     pub method: Method<'a>,
     /// The beam of the extent's first group, and of all its groups if the source is gridded.
     pub beam: Option<&'a Beam>,
+    /// The beams across each of its terms, unless those at the centres will do.
+    pub across: Option<Across>,
+    pub smearing: Smearing,
     /// The extent's groups, and the index of the first.
     pub groups: (&'a [Group], usize),
     pub term_bytes: usize,
@@ -75,7 +83,16 @@ pub(crate) fn has_many_tables(picture: &Picture<'_>, beam: Option<&Beam>) -> boo
 
 impl Choice<'_> {
     pub fn terms(&self) -> usize {
-        self.method.terms()
+        self.method.terms() * self.annuli() * self.smearing.sub_samples().len()
+    }
+
+    pub fn annuli(&self) -> usize {
+        self.across.as_ref().map_or(1, |across| across.annuli.len())
+    }
+
+    /// Whether each frequency in a channel has grids of its own, which hold the beam there.
+    pub fn has_grids_within_channels(&self) -> bool {
+        self.smearing.is_chromatic && self.has_many_tables() && self.beam.is_some_and(Beam::scales_with_frequency)
     }
 
     pub fn band(&self) -> Option<&Band> {
@@ -90,7 +107,7 @@ impl Choice<'_> {
             }
             _ => 0,
         };
-        self.terms() * rows + matrix
+        self.terms() * rows * self.across.as_ref().map_or(1, |across| across.most_waves().min(16)) + matrix
     }
 
     /// Whether the one table that this needs is the one that `other` needs.
@@ -108,8 +125,8 @@ impl Choice<'_> {
         matches!(self.method, Method::Picture { .. } | Method::Raster { .. })
     }
 
-    /// Whether the beams are to be applied as a gain at each term's centre.
-    pub fn has_beam_at_centre(&self) -> bool {
+    /// Whether the beams are applied to each term, as a gain at its centre or as waves.
+    pub fn has_beam_on_terms(&self) -> bool {
         self.beam.is_some() && !self.is_gridded()
     }
 
@@ -131,7 +148,7 @@ impl Choice<'_> {
 
     /// Whether its terms differ from group to group.
     pub fn has_entries(&self) -> bool {
-        self.source.spectrum.is_some() || self.has_beam_at_centre() || self.has_many_tables() || self.band().is_some()
+        self.source.spectrum.is_some() || self.has_beam_on_terms() || self.has_many_tables() || self.band().is_some()
     }
 
     /// Whether `group` needs another table than the group before it.
@@ -151,6 +168,8 @@ impl Choice<'_> {
     }
 
     pub fn entry_bytes(&self) -> usize {
-        if self.has_entries() { self.terms() * size_of::<GroupEntry>() } else { 0 }
+        let waves = self.across.as_ref().map_or(0, Across::most_waves);
+        let each = self.annuli() * size_of::<GroupEntry>() + waves * size_of::<Wave>();
+        if self.has_entries() { self.method.terms() * self.smearing.frequencies() * each } else { 0 }
     }
 }

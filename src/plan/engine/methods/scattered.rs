@@ -46,8 +46,7 @@ impl<'a> Scattering<'a, '_> {
         let Some(series) = Series::new(source, points, (extent.deepest, setting.instrument.w_centre), tolerance) else {
             return Ok(None);
         };
-        let (tolerance, longest) =
-            (series.raster_tolerance(tolerance), setting.instrument.longest_baseline(extent, series.centre));
+        let (tolerance, longest) = (series.raster_tolerance(tolerance), setting.longest_baseline(series.centre));
         let Some(raster) = Raster::new(points, longest, tolerance)? else { return Ok(None) };
         let transforms = setting.transforms_under_beam().unwrap_or(1);
         let layout = setting.layout(raster.shape, Raster::REACH, transforms, raster.image_tolerance(tolerance))?;
