@@ -1,5 +1,7 @@
 """The rates that a search states, over many seeded simulations on the tracks of an array like ALMA."""
 
+import warnings
+
 import numpy as np
 import pytest
 import workloads
@@ -51,3 +53,30 @@ def test_limits_hold_a_source_too_faint_to_find(case):
     held = np.mean([one.upper_limit(sigma=1.2816, **place) > flux for one in found])
     print(case, held)
     assert held == pytest.approx(0.9, abs=3 * np.sqrt(0.9 * 0.1 / runs))
+
+
+@pytest.mark.filterwarnings("ignore::cittert.FitWarning")
+def test_limits_on_a_fitted_disc_hold():
+    """Points of up to 12 times the noise, anywhere on a disc whose six fields are fitted, under wrong weights."""
+
+    def disc(flux, sigma, inc, pa, dra, ddec):
+        return ct.Gaussian(flux, sigma * arcsec, inc=inc, pa=pa, dra=dra * arcsec, ddec=ddec * arcsec)
+
+    (u, v), rows, noise = np.random.default_rng(0).normal(0, 4e5, (2, 1000)), 1000, 1e-3
+    truth = {"flux": 0.05, "sigma": 0.12, "inc": 0.8, "pa": 0.0, "dra": 0.0, "ddec": 0.0}
+    smooth = 0.05 * np.exp(-2 * (np.pi * 0.12 * arcsec) ** 2 * ((u * np.cos(0.8)) ** 2 + v**2))
+    exceeded = []
+    for seed in range(600):
+        random = np.random.default_rng(seed)
+        flux, (east, north) = random.uniform(0, 12) * noise / np.sqrt(rows), random.normal(0, 0.08, 2) * arcsec
+        vis = smooth + flux * np.exp(2j * np.pi * (u * east + v * north))
+        vis += noise * random.normal(size=2 * rows).view(complex)
+        data = ct.Visibilities(u, v, vis, random.choice([0.3, 1, 3]) / noise**2)
+        model = ct.fit(disc, data, truth, vectorize=True, starts=1).model
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # that the weights are off
+            found = data.image(model, field_of_view=2 * arcsec).search()
+        exceeded.append([flux > found.upper_limit(dra=east, ddec=north, sigma=sigma) for sigma in (1, 2, 3)])
+    ones, twos, threes = np.sum(exceeded, axis=0)
+    print(f"of 600, above the limit at 1, 2 and 3 σ: {ones}, {twos}, {threes}; expected at most 95, 14 and 0.8")
+    assert 40 < ones < 120 and twos < 25 and threes < 5

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from .._base import pickling
 from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.plot_style import _pyplot
 from .._data.columns import Columns
+from .._engine.models import Model
 from .drawing import ONE_PANEL, draw_image, finish_first_panel, is_signed
 from .fits_output import write_fits
 from .grid import Grid, chosen_grid
@@ -46,8 +48,8 @@ class DirtyImage:
 
     __module__ = "cittert"
 
-    def __init__(self, _imager: Imager) -> None:
-        self._imager = _imager
+    def __init__(self, _imager: Imager, _model: Model | None = None) -> None:
+        self._imager, self._model = _imager, _model
         _, self.pixel_size, self.dra, self.ddec = _imager.grid
         self.noise_map = _read_only(_imager.noise)
         if _imager.primary.beams and not _imager.is_seen.any():
@@ -73,12 +75,14 @@ class DirtyImage:
     def search(self, *, false_alarm: float = 0.01, trust_weights: bool = False, most: int = 20) -> SourceSearch:
         """Find point sources, by fitting each to the visibilities and taking it out before looking for the next.
 
+        In the image of what a model leaves, fluxes and limits allow for what that model's fields could have absorbed.
+
         Args:
             false_alarm: the chance that noise alone gives a source anywhere in the image.
             trust_weights: take the noise from the weights, even if the data's scatter disagrees with them.
             most: how many sources to take out at most.
         """
-        return SourceSearch(self._imager, self.pixels, self.psf, false_alarm, bool(trust_weights), most)
+        return SourceSearch(self._imager, self.pixels, self.psf, false_alarm, bool(trust_weights), most, self._model)
 
     def plot(self, *, ax: Axes | None = None, stretch: float = 0.6) -> Axes:
         """Draw the image with east to the left, and in its corner where the beam is above half its peak.
@@ -109,11 +113,12 @@ class DirtyImage:
 
     def __getstate__(self) -> dict[str, Any]:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return pickling.versioned(public | {"imager": vars(self).get("_stored_imager") or self._imager.stored()})
+        imager = vars(self).get("_stored_imager") or self._imager.stored()
+        return pickling.versioned(public | {"imager": imager, "model": self._model})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = pickling.unversioned(state)
-        self._stored_imager = state.pop("imager")
+        self._stored_imager, self._model = state.pop("imager"), state.pop("model", None)
         vars(self).update({name: _read_only(value) if name in _MAPS else value for name, value in state.items()})
 
     @cached_property
@@ -129,7 +134,9 @@ def dirty_image(
     pixel_size: float | None,
     robust: float | None,
     options: dict[str, Any],
+    model: Model | None,
 ) -> DirtyImage:
+    """`model` is what has been taken from the data, if anything."""
     if not np.any(np.hypot(data.u, data.v), where=data.weights > 0):
         raise ValueError("there is nothing to image: no baseline has a positive weight")
     live, resolved = imaged_rows(data, options)
@@ -146,7 +153,7 @@ def dirty_image(
             "diameter that they act as, with beam=AiryBeam(metres) or the command's --dish"
         )
 
-    return DirtyImage(Imager(live, resolved, robust, grid))
+    return DirtyImage(Imager(live, resolved, robust, grid), copy.deepcopy(model))
 
 
 def _read_only(array: Floats) -> Floats:

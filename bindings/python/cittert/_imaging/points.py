@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
@@ -41,12 +42,25 @@ class FittedPoints(NamedTuple):
 NO_POINTS = FittedPoints(np.zeros(0, np.complex128), np.zeros(0), np.zeros((3, 0)))
 
 
+class Equations(NamedTuple):
+    matrix: Floats
+    vector: Floats
+    spread: Callable[[], Floats]
+    """Gives the vector's covariance."""
+
+    def errors(self) -> Floats:
+        inverse = inverse_of(self.matrix)
+        return np.asarray(np.sqrt(np.abs(np.diag(inverse @ self.spread() @ inverse))))
+
+
+Solver = Callable[[Model, Model | None], Equations]
+"""Gives the normal equations of a batch of points, on the data less a model."""
+
+
 class _Linearised(NamedTuple):
     values: Floats
     """In three rows: the fluxes, and the offsets to the east and to the north."""
-    basis: Model
-    matrix: Floats
-    vector: Floats
+    equations: Equations
     inverse: Floats
     step: Floats
 
@@ -55,26 +69,40 @@ class _Linearised(NamedTuple):
 
 
 class PointFitter:
+    """Its `plan` is of the rows with the image's weights."""
+
     def __init__(self, imager: Imager) -> None:
         self._imager = imager
         self._curvature = curvature(imager.data.u, imager.data.v, imager.weights)
         self._difference = _DIFFERENCE / np.sqrt(np.trace(self._curvature))
-        self._data = self._plan(imager.weights)
+        self.plan = self._plan(imager.weights)
         # Unless the weights are natural and the channels independent, the errors need a second matrix.
         self._spread = (
             None if imager.robust is None and not imager.data.shares_noise() else self._plan(imager.variances)
         )
 
-    def fit(self, offsets: Offsets, fluxes: Floats, fixed: FittedPoints = NO_POINTS) -> FittedPoints:
+    @property
+    def is_natural(self) -> bool:
+        """Whether the weights are the rows' inverse variances."""
+        return self._spread is None
+
+    def equations(self, basis: Model, model: Model | None) -> Equations:
+        matrix, vector = self.plan.normal_equations(basis, model)
+        spread = self._spread
+        return Equations(matrix, vector, lambda: matrix if spread is None else spread.normal_equations(basis)[0])
+
+    def fit(
+        self, offsets: Offsets, fluxes: Floats, fixed: FittedPoints = NO_POINTS, solver: Solver | None = None
+    ) -> FittedPoints:
         """Gauss–Newton steps from these values, on the data less `fixed`."""
 
         def linearised(values: Floats) -> _Linearised:
             offsets, fluxes = values[1] + 1j * values[2], values[0]
             basis = self._derivatives(offsets, fluxes)
             model = _model(np.append(fixed.offsets, offsets), np.append(fixed.fluxes, fluxes))
-            matrix, vector = self._data.normal_equations(basis, model)
-            inverse = _inverse(matrix)
-            return _Linearised(values, basis, matrix, vector, inverse, inverse @ vector)
+            equations = (solver or self.equations)(basis, model)
+            inverse = inverse_of(equations.matrix)
+            return _Linearised(values, equations, inverse, inverse @ equations.vector)
 
         def attempt(radius: float) -> Trial | None:
             moves = at.step.reshape(3, -1)[1:]
@@ -84,26 +112,28 @@ class PointFitter:
                 return None
             end = linearised(at.values + step.reshape(3, -1))
             # The mean of the slopes at the two ends gives the fall in χ², with no other pass over the rows.
-            fall = (at.vector + end.vector) @ step
-            return Trial(share * length, float(2 * at.vector @ step - step @ at.matrix @ step), float(fall), end)
+            matrix, vector, _ = at.equations
+            fall = (vector + end.equations.vector) @ step
+            return Trial(share * length, float(2 * vector @ step - step @ matrix @ step), float(fall), end)
 
         at = linearised(np.array([fluxes, offsets.real, offsets.imag]))
         for at in islice(descend(attempt), _MOST_STEPS):  # noqa: B007
             pass
         found = at.values + (at.step.reshape(3, -1) if at.is_negligible(at.step) else 0)
-        return FittedPoints(found[1] + 1j * found[2], found[0], self._errors(at.basis, at.inverse).reshape(3, -1))
+        return FittedPoints(found[1] + 1j * found[2], found[0], at.equations.errors().reshape(3, -1))
 
-    def flux_at(self, offset: complex, fixed: FittedPoints) -> tuple[float, float]:
-        """The flux of a point held there, in the data less `fixed`, and its error."""
-        basis = Point([1.0], dra=offset.real, ddec=offset.imag)
-        matrix, vector = self._data.normal_equations(basis, fixed.model() if len(fixed.fluxes) else None)
-        if not matrix.item() > 0:
-            return 0.0, np.inf
-        return vector.item() / matrix.item(), self._errors(basis, 1 / matrix).item()
+    def fluxes_at(self, offsets: Offsets, fixed: FittedPoints, solver: Solver | None = None) -> tuple[Floats, Floats]:
+        """The fluxes of points held there, in the data less `fixed`, and their errors."""
+        basis = Point(np.ones(len(offsets)), dra=offsets.real, ddec=offsets.imag)
+        equations = (solver or self.equations)(basis, fixed.model() if len(fixed.fluxes) else None)
+        is_seen = equations.matrix.diagonal() > 0
+        return is_seen * (inverse_of(equations.matrix) @ equations.vector), np.where(
+            is_seen, equations.errors(), np.inf
+        )
 
     def residuals(self, points: FittedPoints) -> NDArray[np.complex128]:
         vis = self._imager.data.vis
-        return vis - self._data.sample(points.model()) if len(points.fluxes) else vis
+        return vis - self.plan.sample(points.model()) if len(points.fluxes) else vis
 
     def _plan(self, weights: Floats) -> Plan:
         # Differences need more digits than an image does.
@@ -117,16 +147,12 @@ class PointFitter:
         first = Point(np.append(halves, slopes), dra=ahead.real, ddec=ahead.imag)
         return first + Point(np.append(halves, -slopes), dra=behind.real, ddec=behind.imag)
 
-    def _errors(self, basis: Model, inverse: Floats) -> Floats:
-        covariance = inverse if self._spread is None else inverse @ self._spread.normal_equations(basis)[0] @ inverse
-        return np.asarray(np.sqrt(np.abs(np.diag(covariance))))
-
 
 def _model(offsets: Offsets, fluxes: Floats) -> Model:
     return Sum([Point(flux, dra=at.real, ddec=at.imag) for at, flux in zip(offsets, fluxes, strict=True)])
 
 
-def _inverse(matrix: Floats) -> Floats:
+def inverse_of(matrix: Floats) -> Floats:
     """Whatever the parameters' units. Those that the data cannot tell apart get huge errors."""
     scales = np.sqrt(np.maximum(np.diag(matrix), 1e-100))
     products = np.outer(scales, scales)

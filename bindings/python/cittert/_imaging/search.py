@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from .._base import convert, pickling
 from .._base.in_words import ANGLES, FLUXES, in_words
-from .._base.notices import warn
+from .._base.notices import silenced, warn
 from .._base.plot_style import _DATA, _pyplot, _unit
 from .._base.tables import rounded, table
 from .._data.extra_columns import number_in
 from .._engine.models import Model, Point
+from .absorption import Absorption, Maps
 from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
 from .extraction import Extraction
 from .imager import Imager
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
+# Limits that differ by less than this factor are alike.
+_CLEAR = 1.2
 _FIGURES, _LISTS = ("threshold", "beams", "noise_factor", "beam_corrected"), ("sources", "negative")
 
 
@@ -37,8 +41,8 @@ class Source:
     Attributes:
         dra, ddec, dra_error, ddec_error: Its offset from the phase centre, to the east and to the north.
         ra, dec: In the data's frame, or None if their phase centre is not known.
-        flux, flux_error: As fitted to the visibilities.
-        significance: The size of the flux over its error: what counts if the place was chosen beforehand.
+        flux, flux_error: As fitted to the visibilities, together with the fields of any model that was taken from them.
+        significance: Its height in the image, in σ: what counts if the place was chosen beforehand.
         false_alarm: The chance that noise alone gives so high a peak anywhere in the area searched.
         global_significance: The false alarm's chance, in the σ of a Gaussian's one tail.
     """
@@ -76,12 +80,19 @@ class SourceSearch:
     __module__ = "cittert"
 
     def __init__(
-        self, _imager: Imager, _pixels: Floats, _psf: Floats, _false_alarm: float, _trust_weights: bool, _most: int
+        self,
+        _imager: Imager,
+        _pixels: Floats,
+        _psf: Floats,
+        _false_alarm: float,
+        _trust_weights: bool,
+        _most: int,
+        _model: Model | None = None,
     ) -> None:
         false_alarm, most = convert.number("false_alarm", _false_alarm), convert.count("most", _most)
         if not 0 < false_alarm <= 0.5:
             raise ValueError(f"false_alarm is {false_alarm:g}, but must be a chance above 0 and at most 0.5")
-        self._imager, self._pixels, beam = _imager, _pixels, _imager.beam
+        self._imager, self._pixels, self._model, beam = _imager, _pixels, _model, _imager.beam
         self._extraction = extraction = Extraction(_imager, _psf, false_alarm, _trust_weights)
         self._stage, are_more = extraction.run(_pixels, most)
         if are_more:
@@ -92,9 +103,13 @@ class SourceSearch:
         self.beams = float(extraction.searched.sum() * _imager.grid.pixel_size**2 / beam.area)
         self.noise_factor = self._stage.factor
         self.beam_corrected = bool(_imager.primary.beams)
-        found = [self._source(k) for k in np.argsort(-np.abs(self._stage.points.sigmas), kind="stable")]
-        self.sources = tuple(source for source in found if source.flux > 0)
-        self.negative = tuple(source for source in found if source.flux < 0)
+        heights, points = self._stage.points.sigmas / self.noise_factor, self._stage.points
+        if len(heights) and self._absorption:
+            points, kept = self._absorption.refitted(points, self.noise_factor)
+            self._stage, heights = extraction._stage(points), heights[kept]
+        order = np.argsort(-np.abs(heights), kind="stable")
+        self.sources = tuple(self._source(k, heights[k]) for k in order if heights[k] > 0)
+        self.negative = tuple(self._source(k, -heights[k]) for k in order if heights[k] < 0)
 
     def upper_limit(self, *, dra: float | None = None, ddec: float | None = None, sigma: float = 3.0) -> float:
         """The flux in Jy that a point at (`dra`, `ddec`) is below; with neither, that any point not found is below.
@@ -104,21 +119,21 @@ class SourceSearch:
             sigma: the confidence, in the σ of a Gaussian's one tail: 3 is 99.87%.
         """
         if dra is None and ddec is None:
-            flux, error = self._flux_maps()
-            return float(_limit(flux, error, sigma).max() / self._extraction.sampling)
+            return float(_limit(*self._maps, sigma).max() / self._extraction.sampling)
         east, north = (0.0 if x is None else number_in("rad", name, x) for name, x in (("dra", dra), ("ddec", ddec)))
         at = complex(east, north)
         if not np.isfinite(at) or self._imager.grid.pixel_at(at) is None:
             raise ValueError(
                 f"({east:g}, {north:g}) radians is outside the image; if that is in arcsec, multiply by cittert.arcsec"
             )
-        left, spread = self._extraction.fitter.flux_at(at, self._stage.points)
+        solver = self._absorption.equations if self._absorption else None
+        (left,), (spread,) = self._extraction.fitter.fluxes_at(np.array([at]), self._stage.points, solver)
         return float(_limit(left + self._found_at(at), spread * self.noise_factor, sigma))
 
     def upper_limit_map(self, *, sigma: float = 3.0) -> Floats:
         """The `upper_limit` at each pixel of the image, and infinity outside the area searched."""
         searched = self._extraction.searched
-        flux, error = self._flux_maps()
+        flux, error = self._maps
         limits = np.full(searched.shape, np.inf)
         limits[searched] = _limit(flux + self._found_at(self._imager.grid.offsets()[searched]), error, sigma)
         return limits
@@ -146,6 +161,10 @@ class SourceSearch:
         limit = in_words(FLUXES, self.upper_limit())
         lines = [table(f"{heading} in {self.beams:.0f} beams", _rows(listed, self._imager.grid.width), align=">" * 7)]
         lines.append(f"Any {'other ' if listed else ''}point in the area searched is below {limit} (3 sigma).")
+        if (is_clear := self._maps.error < _CLEAR * self._plain_maps.error).any():
+            clear = _limit(*self._maps, 3.0)[is_clear].max() / self._extraction.sampling
+            if _CLEAR * clear < self.upper_limit():
+                lines.append(f"Where the model could not have absorbed it, it is below {in_words(FLUXES, clear)}.")
         lines.append(f"The noise is taken as {self.noise_factor:.3g} times what the weights imply.")
         lines.append(f"Fluxes are {'' if self.beam_corrected else 'not '}corrected for the primary beam.")
         return "\n".join(lines)
@@ -154,6 +173,7 @@ class SourceSearch:
         state = {name: getattr(self, name) for name in _FIGURES}
         state |= {name: [asdict(source) for source in getattr(self, name)] for name in _LISTS}
         state |= {"imager": self._imager.stored(), "pixels": self._pixels, "psf": self._extraction._psf}
+        state["model"] = self._model
         state["false_alarm"] = float(np.exp(self._extraction.trials.log_chance(self.threshold)))
         return pickling.versioned(state | {"points": self._stage.points._asdict(), "left": self._stage.pixels})
 
@@ -162,13 +182,14 @@ class SourceSearch:
         vars(self).update({name: state[name] for name in _FIGURES})
         vars(self).update({name: tuple(Source(**source) for source in state[name]) for name in _LISTS})
         self._imager, self._pixels = Imager.restored(state["imager"]), state["pixels"]
+        self._model = state.get("model")
         # The search is not run again: its sources and its noise factor stand.
         self._extraction = Extraction(self._imager, state["psf"], state["false_alarm"], trust_weights=True)
         self._stage = self._extraction._stage(FittedPoints(**state["points"]), state["left"])
 
-    def _source(self, k: int) -> Source:
+    def _source(self, k: int, height: float) -> Source:
         points, trials = self._stage.points, self._extraction.trials
-        offset, height = complex(points.offsets[k]), float(abs(points.sigmas[k]) / self.noise_factor)
+        offset, height = complex(points.offsets[k]), float(height)
         flux_error, dra_error, ddec_error = map(float, points.errors[:, k] * self.noise_factor)
         ra, dec = self._imager.data.geometry.shifted(offset).phase_centre or (None, None)
         return Source(
@@ -185,11 +206,30 @@ class SourceSearch:
             false_alarm=float(np.exp(trials.log_chance(height))),
         )
 
-    def _flux_maps(self) -> tuple[Floats, Floats]:
-        """The flux that is left at each pixel searched, and its error."""
+    @cached_property
+    def _absorption(self) -> Absorption | None:
+        if self._model is None or not self._model.components:
+            return None
+        with silenced():
+            return Absorption(self._imager, self._extraction.fitter, self._model)
+
+    @property
+    def _plain_maps(self) -> Maps:
+        """The flux that is left at each pixel searched, and its error, were the model known."""
         searched = self._extraction.searched
         response = self._imager.response[searched]
-        return self._stage.pixels[searched] / response, self._imager.noise[searched] * self.noise_factor / response
+        return Maps(
+            self._stage.pixels[searched] / response, self._imager.noise[searched] * self.noise_factor / response
+        )
+
+    @cached_property
+    def _maps(self) -> Maps:
+        plain = self._plain_maps
+        if not self._absorption:
+            return plain
+        unscaled = plain._replace(error=plain.error / self.noise_factor)
+        flux, error = self._absorption.maps(unscaled, self._extraction.searched, self._stage.points)
+        return Maps(flux, error * self.noise_factor)
 
     def _found_at(self, offsets: Any) -> Any:
         """The sources without their sidelobes, so that a limit at one of them is above its flux."""

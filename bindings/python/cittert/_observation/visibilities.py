@@ -433,7 +433,8 @@ class Visibilities:
         centre = complex(checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec"))
         data = self._of(calibrated(self._data, calibration, options))
         data = data if model is None else data.residuals(model, **options)
-        return dirty_image(data._data, centre, field_of_view, pixel_size, robust, options)
+        taken = model if isinstance(model, Model) else None
+        return dirty_image(data._data, centre, field_of_view, pixel_size, robust, options, taken)
 
     def weight_scale(
         self,
