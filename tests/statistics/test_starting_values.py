@@ -1,16 +1,17 @@
-"""`cittert fit` finds random skies with no guess. It has found one if it fits at least as well as the truth."""
+"""`cittert fit` finds random skies with no guess, or else says that its fit is doubtful."""
 
 import json
+from itertools import permutations
 
 import numpy as np
-import pytest
 import workloads
 
 import cittert as ct
 from cittert import arcsec, deg
 from cittert._command.main import main
+from cittert._command.recipe import FIELDS, UNITS, Recipe
 
-RUNS, ROWS = 20, 3 * 903
+RUNS, ROWS = 29, 3 * 903
 MODELS = [
     *("point", "gaussian", "disk", "ring", "sphere", "sersic", "spergel"),
     *("point+point+point", "ring+point", "sersic+point", "gaussian+gaussian", "ring+gaussian"),
@@ -51,18 +52,45 @@ def random_sky(kinds, is_concentric, empty, rng):
     return sum(parts)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_random_skies_are_found(model, tmp_path):
-    missed = {}
-    for seed in range(RUNS):
-        empty = ct.Visibilities(*coverage(seed), np.zeros(ROWS), 1e4)
-        rng = np.random.default_rng([seed, MODELS.index(model), 2])
-        sky = random_sky(model.split()[0].split("+"), "concentric" in model, empty, rng)
-        data = empty.simulate(sky, seed=rng)
-        data.write(tmp_path / "sky.npz")
-        assert not main(["fit", f"{tmp_path}/sky.npz", "--no-figures", "-o", str(tmp_path), "--model", *model.split()])
-        excess = json.loads((tmp_path / "sky/fit.json").read_text())["chi2"] - data.plan().chi2(sky)
-        if excess > 0.1:
-            missed[seed] = round(excess, 1)
-    print("missed", model, missed)
-    assert len(missed) <= RUNS // 20
+def furthest(recipe, sky, found):
+    """How many errors the worst parameter is from the truth, with equal parts matched as suits best."""
+
+    def pull(name, true, one):
+        miss = one["value"] - true / UNITS[FIELDS[name].unit]
+        return abs((miss + 90) % 180 - 90 if name == "pa" else miss) / (one["error"] or np.inf)
+
+    kinds = [part.kind for part in recipe.parts]
+    orders = (order for order in permutations(sky.components) if [type(x).__name__.lower() for x in order] == kinds)
+    return min(
+        max(
+            pull(name, getattr(part, name), found[full])
+            for part, own in zip(order, recipe.names, strict=True)
+            for name, full in own.items()
+        )
+        for order in orders
+    )
+
+
+def tried(model, seed, folder):
+    """The furthest parameter in σ, the χ² above the truth's, and the notes. Weights are up to four times off."""
+    empty = ct.Visibilities(*coverage(seed), np.zeros(ROWS), 1e4)
+    rng = np.random.default_rng([seed, MODELS.index(model), 2])
+    recipe = Recipe.parse(model.split()[0], {}, "concentric" in model)
+    sky = random_sky([part.kind for part in recipe.parts], recipe.concentric, empty, rng)
+    data, factor = empty.simulate(sky, seed=rng), 4 ** rng.uniform(-1, 1)
+    data.replace(weights=factor * data.weights).write(folder / "sky.npz")
+    assert not main(["fit", f"{folder}/sky.npz", "--no-figures", "-o", str(folder), "--model", *model.split()])
+    facts = json.loads((folder / "sky/fit.json").read_text())
+    return furthest(recipe, sky, facts["parameters"]), facts["chi2"] / factor - data.plan().chi2(sky), facts["notes"]
+
+
+def test_random_skies(tmp_path):
+    results = {(model, seed): tried(model, seed, tmp_path) for model in MODELS for seed in range(RUNS)}
+    missed = [case for case, (_, excess, _) in results.items() if excess > 0.1]
+    wrong = [case for case, (off, _, _) in results.items() if off > 5]
+    unnoticed = [case for case in wrong if not results[case][2]]
+    doubted = [case for case, (_, _, notes) in results.items() if notes and case not in wrong]
+    print(f"of {len(results)}: missed {missed}\nwrong {wrong}\nunnoticed {unnoticed}\nright but doubted {doubted}")
+    assert len(unnoticed) < 0.01 * len(results)
+    assert len(doubted) < 0.03 * (len(results) - len(wrong))
+    assert len(missed) < 0.02 * len(results)

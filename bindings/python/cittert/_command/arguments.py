@@ -14,10 +14,10 @@ from .inputs import each_once
 from .recipe import GEOMETRY, KINDS, Recipe, check_fixed
 
 READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "stokes", "data_column")
-_NOT_OPTIONS = ("command", "files", "output", "recipe", "skip_done")
+_NOT_OPTIONS = ("command", "files", "output", "recipes", "skip_done")
 
 _KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
-# The library's remedies for the telescope's effects, and the command's own.
+# The library's remedies, and the command's own.
 _REMEDIES = {
     r"with beam=AiryBeam\(metres\) or the command's --dish": "with --dish",
     r"pass beam=AiryBeam\(\.\.\.\).*": "give --dish, or --apparent for apparent fluxes",
@@ -25,12 +25,18 @@ _REMEDIES = {
     r"average\(channels=\.\.\.\) them.*": "give --average-channels",
     r'; pass beam="auto".*': "; leave out --dish",
     r", or take the beam at its centre with exact_beam=False": ", or give --apparent",
+    r"trust_weights=True": "--trust-weights",
+    r"look at data\.image\(model\)": "look at dirty_images",
+    r"see peaks, or use": "hold the parameter with --fix, or use",
+    r"; check the bound": "; check --within, and whether the model suits the source",
+    r"subtract (it|what lies outside) with data\.residuals\(model\)": "have neighbours taken out with --within",
+    r"fit the asymmetry with cittert\.fit and subtract it": "fit a sum of components",
     r", or turn smearing off": ", or average fewer channels",
 }
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
-    """Exits with status 2 if they make no sense. Those of `fit` gain a `recipe`, which is None for a free profile."""
+    """Exits with status 2 if they make no sense. Those of `fit` gain `recipes`, of which a free profile has none."""
     parser = argparse.ArgumentParser(
         prog="cittert",
         description="Describe and fit interferometer visibilities. With no arguments, describe this build.",
@@ -52,7 +58,8 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     if given.command == "fit":
         given.fix = dict(given.fix)
         try:
-            given.recipe = _recipe(given)
+            models = list(dict.fromkeys(given.model or ["auto"]))
+            given.recipes, given.model = _recipes(given, models), models if len(models) > 1 else models[0]
         except ValueError as error:
             fit.exit(2, f"cittert fit: {error}\n")
     return given
@@ -64,8 +71,6 @@ def options_of(given: argparse.Namespace) -> dict[str, Any]:
 
 def as_options(message: str) -> str:
     """A message of the library's, with its remedies as this command's options."""
-    if message.startswith("the reduced χ² is"):
-        return f"{message.partition('. ')[0]}. The errors follow the weights; if the model is good, use --scale-weights"
     if "column to average by" in message:
         return "--average-channels needs each row's time, antennas and channel, which this file lacks"
     for pattern, remedy in _REMEDIES.items():
@@ -92,23 +97,37 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         type=str.lower,
-        default="auto",
-        help=f"a sum such as ring+point, of: {', '.join(KINDS)}; or profile, for a free radial profile "
+        action="append",
+        help=f"a sum such as ring+point, of: {', '.join(KINDS)}; or profile, for a free radial profile. "
+        "Give several sums to compare them "
         "(default: auto, which is a gaussian unless the data call for a profile)",
     )
     add("--concentric", action="store_true", help="all components but points share a centre, inc and pa")
     add("--fix", type=settings, action="extend", default=[], metavar="NAME=VALUE,...", help="hold parameters")
-    add("--within", type=positive, metavar="ARCSEC", help="look for components only this near the phase centre")
+    add(
+        "--within",
+        type=positive,
+        metavar="ARCSEC",
+        help="keep components this near the phase centre, and take out others",
+    )
     add("--outer-radius", type=positive, metavar="ARCSEC", help="of a profile (default: found from the data)")
     add("--positive", action="store_true", help="keep a profile from being negative")
-    add("--spectral-index", type=number, metavar="INDEX", help="of the whole sky, for data over a wide band")
+    add("--spectral-index", type=number, metavar="INDEX", help="of the whole sky (default: fitted, over a wide band)")
     beams = parser.add_argument_group("the primary beam, which is by default that of the file's dishes")
     add = beams.add_mutually_exclusive_group().add_argument
     add("--dish", type=positive, metavar="METRES", help="the diameter of an evenly lit dish that has the same beam")
     add("--apparent", action="store_true", help="give apparent fluxes, with no correction for the beam")
     add("--primary-beam", action="store_true", help="fail if the file states no dishes")
-    add = parser.add_argument_group("the fit").add_argument
-    add("--scale-weights", action="store_true", help="scale the weights so that the reduced chi2 is 1")
+    fitting = parser.add_argument_group("the fit")
+    add = fitting.add_argument
+    weights = fitting.add_mutually_exclusive_group().add_argument
+    weights(
+        "--scale-weights",
+        action="store_true",
+        default=True,
+        help="scale each dataset's weights to its scatter (the default)",
+    )
+    weights("--trust-weights", dest="scale_weights", action="store_false", help="keep the file's weights")
     add("--average-channels", type=_at_least(1), metavar="N", help="first average N channels at a time")
     add("--sample", action="store_true", help="also sample the posterior")
     add("--effective", type=_at_least(1), default=1000, metavar="N", help="independent samples (default: 1000)")
@@ -121,17 +140,21 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--no-figures", dest="figures", action="store_false", help="write the tables only")
 
 
-def _recipe(given: argparse.Namespace) -> Recipe | None:
-    if given.model not in ("auto", "profile"):
+def _recipes(given: argparse.Namespace, models: list[str]) -> list[Recipe]:
+    if {"auto", "profile"}.isdisjoint(models):
         if given.outer_radius is not None or given.positive:
             raise ValueError("--outer-radius and --positive apply to --model profile")
-        return Recipe.parse(given.model, given.fix, given.concentric)
+        recipes = {recipe.name: recipe for recipe in (Recipe.parse(one, given.fix, given.concentric) for one in models)}
+        check_fixed(given.fix, {full: name for recipe in recipes.values() for full, name in recipe.fields.items()})
+        return list(recipes.values())
+    if len(models) > 1:
+        raise ValueError("only sums of components can be compared; --model auto compares a profile with a Gaussian")
     if given.sample:
         raise ValueError("--sample needs a --model of components; a free profile comes with its whole covariance")
     if given.concentric:
         raise ValueError("--concentric needs a --model of several components, such as ring+ring")
     check_fixed(given.fix, {name: name for name in GEOMETRY})
-    return None
+    return []
 
 
 # argparse names these in its errors, as in "invalid positive value".

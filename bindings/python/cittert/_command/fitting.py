@@ -2,206 +2,255 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._base.notices import silenced
+from .._base.in_words import ANGLES, FLUXES, in_words
+from .._base.notices import FitWarning, collected, silenced, warn
+from .._base.tables import listed
 from .._core import ARCSEC
-from .._data.polarisation import is_signed
 from .._engine.instrument import AiryBeam
-from .._engine.models import Sum
+from .._engine.models import Model, Sum
+from .._fitting.comparison import compare
 from .._fitting.posterior import Posterior
 from .._fitting.result import Fit
 from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities
+from .limits import limit_of
+from .neighbours import without_neighbours
 from .outcome import Extent, Measurement, Outcome
-from .recipe import FIELDS, UNITS, Recipe, in_radians
-from .starts import Fitter
+from .progress import report
+from .recipe import FIELDS, UNITS, Part, Recipe, Values, centre_of, in_radians
+from .sight import Sight
+from .starts import Fitter, Trial
 
 # In σ. Noise reaches 5 somewhere in a large field, and a free shape adds to that.
 _DETECTED_ANYWHERE, _DETECTED_IN_PLACE = 6.0, 3.0
 # A profile's outer radius is tried at these multiples of a Gaussian's σ, until χ² falls by less than this.
 _OUTER_RADII, _WORTH_WIDENING = (3.5, 5, 8, 12), 30.0
-# Residuals with less than this share of the data's power are rounding, not noise.
-_NO_NOISE = 1e-10
 
 
 class Job:
+    """
+    Attributes:
+        sight: After `run`, its data lack any neighbours.
+    """
+
     def __init__(self, data: Visibilities, given: Namespace) -> None:
-        self._within = None if given.within is None else given.within * ARCSEC
         if given.average_channels is not None:
             data = data.average(channels=given.average_channels)
-        self.data, self._given = data._live(), given
-        data = self.data
+        data, self._given = data._live(), given
         if not data.baseline.any():
             raise ValueError("there is nothing to fit: no baseline has a positive weight")
-        self.options: dict[str, Any] = {"device": given.device}
+        options: dict[str, Any] = {"device": given.device}
         if given.dish is not None and data.frequency is None:
             raise ValueError("--dish needs the frequency, which this file lacks; give --wavelength")
+        if given.spectral_index is not None and data.frequency is None:
+            raise ValueError("--spectral-index needs each row's frequency, which this file lacks")
         if given.dish is not None or given.apparent:
-            self.options["beam"] = None if given.apparent else AiryBeam(given.dish)
-        self._plan = data.plan(**self.options)
-        if given.primary_beam and self._plan.beam is None:
+            options["beam"] = None if given.apparent else AiryBeam(given.dish)
+        index = "auto" if given.spectral_index is None else given.spectral_index
+        self.sight = Sight(data, options, index, None if given.within is None else given.within * ARCSEC)
+        if self.sight.plan.beam is None and given.primary_beam:
             raise ValueError("--primary-beam needs the telescope, which this file does not state; give --dish instead")
-        self._power = float(data.weights @ np.abs(data.vis) ** 2)
-        self._spectrum = {}
-        if given.spectral_index is not None:
-            if data.frequency is None:
-                raise ValueError("--spectral-index needs each row's frequency, which this file lacks")
-            mean = float(np.average(data.frequency, weights=data.weights))
-            self._spectrum = {"spectral_index": given.spectral_index, "reference_frequency": mean}
+        self._neighbours: list[Values] = []
 
     def run(self) -> Outcome:
-        outcome = self._components(self._given.recipe) if self._given.recipe else self._disc()
-        outcome.reference_frequency = self._spectrum.get("reference_frequency")
-        if self._given.scale_weights:
-            outcome.remarks.append(f"The weights are multiplied by {outcome.weight_scale:.3g}, to match the scatter.")
-        if not outcome.detected:
-            outcome.notes.append("nothing is detected: an empty sky fits about as well, so these numbers mean little")
+        outcome = self._components(self._given.recipes) if self._given.recipes else self._disc()
+        outcome.neighbours = self._neighbours
+        if self._neighbours:
+            each = [_in_words(values) for values in self._neighbours]
+            outcome.remarks.append(f"Neighbours were fitted as Gaussians and taken out of the data: {listed(each)}.")
         return outcome
 
-    def sample(self) -> Posterior:
+    def sample(self, checkpoint: Path) -> Posterior:
         """That of the sum which `run` has fitted."""
-        return self._fit.sample(self._given.effective, seed=self._given.seed, progress=sys.stderr.isatty())
+        given = self._given
+        return self._fit.sample(given.effective, seed=given.seed, progress=sys.stderr.isatty(), checkpoint=checkpoint)
 
-    def _fitter(self, recipe: Recipe) -> Fitter:
-        recipe = dataclasses.replace(recipe, spectrum=self._spectrum)
-        return Fitter(self.data, recipe, self._within, is_signed(self.data.stokes), self.options)
+    def _searched(self, recipe: Recipe) -> Trial:
+        self.sight, found, self._neighbours = without_neighbours(self.sight, recipe)
+        return found
 
-    def _components(self, recipe: Recipe) -> Outcome:
-        fitter = self._fitter(recipe)
-        return self._finished(recipe, fitter, fitter.search())
+    def _components(self, recipes: list[Recipe]) -> Outcome:
+        """The best by the Bayesian criterion."""
+        # All must see the same data. The richest is the least likely to take a part of the source for a neighbour.
+        richest = max(recipes, key=lambda recipe: len(recipe.fields))
+        found = self._searched(richest)
+        fits, warnings = {}, {}
+        for recipe in recipes:
+            with collected() as warnings[recipe.name]:
+                own = found if recipe is richest else Fitter(self.sight, recipe).search()
+                fits[recipe.name] = self._fitted(recipe, own)
+        comparison = compare(fits) if len(fits) > 1 else None
+        best = next(recipe for recipe in recipes if comparison is None or recipe.name == comparison.best)
+        self._fit = fits[best.name]
+        outcome = self._described(best, self._fit)
+        outcome.comparison = comparison
+        _pass_on(warnings[best.name], outcome.detected)
+        return outcome
 
-    def _finished(self, recipe: Recipe, fitter: Fitter, starts: list[dict[str, float]]) -> Outcome:
-        scale = self._scatter_scale(self._plan.chi2(fitter.model(starts))) if self._given.scale_weights else 1.0
-        self._fit = fitter.fit(starts, scale)
-        return self._described(recipe, self._fit, scale)
+    def _fitted(self, recipe: Recipe, found: Trial) -> Fit:
+        # The checks would find only that noise has many peaks.
+        is_noise = self.sight.significance(self.sight.power, found.chi2) < min(map(_threshold, recipe.parts))
+        settings: dict[str, Any] = {"starts": 1, "check_errors": False} if is_noise else {}
+        return Fitter(self.sight, recipe).fit(found.values, trust_weights=not self._given.scale_weights, **settings)
 
-    def _described(self, recipe: Recipe, fit: Fit, scale: float) -> Outcome:
-        values, components = recipe.by_part(fit.values), fit.model.components
+    def _described(self, recipe: Recipe, fit: Fit) -> Outcome:
+        sight, values, components = self.sight, recipe.by_part(fit.values), fit.model.components
         # The brightest extended component leads, for the figures.
         order = sorted(range(len(values)), key=lambda k: (not recipe.parts[k].shape, -abs(values[k]["flux"])))
-        outcome = Outcome(
-            name="+".join(part.kind for part in recipe.parts),
-            model=Sum(components[k] for k in order),
-            parameters={
-                full: Measurement(fit.values[full], fit.errors[full], FIELDS[name].unit)
-                for full, name in recipe.fields.items()
-            },
-            covariance=fit.covariance,
+        parameters = {
+            full: Measurement(fit.values[full], fit.errors[full], FIELDS[name].unit)
+            for full, name in recipe.fields.items()
+        }
+        model = Sum(components[k] for k in order)
+        outcome = self._outcome(recipe.name, fit, model, parameters, min(map(_threshold, recipe.parts)))
+        outcome.covariance = {"parameters": list(fit.free), "matrix": fit.covariance}
+
+        def is_detected(k: int) -> bool:
+            others = Sum([0.0 * components[k], *(one for one in components if one is not components[k])])
+            return sight.significance(sight.plan.chi2(others), fit.chi2) >= _threshold(recipe.parts[k])
+
+        detected = [k for k in order if outcome.detected and (len(order) == 1 or is_detected(k))]
+        outcome.extents = [
+            Extent(centre_of(values[k]) * ARCSEC, recipe.parts[k].reach(values[k]) * ARCSEC) for k in detected
+        ]
+        for k in (k for k in order if k not in detected):
+            name, subject = recipe.names[k]["flux"], recipe.labels[k] + " is not" if len(order) > 1 else "nothing is"
+            if outcome.detected and not detected:
+                # Each can stand in for the others.
+                outcome.notes.append(f"{subject} needed: the other components fit about as well without it")
+                continue
+            others = Sum(components[j] for j in detected) if detected else None
+            self._add_limit(outcome, subject, name, recipe.parts[k], others)
+        return outcome
+
+    def _add_limit(self, outcome: Outcome, subject: str, name: str, part: Part, others: Model | None) -> None:
+        flux, error, _ = outcome.parameters[name]
+        limit = limit_of(self.sight, part, flux, error, others)
+        outcome.upper_limits[name] = limit.flux
+        outcome.notes.append(f"{subject} detected: noise alone gives such a fit, and {limit.words}")
+
+    def _outcome(
+        self, name: str, fit: Fit | ProfileFit, model: Model, parameters: dict[str, Measurement], threshold: float
+    ) -> Outcome:
+        sight = self.sight
+        if fit.spectral_index is not None and fit.spectral_index_error:
+            parameters["spectral_index"] = Measurement(fit.spectral_index, fit.spectral_index_error, "")
+        significance = sight.significance(sight.power, fit.chi2)
+        return Outcome(
+            name=name,
+            model=model,
+            parameters=parameters,
+            rows=len(sight.data),
             chi2=fit.chi2,
             reduced_chi2=fit.reduced_chi2,
             converged=fit.converged,
-            extents=[],
-            weight_scale=scale,
+            weight_scales=np.atleast_1d(fit.weight_scale).tolist(),
+            scatter_scale=sight.scatter_scale(fit.chi2),
+            significance=significance,
+            detected=significance >= threshold,
+            residual_peak=fit.residual_peak,
+            reference_frequency=fit.reference_frequency,
+            remarks=[f"{remark[0].upper()}{remark[1:]}." for remark in fit.remarks],
         )
-        thresholds = [_threshold(dict(part.held)) for part in recipe.parts]
-        self._judge(outcome, min(thresholds))
-        for k in order:
-            others = [one for one in components if one is not components[k]]
-            if others and self._significance(self._plan.chi2(Sum(others)), outcome) < thresholds[k]:
-                outcome.notes.append(f"{recipe.labels[k]} is not detected: noise alone gives such a component")
-            else:
-                centre = complex(values[k]["dra"], values[k]["ddec"])
-                outcome.extents.append(Extent(centre * ARCSEC, recipe.parts[k].reach(values[k]) * ARCSEC))
-        return outcome
 
     def _disc(self) -> Outcome:
         """A free profile; or for "auto", a Gaussian unless the profile is better by the Bayesian criterion."""
-        given = self._given
-        if given.model == "profile" and given.outer_radius is not None:
-            return self._profile(given.outer_radius * ARCSEC)
-        recipe = Recipe.parse("gaussian", given.fix, False)
-        fitter = self._fitter(recipe)
-        starts = fitter.search()
-        beam, sigma = fitter.scales.beam, starts[0]["sigma"] * ARCSEC
-        radii = (
-            [k * sigma + 2 * beam for k in _OUTER_RADII]
-            if given.outer_radius is None
-            else [given.outer_radius * ARCSEC]
-        )
+        given, recipe = self._given, Recipe.parse("gaussian", self._given.fix, False)
+        outer = None if given.outer_radius is None else given.outer_radius * ARCSEC
+        self._held = in_radians(given.fix)
+        if given.model == "profile" and outer and given.within is None and not recipe.parts[0].is_placed:
+            return self._profile(outer, recipe.parts[0])
+        found = self._searched(recipe)
+        sight, (gaussian,) = self.sight, found.values
+        beam, sigma = sight.scales.beam, gaussian["sigma"] * ARCSEC
+        radii = [outer] if outer else [k * sigma + 2 * beam for k in _OUTER_RADII]
         if given.model == "profile":
-            return self._profile(self._widest_needed(radii).radius[-1])
+            return self._profile(self._widest_needed(radii, gaussian).radius[-1], recipe.parts[0])
 
-        chi2 = self._plan.chi2(fitter.model(starts))
         remark = "The Gaussian is too faint or too small for a free profile to do better."
-        if sigma > beam / 10 and (self._power - chi2) * self._scatter_scale(chi2) > _DETECTED_ANYWHERE**2:
+        if sigma > beam / 10 and sight.significance(sight.power, found.chi2) > _DETECTED_ANYWHERE:
             try:
-                profile = self._widest_needed(radii)
+                profile = self._widest_needed(radii, gaussian)
             except ValueError as error:
                 remark = f"No free profile was tried: {error}."
             else:
-                gain, freedom = chi2 - profile.chi2, 2 * profile.radius[-1] / beam
-                if gain * self._scatter_scale(profile.chi2) > freedom * np.log(2 * len(self.data)):
-                    outcome = self._profile(profile.radius[-1])
-                    outcome.remarks.append(f"A Gaussian fits worse, by {gain * outcome.weight_scale:.1f} in chi2.")
+                gain, freedom = found.chi2 - profile.chi2, 2 * profile.radius[-1] / beam
+                if gain * sight.scatter_scale(profile.chi2) > freedom * np.log(2 * len(sight.data)):
+                    outcome = self._profile(profile.radius[-1], recipe.parts[0])
+                    outcome.remarks.append(f"A Gaussian fits worse, by {gain:.1f} in chi2.")
                     return outcome
                 remark = f"A free profile changes chi2 by {-gain:+.1f}, which does not earn its freedom."
-        outcome = self._finished(recipe, fitter, starts)
+        with collected() as warnings:
+            outcome = self._described(recipe, self._fitted(recipe, found))
+        _pass_on(warnings, outcome.detected)
         outcome.remarks.append(remark)
         return outcome
 
-    def _fit_profile(self, outer_radius: float, scale: float = 1.0) -> ProfileFit:
-        data, given = self.data.replace(weights=scale * self.data.weights), self._given
-        settings = {
+    def _fit_profile(self, outer_radius: float, **settings: Any) -> ProfileFit:
+        sight, given = self.sight, self._given
+        report(f"fitting a profile out to {in_words(ANGLES, outer_radius, digits=2)}")
+        settings |= {
             "positive": given.positive,
-            "spectral_index": given.spectral_index,
-            "trust_weights": True,
-            **in_radians(given.fix),
+            "trust_weights": not given.scale_weights,
+            **self._held,
+            **sight.options,
         }
-        return fit_profile(data, outer_radius, **settings, **self.options)
+        return fit_profile(sight.data, outer_radius, spectral_index=sight.spectral_index, **settings)
 
-    def _widest_needed(self, radii: list[float]) -> ProfileFit:
+    def _widest_needed(self, radii: list[float], gaussian: Values) -> ProfileFit:
+        """A profile that would leave the circle of `--within` keeps the centre of the Gaussian from here on."""
+
+        def fitted(radius: float) -> ProfileFit:
+            fit, within = self._fit_profile(radius, check_residuals=False), self.sight.within
+            if within is None or abs(centre_of(fit.geometry)) <= within:
+                return fit
+            self._held = in_radians({name: gaussian[name] for name in ("dra", "ddec")}) | self._held
+            return self._fit_profile(radius, check_residuals=False)
+
         with silenced():
-            best = self._fit_profile(radii[0])
+            best = fitted(radii[0])
             for radius in radii[1:]:
-                wider = self._fit_profile(radius)
-                if (best.chi2 - wider.chi2) * self._scatter_scale(wider.chi2) < _WORTH_WIDENING:
+                wider = fitted(radius)
+                if self.sight.significance(best.chi2, wider.chi2) ** 2 < _WORTH_WIDENING:
                     break
                 best = wider
         return best
 
-    def _profile(self, outer_radius: float) -> Outcome:
-        scale = 1.0
-        if self._given.scale_weights:
-            with silenced():
-                scale = self._scatter_scale(self._fit_profile(outer_radius).chi2)
-        fit = self._fit_profile(outer_radius, scale)
+    def _profile(self, outer_radius: float, part: Part) -> Outcome:
+        """`part` has the geometry that is held."""
+        with collected() as warnings:
+            fit = self._fit_profile(outer_radius)
         parameters = {"flux": Measurement(fit.flux, fit.flux_error, "Jy")}
         for name, value in fit.geometry.items():
             unit = FIELDS[name].unit
             parameters[name] = Measurement(value / UNITS[unit], fit.geometry_errors[name] / UNITS[unit], unit)
         parameters["outer_radius"] = Measurement(outer_radius / ARCSEC, 0.0, "arcsec")
-        outcome = Outcome(
-            name="profile",
-            model=fit.model,
-            parameters=parameters,
-            profile=fit,
-            chi2=fit.chi2,
-            reduced_chi2=fit.reduced_chi2,
-            converged=fit.converged,
-            extents=[Extent(complex(fit.geometry["dra"], fit.geometry["ddec"]), outer_radius)],
-            weight_scale=scale,
-        )
-        self._judge(outcome, _threshold(self._given.fix))
+        outcome = self._outcome("profile", fit, fit.model, parameters, _threshold(part))
+        outcome.profile, outcome.extents = fit, [Extent(centre_of(fit.geometry), outer_radius)]
+        _pass_on(warnings, outcome.detected)
+        if not outcome.detected:
+            self._add_limit(outcome, "nothing is", "flux", part, None)
         return outcome
 
-    def _judge(self, outcome: Outcome, threshold: float) -> None:
-        outcome.rows, outcome.scatter_scale = len(self.data), self._scatter_scale(outcome.chi2 / outcome.weight_scale)
-        outcome.significance = self._significance(self._power, outcome)
-        outcome.detected = outcome.significance >= threshold
 
-    def _significance(self, worse_chi2: float, outcome: Outcome) -> float:
-        return float(np.sqrt(max(worse_chi2 - outcome.chi2 / outcome.weight_scale, 0) * outcome.scatter_scale))
-
-    def _scatter_scale(self, chi2: float) -> float:
-        """The factor on the weights that makes this χ² that of noise."""
-        return 2 * len(self.data) / chi2 if chi2 > _NO_NOISE * self._power else 1.0
+def _pass_on(warnings: dict[str, type[Warning]], is_detected: bool) -> None:
+    """A fit to noise has many faults, which its one note covers."""
+    for message, category in warnings.items():
+        if is_detected or category is not FitWarning:
+            warn(message, category)
 
 
-def _threshold(held: dict[str, float]) -> float:
-    return _DETECTED_IN_PLACE if {"dra", "ddec"} <= held.keys() else _DETECTED_ANYWHERE
+def _threshold(part: Part) -> float:
+    return _DETECTED_IN_PLACE if part.is_placed else _DETECTED_ANYWHERE
+
+
+def _in_words(values: Values) -> str:
+    place = in_words(ANGLES, values["dra"] * ARCSEC, values["ddec"] * ARCSEC, between=", ")
+    return f"{in_words(FLUXES, values['flux'])} at {place}"

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from .._core import ARCSEC
 from .._engine.plan import sample
 from .._fitting.starts import Samples, highest_peak, tapered
-from .._imaging.grid import MOST_PIXELS, Grid, rough_beam_width
+from .._imaging.grid import Grid
 from .._imaging.imager import imaged_rows
-from .._observation.visibilities import Visibilities
 from .recipe import Part, Values
+from .sight import PIXEL, Sight
 
 Floats = NDArray[np.float64]
 
@@ -31,24 +31,6 @@ _CELL, _LONGEST = 1 / 8, 3.5
 _TILTS = [(inc, 180 * (k + 0.5) / n) for inc, n in ((20, 2), (42, 4), (58, 6), (70, 10), (79, 12)) for k in range(n)]
 _SECOND_FIELDS = {"sigma": (0.15, 0.4), "index": (1.0, 3.0), "nu": (0.5, -0.4)}
 _NARROW_RING = 0.05
-_PIXEL = 0.35  # in fringes of the longest baseline
-_USUAL_PIXELS, _MOSAIC_PIXELS = 1024, 4096
-
-
-class Scales(NamedTuple):
-    """The angles that an observation responds to, in radians."""
-
-    beam: float
-    largest: float
-
-    @classmethod
-    def of(cls, data: Visibilities) -> Scales:
-        beam, baseline = rough_beam_width(data._data), data.baseline
-        return cls(beam, min(max(1 / float(np.percentile(baseline[baseline > 0], 1)), beam), 0.3))
-
-    @property
-    def rungs(self) -> Floats:
-        return np.asarray(self.beam / 3 * 2.0 ** np.arange(max(1, np.log2(2 * self.largest / self.beam))))
 
 
 class Match(NamedTuple):
@@ -58,25 +40,17 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    """For live rows, or their residuals.
+    """For the data that a sight holds, which may be residuals."""
 
-    Args:
-        within: how far from the phase centre to look, in radians; or None, for as far as the array sees.
-        signed: whether a flux may be negative.
-        options: as for `Visibilities.plan`.
-    """
-
-    def __init__(
-        self, data: Visibilities, scales: Scales, within: float | None, signed: bool, options: dict[str, Any]
-    ) -> None:
-        self._data, self._options = imaged_rows(data._data, options)
-        self._scales, self._within, self._signed = scales, within, signed
+    def __init__(self, sight: Sight) -> None:
+        self._sight, data = sight, sight.data
+        self._data, self._options = imaged_rows(data._data, sight.options)
         self._rows, self._baseline = Samples(data.u, data.v, data.vis, data.weights), data.baseline
         self._peaks: dict[float, complex | None] = {}
 
     def matches(self, part: Part, held: Values) -> list[Match]:
         """The best on each rung, the best of all first."""
-        rungs = self._scales.rungs
+        rungs = self._sight.scales.rungs
         if not part.shape:
             rungs = rungs[:1]
         elif part.shape[0] in held:
@@ -101,7 +75,9 @@ class Matcher:
         centred = (cells.weights * cells.vis * to_east[:, None] * to_north).real.reshape(len(east) * len(north), -1)
         overlaps = templates @ centred.T
         fluxes = overlaps / np.maximum(templates**2 @ cells.weights, np.finfo(float).tiny)[:, None]
-        gains = fluxes * (overlaps if self._signed else np.abs(overlaps))
+        gains = fluxes * (overlaps if self._sight.is_signed else np.abs(overlaps))
+        if (within := self._sight.within) is not None and not {"dra", "ddec"} & held.keys():
+            gains[:, np.hypot(east[:, None], north).ravel() > max(within, abs(peak))] = -np.inf
         shape, place = np.unravel_index(gains.argmax(), gains.shape)
         values = {name: float(column[shape]) for name, column in shapes.items()} | {"flux": fluxes[shape, place]}
         values |= {"dra": east[place // len(north)] / ARCSEC, "ddec": north[place % len(north)] / ARCSEC}
@@ -117,20 +93,9 @@ class Matcher:
         data = tapered(self._data, _SMOOTHING * size)
         if not len(data.weights):
             return None
-        pixel = _PIXEL / np.hypot(data.u, data.v).max()
-        grid = Grid.covering(self._width(pixel), pixel)
-        return highest_peak(data, self._options, grid, within=self._within, signed=self._signed)
-
-    def _width(self, pixel: float) -> float:
-        if self._within is not None:
-            if 2 * self._within > MOST_PIXELS * pixel:
-                raise ValueError(f"--within can be at most {MOST_PIXELS * pixel / 2 / ARCSEC:.3g} for these baselines")
-            return 2 * self._within
-        width, pixels = max(3 * self._scales.largest, 100 * self._scales.beam), _USUAL_PIXELS
-        if self._data.geometry.mosaic:
-            width += 2 * max((np.hypot(one.dra, one.ddec) for one in self._data.geometry.pointings), default=0)
-            pixels = _MOSAIC_PIXELS
-        return min(width, pixels * pixel, 1.0)
+        sight, pixel = self._sight, PIXEL / np.hypot(data.u, data.v).max()
+        grid = Grid.covering(sight.width(pixel), pixel)
+        return highest_peak(data, self._options, grid, within=sight.within, signed=sight.is_signed)
 
 
 def _bank(part: Part, held: Values, size: float) -> dict[str, Floats]:

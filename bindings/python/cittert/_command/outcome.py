@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -12,12 +13,16 @@ from .._base.tables import rounded, table
 from .._core import ARCSEC
 from .._engine.models import Model
 from .._fitting.archive import plain
+from .._fitting.comparison import Comparison
 from .._fitting.posterior import Posterior
 from .._free_profile import ProfileFit
+from .recipe import Values
 
 # Of fit.json. Keys may be added within a format; any other change makes a new one.
 FORMAT = 1
-FIGURES = ("rows", "chi2", "reduced_chi2", "weight_scale", "significance", "detected", "converged")
+FIGURES = ("rows", "chi2", "reduced_chi2", "weight_scale", "significance", "detected", "converged", "residual_peak")
+# For each unit of a table: its size in arcsec, and the least angle that it is used for.
+_ANGLE_UNITS = {"arcsec": (1.0, 0.02), "mas": (1e-3, 2e-4), "uas": (1e-6, 0.0)}
 
 
 class Measurement(NamedTuple):
@@ -40,7 +45,10 @@ class Outcome:
     Attributes:
         name: The model's, as `--model` takes it.
         model: With the component to deproject by first.
-        weight_scale: The factor on the file's weights, for which `chi2` and the errors hold.
+        chi2: On the file's weights.
+        weight_scales: The factor on each dataset's weights, for which the errors hold.
+        upper_limits: For the flux of each component that is not detected, by its name among the `parameters`.
+        neighbours: The Gaussians that were taken out of the data.
         significance: The root of the fall in χ² from an empty sky, on the scale of the residuals' scatter.
         scatter_scale: The factor on the file's weights that matches that scatter.
     """
@@ -51,14 +59,18 @@ class Outcome:
     chi2: float
     reduced_chi2: float
     converged: bool
-    extents: list[Extent]
-    weight_scale: float
-    rows: int = 0
-    significance: float = 0.0
-    scatter_scale: float = 1.0
-    detected: bool = True
-    reference_frequency: float | None = None
-    covariance: NDArray[np.float64] | None = None
+    weight_scales: list[float]
+    rows: int
+    significance: float
+    scatter_scale: float
+    detected: bool
+    residual_peak: float | None
+    reference_frequency: float | None
+    extents: list[Extent] = field(default_factory=list)
+    upper_limits: dict[str, float] = field(default_factory=dict)
+    neighbours: list[Values] = field(default_factory=list)
+    covariance: dict[str, Any] | None = None
+    comparison: Comparison | None = None
     profile: ProfileFit | None = None
     posterior: Posterior | None = None
     remarks: list[str] = field(default_factory=list)
@@ -66,28 +78,38 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     """Reasons for doubt."""
 
+    @property
+    def weight_scale(self) -> float:
+        """The datasets' own, or one for all the rows if they differ."""
+        return self.weight_scales[0] if len(set(self.weight_scales)) == 1 else self.scatter_scale
+
     def text(self) -> str:
         heading = f"{self.name} on {self.rows:,} rows: chi2 {self.chi2:.1f}, reduced {self.reduced_chi2:.3f}"
         intervals = self._intervals()
         rows = [["", "best", "error", "", *(["median", "68% interval"] if intervals else [])]]
         for name, (value, error, unit) in self.parameters.items():
-            best, spread = rounded(value, error)
+            unit, size = self._angle_unit(name) if unit == "arcsec" else (unit, 1.0)
+            best, spread = rounded(value / size, error / size)
             rows.append([name, best, f"+- {spread}" if error else "fixed", unit])
             if name in intervals:
-                low, median, high = intervals[name]
+                low, median, high = np.divide(intervals[name], size)
                 middle, below, above = rounded(median, median - low, high - median)
                 rows[-1] += [middle, f"-{below} +{above}"]
             rows[-1] += [""] * (len(rows[0]) - len(rows[-1]))
-        return table("\n".join([heading, *self.remarks]), rows, self.notes)
+        own = table("\n".join([heading, *(textwrap.fill(remark, 100) for remark in self.remarks)]), rows, self.notes)
+        return own if self.comparison is None else f"{self.comparison}\n\n{own}"
 
     def facts(self) -> dict[str, Any]:
         """For JSON, in which null stands for inf and NaN."""
         facts: dict[str, Any] = {"model": self.name} | {name: getattr(self, name) for name in FIGURES}
         facts["parameters"] = {name: one._asdict() for name, one in self.parameters.items()}
-        facts["reference_frequency"] = self.reference_frequency
+        facts |= {
+            name: getattr(self, name) for name in ("reference_frequency", "weight_scales", "upper_limits", "neighbours")
+        }
         if self.covariance is not None:
-            free = [name for name, one in self.parameters.items() if one.error]
-            facts["covariance"] = {"parameters": free, "matrix": self.covariance}
+            facts["covariance"] = self.covariance
+        if self.comparison:
+            facts["comparison"] = self.comparison.to_dict()
         if self.profile:
             facts["profile"] = self.profile_columns()
         if self.posterior:
@@ -106,6 +128,16 @@ class Outcome:
             "intensity_jy_per_sr": self.profile.intensity,
             "error_jy_per_sr": self.profile.error,
         }
+
+    def _angle_unit(self, name: str) -> tuple[str, float]:
+        """One for all the sizes, and one for the offsets, which is no smaller."""
+        is_offset = name.endswith(("dra", "ddec"))
+        angles = [
+            max(abs(one.value), one.error if one.error < np.inf else 0)
+            for other, one in self.parameters.items()
+            if one.unit == "arcsec" and (is_offset or not other.endswith(("dra", "ddec")))
+        ]
+        return next((unit, size) for unit, (size, least) in _ANGLE_UNITS.items() if (max(angles) or 1.0) >= least)
 
     def _intervals(self) -> dict[str, tuple[float, float, float]]:
         if self.posterior is None:

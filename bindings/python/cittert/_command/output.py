@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import errno
 import fcntl
+import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -13,11 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from .._base.storage import flush, staged
+from .._core import VERSION
 from .folder import RECORD, Writers, finish_moving_in, read_record, replace_results, users_files
 from .inputs import SUMMARY, Input
 from .summary import read_rows, with_failure, with_fit, write_rows
 
-_LOCK = ".cittert-lock"
+_LOCK, _CHAIN = ".cittert-lock", ".cittert-chain-"
+_NOT_OF_THE_CHAIN = ("effective", "figures", "robust", "device")
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
@@ -73,6 +77,17 @@ class Output:
             folder = self._earlier(given)
             write_rows(draft, with_failure(read_rows(self.summary), given, folder.name if folder else None, error))
 
+    def checkpoint(self, given: Input, options: dict[str, Any]) -> Path:
+        """Where a sampling of the file as it now is, with these options, keeps its chain. Its other chains go."""
+        deciding = {name: value for name, value in options.items() if name not in _NOT_OF_THE_CHAIN}
+        path = self.path / f"{_CHAIN}{_digest(given.source['path'])}-{_digest([VERSION, given.source, deciding])}.npz"
+        self.forget_checkpoints(given, but=path)
+        return path
+
+    def forget_checkpoints(self, given: Input, but: Path | None = None) -> None:
+        for path in set(self.path.glob(f"{_CHAIN}{_digest(given.source['path'])}-*.npz")) - {but}:
+            path.unlink(missing_ok=True)
+
     def _earlier(self, given: Input) -> Path | None:
         for folder in (self.path / name for name in given.earlier_names()):
             finish_moving_in(folder)
@@ -102,6 +117,10 @@ class Output:
                 if error.errno not in _NO_LOCKS:
                     raise
             yield
+
+
+def _digest(facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _has_room(folder: Path, names: Collection[str]) -> bool:

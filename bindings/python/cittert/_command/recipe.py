@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -54,6 +54,11 @@ GEOMETRY = ("inc", "pa", "dra", "ddec")
 UNITS = {"Jy": 1.0, "arcsec": ARCSEC, "deg": DEG, "": 1.0}
 
 
+def centre_of(values: Values) -> complex:
+    """East + i north, in arcsec."""
+    return complex(values["dra"], values["ddec"])
+
+
 def in_radians(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value * UNITS[FIELDS[name].unit] for name, value in values.items()}
 
@@ -72,8 +77,12 @@ class Part(NamedTuple):
     def fields(self) -> tuple[str, ...]:
         return ("flux", *self.shape, *GEOMETRY) if self.shape else ("flux", "dra", "ddec")
 
-    def component(self, values: Mapping[str, Any], **spectrum: float) -> Component:
-        made: Component = KINDS[self.kind].make(**in_radians(values), **spectrum)
+    @property
+    def is_placed(self) -> bool:
+        return {"dra", "ddec"} <= dict(self.held).keys()
+
+    def component(self, values: Mapping[str, Any]) -> Component:
+        made: Component = KINDS[self.kind].make(**in_radians(values))
         return made
 
     def reach(self, values: Values) -> float:
@@ -86,15 +95,14 @@ class Recipe:
     """
     Attributes:
         concentric: Whether all parts but the points share one geometry.
-        spectrum: The `spectral_index` and `reference_frequency` of every part, or nothing.
     """
 
     parts: tuple[Part, ...]
     concentric: bool = False
-    spectrum: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, text: str, fixed: Mapping[str, float], concentric: bool) -> Recipe:
+        """Names in `fixed` that this sum lacks are passed over."""
         kinds = [word.strip().lower() for word in text.split("+")]
         for kind in kinds:
             if kind not in KINDS:
@@ -102,7 +110,6 @@ class Recipe:
                     f"--model has no component {kind!r}; join any of {', '.join(KINDS)} with +, or give profile alone"
                 )
         free = cls(tuple(map(Part, kinds)), concentric)
-        check_fixed(fixed, free.fields)
         parts = []
         for kind, names in zip(kinds, free.names, strict=True):
             held = {name: fixed[full] for name, full in names.items() if full in fixed}
@@ -111,6 +118,10 @@ class Recipe:
         if all(len(part.held) == len(part.fields) for part in parts):
             raise ValueError("--fix leaves no parameter to fit")
         return cls(tuple(parts), concentric)
+
+    @property
+    def name(self) -> str:
+        return "+".join(part.kind for part in self.parts)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -143,7 +154,7 @@ class Recipe:
 
     def model(self, **parameters: Any) -> Sum:
         pairs = zip(self.parts, self.by_part(parameters), strict=True)
-        return Sum(part.component(values, **self.spectrum) for part, values in pairs)
+        return Sum(part.component(values) for part, values in pairs)
 
     def in_order(self, values: Sequence[Values]) -> list[Values]:
         """With equal parts sorted: concentric ones from the smallest, and others from the brightest."""
@@ -160,7 +171,7 @@ class Recipe:
 def check_fixed(fixed: Mapping[str, float], fields: Mapping[str, str]) -> None:
     for name, value in fixed.items():
         if name not in fields:
-            raise ValueError(f"--fix names {name}, but this model has {', '.join(fields)}")
+            raise ValueError(f"--fix names {name}, but the model has {', '.join(fields)}")
         unit, low, high = FIELDS[fields[name]]
         if not low <= value <= high:
             raise ValueError(f"--fix gives {name}={value:g}, but that must be from {low:g} to {high:g} {unit}".strip())

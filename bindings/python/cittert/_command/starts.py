@@ -2,29 +2,34 @@
 
 The best fit of a sum is sought among the best fits of the sums with one part fewer: the missing part is matched to
 their residuals, and all are then fitted together. So every order of adding the parts is tried, and a ring that would
-settle on a bright point if it came first also gets its turn after that point.
+settle on a bright point if it came first also gets its turn after that point. Two kinds that fit a source about as
+well may still have taken each other's sources, so at the end each pair changes places.
 """
 
 from __future__ import annotations
 
-import dataclasses
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.notices import silenced
 from .._core import ARCSEC
-from .._engine.models import Model
-from .._fitting.fit import fit
+from .._engine.models import Model, Sum
+from .._fitting.fit import climb, fit
 from .._fitting.parameters import Parameter
 from .._fitting.result import Fit
-from .._observation.visibilities import Visibilities
-from .matching import Match, Matcher, Scales
-from .recipe import FIELDS, GEOMETRY, Part, Recipe, Values
+from .matching import Match, Matcher
+from .progress import report
+from .recipe import FIELDS, GEOMETRY, Part, Recipe, Values, centre_of
+from .sight import Sight
 
 _MOST_STARTS, _WORTH_TRYING = 2, 0.3  # the second is a share of the best match's gain
-_TRIAL_ITERATIONS = 30
-_PLAIN: dict[str, Any] = {"trust_weights": True, "spectral_index": None, "starts": 1, "check_errors": False}
+_TRIAL_ITERATIONS, _MOST_ROUNDS = 30, 3
+# The fall in χ², on the scale of the scatter, that makes a trial another and better fit.
+_BETTER = 0.5
 # How far a centre may move from its start, in beams, and how large a size may grow, in the largest scale.
 _MOST_DRIFT, _LARGEST_SIZE = 10, 3
 
@@ -32,59 +37,87 @@ _MOST_DRIFT, _LARGEST_SIZE = 10, 3
 class Trial(NamedTuple):
     chi2: float
     values: list[Values]
+    model: Model
+    """With a component for each of the values, and any spectral index."""
 
 
 class Fitter:
-    """For live rows. The arguments after `recipe` are those of `Matcher`."""
-
-    def __init__(
-        self, data: Visibilities, recipe: Recipe, within: float | None, signed: bool, options: dict[str, Any]
-    ) -> None:
-        self._data, self._recipe, self._within, self._signed, self._options = data, recipe, within, signed, options
-        # A beam across a component changes little of where it is, and would make every trial an image.
-        self._trial_options = options | {"exact_beam": False}
-        self.scales = Scales.of(data)
-        self._best: dict[tuple[Part, ...], Trial] = {(): Trial(np.inf, [])}
+    def __init__(self, sight: Sight, recipe: Recipe) -> None:
+        self._final, self._recipe = sight, recipe
+        # A beam across a component changes little of where it is, and costs more.
+        self._sight = replace(sight, options=sight.options | {"exact_beam": False})
+        self._best: dict[tuple[Part, ...], Trial] = {(): Trial(np.inf, [], Sum([]))}
         self._matchers: dict[tuple[Part, ...], Matcher] = {}
+        self._trials = 0
 
-    def search(self) -> list[Values]:
-        """Values near the best, for each of the recipe's parts."""
+    def search(self) -> Trial:
+        """Near the best, with values for each of the recipe's parts."""
         parts = self._recipe.parts
         order = sorted(range(len(parts)), key=parts.__getitem__)
         with silenced():
-            found = self._best_of(tuple(parts[k] for k in order)).values
-        return self._recipe.in_order([found[place] for place in np.argsort(order)])
+            found = self._best_of(tuple(parts[k] for k in order))
+            back = np.argsort(order)
+            best = Trial(found.chi2, [found.values[k] for k in back], Sum(found.model.components[k] for k in back))
+            for _ in range(_MOST_ROUNDS):
+                trials = (self._trial(self._recipe, starts) for starts in self._rearranged(best))
+                other = min(trials, key=lambda trial: trial.chi2, default=best)
+                if self._final.significance(best.chi2, other.chi2) ** 2 < _BETTER:
+                    break
+                best = other
+        return best
 
-    def model(self, values: list[Values]) -> Model:
-        return self._recipe.model(**_named(self._recipe, values))
+    def refined(self, starts: list[Values]) -> Trial:
+        with silenced():
+            return self._trial(self._recipe, starts)
 
-    def fit(self, starts: list[Values], weight_scale: float = 1.0) -> Fit:
-        data = self._data.replace(weights=weight_scale * self._data.weights)
-        return fit(
-            self._recipe.model, data, self._parameters(self._recipe, starts), vectorize=True, **_PLAIN, **self._options
-        )
+    def fit(self, found: list[Values], **settings: Any) -> Fit:
+        """With equal parts in order. The `settings` are those of `fit`."""
+        sight, recipe = self._final, self._recipe
+        report(f"fitting {recipe.name} and checking it")
+        settings |= {"vectorize": True, "spectral_index": sight.spectral_index, **sight.options}
+        return fit(recipe.model, sight.data, self._parameters(recipe, recipe.in_order(found)), **settings)
 
     def _best_of(self, parts: tuple[Part, ...]) -> Trial:
         """`parts` are sorted, so that each sum is searched for once."""
         if parts not in self._best:
-            recipe, trials = dataclasses.replace(self._recipe, parts=parts), []
+            recipe, trials = replace(self._recipe, parts=parts), []
             for place in sorted({parts.index(part) for part in parts}):
                 others = parts[:place] + parts[place + 1 :]
-                known = self._best_of(others).values
-                for match in self._matches(parts[place], others):
-                    trials.append(self._trial(recipe, [*known[:place], match.values, *known[place:]]))
+                known = self._best_of(others)
+                if others not in self._matchers:
+                    self._matchers[others] = self._matcher(known.model)
+                for match in self._matches(self._matchers[others], parts[place], known.values):
+                    trials.append(self._trial(recipe, [*known.values[:place], match.values, *known.values[place:]]))
             self._best[parts] = min(trials, key=lambda trial: trial.chi2)
         return self._best[parts]
 
-    def _matches(self, part: Part, others: tuple[Part, ...]) -> list[Match]:
+    def _rearranged(self, best: Trial) -> Iterator[list[Values]]:
+        """Starts in which two unlike parts have changed places, or one has been found afresh beside all the others."""
+        parts, components = self._recipe.parts, best.model.components
+        if len(parts) < 2:
+            return
+        # Each sees what one component stood for.
+        matchers = [self._matcher(Sum(one for one in components if one is not own)) for own in components]
+        for first, second in combinations(range(len(parts)), 2):
+            if parts[first].kind == parts[second].kind or parts[first].is_placed or parts[second].is_placed:
+                continue
+            starts = list(best.values)
+            for taker, giver in (first, second), (second, first):
+                place = {name: best.values[giver][name] for name in ("dra", "ddec")}
+                if matches := matchers[giver].matches(parts[taker], place | dict(parts[taker].held)):
+                    starts[taker] = matches[0].values
+            yield starts
+        for k, part in enumerate(parts):
+            for match in self._matches(matchers[k], part, best.values[:k] + best.values[k + 1 :]):
+                yield [*best.values[:k], match.values, *best.values[k + 1 :]]
+
+    def _matcher(self, known: Model) -> Matcher:
+        return Matcher(self._sight.less(known) if known.components else self._sight)
+
+    def _matches(self, matcher: Matcher, part: Part, known: list[Values]) -> list[Match]:
         """Starts for `part`: anywhere, and with the geometry of one of the others, as the rings of a disc have."""
-        known, held = self._best[others].values, dict(part.held)
-        if others not in self._matchers:
-            recipe, data = dataclasses.replace(self._recipe, parts=others), self._data
-            if others:
-                data = data.residuals(recipe.model(**_named(recipe, known)), **self._trial_options)
-            self._matchers[others] = Matcher(data, self.scales, self._within, self._signed, self._trial_options)
-        matcher = self._matchers[others]
+        report(f"looking for a {part.kind}")
+        held = dict(part.held)
         geometries = {tuple(values[name] for name in GEOMETRY) for values in known if part.shape and "inc" in values}
         around = [
             match
@@ -95,41 +128,50 @@ class Fitter:
         return _promising(around) + _promising(anywhere)
 
     def _trial(self, recipe: Recipe, starts: list[Values]) -> Trial:
-        parameters = self._parameters(recipe, starts)
+        self._trials += 1
+        report(f"trial {self._trials}, of {recipe.name}")
+        sight, parameters = self._sight, self._parameters(recipe, starts)
         if all(parameter.fixed for parameter in parameters.values()):
-            return Trial(self._data.plan(**self._trial_options).chi2(recipe.model(**_named(recipe, starts))), starts)
-        settings: dict[str, Any] = {
-            "vectorize": True,
-            "max_iterations": _TRIAL_ITERATIONS,
-            **_PLAIN,
-            **self._trial_options,
-        }
-        found = fit(recipe.model, self._data, parameters, **settings)
-        return Trial(found.chi2, recipe.by_part(found.values))
+            model = recipe.model(**_named(recipe, starts))
+            return Trial(sight.plan.chi2(model), starts, model)
+        settings: dict[str, Any] = {"vectorize": True, "max_iterations": _TRIAL_ITERATIONS, **sight.options}
+        found = climb(recipe.model, sight.data, parameters, spectral_index=sight.spectral_index, **settings)
+        return Trial(found.chi2, recipe.by_part(found.values), found.model)
 
     def _parameters(self, recipe: Recipe, starts: list[Values]) -> dict[str, Parameter]:
         """Angles are bounded, so that a faint source still has a posterior to sample."""
-        parameters = {}
+        parameters, scales = {}, self._final.scales
         for part, names, values in zip(recipe.parts, recipe.names, starts, strict=True):
             for name, full in names.items():
                 start, (_, low, high) = values[name], FIELDS[name]
                 if name in dict(part.held):
                     parameters[full] = Parameter(start, fixed=True)
                     continue
-                if name == "flux" and len(recipe.parts) > 1 and not self._signed:
+                if name == "flux" and len(recipe.parts) > 1 and not self._final.is_signed:
                     # Or two components could grow without end, and cancel.
                     low = 0.0
                 elif name in ("radius", "sigma"):
-                    high = _LARGEST_SIZE * self.scales.largest / ARCSEC
+                    high = _LARGEST_SIZE * scales.largest / ARCSEC
                 elif name == "pa":
                     start %= 180
                     low, high = start - 90, start + 90
                 elif name in ("dra", "ddec"):
-                    drift = _MOST_DRIFT * self.scales.beam / ARCSEC + part.reach(values)
-                    low, high = start - drift, start + drift
+                    farthest = np.inf if self._final.within is None else _box(self._final.within / ARCSEC, values)[name]
+                    start = float(np.clip(start, -farthest, farthest))
+                    drift = _MOST_DRIFT * scales.beam / ARCSEC + part.reach(values)
+                    low, high = max(start - drift, -farthest), min(start + drift, farthest)
 
                 parameters[full] = Parameter(float(np.clip(start, low, high)), low=low, high=high)
         return {full: parameters[full] for full in recipe.fields}
+
+
+def _box(radius: float, values: Values) -> dict[str, float]:
+    """The half widths of a box inside the circle of this radius, which holds the centre with what room it can."""
+    longer, shorter = sorted(["dra", "ddec"], key=lambda name: -abs(values[name]))
+    inwards = min(1.0, 0.99 * radius / (abs(centre_of(values)) or radius))
+    along, across = inwards * abs(values[longer]), inwards * abs(values[shorter])
+    half = max(radius / np.sqrt(2), (along + np.sqrt(radius**2 - across**2)) / 2)
+    return {longer: half, shorter: np.sqrt(radius**2 - half**2)}
 
 
 def _named(recipe: Recipe, values: list[Values]) -> dict[str, float]:

@@ -44,11 +44,13 @@ def write_rows(path: Path, rows: list[Row]) -> None:
 
 def with_fit(rows: list[Row], given: Input, folder: str, facts: dict[str, Any]) -> list[Row]:
     """`facts` are those of its fit.json."""
-    row = {"status": "doubtful" if facts["notes"] else "ok", **{name: facts[name] for name in ("model", *FIGURES)}}
+    row = {"status": "doubtful" if facts["notes"] else "ok", **{name: facts.get(name) for name in ("model", *FIGURES)}}
     intervals = facts.get("posterior", {}).get("parameters", {})
     for name, one in facts["parameters"].items():
         row |= {name: one["value"], f"{name}_error": math.inf if one["error"] is None else one["error"]}
         row |= {f"{name}_{end}": value for end, value in intervals.get(name, {}).items()}
+        if name in facts.get("upper_limits", {}):
+            row[f"{name}_limit"] = facts["upper_limits"][name]
     row |= {"folder": folder, "notes": " | ".join(facts["notes"])}
     return _put(rows, _places(rows, given, folder), given, row)
 

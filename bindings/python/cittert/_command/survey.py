@@ -15,7 +15,7 @@ import numpy as np
 from .._base.extras import require
 from .._core import VERSION
 from .._engine.plan import Plan
-from . import figures
+from . import figures, progress
 from .arguments import options_of
 from .attempt import Attempt, read_file
 from .fitting import Job
@@ -32,14 +32,14 @@ def fit_files(given: Namespace, stop: Stop) -> int:
     """Returns how many failed."""
     _check_means(given)
     output, failed = Output(given.output), []
-    for path, name in zip(given.files, folder_names(given.files), strict=True):
+    for number, (path, name) in enumerate(zip(given.files, folder_names(given.files), strict=True), 1):
         print(legible(str(path)), flush=True)
         source = Input.of(path, name, output.path)
         with Attempt(path) as attempt:
             if given.skip_done and (folder := output.keep_if_done(source, options_of(given))):
                 print(legible(f"Already done, in {folder}\n"), flush=True)
             else:
-                _FileRun(source, given, output, stop).run(attempt)
+                _FileRun(source, given, output, stop).run(attempt, f"File {number} of {len(given.files)}")
         stop.check()
         if attempt.error:
             failed.append(str(path))
@@ -69,20 +69,23 @@ class _FileRun:
         self._figures: dict[str, bytes] = {}
         self._drawing_error: Exception | None = None
 
-    def run(self, attempt: Attempt) -> None:
+    def run(self, attempt: Attempt, heading: str) -> None:
         given = self._given
-        self._output.check(self._source, result_names(given.figures, given.recipe is None, given.sample))
-        job = Job(read_file(self._source.path, given), given)
-        outcome = job.run()
-        outcome.notes[:0] = attempt.take_warnings()
-        self._draw(partial(figures.of_fit, job.data, outcome, given.robust, job.options), attempt)
+        self._output.check(self._source, result_names(given.figures, not given.recipes, given.sample))
+        data = read_file(self._source.path, given)
+        with progress.shown(heading):
+            job = Job(data, given)
+            outcome = job.run()
+            outcome.notes[:0] = attempt.take_warnings()
+            progress.report("drawing")
+            self._draw(partial(figures.of_fit, job.sight.data, outcome, given.robust, job.sight.options), attempt)
         self._stop.check()
         if given.sample:
             self._save(outcome, unfinished=_NOT_SAMPLED)
             self._stop.check()
             # A signal ends the sampling with the chain so far, which is saved before the command stops.
             with suppress(KeyboardInterrupt):
-                outcome.posterior = job.sample()
+                outcome.posterior = job.sample(self._output.checkpoint(self._source, options_of(given)))
                 outcome.notes += [note for note in attempt.take_warnings() if note not in outcome.notes]
                 if self._stop.signal is None:
                     self._draw(partial(figures.of_posterior, outcome), attempt)
@@ -91,6 +94,8 @@ class _FileRun:
         finally:
             # After the saving, since Ctrl-C also ends whatever reads a pipe; and also if the disk is full.
             print(legible(outcome.text()), flush=True)
+        if not given.sample or (outcome.posterior and outcome.posterior.converged):
+            self._output.forget_checkpoints(self._source)
         print(legible(f"Saved in {folder}\n"), flush=True)
         if self._drawing_error:
             raise self._drawing_error

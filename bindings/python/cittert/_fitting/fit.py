@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base import convert
 from .._base.notices import FitWarning, once_each, silenced, warn
 from .._base.tables import listed
+from .._engine.models import Model
 from . import notes
 from .errors import Errors, checked_errors
 from .function import Function, Skies
@@ -88,21 +89,29 @@ def fit(
     return result
 
 
+class Summit(NamedTuple):
+    values: dict[str, float]
+    chi2: float
+    model: Model
+
+
 def climb(
     function: Callable[..., Any],
     data: Data,
     parameters: Mapping[str, float | Parameter],
     *,
     vectorize: bool = False,
+    spectral_index: float | str | None = None,
     max_iterations: int = 200,
     **options: Any,
-) -> tuple[dict[str, float], float]:
-    """The values and the χ² at the nearest peak, with none of `fit`'s checks."""
+) -> Summit:
+    """To the nearest peak, with none of `fit`'s checks."""
     space = Space(parameters)
     with silenced():
-        likelihood = _likelihood(Function(function, space, vectorize), Joint.of(data, options), None)
+        likelihood = _likelihood(Function(function, space, vectorize), Joint.of(data, options), spectral_index)
         point = Search(likelihood, max_iterations).run().point
-        return space.named(point), likelihood.chi2(point)
+        model = likelihood.function.one(point)[None].model
+        return Summit(likelihood.space.named(point), likelihood.chi2(point), model)
 
 
 def _likelihood(function: Function, data: Joint, spectral_index: Any) -> Likelihood:

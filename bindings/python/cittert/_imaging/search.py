@@ -119,7 +119,7 @@ class SourceSearch:
             sigma: the confidence, in the σ of a Gaussian's one tail: 3 is 99.87%.
         """
         if dra is None and ddec is None:
-            return float(_limit(*self._maps, sigma).max() / self._extraction.sampling)
+            return float(flux_limit(*self._maps, sigma).max() / self._extraction.sampling)
         east, north = (0.0 if x is None else number_in("rad", name, x) for name, x in (("dra", dra), ("ddec", ddec)))
         at = complex(east, north)
         if not np.isfinite(at) or self._imager.grid.pixel_at(at) is None:
@@ -128,14 +128,14 @@ class SourceSearch:
             )
         solver = self._absorption.equations if self._absorption else None
         (left,), (spread,) = self._extraction.fitter.fluxes_at(np.array([at]), self._stage.points, solver)
-        return float(_limit(left + self._found_at(at), spread * self.noise_factor, sigma))
+        return float(flux_limit(left + self._found_at(at), spread * self.noise_factor, sigma))
 
     def upper_limit_map(self, *, sigma: float = 3.0) -> Floats:
         """The `upper_limit` at each pixel of the image, and infinity outside the area searched."""
         searched = self._extraction.searched
         flux, error = self._maps
         limits = np.full(searched.shape, np.inf)
-        limits[searched] = _limit(flux + self._found_at(self._imager.grid.offsets()[searched]), error, sigma)
+        limits[searched] = flux_limit(flux + self._found_at(self._imager.grid.offsets()[searched]), error, sigma)
         return limits
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -162,7 +162,7 @@ class SourceSearch:
         lines = [table(f"{heading} in {self.beams:.0f} beams", _rows(listed, self._imager.grid.width), align=">" * 7)]
         lines.append(f"Any {'other ' if listed else ''}point in the area searched is below {limit} (3 sigma).")
         if (is_clear := self._maps.error < _CLEAR * self._plain_maps.error).any():
-            clear = _limit(*self._maps, 3.0)[is_clear].max() / self._extraction.sampling
+            clear = flux_limit(*self._maps, 3.0)[is_clear].max() / self._extraction.sampling
             if _CLEAR * clear < self.upper_limit():
                 lines.append(f"Where the model could not have absorbed it, it is below {in_words(FLUXES, clear)}.")
         lines.append(f"The noise is taken as {self.noise_factor:.3g} times what the weights imply.")
@@ -237,7 +237,7 @@ class SourceSearch:
         return sum(one.flux * gaussian_at(beam, offsets - complex(one.dra, one.ddec)) for one in self.sources)
 
 
-def _limit(flux: Any, error: Any, sigma: float) -> Floats:
+def flux_limit(flux: Any, error: Any, sigma: float) -> Floats:
     """The quantile of the posterior of a flux that cannot be negative, and is otherwise equally likely to be any."""
     from scipy.special import log_ndtr, ndtri_exp
 

@@ -9,6 +9,7 @@ import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from isolation import run_alone
 
@@ -46,7 +47,17 @@ def test_a_signal_keeps_the_chain_and_stops_the_survey(number, monkeypatch):
     posterior = ct.load("cittert-fit/a/posterior.npz")
     assert len(posterior.chain) > 10 and posterior.values["flux"] == pytest.approx(0.05, abs=0.004)
     assert not facts("a")["finished"] and ["interrupted" in row["notes"] for row in summary()] == [True]
+    (chain,) = set(os.listdir("cittert-fit")) - {"a", "summary.csv", ".cittert-lock"}
+
+    # The next run goes on from the steps so far, which the same seed would not give again.
+    monkeypatch.setattr(ct.Posterior, "save", saving.__kwdefaults__["save"])
+    begun = np.load(f"cittert-fit/{chain}")["points"]
+    assert fit("a.npz", "--sample", "--effective", "2000") == 0 and facts("a")["finished"]
+    resumed = ct.load("cittert-fit/a/posterior.npz").samples["flux"]
     assert set(os.listdir("cittert-fit")) == {"a", "summary.csv", ".cittert-lock"}
+    assert fit("a.npz", "--sample", "--effective", "2000") == 0
+    afresh = ct.load("cittert-fit/a/posterior.npz").samples["flux"]
+    assert np.isin(resumed, begun).any() and not np.isin(np.setdiff1d(resumed, begun), afresh).any()
 
 
 def test_a_signal_during_the_fit_leaves_the_last_results(monkeypatch):

@@ -159,4 +159,4 @@ def test_a_rerun_skips_only_what_is_done(capsys):
     assert skipped() == ["b"] and flux("a") == 0.2
     os.remove("cittert-fit/b/fit.txt")
     assert skipped() == ["a"]
-    assert skipped("--scale-weights") == []
+    assert skipped("--trust-weights") == []

@@ -112,6 +112,8 @@ def test_each_file_has_a_folder_of_its_own(files, folders):
         ("--model point --fix flux=1,dra=0,ddec=0", "no parameter to fit"),
         ("--model profile --fix flux=1", "has inc, pa, dra, ddec"),
         ("--model profile --sample", "--sample needs"),
+        ("--model ring --model profile", "only sums of components can be compared"),
+        ("--trust-weights --scale-weights", "not allowed with"),
         ("--model ring --positive", "apply to --model profile"),
         ("--concentric", "--concentric needs"),
         ("--within 0", "must be above 0"),

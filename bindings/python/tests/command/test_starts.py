@@ -1,11 +1,17 @@
 """`cittert fit` finds a sky with no guess. tests/statistics tries it on many random ones."""
 
+import re
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import stats
+
+from cittert._command import progress
 
 from .skies_by_hand import EMPTY, NOISE, assert_recovered, observed, visibilities
+from .support import summary
 
 TILTED = {"inc": 55, "pa": 125, "dra": 1.7, "ddec": -2.4}
 RING = {"flux": 0.8, "radius": 0.7, "sigma": 0.08, **TILTED}
@@ -81,25 +87,92 @@ def test_within_passes_over_a_brighter_source_and_reaches_a_far_one(fitted):
     assert_recovered(fitted(observed(point1=near, point2=far), "--model point --within 35"), far)
 
 
-def test_noise_is_no_detection(fitted):
-    for options in "--model point", "--model gaussian", "--model auto":
-        facts = fitted(observed(), options)
-        assert not facts["detected"] and "nothing is detected" in facts["notes"][-1]
-    facts = fitted(observed(ring=RING), "--model ring+point")
+@pytest.mark.parametrize("options", ["--within 1", "--model gaussian --fix dra=0,ddec=0"])
+def test_a_far_brighter_neighbour_is_taken_out(options, fitted):
+    target = {"flux": 0.05, "sigma": 0.15, "inc": 50, "pa": 60, "dra": 0, "ddec": 0}
+    neighbour = {"flux": 2.0, "sigma": 0.2, "inc": 40, "pa": 100, "dra": 1.8, "ddec": -0.7}
+    facts = fitted(observed(gaussian1=target, gaussian2=neighbour, point=POINT), options)
+    assert_recovered(facts, target)
+    assert facts["notes"] == [] and "taken out" in facts["remarks"][-1]
+    assert facts["neighbours"][0] == pytest.approx(neighbour, rel=0.02)
+    assert facts["neighbours"][1]["flux"] == pytest.approx(POINT["flux"], abs=5 * NOISE)
+
+
+def test_within_binds_a_profile(fitted):
+    ring = RING | {"dra": 0.1, "ddec": 0}
+    facts = fitted(observed(ring=ring, point=POINT | {"flux": 3.0}), "--model profile --within 0.3 --outer-radius 1.2")
+    assert len(facts["neighbours"]) == 1 and facts["notes"] == []
+    del facts["parameters"]["outer_radius"]
+    assert_recovered(facts, {name: ring[name] for name in ("flux", *TILTED)})
+
+
+def test_within_binds_and_a_poor_shape_is_no_neighbour(fitted):
+    facts = fitted(observed(gaussian={"flux": 0.5, "sigma": 0.3, **TILTED}), "--model gaussian --within 2.8")
+    assert np.hypot(*(facts["parameters"][name]["value"] for name in ("dra", "ddec"))) <= 2.8
+    assert not facts["detected"] and len(facts["neighbours"]) == 1
+    facts = fitted(observed(ring=RING | {"dra": 0, "ddec": 0}), "--model disk --within 0.2")
+    assert "residuals hold structure" in facts["notes"][-1] and not facts["neighbours"]
+
+
+@pytest.mark.parametrize("options", ["point", "gaussian --within 2", "auto --within 2", "profile --outer-radius 1"])
+def test_noise_is_no_detection(options, fitted):
+    facts = fitted(observed(), f"--model {options}")
+    (note,) = facts["notes"]
+    assert not facts["detected"] and "nothing is detected" in note
+    assert "any point within " + "2 arcsec" * ("within" in options) in note
+    assert 5 * NOISE < facts["upper_limits"]["flux"] == float(summary()[0]["flux_limit"]) < 9 * NOISE
+
+
+def test_limits_in_a_given_place_and_beside_a_source(fitted):
+    data = observed()
+    flux = np.mean(data.vis).real
+    known = stats.truncnorm(-flux / NOISE, np.inf, flux, NOISE).ppf(stats.norm.cdf(3))
+    for model in "point", "gaussian":
+        facts = fitted(data, f"--model {model} --fix dra=0,ddec=0")
+        assert facts["upper_limits"]["flux"] == pytest.approx(known, rel=0.01)
+    facts = fitted(observed(ring=RING), "--model ring+point --within 4")
     assert facts["detected"] and "point is not detected" in facts["notes"][-1]
+    assert list(facts["upper_limits"]) == ["point_flux"]
 
 
 @pytest.mark.parametrize("factor", [1e-4, 1e4])
-def test_weights_that_are_only_relative_can_be_scaled(factor, fitted):
+def test_weights_that_are_only_relative_are_scaled(factor, fitted):
     data = observed(ring=RING)
     right = fitted(data, "--model ring")["parameters"]
     data = data.replace(weights=factor * data.weights)
-    assert "--scale-weights" in fitted(data, "--model ring")["notes"][0]
-    facts = fitted(data, "--model ring --scale-weights")
+    facts = fitted(data, "--model ring")
     assert facts["notes"] == [] and facts["weight_scale"] == pytest.approx(1 / factor, rel=0.08)
     for name, one in right.items():
         found = facts["parameters"][name]
         assert [found["value"], found["error"]] == pytest.approx([one["value"], one["error"]], rel=0.04)
+    if factor > 1:
+        assert "leave out --trust-weights" in fitted(data, "--model ring --trust-weights")["notes"][0]
+
+
+def test_several_models_are_compared(fitted, capsys):
+    facts = fitted(observed(ring=RING), "--model disk --model ring --model ring+point --fix inc=55")
+    assert facts["model"] == facts["comparison"]["best"] == "ring" and facts["notes"] == []
+    assert facts["comparison"]["parameters"] == {"disk": 5, "ring": 6, "ring+point": 10}
+    assert_recovered(facts, RING)
+    assert "ring is best" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("factor", "unit"), [(1, "arcsec"), (1e-3, "mas"), (1e-4, "uas")])
+def test_angles_are_printed_in_a_unit_that_suits_them(factor, unit, fitted, capsys):
+    data = observed(ring=RING)
+    facts = fitted(data.replace(u=data.u / factor, v=data.v / factor), "--model ring")
+    assert facts["parameters"]["radius"]["value"] == pytest.approx(0.7 * factor, rel=0.01)
+    (row,) = (line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("  radius"))
+    assert (float(row[1]), row[-1]) == (pytest.approx(70 if unit == "uas" else 0.7, rel=0.01), unit)
+
+
+def test_a_terminal_shows_progress(fitted, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_DELAY", 0)
+    fitted(observed(point=POINT), "--model point")
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    fitted(observed(point=POINT), "--model point")
+    assert re.search("File 1 of 1.*looking for a point.*trial 1.*checking", capsys.readouterr().err)
 
 
 def test_a_spectral_index_gives_the_flux_at_the_mean_frequency(fitted):
@@ -110,6 +183,7 @@ def test_a_spectral_index_gives_the_flux_at_the_mean_frequency(fitted):
     facts = fitted(data, "--model point --spectral-index 3")
     assert_recovered(facts, POINT)
     assert facts["reference_frequency"] == pytest.approx(200e9)
+    assert_recovered(fitted(data, "--model point"), POINT | {"spectral_index": 3})
 
 
 def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do(fitted):

@@ -20,7 +20,9 @@ def fitted(path, options, folder):
 
 @pytest.mark.parametrize("options", ["", "--model gaussian"])
 def test_galarios_table_gives_its_known_answer(options, tmp_path):
-    facts, values, errors = fitted(public_data("galario_uvtable.txt"), f"--wavelength 1e-3 {options}", tmp_path)
+    facts, values, errors = fitted(
+        public_data("galario_uvtable.txt"), f"--wavelength 1e-3 --trust-weights {options}", tmp_path
+    )
     known = {"sigma": (0.2850, 0.0022), "inc": (73.21, 0.36), "pa": (59.17, 0.30)}
     for name, (value, error) in (known | {"dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}).items():
         assert (values[name], errors[name]) == pytest.approx((value, error), abs=0.05 * error)
