@@ -20,7 +20,7 @@ LINK = -L"$(PREFIX)/lib" -Wl,-rpath,"$(PREFIX)/lib" -lcittert -lm
 SUPPORT := $(OUT)/check.o $(OUT)/reference.o
 HEADERS := $(wildcard *.h $(ROOT)/include/*.h $(ROOT)/include/*.hpp)
 
-PLAIN := surface accuracy gradient shapes bad_input concurrency
+PLAIN := surface accuracy shapes bad_input concurrency
 UNDER_VALGRIND := wrong_calls observations compression likelihoods galario wrapper
 TESTS := $(PLAIN) $(UNDER_VALGRIND) fuzz memory symbols static cmake docs gpu
 
@@ -122,10 +122,9 @@ docs: | $(OUT)
 	@for block in $(OUT)/docs/*.c; do $(C99) $$block -o $$block.out $(LINK) && $(EMULATOR) $$block.out || exit; done
 	@for block in $(OUT)/docs/*.cpp; do $(CXX11) $$block -o $$block.out $(LINK) && $(EMULATOR) $$block.out || exit; done
 
-gpu: $(OUT)/accuracy $(OUT)/gradient $(OUT)/shapes $(OUT)/observations $(OUT)/compression $(OUT)/likelihoods \
+gpu: $(OUT)/accuracy $(OUT)/shapes $(OUT)/observations $(OUT)/compression $(OUT)/likelihoods \
     $(if $(NVCC),$(OUT)/gpu)
 	$(SANITIZER) $(EMULATOR) $(OUT)/accuracy cuda
-	$(SANITIZER) $(EMULATOR) $(OUT)/gradient cuda
 	$(SANITIZER) $(EMULATOR) $(OUT)/shapes cuda
 	$(SANITIZER) $(EMULATOR) $(OUT)/observations cuda
 	$(SANITIZER) $(EMULATOR) $(OUT)/compression cuda

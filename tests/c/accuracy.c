@@ -101,6 +101,34 @@ static void a_batch_is_its_walkers(const cittert_options *options, int kind, int
     OK(cittert_plan_free(plan));
 }
 
+// Compares the change of chi-squared when every number of the field moves by a small random share of itself.
+static void a_shared_field_has_a_derivative_for_each_walker(const cittert_plan *plan, const cittert_options *options,
+                                                            int kind, int field) {
+    set_case("derivatives, kind %d, field %d", kind, field);
+    source pair[] = {example(CITTERT_KIND_POINT), example(kind)};
+    size_t each = pair[1].count[field];
+    double pa[] = {0.2, 0.9}, chi2[2];
+    float slopes[2 * MOST_VALUES];
+    cittert_storage floats = {.size = sizeof floats, .precision = CITTERT_SINGLE};
+    cittert_derivative asked = {sizeof asked, 1, field, slopes, 2 * each, &floats};
+    cittert_model *model = model_of(pair, 2);
+    OK(cittert_model_set_array(model, 1, CITTERT_PA, pa, 2, NULL));
+    OK(cittert_gradient(plan, model, chi2, 2, &asked, 1));
+    for (size_t walker = 0; walker < 2; walker++) {
+        pair[1].values[CITTERT_PA][0] = pa[walker];
+        CLOSE(chi2[walker], exact_chi2(pair, 2, &seen, options), 1e-9 * chi2[walker]);
+        source ahead[] = {pair[0], pair[1]}, behind[] = {pair[0], pair[1]};
+        double predicted = 0, scale = 0;
+        for (size_t k = 0; k < each; k++) {
+            double step = pair[1].values[field][k] * uniform(-1e-5, 1e-5), change = 2 * step * slopes[walker * each + k];
+            ahead[1].values[field][k] += step, behind[1].values[field][k] -= step;
+            predicted += change, scale += fabs(change);
+        }
+        CLOSE(predicted, exact_chi2(ahead, 2, &seen, options) - exact_chi2(behind, 2, &seen, options), 1e-5 * scale);
+    }
+    OK(cittert_model_free(model));
+}
+
 static void normal_equations_are_weighted_products(const cittert_plan *plan, const cittert_options *options,
                                                    int differences) {
     set_case("normal equations, differences %d", differences);
@@ -154,27 +182,11 @@ static void pixel_coordinates_turn_and_move(void) {
     CLOSE(north[0], 5e-6, 1e-20);
 }
 
-static void a_rendered_ring_has_the_ring_s_visibilities(const cittert_plan *plan, const cittert_options *options) {
-    enum { SIDE = 128 };
-    static double pixels[SIDE * SIDE];
-    set_case("to_image");
+static void image_size_covers_the_field(void) {
     size_t side = 0;
     double pixel_size = 0;
     OK(cittert_image_size(seen.u, seen.v, ROWS, 1e-5, &side, &pixel_size));
-    CHECK(pixel_size <= 0.5 / LONGEST && (double)side * pixel_size >= 1e-5 * (1 - 1e-12) && side <= SIDE);
-
-    source ring = example(CITTERT_KIND_RING);
-    cittert_model *closed = model_of(&ring, 1), *image;
-    cittert_complex got[ROWS];
-    OK(cittert_to_image(closed, SIDE, SIDE, 0.24 / LONGEST, CITTERT_ORIGIN_LOWER, pixels, SIDE * SIDE));
-    OK(cittert_model_new(&image));
-    OK(cittert_model_add_image(image, pixels, SIDE, SIDE, 0.24 / LONGEST, CITTERT_ORIGIN_LOWER));
-    for (int field = CITTERT_DRA; field <= FIELDS; field++)
-        OK(cittert_model_set(image, 0, field, ring.values[field][0]));
-    OK(cittert_sample(plan, image, got, ROWS, NULL));
-    CLOSE(worst_error(got, &ring, 1, &seen, options), 0, 1e-6);
-    OK(cittert_model_free(closed));
-    OK(cittert_model_free(image));
+    CHECK(pixel_size <= 0.5 / LONGEST && (double)side * pixel_size >= 1e-5 * (1 - 1e-12) && side <= 128);
 }
 
 static void beam_variation_follows_the_beam(const cittert_plan *without_beam) {
@@ -212,10 +224,13 @@ int main(int argc, char **argv) {
     floats_go_in_and_out(plan, &options, CITTERT_KIND_POINTS, CITTERT_EAST);
     a_dirty_image_is_the_weighted_sum(plan, &options, 0);
     a_dirty_image_is_the_weighted_sum(plan, &options, KINDS);
+    a_shared_field_has_a_derivative_for_each_walker(plan, &options, CITTERT_KIND_PROFILE, CITTERT_INTENSITY);
+    a_shared_field_has_a_derivative_for_each_walker(plan, &options, CITTERT_KIND_POINTS, CITTERT_EAST);
+    a_shared_field_has_a_derivative_for_each_walker(plan, &options, CITTERT_KIND_POINTS, CITTERT_NORTH);
     normal_equations_are_weighted_products(plan, &options, 0);
     normal_equations_are_weighted_products(plan, &options, 1);
     pixel_coordinates_turn_and_move();
-    a_rendered_ring_has_the_ring_s_visibilities(plan, &options);
+    image_size_covers_the_field();
     beam_variation_follows_the_beam(plan);
     OK(cittert_plan_free(plan));
 

@@ -87,6 +87,15 @@ cittert_plan *plan_of(const observation *seen, const cittert_options *options) {
     return plan;
 }
 
+cittert_model *one_point(double flux, double east) {
+    cittert_model *model;
+    OK(cittert_model_new(&model));
+    OK(cittert_model_add(model, CITTERT_KIND_POINT));
+    OK(cittert_model_set(model, 0, CITTERT_FLUX, flux));
+    OK(cittert_model_set(model, 0, CITTERT_DRA, east));
+    return model;
+}
+
 double chi2_of(const cittert_plan *plan, const cittert_model *model) {
     double chi2 = NAN;
     OK(cittert_chi2(plan, model, &chi2, 1));

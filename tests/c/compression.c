@@ -44,12 +44,8 @@ int main(int count, char **arguments) {
     REFUSED("have been finished", cittert_pieces_finish(pieces, &none));
     OK(cittert_pieces_free(pieces));
 
-    cittert_model *model;
+    cittert_model *model = one_point(1, CENTRE - RADIUS);
     double chi2, radius;
-    OK(cittert_model_new(&model));
-    OK(cittert_model_add(model, CITTERT_KIND_POINT));
-    OK(cittert_model_set(model, 0, CITTERT_FLUX, 1));
-    OK(cittert_model_set(model, 0, CITTERT_DRA, CENTRE - RADIUS));
     OK(cittert_enclosing_radius(model, &options, &radius));
     CLOSE(radius, RADIUS, 1e-18);
     for (int which = 0; which < 2; which++) {

@@ -6,20 +6,11 @@
 
 static const double EAST = 2e-7, FLUX = 0.7;
 
-static cittert_model *one_point(void) {
-    cittert_model *model;
-    OK(cittert_model_new(&model));
-    OK(cittert_model_add(model, CITTERT_KIND_POINT));
-    OK(cittert_model_set(model, 0, CITTERT_FLUX, FLUX));
-    OK(cittert_model_set(model, 0, CITTERT_DRA, EAST));
-    return model;
-}
-
 static double complex fringe(const observation *seen, size_t row) { return cexp(2 * M_PI * I * seen->u[row] * EAST); }
 
 static void any_cotangent_is_pulled_back(const observation *seen, const cittert_options *options) {
     cittert_plan *plan = plan_of(seen, options);
-    cittert_model *model = one_point();
+    cittert_model *model = one_point(FLUX, EAST);
     double complex cotangent[ROWS];
     double slopes[2], by_flux = 0, by_east = 0;
     for (size_t row = 0; row < ROWS; row++) {
@@ -64,7 +55,7 @@ static void pairs_of_smoothed_channels(observation seen, cittert_options options
     REFUSED("no spectral response", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
     options.hanning_binning = 2;
     OK(cittert_plan_new_with_columns(&data, &columns, &options, &plan));
-    cittert_model *model = one_point();
+    cittert_model *model = one_point(FLUX, EAST);
     CLOSE(chi2_of(plan, model), chi2, 1e-11 * chi2);
     OK(cittert_model_free(model));
     OK(cittert_plan_free(plan));
@@ -76,26 +67,11 @@ static void pairs_of_smoothed_channels(observation seen, cittert_options options
     REFUSED("hanning_binning", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
 }
 
-static void the_least_scale_of_weights_has_a_likelihood(const observation *seen, const cittert_options *options) {
-    const double scale = 5e-324;
-    cittert_plan *plan = plan_of(seen, options);
-    cittert_model *model = one_point();
-    OK(cittert_model_add(model, CITTERT_KIND_CALIBRATION));
-    OK(cittert_model_set(model, 1, CITTERT_WEIGHT_SCALE, scale));
-    double likelihood, expected = 0;
-    for (size_t row = 0; row < ROWS; row++) expected += log(seen->weights[row] / (2 * M_PI)) + log(scale);
-    OK(cittert_log_likelihood(plan, model, &likelihood, 1));
-    CLOSE(likelihood, expected, 1e-12 * fabs(expected));
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
-}
-
 int main(int count, char **arguments) {
     if (count > 1) require_gpu("the C tests of other likelihoods on a GPU");
     observation seen = observe();
     cittert_options options = {.size = sizeof options, .device = arguments[1]};
     any_cotangent_is_pulled_back(&seen, &options);
     pairs_of_smoothed_channels(seen, options);
-    the_least_scale_of_weights_has_a_likelihood(&seen, &options);
     return failed();
 }

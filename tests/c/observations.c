@@ -34,13 +34,9 @@ static void smeared_rows(const observation *seen, const double *w, const char *d
     cittert_options options = {.size = sizeof options, .device = device, .pointings = &pair, .pointing_count = 1,
                                .setups = setups, .setup_count = 2};
     cittert_plan *plan;
-    cittert_model *model;
+    cittert_model *model = one_point(1, EAST);
     cittert_complex samples[ROWS];
     OK(cittert_plan_new_with_columns(&data, &columns, &options, &plan));
-    OK(cittert_model_new(&model));
-    OK(cittert_model_add(model, CITTERT_KIND_POINT));
-    OK(cittert_model_set(model, 0, CITTERT_FLUX, 1));
-    OK(cittert_model_set(model, 0, CITTERT_DRA, EAST));
     OK(cittert_sample(plan, model, samples, ROWS, NULL));
     for (size_t row = 0; row < ROWS; row++) {
         double u = data.u[row], frequency = data.frequency[row];

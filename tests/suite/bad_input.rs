@@ -34,7 +34,7 @@ fn bad_models_are_named_and_the_plan_still_works(device: Device) {
     let (profile, image) = (Component::profile(&radius, &ones), |size: f64| Component::image(&ones, [1, 3], size));
     let good = profile.clone() + image(1e-7);
     let before = plan.chi2(&good).unwrap();
-    let cases: [(Model<'_>, &str); 27] = [
+    let cases: [(Model<'_>, &str); 31] = [
         (Component::profile(&radius, &[1.0, 1.0]).into(), "intensity has length 2, but radius has length 3"),
         (Component::profile(&[1e-6], &[1.0]).into(), "at least 2"),
         (Component::profile(&[0.0, 2e-6, 1e-6], &ones).into(), "radius[2]"),
@@ -53,6 +53,7 @@ fn bad_models_are_named_and_the_plan_still_works(device: Device) {
         (Component::profile(&radius, Values::batched(&ones, 2)).into(), "cannot share out"),
         (profile.clone().with(SpectralIndex, 2.0).into(), "reference_frequency"),
         (image(0.0).into(), "pixel_size"),
+        (image(-1e-7).into(), "pixel_size"),
         (image(1.26e-7).into(), "at most 1.249999e-7 radians"),
         (image(0.01).into(), "arcsec passed as radians"),
         (image(1e-7).inc(0.1).into(), "Image has no inc"),
@@ -60,9 +61,12 @@ fn bad_models_are_named_and_the_plan_still_works(device: Device) {
         (Component::image(&[0.0; 0], [0, 3], 1e-7).into(), "0 rows"),
         (Component::cube(&ones, [1, 1], 1e-7, &[100e9, 230e9, 400e9]).into(), "345000000000 Hz have no plane"),
         (Component::cube(&ones, [1, 1], 1e-7, &[100e9, 345e9, 230e9]).into(), "frequency[2]"),
+        (Component::cube(&[1.0, f64::INFINITY, 1.0], [1, 1], 1e-7, &BANDS).into(), "pixels[1, 0, 0]"),
+        (profile.clone() + Component::disk(&[1.0, 2.0, f64::NAN], 1e-6), "walker 2: component 1: flux"),
         (profile.clone() + Component::gaussian(1.0, -1e-6), "component 1: sigma"),
         (Component::new(Kind::Disk).with(Flux, 1.0).into(), "Disk needs its radius"),
         (Component::points(&radius, &radius, &[1.0, f64::NAN, 1.0]).into(), "flux[1]"),
+        (Component::points(&radius, &[0.0, 0.0, f64::NAN], &ones).into(), "north[2]"),
         (Component::points(&radius, &[0.0], &ones).into(), "north has length 1"),
         (Component::point(1e200).into(), "overflows"),
     ];
@@ -155,7 +159,9 @@ fn bad_data_and_options_are_named() {
     for (bad, words) in [
         (Data::new(&ones, &ones[..2]), "v has length 2, but u has length 3"),
         (Data::new(&[1.0, f64::NAN, f64::NAN], &ones), "u[1] is NaN"),
+        (Data::new(&ones, &[f64::INFINITY, 1.0, 1.0]), "v[0] is inf"),
         (data.vis(&vis), "without weights"),
+        (data.vis(&vis).weights(&[1.0, f64::NAN, 1.0]), "weights[1] is NaN"),
         (data.vis(&vis).weights(&[1.0, 1.0, -1.0]), "weights[2] is -1"),
         (data.vis(&vis).weights(&[f64::INFINITY, 1.0, 1.0]), "weights[0] is inf"),
         (data.vis(&[vis[0], f64::NAN.into(), vis[0]]).weights(&ones), "vis[1]"),

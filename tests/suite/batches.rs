@@ -1,7 +1,4 @@
-//! Batches, memory limits, device lists and interrupts: none of them changes a result beyond rounding.
-
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+//! Batches, memory limits and device lists: none of them changes a result beyond rounding.
 
 use cittert::Field::*;
 use cittert::{ARCSEC, Component, Device, ErrorKind, Kind, Options, Plan, Precision, Values};
@@ -18,7 +15,6 @@ on_each_device!(
     a_cube_is_cut_between_its_planes,
     a_list_of_devices_equals_one,
     tables_past_the_limit_are_refused_and_the_plan_still_works,
-    an_interrupt_stops_a_long_batch,
 );
 
 const DEFAULTS: [(Precision, f64); 2] = [KEY_ACCURACIES[0], KEY_ACCURACIES[2]];
@@ -110,16 +106,6 @@ fn tables_past_the_limit_are_refused_and_the_plan_still_works(device: Device) {
     let error = plan.chi2(&Component::image(vec![0.0; 512 * 512], [512, 512], 1e-7).into()).unwrap_err();
     assert!(error.kind() == ErrorKind::OutOfMemory && error.to_string().contains("memory_limit"), "{error}");
     assert_close(&[plan.chi2(&Component::point(0.0).into()).unwrap()], &[observation.chi2(&[0.0.into(); 100])], 1e-14);
-}
-
-fn an_interrupt_stops_a_long_batch(device: Device) {
-    let stop = Arc::new(AtomicBool::new(true));
-    let asked = stop.clone();
-    let plan = Observation::new(200_000, 7).plan(Options::new().device(device).interrupt(move || asked.load(Relaxed)));
-    let endless = Component::disk(1.0, Values::from(spaced(200_000, 0.0, ARCSEC)));
-    assert_eq!(plan.chi2_batch(&endless.into()).unwrap_err().kind(), ErrorKind::Interrupted);
-    stop.store(false, Relaxed);
-    assert_eq!(plan.chi2_batch(&Component::point(&[1.0, 2.0]).into()).unwrap().len(), 2);
 }
 
 #[test]

@@ -103,10 +103,13 @@ def test_calibration_and_likelihood(observation, device):
         assert np.abs(plan.sample(EVERYTHING, CALIBRATION) - seen).max() <= 1.1 * tolerance * flux_of(EVERYTHING)
 
 
-def test_the_likelihood_takes_weights_of_any_size():
+def test_the_likelihood_takes_weights_of_any_size(device):
     weights = 10.0 ** np.append(np.linspace(-310, 300, 40), np.full(40, 17.9))
-    plan = ct.Plan(np.arange(80.0), np.zeros(80), np.zeros(80, complex), weights)
-    assert plan.log_likelihood(ct.Point(0.0)) == pytest.approx(np.sum(np.log(weights) - np.log(2 * np.pi)), rel=1e-13)
+    plan = ct.Plan(np.arange(80.0), np.zeros(80), np.zeros(80, complex), weights, device=device)
+    expected = np.sum(np.log(weights) - np.log(2 * np.pi))
+    assert plan.log_likelihood(ct.Point(0.0)) == pytest.approx(expected, rel=1e-13)
+    least = plan.log_likelihood(ct.Point(0.0), ct.Calibration(weight_scale=5e-324))
+    assert least == pytest.approx(expected + 80 * np.log(5e-324), rel=1e-12)
 
 
 def assert_derivatives(gradient, owner, chi2_of):
