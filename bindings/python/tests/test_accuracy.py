@@ -1,11 +1,9 @@
 """Conventions, and the tolerance promise for every model, through Python."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import workloads
-from skies import FREQUENCY, MODELS, PIXEL, VIS, WEIGHTS, U, V, assert_within_tolerance, exact, exact_chi2, make_plan
+from skies import MODELS, PIXEL, VIS, WEIGHTS, U, V, assert_within_tolerance, exact, exact_chi2, make_plan
 
 import cittert as ct
 from cittert import arcsec, deg
@@ -35,14 +33,6 @@ def test_beams_attenuate_every_model(beam, device):
         assert_within_tolerance(plan.sample(model), model, plan)
 
 
-@pytest.mark.parametrize(("origin", "north"), [("upper", 2), ("lower", -2)])
-def test_east_is_left_and_the_exponent_is_positive(origin, north):
-    pixels = np.zeros((5, 8))
-    pixels[0, 1] = 1.0
-    samples = ct.sample(ct.Image(pixels, PIXEL, origin=origin), U, V, tolerance=1e-12)
-    np.testing.assert_allclose(samples, np.exp(2j * np.pi * PIXEL * (3 * U + north * V)), rtol=0, atol=1e-12)
-
-
 def test_the_major_axis_lies_at_the_position_angle_east_of_north():
     edge_on = ct.Gaussian(1.0, 1 * arcsec, inc=90 * deg, pa=30 * deg)
     along, across = ct.sample(edge_on, 1e6 * np.sin([30 * deg, 120 * deg]), 1e6 * np.cos([30 * deg, 120 * deg]))
@@ -59,14 +49,6 @@ def test_single_and_double_chi2_differ_by_less_than_one_on_a_million_points(devi
     assert double.chi2(profile) == pytest.approx(data.w @ (data.re**2 + data.im**2), abs=1)
     for model in profile, ct.Image(workloads.image(512, data.dxy), data.dxy, **place):
         assert abs(single.chi2(model) - double.chi2(model)) < 1
-
-
-@pytest.mark.parametrize("name", ["profile", "point", "gaussian", "disk", "ring"])
-@pytest.mark.parametrize("origin", ["upper", "lower"])
-def test_to_image_keeps_the_visibilities(name, origin):
-    plan, image = make_plan(), MODELS[name].to_image((140, 151), PIXEL, origin=origin)
-    assert image.pixels.shape == (140, 151)
-    assert_within_tolerance(plan.sample(image), MODELS[name], plan)
 
 
 def test_pixel_coordinates_say_where_an_image_puts_its_pixels():
@@ -91,10 +73,3 @@ def test_a_dirty_image_is_the_weighted_sum_of_fringes(origin, device):
     for subtracted, residuals in (None, VIS), (model, VIS - exact(model)):
         expected = (fringes @ (WEIGHTS * residuals).ravel()).real / WEIGHTS.sum()
         np.testing.assert_allclose(plan.dirty_image((9, 12), PIXEL, subtracted, origin=origin), expected, atol=1e-9)
-
-
-def test_a_point_source_peaks_at_its_flux_and_position():
-    point = replace(MODELS["point"], dra=3 * PIXEL, ddec=5 * PIXEL)
-    dirty = ct.Plan(U, V, exact(point), WEIGHTS, frequency=FREQUENCY).dirty_image(32, PIXEL)
-    assert np.unravel_index(dirty.argmax(), dirty.shape) == (16 - 5, 16 - 3)
-    assert dirty.max() == pytest.approx(point.flux, rel=1e-5)

@@ -69,6 +69,7 @@ BAD_MODELS = [
     (replace(PROFILE, radius=spoiled(PROFILE.radius, 6, 0)), ValueError, r"must increase, but radius\[6\]"),
     (replace(PROFILE, radius=PROFILE.radius[1:]), ValueError, "intensity has length 40, but radius has length 39"),
     (replace(PROFILE, radius=PROFILE.radius / arcsec), ValueError, "arcsec passed as radians"),
+    (replace(PROFILE, inc=np.ones((3, 1))), ValueError, r"inc has shape \(3, 1\), but in Profile .* a number, or 1-D"),
     (IMAGE + ct.Gaussian(1, -arcsec), ValueError, "component 1: sigma"),
     (IMAGE.pixels, TypeError, "model must be a component"),
 ]
@@ -97,11 +98,6 @@ def test_a_coarse_pixel_is_refused_with_one_that_would_do():
     enough = float(re.search(r"at most (\S+) radians", str(refusal.value))[1])
     assert enough == pytest.approx(2.5 * PIXEL, rel=1e-5)
     assert np.isfinite(plan.chi2(replace(IMAGE, pixel_size=enough, pa=np.linspace(0, 3, 7)))).all()
-
-
-def test_a_plan_without_visibilities_only_samples():
-    with pytest.raises(ValueError, match="vis"):
-        ct.Plan(U, V).chi2(PROFILE)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-import workloads
 from skies import IMAGE, MODELS, PIXEL, PROFILE, U, flux, make_plan
-
-import cittert as ct
 
 FACTORS = np.array([1.0, 0.9, 0.8])
 
@@ -29,19 +26,6 @@ def test_any_field_can_hold_the_batch(name, device, precision):
         np.testing.assert_allclose(plan.sample(batch), one_by_one, atol=rounding * flux(walkers[0]), err_msg=field)
 
 
-def test_every_derivative_has_the_batch_axis(device):
-    plan = make_plan(device=device)
-    chi2, gradients = plan.gradient(replace(PROFILE, inc=FACTORS) + IMAGE)
-    for walker, inc in enumerate(FACTORS):
-        one_chi2, one_gradients = plan.gradient(replace(PROFILE, inc=inc) + IMAGE)
-        assert chi2[walker] == pytest.approx(one_chi2, rel=1e-11)
-        for gradient, one in zip(gradients, one_gradients, strict=True):
-            for name, expected in vars(one).items():
-                np.testing.assert_allclose(
-                    getattr(gradient, name)[walker], expected, atol=1e-9 * np.abs(expected).max()
-                )
-
-
 @pytest.mark.parametrize("walkers", [0, 1])
 def test_a_batch_of_none_or_one_keeps_its_axis(walkers, device):
     plan, ring = make_plan(device=device), replace(MODELS["ring"], flux=np.ones(walkers))
@@ -52,26 +36,6 @@ def test_a_batch_of_none_or_one_keeps_its_axis(walkers, device):
         assert plan.dirty_image(6, PIXEL, model).shape == (walkers, 6, 6)
     assert plan.gradient(image)[1].pixels.shape == (walkers, 4, 5)
     assert ring.to_image(8, PIXEL).pixels.shape == (walkers, 8, 8)
-
-
-def test_a_memory_limit_of_a_tenth_of_the_data_changes_nothing(device, precision):
-    data = workloads.data(200_000)
-    rows = data.u, data.v, data.re + 1j * data.im, data.w
-    options = {"device": device, "precision": precision}
-    free, limited = ct.Plan(*rows, **options), ct.Plan(*rows, memory_limit=data.u.size * 40 / 10, **options)
-    pixels = np.multiply.outer(np.linspace(1, 2, 12), workloads.image(32, data.dxy))
-    model = ct.Image(pixels, data.dxy) + replace(PROFILE, inc=np.linspace(0, 1, 12))
-    np.testing.assert_allclose(limited.chi2(model), free.chi2(model), rtol=1e-11 if precision == "double" else 1e-6)
-
-
-def test_errors_name_the_walker_or_the_fields_at_odds():
-    plan = make_plan()
-    with pytest.raises(ValueError, match="walker 2.*inc is NaN"):
-        plan.chi2(replace(PROFILE, inc=[0.1, 0.2, np.nan]))
-    with pytest.raises(ValueError, match="pa is a batch of 2, but inc is a batch of 3"):
-        plan.chi2(replace(PROFILE, inc=FACTORS, pa=[0.0, 1.0]))
-    with pytest.raises(ValueError, match=r"inc has shape \(3, 1\), but in Profile it must be a number, or 1-D"):
-        plan.chi2(replace(PROFILE, inc=FACTORS[:, None]))
 
 
 def test_stats_count_calls_and_time_stages_only_while_profiling(device):

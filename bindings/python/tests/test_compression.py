@@ -182,6 +182,7 @@ def test_a_model_outside_is_computed_on_the_rows_and_warns_once(small, device):
 def test_each_walker_gets_what_it_would_alone(small, device):
     scales = np.array([1.0, 9.0, 0.5, -1.0, 12.0])
     plan, batch = small.plan(device=[device, device]), everything(np.random.default_rng(0), scales)
+    assert plan.devices == [device, device]
     with pytest.warns(UserWarning, match="outside"):
         chi2, parts, of_calibration = plan.gradient(batch, CALIBRATION)
     assert plan.stats().uncompressed_models == 2

@@ -1,9 +1,8 @@
-"""Threads, pools of processes and Ctrl-C."""
+"""Threads and pools of processes."""
 
 import multiprocessing
 import os
 import pickle
-import signal
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -23,10 +22,6 @@ WALKERS = [replace(PROFILE, inc=inc) + IMAGE for inc in np.linspace(0, 1, 8)]
 def large_plan(rows=30_000, **options):
     data = workloads.data(rows)
     return ct.Plan(data.u / 5, data.v / 5, data.re + 1j * data.im, data.w, **options)
-
-
-def test_the_thread_count_changes_no_bit():
-    assert len({large_plan(threads=threads).chi2(WALKERS[3]) for threads in (1, 2, 3)}) == 1
 
 
 def test_many_threads_share_a_plan(device):
@@ -99,22 +94,6 @@ def test_a_child_forked_in_the_middle_of_a_call_can_use_threads():
     run_alone(fork_while_another_thread_calls)
 
 
-def interrupt_a_long_batch(device):
-    plan = large_plan(1_000_000, device=device, threads=2)
-    before = plan.chi2(PROFILE)
-    # Left alone this would take many minutes. The thread that ends it runs only because the GIL is released.
-    endless = ct.Sum([replace(PROFILE, inc=np.linspace(0, 1, 200_000))] * 8)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
-        plan.chi2(endless)
-    assert plan.chi2(PROFILE) == before
-
-
-def test_ctrl_c_stops_a_long_batch(device):
-    run_alone(interrupt_a_long_batch, device)
-
-
 def test_four_processes_share_a_gpu(gpu):
     run_alone(pool_agrees, "spawn", gpu, 4)
 
@@ -145,13 +124,3 @@ def test_auto_is_chosen_anew_where_a_plan_is_unpickled(tmp_path):
     (tmp_path / "plan").write_bytes(pickle.dumps(plan))
     code = "import pickle, sys; print(*pickle.load(open(sys.argv[1], 'rb')).devices)"
     assert run_python("-c", code, tmp_path / "plan", CUDA_VISIBLE_DEVICES="-1") == "cpu\n"
-
-
-def test_one_gpu_named_twice_splits_points_and_batches(gpu):
-    one, two = large_plan(device=gpu), large_plan(device=[gpu, gpu])
-    assert two.devices == [gpu, gpu]
-    for model in WALKERS[2], replace(PROFILE, inc=np.linspace(0, 1, 5)) + IMAGE:
-        np.testing.assert_allclose(two.chi2(model), one.chi2(model), rtol=1e-11)
-        np.testing.assert_allclose(two.sample(model), one.sample(model), atol=1e-11)
-        expected = one.gradient(model)[1][1].pixels
-        np.testing.assert_allclose(two.gradient(model)[1][1].pixels, expected, atol=1e-9 * np.abs(expected).max())

@@ -1,13 +1,10 @@
-"""`Plan.gradient` against central differences of the direct sum."""
+"""What `Plan.gradient` returns. test_observations.py checks the values against differences of direct sums."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from skies import IMAGE, MODELS, PROFILE, exact_chi2, make_plan
-
-import cittert as ct
-from cittert import arcsec
 
 GEOMETRY = {"pa", "dra", "ddec"}
 FIELDS = {
@@ -22,33 +19,17 @@ FIELDS = {
 }
 
 
-def assert_matches_differences(model, gradients, beam=None):
-    rng = np.random.default_rng(0)
-    for index, (part, gradient) in enumerate(zip(model.components, gradients, strict=True)):
-        others = model.components[:index] + model.components[index + 1 :]
-        for name, derivative in vars(gradient).items():
-            value = getattr(part, name)
-            assert np.shape(derivative) == np.shape(value)
-            step = 1e-5 * np.max(np.abs(value) + (name == "inc")) * rng.uniform(0.5, 1, np.shape(value))
-            above, below = (ct.Sum([*others, replace(part, **{name: value + move})]) for move in (step, -step))
-            difference = (exact_chi2(above, beam) - exact_chi2(below, beam)) / 2
-            assert np.sum(derivative * step) == pytest.approx(difference, rel=1e-5, abs=1e-11), name
-
-
 @pytest.mark.parametrize("name", FIELDS)
-def test_every_derivative(name, device):
+def test_each_derivative_has_the_name_and_shape_of_its_field(name, device):
     chi2, gradient = make_plan(device=device, tolerance=1e-11).gradient(MODELS[name])
     assert chi2 == pytest.approx(exact_chi2(MODELS[name]), rel=1e-9)
-    assert set(vars(gradient)) == FIELDS[name]
+    shapes = {field: np.shape(getattr(MODELS[name], field)) for field in FIELDS[name]}
+    assert {field: np.shape(derivative) for field, derivative in vars(gradient).items()} == shapes
     assert type(gradient.dra) is float
-    assert_matches_differences(MODELS[name], [gradient])
 
 
-def test_a_sum_under_a_beam_gives_a_tuple(device):
-    beam = ct.GaussianBeam(3 * arcsec, 230e9, dra=0.4 * arcsec)
-    _, gradients = make_plan(device=device, tolerance=1e-11, beam=beam, exact_beam=False).gradient(MODELS["sum"])
-    assert type(gradients) is tuple
-    assert_matches_differences(MODELS["sum"], gradients, beam)
+def test_a_sum_gives_a_tuple():
+    assert type(make_plan().gradient(MODELS["sum"])[1]) is tuple
 
 
 def test_a_derivative_has_the_precision_of_its_array():

@@ -1,4 +1,4 @@
-"""Ctrl-C during one heavy model."""
+"""Ctrl-C during one heavy model or a long batch."""
 
 import os
 import signal
@@ -33,9 +33,12 @@ def stop_heavy_models(device):
     for heavy in ct.Points(east, north, east), wide:
         assert_stopped(lambda: plan.gradient(heavy))  # noqa: B023
         assert plan.gradient(light)[0] == before
+    # The thread that ends a call runs only because the GIL is released.
+    assert_stopped(lambda: plan.chi2(ct.Sum([ct.Disk(1.0, np.linspace(0, arcsec, 200_000))] * 8)))
+    assert plan.gradient(light)[0] == before
 
 
-def test_ctrl_c_stops_one_heavy_model(device):
+def test_ctrl_c_stops_one_heavy_model_or_a_long_batch(device):
     run_alone(stop_heavy_models, device)
 
 

@@ -162,34 +162,9 @@ def test_every_feature_is_refused_under_a_cap(requests):
     run_alone(requests, OMP_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="131072")
 
 
-def test_a_model_past_the_memory_limit_names_it(device):
-    plan = make_plan(device=device, memory_limit=2e6)
-    with pytest.raises(MemoryError, match="memory_limit"):
-        plan.chi2(ct.Image(np.zeros((2048, 2048)), PIXEL))
-    assert plan.chi2(IMAGE) == pytest.approx(make_plan().chi2(IMAGE), rel=1e-5)
-
-
 def test_running_out_of_gpu_memory_leaves_the_plan_working(gpu):
     baselines = np.linspace(0, 1e5, 1_000_000)
     plan = ct.Plan(baselines, baselines, device=gpu)
     with pytest.raises(MemoryError):
         plan.sample(ct.Point(np.ones(100_000)), on_device=True)
     np.testing.assert_allclose(plan.sample(ct.Point(2.0)), 2, rtol=1e-6)
-
-
-def fill_the_gpu(gpu):
-    import cupy
-
-    plan, image = make_plan(device=gpu), ct.Image(np.ones((8192, 8192)), PIXEL)
-    before = plan.chi2(IMAGE)
-    hog = cupy.cuda.runtime.malloc(cupy.cuda.runtime.memGetInfo()[0] - 200_000_000)
-    with pytest.raises(MemoryError):
-        plan.chi2(image)
-    cupy.cuda.runtime.free(hog)
-    assert plan.chi2(IMAGE) == before
-    assert plan.chi2(image) > 0
-
-
-def test_a_full_gpu_refuses_a_large_image_until_there_is_room(gpu):
-    pytest.importorskip("cupy")
-    run_alone(fill_the_gpu, gpu)

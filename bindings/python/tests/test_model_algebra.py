@@ -88,6 +88,7 @@ def test_any_model_becomes_an_image(name):
     expected = plan.sample(model)
     for centre in {}, {"dra": -0.2 * arcsec, "ddec": 0.1 * arcsec}:
         image = model.to_image((301, 320), PIXEL, origin="lower", frequency=CHANNELS[1], **centre)
+        assert image.pixels.shape == (301, 320)
         np.testing.assert_allclose(plan.sample(image), expected, rtol=0, atol=3e-6)
 
 

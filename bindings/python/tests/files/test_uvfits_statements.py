@@ -13,7 +13,7 @@ from .test_uvfits import SECONDS, extension, fits, uvfits, with_cards
 pytestmark = pytest.mark.filterwarnings("error")
 
 DAYS = np.array([0.1, 0.3, 0.2, 1.4])
-ENDS, SOURCES, SUBARRAYS = [(1, 2), (1, 3), (2, 3), (2, 4)], [1, 2, 2, 1], [1, 1, 1, 2]
+ENDS, SOURCES = [(1, 2), (1, 3), (2, 3), (2, 4)], [1, 2, 2, 1]
 EVERYTHING = {"SOURCE": 0, "SUBARRAY": 0, "FREQ ID": -1, "ANTS": [0, 0], "TIME RANGE": [0, 9999]}
 EVERYTHING |= {"IFS": [1, 0], "CHANS": [1, 0], "PFLAGS": [True] * 4}
 FORMATS = ["1J", "1J", "1J", "2J", "2E", "2J", "2J", "4X"]

@@ -11,6 +11,7 @@ import pytest
 import workloads
 from galario_cases import MAIN, draw, inexact
 from isolation import run_alone
+from test_conversion import DISGUISES
 
 from cittert import galario
 from cittert.galario import double, single
@@ -127,18 +128,8 @@ def test_a_masked_pixel_is_refused():
     refused("sampleImage", "image.* is masked", image=np.ma.masked_greater(CASE["sampleImage"]["image"], 0))
 
 
-def read_only(array):
-    return np.broadcast_to(array, array.shape)
-
-
-FORMS = {
-    "strided": lambda array: np.repeat(array, 2, axis=-1)[..., ::2],
-    "fortran": np.asfortranarray,
-    "swapped": lambda array: array.astype(array.dtype.newbyteorder()),
-    "narrow": lambda array: array.astype(np.complex64 if np.iscomplexobj(array) else np.float32),
-    "list": np.ndarray.tolist,
-    "read-only": read_only,
-}
+FORMS = {name: DISGUISES[name] for name in ("strided", "fortran", "swapped", "list", "read-only")}
+FORMS["narrow"] = lambda array: array.astype(np.complex64 if np.iscomplexobj(array) else np.float32)
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
