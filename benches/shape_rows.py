@@ -49,9 +49,8 @@ class Shaped(cases.Profile):
 
     @cached_property
     def annuli(self):
-        nodes, weights = np.polynomial.legendre.leggauss(4)
-        radius = (self.radius[:-1, None] + self.dr / 2 * (1 + nodes)).ravel()
-        area = np.pi * radius * self.dr * np.resize(weights, radius.size) * np.cos(cases.geometry(0)[0])
+        radius, step = references.gauss_rule(self.radius, 4)
+        area = 2 * np.pi * radius * step * np.cos(cases.geometry(0)[0])
         return radius, area * np.interp(radius, self.radius, self.values(0))
 
     @cached_property

@@ -1,7 +1,9 @@
 """Every kind of component as a cloud of points, and what a telescope makes of a cloud, by direct sums."""
 
 import numpy as np
-from scipy.special import gamma, gammainccinv, gammaincinv, j1, kv
+from references import gauss_rule, voltage
+from scipy.optimize import brentq
+from scipy.special import gamma, gammainccinv, gammaincinv, i0e, kv
 
 import cittert as ct
 
@@ -10,15 +12,7 @@ ROUND = ("Gaussian", "Ring", "Disk", "Sphere", "Profile", "mode", "thick", "Sers
 KINDS = (*ROUND, "Point", "Points", "Image", "blurred Point", "blurred Points", "blurred Image")
 
 
-def voltage(angle, frequency, diameter, blockage=0.0):
-    def aperture(size):
-        x = np.maximum(np.pi * size * angle * frequency / LIGHT, 1e-30)
-        return size**2 * 2 * j1(x) / x
-
-    return (aperture(diameter) - aperture(blockage)) / (diameter**2 - blockage**2)
-
-
-def response(beam, east, north, frequency):
+def power(beam, east, north, frequency):
     if beam is None:
         return 1.0
     angle = np.hypot(east - beam.dra, north - beam.ddec)
@@ -30,10 +24,8 @@ def response(beam, east, north, frequency):
 
 def annuli(edges, brightness, order=8):
     """Radii, and the flux at each."""
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    half = np.diff(edges)[:, None] / 2
-    radius = (edges[:-1, None] + half * (1 + nodes)).ravel()
-    return radius, (half * weights).ravel() * 2 * np.pi * radius * brightness(radius)
+    radius, step = gauss_rule(edges, order)
+    return radius, step * 2 * np.pi * radius * brightness(radius)
 
 
 def spread(east, north, flux, sigma_east, sigma_north, order=9):
@@ -48,6 +40,11 @@ def spread(east, north, flux, sigma_east, sigma_north, order=9):
     return east, north, flux
 
 
+def spergel_scale(nu):
+    """The half-light radius over r₀."""
+    return brentq(lambda c: (c / 2) ** (nu + 1) * kv(nu + 1, c) / gamma(nu + 1) - 0.25, 1e-3, 30, xtol=1e-15)
+
+
 def galaxy_annuli(kind, size, index, fringes):
     if kind == "Sersic":
         b = gammaincinv(2 * index, 0.5)
@@ -60,9 +57,7 @@ def galaxy_annuli(kind, size, index, fringes):
                 / (2 * np.pi * index * gamma(2 * index) * size**2)
             )
     else:
-        from scipy.optimize import brentq
-
-        c = brentq(lambda x: 2 * (x / 2) ** (index + 1) * kv(index + 1, x) / gamma(index + 1) - 0.5, 1e-3, 10) / size
+        c = spergel_scale(index) / size
         end = (16 + 2 * index) / c
 
         def brightness(r):
@@ -100,8 +95,6 @@ def source(kind, size, rng, longest):
                 3 * np.linspace(0, size, 3 * len(edges)), lambda r: np.exp(-2 * (r / size) ** 2) * 2 / (np.pi * size**2)
             )
         elif kind == "Ring":
-            from scipy.special import i0e
-
             model, sigma = ct.Ring(1.0, size, size / 10, **angles), size / 10
             radius, flux = annuli(
                 np.linspace(0.4 * size, 1.6 * size, len(edges) + 3),
@@ -146,7 +139,7 @@ def observe(cloud, place, uvw, frequency, beam=None, smearing=None, *, is_flat=T
     pole, total = np.array([0, np.cos(smearing.declination), np.sin(smearing.declination)]), 0
     for across, band_weight in zip(*np.polynomial.legendre.leggauss(orders[0]), strict=True):
         ratio = 1 + across / 2 * smearing.channel_width / frequency
-        seen = flux * ratio**index * response(beam, east, north, ratio * frequency)
+        seen = flux * ratio**index * power(beam, east, north, ratio * frequency)
         for during, time_weight in zip(*np.polynomial.legendre.leggauss(orders[1]), strict=True):
             moved = ratio * (uvw + during / 2 * smearing.integration_time * EARTH * np.cross(pole, uvw))
             turns = moved @ directions - ((moved - uvw) @ centre)[:, None]

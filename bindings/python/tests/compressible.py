@@ -3,10 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import references
-from mosaics import power
-from skies import as_points, centred
-from workloads import rotate
+from direct_sums import calibrated, exact, spectrum
 
 import cittert as ct
 from cittert import arcsec
@@ -57,46 +54,9 @@ class Rows:
         whole = ct.Visibilities(self.u, self.v, self.vis, self.weights, **columns, field=self.pointing)
         return (whole.select(rows) for rows in np.array_split(order, count))
 
-    def _of_component(self, part):
-        w, frequency = 0.0 if self.w is None else self.w, FREQUENCY if self.frequency is None else self.frequency
-
-        def attenuation(east, north):
-            each = [power(beam, east, north, frequency) for beam in self.beam or []] or [1.0]
-            return np.choose(0 if self.pointing is None else self.pointing, each)
-
-        def flat_patch(transform):
-            return references.facet(transform, self.u, self.v, w, part.dra, part.ddec)
-
-        if not isinstance(part, ct.Image | ct.Cube | ct.Points):
-            return attenuation(part.dra, part.ddec) * flat_patch(lambda u, v: centred(part, u, v))
-        planes = range(len(part.frequency)) if isinstance(part, ct.Cube) else [0]
-        total = np.zeros(len(self.u), complex)
-        for plane in planes:
-            east, north, fluxes = as_points(part, plane)
-            lit = np.flatnonzero(fluxes)
-            own = frequency == part.frequency[plane] if isinstance(part, ct.Cube) else 1
-            for x, y, flux in zip(*rotate(east[lit], north[lit], -part.pa), fluxes[lit], strict=True):
-                if isinstance(part, ct.Points):
-                    fringe = references.exact_points(x + part.dra, y + part.ddec, 1.0, self.u, self.v, w)
-                else:
-                    fringe = flat_patch(lambda u, v, x=x, y=y: references.exact_points(x, y, 1.0, u, v))
-                total += own * flux * attenuation(x + part.dra, y + part.ddec) * fringe
-        return total
-
-    def spectrum(self, part):
-        return (
-            1.0 if part.spectral_index is None else (self.frequency / part.reference_frequency) ** part.spectral_index
-        )
-
-    def calibration_of_rows(self, calibration):
-        dataset = 0 if self.dataset is None else self.dataset
-        values = (np.atleast_1d(getattr(calibration or ct.Calibration(), name)) for name in ct.Calibration._fields)
-        return (own[np.minimum(dataset, len(own) - 1)] for own in values)
-
     def exact(self, model, calibration=None):
-        gain, dra, ddec, _ = self.calibration_of_rows(calibration)
-        sky = sum(self.spectrum(part) * self._of_component(part) for part in model.components)
-        return gain * sky * np.exp(2j * np.pi * (self.u * dra + self.v * ddec))
+        sky = exact(model, self.u, self.v, self.w, self.frequency, self.beam, self.pointing)
+        return calibrated(self, calibration)[0] * sky
 
     def observing(self, rng, model, signal_to_noise, calibration=None):
         """A model of 1 Jy, at this many times the noise of all the rows together."""
@@ -106,12 +66,9 @@ class Rows:
 
     def share_of_promise(self, plan, model, calibration=None):
         """The plan's error in χ², over what it may be for a model whose components add up to 1 Jy."""
-        gain, *_, scale = self.calibration_of_rows(calibration)
-        live = self.weights > 0
-        weights, residuals = (self.weights * scale)[live], abs(self.vis - self.exact(model, calibration))[live]
-        flux = np.broadcast_to(
-            gain * np.max([self.spectrum(part) + 0 * gain for part in model.components], 0), live.shape
-        )
+        (factors, weights), live = calibrated(self, calibration), self.weights > 0
+        weights, residuals = weights[live], abs(self.vis - self.exact(model, calibration))[live]
+        flux = np.max([abs(factors) * spectrum(part, self.frequency) for part in model.components], 0)
         promise = 1e-4 * plan.tolerance * np.sum(weights * (abs(self.vis[live]) ** 2 + flux[live] ** 2))
         # Rows that are not compressed have the ordinary error of their visibilities.
         slack = plan.tolerance * flux[live] * (plan.nodes == live.sum())

@@ -1,12 +1,13 @@
 """A small observation with every kind of column, and its visibilities from the exact definitions."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import references
+from clouds import power
+from direct_sums import annuli_of, calibrated, exact
+from references import gauss_rule
 from scipy.special import i0e
-from skies import as_points, centred
-from workloads import rotate
 
 import cittert as ct
 from cittert import arcsec
@@ -51,13 +52,6 @@ SOURCES = {
 ROUND = ["gaussian", "disk", "sphere", "ring", "profile"]
 
 
-def power(beam, east, north, frequency):
-    angle = np.hypot(east - beam.dra, north - beam.ddec)
-    if isinstance(beam, ct.AiryBeam):
-        return references.airy(angle, frequency, beam.diameter, beam.blockage)
-    return 0.5 ** ((2 * angle / beam.fwhm * frequency / (beam.reference_frequency or frequency)) ** 2)
-
-
 def in_main_lobes(observation, east, north):
     """For each row and place, whether its pointing adds to an image there."""
     pointing, frequency = (
@@ -70,27 +64,20 @@ def in_main_lobes(observation, east, north):
     return inside
 
 
-def _gauss(edges, nodes=24):
-    t, weight = np.polynomial.legendre.leggauss(nodes)
-    half = np.diff(edges)[:, None] / 2
-    return (np.asarray(edges)[:-1, None] + half * (1 + t)).ravel(), (half * weight).ravel()
-
-
 def _annuli(part):
     """The radii and fluxes of thin rings that add up to a round source."""
     if isinstance(part, ct.Profile):
-        r, step = _gauss(part.radius, 16)
-        return r, 2 * np.pi * abs(np.cos(part.inc)) * np.interp(r, part.radius, part.intensity) * r * step
+        return annuli_of(part, 16)
     if isinstance(part, ct.Sphere):
-        angle, step = _gauss(np.linspace(0, np.pi / 2, 3))
+        angle, step = gauss_rule(np.linspace(0, np.pi / 2, 3), 24)
         return part.radius * np.sin(angle), 3 * part.flux * np.sin(angle) * np.cos(angle) ** 2 * step
     if isinstance(part, ct.Disk):
-        r, step = _gauss(np.linspace(0, part.radius, 3))
+        r, step = gauss_rule(np.linspace(0, part.radius, 3), 24)
         return r, 2 * part.flux * r * step / part.radius**2
     radius, sigma = getattr(part, "radius", 0.0), part.sigma
     if sigma == 0:
         return np.array([radius]), np.array([part.flux])
-    r, step = _gauss(np.linspace(max(radius - 8.5 * sigma, 0), radius + 8.5 * sigma, 4))
+    r, step = gauss_rule(np.linspace(max(radius - 8.5 * sigma, 0), radius + 8.5 * sigma, 4), 24)
     return r, part.flux * r / sigma**2 * np.exp(-0.5 * ((r - radius) / sigma) ** 2) * i0e(r * radius / sigma**2) * step
 
 
@@ -130,44 +117,19 @@ class Observation:
     def plan(self, **options):
         return ct.Plan(**vars(self), **options)
 
-    def _of_group(self, part, rows, beam, band):
-        u, v, w = self.u[rows], self.v[rows], 0.0 if self.w is None else self.w[rows]
-        attenuation = (lambda *place: power(beam, *place, BANDS[band])) if beam else lambda *place: 1.0
-        if isinstance(part, ct.Image | ct.Cube | ct.Points):
-            east, north, flux = as_points(part, band)
-        elif self.exact_beam and not isinstance(part, ct.Point):
-            east, north, flux = _quadrature(part, np.hypot(self.u, self.v).max() + 1e5)
-        else:
-            patch = references.facet(lambda u, v: centred(part, u, v), u, v, w, part.dra, part.ddec)
-            return attenuation(part.dra, part.ddec) * patch
-        east, north = rotate(east, north, -part.pa)
-        flux = flux * attenuation(east + part.dra, north + part.ddec)
-        if isinstance(part, ct.Points):
-            return references.exact_points(east + part.dra, north + part.ddec, flux, u, v, w)
-        flat = lambda u, v: references.exact_points(east, north, flux, u, v)  # noqa: E731
-        return references.facet(flat, u, v, w, part.dra, part.ddec)
-
     def exact(self, model):
-        total = np.zeros(len(self.u), complex)
-        for pointing, beam in enumerate(self.beam or [None]):
-            for band, frequency in enumerate(BANDS):
-                rows = (self.frequency == frequency) & (self.pointing is None or self.pointing == pointing)
-                for part in model.components:
-                    scale = (frequency / (part.reference_frequency or 1)) ** (part.spectral_index or 0)
-                    total[rows] += scale * self._of_group(part, rows, beam, band)
-        return total
-
-    def log_likelihood(self, model, calibration):
-        fields = (np.broadcast_to(getattr(calibration, name), 3) for name in ("gain", "dra", "ddec", "weight_scale"))
-        return references.log_likelihood(model, self.u, self.v, self.vis, self.weights, self.dataset, *fields)
+        as_cloud = partial(_quadrature, longest=np.hypot(self.u, self.v).max() + 1e5) if self.exact_beam else None
+        return exact(model, self.u, self.v, self.w, self.frequency, self.beam, self.pointing, as_cloud)
 
     def chi2(self, model, calibration):
         """Of these visibilities."""
-        scaled = np.broadcast_to(calibration.weight_scale, 3)[self.dataset] * self.weights
-        return 2 * (np.log(scaled / (2 * np.pi)).sum() - self.log_likelihood(model, calibration))
+        factors, weights = calibrated(self, calibration)
+        return weights @ abs(self.vis - factors * model) ** 2
+
+    def log_likelihood(self, model, calibration):
+        return np.log(calibrated(self, calibration)[1] / (2 * np.pi)).sum() - self.chi2(model, calibration) / 2
 
 
 def flux_of(model):
     """In the brightest band; these sources are nowhere negative."""
-    zero = np.zeros(3)
-    return abs(Observation(zero, zero, None, zero, zero, BANDS, None, zero, None).exact(model)).max()
+    return abs(exact(model, np.zeros(3), np.zeros(3), frequency=BANDS)).max()

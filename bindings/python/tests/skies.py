@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+import direct_sums
 import numpy as np
-from scipy.special import j0, j1, spherical_jn
-from workloads import alma_uv, disc, exact_profile, rotate
+from workloads import alma_uv, disc
 
 import cittert as ct
 from cittert import arcsec, deg
@@ -48,53 +48,8 @@ def read_only(array):
     return array
 
 
-def _attenuation(beam, east, north, frequency):
-    if beam is None:
-        return 1.0
-    angle = np.hypot(east - beam.dra, north - beam.ddec)
-    if isinstance(beam, ct.AiryBeam):
-        x = np.pi * beam.diameter * angle * frequency / 299792458.0
-        return (2 * j1(x) / x) ** 2
-    fwhm = beam.fwhm * (1 if beam.reference_frequency is None else beam.reference_frequency / frequency)
-    return 0.5 ** ((2 * angle / fwhm) ** 2)
-
-
-def as_points(part, channel):
-    if isinstance(part, ct.Points):
-        return part.east, part.north, part.flux
-    pixels = part.pixels[channel] if isinstance(part, ct.Cube) else part.pixels
-    row, column = np.indices(pixels.shape).reshape(2, -1)
-    north = (pixels.shape[0] // 2 - row) * (1 if part.origin == "upper" else -1)
-    return (pixels.shape[1] // 2 - column) * part.pixel_size, north * part.pixel_size, pixels.ravel()
-
-
-def centred(part, u, v):
-    if isinstance(part, ct.Profile):
-        return exact_profile(part.radius, part.intensity, u, v, part.inc, part.pa)
-    along, across = rotate(u, v, part.pa)
-    k = 2 * np.pi * np.hypot(along * np.cos(part.inc), across)
-    if isinstance(part, ct.Sphere):
-        y = np.maximum(k * part.radius, 1e-30)
-        return part.flux * 3 * spherical_jn(1, y) / y
-    if isinstance(part, ct.Disk):
-        return part.flux * np.divide(2 * j1(k * part.radius), k * part.radius, np.ones_like(k), where=k > 0)
-    return part.flux * j0(k * getattr(part, "radius", 0)) * np.exp(-0.5 * (k * getattr(part, "sigma", 0)) ** 2)
-
-
-def _exact_channel(part, u, v, channel, beam):
-    frequency = CHANNELS[channel]
-    scale = 1 if part.spectral_index is None else (frequency / part.reference_frequency) ** part.spectral_index
-    if isinstance(part, ct.Image | ct.Cube | ct.Points):
-        east, north, flux = as_points(part, channel)
-        east, north = rotate(east, north, -part.pa) + np.array([[part.dra], [part.ddec]])
-        fringes = np.exp(2j * np.pi * (np.outer(u, east) + np.outer(v, north)))
-        return scale * fringes @ (flux * _attenuation(beam, east, north, frequency))
-    fringe = np.exp(2j * np.pi * (u * part.dra + v * part.ddec))
-    return scale * _attenuation(beam, part.dra, part.ddec, frequency) * centred(part, u, v) * fringe
-
-
 def exact(model, beam=None, u=U, v=V):
-    return sum(np.array([_exact_channel(part, u[k], v[k], k, beam) for k in range(3)]) for part in model.components)
+    return direct_sums.exact(model, u, v, frequency=FREQUENCY, beams=[beam])
 
 
 def flux(model):

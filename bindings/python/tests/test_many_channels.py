@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from direct_sums import as_points
 from mosaics import BEAMS, LONGEST, SOURCES, Observation, in_main_lobes, power
-from skies import as_points
 from workloads import rotate
 
 import cittert as ct
@@ -44,7 +44,7 @@ def assert_promise(observation, model, exact, device):
 
 @pytest.mark.parametrize("band", BANDS)
 def test_a_corner_pixel_keeps_the_promise(band, device):
-    east, north, flux = as_points(CORNER, 0)
+    east, north, flux = as_points(CORNER)
     east, north = rotate(east, north, -CORNER.pa)
     assert_promise(observed(band), CORNER, seen(observed(band), east + CORNER.dra, north) @ flux, device)
 

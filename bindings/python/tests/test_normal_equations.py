@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import references
 from compressible import RADIUS, Rows, on_the_edge
+from direct_sums import calibrated
 from mosaics import CALIBRATION, SOURCES, Observation, flux_of
 from skies import MODELS, VIS, WEIGHTS, exact, flux, make_plan
 
@@ -49,22 +50,14 @@ def test_any_number_of_walkers_and_rows(size, rows, device):
     assert_matches(got, basis, seen.vis, seen.weights, 1e-12)
 
 
-def turned(seen, calibration):
-    gain, dra, ddec = (np.broadcast_to(getattr(calibration, name), 3)[seen.dataset] for name in ("gain", "dra", "ddec"))
-    return gain * np.exp(2j * np.pi * (seen.u * dra + seen.v * ddec))
-
-
 @pytest.mark.parametrize("name", ["ring", "profile", "image", "cube", "many points"])
 @pytest.mark.parametrize("exact_beam", [False, True])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_mosaics_with_w_and_a_calibration(name, exact_beam, device):
     seen, model = Observation.random(150, exact_beam=exact_beam), SOURCES["point"] + SOURCES["gaussian"]
-    walkers, factors = variants(SOURCES[name], 2), turned(seen, CALIBRATION)
+    walkers, (factors, weights) = variants(SOURCES[name], 2), calibrated(seen, CALIBRATION)
     got = seen.plan(device=device).normal_equations(ct.stack(walkers), model, CALIBRATION)
-    basis, weights = (
-        [factors * seen.exact(one) for one in walkers],
-        seen.weights * CALIBRATION.weight_scale[seen.dataset],
-    )
+    basis = [factors * seen.exact(one) for one in walkers]
     error = 1.1e-6 * max(flux_of(model), flux_of(walkers[0]))
     assert_matches(got, basis, seen.vis - factors * seen.exact(model), weights, error)
 
@@ -75,10 +68,9 @@ def test_a_basis_may_have_its_own_calibrations_but_not_its_own_weights(calibrati
     moved = [replace(CALIBRATION, gain=np.array([1, 2, 3.0]), weight_scale=7.0), replace(CALIBRATION, dra=arcsec)]
     plan = seen.plan(device=device)
     got = plan.normal_equations(model, model, calibration, basis_calibration=ct.stack(moved), differences=True)
-    own = calibration or ct.Calibration()
-    sky, weights = seen.exact(model), seen.weights * np.broadcast_to(own.weight_scale, 3)[seen.dataset]
-    basis = [(turned(seen, one) - turned(seen, own)) * sky for one in moved]
-    assert_matches(got, basis, seen.vis - turned(seen, own) * sky, weights, 1e-11)
+    sky, (factors, weights) = seen.exact(model), calibrated(seen, calibration)
+    basis = [(calibrated(seen, one)[0] - factors) * sky for one in moved]
+    assert_matches(got, basis, seen.vis - factors * sky, weights, 1e-11)
 
 
 def test_differences_give_the_gradient_and_a_gauss_newton_step(device):

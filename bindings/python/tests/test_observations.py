@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import references
+from direct_sums import calibrated
 from mosaics import BANDS, BEAMS, CALIBRATION, LONGEST, ROUND, SOURCES, Observation, flux_of, in_main_lobes, power
 
 import cittert as ct
@@ -98,8 +99,7 @@ def test_calibration_and_likelihood(observation, device):
             chi2 = observation.chi2(exact, calibration)
             assert plan.chi2(EVERYTHING, calibration) == pytest.approx(chi2, rel=5 * tolerance)
         assert plan.log_likelihood(EVERYTHING) == pytest.approx(expected, rel=5 * tolerance)
-        own = {name: getattr(CALIBRATION, name)[observation.dataset] for name in ("gain", "dra", "ddec")}
-        seen = own["gain"] * exact * np.exp(2j * np.pi * (observation.u * own["dra"] + observation.v * own["ddec"]))
+        seen = calibrated(observation, CALIBRATION)[0] * exact
         assert np.abs(plan.sample(EVERYTHING, CALIBRATION) - seen).max() <= 1.1 * tolerance * flux_of(EVERYTHING)
 
 

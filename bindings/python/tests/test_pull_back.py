@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from direct_sums import calibrated
 from mosaics import CALIBRATION, SOURCES, Observation
 from skies import FREQUENCY, IMAGE, MODELS, PROFILE, VIS, WEIGHTS, U, V, exact, make_plan
 
@@ -44,8 +45,7 @@ def test_a_mosaic_with_an_exact_beam_and_a_calibration(name, device):
     plan, model, cotangent = seen.plan(device=device, tolerance=1e-11), SOURCES[name], seen.vis
 
     def projection(sky, calibration):
-        turns = seen.u * calibration.dra[seen.dataset] + seen.v * calibration.ddec[seen.dataset]
-        return np.vdot(cotangent, calibration.gain[seen.dataset] * np.exp(2j * np.pi * turns) * sky).real
+        return np.vdot(cotangent, calibrated(seen, calibration)[0] * sky).real
 
     of_model, of_calibration = plan.pull_back(model, cotangent, CALIBRATION)
     sky = seen.exact(model)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shapes import INTENSITY, RADIUS, SHAPED, TILT, exact, flux
+from direct_sums import exact
+from shapes import INTENSITY, RADIUS, SHAPED, TILT, flux
 from workloads import rotate
 
 import cittert as ct

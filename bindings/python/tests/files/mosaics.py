@@ -1,6 +1,7 @@
 """Small mosaics as Measurement Sets, worked out in vectors on the sky with none of cittert's geometry."""
 
 import numpy as np
+from references import airy
 
 from cittert import arcsec, deg
 
@@ -11,7 +12,7 @@ CENTRE = (165 * deg, -62 * deg)
 OFFSETS = np.array([[12, 0], [-6, 10], [-6, -10]]) * arcsec
 SOURCE = np.array([9.0, 5.0]) * arcsec
 FREQUENCIES = np.array([230e9, 230.5e9, 231e9, 231.5e9])
-ACTS_AS = {12.0: 10.7, 7.0: 6.25}
+ACTS_AS, BLOCKAGE = {12.0: 10.7, 7.0: 6.25}, 0.75
 START = 5e9
 
 
@@ -28,17 +29,6 @@ def vector(east, north):
 def ra_and_dec(east, north):
     x, y, z = vector(east, north)
     return np.arctan2(y, x), np.arcsin(z)
-
-
-def airy(angle, frequency, diameter):
-    """With 0.75 m blocked."""
-    from scipy.special import j1
-
-    def aperture(size):
-        x = np.maximum(np.pi * size * angle * frequency / LIGHT, 1e-30)
-        return size**2 * 2 * j1(x) / x
-
-    return ((aperture(diameter) - aperture(0.75)) / (diameter**2 - 0.75**2)) ** 2
 
 
 def curved_fringe(data, east, north):
@@ -62,7 +52,7 @@ def write_mosaic(
                 spin = np.array([[np.cos(turn), -np.sin(turn), 0], [np.sin(turn), np.cos(turn), 0], [0, 0, 1]])
                 for first, second in zip(*np.triu_indices(4, 1), strict=True):
                     baseline, towards = spin @ (places[second] - places[first]), vector(*SOURCE) - vector(*offset)
-                    seen = airy(np.linalg.norm(towards), FREQUENCIES, ACTS_AS.get(dish, dish))
+                    seen = airy(np.linalg.norm(towards), FREQUENCIES, ACTS_AS.get(dish, dish), BLOCKAGE)
                     seen = seen * np.exp(2j * np.pi * (baseline @ towards) * FREQUENCIES / LIGHT)
                     rows.append(
                         {
@@ -102,4 +92,5 @@ def expected(data, source=SOURCE):
     east, north, dish = np.array([(one.dra, one.ddec, ACTS_AS[one.dishes[0]]) for one in data.pointings])[
         data.pointing
     ].T
-    return airy(np.hypot(source[0] - east, source[1] - north), data.frequency, dish) * curved_fringe(data, *source)
+    angle = np.hypot(source[0] - east, source[1] - north)
+    return airy(angle, data.frequency, dish, BLOCKAGE) * curved_fringe(data, *source)
