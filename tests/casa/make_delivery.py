@@ -3,9 +3,7 @@
 import casatasks
 import casatools
 import numpy as np
-from make_files import put, simulator_of
-
-measures = casatools.measures()
+from make_files import measures, put, simulator_of
 
 WINDOWS = {
     "X1#ALMA_RB_06#BB_1#SW-01#FULL_RES": 4,

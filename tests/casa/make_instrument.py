@@ -3,7 +3,8 @@
 import casatasks
 import casatools
 import numpy as np
-from make_mosaic import direction, measures
+from make_files import put
+from make_mosaic import direction, predict, spiral_array
 from mosaic_sky import ARCSEC, LONE_POINT, POINTINGS, ra_and_dec
 
 CHANNELS, SIGMA = 64, 0.05
@@ -17,43 +18,19 @@ def observe(path, pointings):
     )
     components.rename(f"{path}.cl")
     components.close()
-    distances, bearings = np.linspace(15, 300, 14), 2.4 * np.arange(14)
-    names, simulator = [f"DA{number}" for number in range(14)], casatools.simulator()
-    simulator.open(path)
-    simulator.setconfig(
-        telescopename="ALMA",
-        x=distances * np.sin(bearings),
-        y=distances * np.cos(bearings),
-        z=0 * distances,
-        dishdiameter=[12.0] * 14,
-        mount=["alt-az"],
-        antname=names,
-        padname=names,
-        coordsystem="local",
-        referencelocation=measures.observatory("ALMA"),
-    )
-    simulator.setfeed("perfect X Y")
-    simulator.setspwindow("band 3", "100GHz", "1MHz", "1MHz", nchannels=CHANNELS, stokes="XX YY")
-    simulator.setauto(0.0)
-    simulator.setlimits(shadowlimit=1.0, elevationlimit="8deg")
-    simulator.settimes(integrationtime="10s", usehourangle=True, referencetime=measures.epoch("utc", "2020/01/01"))
+    simulator = spiral_array(path, "ALMA", 12.0, np.linspace(15, 300, 14), "2020/01/01", "DA", CHANNELS, "1MHz")
     for number, pointing in enumerate(pointings):
         simulator.setfield(sourcename=f"field {number}", sourcedirection=direction(*pointing))
         simulator.observe(f"field {number}", "band 3", starttime=f"{200 * number}s", stoptime=f"{200 * number + 100}s")
-    simulator.setdata(fieldid=list(range(len(pointings))))
-    simulator.setvp(dovp=True, usedefaultvp=True, dosquint=False)
-    simulator.predict(complist=f"{path}.cl")
-    simulator.close()
+    predict(simulator, len(pointings), f"{path}.cl")
 
     table = casatools.table()
-    table.open(path, nomodify=False)
+    table.open(path)
     data = table.getcol("DATA")
-    real, imaginary = np.random.default_rng(0).normal(0, SIGMA, (2, *data.shape))
-    for column in "DATA", "CORRECTED_DATA":
-        table.putcol(column, data + real + 1j * imaginary)
-    for column, value in [("SIGMA", SIGMA), ("WEIGHT", SIGMA**-2)]:
-        table.putcol(column, np.full_like(table.getcol(column), value))
     table.close()
+    real, imaginary = np.random.default_rng(0).normal(0, SIGMA, (2, *data.shape))
+    data += real + 1j * imaginary
+    put(path, DATA=data, CORRECTED_DATA=data, SIGMA=SIGMA, WEIGHT=SIGMA**-2)
 
 
 observe("field.ms", [(0.0, 0.0)])

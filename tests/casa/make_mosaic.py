@@ -3,9 +3,8 @@
 import casatasks
 import casatools
 import numpy as np
+from make_files import measures, put
 from mosaic_sky import BEAD_SIGMA, POINT, POINTINGS, beads, ra_and_dec
-
-measures = casatools.measures()
 
 # The dishes' diameter, their distances from the array's centre, the day, and the noise that the weights state.
 ARRAYS = {
@@ -29,12 +28,11 @@ def write_sky(path):
     components.close()
 
 
-def observe(telescope, sky):
-    """CASA predicts a list of components by a direct sum, with the w term and its own beam for the telescope."""
-    diameter, distances, day, sigma = ARRAYS[telescope]
-    bearings = 2.4 * np.arange(len(distances))
+def spiral_array(path, telescope, diameter, distances, day, prefix, channels, width):
+    """A simulator of dishes on a spiral, whose names start with `prefix`, at 100 GHz."""
+    bearings, names = 2.4 * np.arange(len(distances)), [f"{prefix}{number}" for number in range(len(distances))]
     simulator = casatools.simulator()
-    simulator.open(f"{telescope}.ms")
+    simulator.open(path)
     simulator.setconfig(
         telescopename=telescope,
         x=distances * np.sin(bearings),
@@ -42,16 +40,30 @@ def observe(telescope, sky):
         z=0 * distances,
         dishdiameter=[diameter] * len(distances),
         mount=["alt-az"],
-        antname=[f"{telescope}{number}" for number in range(len(distances))],
-        padname=[f"{telescope}{number}" for number in range(len(distances))],
+        antname=names,
+        padname=names,
         coordsystem="local",
         referencelocation=measures.observatory("ALMA"),
     )
     simulator.setfeed("perfect X Y")
-    simulator.setspwindow("band 3", "100GHz", "2GHz", "2GHz", nchannels=2, stokes="XX YY")
+    simulator.setspwindow("band 3", "100GHz", width, width, nchannels=channels, stokes="XX YY")
     simulator.setauto(0.0)
     simulator.setlimits(shadowlimit=1.0, elevationlimit="8deg")
     simulator.settimes(integrationtime="10s", usehourangle=True, referencetime=measures.epoch("utc", day))
+    return simulator
+
+
+def predict(simulator, fields, sky):
+    """CASA predicts a list of components by a direct sum, with the w term and its own beam for the telescope."""
+    simulator.setdata(fieldid=list(range(fields)))
+    simulator.setvp(dovp=True, usedefaultvp=True, dosquint=False)
+    simulator.predict(complist=sky)
+    simulator.close()
+
+
+def observe(telescope, sky):
+    diameter, distances, day, sigma = ARRAYS[telescope]
+    simulator = spiral_array(f"{telescope}.ms", telescope, diameter, distances, day, telescope, 2, "2GHz")
     names = [f"{telescope}_{number}" for number in range(len(POINTINGS[telescope]))]
     for name, pointing in zip(names, POINTINGS[telescope], strict=True):
         simulator.setfield(sourcename=name, sourcedirection=direction(*pointing))
@@ -59,16 +71,8 @@ def observe(telescope, sky):
         for number, name in enumerate(names):
             start = 3600 * hour + 30 * number
             simulator.observe(name, "band 3", starttime=f"{start}s", stoptime=f"{start + 20}s")
-    simulator.setdata(fieldid=list(range(len(names))))
-    simulator.setvp(dovp=True, usedefaultvp=True, dosquint=False)
-    simulator.predict(complist=sky)
-    simulator.close()
-
-    table = casatools.table()
-    table.open(f"{telescope}.ms", nomodify=False)
-    for column, value in [("SIGMA", sigma), ("WEIGHT", sigma**-2)]:
-        table.putcol(column, np.full_like(table.getcol(column), value))
-    table.close()
+    predict(simulator, len(names), sky)
+    put(f"{telescope}.ms", SIGMA=sigma, WEIGHT=sigma**-2)
 
 
 if __name__ == "__main__":

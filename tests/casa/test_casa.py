@@ -7,11 +7,7 @@ from windows import CASES, CHANNELS
 import cittert as ct
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-
-@pytest.fixture(scope="module")
-def folder(made_by):
-    return made_by("make_files.py")
+SCRIPT = "make_files.py"
 
 
 def frequencies(path, windows):

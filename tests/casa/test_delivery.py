@@ -7,11 +7,7 @@ from astropy.io import fits
 import cittert as ct
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-
-@pytest.fixture(scope="module")
-def folder(made_by):
-    return made_by("make_delivery.py")
+SCRIPT = "make_delivery.py"
 
 
 @pytest.mark.parametrize("name", ["delivery.ms", "split.ms", "delivery.uvfits", "imported.ms"])

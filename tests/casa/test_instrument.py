@@ -10,11 +10,7 @@ import cittert as ct
 BEAM_ERROR = 0.02
 # The part of the first set's independent channels that each holds the information of.
 SHARES = {"smoothed.ms": 63 / 64, "split.ms": 48 / 64, "regridded.ms": 48 / 64, "binned.ms": 48 / 64}
-
-
-@pytest.fixture(scope="module")
-def folder(made_by):
-    return made_by("make_instrument.py")
+SCRIPT = "make_instrument.py"
 
 
 def fitted(path):

@@ -8,11 +8,7 @@ from scipy.optimize import least_squares
 import cittert as ct
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-
-@pytest.fixture(scope="module")
-def folder(made_by):
-    return made_by("make_mosaic.py")
+SCRIPT = "make_mosaic.py"
 
 
 @pytest.mark.parametrize("name", ["mosaic.ms", "ALMA.uvfits"])

@@ -19,8 +19,8 @@ import cittert as ct
 WALKERS = [replace(PROFILE, inc=inc) + IMAGE for inc in np.linspace(0, 1, 8)]
 
 
-def large_plan(rows=30_000, **options):
-    data = workloads.data(rows)
+def large_plan(**options):
+    data = workloads.data(30_000)
     return ct.Plan(data.u / 5, data.v / 5, data.re + 1j * data.im, data.w, **options)
 
 
