@@ -33,7 +33,8 @@ def main():
     else:
         data, build, guess, known = ct.read(arguments.path, units="m", wavelength=1e-3), gaussian_disc, GUESS, KNOWN
 
-    fit = ct.fit(build, data, guess, device=arguments.device)
+    # The known errors follow the files' weights.
+    fit = ct.fit(build, data, guess, trust_weights=True, device=arguments.device)
     common.report(known, fit.values | common.totals(fit.plan, fit.model), fit.errors, heading="known")
 
 

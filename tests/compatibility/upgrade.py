@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 # (file, old text, new text) for each block that a step changes.
-STEPS = []
+STEPS = [("examples/known_answers.py", "data, guess, device", "data, guess, trust_weights=True, device")]
 
 for name, old, new in STEPS:
     path = Path(sys.argv[1]) / name

@@ -10,6 +10,8 @@ from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.notices import silenced
 from .._core import ARCSEC
 from .._engine.models import Model
+from .._imaging.grid import Grid
+from .._imaging.image import DirtyImage
 from .._imaging.imager import imaged_rows, primary_beams
 from .._imaging.search import flux_limit
 from .progress import report
@@ -43,22 +45,25 @@ def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model 
     width = min(max(looked, _FEWEST_BEAMS * sight.scales.beam), _MOST_PIXELS * pixel, trusted)
     frame = {"field_of_view": width, "pixel_size": pixel, "dra": centre.real, "ddec": centre.imag}
     with silenced():
-        signs = [1, -1] if sight.is_signed else [1]
-        images = (
-            sight.data.replace(vis=s * sight.data.vis).image(others and s * others, **frame, **sight.options)
-            for s in signs
-        )
-        searches = [image.search() for image in images]
+        images = [
+            sight.data.replace(vis=sign * sight.data.vis).image(others and sign * others, **frame, **sight.options)
+            for sign in ([1, -1] if sight.is_signed else [1])
+        ]
         if part.is_placed:
-            return _limit(max(one.upper_limit(dra=centre.real, ddec=centre.imag) for one in searches), "a point there")
+            place = {"dra": centre.real, "ddec": centre.imag}
+            return _limit(max(image.search().upper_limit(**place) for image in images), "a point there")
         radius = min(looked, width) / 2
-        # A peak that is high for a search may still be too low to count as detected here.
-        peaks = [peak for one in searches for peak in one.sources if np.hypot(peak.dra, peak.ddec) < radius]
-        limits = [one.upper_limit() for one in searches]
-        limits += [float(flux_limit(peak.flux, peak.flux_error, SIGMAS)) for peak in peaks]
+        limit, is_faded = max(_within(image, radius) for image in images)
     where = f"any point within {in_words(ANGLES, radius, digits=2)} of the phase centre"
-    is_faded = bool(options.beams) and not np.isfinite(searches[0].upper_limit_map()).all()
-    return _limit(max(limits), where + ", where the primary beam is above 0.2," * is_faded)
+    return _limit(limit, where + ", where the primary beam is above 0.2," * is_faded)
+
+
+def _within(image: DirtyImage, radius: float) -> tuple[float, bool]:
+    """The highest limit in this circle about the image's centre, and whether the beams fade inside it."""
+    search, grid = image.search(), Grid(len(image.pixels), image.pixel_size)
+    limits, is_inside = search.upper_limit_map(), abs(grid.offsets()) <= radius + image.pixel_size
+    highest = limits.max(where=is_inside & (limits < np.inf), initial=0.0)
+    return float(highest / search._extraction.sampling), bool(np.isinf(limits[is_inside]).any())
 
 
 def _limit(flux: float, subject: str) -> Limit:

@@ -127,3 +127,14 @@ def test_wrong_calls():
         ct.fit(lambda gain: (binary(), ct.Calibration(gain=gain)), closures, {"gain": 1})
     with pytest.raises(ValueError, match="at the start cannot be computed: the model's visibility is 0"):
         ct.fit(binary, closures, {"flux": 0})
+
+
+def test_a_joint_fit_takes_from_visibilities_what_closures_lack():
+    closures, few = with_gains(DATA).closures(), DATA.select(baseline=(None, np.quantile(DATA.baseline, 0.05)))
+    guess = GUESS | {"scale": 0.8}
+    fit = ct.fit(lambda scale, **p: scale * binary(**p), {"closures": closures, "calibrated": few}, guess)
+    alone = ct.fit(binary, closures, GUESS)
+    assert abs(fit.values["scale"] - 1) < 3 * fit.errors["scale"] < 0.1
+    assert all(fit.errors[name] <= 1.01 * alone.errors[name] for name in TRUTH)
+    assert fit.chi2 == pytest.approx(closures.chi2(fit.model["closures"]) + few.plan().chi2(fit.model["calibrated"]))
+    assert (fit.dof, fit.doubtful) == (len(closures) + 2 * len(few) - len(guess), False)
