@@ -9,6 +9,7 @@ nav:
   - Guides:
       - A disc: disc.md
       - A galaxy: galaxy.md
+      - A lensed galaxy: lens.md
       - Joint fits and stacking: joint.md
       - The telescope: telescope.md
       - A mosaic: mosaic.md
@@ -26,6 +27,7 @@ nav:
       - observations.md
       - models.md
       - fitting.md
+      - sampling.md
       - profiles.md
       - imaging.md
       - gradients.md

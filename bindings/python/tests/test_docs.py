@@ -2,6 +2,7 @@
 
 A line such as ``<!-- needs: gpu, torch -->`` before a fence skips that block where a need is not met. A need is
 ``gpu``, ``data`` (the files of ../shared/data, which then appear in the folder) or the name of a module.
+A block that needs ``slow`` is left to tests/statistics/test_slow_examples.py.
 It also checks that the reference, which is made from the docstrings, leaves nothing out.
 """
 
@@ -31,6 +32,8 @@ def is_met(need, request):
             return bool(request.getfixturevalue("gpu"))
         except pytest.skip.Exception:
             return False
+    if need == "slow":
+        return False
     return DATA.is_dir() if need == "data" else importlib.util.find_spec(need) is not None
 
 

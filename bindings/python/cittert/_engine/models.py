@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
@@ -22,6 +23,11 @@ _Model = TypeVar("_Model", bound="Model")
 _UNSET = {"blur_sigma": None, "mode": 0, "mode_angle": 0, "aspect": 0, "optically_thin": False}
 # The fields that hold a word, which the core does not take as an array and a batch has once.
 WORD_FIELDS = ("origin", "frame")
+
+
+@functools.cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
 
 
 class Model(Record):
@@ -149,6 +155,15 @@ class Component(Model):
     def components(self) -> tuple["Component", ...]:
         """This component alone, as in a sum of one."""
         return (self,)
+
+    def __copy__(self: Any) -> Any:
+        # A fit copies each walker's model, and the default goes the slow way of a pickle.
+        twin = object.__new__(type(self))
+        for name in _field_names(self.__class__):
+            setattr(twin, name, getattr(self, name))
+        if hasattr(self, "__dict__"):
+            vars(twin).update(vars(self))
+        return twin
 
     def _is_unset(self, name: str) -> bool:
         value = getattr(self, name)

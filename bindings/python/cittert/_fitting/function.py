@@ -38,6 +38,8 @@ class Sky(NamedTuple):
             part = copy.copy(part)
             for name in part._fields:
                 value = getattr(part, name)
+                if value is None or isinstance(value, float):
+                    continue
                 if isinstance(value, list | tuple):
                     value = _as_array(value)
                 if getattr(value, "ndim", 0):
@@ -119,7 +121,8 @@ class Function:
     def called(self, values: Floats) -> Skies:
         """`values` has a number, or a row of walkers, for each free parameter."""
         # NumPy's numbers overflow to inf, which only makes the model invalid, where Python's would raise.
-        fixed = {name: np.full(values.shape[1:], value)[()] for name, value in self.space.fixed.items()}
+        spread: Any = np.float64 if values.ndim == 1 else partial(np.full, values.shape[1])
+        fixed = {name: spread(value) for name, value in self.space.fixed.items()}
         arguments = dict(zip(self.space.free, values, strict=True)) | fixed
         index = self.index and arguments.pop(self.index.name)
         skies = {key: _sky(one) for key, one in self._by_key(self.function(**arguments)).items()}

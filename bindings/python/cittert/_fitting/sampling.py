@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.tables import listed
 from .likelihood import Likelihood
 from .parameters import Floats, Mask
 from .posterior import Posterior
@@ -19,13 +18,13 @@ from .sampler.importance import resampled
 from .sampler.learning import learn
 from .sampler.plateaus import plateaus
 from .sampler.proposals import Hill, Mixture, Proposal, around, first_walkers, shape_at_peak
-from .sampler.runaway import require_held, unlimited
+from .sampler.runaway import require_held
 from .sampler.walkers import WALKERS, Step, Walkers, offers
 
 MOST_EFFECTIVE = 10_000_000
 _FIRST_STEPS = 12
-# Weighted draws serve while their effective size is this share of their number.
-_LEAST_EFFICIENCY = 0.2
+# Weighted draws serve while their effective size is this share of their number, and need no better proposal at this.
+_LEAST_EFFICIENCY, _GOOD_EFFICIENCY = 0.2, 0.5
 # The shares of a chain that may be left out. That which leaves more effective samples is.
 _WARM_UPS = 0.2, 0.5
 # The autocorrelation times that the kept chain must span, and the most that its halves may differ, in their errors.
@@ -87,8 +86,7 @@ class _Run:
         if not self.is_chain:
             if (yield from self._weigh(effective, proposal)):
                 return
-            start = first_walkers(self._log_density, proposal, hills[0], WALKERS)
-            self.steps, self.is_chain = [Step.at(*start)], True
+            self.steps, self.is_chain = self._first_steps(proposal, hills[0]), True
         yield from self._walk(effective, proposal)
 
     def save(self) -> None:
@@ -106,21 +104,39 @@ class _Run:
         return [*hills, *plateaus(self._probe, self.space, hills[0], lowest)]
 
     def _weigh(self, effective: int, proposal: Proposal) -> Generator[float, None, bool]:
-        """Draws for as long as the weights are even enough. Returns whether that met the aim."""
-        count, progress = _FIRST_STEPS - len(self.steps), 0.0
+        """Draws in *rounds*, for as long as the weights are even enough. Returns whether that met the aim."""
+        count, progress, gaussians = self._allowed(_FIRST_STEPS - len(self.steps)), 0.0, proposal.mixture
         while True:
-            for points, values, densities in offers(self._log_density, proposal, self._allowed(count), len(self.steps)):
+            for points, values, densities in offers(self._log_density, proposal, count, len(self.steps)):
                 if not self.steps and values.max() == -np.inf:
                     return False
                 self.steps.append(Step.at(points, values)._replace(offered=values - densities))
                 yield progress
             kept, sizes = self.kept()
-            self._require_held(proposal.mixture, kept)
-            if sizes.min() < _LEAST_EFFICIENCY * kept.values.size:
-                return False
+            self._require_held(gaussians, kept)
             if (progress := _progress(sizes, effective)) >= 1:
                 return True
+            # Later rounds are dear to throw away, and one heavy weight soon counts for less.
+            efficiency, is_first = sizes.min() / kept.values.size, len(self.steps) <= _FIRST_STEPS
+            if efficiency < _LEAST_EFFICIENCY / (1 if is_first else 2):
+                return False
             count = int(len(self.steps) * min(1.03 / progress - 1, 3)) + 1
+            if efficiency < _GOOD_EFFICIENCY and count > len(self.steps) / 4:
+                proposal, count = self._learnt(kept, sizes, gaussians), min(count, len(self.steps))
+            count = self._allowed(count, Step(*(column[-1] for column in kept)))
+
+    def _first_steps(self, proposal: Proposal, best: Hill) -> list[Step]:
+        """The start of a chain: samples from the weighted draws, if those are worth enough."""
+        if self.steps:
+            kept, sizes = self.kept()
+            if sizes.min() >= 2 * WALKERS:
+                chosen = np.linspace(0, len(self.steps) - 1, _FIRST_STEPS).astype(int)
+                return [Step.at(kept.points[step], kept.values[step]) for step in chosen]
+        return [Step.at(*first_walkers(self._log_density, proposal, best, WALKERS))]
+
+    def _learnt(self, kept: Step, sizes: Floats, gaussians: Mixture) -> Proposal:
+        learnt = learn(kept.points, kept.values, float(np.median(sizes)), gaussians, self.random)
+        return Proposal(learnt.mixed_with(gaussians, _PEAKS_SHARE), self.space, self.random)
 
     def _walk(self, effective: int, proposal: Proposal) -> Iterator[float]:
         """Walkers move in ever longer *stages*. Each has a fixed proposal, learnt from the chain before it."""
@@ -138,26 +154,20 @@ class _Run:
                 if is_spreading := _spreading(kept.points, sizes).any():
                     count, jump_share = _FIRST_STEPS + length // 20, min(jump_share, 0.4)
                 if is_spreading or length >= _GROWTH * learnt_at:
-                    learnt = learn(kept.points, kept.values, float(np.median(sizes)), gaussians, self.random)
-                    proposal = Proposal(learnt.mixed_with(gaussians, _PEAKS_SHARE), self.space, self.random)
-                    learnt_at = length
-            is_jump = np.diff(np.ceil(jump_share * np.arange(self._allowed(count) + 1))) > 0
+                    proposal, learnt_at = self._learnt(kept, sizes, gaussians), length
+            is_jump = np.diff(np.ceil(jump_share * np.arange(self._allowed(count, self.steps[-1]) + 1))) > 0
             for _ in walkers.advance(is_jump, proposal, kept.points.reshape(-1, len(sizes))):
                 yield progress
             stage = self.steps[length:]
             self._require_held(gaussians, self.steps[-1])
 
-    def _allowed(self, count: int) -> int:
-        """As many of these steps as the calls allow, and a plan that serves them."""
-        if count <= 0:
-            return 0
-        if (left := (self.most_calls - self.calls) // WALKERS - 1) <= 0 and self.steps:
+    def _allowed(self, count: int, near: Step | None = None) -> int:
+        """As many of these steps as the calls allow. It makes the plan serve the models `near`."""
+        if (left := (self.most_calls - self.calls) // WALKERS - 1) <= 0 and self.steps and count > 0:
             raise _OutOfCalls
-        if self.steps:
-            last = self.steps[-1] if self.is_chain else Step(*(column[-1] for column in self.kept()[0]))
-            if self.likelihood.settle(last.points, self.most_calls - self.calls) and self.is_chain:
-                self.steps[-1] = last._replace(values=self._log_density(last.points))
-        return min(count, max(left, 1))
+        if near and self.likelihood.settle(near.points, self.most_calls - self.calls) and self.is_chain:
+            self.steps[-1] = near._replace(values=self._log_density(near.points))
+        return max(min(count, max(left, 1)), 0)
 
     def _require_held(self, gaussians: Mixture, steps: Step) -> None:
         points = steps.points.reshape(-1, len(self.space.free))
@@ -182,10 +192,10 @@ def _spreading(chain: Floats, sizes: Floats) -> Mask:
 
 
 def _acceptance(steps: list[Step]) -> float:
-    """That of the jumps among these steps."""
+    """That of the jumps among these steps, or a usual one if there are none."""
     gains = np.array([step.offered - step.held for step in steps])
     gains = gains[~np.isnan(gains)]
-    return float(np.mean(np.exp(np.minimum(gains, 0)))) if gains.size else 0.0
+    return float(np.mean(np.exp(np.minimum(gains, 0)))) if gains.size else 0.25
 
 
 def _missed(chain: Floats, sizes: Floats, effective: int, names: tuple[str, ...]) -> list[str]:
@@ -230,9 +240,7 @@ def draw(
                     run.save()
             bar.update(effective - bar.n)
         except _OutOfCalls:
-            loose = [name for name, is_loose in zip(run.space.free, unlimited(run.space), strict=True) if is_loose]
-            remedy = f"bound {listed(loose)}" if loose else "narrow the bounds of what the data barely limit"
-            stop = f"sampling reached max_calls={most_calls} (raise that, or {remedy})"
+            stop = f"sampling reached max_calls={most_calls} (raise that, or bound what the data barely limit)"
         except KeyboardInterrupt:
             if not run.steps:
                 raise

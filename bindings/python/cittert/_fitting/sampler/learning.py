@@ -75,7 +75,8 @@ def _gaussians(points: Floats, memberships: Floats, worth: float) -> Mixture:
     widths = np.sqrt(np.einsum("kii->ki", covariances))
     values, vectors = np.linalg.eigh(covariances / widths[:, :, None] / widths[:, None, :])
     # Chance alone spreads the eigenvalues of a correlation over Marchenko and Pastur's range, so those are levelled.
-    spread = np.sqrt(np.minimum(dimensions / (worth * counts), 0.4))[:, None]
+    # Only its middle half is, since a chain knows its narrow directions better than its effective size says.
+    spread = np.sqrt(np.minimum(dimensions / (worth * counts), 0.8))[:, None] / 2
     is_chance = abs(np.sqrt(abs(values)) - 1) < spread
     level = np.sum(values * is_chance, axis=1, keepdims=True) / np.maximum(is_chance.sum(axis=1, keepdims=True), 1)
     roots = vectors * np.sqrt(np.where(is_chance, level, np.maximum(values, 1e-12)))[:, None]

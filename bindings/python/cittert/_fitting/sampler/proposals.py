@@ -130,7 +130,7 @@ class Proposal:
     """The part of a mixture that lies within the bounds, so that no walker spends a step on a draw outside them."""
 
     def __init__(self, mixture: Mixture, space: Space, random: np.random.Generator) -> None:
-        self.mixture, self._space, self._random = mixture, space, random
+        self.mixture, self.space, self._random = mixture, space, random
         inside = tried = 0
         while tried < _MOST_DRAWS and (not inside or 1 / inside - 1 / tried > INSIDE_ERROR**2):
             inside += int(space.holds(mixture.draw(_DRAWS_AT_ONCE, random)).sum())
@@ -142,10 +142,10 @@ class Proposal:
     def draw(self, count: int) -> Floats:
         if not self._is_cut:
             return self.mixture.draw(count, self._random)
-        points = np.empty((0, len(self._space.free)))
+        points = np.empty((0, len(self.space.free)))
         while len(points) < count:
             more = self.mixture.draw(int(1.2 * count / self._inside), self._random)
-            points = np.concatenate([points, more[self._space.holds(more)]])
+            points = np.concatenate([points, more[self.space.holds(more)]])
         return points[:count]
 
     def log_density(self, points: Floats) -> Floats:
@@ -186,10 +186,13 @@ def first_walkers(log_density: LogDensity, proposal: Proposal, peak: Hill, count
     """Draws with a fair posterior, and its log. Those that miss are drawn again, ever nearer the peak."""
     lowest = peak.top - len(peak.centre) - 20
     points, values = np.empty((count, len(peak.centre))), np.full(count, -np.inf)
-    for attempt in range(400):
+    for attempt in range(200):
         missing = values < lowest
         if not missing.any():
             return points, values
-        points[missing] = peak.centre + 0.9 ** max(attempt - 2, 0) * (proposal.draw(missing.sum()) - peak.centre)
+        offsets = 0.8 ** max(attempt - 2, 0) * (proposal.draw(missing.sum()) - peak.centre)
+        # A peak may lie on many bounds at once.
+        is_outside = (peak.centre + offsets < proposal.space.low) | (peak.centre + offsets > proposal.space.high)
+        points[missing] = peak.centre + np.where(is_outside, -offsets, offsets)
         values[missing] = log_density(points[missing])
     raise ValueError("the walkers cannot start: nearly every model beside the best fit is invalid or out of bounds")

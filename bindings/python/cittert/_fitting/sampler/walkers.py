@@ -57,7 +57,7 @@ class Walkers:
         draws = offers(self._log_density, proposal, int(is_jump.sum()), len(self.steps))
         points, values = self.steps[-1][:2]
         # Random walks go where the proposal does not, but in many dimensions they are slow.
-        walking = min(0.8, 0.2 + 1.5 / points.shape[1])
+        walking = min(0.8, 0.1 + 1.6 / points.shape[1])
         for jumps in is_jump:
             if jumps:
                 new_points, new_values, densities = next(draws)
