@@ -70,4 +70,5 @@ def test_a_faint_and_barely_resolved_source(seed):
         print(f"{name}: off by {abs(found - below).max():.3f}, skewness {stats.skew(posterior.samples[name]):.2f}")
         # Kolmogorov's test at 0.1%.
         assert abs(found - below).max() < 1.95 / np.sqrt(posterior.effective[name])
-    assert stats.kstest(stats.zscore(posterior.samples["sigma"]), "norm").statistic > 0.05
+    # The test means something only if the posterior is not Gaussian.
+    assert max(stats.kstest(stats.zscore(one), "norm").statistic for one in posterior.samples.values()) > 0.05

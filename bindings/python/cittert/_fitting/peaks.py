@@ -22,6 +22,8 @@ _SPREAD = 30
 _DISTINCT = 40.0
 # Fewer measurements than this may repeat a prediction far away, however bright the source.
 _SPARSE = 1000
+# In σ: how far a place on the same peak may lie, and how closely a twin repeats the prediction.
+_NEAR, _TWIN = 3.0, 0.15
 # In log posterior: a better peak, and one that may share the posterior with the best.
 _BETTER, _COMPARABLE = 0.05, 12.0
 
@@ -165,9 +167,12 @@ class Peaks:
         return bool(leader)
 
     def _is_new(self, search: Search, known: list[Search]) -> bool:
-        """Whether its prediction is over 1 σ from each of theirs."""
+        """Whether it is neither one of them nor the twin of one. A peak a fringe away may predict nearly the same."""
         others = np.array([one.point for one in known])
-        return not (self._likelihood.aside().normal_equations(search.point, others).matrix.diagonal() < 1).any()
+        changes = self._likelihood.aside().normal_equations(search.point, others).matrix.diagonal()
+        offsets = others - search.point
+        is_near = np.sum(offsets @ search.quadratic.matrix * offsets, axis=1) < _NEAR**2
+        return not (changes < np.where(is_near, 1, _TWIN**2)).any()
 
     def _refresh(self) -> None:
         """Climbs again those that matter, if they were found under other weights, and puts all in order."""

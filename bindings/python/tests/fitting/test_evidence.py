@@ -65,9 +65,9 @@ def narrow_baselines(flux, seed):
     return ct.Visibilities(u, v, np.zeros(300, complex), 1e8 / 300).simulate(companion(flux, 0.6), seed=seed)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_three_peaks(seed):
-    data, apart = narrow_baselines(9e-4, seed), np.linspace(0.05, 1.25, 1201)
+@pytest.mark.parametrize(("flux", "seed"), [(9e-4, 0), (6e-4, 1), (4e-4, 2)])
+def test_three_peaks(flux, seed):
+    data, apart = narrow_baselines(flux, seed), np.linspace(0.05, 1.25, 1201)
     guess = {"apart": Parameter(0.2, low=0.05, high=1.25), "flux": Parameter(5e-4, low=0, high=2e-3)}
     posterior = ct.fit(companion, data, guess).sample(2000, **QUIET)
     known, density = companion_on_a_grid(data, apart, 2e-3)

@@ -17,10 +17,12 @@ from .proposals import Hill, LogDensity
 _FARTHEST, _FOLLOWED = 40, 7
 # A parameter is free if a move of so many σ changes the log posterior by less than this.
 _PROBE, _NO_CHANGE = 4, 0.3
+# The share of the peak's mass that is set aside for its rivals.
+_RIVALS_SHARE = 0.05
 
 
 def plateaus(log_density: LogDensity, space: Space, peak: Hill, lowest: float) -> Iterator[Hill]:
-    """Those above `lowest` that lie where one parameter is nearest to 0, or at its lower bound."""
+    """Those above `lowest` that lie where one parameter is nearest to 0, or at its lower bound; and their rivals."""
     errors = np.linalg.norm(peak.shape, axis=1)
     correlation = (peak.shape / errors[:, None]) @ (peak.shape / errors[:, None]).T
     precision = np.linalg.inv(correlation + 1e-12 * np.eye(len(errors)))
@@ -49,6 +51,10 @@ def plateaus(log_density: LogDensity, space: Space, peak: Hill, lowest: float) -
             shape[np.ix_(held, held)] = errors[held, None] * root
             point[freed] = middles[freed]
             yield Hill(point, top, shape)
+            # Noise makes rivals of so faint a component, too many for a fit to have found them all.
+            rivals = np.where(np.isin(range(len(point)), freed), middles, peak.centre)
+            narrowing = np.linalg.slogdet(peak.shape)[1] - np.linalg.slogdet(shape)[1]
+            yield Hill(rivals, peak.top + narrowing + np.log(_RIVALS_SHARE), shape)
 
 
 def _priors(space: Space) -> tuple[Floats, Floats]:
