@@ -84,8 +84,9 @@ def tried(model, seed, folder):
     return furthest(recipe, sky, facts["parameters"]), facts["chi2"] / factor - data.plan().chi2(sky), facts["notes"]
 
 
-def test_random_skies(tmp_path):
+def test_random_skies(tmp_path, capsys):
     results = {(model, seed): tried(model, seed, tmp_path) for model in MODELS for seed in range(RUNS)}
+    capsys.readouterr()
     missed = [case for case, (_, excess, _) in results.items() if excess > 0.1]
     wrong = [case for case, (off, _, _) in results.items() if off > 5]
     unnoticed = [case for case in wrong if not results[case][2]]

@@ -20,6 +20,7 @@ from .._fitting.posterior import Posterior
 from .._fitting.result import Fit
 from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities
+from .detection import DETECTED_ANYWHERE, needed_parts, threshold_of
 from .limits import limit_of
 from .neighbours import without_neighbours
 from .outcome import Extent, Measurement, Outcome
@@ -28,8 +29,6 @@ from .recipe import FIELDS, UNITS, Part, Recipe, Values, centre_of, in_radians
 from .sight import Sight
 from .starts import Fitter, Trial
 
-# In σ. Noise reaches 5 somewhere in a large field, and a free shape adds to that.
-_DETECTED_ANYWHERE, _DETECTED_IN_PLACE = 6.0, 3.0
 # A profile's outer radius is tried at these multiples of a Gaussian's σ, until χ² falls by less than this.
 _OUTER_RADII, _WORTH_WIDENING = (3.5, 5, 8, 12), 30.0
 
@@ -96,7 +95,7 @@ class Job:
 
     def _fitted(self, recipe: Recipe, found: Trial) -> Fit:
         # The checks would find only that noise has many peaks.
-        is_noise = self.sight.significance(self.sight.power, found.chi2) < min(map(_threshold, recipe.parts))
+        is_noise = self.sight.significance(self.sight.power, found.chi2) < min(map(threshold_of, recipe.parts))
         settings: dict[str, Any] = {"starts": 1, "check_errors": False} if is_noise else {}
         return Fitter(self.sight, recipe).fit(found.values, trust_weights=not self._given.scale_weights, **settings)
 
@@ -109,32 +108,25 @@ class Job:
             for full, name in recipe.fields.items()
         }
         model = Sum(components[k] for k in order)
-        outcome = self._outcome(recipe.name, fit, model, parameters, min(map(_threshold, recipe.parts)))
+        outcome = self._outcome(recipe.name, fit, model, parameters, min(map(threshold_of, recipe.parts)))
         outcome.covariance = {"parameters": list(fit.free), "matrix": fit.covariance}
 
-        def is_detected(k: int) -> bool:
-            others = Sum([0.0 * components[k], *(one for one in components if one is not components[k])])
-            return sight.significance(sight.plan.chi2(others), fit.chi2) >= _threshold(recipe.parts[k])
-
-        detected = [k for k in order if outcome.detected and (len(order) == 1 or is_detected(k))]
-        outcome.extents = [
-            Extent(centre_of(values[k]) * ARCSEC, recipe.parts[k].reach(values[k]) * ARCSEC) for k in detected
-        ]
-        for k in (k for k in order if k not in detected):
-            name, subject = recipe.names[k]["flux"], recipe.labels[k] + " is not" if len(order) > 1 else "nothing is"
-            if outcome.detected and not detected:
-                # Each can stand in for the others.
-                outcome.notes.append(f"{subject} needed: the other components fit about as well without it")
-                continue
-            others = Sum(components[j] for j in detected) if detected else None
-            self._add_limit(outcome, subject, name, recipe.parts[k], others)
+        detected, others = needed_parts(sight, recipe, fit) if outcome.detected else ([], None)
+        for k in order:
+            part = recipe.parts[k]
+            if k in detected:
+                outcome.extents.append(Extent(centre_of(values[k]) * ARCSEC, part.reach(values[k]) * ARCSEC))
+            else:
+                subject = f"{recipe.labels[k]} is not" if detected else "nothing is"
+                self._add_limit(outcome, subject, recipe.names[k]["flux"], part, others)
         return outcome
 
     def _add_limit(self, outcome: Outcome, subject: str, name: str, part: Part, others: Model | None) -> None:
         flux, error, _ = outcome.parameters[name]
         limit = limit_of(self.sight, part, flux, error, others)
         outcome.upper_limits[name] = limit.flux
-        outcome.notes.append(f"{subject} detected: noise alone gives such a fit, and {limit.words}")
+        if (note := f"{subject} detected: noise alone gives such a fit, and {limit.words}") not in outcome.notes:
+            outcome.notes.append(note)
 
     def _outcome(
         self, name: str, fit: Fit | ProfileFit, model: Model, parameters: dict[str, Measurement], threshold: float
@@ -175,7 +167,7 @@ class Job:
             return self._profile(self._widest_needed(radii, gaussian).radius[-1], recipe.parts[0])
 
         remark = "The Gaussian is too faint or too small for a free profile to do better."
-        if sigma > beam / 10 and sight.significance(sight.power, found.chi2) > _DETECTED_ANYWHERE:
+        if sigma > beam / 10 and sight.significance(sight.power, found.chi2) > DETECTED_ANYWHERE:
             try:
                 profile = self._widest_needed(radii, gaussian)
             except ValueError as error:
@@ -232,7 +224,7 @@ class Job:
             unit = FIELDS[name].unit
             parameters[name] = Measurement(value / UNITS[unit], fit.geometry_errors[name] / UNITS[unit], unit)
         parameters["outer_radius"] = Measurement(outer_radius / ARCSEC, 0.0, "arcsec")
-        outcome = self._outcome("profile", fit, fit.model, parameters, _threshold(part))
+        outcome = self._outcome("profile", fit, fit.model, parameters, threshold_of(part))
         outcome.profile, outcome.extents = fit, [Extent(centre_of(fit.geometry), outer_radius)]
         _pass_on(warnings, outcome.detected)
         if not outcome.detected:
@@ -245,10 +237,6 @@ def _pass_on(warnings: dict[str, type[Warning]], is_detected: bool) -> None:
     for message, category in warnings.items():
         if is_detected or category is not FitWarning:
             warn(message, category)
-
-
-def _threshold(part: Part) -> float:
-    return _DETECTED_IN_PLACE if part.is_placed else _DETECTED_ANYWHERE
 
 
 def _in_words(values: Values) -> str:

@@ -11,7 +11,6 @@ from .._base.notices import silenced
 from .._core import ARCSEC
 from .._engine.models import Model
 from .._imaging.grid import Grid
-from .._imaging.image import DirtyImage
 from .._imaging.imager import imaged_rows, primary_beams
 from .._imaging.search import flux_limit
 from .progress import report
@@ -53,17 +52,17 @@ def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model 
             place = {"dra": centre.real, "ddec": centre.imag}
             return _limit(max(image.search().upper_limit(**place) for image in images), "a point there")
         radius = min(looked, width) / 2
-        limit, is_faded = max(_within(image, radius) for image in images)
+        is_inside = abs(Grid(len(images[0].pixels), pixel).offsets()) <= radius + pixel
+        searches = [image.search() for image in images]
+        # A peak that a search calls a source may still be too low to count as detected here.
+        clear = max(search._clear_limit(is_inside, with_found=True) for search in searches)
+        limit = clear or max(search.upper_limit() for search in searches)
+    conditions = ["clear of the other components"] * bool(others and clear)
+    conditions += ["where the primary beam is above 0.2"] * bool(
+        np.isinf(searches[0].upper_limit_map()[is_inside]).any()
+    )
     where = f"any point within {in_words(ANGLES, radius, digits=2)} of the phase centre"
-    return _limit(limit, where + ", where the primary beam is above 0.2," * is_faded)
-
-
-def _within(image: DirtyImage, radius: float) -> tuple[float, bool]:
-    """The highest limit in this circle about the image's centre, and whether the beams fade inside it."""
-    search, grid = image.search(), Grid(len(image.pixels), image.pixel_size)
-    limits, is_inside = search.upper_limit_map(), abs(grid.offsets()) <= radius + image.pixel_size
-    highest = limits.max(where=is_inside & (limits < np.inf), initial=0.0)
-    return float(highest / search._extraction.sampling), bool(np.isinf(limits[is_inside]).any())
+    return _limit(limit, f"{where}, {' and '.join(conditions)}," if conditions else where)
 
 
 def _limit(flux: float, subject: str) -> Limit:

@@ -161,10 +161,8 @@ class SourceSearch:
         limit = in_words(FLUXES, self.upper_limit())
         lines = [table(f"{heading} in {self.beams:.0f} beams", _rows(listed, self._imager.grid.width), align=">" * 7)]
         lines.append(f"Any {'other ' if listed else ''}point in the area searched is below {limit} (3 sigma).")
-        if (is_clear := self._maps.error < _CLEAR * self._plain_maps.error).any():
-            clear = flux_limit(*self._maps, 3.0)[is_clear].max() / self._extraction.sampling
-            if _CLEAR * clear < self.upper_limit():
-                lines.append(f"Where the model could not have absorbed it, it is below {in_words(FLUXES, clear)}.")
+        if 0 < _CLEAR * (clear := self._clear_limit(self._extraction.searched)) < self.upper_limit():
+            lines.append(f"Where the model could not have absorbed it, it is below {in_words(FLUXES, clear)}.")
         lines.append(f"The noise is taken as {self.noise_factor:.3g} times what the weights imply.")
         lines.append(f"Fluxes are {'' if self.beam_corrected else 'not '}corrected for the primary beam.")
         return "\n".join(lines)
@@ -230,6 +228,14 @@ class SourceSearch:
         unscaled = plain._replace(error=plain.error / self.noise_factor)
         flux, error = self._absorption.maps(unscaled, self._extraction.searched, self._stage.points)
         return Maps(flux, error * self.noise_factor)
+
+    def _clear_limit(self, where: NDArray[np.bool_], with_found: bool = False) -> float:
+        """The 3 σ limit on any point in these pixels that the model could not have absorbed; 0 if there is none."""
+        searched, (flux, error) = self._extraction.searched, self._maps
+        found = self._found_at(self._imager.grid.offsets()[searched]) if with_found else 0.0
+        limits = flux_limit(flux + found, error, 3.0)
+        is_clear = where[searched] & (error < _CLEAR * self._plain_maps.error)
+        return float(limits.max(where=is_clear, initial=0.0) / self._extraction.sampling)
 
     def _found_at(self, offsets: Any) -> Any:
         """The sources without their sidelobes, so that a limit at one of them is above its flux."""

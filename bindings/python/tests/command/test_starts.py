@@ -132,7 +132,12 @@ def test_limits_in_a_given_place_and_beside_a_source(fitted):
         assert facts["upper_limits"]["flux"] == pytest.approx(known, rel=0.01)
     facts = fitted(observed(ring=RING), "--model ring+point --within 4")
     assert facts["detected"] and "point is not detected" in facts["notes"][-1]
-    assert list(facts["upper_limits"]) == ["point_flux"]
+    assert facts["upper_limits"] == {"point_flux": pytest.approx(7 * NOISE, rel=0.3)}
+
+
+def test_two_components_that_share_one_source_are_not_both_detected(fitted):
+    facts = fitted(observed(gaussian={"flux": 0.5, "sigma": 0.3, **TILTED}), "--model gaussian+gaussian --concentric")
+    assert facts["detected"] and len(facts["upper_limits"]) == 1 and "is not detected" in facts["notes"][-1]
 
 
 @pytest.mark.parametrize("factor", [1e-4, 1e4])
