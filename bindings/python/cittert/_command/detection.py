@@ -12,6 +12,8 @@ from .starts import Fitter, Trial
 
 # In σ. Noise reaches 5 somewhere in a large field, and a free shape adds to that.
 DETECTED_ANYWHERE, _DETECTED_IN_PLACE = 6.0, 3.0
+# A part that shares another's centre is free only in its sizes.
+_DETECTED_AROUND = 4.0
 # Up to this factor above the threshold, a flux must also be so many of its own errors.
 _MARGINAL, _MEASURED = 1.3, 3.0
 
@@ -36,9 +38,10 @@ def needed_parts(sight: Sight, recipe: Recipe, fit: Fit) -> tuple[list[int], Mod
             rest = min(bare[place], again._replace(chi2=sight.plan.chi2(again.model)), key=lambda trial: trial.chi2)
             name = recipe.names[k]["flux"]
             is_measured = abs(fit.values[name]) >= _MEASURED * fit.errors[name]
-            if sight.significance(rest.chi2, best.chi2) < threshold_of(recipe.parts[k]) * (
-                1 if is_measured else _MARGINAL
-            ):
+            threshold = threshold_of(recipe.parts[k])
+            if recipe.concentric and recipe.parts[k].shape and any(recipe.parts[j].shape for j in others):
+                threshold = min(threshold, _DETECTED_AROUND)
+            if sight.significance(rest.chi2, best.chi2) < threshold * (1 if is_measured else _MARGINAL):
                 kept, best = others, rest
                 break
         else:
