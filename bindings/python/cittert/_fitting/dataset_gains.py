@@ -38,6 +38,8 @@ def equations(plan: Plan, batch: Sky, walkers: int, centre: Sky) -> Equations:
     moved, still = batch.calibration, centre.calibration
     if moved is None or still is None or walkers < _WALKERS_FOR_SUMS or plan.precision == "single":
         return direct_equations(plan, batch, centre)
+    if [part._kind for part in batch.model.components] != [part._kind for part in centre.model.components]:
+        return direct_equations(plan, batch, centre)
     pairs = zip(batch.model.components, centre.model.components, strict=True)
     changes_sky = np.any([_differs(*pair, name, walkers) for pair in pairs for name in pair[0]._fields], axis=0)
     others = np.flatnonzero(changes_sky)
