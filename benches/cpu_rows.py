@@ -9,6 +9,7 @@ import compression_rows
 import cpu_peers as peers
 import fit_rows
 import instrument_rows
+import line_rows
 import memory
 import observation_rows
 import sampler
@@ -66,6 +67,7 @@ ROWS = {
     **compression_rows.rows(lambda settings, case: peers.galario(settings, case, settings.side(4096)), peers.galario),
     **shape_rows.ROWS,
     **instrument_rows.ROWS,
+    **line_rows.rows(is_gpu=False),
     **common_rows.ROWS,
     **cliff_rows.ROWS,
     **cliff_rows.ON_THE_HOST,

@@ -178,4 +178,4 @@ ROWS = {
     "fit-profile-free": ("Free profile, geometry free", partial(free_profile, is_given=False)),
 }
 # For the peers of these rows.
-EXTRA_SECONDS = {"fit": 120, "fit-profile": 900, "fit-profile-free": 1800}
+EXTRA_SECONDS = {"fit": 120, "fit-profile": 900, "fit-profile-free": 1800, "line-posterior": 1800}

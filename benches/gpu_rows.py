@@ -12,6 +12,7 @@ import cpu_peers
 import fit_rows
 import gpu_peers as peers
 import instrument_rows
+import line_rows
 import memory
 import numpy as np
 import sampler
@@ -120,6 +121,7 @@ ROWS = {
     ),
     **shape_rows.ROWS,
     **instrument_rows.ROWS,
+    **line_rows.rows(is_gpu=True),
     **common_rows.ROWS,
     **cliff_rows.ROWS,
     "wide-profile": ("Profile out to 30″", wide_profile),

@@ -278,6 +278,18 @@ public:
     Component add_spergel(const Values &flux, const Values &radius, const Values &nu) {
         return add(CITTERT_KIND_SPERGEL).set(CITTERT_FLUX, flux).set(CITTERT_RADIUS, radius).set(CITTERT_NU, nu);
     }
+    Component add_rotating_disk(const Values &radius, const Values &intensity, const Values &velocity,
+                                const Values &sigma, const Values &rest_frequency) {
+        Component disc = add(CITTERT_KIND_ROTATING_DISK).set(CITTERT_RADIUS, radius).set(CITTERT_INTENSITY, intensity);
+        return disc.set(CITTERT_VELOCITY, velocity).set(CITTERT_SIGMA, sigma).set(CITTERT_REST_FREQUENCY, rest_frequency);
+    }
+    Component add_flared_disk(const Values &radius, const Values &intensity, const Values &back_intensity,
+                              const Values &tau, const Values &height, const Values &velocity, const Values &sigma,
+                              const Values &rest_frequency) {
+        Component disc = add(CITTERT_KIND_FLARED_DISK).set(CITTERT_RADIUS, radius).set(CITTERT_INTENSITY, intensity);
+        disc.set(CITTERT_BACK_INTENSITY, back_intensity).set(CITTERT_TAU, tau).set(CITTERT_HEIGHT, height);
+        return disc.set(CITTERT_VELOCITY, velocity).set(CITTERT_SIGMA, sigma).set(CITTERT_REST_FREQUENCY, rest_frequency);
+    }
     Component add_points(const Values &east, const Values &north, const Values &flux) {
         return add(CITTERT_KIND_POINTS).set(CITTERT_EAST, east).set(CITTERT_NORTH, north).set(CITTERT_FLUX, flux);
     }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::model::{Reals, Target};
-use crate::numerics::{Adjoint, GridLayout, Pixels, Step};
+use crate::numerics::{Adjoint, Drawing, GridLayout, Pixels, Step, Weights};
 use crate::objective::{NormalEquations, Objective, Products};
 use crate::rows::Columns;
-use crate::runtime::Team;
+use crate::runtime::{Precision, Team};
 
 /// The bytes of tables in one step.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +47,29 @@ pub(crate) trait Session {
 
     /// Waits for all steps, and returns each walker's value.
     fn finish(&mut self) -> Result<Vec<f64>>;
+}
+
+/// Memory on one device for the planes of a cube that the library makes.
+pub(crate) trait Planes: Send + Sync {
+    /// Makes room for this many pixels, which hold whatever was left there.
+    fn resize(&mut self, len: usize, precision: Precision, team: Team) -> Result<()>;
+
+    fn pixels(&self) -> Reals<'_>;
+
+    fn target(&mut self) -> Target<'_>;
+
+    fn draw(&mut self, drawing: &Drawing, team: Team) -> Result<()>;
+
+    /// Fills a plane for each row of `weights`, from an array on its own device with one for each column.
+    fn mix_from(&mut self, weights: &Weights, from: Reals<'_>, team: Team) -> Result<()>;
+
+    /// The same, from these planes to such an array.
+    fn mix_into(&mut self, weights: &Weights, into: Target<'_>, adds: bool, team: Team) -> Result<()>;
+
+    /// The ordinal of its GPU, or `None` on the host.
+    fn gpu(&self) -> Option<usize>;
+
+    fn bytes(&self) -> usize;
 }
 
 /// One pass of a [`Whitening`](crate::instrument::Whitening) over some of the [`RowVectors`].

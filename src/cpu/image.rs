@@ -181,6 +181,23 @@ fn unpack<T: Real>(
     }
 }
 
+/// Whether a row of pixels is known to hold only zeros.
+#[inline(always)]
+fn is_dark(grid: &Grid<'_>, row: usize) -> bool {
+    #[inline(always)]
+    fn has_only_zeros<P: Real>(pixels: &[P]) -> bool {
+        let is_dark = |run: &[P]| run.iter().fold(true, |all, &pixel| all & (pixel == P::ZERO));
+        pixels[pixels.len() / 2] == P::ZERO && pixels.chunks(CHUNK).all(is_dark)
+    }
+    let span = row * grid.layout.shape[1]..(row + 1) * grid.layout.shape[1];
+    match grid.pixels() {
+        _ if grid.leak.is_some() => false,
+        Pixels::Stored(Reals::Double(pixels)) => has_only_zeros(&pixels[span]),
+        Pixels::Stored(Reals::Single(pixels)) => has_only_zeros(&pixels[span]),
+        _ => false,
+    }
+}
+
 /// Transforms one band of rows into `band`, which holds [`TILE_ROWS`] numbers for each column.
 #[inline(always)]
 fn transform_rows<S: Simd, T: Real>(
@@ -195,6 +212,12 @@ fn transform_rows<S: Simd, T: Real>(
     for row in (first_row..rows.min(first_row + TILE_ROWS)).step_by(2) {
         // An odd last row pairs with itself, and the copy is ignored.
         let pair = [row, (row + 1).min(rows - 1)];
+        // Most rows of a line's channel are dark.
+        if pair.into_iter().all(|row| is_dark(grid, row)) {
+            let columns = band.as_chunks_mut::<TILE_ROWS>().0.iter_mut();
+            columns.for_each(|column| column[row % TILE_ROWS..][..2].fill(Complex::zeroed()));
+            continue;
+        }
         let correction = &layout.correction[1];
         match (grid.pixels(), &grid.beam) {
             (Pixels::Stored(Reals::Double(pixels)), None) if grid.leak.is_none() => {

@@ -3,12 +3,14 @@
 mod backward;
 mod calibrate;
 mod chunk;
+pub(crate) mod disc;
 mod gather;
 mod image;
 mod image_adjoint;
 mod objective;
 mod pass;
 pub(crate) mod plain;
+mod planes;
 mod products;
 mod radial;
 pub(crate) mod scatter;
@@ -20,5 +22,6 @@ mod taps;
 mod waves;
 mod whiten;
 
+pub(crate) use planes::planes;
 pub(crate) use session::{backend, most_table_bytes, transient_backend};
 pub(crate) use whiten::whitener;

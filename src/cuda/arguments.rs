@@ -2,7 +2,9 @@
 
 use crate::instrument::{BUNDLE, Factor, Link, NO_ROW, Smear};
 use crate::model::DeviceArray;
-use crate::numerics::{DatasetEntry, GroupEntry, Term, TermKind, Wave};
+use crate::numerics::{
+    CENTRE_SIDE, CentreLine, DatasetEntry, FILTERED_SIDE, GroupEntry, Knot, Outline, Patch, Share, Term, TermKind, Wave,
+};
 use crate::rows::PerColumn;
 use crate::runtime::Precision;
 use crate::runtime::shared::{Shared, shared_structs};
@@ -24,7 +26,9 @@ pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 12] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 14] = [
+    ("CENTRE_SIDE", CENTRE_SIDE),
+    ("FILTERED_SIDE", FILTERED_SIDE),
     ("BUNDLE", BUNDLE),
     ("NO_ROW", NO_ROW as usize),
     ("TILE", TILE),
@@ -60,7 +64,16 @@ pub(super) fn definitions() -> String {
     let of_passes =
         [PerColumn::definition(), PassArguments::definition(), ProductArguments::definition(), Reduction::definition()];
     let of_spectra = [Link::definition(), Factor::definition(), WhiteningArguments::definition()];
-    [of_terms.concat(), of_tables.concat(), of_passes.concat(), of_spectra.concat()].concat()
+    let of_planes = [
+        Share::definition(),
+        Knot::definition(),
+        Patch::definition(),
+        CentreLine::definition(),
+        Outline::definition(),
+        DiscArguments::definition(),
+        MixArguments::definition(),
+    ];
+    [of_terms.concat(), of_tables.concat(), of_passes.concat(), of_spectra.concat(), of_planes.concat()].concat()
 }
 
 shared_structs! {
@@ -243,6 +256,34 @@ shared_structs! {
         pub rows: u64,
         pub is_weighted: u32,
         pub pulls_back: u32,
+    }
+
+    /// The fields of a [`Drawing`](crate::numerics::Drawing), and the planes of its patch and of its centre.
+    pub(super) struct DiscArguments {
+        pub knots: Address as "const Knot *",
+        pub shares: Address as "const Share *",
+        pub starts: Address as "const u64 *",
+        pub lines: Address as "const CentreLine *",
+        pub filter_shares: Address as "const Share *",
+        pub filter_starts: Address as "const u64 *",
+        pub pixels: Address as "real *",
+        pub centre: Address as "real *",
+        pub patch: Patch,
+        pub centre_patch: Patch,
+        pub outline: Outline,
+        pub first_filtered: u64,
+        pub knot_count: u32,
+        pub padding: u32,
+    }
+
+    /// Planes of `len` pixels, and the [`Weights`](crate::numerics::Weights) that mix them.
+    pub(super) struct MixArguments {
+        pub from: Array,
+        pub into: Array,
+        pub shares: Address as "const Share *",
+        pub starts: Address as "const u64 *",
+        pub len: u64,
+        pub rows: u64,
     }
 
     pub(super) struct Reduction {

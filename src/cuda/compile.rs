@@ -7,7 +7,8 @@ use super::arguments;
 use super::libraries::toolkit;
 use crate::error::Result;
 use crate::numerics::{
-    BESSEL_FAR, COEFFICIENTS, GAUSS, MOST_TAP_COEFFICIENTS, NODES, SUMS, WIDEST, Window, asymptotic_series, sum,
+    BESSEL_FAR, COEFFICIENTS, GAUSS, HAND_OVER, MOST_TAP_COEFFICIENTS, NARROWEST_IN_PIXEL, NODES, SUMS, WIDEST, Window,
+    asymptotic_series, sum,
 };
 use crate::objective::Objective;
 use crate::runtime::simd::Real;
@@ -20,6 +21,7 @@ pub(super) enum Kernels {
     Reduce,
     Products,
     Whiten,
+    Planes,
     Forward,
     Backward,
 }
@@ -93,6 +95,8 @@ impl Program {
         let counts = counts.into_iter().chain(arguments::LAUNCH_CONSTANTS).chain(Objective::NAMES.into_iter().zip(0..));
         let reals = [
             ("GAUSS", format!("{GAUSS:?}")),
+            ("HAND_OVER", format!("{HAND_OVER:?}")),
+            ("NARROWEST_IN_PIXEL", format!("{NARROWEST_IN_PIXEL:?}")),
             ("J0_SERIES", format!("{:?}", asymptotic_series(0))),
             ("BESSEL_FAR", format!("{BESSEL_FAR:?}")),
         ];
@@ -116,6 +120,7 @@ impl Program {
             Kernels::Reduce => &[include_str!("../../kernels/reduce.cu")],
             Kernels::Products => &[include_str!("../../kernels/products.cu")],
             Kernels::Whiten => &[include_str!("../../kernels/whiten.cu")],
+            Kernels::Planes => &[include_str!("../../kernels/planes.cu")],
             Kernels::Forward => &[OF_PASSES, include_str!("../../kernels/pass.cu")],
             Kernels::Backward => &[OF_PASSES, include_str!("../../kernels/backward.cu")],
         };
@@ -177,8 +182,9 @@ mod tests {
         let nvrtc = Nvrtc::load(13).or_else(|| Nvrtc::load(12)).expect("NVRTC is installed");
         let target = nvrtc.target(90).unwrap();
         let every_width = (2..=WIDEST).step_by(2).map(|width| 1 << width).sum();
-        let tables = [Kernels::Hankel, Kernels::Cloud, Kernels::Image, Kernels::Reduce, Kernels::Products]
-            .map(|kernels| (kernels, 0, 0));
+        let tables =
+            [Kernels::Hankel, Kernels::Cloud, Kernels::Image, Kernels::Reduce, Kernels::Products, Kernels::Planes]
+                .map(|kernels| (kernels, 0, 0));
         let passes = [Kernels::Forward, Kernels::Backward].into_iter().flat_map(|kernels| {
             (0..Objective::NAMES.len()).map(move |objective| (kernels, objective, 0)).chain([(kernels, 0, every_width)])
         });

@@ -95,8 +95,13 @@ pub struct cittert_setup {
     pub first_dra: f64,
     pub first_ddec: f64,
     /// The correlation of a channel's noise with the next channel's, and with the next but one's. For a model without a
-    /// cube, each spectrum's weights are divided by the factor by which that raises the variance of its mean.
+    /// line, each spectrum's weights are divided by the factor by which that raises the variance of its mean.
     pub correlations: [f64; 2],
+    /// The step from one channel to the next in Hz, which a line is averaged over. With 0 it is `channel_width`.
+    pub channel_spacing: f64,
+    /// Above 0, says that the channels were Hanning-smoothed and averaged in bins of so many. That sets their response to
+    /// a line, and their `correlations`.
+    pub hanning_binning: usize,
 }
 
 /// How a plan computes. Zero is the default of every field.
@@ -255,7 +260,10 @@ impl cittert_setup {
         let setup =
             Setup::new().channel_width(self.channel_width).integration_time(self.integration_time, self.declination);
         let setup = setup.centre(self.dra, self.ddec).correlations(self.correlations[0], self.correlations[1]);
-        Ok(setup.averaged_from(
+        let binning =
+            u32::try_from(self.hanning_binning).map_err(|_| invalid!("hanning_binning is {}", self.hanning_binning))?;
+        let setup = if binning > 0 { setup.hanning(binning) } else { setup };
+        Ok(setup.channel_spacing(self.channel_spacing).averaged_from(
             self.first_channel_width,
             self.first_integration_time,
             [self.first_dra, self.first_ddec],

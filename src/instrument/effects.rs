@@ -32,8 +32,10 @@ pub(crate) struct Instrument {
     pub setups: Vec<Setup>,
     /// Where w points, east and north of the phase centre.
     pub w_centre: [f64; 2],
-    /// The smoothing of the channels, which mixes a cube's planes and correlates the noise.
+    /// The smoothing of the channels of any setup that states none, which mixes a line and correlates the noise.
     pub response: Option<Hanning>,
+    /// The step of the data's frequencies, if it is even. It is the width of channels that state none.
+    pub even_step: Option<f64>,
 }
 
 impl Instrument {
@@ -69,11 +71,11 @@ impl Instrument {
         self.setups.iter().any(|setup| setup.correlations != [0.0; 2])
     }
 
-    /// Gives every setup the correlations of the channels' response, so that only cubes are whitened.
+    /// Gives every setup the correlations of the channels' response, so that only lines are whitened.
     pub fn spare_continua(&mut self) {
         let Some(response) = self.response else { return };
         self.setups.resize(self.setups.len().max(1), Setup::new());
-        self.setups.iter_mut().for_each(|setup| setup.correlations = [1, 2].map(|gap| response.correlation(gap)));
+        self.setups.iter_mut().for_each(|setup| *setup = setup.hanning(setup.smoothing.unwrap_or(response).binning));
     }
 
     /// The l, m and n − 1 that a baseline multiplies in the phase of `place`.
@@ -152,8 +154,16 @@ impl Instrument {
             is_smoothed || labels == [false; 2],
             "the data have a spectrum or a channel, but no spectral response is set"
         );
+        // A piece of an observation may have only the windows that are not smoothed.
+        let is_independent =
+            |setup: &u32| self.setups.get(*setup as usize).is_none_or(|own| own.correlations == [0.0; 2]);
+        let needs_none = || {
+            labels == [false; 2]
+                && self.response.is_none()
+                && data.setup.is_some_and(|all| all.iter().all(is_independent))
+        };
         require!(
-            !is_smoothed || labels == [true; 2] || data.vis.is_none_or(<[_]>::is_empty),
+            !is_smoothed || labels == [true; 2] || data.vis.is_none_or(<[_]>::is_empty) || needs_none(),
             "to compare smoothed channels, the data need each row's spectrum and channel"
         );
         Ok(())
@@ -163,12 +173,7 @@ impl Instrument {
     pub fn check_scene(&self, scene: &Scene<'_>, coverage: &Coverage, [longest, deepest]: [f64; 2]) -> Result<()> {
         scene.sky.try_for_each(|source| {
             source.check_baseline(longest)?;
-            source.check_frequencies(coverage.frequencies.as_deref())?;
-            require!(
-                !source.is_cube() || self.response.is_some() || !self.has_correlations(),
-                "a cube needs one known response of the channels, but these are smoothed in an unknown way, or in \
-                 several; select the windows that agree, or give the nearest Hanning as spectral_response"
-            );
+            self.check_spectrum(source, coverage)?;
             if coverage.has_w { self.check_w(source, deepest) } else { Ok(()) }
         })?;
         scene.calibrations.iter().enumerate().try_for_each(|(walker, calibration)| {

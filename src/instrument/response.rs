@@ -1,6 +1,12 @@
-//! How a correlator mixes neighbouring channels.
+//! What a channel takes of a spectrum, and what noise it shares with its neighbours.
 
-/// Channels that were Hanning-smoothed, and then averaged in bins of `binning`. It is public for the Python package.
+use std::f64::consts::PI;
+
+/// In raw channels. Hanning's response is 0 here, and stays below a thousandth of its peak beyond.
+const HANNING_REACH: f64 = 6.0;
+
+/// Channels that were Hanning-smoothed, and then averaged in bins of `binning`; with 0, channels that were not smoothed.
+/// It is public for the Python package.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hanning {
@@ -10,7 +16,7 @@ pub struct Hanning {
 impl Hanning {
     /// The part of a channel's signal that comes from each of its two neighbours.
     pub fn leak(self) -> f64 {
-        0.25 / f64::from(self.binning)
+        if self.binning == 0 { 0.0 } else { 0.25 / f64::from(self.binning) }
     }
 
     /// The correlation of the noise in two channels that are `gap` apart.
@@ -19,8 +25,42 @@ impl Hanning {
             (_, 0) => 1.0,
             (1, 1) => 2.0 / 3.0,
             (1, 2) => 1.0 / 6.0,
-            (binning, 1) => 0.375 / (f64::from(binning) - 0.75),
+            (binning @ 2.., 1) => 0.375 / (f64::from(binning) - 0.75),
             _ => 0.0,
         }
+    }
+}
+
+/// The channels of one window.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Channel {
+    /// From one to the next, in Hz.
+    pub width: f64,
+    pub smoothing: Hanning,
+}
+
+impl Channel {
+    /// The width of the channels that were binned.
+    pub fn raw_width(self) -> f64 {
+        self.width / f64::from(self.smoothing.binning.max(1))
+    }
+
+    /// How far from its middle it takes anything, in Hz.
+    pub fn reach(self) -> f64 {
+        0.5 * self.width + if self.smoothing.binning == 0 { 0.0 } else { (HANNING_REACH - 0.5) * self.raw_width() }
+    }
+
+    /// What it takes of the spectrum so many Hz from its middle, within its reach. The integral is about its width.
+    pub fn response(self, offset: f64) -> f64 {
+        let Some(last) = self.smoothing.binning.checked_sub(1).map(f64::from) else { return 1.0 };
+        let place = offset / self.raw_width() + 0.5 * last;
+        let sine = (PI * (place - place.round())).sin();
+        let raw = (place - HANNING_REACH).ceil().max(0.0) as u32..=(place + HANNING_REACH).min(last) as u32;
+        let of_raw = |raw: u32| match (place - f64::from(raw), (place.round() - f64::from(raw)).abs()) {
+            (_, 0.0) if sine.abs() < 1e-7 => 0.5,
+            (_, 1.0) if sine.abs() < 1e-7 => 0.25,
+            (x, whole) => (1.0 - 2.0 * (whole % 2.0)) * sine / (2.0 * PI * x * (1.0 - x * x)),
+        };
+        raw.map(of_raw).sum()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
+use super::response::Hanning;
 use crate::error::{Result, require};
 use crate::runtime::shared::shared_structs;
 
@@ -21,6 +22,8 @@ pub struct Setup {
     centre: [f64; 2],
     /// The spans and the centre before an average about another centre.
     first: Option<([f64; 2], [f64; 2])>,
+    spacing: f64,
+    pub(crate) smoothing: Option<Hanning>,
     pub(crate) correlations: [f64; 2],
 }
 
@@ -51,9 +54,26 @@ impl Setup {
         Self { first: Some(([channel_width, integration_time], [dra, ddec])), ..self }
     }
 
+    /// Sets the step from one channel to the next, in Hz, which a line is averaged over. By default it is the
+    /// [width](Setup::channel_width), which also smears.
+    pub fn channel_spacing(self, hertz: f64) -> Self {
+        Self { spacing: hertz, ..self }
+    }
+
+    /// Says that the channels were Hanning-smoothed and then averaged in bins of `binning`; or, with 0, that they were not
+    /// smoothed. That sets their response to a line, and their [correlations](Setup::correlations).
+    pub fn hanning(self, binning: u32) -> Self {
+        let smoothing = Hanning { binning };
+        Self { smoothing: Some(smoothing), correlations: [1, 2].map(|gap| smoothing.correlation(gap)), ..self }
+    }
+
+    pub(crate) fn spacing(&self) -> Option<f64> {
+        [self.spacing, self.spans[0]].into_iter().find(|&hertz| hertz > 0.0)
+    }
+
     /// Sets the correlation of a channel's noise with the next channel's, and with the next but one's.
     ///
-    /// For a model without a cube, the weights of each [spectrum](crate::Data::spectrum) are then divided by the factor
+    /// For a model without a line, the weights of each [spectrum](crate::Data::spectrum) are then divided by the factor
     /// by which that raises the variance of its mean. χ² has its true curvature, and still compresses.
     pub fn correlations(self, next: f64, next_but_one: f64) -> Self {
         Self { correlations: [next, next_but_one], ..self }
@@ -72,6 +92,11 @@ impl Setup {
                 "the {name} before averaging is {first}, but must be from 0 to {span}"
             );
         }
+        require!(
+            self.spacing >= 0.0 && self.spacing.is_finite(),
+            "channel_spacing is {}, but must be finite and not negative",
+            self.spacing
+        );
         require!(
             self.declination.abs() <= FRAC_PI_2,
             "declination is {}, but must be within π / 2; is it in degrees?",

@@ -7,7 +7,7 @@ use crate::rows::Data;
 use crate::runtime::try_collect;
 
 /// Live rows, spectrum by spectrum, each in the order of its channels.
-pub(super) struct InSpectra<'a> {
+pub(crate) struct InSpectra<'a> {
     rows: Cow<'a, [u32]>,
     spectrum: &'a [u32],
 }
@@ -19,7 +19,7 @@ impl InSpectra<'_> {
 }
 
 /// Sorts the `live` rows of `data`, unless they are in order already, and checks their spectra.
-pub(super) fn in_spectra<'a>(data: &Data<'a>, live: &'a [u32]) -> Result<InSpectra<'a>> {
+pub(crate) fn in_spectra<'a>(data: &Data<'a>, live: &'a [u32]) -> Result<InSpectra<'a>> {
     let (spectrum, channel) = (data.spectrum.unwrap_or_default(), data.channel.unwrap_or_default());
     let key = |&row: &u32| (spectrum[row as usize], channel[row as usize], row);
     let mut rows = Cow::Borrowed(live);

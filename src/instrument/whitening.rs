@@ -11,8 +11,8 @@ use std::cmp::Reverse;
 use std::f64::consts::PI;
 
 use super::continuum::noise_width;
+use super::effects::Instrument;
 use super::response::Hanning;
-use super::setup::Setup;
 use super::spectra::in_spectra;
 use crate::error::Result;
 use crate::rows::{Data, DatasetTotals};
@@ -45,42 +45,64 @@ shared_structs! {
         pub carry: [f64; 2],
         /// The channels since the last live one, up to `INDEPENDENT`.
         pub gap: u32,
-        pub is_damped: u32,
+        pub padding: u32,
     }
 }
 
-/// The factors of all spectra. Spectra whose flags agree so far share them.
+/// The noise of a spectrum.
+#[derive(Clone, Copy)]
+struct Noise {
+    smoothing: Hanning,
+    damping: f64,
+    /// The factor of a channel with no live neighbour before it.
+    alone: u32,
+    /// The mean χ² of a channel, over that of an undamped one.
+    share: f64,
+}
+
+/// The factors of all spectra. Spectra whose noise and flags agree so far share them.
+#[derive(Default)]
 struct Factors {
-    response: Hanning,
+    noises: Vec<Noise>,
     all: Vec<Factor>,
     /// For each, the factor that follows it after a gap of one and of two; 0 until it is needed.
     successors: Vec<[u32; 2]>,
 }
 
 impl Factors {
-    /// Starts with the factors of a channel with no live neighbour before it: undamped, and damped.
-    fn new(response: Hanning) -> Self {
-        let alone = |is_damped| {
-            let scale = (1.0 + DAMPING * f64::from(is_damped)).sqrt().recip();
-            Factor { scale, carry: [0.0; 2], gap: INDEPENDENT, is_damped }
-        };
-        Self { response, all: vec![alone(0), alone(1)], successors: vec![[0; 2]; 2] }
+    fn push(&mut self, factor: Factor) -> Result<u32> {
+        try_extend(&mut self.all, [factor].into_iter())?;
+        try_extend(&mut self.successors, [[0; 2]].into_iter())?;
+        Ok(self.all.len() as u32 - 1)
     }
 
-    /// The mean χ² of a channel of a damped spectrum, over that of an undamped one.
-    fn damped_share(&self) -> f64 {
+    /// The noise of a spectrum with so many live channels.
+    fn noise(&mut self, smoothing: Hanning, channels: usize) -> Result<Noise> {
+        let damping = if smoothing.binning == 1 && channels > MOST_UNDAMPED_CHANNELS { DAMPING } else { 0.0 };
+        if let Some(&known) = self.noises.iter().find(|known| (known.smoothing, known.damping) == (smoothing, damping))
+        {
+            return Ok(known);
+        }
         let power = |step: u32| {
-            let wave = |gap: u32| self.response.correlation(gap) * (PI * f64::from(gap * (2 * step + 1)) / 256.0).cos();
+            let wave = |gap: u32| smoothing.correlation(gap) * (PI * f64::from(gap * (2 * step + 1)) / 256.0).cos();
             1.0 + 2.0 * (wave(1) + wave(2))
         };
-        (0..128).map(|step| power(step) / (power(step) + DAMPING)).sum::<f64>() / 128.0
+        let share = (0..128).map(|step| power(step) / (power(step) + damping)).sum::<f64>() / 128.0;
+        let alone =
+            self.push(Factor { scale: (1.0 + damping).sqrt().recip(), gap: INDEPENDENT, ..Factor::default() })?;
+        self.noises.push(Noise { smoothing, damping, alone, share });
+        Ok(self.noises[self.noises.len() - 1])
     }
 
     /// The factor of a channel that comes `gap` after the one whose factor is `last`.
-    fn next(&mut self, [last, before]: [u32; 2], gap: u32) -> Result<u32> {
-        let is_damped = self.all[last as usize].is_damped;
-        if self.response.correlation(gap) == 0.0 {
-            return Ok(is_damped);
+    fn next(
+        &mut self,
+        Noise { smoothing, damping, alone, .. }: Noise,
+        [last, before]: [u32; 2],
+        gap: u32,
+    ) -> Result<u32> {
+        if smoothing.correlation(gap) == 0.0 {
+            return Ok(alone);
         }
         let known = self.successors[last as usize][gap as usize - 1];
         if known != 0 {
@@ -89,35 +111,19 @@ impl Factors {
         self.successors[last as usize][gap as usize - 1] = self.all.len() as u32;
         let [last, before] = [last, before].map(|factor| self.all[factor as usize]);
         // The row of L: its two elements left of the diagonal, and the square of the diagonal's.
-        let far = self.response.correlation(gap + last.gap) * before.scale;
-        let near = self.response.correlation(gap) * last.scale - far * last.carry[0];
-        let scale = (1.0 + DAMPING * f64::from(is_damped) - near * near - far * far).sqrt().recip();
-        try_extend(&mut self.all, [Factor { scale, carry: [near * scale, far * scale], gap, is_damped }].into_iter())?;
-        try_extend(&mut self.successors, [[0; 2]].into_iter())?;
-        Ok(self.all.len() as u32 - 1)
+        let far = smoothing.correlation(gap + last.gap) * before.scale;
+        let near = smoothing.correlation(gap) * last.scale - far * last.carry[0];
+        let scale = (1.0 + damping - near * near - far * far).sqrt().recip();
+        self.push(Factor { scale, carry: [near * scale, far * scale], gap, padding: 0 })
     }
 }
 
-/// What the frequencies say of the steps from channel to channel.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Spacing {
-    /// The narrowest step and the widest, in Hz.
-    pub steps: Option<[f64; 2]>,
-    /// Whether a spectrum has two steps that are not alike, or one of zero.
-    pub is_uneven: bool,
-}
-
-impl Spacing {
-    /// Takes in one spectrum.
-    fn add(&mut self, rows: &[u32], frequency: &[f64], channel: &[u32]) {
-        let pairs = rows.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]);
-        let neighbours = pairs.filter(|&[from, to]| channel[to] - channel[from] == 1);
-        let mut steps = neighbours.map(|[from, to]| frequency[to] - frequency[from]);
-        let Some(first) = steps.next() else { return };
-        self.is_uneven |= first == 0.0 || steps.any(|step| (step - first).abs() > 0.25 * first.abs());
-        let [narrowest, widest] = self.steps.unwrap_or([f64::INFINITY, 0.0]);
-        self.steps = Some([narrowest.min(first.abs()), widest.max(first.abs())]);
-    }
+/// Whether a spectrum has two steps from channel to channel that are not alike, or one of zero.
+fn is_uneven(rows: &[u32], frequency: &[f64], channel: &[u32]) -> bool {
+    let pairs = rows.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]);
+    let neighbours = pairs.filter(|&[from, to]| channel[to] - channel[from] == 1);
+    let mut steps = neighbours.map(|[from, to]| frequency[to] - frequency[from]);
+    steps.next().is_some_and(|first| first == 0.0 || steps.any(|step| (step - first).abs() > 0.25 * first.abs()))
 }
 
 /// The live rows as spectra, in bundles, each with its longest spectrum first.
@@ -134,15 +140,19 @@ pub(crate) struct Whitening {
     pub totals: Vec<DatasetTotals>,
     /// The number of the plan's rows, live or not.
     pub rows: usize,
-    pub spacing: Spacing,
+    /// The sign of each spectrum's weights, which only nodes have.
+    pub signs: Vec<f64>,
+    /// Whether the frequencies of some spectrum do not advance evenly.
+    pub is_uneven: bool,
 }
 
 impl Whitening {
     /// For the `live` rows of `data`, which must have passed their checks, with their weights as the plan `rounds` them.
+    /// That plan may hold a continuum's weights in their place.
     pub fn new(
         data: &Data<'_>,
         live: &[u32],
-        (response, setups): (Hanning, &[Setup]),
+        (instrument, has_continuum_weights): (&Instrument, bool),
         rounds: fn(f64) -> f64,
     ) -> Result<Self> {
         let (spectrum, channel) = (data.spectrum.unwrap_or_default(), data.channel.unwrap_or_default());
@@ -156,10 +166,9 @@ impl Whitening {
             bundle.sort_unstable_by_key(|rows| (Reverse(rows.len()), label(rows)));
         }
 
-        let (mut factors, mut spacing) = (Factors::new(response), Spacing::default());
+        let (mut factors, mut any_is_uneven) = (Factors::default(), false);
         let dataset_of = |rows: &&[u32]| data.dataset.map_or(0, |dataset| dataset[rows[0] as usize]);
-        let (mut totals, shares) =
-            (try_filled(DatasetTotals::default(), data.datasets())?, [1.0, factors.damped_share()]);
+        let mut totals = try_filled(DatasetTotals::default(), data.datasets())?;
         let (mut links, mut starts) = (Vec::new(), vec![0]);
         try_reserve(&mut links, spectra.chunks(BUNDLE).map(|bundle| BUNDLE * bundle[0].len()).sum())?;
         for bundle in spectra.chunks(BUNDLE) {
@@ -167,24 +176,38 @@ impl Whitening {
             links.resize(start + BUNDLE * bundle[0].len(), Link { row: NO_ROW, ..Link::default() });
             starts.push(links.len() as u64);
             for (lane, rows) in bundle.iter().enumerate() {
-                let is_damped = response.binning == 1 && rows.len() > MOST_UNDAMPED_CHANNELS;
-                let (mut recent, mut last_channel) = ([u32::from(is_damped); 2], None);
-                let (totals, share) = (&mut totals[dataset_of(rows) as usize], shares[usize::from(is_damped)]);
+                // A line under an unknown smoothing fails its checks.
+                let smoothing = instrument.smoothing(data.setup_of(rows[0] as usize)).unwrap_or(Hanning { binning: 0 });
+                let noise = factors.noise(smoothing, rows.len())?;
+                let (mut recent, mut last_channel) = ([noise.alone; 2], None);
+                let (totals, share) = (&mut totals[dataset_of(rows) as usize], noise.share);
                 totals.rows += share * rows.len() as f64;
                 for (link, &row) in links[start + lane..].iter_mut().step_by(BUNDLE).zip(*rows) {
                     let own = channel[row as usize];
-                    let factor = factors.next(recent, last_channel.map_or(INDEPENDENT, |last| own - last))?;
-                    *link = Link { row, factor, root_weight: rounds(weights[row as usize]).sqrt() };
+                    let factor = factors.next(noise, recent, last_channel.map_or(INDEPENDENT, |last| own - last))?;
+                    *link = Link { row, factor, root_weight: rounds(weights[row as usize].abs()).sqrt() };
                     totals.log_weight += share * 2.0 * link.root_weight.ln();
                     (recent, last_channel) = ([factor, recent[0]], Some(own));
                 }
-                data.frequency.inspect(|frequency| spacing.add(rows, frequency, channel));
+                any_is_uneven |= data.frequency.is_some_and(|frequency| is_uneven(rows, frequency, channel));
             }
         }
+        let setups = if has_continuum_weights { &instrument.setups[..] } else { &[] };
+        let signs = try_collect(spectra.iter().map(|rows| weights[rows[0] as usize].signum()))?;
         let noise_widths = try_collect(spectra.iter().map(|rows| noise_width(data, rows, setups)))?;
         let datasets = try_collect(spectra.iter().map(dataset_of))?;
         factors.all.shrink_to_fit();
-        Ok(Self { links, starts, factors: factors.all, datasets, noise_widths, totals, rows: data.u.len(), spacing })
+        let (rows, is_uneven) = (data.u.len(), any_is_uneven);
+        Ok(Self { links, starts, factors: factors.all, datasets, noise_widths, totals, rows, signs, is_uneven })
+    }
+
+    /// Each dataset's sum, given the sums of squares of the spectra.
+    pub fn by_dataset(&self, sums: &[f64]) -> Result<Vec<f64>> {
+        let mut totals = try_filled(0.0, self.totals.len())?;
+        for ((&dataset, sign), sum) in self.datasets.iter().zip(&self.signs).zip(sums) {
+            totals[dataset as usize] += sign * sum;
+        }
+        Ok(totals)
     }
 
     pub fn bundles(&self) -> impl ExactSizeIterator<Item = &[[Link; BUNDLE]]> {
@@ -203,7 +226,7 @@ impl Whitening {
 
     pub fn bytes(&self) -> usize {
         self.as_bytes().iter().map(|part| part.len()).sum::<usize>()
-            + (size_of::<u32>() + size_of::<f64>()) * self.datasets.len()
+            + (size_of::<u32>() + 2 * size_of::<f64>()) * self.datasets.len()
     }
 
     /// A spectrum and a channel for each row that give this whitening again. Rows of weight 0 get zeros.

@@ -3,7 +3,6 @@
 use super::array::Reals;
 use super::component::{Component, Model};
 use super::field::Field;
-use super::kind::Route;
 use super::values::Values;
 use crate::error::{Result, invalid, require};
 use crate::runtime::{try_collect, try_extend};
@@ -37,11 +36,11 @@ impl Model<'_> {
     pub fn scaled(&self, factor: f64) -> Result<Self> {
         require!(factor.is_finite(), "factor is {factor}");
         self.with_each_source(|part| {
-            let mut slots = part.kind().required().iter();
-            let linear = slots.find(|slot| matches!(slot.route, Some(Route::Gain | Route::Table)));
-            let field = linear.expect("every source is linear in one field").field;
-            require!(part.get(field).is_some(), "{:?} needs its {field}", part.kind());
-            part.change(field, |value| factor * value)
+            let (kind, linear) = (part.kind(), [Field::Flux, Field::Pixels, Field::Intensity, Field::BackIntensity]);
+            linear.into_iter().filter(|&field| kind.has(field)).try_for_each(|field| {
+                require!(part.get(field).is_some(), "{kind:?} needs its {field}");
+                part.change(field, |value| factor * value)
+            })
         })
     }
 

@@ -1,5 +1,6 @@
 //! A circle on the sky, and how far a source reaches from its centre.
 
+use super::disc::FEWEST_PIXELS_IN_RADIUS;
 use super::source::{Shape, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,6 +48,8 @@ impl Circle {
         let [blur, height] =
             [source.shaping.blur, source.height()].map(|sigma| if is_blurred { sigma * sigmas() } else { 0.0 });
         let or_exactly = |bound: f64, exact: &dyn Fn() -> f64| if self.holds(bound + blur) { bound } else { exact() };
+        let height =
+            if let Shape::Disc(disc) = source.shape { disc.highest() * source.inc.sin().abs() } else { height };
         let of_round = |radius: f64| {
             // A thick disc lies between two flat ones, of which one is the farther.
             let (centre, axes) = ([east.abs() + height, north], [radius * source.inc.cos().abs(), radius]);
@@ -57,6 +60,7 @@ impl Circle {
             Shape::Profile { radius, .. } => of_round(radius[radius.len() - 1]),
             Shape::Closed { form, .. } => of_round(form.radius_within(sigmas())),
             Shape::Galaxy { galaxy, .. } => of_round(galaxy.radius_beyond(tail)),
+            Shape::Disc(disc) => of_round(disc.outer_radius() * (1.0 + 0.5 / FEWEST_PIXELS_IN_RADIUS)),
             Shape::Picture(picture) => farthest(picture.corner_pixels()),
             Shape::Points(points) if points.flux.is_empty() => 0.0,
             Shape::Points(points) => or_exactly(farthest(points.corners()), &|| {

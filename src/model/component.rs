@@ -48,7 +48,8 @@ impl<'a> Component<'a> {
         Self::new(Kind::Image).shape(shape).with(Field::Pixels, pixels).with(Field::PixelSize, pixel_size)
     }
 
-    /// One image of `[rows, columns]` pixels for each frequency. A row of data sees the plane at its frequency.
+    /// One image of `[rows, columns]` pixels for each frequency. A row of data sees the plane at its frequency, or what
+    /// its [channel](crate::Setup::channel_spacing) takes of planes that are finer than that, or offset.
     pub fn cube(
         pixels: impl Into<Values<'a>>,
         shape: [usize; 2],
@@ -99,6 +100,34 @@ impl<'a> Component<'a> {
     /// `nu` is from −0.85 to 4.
     pub fn spergel(flux: impl Into<Values<'a>>, radius: impl Into<Values<'a>>, nu: impl Into<Values<'a>>) -> Self {
         Self::new(Kind::Spergel).with(Field::Flux, flux).with(Field::Radius, radius).with(Field::Nu, nu)
+    }
+
+    /// A flat, optically thin disc that rotates, in the line at `rest_frequency`. `intensity` is summed over the line and
+    /// seen face-on, in Jy/sr × m/s. `velocity` and the line's `sigma` are in m/s. Each of the three is one number, or has
+    /// one for each radius. With an inclination above 0, the side towards the position angle recedes.
+    pub fn rotating_disk(
+        radius: impl Into<Values<'a>>,
+        intensity: impl Into<Values<'a>>,
+        velocity: impl Into<Values<'a>>,
+        sigma: impl Into<Values<'a>>,
+        rest_frequency: impl Into<Values<'a>>,
+    ) -> Self {
+        let disc = Self::new(Kind::RotatingDisk).with(Field::Radius, radius).with(Field::Intensity, intensity);
+        disc.with(Field::Velocity, velocity).with(Field::Sigma, sigma).with(Field::RestFrequency, rest_frequency)
+    }
+
+    /// Turns a [rotating disc](Component::rotating_disk) into a flared one, with two surfaces at this `height` that each
+    /// have the optical depth `tau` at the line's centre. Its intensity is then that of the front surface where that is
+    /// opaque, in Jy/sr, and `back_intensity` is the other's.
+    #[must_use]
+    pub fn flared(
+        self,
+        back_intensity: impl Into<Values<'a>>,
+        tau: impl Into<Values<'a>>,
+        height: impl Into<Values<'a>>,
+    ) -> Self {
+        let flared = Self { kind: Kind::FlaredDisk, ..self };
+        flared.with(Field::BackIntensity, back_intensity).with(Field::Tau, tau).with(Field::Height, height)
     }
 
     /// Unresolved sources at any positions, which turn and move together like the pixels of an image.

@@ -39,13 +39,13 @@ fields! {
     PixelSize = 2, "pixel_size" in "rad";
     /// The frequency of each plane of a cube, in Hz.
     Frequency = 3, "frequency" in "Hz";
-    /// The increasing radii of a profile, the radius of a closed form, or a galaxy's half-light radius, in radians.
+    /// The increasing radii of a profile or disc, the radius of a closed form, or a galaxy's half-light radius, in radians.
     Radius = 4, "radius" in "rad";
-    /// The brightness of a profile at each radius, in Jy/sr.
+    /// The brightness of a profile or disc at each radius, in Jy/sr; of a thin rotating disc, in Jy/sr times m/s.
     Intensity = 5, "intensity" in "Jy / sr";
     /// The observed flux of a closed form, or of each scattered point, in Jy.
     Flux = 6, "flux" in "Jy";
-    /// The standard deviation of a Gaussian, or of a ring's blur, in radians.
+    /// The standard deviation of a Gaussian or of a ring's blur, in radians; or of a disc's line at each radius, in m/s.
     Sigma = 7, "sigma" in "rad";
     /// The offset of each scattered point to the east, before rotation, in radians.
     East = 8, "east" in "rad";
@@ -81,6 +81,20 @@ fields! {
     OpticallyThin = 39, "optically_thin" in "";
     /// The standard deviation of a round Gaussian on the sky that a source is convolved with, in radians.
     BlurSigma = 40, "blur_sigma" in "rad";
+    /// A disc's speed of rotation at each radius, in m/s.
+    Velocity = 41, "velocity" in "m / s";
+    /// The brightness of a flared disc's back surface where it is opaque, at each radius, in Jy/sr.
+    BackIntensity = 42, "back_intensity" in "Jy / sr";
+    /// The optical depth of each surface of a flared disc at the line's centre, at each radius.
+    Tau = 43, "tau" in "";
+    /// The height of a flared disc's surfaces at each radius, in radians.
+    Height = 44, "height" in "rad";
+    /// The frequency of a disc's line at rest, in Hz.
+    RestFrequency = 45, "rest_frequency" in "Hz";
+    /// A disc's velocity away from us in the radio convention, in m/s.
+    SystemicVelocity = 46, "systemic_velocity" in "m / s";
+    /// The factor by which a disc's pixels are made finer, from 1 to 64.
+    Oversampling = 47, "oversampling" in "";
 }
 
 impl Field {

@@ -18,6 +18,8 @@ pub(crate) enum Family {
     /// A flux times the form of these sizes.
     Closed(fn(Sizes) -> Form),
     Galaxy(Law),
+    /// Drawn on pixels, in each channel.
+    Disc,
     /// No part of the sky. Callers pass the instrument's free parameters as a component, and a sky leaves it out.
     Instrument,
 }
@@ -86,6 +88,24 @@ const OF_DISCS: [Slot; 4] = [
     number(OpticallyThin, Whole(1), None),
 ];
 
+const RADII: Slot = array(Radius, 1, Radii, None);
+const REST_FREQUENCY: Slot = number(RestFrequency, Hertz, None);
+
+/// A disc's field, which has one value or one for each radius.
+const fn by_radius(field: Field, check: Check) -> Slot {
+    array(field, 1, check, None)
+}
+
+/// The fields of a rotating disc that need not be set.
+const OF_LINES: [Slot; 6] = [
+    number(Inc, Finite, None),
+    number(Pa, Finite, None),
+    number(Dra, Finite, None),
+    number(Ddec, Finite, None),
+    number(SystemicVelocity, Finite, None),
+    number(Oversampling, Within([1.0, 64.0]), None),
+];
+
 const fn index_of(law: Law, field: Field) -> Slot {
     number(field, Within(law.range()), Some(Route::Size(1)))
 }
@@ -140,7 +160,7 @@ kinds! {
     Cube = 2, Family::Picture,
         [array(Pixels, 3, ByResult, Some(Route::Table)), PIXEL_SIZE, array(Frequency, 1, Planes, None)];
     /// An axisymmetric disc, linear between its radii and zero outside them.
-    Profile = 3, Family::Profile, [array(Radius, 1, Radii, None), array(Intensity, 1, ByResult, Some(Route::Table))];
+    Profile = 3, Family::Profile, [RADII, array(Intensity, 1, ByResult, Some(Route::Table))];
     /// An unresolved source.
     Point = 4, Family::Point, [FLUX];
     /// A Gaussian, circular in its own plane.
@@ -161,6 +181,13 @@ kinds! {
     Sersic = 11, Family::Galaxy(Law::Sersic), [FLUX, RADIUS, index_of(Law::Sersic, Index)];
     /// A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius.
     Spergel = 12, Family::Galaxy(Law::Spergel), [FLUX, RADIUS, index_of(Law::Spergel, Nu)];
+    /// A flat, optically thin disc that rotates, in one spectral line.
+    RotatingDisk = 13, Family::Disc,
+        [RADII, by_radius(Intensity, Finite), by_radius(Velocity, Finite), by_radius(Sigma, Positive), REST_FREQUENCY];
+    /// A rotating disc with two raised surfaces that absorb, in one spectral line.
+    FlaredDisk = 14, Family::Disc,
+        [RADII, by_radius(Intensity, Finite), by_radius(BackIntensity, Finite), by_radius(Tau, Size),
+         by_radius(Height, Finite), by_radius(Velocity, Finite), by_radius(Sigma, Positive), REST_FREQUENCY];
 }
 
 impl Kind {
@@ -182,6 +209,7 @@ impl Kind {
         let optional: &[Slot] = match self.family() {
             Family::Profile | Family::Point | Family::Closed(_) | Family::Galaxy(_) => &OPTIONAL,
             Family::Picture | Family::Points => &OPTIONAL[1..],
+            Family::Disc => &OF_LINES,
             Family::Instrument => &OF_CALIBRATION,
         };
         let of_disc: &[Slot] = match self {
@@ -195,7 +223,7 @@ impl Kind {
     /// Whether leaving `field` out means the same as setting it to 0.
     pub(super) fn is_zero_unless_set(self, field: Field) -> bool {
         let is_required = self.required().iter().any(|slot| slot.field == field);
-        !is_required && !matches!(field, Gain | WeightScale | ReferenceFrequency)
+        !is_required && !matches!(field, Gain | WeightScale | ReferenceFrequency | Oversampling)
     }
 
     pub(crate) fn slot(self, field: Field) -> Option<&'static Slot> {
@@ -210,6 +238,20 @@ impl Kind {
     /// How many axes `field` has for each walker: 0 for a number, and 2 for the pixels of an image.
     pub fn axes(self, field: Field) -> usize {
         self.slot(field).map_or(0, |slot| slot.axes)
+    }
+
+    /// Whether one number may stand for all the values of `field`: a calibration's datasets, or a disc's radii.
+    pub fn takes_one_for_all(self, field: Field) -> bool {
+        matches!(self.family(), Family::Instrument | Family::Disc) && field != Radius
+    }
+
+    /// The unit of `field` in this kind of component. See [`Field::unit`].
+    pub fn unit(self, field: Field) -> &'static str {
+        match (self, field) {
+            (Self::RotatingDisk | Self::FlaredDisk, Sigma) => Velocity.unit(),
+            (Self::RotatingDisk, Intensity) => "Jy m / (s sr)",
+            _ => field.unit(),
+        }
     }
 
     /// Whether `field` holds an array for each walker, rather than one number.

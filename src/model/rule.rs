@@ -11,7 +11,7 @@ const LARGEST_PIXEL: f64 = 1e30;
 pub(crate) enum Check {
     Finite,
     Positive,
-    /// An angle that is not negative.
+    /// Not negative.
     Size,
     /// A range, with both ends included.
     Within([f64; 2]),
@@ -62,11 +62,12 @@ impl Check {
         match self {
             Self::Radii => check_radii(field, values),
             Self::Planes => check_planes(field, values),
-            Self::Positive => {
+            Self::Positive | Self::Size => {
                 check_finite(field, values)?;
-                let first = values.iter().enumerate().find(|(_, value)| **value <= 0.0);
-                first
-                    .map_or(Ok(()), |(index, value)| Err(invalid!("{field}[{index}] is {value}, but must be positive")))
+                let (least, rule) =
+                    if self == Self::Size { (0.0, "not be negative") } else { (0.0_f64.next_up(), "be positive") };
+                let first = values.iter().enumerate().find(|(_, value)| **value < least);
+                first.map_or(Ok(()), |(index, value)| Err(invalid!("{field}[{index}] is {value}, but must {rule}")))
             }
             _ => check_finite(field, values),
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::array::Reals;
 use super::component::{Component, Model};
+use super::disc::{Disc, Flaring};
 use super::field::Field;
 use super::form::Sizes;
 use super::galaxy::Galaxy;
@@ -84,8 +85,8 @@ impl<'a> Sky<'a> {
         self.spans.len()
     }
 
-    pub fn has_cube(&self) -> bool {
-        self.sources.iter().any(Source::is_cube)
+    pub fn has_line(&self) -> bool {
+        self.sources.iter().any(Source::is_line)
     }
 
     pub fn of_walker(&self, walker: usize) -> &[Source<'a>] {
@@ -169,13 +170,20 @@ fn check_layout(component: &Component<'_>) -> Result<()> {
             );
             Ok(())
         }
-        Family::Profile => {
+        Family::Profile | Family::Disc => {
             require!(
                 len(Field::Radius) >= 2,
                 "radius has length {}, but a profile needs at least 2",
                 len(Field::Radius)
             );
-            same_length(Field::Intensity, Field::Radius)
+            let mut arrays = kind.required().iter().map(|slot| slot.field).filter(|&field| kind.holds_array(field));
+            arrays.try_for_each(|field| {
+                if kind.takes_one_for_all(field) && len(field) == 1 {
+                    Ok(())
+                } else {
+                    same_length(field, Field::Radius)
+                }
+            })
         }
         Family::Points => same_length(Field::North, Field::East).and(same_length(Field::Flux, Field::East)),
         Family::Point | Family::Closed(_) | Family::Galaxy(_) | Family::Instrument => Ok(()),
@@ -227,6 +235,9 @@ impl<'a> Walker<'a, '_> {
         if !is_finite {
             kind.slots().try_for_each(|slot| self.check(slot))?;
         }
+        if let Shape::Disc(disc) = shape {
+            disc.check(self.number(Inc))?;
+        }
         let has_spectrum = self.component.get(SpectralIndex).is_some();
         Ok(Some(Source {
             component: index,
@@ -270,6 +281,20 @@ impl<'a> Walker<'a, '_> {
                 let (points, is_finite) = Scattered::new(self.array(East), self.array(North), self.array(Flux));
                 return Some((Shape::Points(points), is_finite));
             }
+            Family::Disc => Shape::Disc(Disc {
+                radius: self.array(Radius),
+                intensity: self.array(Intensity),
+                velocity: self.array(Velocity),
+                sigma: self.array(Sigma),
+                flaring: kind.has(Height).then(|| Flaring {
+                    back_intensity: self.array(BackIntensity),
+                    tau: self.array(Tau),
+                    height: self.array(Height),
+                }),
+                rest_frequency: self.number(RestFrequency),
+                systemic_velocity: self.number(SystemicVelocity),
+                oversampling: self.number(Oversampling).max(1.0),
+            }),
             Family::Instrument => return None,
             Family::Closed(form) => {
                 let form = form(self.sizes()).of_mode(self.number(Mode) as u32);

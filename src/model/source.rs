@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use super::array::Reals;
 use super::component::Origin;
+use super::disc::Disc;
 use super::field::Field;
 use super::form::Form;
 use super::galaxy::Galaxy;
 use super::kind::{Kind, Route};
+use super::mixture::Mixture;
 use super::scattered::Scattered;
 use super::shaping::Shaping;
-use super::units::{ARCSEC, SPEED_OF_LIGHT};
+use super::units::ARCSEC;
 use crate::error::{Result, invalid, require};
 
 /// The largest radius or width, in fringes of the longest baseline. A profile's cost grows as its square.
@@ -58,6 +60,10 @@ pub(crate) struct Picture<'a> {
     pub frequency: Option<&'a [f64]>,
     /// How many times its summed absolute pixels may exceed the flux that the tolerance refers to.
     pub magnification: f64,
+    /// A pixel's width over its height.
+    pub squash: f64,
+    /// What each group reads, if the planes hold the channels' response already. Their frequencies then have no order.
+    pub mixture: Option<&'a Mixture>,
 }
 
 /// A gap, in channels. A plane so far away is a worse guess at the next channel than the channel itself is.
@@ -65,7 +71,7 @@ pub(crate) const GAP_BETWEEN_PLANES: f64 = 2.5;
 
 impl<'a> Picture<'a> {
     pub fn new(pixels: Reals<'a>, shape: [usize; 2], pixel_size: f64, origin: Origin) -> Self {
-        Self { pixels, shape, pixel_size, origin, frequency: None, magnification: 1.0 }
+        Self { pixels, shape, pixel_size, origin, frequency: None, magnification: 1.0, squash: 1.0, mixture: None }
     }
 
     /// A bound on the angle from the centre to any pixel.
@@ -77,7 +83,7 @@ impl<'a> Picture<'a> {
     pub fn corner_pixels(&self) -> [[f64; 2]; 4] {
         let [ups, lefts] = self.shape.map(|side| [(side / 2) as f64, (side / 2) as f64 - (side - 1) as f64]);
         std::array::from_fn(|corner| {
-            [lefts[corner % 2] * self.pixel_size, ups[corner / 2] * self.origin.north() * self.pixel_size]
+            [lefts[corner % 2] * self.squash * self.pixel_size, ups[corner / 2] * self.origin.north() * self.pixel_size]
         })
     }
 
@@ -86,7 +92,7 @@ impl<'a> Picture<'a> {
         let [rows, columns] = self.shape;
         [
             (rows / 2) as f64 - self.origin.north() * north / self.pixel_size,
-            (columns / 2) as f64 - east / self.pixel_size,
+            (columns / 2) as f64 - east / (self.squash * self.pixel_size),
         ]
     }
 
@@ -96,18 +102,37 @@ impl<'a> Picture<'a> {
         plane * len..(plane + 1) * len
     }
 
-    /// The plane within a tenth of the channel spacing of `frequency`. An image has one plane for all.
+    pub fn planes(&self) -> usize {
+        self.frequency.map_or(1, <[_]>::len)
+    }
+
+    pub fn frequency_of(&self, plane: usize) -> f64 {
+        self.frequency.map_or(f64::NAN, |planes| planes[plane])
+    }
+
+    /// The two planes between which a frequency lies. Past an end, they are the last two or the first alone.
+    pub fn planes_round(&self, frequency: f64) -> [usize; 2] {
+        let rising = self.frequency_of(self.planes() - 1) >= self.frequency_of(0);
+        let after = self
+            .frequency
+            .unwrap_or_default()
+            .partition_point(|&plane| (plane < frequency) == rising)
+            .min(self.planes() - 1);
+        [after.saturating_sub(1), after]
+    }
+
+    /// From a plane of a cube to its nearest neighbour, if it has one.
+    pub fn step_at(&self, plane: usize) -> Option<f64> {
+        let neighbours = [plane.wrapping_sub(1), plane + 1].into_iter().filter_map(|index| self.frequency?.get(index));
+        neighbours.map(|other| (other - self.frequency_of(plane)).abs()).reduce(f64::min)
+    }
+
+    /// The plane within a tenth of the planes' spacing of `frequency`. An image has one plane for all.
     pub fn plane_at(&self, frequency: f64) -> Option<usize> {
         let Some(planes) = self.frequency else { return Some(0) };
-        let last = planes.len() - 1;
-        let rising = planes[last] >= planes[0];
-        let after = planes.partition_point(|&plane| (plane < frequency) == rising).min(last);
-        let before = after.saturating_sub(1);
-        let nearer_before = (planes[before] - frequency).abs() < (planes[after] - frequency).abs();
-        let plane = if nearer_before { before } else { after };
-        let neighbours = [plane.wrapping_sub(1), plane + 1].into_iter().filter_map(|index| planes.get(index));
-        let spacing = neighbours.map(|other| (other - planes[plane]).abs()).reduce(f64::min);
-        let slack = spacing.map_or(1e-6 * planes[plane], |spacing| spacing / 10.0);
+        let [before, after] = self.planes_round(frequency);
+        let plane = if (planes[before] - frequency).abs() < (planes[after] - frequency).abs() { before } else { after };
+        let slack = self.step_at(plane).map_or(1e-6 * planes[plane], |step| step / 10.0);
         ((planes[plane] - frequency).abs() <= slack).then_some(plane)
     }
 
@@ -130,6 +155,7 @@ pub(crate) enum Shape<'a> {
     Closed { kind: Kind, flux: f64, form: Form },
     Galaxy { flux: f64, galaxy: Galaxy },
     Points(Scattered<'a>),
+    Disc(Disc<'a>),
 }
 
 impl Shape<'_> {
@@ -149,7 +175,7 @@ impl Shape<'_> {
                 radius[(inner.count() + 1).min(radius.len() - 1)]
             }
             Shape::Profile { radius, .. } => radius[radius.len() - 1],
-            Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) => 0.0,
+            Shape::Picture(_) | Shape::Point { .. } | Shape::Points(_) | Shape::Disc(_) => 0.0,
         }
     }
 }
@@ -195,12 +221,17 @@ impl<'a> Source<'a> {
         match self.shape {
             Shape::Profile { .. } | Shape::Closed { .. } | Shape::Galaxy { .. } => true,
             Shape::Point { .. } => self.shaping.blur > 0.0,
-            Shape::Picture(_) | Shape::Points(_) => false,
+            Shape::Picture(_) | Shape::Points(_) | Shape::Disc(_) => false,
         }
     }
 
     pub fn is_cube(&self) -> bool {
         matches!(self.shape, Shape::Picture(Picture { frequency: Some(_), .. }))
+    }
+
+    /// Whether it may differ from each channel to the next.
+    pub fn is_line(&self) -> bool {
+        self.is_cube() || matches!(self.shape, Shape::Disc(_))
     }
 
     /// The centre and the radius of a circle on the sky that holds its pixels or points, or just its own centre.
@@ -239,6 +270,7 @@ impl<'a> Source<'a> {
         let own = match self.shape {
             Shape::Picture(_) | Shape::Point { .. } => [None, None],
             Shape::Profile { radius, .. } => [size(Field::Radius, radius[radius.len() - 1]), None],
+            Shape::Disc(disc) => [size(Field::Radius, disc.outer_radius()), size(Field::Height, disc.highest())],
             Shape::Galaxy { galaxy, .. } => [size(Field::Radius, galaxy.radius), None],
             Shape::Closed { kind, form, .. } => std::array::from_fn(|index| {
                 let slot = kind.required().iter().find(|slot| slot.route == Some(Route::Size(index)))?;
@@ -269,31 +301,5 @@ impl<'a> Source<'a> {
             }
         }
         self.extents().try_for_each(|(field, angle, most)| check_fringes(field, angle, most, longest))
-    }
-
-    /// Checks that this source is defined at each of the data's frequencies.
-    pub fn check_frequencies(&self, frequencies: Option<&[f64]>) -> Result<()> {
-        require!(
-            self.spectrum.is_none() || frequencies.is_some(),
-            "a spectral_index needs a plan with a frequency for each row"
-        );
-        if let Shape::Picture(cube @ Picture { frequency: Some(planes), .. }) = self.shape {
-            let frequencies =
-                frequencies.ok_or_else(|| invalid!("a cube needs a plan with a frequency for each row"))?;
-            if let Some(frequency) = frequencies.iter().find(|&&frequency| cube.plane_at(frequency).is_none()) {
-                let offsets = planes.iter().map(|plane| plane - frequency);
-                let offset = offsets.min_by(|a, b| a.abs().total_cmp(&b.abs())).expect("a cube has planes");
-                return Err(invalid!(
-                    "rows at frequency {frequency} Hz have no plane within a tenth of the channel spacing: the nearest is \
-                     {:.4} km/s to the {}, and the cube's planes run from {} to {} Hz. Compute the cube at the data's \
-                     frequencies, and in their frame",
-                    (offset / frequency).abs() * SPEED_OF_LIGHT / 1e3,
-                    if offset > 0.0 { "blue" } else { "red" },
-                    planes[0],
-                    planes[planes.len() - 1]
-                ));
-            }
-        }
-        Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod basis;
 mod bessel;
 pub(crate) mod chebyshev;
 mod convolution;
+mod drawing;
 mod fft;
 mod galaxies;
 mod grid;
@@ -21,11 +22,16 @@ mod strata;
 mod sweep;
 mod tabulated;
 mod term;
+mod weights;
 mod window;
 
 pub(crate) use aperture::{Aperture, Errors, class_of};
 pub(crate) use basis::{COEFFICIENTS, NODES};
 pub(crate) use bessel::{BESSEL_FAR, Block, asymptotic_series};
+pub(crate) use drawing::{
+    CENTRE_SIDE, CentreLine, Drawing, FILTERED_SIDE, HAND_OVER, Knot, NARROWEST_IN_PIXEL, Outline, Patch, RUN,
+    centre_lines, filter,
+};
 pub(crate) use fft::{FFT_ENGINE, Fft};
 pub(crate) use grid::{GridLayout, fast_length};
 pub(crate) use hankel::{GAUSS, Hankel};
@@ -39,4 +45,5 @@ pub(crate) use step::{Adjoint, Step};
 pub(crate) use sweep::Sweep;
 pub(crate) use tabulated::Tabulated;
 pub(crate) use term::{DatasetEntry, GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, Wave, sum};
+pub(crate) use weights::{Share, Weights, lagrange};
 pub(crate) use window::{MOST_TAP_COEFFICIENTS, WIDEST, WIDEST_IN_SINGLE, Window};

@@ -133,16 +133,16 @@ impl Options {
         Self { field_centre: [dra, ddec], ..self }
     }
 
-    /// Has a plan from [`Pieces`](crate::Pieces) compress each channel apart, as cubes need. Other plans keep their
-    /// rows, and do that when a cube first comes.
+    /// Has a plan from [`Pieces`](crate::Pieces) compress each channel apart, as lines need. Other plans keep their
+    /// rows, and do that when a line first comes.
     pub fn keep_channels(self, keep_channels: bool) -> Self {
         Self { keep_channels, ..self }
     }
 
-    /// Says that the channels were Hanning-smoothed, and then averaged in bins of `binning`, which may be 1. A cube's
-    /// planes are then smoothed likewise, and χ² uses the covariance of the channels in each
+    /// Says that the channels were Hanning-smoothed, and then averaged in bins of `binning`, which may be 1. A line
+    /// is then smoothed likewise, and χ² uses the covariance of the channels in each
     /// [spectrum](crate::Data::spectrum). With a [field](Options::field_radius), or where the setups have
-    /// [correlations](Setup::correlations), only a model with a cube needs that covariance.
+    /// [correlations](Setup::correlations), only a model with a line needs that covariance.
     pub fn hanning(mut self, binning: u32) -> Self {
         self.instrument.response = Some(Hanning { binning });
         self

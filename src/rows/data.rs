@@ -9,6 +9,16 @@ use crate::runtime::{Precision, try_filled, try_reserve, try_with_capacity};
 
 const MOST_DATASETS: u32 = 1 << 16;
 
+/// The setup of a node that has the channels of this one, but is no mean over anything.
+pub(crate) fn unsmeared(setup: u32) -> u32 {
+    u32::MAX - setup
+}
+
+/// The setup whose channels a row or a node has.
+pub(crate) fn own_setup(setup: u32) -> u32 {
+    setup.min(unsmeared(setup))
+}
+
 /// The rows of an observation. A plan copies them.
 ///
 /// A row of weight 0 is left out of χ² and may hold anything, NaN included. It is still sampled where the model
@@ -77,7 +87,8 @@ impl<'a> Data<'a> {
         Self { weights: Some(weights), ..self }
     }
 
-    /// Adds the frequency of each row, in Hz, for cubes, spectral indices and beams that scale.
+    /// Adds the frequency of each row, in Hz, for lines, spectral indices and beams that scale. For a line it is that in the
+    /// model's frame, Doppler shift included, while u, v and w keep the observed wavelength.
     pub fn frequency(self, frequency: &'a [f64]) -> Self {
         Self { frequency: Some(frequency), ..self }
     }
@@ -122,6 +133,11 @@ impl<'a> Data<'a> {
             weight: self.weights.map(|weights| weights[index]),
             frequency: self.frequency.map(|frequency| frequency[index]),
         }
+    }
+
+    /// The setup whose channels a row has.
+    pub(crate) fn setup_of(&self, row: usize) -> u32 {
+        self.setup.map_or(0, |setup| own_setup(setup[row]))
     }
 
     pub(super) fn has_groups(&self) -> bool {
@@ -244,7 +260,8 @@ impl OwnedData {
 
     pub(crate) fn bytes(&self) -> usize {
         let doubles = 2 + [&self.w, &self.frequency].into_iter().flatten().count();
-        let coordinates = 8 * doubles + 4 * [&self.pointing, &self.dataset, &self.setup].into_iter().flatten().count();
+        let labels = [&self.pointing, &self.dataset, &self.setup, &self.spectrum, &self.channel];
+        let coordinates = 8 * doubles + 4 * labels.into_iter().flatten().count();
         self.u.len() * coordinates + 8 * self.weights.len() + 16 * self.vis.as_ref().map_or(0, Vec::len)
     }
 

@@ -8,6 +8,8 @@ pub(crate) struct Group {
     pub pointing: u32,
     /// NaN for rows without frequencies, which no model that passed its checks looks at.
     pub frequency: f64,
+    /// The first setup whose channels are like theirs.
+    pub response: u32,
     pub dataset: u32,
     pub weight: f64,
 }
@@ -42,7 +44,7 @@ pub(crate) struct Coverage {
     pub has_w: bool,
     /// The distinct frequencies, rising.
     pub frequencies: Option<Vec<f64>>,
-    /// By pointing, then by frequency, then by dataset.
+    /// By pointing, then by frequency, then by response, then by dataset.
     pub groups: Vec<Group>,
     /// The first row of each group, then the number of rows.
     pub(super) starts: Vec<u32>,
@@ -61,7 +63,7 @@ impl Coverage {
             datasets: Vec::new(),
             has_w: false,
             frequencies: None,
-            groups: vec![Group { pointing: 0, frequency: f64::NAN, dataset: 0, weight: 0.0 }],
+            groups: vec![Group { pointing: 0, frequency: f64::NAN, response: 0, dataset: 0, weight: 0.0 }],
             starts: vec![0, rows as u32],
         }
     }

@@ -9,5 +9,6 @@ mod sort;
 pub(crate) use check::{Fault, LONGEST_BASELINE, LOWEST_FREQUENCY, Row, check_frequency};
 pub(crate) use columns::{Columns, PerColumn};
 pub use data::{Data, OwnedData};
+pub(crate) use data::{own_setup, unsmeared};
 pub(crate) use groups::{Coverage, DatasetTotals, Extent, Group};
 pub(crate) use sort::{length, restore, sorted, sum_of_logarithms, z_order};

@@ -35,20 +35,23 @@ struct Key {
     pointing: u32,
     /// The bits of positive numbers sort as the numbers do.
     frequency: u64,
+    response: u32,
     dataset: u32,
 }
 
 impl Key {
-    fn of(data: &Data<'_>, row: usize) -> Self {
+    fn of(data: &Data<'_>, responses: &[u32], row: usize) -> Self {
         Self {
             pointing: data.pointing.map_or(0, |pointing| pointing[row]),
             frequency: data.frequency.map_or(f64::NAN, |frequency| frequency[row]).to_bits(),
+            response: if responses.is_empty() { 0 } else { responses[data.setup_of(row) as usize] },
             dataset: data.dataset.map_or(0, |dataset| dataset[row]),
         }
     }
 
     fn group(self) -> Group {
-        Group { pointing: self.pointing, frequency: f64::from_bits(self.frequency), dataset: self.dataset, weight: 0.0 }
+        let Self { pointing, frequency, response, dataset } = self;
+        Group { pointing, frequency: f64::from_bits(frequency), response, dataset, weight: 0.0 }
     }
 }
 
@@ -63,10 +66,10 @@ fn number_of(key: Key, numbers: &mut HashMap<Key, u32>) -> Result<u32> {
 }
 
 /// The groups of `rows` in order, and the index of each row's among them.
-fn find_groups(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<Group>, Vec<u32>)> {
+fn find_groups(data: &Data<'_>, responses: &[u32], rows: &[u32]) -> Result<(Vec<Group>, Vec<u32>)> {
     let (mut numbers, mut last) = (HashMap::new(), None);
     let mut indices = try_with_capacity(rows.len())?;
-    for key in rows.iter().map(|&row| Key::of(data, row as usize)) {
+    for key in rows.iter().map(|&row| Key::of(data, responses, row as usize)) {
         // Neighbours often share a group, which spares the lookup.
         let number = match last {
             Some((known, number)) if known == key => number,
@@ -84,8 +87,14 @@ fn find_groups(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<Group>, Vec<u32>)> 
 }
 
 /// Sets the groups of `coverage`, and returns the `places` of `rows` group after group.
-fn gather_groups(data: &Data<'_>, rows: &[u32], places: Vec<u64>, coverage: &mut Coverage) -> Result<Vec<u64>> {
-    let (groups, indices) = find_groups(data, rows)?;
+fn gather_groups(
+    data: &Data<'_>,
+    responses: &[u32],
+    rows: &[u32],
+    places: Vec<u64>,
+    coverage: &mut Coverage,
+) -> Result<Vec<u64>> {
+    let (groups, indices) = find_groups(data, responses, rows)?;
     let mut starts = try_filled(0, groups.len() + 1)?;
     indices.iter().for_each(|&index| starts[index as usize + 1] += 1);
     (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
@@ -102,14 +111,14 @@ fn gather_groups(data: &Data<'_>, rows: &[u32], places: Vec<u64>, coverage: &mut
     Ok(gathered)
 }
 
-fn sort(data: &Data<'_>, rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
+fn sort(data: &Data<'_>, responses: &[u32], rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
     let longest = rows.iter().map(|&row| length(data.u[row as usize], data.v[row as usize])).fold(0.0, f64::max);
     let place =
         |row: u32| u64::from(z_order([data.u[row as usize], data.v[row as usize]], longest)) << 32 | u64::from(row);
     let mut coverage = Coverage::plain(rows.len(), longest);
     let mut places = try_collect(rows.iter().map(|&row| place(row)))?;
     if data.has_groups() {
-        places = gather_groups(data, rows, places, &mut coverage)?;
+        places = gather_groups(data, responses, rows, places, &mut coverage)?;
     }
     for span in coverage.starts.windows(2) {
         places[span[0] as usize..span[1] as usize].sort_unstable();
@@ -153,13 +162,15 @@ fn add_totals<T: Real>(columns: &Columns<'_, T>, datasets: usize, coverage: &mut
     Ok(())
 }
 
-/// Some of the rows of `data`, which must have passed its checks, ready for a back end.
+/// Some of the rows of `data`, which must have passed its checks, ready for a back end. `responses` has that of
+/// each setup, unless all have the first.
 pub(crate) fn sorted<T: Real>(
     data: &Data<'_>,
     rows: &[u32],
     datasets: usize,
+    responses: &[u32],
 ) -> Result<(Columns<'static, T>, Coverage)> {
-    let (order, mut coverage) = sort(data, rows)?;
+    let (order, mut coverage) = sort(data, responses, rows)?;
     let mut group = Vec::new();
     if coverage.groups.len() > 1 {
         group = try_filled(0, order.len())?;

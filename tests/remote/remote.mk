@@ -4,7 +4,7 @@
 GPU_PACK ?= .gpu
 # Wheels to take along, for the Python there. Their own dependencies are not added.
 GPU_PYTHON ?= 3.12
-GPU_WHEELS ?= astropy astropy-iers-data corner emcee finufft pyerfa python-casacore tqdm
+GPU_WHEELS ?= astropy astropy-iers-data corner emcee finufft pyerfa tqdm
 
 REMOTE := $(BUILD)/remote
 REMOTE_TREE := $(REMOTE)/tree

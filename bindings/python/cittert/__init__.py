@@ -11,6 +11,7 @@ from ._base.notices import FitWarning
 from ._closures.closures import Closures
 from ._core import BeamWarning
 from ._engine.calibration import Calibration
+from ._engine.discs import FlaredDisk, RotatingDisk
 from ._engine.grids import image_size, pixel_coordinates
 from ._engine.instrument import AiryBeam, GaussianBeam, Hanning, Smearing
 from ._engine.models import (
@@ -58,6 +59,7 @@ __all__ = [
     "Fit",
     "FitPeak",
     "FitWarning",
+    "FlaredDisk",
     "Gaussian",
     "GaussianBeam",
     "Gradient",
@@ -74,6 +76,7 @@ __all__ = [
     "Profile",
     "ProfileFit",
     "Ring",
+    "RotatingDisk",
     "Sersic",
     "Smearing",
     "SourceSearch",

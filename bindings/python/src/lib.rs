@@ -32,7 +32,7 @@ mod _core {
     #[pymodule_export]
     use crate::grid::{image_size, pixel_coordinates, to_image};
     #[pymodule_export]
-    use crate::model::{field_range, has_derivative, rank, unit};
+    use crate::model::{field_range, has_derivative, name_for_units, rank, takes_one_for_all, unit};
     #[pymodule_export]
     use crate::options::Beam;
     #[pymodule_export]

@@ -32,10 +32,26 @@ pub fn rank(kind: &str, field: &str) -> PyResult<usize> {
     Ok(parse_kind(kind)?.axes(parse_field(field)?))
 }
 
-/// The unit of the field with this name, or `None` if no component has one.
+/// Whether one number may stand for a field's whole array.
+#[pyfunction]
+pub fn takes_one_for_all(kind: &str, field: &str) -> PyResult<bool> {
+    Ok(parse_kind(kind)?.takes_one_for_all(parse_field(field)?))
+}
+
+/// The unit of a field, which is named as `sigma` or as `FlaredDisk.sigma`; or `None` if no component has one.
 #[pyfunction]
 pub fn unit(name: &str) -> Option<&'static str> {
-    name.parse().ok().map(Field::unit)
+    match name.split_once('.') {
+        Some((kind, field)) => Some(kind.parse::<Kind>().ok()?.unit(field.parse().ok()?)),
+        None => name.parse().ok().map(Field::unit),
+    }
+}
+
+/// The name under which a field is converted. It has the kind in it only if that decides the unit.
+#[pyfunction]
+pub fn name_for_units(kind: &str, name: &str) -> PyResult<String> {
+    let field = parse_field(name)?;
+    Ok(if parse_kind(kind)?.unit(field) == field.unit() { name.into() } else { format!("{kind}.{name}") })
 }
 
 /// The least and the greatest value of a field.
@@ -63,12 +79,13 @@ impl<'py> Value<'py> {
     }
 
     /// Floats and plain arrays never reach Python's converter, which keeps a small call quick.
-    fn read(name: &Bound<'py, PyString>, object: &Bound<'py, PyAny>) -> PyResult<Self> {
+    fn read(kind: Kind, name: &Bound<'py, PyString>, object: &Bound<'py, PyAny>) -> PyResult<Self> {
         if let Some(value) = Self::plain(object) {
             return Ok(value);
         }
         static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let converted = CONVERT.import(name.py(), "cittert._base.convert", "field")?.call1((name, object))?;
+        let arguments = (name_for_units(&format!("{kind:?}"), name.to_str()?)?, object);
+        let converted = CONVERT.import(name.py(), "cittert._base.convert", "field")?.call1(arguments)?;
         Self::plain(&converted).ok_or_else(|| PyTypeError::new_err(format!("{name} must hold real numbers")))
     }
 
@@ -107,10 +124,9 @@ impl<'py> Entry<'py> {
         if is_unset(field, &object, component)? {
             return Ok(None);
         }
-        let value = Value::read(&name, &object)?;
+        let value = Value::read(kind, &name, &object)?;
         let shape = value.shape();
-        // One number serves all the datasets of a calibration.
-        let axes = if kind == Kind::Calibration && shape.is_empty() { 0 } else { kind.axes(field) };
+        let axes = if kind.takes_one_for_all(field) && shape.is_empty() { 0 } else { kind.axes(field) };
         if shape.len() != axes && shape.len() != axes + 1 {
             let one = if axes == 0 { "a number".into() } else { format!("{axes}-D") };
             return Err(PyValueError::new_err(format!(

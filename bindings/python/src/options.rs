@@ -26,15 +26,18 @@ impl Beam {
     }
 }
 
-/// A channel's width, an integration's time and their centre; the same before averaging; the declination; and the
-/// correlations.
+/// A channel's width, an integration's time and their centre; the same before averaging; the declination; the
+/// correlations; and the channels' spacing and binning.
 #[derive(FromPyObject)]
-pub struct Setup([f64; 4], [f64; 4], f64, [f64; 2]);
+pub struct Setup([f64; 4], [f64; 4], f64, [f64; 2], (f64, Option<u32>));
 
 impl From<&Setup> for cittert::Setup {
-    fn from(&Setup([width, time, dra, ddec], first, declination, [next, next_but_one]): &Setup) -> Self {
+    fn from(
+        &Setup([width, time, dra, ddec], first, declination, [next, next_but_one], (spacing, binning)): &Setup,
+    ) -> Self {
         let setup = Self::new().channel_width(width).integration_time(time, declination).centre(dra, ddec);
-        setup.averaged_from(first[0], first[1], [first[2], first[3]]).correlations(next, next_but_one)
+        let setup = setup.averaged_from(first[0], first[1], [first[2], first[3]]).correlations(next, next_but_one);
+        binning.into_iter().fold(setup.channel_spacing(spacing), Self::hanning)
     }
 }
 

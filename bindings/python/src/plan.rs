@@ -166,8 +166,8 @@ impl Plan {
         self.plan.has_w()
     }
 
-    fn log_weights(&self, py: Python<'_>, has_cube: bool) -> PyResult<Vec<(f64, f64)>> {
-        run(py, || self.plan.log_weights(has_cube))
+    fn log_weights(&self, py: Python<'_>, has_line: bool) -> PyResult<Vec<(f64, f64)>> {
+        run(py, || self.plan.log_weights(has_line))
     }
 
     fn normal_equations<'py>(

@@ -111,6 +111,7 @@ impl Columns<'_> {
         data.weights = copy(&self.weights)?.unwrap_or_default();
         (data.frequency, data.pointing) = (copy(&self.frequency)?, copy(&self.pointing)?);
         (data.w, data.dataset, data.setup) = (copy(&self.w)?, copy(&self.dataset)?, copy(&self.setup)?);
+        (data.spectrum, data.channel) = (copy(&self.spectrum)?, copy(&self.channel)?);
         Ok(data)
     }
 }

@@ -188,10 +188,6 @@ def test_doubts_name_their_remedies():
     for arranged in np.transpose, np.ravel:
         with pytest.warns(UserWarning, match="u and v jump.*channels along the first axis"):
             ct.Plan(arranged(line.u), arranged(line.v), arranged(line.u) + 0j, 1.0, spectral_response=ct.Hanning())
-    with pytest.warns(UserWarning, match="one plane for each channel"):
-        line.plan().chi2(ct.Cube(np.ones((16, 2, 2)), PIXEL, 230e9 - 5e4 * np.arange(16)))
-    with pytest.warns(UserWarning, match="several channels from any other"):
-        line.plan().chi2(ct.Cube(np.ones((9, 2, 2)), PIXEL, np.append(line.frequency, 228e9)))
 
 
 def test_a_scale_of_weights_whose_square_underflows_is_refused():
@@ -248,8 +244,8 @@ def test_bad_input_is_named_and_spoils_nothing(device):
         plan.chi2(replace(line.cube, pixels=pixels))
     with pytest.raises(ValueError, match="overflows"):
         plan.chi2(ct.Point(1e200))
-    with pytest.raises(ValueError, match=r"the nearest is 0\.0391 km/s to the blue"):
-        plan.chi2(replace(line.cube, frequency=line.cube.frequency + 3e4))
+    with pytest.raises(ValueError, match=r"the nearest is 0\.0912 km/s to the blue"):
+        plan.chi2(replace(line.cube, frequency=line.cube.frequency + 7e4))
     assert plan.chi2(line.cube) == pytest.approx(line.chi2(line.cube), rel=1e-6)
 
 

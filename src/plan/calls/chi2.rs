@@ -32,7 +32,7 @@ impl Plan {
         self.comparison.require_present()?;
         self.call(model, |scene, team| {
             let values = self.compare(scene, None, team)?;
-            self.comparison.serving(&self.observation, scene.sky.has_cube(), |own| {
+            self.comparison.serving(&self.observation, scene.sky.has_line(), |own| {
                 let of_walker =
                     |(walker, chi2)| log_likelihood(chi2, own.totals(&self.observation), scene.calibration(walker));
                 Ok(values.into_iter().enumerate().map(of_walker).collect())

@@ -4,14 +4,16 @@ use std::f64::consts::PI;
 
 use super::grids::check_grid;
 use super::warnings;
+use crate::cpu;
 use crate::error::{Result, require};
 use crate::instrument::Scene;
-use crate::model::{Circle, Model, Origin, Shape, Source};
+use crate::model::{Circle, Disc, Model, Origin, Shape, Source};
+use crate::numerics::{Drawing, Patch, RUN, Weights};
 use crate::plan::engine::staging;
 use crate::plan::lower::{Lattice, Taper};
 use crate::plan::options::Options;
 use crate::rows::{Coverage, check_frequency};
-use crate::runtime::{Team, try_with_capacity};
+use crate::runtime::{Buffer, Team, try_with_capacity, try_zeroed};
 
 /// A taper that is 1 up to a quarter of a cycle a pixel, and 0 from half a cycle on.
 const TAPER: Taper = Taper { middle: 0.375, scale: 0.033 };
@@ -57,7 +59,7 @@ impl Canvas {
         Self { follows_lone: true, ..self }
     }
 
-    /// Draws the sky at this frequency in Hz, as cubes and sums of different spectral indices need.
+    /// Draws the sky at this frequency in Hz, as lines and sums of different spectral indices need.
     pub fn frequency(self, frequency: f64) -> Self {
         Self { frequency: Some(frequency), ..self }
     }
@@ -102,8 +104,13 @@ impl Canvas {
     /// Appends the image of one walker, whose offsets are from the image's centre, to `pixels`.
     fn draw(&self, mut scene: Scene<'_>, team: Team, pixels: &mut Vec<f64>) -> Result<()> {
         let sky = &mut scene.sky;
-        let (mut farthest, [rows, columns]) = (0.0_f64, self.shape);
+        let (mut farthest, [rows, columns], mut discs) = (0.0_f64, self.shape, Vec::new());
         for index in 0..sky.sources.len() {
+            let source = sky.sources[index];
+            if let Shape::Disc(disc) = source.shape {
+                discs.push((disc, source));
+                sky.sources[index] = Source { shape: Shape::Point { flux: 0.0 }, offset: [0.0; 2], ..source };
+            }
             match self.reach(&sky.sources[index]).map_err(|error| sky.blame(0, &sky.sources[index], error))? {
                 Some(reach) => farthest = farthest.max(reach),
                 None => sky.sources[index] = Source { component: index, ..Source::centred(Shape::Point { flux: 0.0 }) },
@@ -124,6 +131,34 @@ impl Canvas {
             }
             pixels.resize(end, 0.0);
         }
+        let first = pixels.len() - rows * columns;
+        discs.iter().try_for_each(|(disc, source)| self.add_disc(disc, source, &mut pixels[first..], team))
+    }
+
+    /// Adds a disc's brightness at the middle of each pixel.
+    fn add_disc(&self, disc: &Disc<'_>, source: &Source<'_>, image: &mut [f64], team: Team) -> Result<()> {
+        let ([rows, columns], size, squash) = (self.shape, self.pixel_size, source.inc.cos().abs());
+        let in_disc = |row: f64, column: f64| {
+            let [up, left] = [(rows / 2) as f64 - row, (columns / 2) as f64 - column];
+            let [across, along] = source.in_frame([left * size, self.origin.north() * up * size]);
+            [across / (squash * size), along / size]
+        };
+        let first = in_disc(0.0, 0.0);
+        let [across, down] =
+            [in_disc(0.0, 1.0), in_disc(1.0, 0.0)].map(|next| [next[0] - first[0], next[1] - first[1]]);
+        let patch =
+            Patch { first, across, down, ..Patch::upright([rows, columns.next_multiple_of(RUN)], [squash.recip(); 2]) };
+        let sample = [self.frequency.expect("it was checked") - disc.centre(), disc.narrowest()];
+        let mut drawn = try_zeroed::<f64>(patch.len(), team)?;
+        cpu::disc::draw(
+            &Drawing::new((disc, source.inc), (patch, size), sample, &Weights::single())?,
+            &mut drawn,
+            &mut Buffer::default(),
+            team,
+        )?;
+        for (line, drawn) in image.chunks_mut(columns).zip(drawn.chunks(patch.columns as usize)) {
+            line.iter_mut().zip(drawn).for_each(|(pixel, drawn)| *pixel += drawn);
+        }
         Ok(())
     }
 
@@ -131,7 +166,7 @@ impl Canvas {
     fn place<'a>(&self, mut scene: Scene<'a>, is_centred: bool) -> Result<Scene<'a>> {
         let sky = &mut scene.sky;
         if self.frequency.is_none() {
-            require!(!sky.has_cube(), "the image of a cube needs a frequency");
+            require!(!sky.has_line(), "the image of a cube or a disc needs a frequency");
             let is_alike = |pair: &[Source<'_>]| pair[0].spectrum == pair[1].spectrum;
             require!(
                 sky.sources.windows(2).all(is_alike),

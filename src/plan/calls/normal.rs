@@ -29,7 +29,7 @@ impl Plan {
         let (of_basis, of_model) =
             (Scene::resolve(&basis).map_err(in_basis)?, Scene::resolve(&model).map_err(in_model)?);
         require!(of_model.walkers() == 1, "model is a batch of {}, but only the basis may be one", of_model.walkers());
-        self.count_call(&of_basis);
+        self.count_call(&of_basis)?;
         let options = &self.observation.options;
         options.with_team(|team| {
             let problem = LeastSquares::new(of_model, of_basis, differences, team)?;

@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::plan::Plan;
 use crate::error::{Result, invalid, require};
-use crate::instrument::{Beam, Continuum, Scene, Setup};
+use crate::instrument::{Beam, Continuum, Scene, Setup, in_spectra};
 use crate::model::{Circle, Model};
-use crate::plan::compare::{self, Compressor, ErrorBudget, Level, Spectra};
+use crate::plan::compare::{self, Compressor, ErrorBudget, Level, Scope, Spectra, SpectrumCompressor};
 use crate::plan::engine::staging;
 use crate::plan::options::Options;
 use crate::rows::{Data, DatasetTotals};
@@ -30,10 +30,27 @@ pub fn enclosing_radius(model: &Model<'_>, options: &Options) -> Result<f64> {
 /// [field](Options::field_radius). Any other model is an error, as are samples and dirty images.
 pub struct Pieces {
     options: Options,
+    scope: Scope,
     /// `None` once a piece has been taken in part.
-    compressor: Option<Compressor>,
+    compressor: Option<AnyCompressor>,
     /// For each dataset, what the noise that its channels share takes from the compressor's own totals.
     shared: Vec<DatasetTotals>,
+}
+
+enum AnyCompressor {
+    Rows(Compressor),
+    /// For smoothed channels that are all kept.
+    Spectra(SpectrumCompressor),
+}
+
+impl AnyCompressor {
+    /// The rows so far, and whether they have w and frequencies.
+    fn so_far(&self) -> (usize, Option<[bool; 2]>) {
+        match self {
+            Self::Rows(own) => (own.rows, own.columns),
+            Self::Spectra(own) => (own.rows, own.columns),
+        }
+    }
 }
 
 const SPOILT: &str = "an earlier piece failed part of the way through, so these pieces are incomplete; start again";
@@ -46,13 +63,14 @@ impl Pieces {
         compare::refusal(&options).map_or(Ok(()), |refusal| Err(invalid!("{refusal}")))?;
         let spectra = if options.keep_channels { Spectra::Any } else { Spectra::Smooth };
         let scope = compare::scope(&options, circle, Level { spectra, calibrated: true });
-        Ok(Self { compressor: Some(Compressor::new(scope, options.precision, None)), options, shared: Vec::new() })
+        let compressor = Some(AnyCompressor::Rows(Compressor::new(scope, options.precision, None)));
+        Ok(Self { options, scope, compressor, shared: Vec::new() })
     }
 
     /// Appends a beam to the options' [own](Options::beams), for a pointing that the next pieces bring. It is an error
     /// once there are rows that see the sky through no beam.
     pub fn add_beam(&mut self, beam: Beam) -> Result<()> {
-        let has_rows = self.compressor.as_ref().is_some_and(|compressor| compressor.rows > 0);
+        let has_rows = self.compressor.as_ref().is_some_and(|compressor| compressor.so_far().0 > 0);
         require!(!(has_rows && self.options.instrument.beams.is_empty()), "only some of the pieces have a beam");
         beam.check(true)?;
         self.options.instrument.beams.push(beam);
@@ -69,11 +87,26 @@ impl Pieces {
     /// Checks and takes a piece, which must hold whole spectra if their channels share noise. A piece that fails its checks changes nothing.
     pub fn add(&mut self, data: Data<'_>) -> Result<()> {
         let options = &self.options;
-        self.compressor.as_ref().ok_or_else(|| invalid!("{SPOILT}"))?.check(&data)?;
+        let compressor = self.compressor.as_ref().ok_or_else(|| invalid!("{SPOILT}"))?;
+        let ((rows, known), own) = (compressor.so_far(), [data.w.is_some(), data.frequency.is_some()]);
+        for ((name, own), known) in ["w", "frequency"].into_iter().zip(own).zip(known.unwrap_or(own)) {
+            require!(own == known || data.u.is_empty(), "only some of the pieces have a {name}");
+        }
         require!(data.vis.is_some(), "a piece needs vis and weights");
         let (live, _) = data.partition(options.precision, options.instrument.counts())?;
         options.check_against(&data)?;
-        let continuum = Continuum::new(&data, &live, &options.instrument.setups)?;
+        if options.keep_channels && data.spectrum.is_some() {
+            in_spectra(&data, &live)?;
+            if matches!(compressor, AnyCompressor::Rows(_)) {
+                require!(
+                    rows == 0,
+                    "its channels are smoothed, unlike those before it; give the smoothed windows first"
+                );
+                self.compressor = Some(AnyCompressor::Spectra(SpectrumCompressor::new(self.scope)));
+            }
+        }
+        let setups = if options.keep_channels { &[] } else { &options.instrument.setups[..] };
+        let continuum = Continuum::new(&data, &live, setups)?;
         let data = continuum.as_ref().map_or(data, |continuum| data.weights(&continuum.weights));
         if let Some(Continuum { weights, datasets }) = &continuum {
             self.shared.resize(self.shared.len().max(datasets.len()), DatasetTotals::default());
@@ -86,7 +119,10 @@ impl Pieces {
             }
         }
         let mut compressor = self.compressor.take().expect("it was there");
-        options.with_team(|team| compressor.add(&data, &live, &options.instrument, team))?;
+        options.with_team(|team| match &mut compressor {
+            AnyCompressor::Rows(own) => own.add(&data, &live, &options.instrument, team),
+            AnyCompressor::Spectra(own) => own.add(&data, &live, &options.instrument, team),
+        })?;
         self.compressor = Some(compressor);
         Ok(())
     }
@@ -94,8 +130,11 @@ impl Pieces {
     /// The plan of all the pieces.
     pub fn finish(self) -> Result<Plan> {
         let (compressor, options) = (self.compressor.ok_or_else(|| invalid!("{SPOILT}"))?, self.options);
-        require!(compressor.rows > 0, "there are no pieces, or they have no rows");
-        let mut compressed = options.with_team(|team| compressor.finish(&options.instrument, team))?;
+        require!(compressor.so_far().0 > 0, "there are no pieces, or they have no rows");
+        let mut compressed = options.with_team(|team| match compressor {
+            AnyCompressor::Rows(own) => own.finish(&options.instrument, team),
+            AnyCompressor::Spectra(own) => own.finish(&options.instrument, team),
+        })?;
         for ((rows, log_weight, _), shared) in compressed.datasets.iter_mut().zip(self.shared) {
             (*rows, *log_weight) = (*rows - shared.rows, *log_weight - shared.log_weight);
         }

@@ -26,7 +26,7 @@ pub struct Plan {
 impl Plan {
     /// Checks and copies the data, and sorts them so that neighbours in (u, v) are neighbours in memory.
     pub fn new(data: Data<'_>, options: &Options) -> Result<Self> {
-        Observation::new(&data, options, |observation, held, live| {
+        Observation::prepare(&data, options, |observation, held, live| {
             Ok(Self::of(Comparison::new(&observation, held, live)?, observation))
         })
     }
@@ -104,11 +104,11 @@ impl Plan {
         Ok(data)
     }
 
-    /// For each dataset, how many rows its live ones count as, and their Σ ln w, for a model with a cube or without. It
+    /// For each dataset, how many rows its live ones count as, and their Σ ln w, for a model with a line or without. It
     /// is public only for the Python package.
     #[doc(hidden)]
-    pub fn log_weights(&self, has_cube: bool) -> Result<Vec<(f64, f64)>> {
-        self.comparison.serving(&self.observation, has_cube, |own| {
+    pub fn log_weights(&self, has_line: bool) -> Result<Vec<(f64, f64)>> {
+        self.comparison.serving(&self.observation, has_line, |own| {
             Ok(own.totals(&self.observation).iter().map(|totals| (totals.rows, totals.log_weight)).collect())
         })
     }
@@ -152,22 +152,24 @@ impl Plan {
         let Engine { options, meter, .. } = self.engine();
         let model = meter.time(Stage::Prepare, || self.localise(model))?;
         let scene = meter.time(Stage::Prepare, || Scene::resolve(&model))?;
-        self.count_call(&scene);
+        self.count_call(&scene)?;
         let result = options.with_team(|team| work(&scene, team))?;
         options.warn(|| self.warnings(&model, &scene));
         Ok(result)
     }
 
-    pub(super) fn count_call(&self, scene: &Scene<'_>) {
+    /// Counts a call, unless a disc lies outside every channel.
+    pub(super) fn count_call(&self, scene: &Scene<'_>) -> Result<()> {
+        let Engine { coverage, options, .. } = self.engine();
+        scene.sky.try_for_each(|source| options.instrument.check_line_is_seen(source, coverage))?;
         self.engine().meter.calls.fetch_add(1, Relaxed);
         self.engine().meter.models.fetch_add(scene.walkers() as u64, Relaxed);
+        Ok(())
     }
 
     pub(super) fn warnings(&self, model: &Model<'_>, scene: &Scene<'_>) -> Vec<Warning> {
         let Engine { coverage, options, .. } = self.engine();
-        let mut all = warnings::about_model(model, scene, coverage, &options.instrument);
-        all.extend(self.comparison.spacing().and_then(|spacing| warnings::about_planes(&scene.sky, spacing)));
-        all
+        warnings::about_model(model, scene, coverage, &options.instrument)
     }
 }
 

@@ -1,11 +1,10 @@
 //! Input that can be computed with, but is probably not what was meant.
 
 use std::f64::consts::{PI, TAU};
-use std::iter::once;
 
 use crate::error::{Warning, WarningKind};
-use crate::instrument::{Instrument, Scene, Spacing};
-use crate::model::{GAP_BETWEEN_PLANES, Model, Picture, Shape, Sky, Source};
+use crate::instrument::{Instrument, Scene, Whitening};
+use crate::model::{Model, Shape, Source};
 use crate::plan::compare::{self, Comparison, Observation};
 use crate::rows::Coverage;
 
@@ -32,7 +31,7 @@ pub(super) fn about_plan(observation: &Observation, comparison: &Comparison) -> 
         kind: WarningKind::Field,
         message: format!("{refusal}, so the rows are not compressed"),
     });
-    let uneven = comparison.spacing().and_then(about_channels);
+    let uneven = comparison.whitening().and_then(about_channels);
     let is_vast = options.field().is_some_and(|field| field.radius * coverage.all.longest > MOST_FIELD_FRINGES);
     let message = "field_radius is too many fringes to compress any rows; if it is in arcsec, multiply it by cittert's \
                    arcsec";
@@ -40,37 +39,21 @@ pub(super) fn about_plan(observation: &Observation, comparison: &Comparison) -> 
     [vast, uncompressed, uneven].into_iter().flatten().collect()
 }
 
-fn about_channels(spacing: Spacing) -> Option<Warning> {
+fn about_channels(whitening: &Whitening) -> Option<Warning> {
     let message = "the frequencies do not advance evenly from channel to channel of a spectrum, so rows that are no \
                    neighbours are taken as correlated; put the channels along the first axis of u, with each spectral \
                    window in columns of its own, or give each row's spectrum and channel. After averaging channels, \
                    leave out any bin that is not full";
-    spacing.is_uneven.then(|| Warning { kind: WarningKind::Channels, message: message.into() })
-}
-
-pub(super) fn about_planes(sky: &Sky<'_>, spacing: Spacing) -> Option<Warning> {
-    let [narrowest, widest] = spacing.steps?;
-    let fault = |source: &Source<'_>| {
-        let Shape::Picture(Picture { frequency: Some(planes @ [_, _, ..]), .. }) = source.shape else { return None };
-        let steps = || planes.windows(2).map(|pair| (pair[1] - pair[0]).abs());
-        // A gap is passed over, unless a plane has nothing else on either side.
-        let sides = || once(true).chain(steps().map(|step| step > GAP_BETWEEN_PLANES * widest)).chain(once(true));
-        if steps().any(|step| step < 0.75 * narrowest) {
-            Some("the cube's planes are closer than the data's channels")
-        } else if sides().zip(sides().skip(1)).any(|(is_gap_before, is_gap_after)| is_gap_before && is_gap_after) {
-            Some("a plane of the cube is several channels from any other")
-        } else {
-            None
-        }
-    };
-    let remedy = "so smoothing it mixes the wrong ones; give it one plane for each channel, at its middle";
-    let fault = sky.sources.iter().find_map(fault)?;
-    Some(Warning { kind: WarningKind::Channels, message: format!("{fault}, {remedy}") })
+    whitening.is_uneven.then(|| Warning { kind: WarningKind::Channels, message: message.into() })
 }
 
 /// The phase that treating a source as flat leaves out, at its edge and on the deepest row.
 fn curvature(coverage: &Coverage, instrument: &Instrument, source: &Source<'_>) -> f64 {
-    let radius = if let Shape::Picture(picture) = source.shape { picture.corner() } else { source.bulk_radius() };
+    let radius = match source.shape {
+        Shape::Picture(picture) => picture.corner(),
+        Shape::Disc(disc) => disc.outer_radius(),
+        _ => source.bulk_radius(),
+    };
     instrument.facet(source.offset).curvature(radius, coverage.all.deepest)
 }
 

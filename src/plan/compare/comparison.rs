@@ -8,12 +8,12 @@ use super::observation::Observation;
 use super::router::Router;
 use super::whitened::Whitened;
 use crate::error::{Error, Result, invalid};
-use crate::instrument::{Spacing, Whitening};
+use crate::instrument::Whitening;
 use crate::objective::NormalEquations;
 use crate::plan::engine::{Engine, Request};
 use crate::plan::lower;
 use crate::rows::{Data, DatasetTotals};
-use crate::runtime::{Guarded, total_memory, try_collect};
+use crate::runtime::{Guarded, total_memory};
 
 pub(crate) enum Comparison {
     /// The plan has no visibilities, and only samples.
@@ -24,7 +24,7 @@ pub(crate) enum Comparison {
     Whitened(Whitened),
     /// Compressed nodes for the models inside a field. Any other model goes to the rows, if the plan keeps them.
     Nodes(Box<Router>),
-    /// Smoothed channels with a continuum's weights. A model with a cube is whitened, which is prepared for the first.
+    /// Smoothed channels with a continuum's weights. A model with a line is whitened, on rows or nodes, which is prepared for the first.
     Smoothed { continuum: Box<Self>, lines: Guarded<Option<Arc<Self>>> },
 }
 
@@ -38,8 +38,8 @@ impl Comparison {
         let (options, is_continuum) = (&observation.options, observation.has_continuum_weights());
         let plain = match (data.vis, options.instrument.response.filter(|_| !is_continuum), options.field()) {
             (None, ..) => Self::Absent,
-            (_, Some(response), _) => Self::Whitened(Whitened::new(data, live, response, &observation.engine)?),
-            (_, None, Some(field)) => Self::Nodes(Router::of_rows(observation, field, data)?.into()),
+            (_, Some(_), _) => Self::Whitened(Whitened::new(data, live, &observation.engine)?),
+            (_, None, Some(field)) => Self::Nodes(Router::of_rows(observation, field, data, None)?.into()),
             (_, None, None) => Self::Rows,
         };
         Ok(if is_continuum { Self::Smoothed { continuum: plain.into(), lines: Guarded::default() } } else { plain })
@@ -51,26 +51,27 @@ impl Comparison {
         Ok(Self::Nodes(Router::of_pieces(observation, field, compressed)?.into()))
     }
 
-    /// Runs `work` on the comparison that serves models with a cube, or without, which is never [`Self::Smoothed`].
+    /// Runs `work` on the comparison that serves models with a line, or without, which is never [`Self::Smoothed`].
     pub fn serving<R>(
         &self,
         observation: &Observation,
-        has_cube: bool,
+        has_line: bool,
         work: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<R> {
         let Self::Smoothed { continuum, lines } = self else { return work(self) };
-        // A cube under an unknown response fails its checks.
-        let Some(response) = observation.options.instrument.response.filter(|_| has_cube) else {
+        if !has_line {
             return work(continuum);
-        };
+        }
         if let Some(lines) = lines.with(|lines| lines.clone()) {
             return work(&lines);
         }
-        let data = observation.data(true)?;
-        let mut live = try_collect(0..data.u.len() as u32)?;
-        live.retain(|&row| data.view().row(row as usize).is_live());
-        let made = Arc::new(Self::Whitened(Whitened::new(&data.view(), &live, response, &observation.engine)?));
-        drop((data, live));
+        let made = observation.with_data(|data, live| {
+            let rows = Whitened::new(data, live, &observation.engine)?;
+            Ok(Arc::new(match observation.options.field() {
+                Some(field) => Self::Nodes(Router::of_rows(observation, field, data, Some(rows))?.into()),
+                None => Self::Whitened(rows),
+            }))
+        })?;
         work(&lines.with(|lines| lines.get_or_insert(made).clone()))
     }
 
@@ -83,15 +84,12 @@ impl Comparison {
         if let Self::Nodes(router) = self { router.pieces.as_ref() } else { None }
     }
 
+    /// That of the rows.
     pub fn whitening(&self) -> Option<&Whitening> {
-        if let Self::Whitened(whitened) = self { Some(&whitened.whitening) } else { None }
-    }
-
-    /// The steps between the channels of its spectra, if it has whitened them.
-    pub fn spacing(&self) -> Option<Spacing> {
         match self {
-            Self::Smoothed { lines, .. } => lines.with(|lines| lines.clone())?.spacing(),
-            _ => Some(self.whitening()?.spacing),
+            Self::Whitened(whitened) => Some(&whitened.whitening),
+            Self::Nodes(router) if router.pieces.is_none() => Some(&router.whitened.as_ref()?.whitening),
+            _ => None,
         }
     }
 
@@ -124,36 +122,37 @@ impl Comparison {
 
     /// Returns each walker's χ², and writes any wanted derivatives.
     pub fn chi2(&self, observation: &Observation, request: Request<'_>) -> Result<Vec<f64>> {
-        let rows = &observation.engine;
-        let fused = |engine: &Engine<'_>, request: Request<'_>| {
-            lower::run(engine, Request { objective: engine.chi2_objective(), ..request })
+        let on = |engine: &Engine<'_>, whitened: Option<&Whitened>, request: Request<'_>| match whitened {
+            Some(whitened) => lower::apply(engine, request, |lowered| whitened.chi2(engine, lowered)),
+            None => lower::run(engine, Request { objective: engine.chi2_objective(), ..request }),
         };
         match self {
             Self::Absent => Err(absent()),
-            Self::Rows => fused(rows, request),
-            Self::Whitened(whitened) => lower::apply(rows, request, |lowered| whitened.chi2(rows, lowered)),
-            Self::Nodes(router) => router.run_each(observation, request, fused),
+            Self::Rows => on(&observation.engine, None, request),
+            Self::Whitened(whitened) => on(&observation.engine, Some(whitened), request),
+            Self::Nodes(router) => router.run_each(observation, request, on),
             Self::Smoothed { .. } => {
-                self.serving(observation, request.scene.sky.has_cube(), |own| own.chi2(observation, request))
+                self.serving(observation, request.scene.sky.has_line(), |own| own.chi2(observation, request))
             }
         }
     }
 
     pub fn normal_equations(&self, observation: &Observation, problem: &LeastSquares<'_>) -> Result<NormalEquations> {
-        let rows = &observation.engine;
-        let fused =
-            |engine: &Engine<'_>| problem.assemble(engine, |members, most| problem.fused(engine, members, most));
-        problem.check(|scene| rows.check(scene))?;
+        let on = |engine: &Engine<'_>, whitened: Option<&Whitened>| {
+            problem.assemble(engine, |members, most| match whitened {
+                Some(whitened) => whitened.equations(engine, problem, members, most),
+                None => problem.fused(engine, members, most),
+            })
+        };
+        problem.check(|scene| observation.engine.check(scene))?;
         match self {
             Self::Absent => Err(absent()),
-            Self::Rows => fused(rows),
-            Self::Whitened(whitened) => {
-                problem.assemble(rows, |members, most| whitened.equations(rows, problem, members, most))
-            }
-            Self::Nodes(router) => router.run_jointly(observation, problem, fused),
+            Self::Rows => on(&observation.engine, None),
+            Self::Whitened(whitened) => on(&observation.engine, Some(whitened)),
+            Self::Nodes(router) => router.run_jointly(observation, problem, on),
             Self::Smoothed { .. } => {
-                let has_cube = problem.model.sky.has_cube() || problem.basis.sky.has_cube();
-                self.serving(observation, has_cube, |own| own.normal_equations(observation, problem))
+                let has_line = problem.model.sky.has_line() || problem.basis.sky.has_line();
+                self.serving(observation, has_line, |own| own.normal_equations(observation, problem))
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::instrument::{BeamAccuracy, Scene};
+use crate::instrument::BeamAccuracy;
 use crate::model::Reals;
 use crate::objective::{Cotangent, Objective, RowTarget};
 use crate::plan::engine::{Engine, Request, staging};
@@ -61,7 +61,7 @@ pub(super) struct Flagged {
     origin: Vec<u32>,
     coordinates: OwnedData,
     /// The distinct frequencies of the sound rows.
-    frequencies: Vec<f64>,
+    pub frequencies: Vec<f64>,
     /// The rows that the last model could reach.
     prepared: Guarded<Option<Arc<Prepared>>>,
 }
@@ -101,7 +101,12 @@ impl Flagged {
         [host + size_of_val(self.origin.as_slice()) + self.coordinates.bytes(), device]
     }
 
-    fn reach(&self, scene: &Scene<'_>, walker: usize, Limits { longest, deepest, highest }: Limits) -> Reach {
+    fn reach(
+        &self,
+        Request { scene, instrument, .. }: Request<'_>,
+        walker: usize,
+        Limits { longest, deepest, highest }: Limits,
+    ) -> Reach {
         let (sources, calibration) = (scene.sky.of_walker(walker), scene.calibrations.get(walker));
         let is_within = |row: usize| {
             let length = length(self.coordinates.u[row], self.coordinates.v[row]);
@@ -114,8 +119,11 @@ impl Flagged {
             let middle = rows.midpoint(beyond);
             (rows, beyond) = if is_within(middle) { (middle + 1, beyond) } else { (rows, middle) };
         }
+        let mut responses = instrument.responses();
+        responses.sort_unstable();
+        responses.dedup();
         let is_defined =
-            |&at: &f64| at <= highest && sources.iter().all(|source| source.check_frequencies(Some(&[at])).is_ok());
+            |&at: &f64| at <= highest && sources.iter().all(|source| instrument.is_defined_at(source, at, &responses));
         Reach { rows, deepest, frequencies: self.frequencies.iter().map(is_defined).collect() }
     }
 
@@ -191,8 +199,7 @@ impl Flagged {
 
     fn run_within(&self, limits: Limits, live: &Engine<'_>, request: Request<'_>) -> Result<()> {
         request.wanted.unwrap_or_default().iter().try_for_each(|wanted| staging::clear(wanted.target))?;
-        let mut reaches =
-            (0..request.scene.walkers()).map(|walker| self.reach(request.scene, walker, limits)).peekable();
+        let mut reaches = (0..request.scene.walkers()).map(|walker| self.reach(request, walker, limits)).peekable();
         let mut first = 0;
         while let Some(reach) = reaches.next() {
             let alike = std::iter::from_fn(|| reaches.next_if_eq(&reach)).count();

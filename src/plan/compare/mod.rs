@@ -10,7 +10,7 @@ mod whitened;
 
 pub(super) use comparison::Comparison;
 pub use compression::Compressed;
-pub(super) use compression::{Compressor, ErrorBudget, Spectra};
+pub(super) use compression::{Compressor, ErrorBudget, Scope, Spectra, SpectrumCompressor};
 pub(super) use normal::LeastSquares;
 pub(super) use observation::Observation;
 pub(super) use router::{Level, refusal, scope};

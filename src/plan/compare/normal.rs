@@ -4,7 +4,7 @@ use crate::error::{ErrorKind, Result};
 use crate::instrument::{Calibration, Scene};
 use crate::objective::NormalEquations;
 use crate::plan::engine::{Engine, staging};
-use crate::plan::lower::Lowering;
+use crate::plan::lower;
 use crate::runtime::{Team, try_collect, try_filled};
 
 /// The most walkers of a basis that go through together.
@@ -42,9 +42,9 @@ impl<'a> LeastSquares<'a> {
     pub(super) fn fused(&self, engine: &Engine<'_>, members: &[usize], most_bytes: usize) -> Result<NormalEquations> {
         let mut scene = self.model.part(0..1)?;
         members.iter().try_for_each(|&member| scene.append(&self.basis, member..member + 1))?;
-        let lowering = Lowering::new(engine, &scene, most_bytes, self.team)?;
-        let lowered = lowering.as_ref().map(|lowering| lowering.scene(&scene)).transpose()?;
-        engine.multiply(lowered.as_ref().unwrap_or(&scene), self.differences, most_bytes, self.team)
+        lower::together(engine, &scene, (most_bytes, self.team), |lowered| {
+            engine.multiply(lowered, self.differences, most_bytes, self.team)
+        })
     }
 
     /// The whole equations. `block(members, most_bytes)` gives the lower triangle for some members of the basis.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::compression::Compressed;
 use super::flagged::Flagged;
 use crate::error::Result;
-use crate::instrument::Continuum;
+use crate::instrument::{Continuum, even_step};
 use crate::objective::Cotangent;
 use crate::plan::engine::{Engine, Request, Wanted};
 use crate::plan::lower;
 use crate::plan::options::Options;
 use crate::rows::{self, Data, OwnedData};
-use crate::runtime::{total_memory, try_collect};
+use crate::runtime::{total_memory, try_collect, try_extend};
 
 pub(crate) struct Observation {
     /// The live rows, or the nodes of a plan from pieces.
@@ -27,7 +27,7 @@ pub(crate) struct Observation {
 
 impl Observation {
     /// Checks and copies the data. `then` also gets them with the engine's weights, and the indices of the live rows.
-    pub fn new<R>(
+    pub fn prepare<R>(
         data: &Data<'_>,
         options: &Options,
         then: impl FnOnce(Self, &Data<'_>, &[u32]) -> Result<R>,
@@ -45,7 +45,8 @@ impl Observation {
                 [data.spectrum, data.channel].map(|own| try_collect(own.unwrap_or_default().iter().copied()));
             given = Some((try_collect(data.weights.unwrap_or_default().iter().copied())?, [spectrum?, channel?]));
         }
-        then(Self { engine, options, rows: data.u.len(), flagged: Flagged::new(data, flagged)?, given }, &held, &live)
+        let observation = Self { engine, options, rows: data.u.len(), flagged: Flagged::new(data, flagged)?, given };
+        then(observation.with_even_step()?, &held, &live)
     }
 
     /// Checks and copies nodes that stand for rows which are gone.
@@ -54,17 +55,29 @@ impl Observation {
         options.instrument.check_baselines(&compressed.nodes.view())?;
         compressed.check(options.instrument.counts())?;
         let engine = compressed.engine(&options, Arc::default())?;
-        Ok(Self {
-            engine,
-            options,
-            rows: compressed.rows,
-            flagged: Flagged::new(&Data::default(), Vec::new())?,
-            given: None,
-        })
+        let flagged = Flagged::new(&Data::default(), Vec::new())?;
+        Self { engine, options, rows: compressed.rows, flagged, given: None }.with_even_step()
+    }
+
+    fn with_even_step(mut self) -> Result<Self> {
+        let mut frequencies = try_collect(self.flagged.frequencies.iter().copied())?;
+        try_extend(&mut frequencies, self.engine.coverage.frequencies.as_deref().unwrap_or_default().iter().copied())?;
+        frequencies.sort_unstable_by(f64::total_cmp);
+        self.options.instrument.even_step = even_step(&frequencies);
+        self.engine.options.instrument.even_step = self.options.instrument.even_step;
+        Ok(self)
     }
 
     pub fn has_continuum_weights(&self) -> bool {
         self.given.is_some()
+    }
+
+    /// Runs `work` on a copy of the rows as they were given, and the indices of the live ones.
+    pub fn with_data<R>(&self, work: impl FnOnce(&Data<'_>, &[u32]) -> Result<R>) -> Result<R> {
+        let data = self.data(true)?;
+        let mut live = try_collect(0..data.u.len() as u32)?;
+        live.retain(|&row| data.weights[row as usize] != 0.0);
+        work(&data.view(), &live)
     }
 
     /// A copy of the rows as they were given.

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::compression::{Compressed, Compressor, ErrorBudget, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra};
+use super::compression::{
+    Compressed, Compressor, ErrorBudget, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra, SpectrumCompressor,
+};
 use super::normal::LeastSquares;
 use super::observation::Observation;
+use super::whitened::Whitened;
 use crate::error::{ErrorKind, Result, Warning, WarningKind, invalid};
 use crate::instrument::{Beam, BeamAccuracy, Scene};
 use crate::model::{ARCSEC, Circle, Source};
@@ -16,6 +19,8 @@ use crate::runtime::{Guarded, Team, total_memory, try_collect};
 
 /// The rows that cost as much as one node, whose tables are finer and whose neighbours are farther.
 const ROWS_FOR_A_NODE: usize = 3;
+/// Whitening costs rows and nodes alike.
+const ROWS_FOR_A_LINES_NODE: usize = 2;
 /// Beams that change less than this between the middle of the band and its ends are taken at the middle.
 const NEGLIGIBLE_SCALING: f64 = 1e-5;
 
@@ -42,8 +47,8 @@ enum Obstacle {
 
 type Route = std::result::Result<Level, Obstacle>;
 
-/// An engine on nodes; `None` where the observation's own engine is as quick.
-type Nodes = Option<Arc<Engine<'static>>>;
+/// An engine on nodes, with their whitening if they are spectra; `None` where the observation's own engine is as quick.
+type Nodes = Option<Arc<(Engine<'static>, Option<Whitened>)>>;
 
 pub(crate) struct Router {
     circle: Circle,
@@ -52,6 +57,8 @@ pub(crate) struct Router {
     frequency: Option<f64>,
     /// What a plan that keeps no rows has instead.
     pub pieces: Option<Compressed>,
+    /// That of the observation's own engine, if this router serves lines on smoothed channels.
+    pub whitened: Option<Whitened>,
     /// The number of terms for a model with no spectrum and no calibration.
     pub terms: usize,
     /// The nodes of each level, made when a model first needs it.
@@ -61,7 +68,15 @@ pub(crate) struct Router {
 
 pub(crate) fn scope(options: &Options, circle: Circle, Level { spectra, calibrated }: Level) -> Scope {
     let (w_centre, memory_limit) = (options.instrument.w_centre, options.memory_limit);
-    Scope { circle, budget: ErrorBudget::of(options.chosen_tolerance()), spectra, calibrated, w_centre, memory_limit }
+    Scope {
+        circle,
+        budget: ErrorBudget::of(options.chosen_tolerance()),
+        spectra,
+        calibrated,
+        w_centre,
+        memory_limit,
+        spread: None,
+    }
 }
 
 /// Why compression cannot keep its promise under these options, if it cannot.
@@ -84,42 +99,63 @@ fn common_frequency(observation: &Observation, circle: Circle) -> Option<f64> {
     instrument.beams.iter().all(is_steady).then_some(lowest.midpoint(highest))
 }
 
+/// The whitening of nodes that are spectra, which `engine` holds.
+fn whitening_of(compressed: &Compressed, engine: &Engine<'_>) -> Result<Option<Whitened>> {
+    let (nodes, all) = (compressed.nodes.view(), || try_collect(0..compressed.nodes.u.len() as u32));
+    nodes.spectrum.map(|_| Whitened::new(&nodes, &all()?, engine)).transpose()
+}
+
 impl Router {
     /// A router over the rows of `observation`, which are `data`. It compresses them for the plainest models at once.
-    pub fn of_rows(observation: &Observation, circle: Circle, data: &Data<'_>) -> Result<Self> {
-        Self::new(observation, circle, None, Some(data))
+    pub fn of_rows(
+        observation: &Observation,
+        circle: Circle,
+        data: &Data<'_>,
+        whitened: Option<Whitened>,
+    ) -> Result<Self> {
+        Self::new(observation, circle, (None, whitened), Some(data))
     }
 
     pub fn of_pieces(observation: &Observation, circle: Circle, pieces: Compressed) -> Result<Self> {
-        Self::new(observation, circle, Some(pieces), None)
+        let whitened = whitening_of(&pieces, &observation.engine)?;
+        Self::new(observation, circle, (Some(pieces), whitened), None)
     }
 
     fn new(
         observation: &Observation,
         circle: Circle,
-        pieces: Option<Compressed>,
+        (pieces, whitened): (Option<Compressed>, Option<Whitened>),
         data: Option<&Data<'_>>,
     ) -> Result<Self> {
         let budget = ErrorBudget::of(observation.options.chosen_tolerance());
         let frequency = common_frequency(observation, circle);
-        let router =
-            Self { circle, budget, frequency, pieces, terms: 0, levels: Guarded::default(), has_warned: false.into() };
+        let router = Self {
+            circle,
+            budget,
+            frequency,
+            pieces,
+            whitened,
+            terms: 0,
+            levels: Guarded::default(),
+            has_warned: false.into(),
+        };
         let nodes = observation
             .options
             .with_team(|team| router.nodes(observation, router.level_of(observation, &[], false), data, team))?;
-        Ok(Self { terms: nodes.as_deref().unwrap_or(&observation.engine).coverage.all.rows, ..router })
+        Ok(Self { terms: nodes.as_ref().map_or(&observation.engine, |nodes| &nodes.0).coverage.all.rows, ..router })
     }
 
     pub fn memory(&self) -> [usize; 2] {
         let engines = self.levels.with(|levels| Vec::from_iter(levels.iter().filter_map(|(_, nodes)| nodes.clone())));
         let stored = self.pieces.as_ref().map_or(0, |pieces| pieces.nodes.bytes());
-        total_memory(engines.iter().map(|engine| engine.memory()).chain([[stored, 0]]))
+        let whitened = engines.iter().filter_map(|nodes| nodes.1.as_ref()).chain(&self.whitened).map(Whitened::memory);
+        total_memory(engines.iter().map(|nodes| nodes.0.memory()).chain(whitened).chain([[stored, 0]]))
     }
 
     /// The level of a model with these sources, where it makes a difference.
     fn level_of(&self, observation: &Observation, sources: &[Source<'_>], is_calibrated: bool) -> Level {
         let spectra_of = |source: &Source<'_>| match source.spectrum {
-            _ if source.is_cube() => Spectra::Any,
+            _ if source.is_line() => Spectra::Any,
             Some(_) => Spectra::Smooth,
             None => Spectra::Flat,
         };
@@ -130,7 +166,7 @@ impl Router {
         let has_one_frequency =
             self.pieces.is_none() && coverage.frequencies.as_ref().is_some_and(|all| all.len() == 1);
         Level {
-            spectra: if has_one_frequency { Spectra::Any } else { spectra },
+            spectra: if has_one_frequency || self.whitened.is_some() { Spectra::Any } else { spectra },
             calibrated: is_calibrated && (coverage.datasets.len() > 1 || coverage.has_w),
         }
     }
@@ -152,6 +188,7 @@ impl Router {
         let (own, options) = (observation.engine.coverage.all.rows, &observation.options);
         let flat = self.frequency.filter(|_| level.spectra == Spectra::Flat);
         let compressed = match &self.pieces {
+            Some(_) if self.whitened.is_some() => None,
             Some(_)
                 if level.spectra != Spectra::Flat
                     && (level.calibrated || observation.engine.coverage.datasets.len() == 1) =>
@@ -160,6 +197,12 @@ impl Router {
             }
             Some(pieces) => Some(pieces.merged(flat, level.calibrated)?).filter(|it| it.nodes.u.len() < own),
             None if refusal(options).is_some() => None,
+            None if self.whitened.is_some() => {
+                let mut compressor = SpectrumCompressor::new(scope(options, self.circle, level));
+                observation.with_data(|data, live| compressor.add(data, live, &options.instrument, team))?;
+                Some(compressor.finish(&options.instrument, team)?)
+                    .filter(|it| ROWS_FOR_A_LINES_NODE * it.nodes.u.len() < own)
+            }
             None => {
                 let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision, flat);
                 let copy = data.is_none().then(|| observation.held(true)).transpose()?;
@@ -174,9 +217,10 @@ impl Router {
                     .filter(|it| ROWS_FOR_A_NODE * it.nodes.u.len() < own)
             }
         };
-        compressed
-            .map(|compressed| compressed.engine(options, observation.engine.meter.clone()).map(Arc::new))
-            .transpose()
+        let Some(compressed) = compressed else { return Ok(None) };
+        let engine = compressed.engine(options, observation.engine.meter.clone())?;
+        let whitened = whitening_of(&compressed, &engine)?;
+        Ok(Some(Arc::new((engine, whitened))))
     }
 
     fn nodes(&self, observation: &Observation, level: Level, data: Option<&Data<'_>>, team: Team) -> Result<Nodes> {
@@ -206,9 +250,8 @@ impl Router {
     fn require_served(&self, route: Route, (scene, walker): (&Scene<'_>, usize), is_smoothed: bool) -> Result<()> {
         let Some(pieces) = &self.pieces else { return Ok(()) };
         let fault = match route {
-            _ if is_smoothed && scene.sky.has_cube() => "a cube needs them to undo the channels' smoothing".into(),
-            Ok(level) if level.spectra < Spectra::Any || !pieces.interpolated => return Ok(()),
-            Ok(_) => "a cube needs each channel; make the plan with keep_channels".into(),
+            Ok(level) if level.spectra < Spectra::Any || !(pieces.interpolated || is_smoothed) => return Ok(()),
+            Ok(_) => "a line needs each channel; make the plan with keep_channels".into(),
             Err(Obstacle::Steep) => {
                 format!(
                     "a spectral_index beyond ±{MOST_SPECTRAL_INDEX} needs each channel; make the plan with keep_channels"
@@ -249,16 +292,16 @@ impl Router {
         observation: &Observation,
         (route, walkers): (Route, usize),
         team: Team,
-        work: impl Fn(&Engine<'_>) -> Result<R>,
+        work: impl Fn(&Engine<'_>, Option<&Whitened>) -> Result<R>,
     ) -> Result<R> {
         let nodes = route.map_or(Ok(None), |level| self.nodes(observation, level, None, team))?;
-        match nodes.map(|nodes| work(&nodes)) {
+        match nodes.map(|nodes| work(&nodes.0, nodes.1.as_ref())) {
             // The rows' tables are coarser, and may still fit.
             Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => {}
             Some(result) => return result,
             None => {}
         }
-        let result = work(&observation.engine)?;
+        let result = work(&observation.engine, self.whitened.as_ref())?;
         if self.pieces.is_none() {
             observation.engine.meter.uncompressed_models.fetch_add(walkers as u64, Relaxed);
         }
@@ -268,7 +311,7 @@ impl Router {
     /// The route of each walker, which a plan without rows must be able to take.
     fn routes(&self, observation: &Observation, scene: &Scene<'_>) -> Result<Vec<Route>> {
         let routes = try_collect((0..scene.walkers()).map(|walker| self.route(observation, scene, walker)))?;
-        let is_smoothed = observation.options.instrument.has_correlations();
+        let is_smoothed = observation.options.instrument.has_correlations() && self.whitened.is_none();
         routes
             .iter()
             .enumerate()
@@ -281,7 +324,7 @@ impl Router {
         &self,
         observation: &Observation,
         problem: &LeastSquares<'_>,
-        work: impl Fn(&Engine<'_>) -> Result<R>,
+        work: impl Fn(&Engine<'_>, Option<&Whitened>) -> Result<R>,
     ) -> Result<R> {
         let mut joint = Ok(self.level_of(observation, &[], false));
         problem.check(|scene| {
@@ -302,14 +345,16 @@ impl Router {
         &self,
         observation: &Observation,
         request: Request<'_>,
-        work: impl Fn(&Engine<'_>, Request<'_>) -> Result<Vec<f64>>,
+        work: impl Fn(&Engine<'_>, Option<&Whitened>, Request<'_>) -> Result<Vec<f64>>,
     ) -> Result<Vec<f64>> {
         let routes = self.routes(observation, request.scene)?;
         observation.engine.check(request.scene)?;
         let mut values = Vec::with_capacity(routes.len());
         for run in routes.chunk_by(|a, b| a == b) {
             values.extend(request.on_walkers(values.len()..values.len() + run.len(), |request| {
-                self.run_on(observation, (run[0], run.len()), request.team, |engine| work(engine, request))
+                self.run_on(observation, (run[0], run.len()), request.team, |engine, whitened| {
+                    work(engine, whitened, request)
+                })
             })?);
         }
         if let Some(first) = routes.iter().find_map(|route| route.err()) {

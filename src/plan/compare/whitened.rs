@@ -7,14 +7,14 @@ use std::sync::Arc;
 use super::normal::LeastSquares;
 use crate::backend::{RowVectors, Whitener, WhiteningPass};
 use crate::error::{ErrorKind, Result, require};
-use crate::instrument::{Calibration, Hanning, Whitening};
+use crate::instrument::{Calibration, Whitening};
 use crate::model::Target;
 use crate::objective::{Cotangent, NormalEquations, Objective, RowTarget};
 use crate::plan::device::Device;
 use crate::plan::engine::{Engine, Request, Wanted, staging};
 use crate::plan::lower;
 use crate::rows::Data;
-use crate::runtime::{Precision, Stage, try_collect, try_filled};
+use crate::runtime::{Precision, Stage, try_collect};
 use crate::{cpu, cuda};
 
 const MOST_WALKERS_TOGETHER: usize = 512;
@@ -24,17 +24,26 @@ const LEAST_WEIGHT_SCALE: f64 = 1e-100;
 pub(crate) struct Whitened {
     pub whitening: Arc<Whitening>,
     whitener: Box<dyn Whitener>,
+    /// The rows before those of negative weight, which come last among nodes.
+    positive_rows: usize,
+    /// The factor on each spectrum's residuals: its noise width, and its sign.
+    scales: Vec<f64>,
 }
 
 impl Whitened {
     /// For the `live` rows of `data`, which `engine` holds.
-    pub fn new(data: &Data<'_>, live: &[u32], response: Hanning, engine: &Engine<'_>) -> Result<Self> {
+    pub fn new(data: &Data<'_>, live: &[u32], engine: &Engine<'_>) -> Result<Self> {
         let options = &engine.options;
         let rounds: fn(f64) -> f64 = match options.precision {
             Precision::Single => |weight| f64::from(weight as f32),
             Precision::Double => |weight| weight,
         };
-        let whitening = Arc::new(Whitening::new(data, live, (response, &options.instrument.setups), rounds)?);
+        let whitening =
+            Arc::new(Whitening::new(data, live, (&options.instrument, engine.constants.is_none()), rounds)?);
+        let scales =
+            try_collect(whitening.noise_widths.iter().zip(&whitening.signs).map(|(width, sign)| width * sign))?;
+        let positive_rows =
+            data.weights.and_then(|all| all.iter().position(|&weight| weight < 0.0)).unwrap_or(data.u.len());
         // Several devices meet on the host, and so do rows that one has no room for.
         let fits = options.memory_limit.is_none_or(|limit| whitening.bytes() <= limit / 8);
         let on_gpu = match options.devices[..] {
@@ -42,7 +51,8 @@ impl Whitened {
             _ => None,
         };
         let on_gpu = on_gpu.filter(|made| !matches!(made, Err(error) if error.kind() == ErrorKind::OutOfMemory));
-        Ok(Self { whitener: on_gpu.transpose()?.unwrap_or_else(|| cpu::whitener(whitening.clone())), whitening })
+        let whitener = on_gpu.transpose()?.unwrap_or_else(|| cpu::whitener(whitening.clone()));
+        Ok(Self { whitening, whitener, positive_rows, scales })
     }
 
     pub fn memory(&self) -> [usize; 2] {
@@ -57,13 +67,6 @@ impl Whitened {
     /// Some of the vectors, for the pass to write.
     fn target<'a>(&self, vectors: &'a mut dyn RowVectors, range: Range<usize>) -> RowTarget<'a> {
         RowTarget { target: vectors.target(), rows: self.whitening.rows }.of_walkers(&range)
-    }
-
-    /// Each dataset's sum, given those of the spectra.
-    fn by_dataset(&self, sums: &[f64], datasets: usize) -> Result<Vec<f64>> {
-        let mut totals = try_filled(0.0, datasets)?;
-        self.whitening.datasets.iter().zip(sums).for_each(|(&dataset, sum)| totals[dataset as usize] += sum);
-        Ok(totals)
     }
 
     /// Returns each walker's χ² for a lowered request, and writes any wanted derivatives.
@@ -92,7 +95,7 @@ impl Whitened {
         let objective = Objective::Residuals(self.target(vectors, walkers.clone()));
         engine.run(Request { objective, wanted: None, ..request })?;
         let pulls_back = request.wanted.is_some();
-        let scales = &self.whitening.noise_widths;
+        let scales = &self.scales;
         let pass =
             WhiteningPass { vectors: walkers.clone(), is_weighted: true, scales, pulls_back, differences: false };
         let sums = engine.meter.time(Stage::Pass, || vectors.whiten(pass))?;
@@ -102,12 +105,17 @@ impl Whitened {
         for (walker, sums) in sums.chunks(self.whitening.lanes()).enumerate() {
             let calibration = scene.calibration(walker);
             check_weight_scales(calibration).map_err(|error| scene.sky.blame_walker(walker, error))?;
-            let value =
-                add_up(&self.by_dataset(sums, engine.coverage.datasets.len())?, (calibration, walker), by_weight_scale);
+            let mut sums = self.whitening.by_dataset(sums)?;
+            for (dataset, constant) in engine.constants.iter().flatten().enumerate() {
+                sums.resize(sums.len().max(dataset + 1), 0.0);
+                sums[dataset] += constant * calibration.of(dataset)[Calibration::WEIGHT_SCALE].powi(2);
+            }
+            let value = add_up(&sums, (calibration, walker), by_weight_scale);
             if !value.is_finite() {
                 return Err(scene.sky.blame_walker(walker, engine.overflow()));
             }
-            values.push(value);
+            // Rounding on nodes may leave a perfect fit just below zero.
+            values.push(value.max(0.0));
         }
         if !others.is_empty() {
             let objective = Objective::Projection(Cotangent { values: vectors.values(), rows: self.whitening.rows });
@@ -172,9 +180,26 @@ impl Whitened {
                 scales: &of_residuals,
                 ..Default::default()
             })?;
-            vectors.multiply(&mut totals)
+            self.multiply(vectors, &mut totals)
         })?;
         Ok(totals)
+    }
+
+    /// Adds the products of whitened vectors, with those on the rows of negative weight counted against the others.
+    fn multiply(&self, vectors: &mut dyn RowVectors, totals: &mut NormalEquations) -> Result<()> {
+        vectors.multiply(totals)?;
+        let (size, rows) = (totals.vector.len(), self.whitening.rows);
+        if self.positive_rows < rows {
+            for first in (0..size + 2).map(|vector| vector * rows) {
+                staging::clear(vectors.target().slice(2 * first..2 * (first + self.positive_rows)))?;
+            }
+            let mut negative = NormalEquations::zeros(size)?;
+            vectors.multiply(&mut negative)?;
+            let pairs =
+                totals.matrix.iter_mut().zip(negative.matrix).chain(totals.vector.iter_mut().zip(negative.vector));
+            pairs.for_each(|(total, negative)| *total -= 2.0 * negative);
+        }
+        Ok(())
     }
 }
 

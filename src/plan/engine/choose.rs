@@ -26,13 +26,19 @@ const LOOSEST: f64 = 0.1;
 impl<'a> Setting<'a> {
     fn picture_method(&self, picture: Picture<'a>, longest: f64, tolerance: f64) -> Result<Method<'a>> {
         let (reach, shape) = (longest * picture.pixel_size, picture.shape);
-        let groups = if picture.frequency.is_some() { self.groups() } else { &[] };
+        let groups = if picture.frequency.is_some() && picture.mixture.is_none() { self.groups() } else { &[] };
         let plane = |group: &Group| picture.plane_at(group.frequency).expect("the frequencies were checked");
         let planes: Vec<usize> = groups.iter().map(plane).collect();
         let accurate = || {
             let planes_in_use = || planes.chunk_by(|a, b| a == b).count().max(1);
             let share = if self.instrument.beams.is_empty() { 1.0 } else { UNDER_BEAM_SHARE };
-            self.layout(shape, reach, self.transforms_under_beam().unwrap_or_else(planes_in_use), share * tolerance)
+            let of_slot = picture.mixture.map(|mixture| picture.planes().div_ceil(mixture.slots()));
+            self.layout(
+                shape,
+                reach,
+                of_slot.or(self.transforms_under_beam()).unwrap_or_else(planes_in_use),
+                share * tolerance,
+            )
         };
         let (pixels, layout) = match self.pictures {
             PictureMethod::Accurate => (Pixels::Stored(picture.pixels), accurate()?),
@@ -116,6 +122,7 @@ impl<'a> Setting<'a> {
                 let each = self.picture_method(picture, longest, dimmed)?;
                 self.interpolated(source, &each, longest, dimmed)?.unwrap_or(each)
             }
+            Shape::Disc(_) => unreachable!("a disc has been lowered to a cube"),
             Shape::Points(points) if across.is_some() => Method::Direct(Cluster::whole(points)),
             Shape::Points(points) => {
                 let scattering = Scattering { setting: self, source, tolerance: dimmed };

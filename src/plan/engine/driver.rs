@@ -11,6 +11,7 @@ use super::pack::{Packed, pack};
 use super::request::{PictureMethod, Request};
 use super::setting::{Setting, may_be_gridded};
 use super::shares::{self, Share};
+use super::spare_planes::{Lent, SparePlanes};
 use super::sweeps::Sweeps;
 use super::{chain_rule, staging, trust};
 use crate::backend::{Backend, Budget};
@@ -36,6 +37,7 @@ pub(crate) struct Engine<'a> {
     pub constants: Option<Vec<f64>>,
     pub sweeps: Option<Sweeps>,
     backends: Vec<Box<dyn Backend + 'a>>,
+    spare_planes: SparePlanes,
 }
 
 /// How the walkers of a call go into steps.
@@ -56,9 +58,14 @@ impl Engine<'static> {
         options: Options,
         meter: Arc<Meter>,
     ) -> Result<Self> {
+        let responses = &options.instrument.responses();
         match options.precision {
-            Precision::Single => Self::holding(rows::sorted::<f32>(data, rows, datasets)?, origins, options, meter),
-            Precision::Double => Self::holding(rows::sorted::<f64>(data, rows, datasets)?, origins, options, meter),
+            Precision::Single => {
+                Self::holding(rows::sorted::<f32>(data, rows, datasets, responses)?, origins, options, meter)
+            }
+            Precision::Double => {
+                Self::holding(rows::sorted::<f64>(data, rows, datasets, responses)?, origins, options, meter)
+            }
         }
     }
 
@@ -86,6 +93,7 @@ impl Engine<'static> {
             meter,
             constants: None,
             sweeps,
+            spare_planes: SparePlanes::default(),
         })
     }
 }
@@ -108,6 +116,7 @@ impl<'a> Engine<'a> {
             constants: None,
             sweeps: None,
             backends: vec![backend],
+            spare_planes: SparePlanes::default(),
         })
     }
 
@@ -131,9 +140,21 @@ impl<'a> Engine<'a> {
     /// Whether every device can use `array` where it is.
     pub fn reaches(&self, array: Target<'_>) -> bool {
         match array {
-            Target::Device(array) => self.options.devices.iter().all(|&device| device == Device::Cuda(array.ordinal)),
+            Target::Device(array) => self.gpu() == Some(array.ordinal),
             _ => true,
         }
+    }
+
+    /// The ordinal of the GPU that it computes on, if it has no other device.
+    pub fn gpu(&self) -> Option<usize> {
+        let Device::Cuda(ordinal) = self.options.devices[0] else { return None };
+        self.options.devices.iter().all(|&device| device == Device::Cuda(ordinal)).then_some(ordinal)
+    }
+
+    /// Room for so many pixels, on a GPU or on the host.
+    pub fn lend_planes(&self, gpu: Option<usize>, len: usize, precision: Precision, team: Team) -> Result<Lent<'_>> {
+        let mut planes = self.spare_planes.lend(gpu, self.options.memory_limit, &self.meter)?;
+        planes.resize(len, precision, team).map(|()| planes)
     }
 
     pub fn columns(&self) -> Result<Columns<'static, f64>> {
@@ -142,7 +163,7 @@ impl<'a> Engine<'a> {
 
     /// The bytes held on the host and on the devices.
     pub fn memory(&self) -> [usize; 2] {
-        total_memory(self.backends.iter().map(|backend| backend.memory()))
+        total_memory(self.backends.iter().map(|backend| backend.memory()).chain([self.spare_planes.memory()]))
     }
 
     /// Checks that a scene can be computed on these rows.

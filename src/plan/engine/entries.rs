@@ -16,8 +16,8 @@ pub(super) struct Entries<'a, 'b> {
     pub place: [f64; 2],
     /// The part of a channel by which the frequency is above its middle.
     pub part: f64,
-    /// The node of the choice's band.
-    pub node: usize,
+    /// The layer of a picture.
+    pub layer: usize,
     /// The offset of each of the step's groups, if they differ.
     pub offsets: &'b [usize],
 }
@@ -30,7 +30,8 @@ impl Entries<'_, '_> {
             spectrum.map_or((0.0, 0.0), |(index, reference)| (index, (frequency / reference).ln()));
         let beam = self.setting.beam(group).filter(|_| self.choice.has_beam_on_terms() && !has_stencil);
         let [beam, east, north] = beam.map_or([1.0, 0.0, 0.0], |beam| beam.response(frequency, self.place));
-        let share = self.choice.band().map_or(1.0, |band| band.weight(self.node, frequency));
+        let share = self.choice.band().map_or(1.0, |band| band.weight(self.layer, frequency));
+        let share = self.choice.mixture().map_or(share, |mixture| mixture.reading(group, self.layer).1);
         [beam, beam * logarithm, east, north].map(|part| part * share * (index * logarithm).exp())
     }
 

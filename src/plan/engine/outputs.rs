@@ -41,8 +41,11 @@ pub(crate) struct Wanted<'a> {
 impl<'a> Wanted<'a> {
     /// The derivative by the pixels of an image.
     pub fn pixels(component: usize, out: &'a mut [f64]) -> Self {
-        let parameter = Parameter::Source { component, route: Route::Table };
-        Self { parameter, target: model::Output::from(out).0, adds: false }
+        Self::table(component, model::Output::from(out).0)
+    }
+
+    pub fn table(component: usize, target: Target<'a>) -> Self {
+        Self { parameter: Parameter::Source { component, route: Route::Table }, target, adds: false }
     }
 
     /// Whether it is by pixels or intensities. A back end writes these itself, so they alone can stay on a GPU.

@@ -22,14 +22,16 @@ use crate::numerics::{
 };
 use crate::runtime::{try_collect, try_extend};
 
+/// The first group that reads a grid, its beam's frequency, and a raster's points and the series that it is part of.
+type GridRole<'a> = (usize, f64, Option<(Cluster<'a>, Series)>);
+
 /// A step, and what the chain rule needs to know about it.
 #[derive(Default)]
 pub(super) struct Packed<'a> {
     pub step: Step<'a>,
     pub term_roles: Vec<Role<'a>>,
     pub radial_roles: Vec<Role<'a>>,
-    /// For each grid: the first group that reads it, its beam's frequency, and a raster's points and the series that it is part of.
-    pub grid_roles: Vec<(usize, f64, Option<(Cluster<'a>, Series)>)>,
+    pub grid_roles: Vec<GridRole<'a>>,
     radial_index: TableIndex,
     grid_index: TableIndex,
 }
@@ -65,7 +67,7 @@ pub(super) fn pack<'a>(
         for choice in choices {
             setting.team.check()?;
             let (role, sub_samples) = (Role { walker, source: choice.source, point: 0 }, choice.smearing.sub_samples());
-            Packer { setting, outputs, packed: &mut packed, choice, role, node: 0, part: 0.0, sub_samples }.add()?;
+            Packer { setting, outputs, packed: &mut packed, choice, role, layer: 0, part: 0.0, sub_samples }.add()?;
         }
         packed.step.term_starts.push(packed.step.terms.len() as u32);
     }
@@ -117,7 +119,8 @@ impl<'a> Packed<'a> {
         &self.step.radials[self.radial_roles.len() - 1]
     }
 
-    fn grid_term(&mut self, layout: &GridLayout, pixel_size: f64, north: f64, pa: f64) -> Term {
+    /// For pixels of this width and height. The height is negative if north is at the last row.
+    fn grid_term(&mut self, layout: &GridLayout, [width, height]: [f64; 2], pa: f64) -> Term {
         let window = layout.window.as_ref().map(|window| {
             self.step.windows.iter().position(|known| Arc::ptr_eq(known, window)).unwrap_or_else(|| {
                 self.step.windows.push(window.clone());
@@ -126,7 +129,7 @@ impl<'a> Packed<'a> {
         });
         Term {
             kind: if window.is_some() { TermKind::Grid } else { TermKind::Bilinear },
-            map: rotated([pixel_size * layout.fft[1] as f64, north * pixel_size * layout.fft[0] as f64], pa),
+            map: rotated([width * layout.fft[1] as f64, height * layout.fft[0] as f64], pa),
             gain: 1.0,
             width: layout.width() as u32,
             window: window.unwrap_or(0) as u32,
@@ -144,8 +147,8 @@ struct Packer<'a, 'b> {
     packed: &'b mut Packed<'a>,
     choice: &'b Choice<'a>,
     role: Role<'a>,
-    /// The node of the choice's band that is being added.
-    node: usize,
+    /// The layer of a picture that is being added.
+    layer: usize,
     /// The sub-samples that are being added, and the part of a channel above its middle at which their grids hold a beam.
     sub_samples: &'b [SubSample],
     part: f64,
@@ -178,10 +181,11 @@ impl<'a> Packer<'a, '_> {
                 };
                 self.push_term(Term { gain: *gain, ..shaped(term, table, source) }, [0.0; 2], &[])?;
             }
-            Method::Picture { picture, pixels, layout, band, .. } => {
-                let term = self.packed.grid_term(layout, picture.pixel_size, picture.origin.north(), source.pa);
-                for node in 0..band.as_ref().map_or(1, |band| band.nodes.len()) {
-                    self.node = node;
+            Method::Picture { picture, pixels, layout, .. } => {
+                let pixel = [picture.squash, picture.origin.north()].map(|factor| factor * picture.pixel_size);
+                let term = self.packed.grid_term(layout, pixel, source.pa);
+                for layer in 0..self.choice.method.terms() {
+                    self.layer = layer;
                     self.push_grids(term, [0.0; 2], |packer, group| {
                         packer.picture_grid((picture, *pixels), layout, group)
                     })?;
@@ -189,7 +193,7 @@ impl<'a> Packer<'a, '_> {
             }
             Method::Raster { cluster, series, raster, layout } => {
                 for w_power in 0..series.orders {
-                    let term = self.packed.grid_term(layout, raster.pixel_size, 1.0, source.pa);
+                    let term = self.packed.grid_term(layout, [raster.pixel_size; 2], source.pa);
                     let term =
                         Term { w_power, w_scale: if w_power > 0 { series.deepest.recip() } else { 0.0 }, ..term };
                     self.push_grids(term, raster.centre, |packer, group| {
@@ -225,7 +229,7 @@ impl<'a> Packer<'a, '_> {
         if self.setting.coverage.has_w {
             Facet { depth: term.depth, tilt: term.tilt } = self.setting.instrument.facet(term.shift);
         }
-        let Self { setting, choice, node, .. } = *self;
+        let Self { setting, choice, layer, .. } = *self;
         term.is_dimmed = choice.smearing.is_dimmed.map(u32::from);
         for index in 0..choice.annuli() {
             let annulus = choice.across.as_ref().map(|across| &across.annuli[index]);
@@ -233,7 +237,7 @@ impl<'a> Packer<'a, '_> {
             for sub_samples in Smearing::by_frequency(self.sub_samples) {
                 if choice.has_entries() {
                     let entries =
-                        Entries { setting, choice, place: term.shift, part: sub_samples[0].place[0], node, offsets };
+                        Entries { setting, choice, place: term.shift, part: sub_samples[0].place[0], layer, offsets };
                     term.entries = entries.add_to(&mut self.packed.step, annulus)?;
                 }
                 for &SubSample { place, share } in sub_samples {
@@ -259,7 +263,7 @@ impl<'a> Packer<'a, '_> {
             let (groups, first_term, first_grid, mut offsets) = (groups.clone(), terms.len(), grids.len(), Vec::new());
             if self.choice.has_many_tables() {
                 for group in groups {
-                    let known = offsets.last().copied().filter(|_| !self.choice.changes_table_at(group));
+                    let known = offsets.last().copied().filter(|_| !self.choice.changes_table_at(group, self.layer));
                     offsets.push(known.map_or_else(|| grid(self, group), Ok)?);
                 }
             } else {
@@ -282,7 +286,7 @@ impl<'a> Packer<'a, '_> {
         group: usize,
     ) -> usize {
         let step = &mut self.packed.step;
-        let end = (group + 1..step.groups.end).find(|&later| self.choice.changes_table_at(later));
+        let end = (group + 1..step.groups.end).find(|&later| self.choice.changes_table_at(later, self.layer));
         let rows = self.setting.coverage.rows_of(&(group..end.unwrap_or(step.groups.end)), &step.rows);
         let offset = step.cells();
         if let GridContent::Pixels(pixels) = content {
@@ -299,7 +303,10 @@ impl<'a> Packer<'a, '_> {
 
     /// What is smoothed into a plane of a cube.
     fn leak(&self, picture: &Picture<'a>, plane: usize) -> Option<Leak<'a>> {
-        let share = self.setting.instrument.response?.leak();
+        let share = self.setting.instrument.smoothing(self.setting.groups()[0].response)?.leak();
+        if share == 0.0 || picture.mixture.is_some() {
+            return None;
+        }
         let spans = picture.planes_beside(plane)?.map(|plane| picture.span_of(plane));
         let [before, after] = spans.clone().map(|span| self.sink(span).target());
         Some(Leak {
@@ -315,17 +322,20 @@ impl<'a> Packer<'a, '_> {
         layout: &Arc<GridLayout>,
         group: usize,
     ) -> Result<usize> {
-        let (source, plane) = (self.choice.source, self.choice.plane(group));
+        let (source, plane) = (self.choice.source, self.choice.plane(group, self.layer));
         let (span, leak) = (picture.span_of(plane), self.leak(picture, plane));
         let pixels = if let Pixels::Stored(all) = pixels { Pixels::Stored(all.slice(span.clone())) } else { pixels };
         let mut attenuation = None;
         if let Some(beam) = self.choice.beam {
-            let frequency =
-                self.choice.band().map_or(self.setting.frequency_at(group, self.part), |band| band.nodes[self.node]);
+            let mut frequency =
+                self.choice.band().map_or(self.setting.frequency_at(group, self.part), |band| band.nodes[self.layer]);
+            if picture.mixture.is_some() {
+                frequency *= picture.frequency_of(plane) / self.setting.frequency(group);
+            }
             let table = self.setting.beam_table(beam, frequency, source, picture)?;
             let (scale, centre) =
                 (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
-            let term = self.packed.push_radial(table, self.role).term([scale, 0.0, 0.0, scale]);
+            let term = self.packed.push_radial(table, self.role).term([scale, 0.0, 0.0, scale * picture.squash]);
             attenuation = Some(GridBeam { centre, term });
         } else if let Some(shared) =
             self.outputs.is_none().then(|| self.packed.find_grid((pixels, leak), layout)).flatten()

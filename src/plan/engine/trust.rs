@@ -26,7 +26,8 @@ fn is_within(source: &Source<'_>, place: [f64; 2], radius: f64) -> Result<bool> 
         Shape::Picture(picture) => {
             let ([row, column], [rows, columns]) = (picture.pixel_at(source.in_frame(place)), picture.shape);
             let square = |pixel: usize| {
-                ((pixel / columns % rows) as f64 - row).powi(2) + ((pixel % columns) as f64 - column).powi(2)
+                ((pixel / columns % rows) as f64 - row).powi(2)
+                    + (picture.squash * ((pixel % columns) as f64 - column)).powi(2)
             };
             mostly(&staging::to_host(picture.pixels)?, &|pixel| square(pixel).sqrt() * picture.pixel_size <= radius)
         }

@@ -118,28 +118,39 @@ def _places(data: Columns, options: ObservationOptions, name: str) -> Labels | N
 
 def _with_setups(data: Columns, options: ObservationOptions) -> tuple[ObservationOptions, Labels | None]:
     """The options with the setups that they leave to the data, and each row's place among those, if several."""
-    if not (data.size and (options.with_smearing or options.with_correlations)):
+    has_widths = "channel_width" in data.labels or any(window.width for window in data.windows)
+    if not (data.size and (options.with_smearing or options.with_correlations or has_widths)):
         return options, None
     # Each row's own shift, and any setup that the caller gave it, set it apart as labels do.
-    own: dict[str, Any] = {"shift": data.geometry.shift, "setup": options.columns.get("setup")}
+    own: dict[str, Any] = {
+        "shift": options.with_smearing and data.geometry.shift,
+        "setup": options.columns.get("setup"),
+    }
     others = {name: Labels.of(np.asarray(column).ravel()) for name, column in own.items() if np.ndim(column)}
-    data, names = data._replace(labels={**data.labels, **others}), (*exposure.NAMES, "window", *others)
+    names = (*(exposure.NAMES if options.with_smearing else ["channel_width"]), "window", *others)
+    data = data._replace(labels={**data.labels, **others})
     starts = data.runs(*names)
     first, setup = data.groups_among(starts, *names)
     each = data.take(starts[first])
-    smearing, correlations = options.smearing, []
-    if options.with_smearing:
-        smearing = tuple(exposure.smearings(each))
-    elif smearing:
+    windows, places = each.window_labels()
+    windows = tuple(windows[place] for place in places.column())
+    widths = exposure.label(each, "channel_width").column().tolist()
+    channels = tuple(
+        (width or window.width or 0.0, window.binning if options.with_correlations else None)
+        for width, window in zip(widths, windows, strict=True)
+    )
+    correlations = tuple(map(correlations_in, windows)) if options.with_correlations else ()
+    smearing = tuple(exposure.smearings(each)) if options.with_smearing else options.smearing
+    if options.with_smearing and not any(one.channel_width or one.integration_time for one in smearing):
+        smearing = ()
+    elif smearing and not options.with_smearing:
         smearing = tuple(
             smearing[place] for place in (each.labels["setup"].column() if "setup" in others else [0] * each.size)
         )
-    if options.with_correlations:
-        correlations = [correlations_in(data.windows[place]) for place in each.labels["window"].column()]
-    elif not any(one.channel_width or one.integration_time for one in smearing):
-        return options, None
+    if not (smearing or correlations) and len(set(channels)) == 1:
+        return replace(options, channels=channels[:1] if channels[0][0] else ()), None
     columns = {name: column for name, column in options.columns.items() if name != "setup"}
-    options = replace(options, smearing=smearing, correlations=tuple(correlations), columns=columns)
+    options = replace(options, smearing=smearing, correlations=correlations, channels=channels, columns=columns)
     if len(first) == 1:
         return options, None
     is_by_spectrum = data.block.lengths is not None and len(starts) == len(data.block.lengths)

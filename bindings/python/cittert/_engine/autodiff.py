@@ -12,7 +12,7 @@ from .._base import convert
 from .._base.device_array import wrapped
 from . import flat_rows
 from .calibration import Calibration, Parts, calibrated
-from .channels import cubes_in
+from .channels import lines_in
 from .models import Component, Model
 from .plan import Plan
 
@@ -96,5 +96,5 @@ def has_gpu(plan: Plan) -> bool:
 
 def normalisation(plan: Plan, model: Any) -> tuple[float, NDArray[np.float64]]:
     """``Σ ln(w / 2π)``, and the factor on the logarithm of each dataset's `weight_scale` that adds to it."""
-    rows, log_weights = np.transpose(plan._core.log_weights(bool(cubes_in(model))))
+    rows, log_weights = np.transpose(plan._core.log_weights(bool(lines_in(model))))
     return float(np.sum(log_weights - rows * np.log(2 * np.pi))), rows

@@ -6,16 +6,17 @@ from typing import Any
 
 from .._base.frames import checked_frame
 from .._base.notices import warn
+from .discs import LineDisc
 from .models import Cube
 
 
-def cubes_in(model: Any) -> list[Cube]:
-    return [part for part in getattr(model, "components", ()) if isinstance(part, Cube)]
+def lines_in(model: Any) -> list[Cube | LineDisc]:
+    return [part for part in getattr(model, "components", ()) if isinstance(part, Cube | LineDisc)]
 
 
 def check_frames(model: Any, frames: tuple[str, ...], checked: set[str | None]) -> None:
     """Warns of each frame once. `checked` collects the frames of the cubes so far."""
-    for cube in cubes_in(model):
+    for cube in lines_in(model):
         if cube.frame is None or cube.frame in checked:
             continue
         frame = checked_frame(cube.frame)

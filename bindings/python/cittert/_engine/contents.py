@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .channels import cubes_in
+from .channels import lines_in
 from .flat_rows import Rows
 from .options import Options
 from .plan import Plan
@@ -36,4 +36,4 @@ def nodes_of(plan: Plan) -> Nodes | None:
 
 def live_rows(plan: Plan, model: object = None) -> NDArray[np.float64]:
     """How many independent rows each dataset has in the χ² of a model. A smoothed channel is less than one."""
-    return np.array([rows for rows, _ in plan._core.log_weights(bool(cubes_in(model)))])
+    return np.array([rows for rows, _ in plan._core.log_weights(bool(lines_in(model)))])

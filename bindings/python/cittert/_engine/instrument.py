@@ -51,6 +51,8 @@ class AiryBeam(Record):
 
 
 Beam = GaussianBeam | AiryBeam
+# The step from one channel to the next in Hz, or 0; and how many smoothed ones make up each, or 0, or None if unknown.
+Channels = tuple[float, int | None]
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Smearing(Record):
 class Hanning(Record):
     """Channels that were Hanning-smoothed, as ALMA's are, and then averaged in bins.
 
-    As a plan's `spectral_response`, it smooths a cube's planes likewise, and has χ² use the channels' covariance.
+    As a plan's `spectral_response`, it smooths a line likewise, and has χ² use the channels' covariance.
 
     Args:
         binning: The channels in each bin; 1 for none.
@@ -112,7 +114,7 @@ def core_beam(beam: Beam) -> _core.Beam:
     return _core.Beam.gaussian(number("fwhm", beam.fwhm), reference, *pointing)
 
 
-def core_setup(smearing: Smearing, correlations: tuple[float, float]) -> tuple[Any, ...]:
+def core_setup(smearing: Smearing, correlations: tuple[float, float], channels: Channels) -> tuple[Any, ...]:
     def spans_and_centre(one: Smearing) -> list[float]:
         if not isinstance(one, Smearing):
             raise TypeError(f"smearing must be a Smearing, or a list of them, not {type(one).__name__}")
@@ -126,4 +128,5 @@ def core_setup(smearing: Smearing, correlations: tuple[float, float]) -> tuple[A
         first,
         0.0 if smearing.declination is None else number("declination", smearing.declination),
         correlations,
+        channels,
     )

@@ -67,8 +67,13 @@ class Model(Record):
             return NotImplemented
 
         def scaled(part: Component) -> dict[str, Any]:
-            name = part._linear
-            return {name: arithmetic.scaled(name, getattr(part, name), _core.rank(part._kind, name), factor)}
+            kind, names = part._kind, {part._linear, "back_intensity"} & {*part._fields}
+            return {
+                name: arithmetic.scaled(
+                    _core.name_for_units(kind, name), getattr(part, name), _core.rank(kind, name), factor
+                )
+                for name in names
+            }
 
         return self._changed(scaled)
 
@@ -103,7 +108,7 @@ class Model(Record):
         Args:
             dra, ddec: The image's centre. By default that of a component, or the phase centre for a sum.
             frequency: In Hz, at which to show the sky. Without it the image takes the model's spectral index, and a
-                cube or a sum of different spectra is an error.
+                line or a sum of different spectra is an error.
         """
         size, sides = convert.number("pixel_size", pixel_size), convert.image_shape(shape)
         at = None if frequency is None else convert.number("frequency", frequency)
@@ -190,7 +195,7 @@ class Sum(Model):
 _Kind = TypeVar("_Kind", bound=Component)
 
 
-def _core_kind(cls: type[_Kind]) -> type[_Kind]:
+def core_kind(cls: type[_Kind]) -> type[_Kind]:
     cls.__module__ = "cittert"
     cls._kind = cls.__name__
     fields = sorted(dataclasses.fields(cls), key=lambda field: bool(field.kw_only))
@@ -198,7 +203,7 @@ def _core_kind(cls: type[_Kind]) -> type[_Kind]:
     return cls
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Image(Component):
     """An image of any shape, centred on pixel ``[rows // 2, columns // 2]``, with east to the left.
@@ -239,10 +244,11 @@ class Image(Component):
         return cls(sky.pixels[0], sky.pixel_size, origin="lower", **sky.placed(options))
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Cube(Component):
-    """One image for each frequency. Each row of the data sees the plane at its frequency.
+    """One image for each frequency. Each row of the data sees the plane at its frequency or, if the planes are finer
+    than the channels or offset from them, what its channel's response takes of them.
 
     Attributes:
         pixels: In Jy/pixel, of shape (planes, rows, columns).
@@ -284,7 +290,7 @@ class Cube(Component):
         )
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Points(Component):
     """Unresolved sources at any positions, which turn and move together like the pixels of an image.
@@ -311,7 +317,7 @@ class _Annular(_Axisymmetric):
     aspect: Any = 0
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Profile(_Annular):
     """An axisymmetric disc, linear between its radii and zero outside them. Its flux scales with ``|cos inc|``.
@@ -334,7 +340,7 @@ class Profile(_Annular):
     optically_thin: Any = False
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Point(_Axisymmetric):
     """An unresolved source of `flux` Jy."""
@@ -342,7 +348,7 @@ class Point(_Axisymmetric):
     flux: Any
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Gaussian(_Axisymmetric):
     """A Gaussian of `flux` Jy as observed, with a standard deviation of `sigma` radians in its own plane."""
@@ -351,7 +357,7 @@ class Gaussian(_Axisymmetric):
     sigma: Any
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Disk(_Axisymmetric):
     """A uniformly bright disk of `flux` Jy as observed, and of `radius` radians."""
@@ -360,7 +366,7 @@ class Disk(_Axisymmetric):
     radius: Any
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Ring(_Annular):
     """A thin ring of `flux` Jy as observed and of `radius` radians, blurred in its own plane by a Gaussian with a
@@ -371,7 +377,7 @@ class Ring(_Annular):
     sigma: Any
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Sphere(_Axisymmetric):
     """A uniform, optically thin sphere of `flux` Jy and of `radius` radians. `inc` flattens it by ``|cos inc|``.
@@ -383,7 +389,7 @@ class Sphere(_Axisymmetric):
     radius: Any
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Sersic(_Axisymmetric):
     """A galaxy whose brightness falls as ``exp(−b (r / radius) ** (1 / index))``, never truncated.
@@ -399,7 +405,7 @@ class Sersic(_Axisymmetric):
     index: Any
 
 
-@_core_kind
+@core_kind
 @dataclass(eq=False, slots=True)
 class Spergel(_Axisymmetric):
     """A galaxy whose visibility is ``flux (1 + (2π q r₀)²) ** −(1 + nu)``, where r₀ follows from `radius`.

@@ -7,9 +7,10 @@ from itertools import zip_longest
 from typing import Any, Literal, TypeVar
 
 from .._base import convert
-from .instrument import Beam, Hanning, Smearing, core_beam, core_setup
+from .instrument import Beam, Channels, Hanning, Smearing, core_beam, core_setup
 
 Precision = Literal["single", "double"]
+Setup = tuple[Smearing, tuple[float, float], Channels]
 _Options = TypeVar("_Options", bound="Options")
 
 # The keywords of a plan that hold a value for each row, and so are no options.
@@ -28,6 +29,8 @@ class Options:
     smearing: tuple[Smearing, ...] = ()
     correlations: tuple[tuple[float, float], ...] = ()
     """For each setup, those of a channel's noise with its next two, which a continuum's weights allow for."""
+    channels: tuple[Channels, ...] = ()
+    """For each setup, what a line is averaged over."""
     frames: tuple[str, ...] = ()
     """Those of the frequencies."""
     # Compression.
@@ -65,11 +68,10 @@ class Options:
         return self.beam if isinstance(self.beam, tuple) else () if self.beam is None else (self.beam,)
 
     @property
-    def setups(self) -> list[tuple[Smearing, tuple[float, float]]]:
-        pairs = zip_longest(self.smearing, self.correlations)
+    def setups(self) -> list[Setup]:
         return [
-            (Smearing() if smearing is None else smearing, correlations or (0.0, 0.0))
-            for smearing, correlations in pairs
+            (Smearing() if smearing is None else smearing, correlations or (0.0, 0.0), channels or (0.0, None))
+            for smearing, correlations, channels in zip_longest(self.smearing, self.correlations, self.channels)
         ]
 
     def effects(self, has_w: bool) -> list[str]:

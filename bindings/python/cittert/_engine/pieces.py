@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .flat_rows import Rows
 from .instrument import Beam, Smearing, core_beam, core_setup
-from .options import COLUMNS, Options
+from .options import COLUMNS, Options, Setup
 
 _Item = TypeVar("_Item")
 
@@ -34,7 +34,7 @@ class _Stream:
         self._common = _common(first, keep_channels)
         self._core = _core.Pieces(self._common.for_core())
         self._beams: dict[Beam, int] = {}
-        self._setups: dict[tuple[Smearing, tuple[float, float]], int] = {}
+        self._setups: dict[Setup, int] = {}
         self._frames: set[str] = set()
 
     def add(self, rows: Rows, options: Options) -> None:
@@ -49,7 +49,7 @@ class _Stream:
         pointing = _renumbered(
             rows.pointing, len(rows.u), options.beams, self._beams, lambda beam: self._core.add_beam(core_beam(beam))
         )
-        setups = options.setups or [(Smearing(), (0.0, 0.0))]
+        setups = options.setups or [(Smearing(), (0.0, 0.0), (0.0, None))]
         setup = _renumbered(
             rows.setup, len(rows.u), setups, self._setups, lambda one: self._core.add_setup(core_setup(*one))
         )
@@ -57,9 +57,14 @@ class _Stream:
 
     def finish(self) -> tuple[_core.Plan, Options]:
         beam = tuple(self._beams) if len(self._beams) > 1 else next(iter(self._beams), None)
-        smearing, correlations = zip(*self._setups, strict=True)
+        smearing, correlations, channels = zip(*self._setups, strict=True)
         options = replace(
-            self._common, beam=beam, smearing=smearing, correlations=correlations, frames=tuple(sorted(self._frames))
+            self._common,
+            beam=beam,
+            smearing=smearing,
+            correlations=correlations,
+            channels=channels,
+            frames=tuple(sorted(self._frames)),
         )
         return _core.Plan.from_pieces(self._core), options
 
@@ -71,6 +76,7 @@ def _common(options: Options, keep_channels: bool) -> Options:
         "beam": None,
         "smearing": (),
         "correlations": (),
+        "channels": (),
         "frames": (),
         "spectral_response": response,
     }

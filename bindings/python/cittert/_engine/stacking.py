@@ -27,12 +27,11 @@ def _stack_field(parts: Sequence[Any], name: str) -> Any:
     for index, value in enumerate(values):
         if value is None:
             raise ValueError(f"model {index} has no {name}, but another has")
-    module, arrays = operands(name, values)
-    if isinstance(first, Calibration):
-        # One number serves all the datasets.
-        datasets = max((tuple(array.shape) for array in arrays), default=()) or (1,)
-        arrays = [module.broadcast_to(array, datasets) if array.ndim == 0 else array for array in arrays]
+    module, arrays = operands(_core.name_for_units(first._kind, name), values)
     rank = _core.rank(first._kind, name)
+    if rank and _core.takes_one_for_all(first._kind, name):
+        whole = max((tuple(array.shape) for array in arrays), default=()) or (1,)
+        arrays = [module.broadcast_to(array, whole) if array.ndim == 0 else array for array in arrays]
     for index, array in enumerate(arrays):
         if array.ndim > rank:
             raise ValueError(f"model {index} is a batch already: its {name} has shape {tuple(array.shape)}")

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._data.columns import Columns
 from .._data.instrument import ObservationOptions, plan_of
-from .._engine.channels import cubes_in
+from .._engine.channels import lines_in
 from .._engine.plan import Plan
 from .function import Sky
 
@@ -36,6 +36,8 @@ class Effects:
         }
         is_worthwhile = data.size >= _FEWEST_ROWS and not options.columns
         self._changes = {name: own for name, own in changes.items() if own and name not in keywords and is_worthwhile}
+        # A few rows do not show how far apart the channels are.
+        self._knows_channels = "channel_width" in data.labels or any(window.width for window in data.windows)
         self._plans: dict[tuple[str, ...], Plan] = {}
 
     def without(self, dropped: tuple[str, ...]) -> ObservationOptions:
@@ -45,7 +47,7 @@ class Effects:
 
     def harmless(self, sky: Sky, so_far: tuple[str, ...] | None) -> tuple[str, ...]:
         """The effects to drop for this model or batch: those dropped `so_far`, while they stay harmless."""
-        if not self._changes or so_far == () or cubes_in(sky.model):
+        if not self._changes or so_far == () or (lines_in(sky.model) and not self._knows_channels):
             return ()
         whole = self._plan(()).sample(*sky)
         if so_far and self._shift(so_far, sky, whole) <= _MOST_SHIFT:

@@ -15,8 +15,9 @@ from .._engine.models import Model
 from . import notes
 from .errors import Errors, checked_errors
 from .function import Function, Skies
-from .joint import Data, Joint, unkeyed
+from .joint import Data, Joint, about, unkeyed
 from .likelihood import Likelihood
+from .lines import about_planes, about_refinement, settle_discs
 from .parameters import Parameter, Space
 from .peaks import Peaks, log_mass
 from .result import Fit, FitPeak
@@ -78,12 +79,13 @@ def fit(
         weights = Weights(joint, bool(trust_weights))
         peaks = Peaks(first, weights)
         peaks.explore(climbs)
+        doubts = settle_discs(peaks)
         errors = _errors(peaks, bool(check_errors), may_move=climbs != 1)
     with once_each(warned):
-        best = likelihood.function.one(peaks.best.point)
+        best = peaks.best.likelihood.function.one(peaks.best.point)
         chi2 = joint.given_chi2(best)
     with silenced():
-        result = _result(peaks, weights, errors, best, chi2)
+        result = _result(peaks, weights, errors, (best, chi2), doubts)
     for note in result.notes:
         warn(note, FitWarning)
     return result
@@ -133,7 +135,8 @@ def _errors(peaks: Peaks, is_checked: bool, may_move: bool) -> Errors:
     return errors
 
 
-def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: float) -> Fit:
+def _result(peaks: Peaks, weights: Weights, errors: Errors, summit: tuple[Skies, float], doubts: list[str]) -> Fit:
+    best, chi2 = summit
     search, searches, heights = peaks.best, [peaks.best, *peaks.others], peaks.heights()
     likelihood, space = search.likelihood, search.space
     joint, index = likelihood.measurements, likelihood.function.index
@@ -168,6 +171,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
             *([f"the model is seen with {listed(effects)}"] if effects else []),
             *weights.remarks(),
             *about_index(**spectrum),
+            *about_refinement(likelihood.function.refinement),
             *_about_sampling(space, errors),
         ),
         notes=(
@@ -177,6 +181,8 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, best: Skies, chi2: f
             *notes.about_rivals(searches, shares, errors),
             *weights.notes([key for key, spots in peaks.spots.items() if spots is None]),
             *joint.notes(best),
+            *doubts,
+            *(about(key, note) for key, sky in best.items() for note in about_planes(sky)),
         ),
         _standing=standing_of(joint, weights, len(space.free), chi2, log_likelihood),
         _skies=best,

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._engine.calibration import Calibration
+from .._engine.discs import LineDisc
 from .._engine.models import Component, Cube, Model, Sum
 from .._engine.stacking import stack
 from .parameters import Floats, Space
@@ -83,7 +84,7 @@ class SharedIndex(NamedTuple):
 
 
 def is_continuum(part: Component) -> bool:
-    return not isinstance(part, Cube)
+    return not isinstance(part, Cube | LineDisc)
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Function:
 
     Attributes:
         keys: Those of the data.
+        refinement: A factor on the oversampling of every disc.
         forgives: Makes a model invalid where the user's code raises, for values far from any that the user proposed.
     """
 
@@ -100,6 +102,7 @@ class Function:
     vectorize: bool
     keys: tuple[Any, ...] = (None,)
     index: SharedIndex | None = None
+    refinement: int = 1
     forgives: bool = False
 
     def __post_init__(self) -> None:
@@ -126,9 +129,17 @@ class Function:
         arguments = dict(zip(self.space.free, values, strict=True)) | fixed
         index = self.index and arguments.pop(self.index.name)
         skies = {key: _sky(one) for key, one in self._by_key(self.function(**arguments)).items()}
+        if self.refinement > 1:
+            skies = {key: Sky(sky.model._changed(self._refined), sky.calibration) for key, sky in skies.items()}
         if self.index is None:
             return skies
         return {key: Sky(self.index.given_to(key, sky.model, index), sky.calibration) for key, sky in skies.items()}
+
+    def _refined(self, part: Component) -> dict[str, Any]:
+        if not isinstance(part, LineDisc):
+            return {}
+        most = _core.field_range(part._kind, "oversampling")[1]
+        return {"oversampling": np.minimum(np.multiply(part.oversampling, float(self.refinement)), most)}
 
     def _by_key(self, result: Any) -> dict[Any, Any]:
         if self.keys == (None,):

@@ -68,6 +68,12 @@ class Likelihood:
         other._batch = self._batch
         return other
 
+    def refined(self) -> Likelihood:
+        """The same with each disc on pixels of half the size."""
+        other = Likelihood(replace(self.function, refinement=2 * self.function.refinement), self.measurements)
+        other._batch = self._batch
+        return other
+
     def settle(self, points: Floats, ahead: int = 0) -> bool:
         """Prepares for `ahead` more points near these valid ones. Returns whether earlier values no longer compare."""
         sky = self.function.one(points[0])

@@ -77,6 +77,11 @@ class Peaks:
         self._refresh()
         return is_better
 
+    def move_to(self, likelihood: Likelihood) -> None:
+        """Takes a more accurate likelihood of the same data for the fit's own."""
+        self._likelihood = likelihood
+        self._adopt(self.best)
+
     def heights(self) -> Floats:
         """The log posterior of each, the best first."""
         return self._likelihood.log_posteriors(np.array([search.point for search in (self.best, *self.others)]))

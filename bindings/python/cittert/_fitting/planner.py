@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._base import convert
+from .._data.columns import SPEED_OF_LIGHT
 from .._data.instrument import plan_of, resolve_options
-from .._engine.channels import cubes_in
+from .._engine.channels import lines_in
 from .._engine.contents import live_rows, nodes_of, options_of, rows_of
+from .._engine.discs import LineDisc
 from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.options import Options
 from .._engine.plan import Plan, enclosing_radius, new_plan, sample
@@ -27,6 +30,8 @@ _COMPRESSION_MODELS, _COMPRESSION_ROWS = 30, 10_000
 # A plan uses its rows once the nodes pass a third of them.
 _FEWEST_ROWS, _ROWS_FOR_A_NODE = 20_000, 3
 _W_LAYERS, _FREQUENCY_LAYERS = 3, 7
+# A line has a lattice for each channel, but its nodes need save less, since whitening costs them no more than rows.
+_LINE_SHARE = 0.5
 _FIRST_MARGIN, _LATER_MARGIN = 1.05, 1.3
 # The most that compression may add to χ², and that a model's errors may move a parameter, in its own σ.
 _MOST_ADDED_CHI2, _MOST_BIAS = 0.1, 0.05
@@ -35,6 +40,8 @@ _TOLERANCES = {"double": (1e-6, 1e-12), "single": (1e-4, 1e-5)}
 _LEAST_COMPRESSED_TOLERANCE = 1e-9
 # A trial model may always be this many fringes wide, or this many times as wide as the fit's latest.
 _HARMLESS_FRINGES, _HARMLESS_GROWTH = 1000, 4
+# In its least σ: how far from its centre a line is searched for its brightest channel.
+_WIDEST_LINE = 1000
 
 
 class Planner:
@@ -162,7 +169,7 @@ class Planner:
         plain = {} if given is not None else {"tolerance": unbiased}
         tolerance = min(unbiased, _rounded_down(_MOST_ADDED_CHI2 / (1e-4 * power))) if given is None else given
         is_continuum = getattr(self.options, "with_correlations", False) or self.options.correlations
-        is_whitened = self.options.spectral_response and (cubes_in(sky.model) or not is_continuum)
+        is_whitened = self.options.spectral_response and not (is_continuum or lines_in(sky.model))
         if "field_radius" in self._keywords or is_whitened or not self._pays(models, 0):
             return plain
         if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
@@ -180,7 +187,10 @@ class Planner:
         options = self._needed
         has_spectra = options.beams or any(part.spectral_index is not None for part in sky.model.components)
         of_w = _W_LAYERS if getattr(options, "with_w", False) else 1
-        return max(len(options.beams), 1) * of_w * (min(self._frequencies, _FREQUENCY_LAYERS) if has_spectra else 1)
+        of_frequency = min(self._frequencies, _FREQUENCY_LAYERS) if has_spectra else 1
+        if lines_in(sky.model):
+            of_frequency = max(1, round(_LINE_SHARE * self._frequencies))
+        return max(len(options.beams), 1) * of_w * of_frequency
 
     @cached_property
     def _frequencies(self) -> int:
@@ -201,7 +211,9 @@ class Planner:
     def _costly_extent(self, sky: Sky) -> float:
         """The radius of the components whose cost grows with it."""
         all_are_drawn = bool(self.options.beams) and self.options.exact_beam is not False
-        costly = [part for part in sky.model.components if all_are_drawn or isinstance(part, Profile | Points)]
+        costly = [
+            part for part in sky.model.components if all_are_drawn or isinstance(part, Profile | Points | LineDisc)
+        ]
         return enclosing_radius(Sum(costly)) if costly else 0.0
 
 
@@ -219,11 +231,22 @@ def _likely_centres(sky: Sky) -> list[tuple[float, float]]:
     return [(0.0, 0.0), (middles[0], middles[1])]
 
 
+def _across_line(disc: Any) -> Any:
+    """The frequencies of some channels that hold a disc's line, or those of all its walkers."""
+    speed, sigma, systemic, rest = (
+        convert.real(_core.name_for_units(disc._kind, name), getattr(disc, name))
+        for name in ("velocity", "sigma", "systemic_velocity", "rest_frequency")
+    )
+    reach = min(abs(speed).max() + sigma.max(), _WIDEST_LINE * sigma.min())
+    return rest.mean() * (1 - np.linspace(systemic.min() - reach, systemic.max() + reach, 32) / SPEED_OF_LIGHT)
+
+
 def summed_flux(sky: Sky) -> float:
     """The components' absolute fluxes, summed; of a batch, the largest."""
     total = 0.0
     for part in sky.model.components:
         frequency = part.frequency if isinstance(part, Cube) else part.reference_frequency
+        frequency = _across_line(part) if isinstance(part, LineDisc) else frequency
         frequency = None if frequency is None else np.ravel(convert.real("frequency", frequency))
         origin = np.zeros(1 if frequency is None else len(frequency))
         total += np.abs(sample(part, origin, origin, frequency=frequency)).max()

@@ -304,8 +304,6 @@ def test_windows_of_unlike_smoothing_fit_together_and_compress(device):
         for copy in plan, pickle.loads(pickle.dumps(plan)):
             assert [copy.chi2(model), copy.log_likelihood(model)] == pytest.approx(expected, rel=1e-6)
     assert plan.nodes < len(both) / 10
-    with pytest.raises(ValueError, match="one known response"):
-        both.plan().chi2(ct.Cube(np.ones((3000, 2, 2)), 0.01 * arcsec, np.unique(both.frequency)))
 
 
 def test_a_fit_leaves_out_only_what_moves_no_parameter():

@@ -7,6 +7,9 @@ use super::axis::Axis;
 use super::scope::{MOST_SPECTRAL_INDEX, Scope, Spectra};
 use crate::instrument::Beam;
 
+/// A line is interpolated between Doppler shifts to this part of its finest structure, which is about as well as they are known.
+const DRIFT_ERROR: f64 = 1e-2;
+
 /// The axis on which the |V|² of any smooth spectrum is interpolated across `span`.
 fn smooth_axis(scope: &Scope, beam: Option<&Beam>, span @ [lowest, highest]: [f64; 2]) -> Option<Axis> {
     let error = scope.budget.share();
@@ -57,7 +60,11 @@ pub(super) fn arrange(
     }
     known.extend(new.into_iter().map(|frequency| Axis::constant([f64::from_bits(frequency); 2])));
     known.sort_by(|a, b| a.span[0].total_cmp(&b.span[0]));
-    if scope.spectra == Spectra::Smooth { joined(&known, &|span| smooth_axis(scope, beam, span)) } else { known }
+    match scope.spread.and_then(|spread| spread.drift_rate) {
+        Some(rate) => joined(&known, &|span| Axis::new(span, |_| rate, DRIFT_ERROR)),
+        None if scope.spectra == Spectra::Smooth => joined(&known, &|span| smooth_axis(scope, beam, span)),
+        None => known,
+    }
 }
 
 /// The place among `bands` of the one that holds `frequency`.
@@ -81,6 +88,7 @@ mod tests {
             calibrated: false,
             w_centre: [0.0; 2],
             memory_limit: None,
+            spread: None,
         };
         let bands = arrange(&scope, None, known, gigahertz.iter().map(|frequency| frequency * 1e9));
         assert!(gigahertz.iter().all(|frequency| find(&bands, frequency * 1e9).is_some()));

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use num_complex::Complex64;
 
 use super::dimming::Dimming;
-use super::nodes::{Compressed, Node, UNSMEARED};
+use super::nodes::{Compressed, Node};
 use super::scope::{Scope, Spectra};
 use super::track::Track;
 use crate::error::{Result, require};
 use crate::instrument::{Beam, Instrument};
-use crate::rows::{Data, OwnedData, length, sum_of_logarithms};
+use crate::rows::{Data, length, sum_of_logarithms, unsmeared};
 use crate::runtime::{Precision, Team, try_extend};
 
 /// The fewest rows that wait before they are placed: every placing transforms whole images.
@@ -46,8 +46,8 @@ pub struct Compressor {
     precision: Precision,
     /// What the nodes of flat spectra take for their frequency, if they need one.
     frequency: Option<f64>,
-    /// The rows and nodes of each pointing and dataset.
-    tracks: BTreeMap<(u32, u32), Track>,
+    /// The rows and nodes of each pointing, dataset and response.
+    tracks: BTreeMap<[u32; 3], Track>,
     /// The rows that smear the field unevenly, and so stay as they are, each with its pointing, dataset and setup.
     smeared: Vec<([u32; 3], Node)>,
     datasets: Vec<Totals>,
@@ -55,7 +55,7 @@ pub struct Compressor {
     pub rows: usize,
     limits: [f64; 2],
     /// Whether the pieces have w and frequencies.
-    columns: Option<[bool; 2]>,
+    pub columns: Option<[bool; 2]>,
     /// How many more rows may wait.
     room: usize,
 }
@@ -83,15 +83,6 @@ impl Compressor {
         self.columns.unwrap_or_default()
     }
 
-    /// Checks that `data` has the columns of the pieces before it.
-    pub fn check(&self, data: &Data<'_>) -> Result<()> {
-        let own = [data.w.is_some(), data.frequency.is_some()];
-        for ((name, own), known) in ["w", "frequency"].into_iter().zip(own).zip(self.columns.unwrap_or(own)) {
-            require!(own == known || data.u.is_empty(), "only some of the pieces have a {name}");
-        }
-        Ok(())
-    }
-
     /// Takes the `live` rows of `data`, which has passed its checks and has visibilities.
     pub fn add(&mut self, data: &Data<'_>, live: &[u32], instrument: &Instrument, team: Team) -> Result<()> {
         let (beams, dimming) = (&instrument.beams, Dimming::new(instrument, self.scope, data.w.is_some())?);
@@ -100,6 +91,8 @@ impl Compressor {
         }
         self.rows += data.u.len();
         self.datasets.resize(self.datasets.len().max(data.datasets()), Totals::default());
+        // Only a line tells the channels' responses apart.
+        let responses = if self.scope.spectra == Spectra::Any { instrument.responses() } else { Vec::new() };
         // Each turn takes blocks from all over, so that the first choice of lattices suits the rest.
         let turns = live.len().div_ceil(FEWEST_WAITING);
         let mut coming = live.len();
@@ -107,12 +100,16 @@ impl Compressor {
             if self.room < block.len() {
                 self.settle(beams, team)?;
             }
-            if data.pointing.is_none() && data.dataset.is_none() {
-                self.tracks.entry((0, 0)).or_default().expect(coming.min(self.room))?;
+            if data.pointing.is_none() && data.dataset.is_none() && responses.is_empty() {
+                self.tracks.entry([0; 3]).or_default().expect(coming.min(self.room))?;
             }
             coming -= block.len();
             self.room -= block.len();
-            let places = |&row: &u32| [data.pointing, data.dataset].map(|all| all.map_or(0, |all| all[row as usize]));
+            let places = |&row: &u32| {
+                let [pointing, dataset] =
+                    [data.pointing, data.dataset].map(|all| all.map_or(0, |all| all[row as usize]));
+                [pointing, dataset, responses.get(data.setup_of(row as usize) as usize).copied().unwrap_or(0)]
+            };
             block
                 .chunk_by(|a, b| places(a) == places(b))
                 .try_for_each(|run| self.take(data, run, places(&run[0]), (beams, dimming.as_ref())))?;
@@ -120,12 +117,12 @@ impl Compressor {
         Ok(())
     }
 
-    /// Takes rows of one pointing and dataset.
+    /// Takes rows of one pointing, dataset and response.
     fn take(
         &mut self,
         data: &Data<'_>,
         rows: &[u32],
-        [pointing, dataset]: [u32; 2],
+        [pointing, dataset, response]: [u32; 3],
         (beams, dimming): (&[Beam], Option<&Dimming>),
     ) -> Result<()> {
         let (precision, has_spectra) = (self.precision, self.scope.spectra != Spectra::Flat);
@@ -133,7 +130,7 @@ impl Compressor {
         let (totals, [longest, deepest]) = (&mut self.datasets[dataset as usize], &mut self.limits);
         let mut weights = Vec::with_capacity(rows.len());
         let place = if self.scope.calibrated { dataset } else { 0 };
-        let track = self.tracks.entry((pointing, place)).or_default();
+        let track = self.tracks.entry([pointing, place, response]).or_default();
         track.expect(rows.len())?;
         for &row in rows {
             let (setup, row) = (data.setup.map_or(0, |setup| setup[row as usize]), data.row(row as usize));
@@ -174,7 +171,7 @@ impl Compressor {
             self.datasets.iter().all(|totals| totals.weight <= MOST_WEIGHT),
             "the weights add up to more than {MOST_WEIGHT:e}, which is too much to compress: check their units"
         );
-        for (&(pointing, _), track) in &mut self.tracks {
+        for (&[pointing, ..], track) in &mut self.tracks {
             track.settle(&self.scope, beams.get(pointing as usize), has_w, team)?;
         }
         let held: usize = self.tracks.values().map(|track| track.waiting.len() + track.nodes_held()).sum();
@@ -185,22 +182,16 @@ impl Compressor {
     pub fn finish(mut self, instrument: &Instrument, team: Team) -> Result<Compressed> {
         let beams = &instrument.beams;
         self.settle(beams, team)?;
-        let [has_w, has_frequency] = self.columns();
-        let nodes = OwnedData {
-            vis: Some(Vec::new()),
-            w: has_w.then(Vec::new),
-            frequency: has_frequency.then(Vec::new),
-            setup: instrument.smears().then(Vec::new),
-            pointing: (beams.len() > 1).then(Vec::new),
-            dataset: (self.scope.calibrated && self.datasets.len() > 1).then(Vec::new),
-            ..OwnedData::default()
-        };
+        let columns @ [has_w, _] = self.columns();
+        let empty = Compressed::empty(instrument, columns, self.scope.calibrated && self.datasets.len() > 1);
         let datasets =
             self.datasets.iter().map(|totals| (totals.rows as f64, totals.log_weight.0, totals.squares.0)).collect();
         let interpolated = self.tracks.values().any(Track::is_interpolated);
-        let mut compressed = Compressed { nodes, rows: self.rows, datasets, limits: self.limits, interpolated };
-        for ((pointing, dataset), track) in self.tracks {
-            track.finish(&self.scope, has_w, |nodes| compressed.extend([pointing, dataset, UNSMEARED], nodes))?;
+        let mut compressed = Compressed { rows: self.rows, datasets, limits: self.limits, interpolated, ..empty };
+        for ([pointing, dataset, response], track) in self.tracks {
+            track.finish(&self.scope, has_w, |nodes| {
+                compressed.extend([pointing, dataset, unsmeared(response)], nodes)
+            })?;
         }
         self.smeared.into_iter().try_for_each(|(places, node)| compressed.extend(places, &[node]))?;
         Ok(compressed)

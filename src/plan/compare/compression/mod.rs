@@ -12,9 +12,11 @@ mod lattice;
 mod nodes;
 mod resample;
 mod scope;
+mod spectra;
 mod stack;
 mod track;
 
 pub(crate) use compressor::Compressor;
 pub use nodes::Compressed;
 pub(crate) use scope::{ErrorBudget, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra};
+pub(crate) use spectra::SpectrumCompressor;

@@ -6,14 +6,11 @@ use num_complex::Complex64;
 
 use super::scope::ErrorBudget;
 use crate::error::{Result, require};
-use crate::instrument::Facet;
+use crate::instrument::{Facet, Instrument};
 use crate::plan::engine::Engine;
 use crate::plan::options::Options;
-use crate::rows::{Data, DatasetTotals, OwnedData, Row, length};
+use crate::rows::{Data, DatasetTotals, OwnedData, Row, length, own_setup};
 use crate::runtime::{Meter, Precision, try_collect, try_extend, try_with_capacity};
-
-/// The setup of a node that is no mean over anything.
-pub(super) const UNSMEARED: u32 = u32::MAX;
 
 /// A term of χ²: `weight` |V|² − 2 Re `weighted`* V. A row is one with w and w V_obs.
 #[derive(Clone, Copy)]
@@ -46,11 +43,12 @@ impl Node {
 #[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct Compressed {
-    /// Each one's `weights` and `vis` are its two coefficients.
+    /// Each one's `weights` and `vis` are its two coefficients. Nodes that have a `spectrum` are like rows instead, but
+    /// those of negative weight, which come last, count against χ².
     pub nodes: OwnedData,
     /// The rows that they stand for, those of weight 0 included.
     pub rows: usize,
-    /// For each dataset: how many rows its live ones count as, Σ ln w and Σ w |V_obs|².
+    /// For each dataset: how many rows its live ones count as, Σ ln w and what completes the nodes' χ².
     pub datasets: Vec<(f64, f64, f64)>,
     /// The longest baseline and the largest |w| of those rows.
     pub limits: [f64; 2],
@@ -59,6 +57,20 @@ pub struct Compressed {
 }
 
 impl Compressed {
+    /// No nodes yet, in the columns that they need of rows that have a w and frequencies, or not.
+    pub(super) fn empty(instrument: &Instrument, [has_w, has_frequency]: [bool; 2], has_datasets: bool) -> Self {
+        let nodes = OwnedData {
+            vis: Some(Vec::new()),
+            w: has_w.then(Vec::new),
+            frequency: has_frequency.then(Vec::new),
+            setup: (instrument.smears() || !instrument.responses().is_empty()).then(Vec::new),
+            pointing: (instrument.beams.len() > 1).then(Vec::new),
+            dataset: has_datasets.then(Vec::new),
+            ..OwnedData::default()
+        };
+        Self { nodes, ..Self::default() }
+    }
+
     /// Appends nodes of one pointing, dataset and setup, in the columns that there are.
     pub(super) fn extend(&mut self, [pointing, dataset, setup]: [u32; 3], nodes: &[Node]) -> Result<()> {
         fn fill<T: Copy>(column: Option<&mut Vec<T>>, nodes: &[Node], value: impl Fn(&Node) -> T) -> Result<()> {
@@ -85,8 +97,11 @@ impl Compressed {
             Row { weight: None, ..nodes.row(node) }
                 .check_for(Precision::Double)
                 .map_err(|fault| fault.at(fault.column, node))?;
-            Data { setup: nodes.setup.filter(|setup| setup[node] != UNSMEARED), ..nodes }.check_places(node, counts)
+            require!((nodes.setup_of(node) as usize) < counts[1].max(1), "node {node} has no setup");
+            Data { setup: None, ..nodes }.check_places(node, counts)
         })?;
+        let is_ordered = || self.nodes.weights.is_sorted_by_key(|&weight| weight < 0.0) && nodes.channel.is_some();
+        require!(nodes.spectrum.is_none() || is_ordered(), "the nodes' spectra are out of order");
         require!(nodes.vis.is_some() && nodes.datasets() <= self.datasets.len(), "the nodes are incomplete");
         Ok(())
     }
@@ -95,7 +110,7 @@ impl Compressed {
     /// are added up.
     pub(in crate::plan) fn merged(&self, frequency: Option<f64>, calibrated: bool) -> Result<Self> {
         let all = self.nodes.view();
-        let is_sharp = |node: usize| all.setup.is_none_or(|setup| setup[node] == UNSMEARED);
+        let is_sharp = |node: usize| all.setup.is_none_or(|setup| setup[node] != own_setup(setup[node]));
         let own = all.frequency.unwrap_or_default().iter().enumerate();
         let frequencies = try_collect(own.map(|(node, &own)| frequency.filter(|_| is_sharp(node)).unwrap_or(own)))?;
         let nodes = Data {
@@ -125,7 +140,15 @@ impl Compressed {
         let tolerance = ErrorBudget::of(options.chosen_tolerance()).tables();
         let options = options.clone().precision(Precision::Double).tolerance(tolerance);
         let all = try_collect(0..self.nodes.u.len() as u32)?;
-        let mut engine = Engine::new((&self.nodes.view(), &all, self.datasets.len()), None, options, meter)?;
+        // A whitening holds the signs of spectra.
+        let sizes = self
+            .nodes
+            .spectrum
+            .as_ref()
+            .map(|_| try_collect(self.nodes.weights.iter().map(|weight| weight.abs())))
+            .transpose()?;
+        let nodes = self.nodes.view().weights(sizes.as_deref().unwrap_or(&self.nodes.weights));
+        let mut engine = Engine::new((&nodes, &all, self.datasets.len()), None, options, meter)?;
         engine.coverage.datasets =
             self.datasets.iter().map(|&(rows, log_weight, _)| DatasetTotals { rows, log_weight }).collect();
         let constants = self.datasets.iter().map(|&(.., constant)| constant).collect();

@@ -53,6 +53,15 @@ pub enum Spectra {
     Any,
 }
 
+/// How the channels of some spectra differ from the first, whose lattice they share.
+#[derive(Clone, Copy, Debug)]
+pub struct Spread {
+    /// The range of the ratios of their baselines to the first's.
+    pub baselines: f64,
+    /// The radians that a channel's visibility may gain for each Hz of Doppler shift, if that is known.
+    pub drift_rate: Option<f64>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Scope {
     pub circle: Circle,
@@ -63,6 +72,8 @@ pub struct Scope {
     pub w_centre: [f64; 2],
     /// A bound on the images and grids by which rows reach their nodes.
     pub memory_limit: Option<usize>,
+    /// `None` unless the rows are one channel of whole spectra.
+    pub spread: Option<Spread>,
 }
 
 impl Scope {
@@ -86,6 +97,8 @@ impl Scope {
         let heights = 2.0 / 3.0 * radius * radius / lowest_n.powi(3);
         // A calibration shifts by the baseline itself, not by the tilted one.
         let of_offsets = if self.calibrated { radius * self.facet(true).steepness() } else { 0.0 };
-        TAU * (heights + of_offsets)
+        let of_channels =
+            self.spread.map_or(0.0, |spread| spread.baselines) * (farthest + centre[0].hypot(centre[1])).powi(2);
+        TAU * (heights + of_offsets + of_channels / lowest_n)
     }
 }

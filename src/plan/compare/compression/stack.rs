@@ -177,10 +177,13 @@ impl Stack {
         Ok(others)
     }
 
-    /// The places in the lattice that are worth visiting: all but the faintest, which add up to `error`.
-    fn worthwhile(&self, error: f64) -> Result<Vec<usize>> {
+    /// The places in the lattice that are worth visiting: all but the faintest, which add up to their share of the error.
+    fn worthwhile(&self, scope: &Scope) -> Result<Vec<usize>> {
         // A row's |w V_obs| × flux is at most half of its w (|V_obs|² + flux²).
         let [per_weight, per_weighted] = self.totals.map(|total| if total > 0.0 { total.recip() } else { 0.0 });
+        // The channels of a spectrum must keep the same places, and share only their weights.
+        let (error, per_weighted) =
+            scope.spread.map_or((scope.budget.share(), per_weighted), |_| (scope.budget.share() / 4.0, 0.0));
         let mut parts = try_filled(0.0, self.layers[0].len())?;
         for layer in &self.layers {
             for (part, load) in parts.iter_mut().zip(layer) {
@@ -203,7 +206,7 @@ impl Stack {
     /// The nodes, about the phase centre.
     pub fn nodes(&self, Frame { scope, lattice, facet }: Frame<'_>) -> Result<Vec<Node>> {
         let Some(longest) = self.longest else { return Ok(Vec::new()) };
-        let (seen, kept) = (lattice.nodes(longest)?, self.worthwhile(scope.budget.share())?);
+        let (seen, kept) = (lattice.nodes(longest)?, self.worthwhile(scope)?);
         let mut nodes = try_with_capacity(kept.len() * self.layers.len())?;
         for ([frequency, w], layer) in self.places().zip(&self.layers) {
             let (frequency, w) = (self.band.node(frequency), self.depth.node(w));

@@ -16,7 +16,7 @@ use self::cluster::Cluster;
 use self::curvature::Series;
 use self::sub_samples::Smearing;
 use crate::instrument::Beam;
-use crate::model::{Picture, Source};
+use crate::model::{Mixture, Picture, Source};
 use crate::numerics::{GridLayout, GroupEntry, NODES, Pixels, Radial, RadialContent, Raster, Wave};
 use crate::rows::Group;
 
@@ -32,8 +32,8 @@ pub(crate) enum Method<'a> {
         table: Radial<'a>,
         gain: f64,
     },
-    /// `planes` has an element for each of the extent's groups if the picture is a cube. With a `band` there is one
-    /// term for each of its nodes.
+    /// `planes` has an element for each of the extent's groups if the picture is a cube with no mixture. There is a term
+    /// for each *layer*: the nodes of a `band`, or the slots of a mixture.
     Picture {
         picture: Picture<'a>,
         pixels: Pixels<'a>,
@@ -57,6 +57,7 @@ impl Method<'_> {
             Self::Direct(cluster) => cluster.len(),
             Self::Raster { series, .. } => series.orders as usize,
             Self::Picture { band: Some(band), .. } => band.nodes.len(),
+            Self::Picture { picture: Picture { mixture: Some(mixture), .. }, .. } => mixture.slots(),
             _ => 1,
         }
     }
@@ -99,6 +100,10 @@ impl Choice<'_> {
         if let Method::Picture { band, .. } = &self.method { band.as_ref() } else { None }
     }
 
+    pub fn mixture(&self) -> Option<&Mixture> {
+        if let Method::Picture { picture, .. } = &self.method { picture.mixture } else { None }
+    }
+
     /// Terms times rows, and a Hankel matrix, whose elements cost far less.
     pub fn work(&self, rows: usize) -> usize {
         let matrix = match &self.method {
@@ -130,9 +135,10 @@ impl Choice<'_> {
         self.beam.is_some() && !self.is_gridded()
     }
 
-    /// The plane of a cube that `group` sees; 0 for anything else.
-    pub fn plane(&self, group: usize) -> usize {
+    /// The plane of a cube that `group` sees in a layer; 0 for anything else.
+    pub fn plane(&self, group: usize, layer: usize) -> usize {
         match &self.method {
+            Method::Picture { picture: Picture { mixture: Some(mixture), .. }, .. } => mixture.reading(group, layer).0,
             Method::Picture { planes, .. } => planes.get(group - self.groups.1).copied().unwrap_or(0),
             _ => 0,
         }
@@ -151,20 +157,22 @@ impl Choice<'_> {
         self.source.spectrum.is_some() || self.has_beam_on_terms() || self.has_many_tables() || self.band().is_some()
     }
 
-    /// Whether `group` needs another table than the group before it.
-    pub fn changes_table_at(&self, group: usize) -> bool {
+    /// Whether `group` needs another table in a layer than the group before it.
+    pub fn changes_table_at(&self, group: usize, layer: usize) -> bool {
         let ((groups, first), is_scaled) = (self.groups, self.beam.is_some_and(Beam::scales_with_frequency));
         let Some(before) = (group - first).checked_sub(1) else { return true };
-        if is_scaled && self.has_many_tables() {
+        if is_scaled && self.has_many_tables() && self.mixture().is_none() {
             groups[before].frequency != groups[before + 1].frequency
         } else {
-            self.plane(group) != self.plane(group - 1)
+            self.plane(group, layer) != self.plane(group - 1, layer)
         }
     }
 
     /// What `group` adds to a step that holds the group before it.
     pub fn group_bytes(&self, group: usize) -> usize {
-        self.entry_bytes() + if self.changes_table_at(group) { self.table_bytes } else { 0 }
+        let layers = self.mixture().map_or(1, Mixture::slots);
+        self.entry_bytes()
+            + (0..layers).filter(|&layer| self.changes_table_at(group, layer)).count() * self.table_bytes / layers
     }
 
     pub fn entry_bytes(&self) -> usize {
