@@ -190,9 +190,9 @@ def test_under_jit_an_image_and_its_derivatives_stay_on_the_gpu(gpu):
     assert plan.stats().bytes_to_device + plan.stats().bytes_from_device < pixels.nbytes / 10
 
 
-def test_samples_under_jit_doubt_a_cube_as_the_plan_does():
+def test_samples_under_jit_refuse_a_frame_as_the_plan_does():
     cube = replace(MODELS["cube"], frame="LSRK")
     data = ct.Visibilities([1e5], [1e5], [1.0], 1.0, cube.frequency[0], frame="TOPO")
     plan = data.plan()
-    with pytest.warns(UserWarning, match="in the frame LSRK"):
+    with pytest.raises(ValueError, match="to LSRK needs their direction"):
         jax.jit(lambda pixels: sample(plan, replace(cube, pixels=pixels)))(cube.pixels).block_until_ready()

@@ -103,7 +103,7 @@ def test_the_package_imports_down_its_layers():
 
 def test_only_the_engine_touches_a_plans_private_members():
     private = {name for name in vars(ct.Plan) if re.match("_[a-z]", name)}
-    assert {"_core", "_options", "_whole"} <= private
+    assert {"_core", "_options", "_core_for"} <= private
     for file in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("_engine/*.py")):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Attribute) and node.attr in private:

@@ -36,7 +36,7 @@ class Columns(NamedTuple):
     block: Block
     vis: NDArray[np.complex128]  # in Jy
     packed_weights: Floats  # in Jy⁻²: one for each row, or for each spectrum
-    # Those of labels.NAMES that are known, those of `exposure`, "pointing" and "window".
+    # Those of labels.NAMES that are known, those of `exposure` and `sight_lines`, "pointing" and "window".
     labels: Mapping[str, Labels] = MappingProxyType({})
     geometry: Geometry = Geometry()
     origin: Origin | None = None

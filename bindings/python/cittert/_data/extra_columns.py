@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._base import convert
 from .._base.frames import checked_frame
 from .._engine.instrument import Hanning
-from . import exposure
+from . import exposure, sight_lines
 from .centres import Centre
 from .columns import Columns
 from .labels import NAMES, Labels
@@ -31,6 +31,10 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
             data = _with_w(data, value, shape)
         elif name == "phase_centre":
             data = _with_phase_centre(data, value)
+            labels.pop("direction", None)
+        elif name == "site":
+            site = sight_lines.UNKNOWN if value is None else sight_lines.checked_site(value)
+            labels[name] = sight_lines.for_all(data, site)
         elif name == "stokes":
             data = data._replace(stokes=checked_stokes(value))
         elif name not in (*NAMES, *exposure.SPANS):

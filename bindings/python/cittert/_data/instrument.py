@@ -12,6 +12,7 @@ from .._engine.options import COLUMNS, Options
 from .._engine.plan import Plan, new_plan
 from . import exposure
 from .columns import Columns
+from .doppler import epochs_of
 from .labels import Labels
 from .primary_beams import chosen_beams
 from .rephasing import common_shift
@@ -192,4 +193,4 @@ def plan_inputs(data: Columns, options: ObservationOptions, with_vis: bool = Tru
 
 def plan_of(data: Columns, options: ObservationOptions, with_vis: bool = True) -> Plan:
     """Every plan of an observation is made here. One that only samples needs no visibilities."""
-    return new_plan(*plan_inputs(data, options, with_vis))
+    return new_plan(*plan_inputs(data, options, with_vis), epochs_of(data) if options.frame else None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._base.notices import warn
-from . import exposure, phase_shifts
+from . import exposure, phase_shifts, sight_lines
 from .centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
 from .columns import Columns
 from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
@@ -135,6 +135,9 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     stated = [name for name in exposure.NAMES if any(name in part.labels for part in parts)]
     # Each part keeps its own pole, if they have no centre in common.
     stated += ["declination"] * ("integration_time" in stated and centre is None)
+    sighted = [name for name in sight_lines.NAMES if any(name in part.labels for part in parts)]
+    sighted += ["direction"] * (centre is None and bool(_centres(parts)))
+    parts = [sight_lines.with_labels(part, *sighted) for part in parts]
     data = Columns.concatenated([exposure.with_labels(part, *stated) for part in parts])
     block, labels = data.block, dict(data.labels)
     labels["dataset"] = _numbered_datasets(parts, block.lengths)

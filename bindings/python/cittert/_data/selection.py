@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from .._base import convert
 from .._base.notices import warn
 from .columns import Columns
+from .doppler import SERIES, velocity_in
+from .labels import Labels
 
-_UNITS = {"baseline": "wavelengths", "frequency": "Hz", "time": "s"}
+_UNITS = {"baseline": "wavelengths", "frequency": "Hz", "time": "s", "velocity": "m/s", "channel": ""}
 
 
 def as_list(choice: Any, name: str) -> list[int | str]:
@@ -30,12 +32,23 @@ def meets(data: Columns, name: str, condition: Any) -> NDArray[np.bool_]:
         if (frequency := data.frequency) is None:
             raise ValueError("these visibilities have no frequencies to select by")
         return _within(frequency, condition, name)
-    if name == "time":
+    if name in ("time", "channel"):
         return _within(data.needed(name, "select by").column(), condition, name)
     chosen = np.zeros(data.size, bool)
     for wanted in as_list(condition, name):
         chosen |= _named(data, wanted) if name == "field" and isinstance(wanted, str) else _numbered(data, name, wanted)
     return chosen
+
+
+def in_velocities(data: Columns, limits: Any, rest_frequency: Any, frame: str | None) -> NDArray[np.bool_]:
+    """The channels that are within the limits at any time, so that all of an execution's spectra keep the same."""
+    if rest_frequency is None:
+        raise ValueError("velocity= needs the line's rest_frequency=, in Hz")
+    within = _within(velocity_in(data, rest_frequency, frame), limits, "velocity")
+    if "channel" not in data.labels:
+        data = data._replace(labels={**data.labels, "channel": Labels.of(np.asarray(data.frequency))})
+    channel = data.groups(*SERIES, "channel")[1]
+    return np.asarray((np.bincount(channel, within) > 0)[channel])
 
 
 def _within(values: NDArray[np.float64], limits: tuple[Any, Any], name: str) -> NDArray[np.bool_]:
@@ -49,7 +62,7 @@ def _within(values: NDArray[np.float64], limits: tuple[Any, Any], name: str) -> 
         raise ValueError(f"{name} must be (lowest, highest), not {limits}")
     within = np.asarray((low <= values) & (values <= high))
     if not within.any() and (finite := values[np.isfinite(values)]).size:
-        span = f"{finite.min():.10g} to {finite.max():.10g} {_UNITS[name]}"
+        span = f"{finite.min():.10g} to {finite.max():.10g} {_UNITS[name]}".strip()
         warn(f"no row has a {name} in that range; they run from {span}")
     return within
 

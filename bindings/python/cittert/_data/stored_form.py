@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import pickling
-from . import exposure
+from . import exposure, sight_lines
 from .block import Block
 from .centres import Centre
 from .columns import Columns
@@ -23,9 +23,9 @@ from .polarisation import checked_stokes
 from .windows import Window
 
 # Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows, and 1.5 the Stokes parameter, the
-# labels of the exposure and a pickle's spectra.
+# labels of the exposure and the sight lines, and a pickle's spectra.
 _MOST_CHANNELS = 1 << 24  # before format 1.5, a cell of a Measurement Set is its row times this, plus its channel
-_LABELS = (*NAMES, *exposure.NAMES, "pointing", "window")
+_LABELS = (*NAMES, *exposure.NAMES, *sight_lines.NAMES, "pointing", "window")
 KEYS: tuple[str, ...] = ("shift", "geometry", "windows", "stokes")
 KEYS += tuple(f"{name}_{part}" for name in _LABELS for part in ("values", "codes"))
 

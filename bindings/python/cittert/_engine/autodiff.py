@@ -39,6 +39,8 @@ def fields_of(
     """The model with its calibration, the fields of that which are set, and their converted values."""
     if not isinstance(plan, Plan) or not isinstance(model, Model):
         raise TypeError(f"a Plan and a model are needed, not {type(plan).__name__} and {type(model).__name__}")
+    # A frame that cannot be reached is an error now, rather than inside a compiled computation.
+    plan._core_for(model)
     model, slots, values = calibrated(model, calibration), [], []
     for index, component in enumerate(model.components):
         for name in component._fields:
@@ -72,7 +74,7 @@ def evaluate(plan: Plan, model: Model, wanted: Sequence[Slot], outs: Sequence[An
     """χ², followed by its derivative with respect to each wanted field, in `outs` if those are given."""
     if not wanted:
         return [plan.chi2(model)]
-    chi2, parts = plan._core.gradient(plan._whole(model, None), _asked(wanted, outs))
+    chi2, parts = plan._core_for(model).gradient(model, _asked(wanted, outs))
     return [chi2, *_picked(parts, wanted)]
 
 
@@ -82,12 +84,12 @@ def pull_back(
     """The derivatives of ``Re Σ conj(cotangent) V`` with respect to the same."""
     cotangent = cotangent if isinstance(cotangent, _core.Tensor) else convert.cotangent(cotangent)
     with flat_rows.indices_in(plan.shape):
-        return _picked(plan._core.pull_back(plan._whole(model, None), cotangent, _asked(wanted, outs)), wanted)
+        return _picked(plan._core_for(model).pull_back(model, cotangent, _asked(wanted, outs)), wanted)
 
 
 def sample_into(plan: Plan, model: Model, out: Any) -> Any:
     """Fills a buffer that the framework has lent."""
-    return plan._core.sample(plan._whole(model, None), out, False)
+    return plan._core_for(model).sample(model, out, False)
 
 
 def has_gpu(plan: Plan) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .channels import lines_in
+from .epochs import Epochs
 from .flat_rows import Rows
 from .options import Options
 from .plan import Plan
@@ -26,6 +27,11 @@ def options_of(plan: Plan) -> Options:
 def rows_of(plan: Plan) -> Rows:
     """A copy, for a plan that keeps them."""
     return Rows(plan.shape, **plan._core.data())
+
+
+def epochs_of(plan: Plan) -> Epochs | None:
+    """None for a plan whose frequencies cannot be shifted."""
+    return plan._epochs
 
 
 def nodes_of(plan: Plan) -> Nodes | None:

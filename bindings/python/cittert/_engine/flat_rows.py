@@ -97,6 +97,22 @@ def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = 
     return Rows(shape, **columns)
 
 
+def unpacked(given: Rows) -> Rows:
+    """With a value for each row in every column, and baselines in wavelengths."""
+    if given.lengths is None:
+        return given
+    lengths, hertz = given.lengths.astype(np.intp), given.frequency
+    given = given._replace(frequency=hertz.values[hertz.codes] if isinstance(hertz, Coded) else hertz, lengths=None)
+    columns: dict[str, Any] = {
+        name: np.repeat(column, lengths) if len(column) == len(lengths) else column
+        for name, column in given._asdict().items()
+        if isinstance(column, np.ndarray)
+    }
+    for name in {"u", "v", "w"} & {*columns}:
+        columns[name] *= columns["frequency"]
+    return given._replace(**columns)
+
+
 def in_spectra(given: Rows) -> Rows:
     """The rows with a spectrum and a channel for each. Unless those were given, channels run along the first axis."""
     if given.spectrum is not None or given.channel is not None or given.vis is None:

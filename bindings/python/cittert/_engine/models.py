@@ -255,7 +255,7 @@ class Cube(Component):
         pixel_size: In radians.
         frequency: Each plane's, in Hz, rising or falling.
         origin: As for `Image`.
-        frame: The frequencies' frame, such as "LSRK", if it is known. Data in another one warn; none is converted.
+        frame: The frequencies', such as "LSRK". Data in another frame are Doppler-shifted to it. None takes their own.
     """
 
     _linear = "pixels"

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any, Literal, TypeVar
 
 from .._base import convert
+from .._base.frames import checked_frame
 from .instrument import Beam, Channels, Hanning, Smearing, core_beam, core_setup
 
 Precision = Literal["single", "double"]
@@ -33,6 +34,10 @@ class Options:
     """For each setup, what a line is averaged over."""
     frames: tuple[str, ...] = ()
     """Those of the frequencies."""
+    frame: str | None = "auto"
+    """The one that they are shifted to: by default each model's, and with None none."""
+    is_shifted: bool = False
+    """Whether they have been."""
     # Compression.
     field_radius: float | None = None
     field_centre: tuple[float, float] = (0.0, 0.0)
@@ -53,6 +58,7 @@ class Options:
             beam=tuple(self.beam) if isinstance(self.beam, list) else self.beam,
             exact_beam=None if self.exact_beam is None else bool(self.exact_beam),
             smearing=tuple(smearing) if isinstance(smearing, list | tuple) else (smearing,),
+            frame=self.frame if self.frame == "auto" else checked_frame(self.frame or None),
             w_centre=_pair("w_centre", self.w_centre),
             field_radius=None if self.field_radius is None else convert.number("field_radius", self.field_radius),
             field_centre=_pair("field_centre", self.field_centre),

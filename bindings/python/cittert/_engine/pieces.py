@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .epochs import Epochs, shifted
 from .flat_rows import Rows
 from .instrument import Beam, Smearing, core_beam, core_setup
 from .options import COLUMNS, Options, Setup
 
 _Item = TypeVar("_Item")
+# The frame of the discs by default.
+_USUAL_FRAME = "LSRK"
 
 
 @runtime_checkable
@@ -23,21 +26,28 @@ class Piece(Protocol):
 
     def __len__(self) -> int: ...
 
-    def _as_piece(self, keywords: dict[str, Any], earlier: Any) -> tuple[Rows, Options, Any]:
-        """Its rows and options, and the next piece's `earlier`, which is None for the first."""
+    def _as_piece(self, keywords: dict[str, Any], earlier: Any) -> tuple[Rows, Options, Epochs | None, Any]:
+        """Its rows, options and epochs, and the next piece's `earlier`, which is None for the first."""
 
 
 class _Stream:
     """The pieces so far. The first settles the options, and the others must agree but for their beams and setups."""
 
-    def __init__(self, first: Options, keep_channels: bool) -> None:
+    def __init__(self, first: Options, epochs: Epochs | None, keep_channels: bool) -> None:
         self._common = _common(first, keep_channels)
         self._core = _core.Pieces(self._common.for_core())
         self._beams: dict[Beam, int] = {}
         self._setups: dict[Setup, int] = {}
         self._frames: set[str] = set()
+        self._frame, self._is_shifted = first.frame, False
+        if first.frame == "auto":
+            self._frame = _USUAL_FRAME if keep_channels and not (epochs and epochs.obstacle(_USUAL_FRAME)) else None
+        self._shifts: list[float] = []
 
-    def add(self, rows: Rows, options: Options) -> None:
+    def add(self, rows: Rows, options: Options, epochs: Epochs | None) -> None:
+        if self._frame:
+            rows, options = shifted(rows, options, epochs, self._frame, self._shifts)
+            self._is_shifted |= options.is_shifted
         alike = _common(options, self._common.keep_channels)
         for field in fields(Options):
             if getattr(alike, field.name) != getattr(self._common, field.name):
@@ -65,6 +75,7 @@ class _Stream:
             correlations=correlations,
             channels=channels,
             frames=tuple(sorted(self._frames)),
+            is_shifted=self._is_shifted,
         )
         return _core.Plan.from_pieces(self._core), options
 
@@ -78,6 +89,7 @@ def _common(options: Options, keep_channels: bool) -> Options:
         "correlations": (),
         "channels": (),
         "frames": (),
+        "is_shifted": False,
         "spectral_response": response,
     }
     return replace(Options(**Options.stored(options) | own), keep_channels=keep_channels)
@@ -121,9 +133,9 @@ def compress(pieces: Iterable[Any], keywords: dict[str, Any], keep_channels: boo
             raise TypeError(f"piece {number} is a {type(piece).__name__}, but must be Visibilities")
         if len(piece):
             try:
-                rows, options, earlier = piece._as_piece(keywords, earlier)
-                stream = stream or _Stream(options, keep_channels)
-                stream.add(rows, options)
+                rows, options, epochs, earlier = piece._as_piece(keywords, earlier)
+                stream = stream or _Stream(options, epochs, keep_channels)
+                stream.add(rows, options, epochs)
             except ValueError as error:
                 raise ValueError(f"piece {number}: {error}") from None
     if stream is None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, cast, overload
 
 import numpy as np
@@ -13,7 +14,8 @@ from .._base.device_array import wrapped
 from .._base.tables import listed
 from . import flat_rows
 from .calibration import Calibration, Parts, calibrated
-from .channels import check_frames
+from .channels import frame_to_shift_to
+from .epochs import Epochs, shifted
 from .flat_rows import Rows
 from .instrument import Beam, Hanning, Smearing
 from .models import Model, Origin, Sum
@@ -98,7 +100,7 @@ class Plan:
     """
 
     __module__ = "cittert"
-    __slots__ = ("__weakref__", "_checked_frames", "_core", "_identity", "_options")
+    __slots__ = ("__weakref__", "_core", "_epochs", "_identity", "_in_frames", "_is_received", "_options")
 
     def __init__(
         self,
@@ -147,17 +149,20 @@ class Plan:
         rows = flat_rows.rows(u, v, vis, weights, frequency, w=w, **places)
         self._prepare(rows, Options(**given))
 
-    def _prepare(self, rows: Rows, options: Options) -> "Plan":
+    def _prepare(self, rows: Rows, options: Options, epochs: Epochs | None = None) -> "Plan":
+        if options.frame and options.frame != "auto":
+            rows, options = shifted(rows, options, epochs, options.frame)
         response = options.spectral_response
         rows = rows if response is None else flat_rows.in_spectra(rows)
-        self._adopt(_prepared(rows, options), options)
+        self._adopt(_prepared(rows, options), options, epochs if options.frame == "auto" else None)
         if response is not None and not options.correlations and options.field_radius is None:
             check_spectra(rows, response)
         return self
 
-    def _adopt(self, core: _core.Plan, options: Options) -> "Plan":
+    def _adopt(self, core: _core.Plan, options: Options, epochs: Epochs | None = None) -> "Plan":
         self._core, self._options, self._identity = core, options, os.urandom(16)
-        self._checked_frames: set[str | None] = set()
+        self._epochs, self._is_received = epochs, False
+        self._in_frames: dict[str, _core.Plan] = {}
         return self
 
     @classmethod
@@ -173,18 +178,19 @@ class Plan:
             pieces: `Visibilities` with one phase centre, as from `read_pieces`. Their datasets keep their numbers.
                 Each dataset and band is compressed apart. Give the longest baselines first.
             keep_channels: Compresses each channel apart, as a `Cube` needs.
-            options: As for `Visibilities.plan`.
+            options: As for `Visibilities.plan`. The plan serves lines in one `frame` alone. With `keep_channels` that
+                is LSRK by default, if the data can be shifted to it.
         """
         return object.__new__(cls)._adopt(*compress(pieces, options | {"field_radius": field_radius}, keep_channels))
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
         it is the same sum over residuals that have been whitened along each spectrum, or with a continuum's weights."""
-        return self._core.chi2(self._whole(model, calibration))
+        return self._core_for(model).chi2(calibrated(model, calibration))
 
     def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``−χ² / 2 + Σ ln(w / 2π)`` over the live rows, with the calibration's weights, shaped as `chi2` is."""
-        return self._core.log_likelihood(self._whole(model, calibration))
+        return self._core_for(model).log_likelihood(calibrated(model, calibration))
 
     def sample(
         self, model: Model, calibration: Calibration | None = None, *, out: Any = None, on_device: bool = False
@@ -196,12 +202,12 @@ class Plan:
                 Without one, the result is complex128, or complex64 from a plan in single precision.
             on_device: Leaves the result on the plan's GPU, as a `DeviceArray`.
         """
-        model = self._whole(model, calibration)
+        core, model = self._core_for(model), calibrated(model, calibration)
         if out is None:
-            return wrapped(self._core.sample(model, None, bool(on_device)))
+            return wrapped(core.sample(model, None, bool(on_device)))
         if on_device:
             raise ValueError("give out or on_device=True, not both")
-        self._core.sample(model, frameworks.writable(out), False)
+        core.sample(model, frameworks.writable(out), False)
         return out
 
     @overload
@@ -215,7 +221,7 @@ class Plan:
         In a batch every derivative has the batch axis, those of shared fields too. The derivative of an array on
         a GPU is a `DeviceArray` there.
         """
-        chi2, parts = self._core.gradient(self._whole(model, calibration), None)
+        chi2, parts = self._core_for(model).gradient(calibrated(model, calibration), None)
         return chi2, *_derivatives(parts, model, calibration)
 
     def pull_back(self, model: Model, cotangent: Any, calibration: Calibration | None = None) -> Any:
@@ -228,9 +234,9 @@ class Plan:
         Args:
             cotangent: Of the samples' shape, on the host or on a GPU.
         """
-        whole, cotangent = self._whole(model, calibration), convert.cotangent(cotangent)
+        core, whole, cotangent = self._core_for(model), calibrated(model, calibration), convert.cotangent(cotangent)
         with flat_rows.indices_in(self.shape):
-            derivatives = _derivatives(self._core.pull_back(whole, cotangent, None), model, calibration)
+            derivatives = _derivatives(core.pull_back(whole, cotangent, None), model, calibration)
         return derivatives[0] if calibration is None else derivatives
 
     def normal_equations(
@@ -255,8 +261,8 @@ class Plan:
             differences: Each B_i is the walker less the model. When walker i is the model with parameter i moved by a
                 small step, these are the equations of a Gauss–Newton step, counted in those steps.
         """
-        model = self._whole(Parts([]) if model is None else model, calibration)
-        return self._core.normal_equations(self._whole(basis, basis_calibration), model, bool(differences))
+        core, model = self._core_for(basis, model), calibrated(Parts([]) if model is None else model, calibration)
+        return core.normal_equations(calibrated(basis, basis_calibration), model, bool(differences))
 
     def dirty_image(
         self,
@@ -284,12 +290,13 @@ class Plan:
             convert.number("pixel_size", pixel_size),
             (convert.number("dra", dra), convert.number("ddec", ddec)),
         )
-        model = self._whole(Parts([]) if model is None else model, calibration)
-        return self._core.dirty_image(centre, convert.image_shape(shape), size, model, origin)
+        core, model = self._core_for(model), calibrated(Parts([]) if model is None else model, calibration)
+        return core.dirty_image(centre, convert.image_shape(shape), size, model, origin)
 
     def stats(self) -> Stats:
         """Calls made, bytes copied, memory held and, while `profiling` is on, the time in each stage."""
-        return Stats(**self._core.stats())
+        each = [core.stats() for core in self._cores()]
+        return Stats(**{name: sum(stats[name] for stats in each) for name in each[0]})
 
     @property
     def profiling(self) -> bool:
@@ -298,7 +305,8 @@ class Plan:
 
     @profiling.setter
     def profiling(self, on: bool) -> None:
-        self._core.set_profiling(bool(on))
+        for core in self._cores():
+            core.set_profiling(bool(on))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -360,11 +368,27 @@ class Plan:
         """The terms in the χ² of a model with no spectrum and no calibration: the live rows, or fewer if compressed."""
         return self._core.nodes
 
-    def _whole(self, model: Model, calibration: Calibration | None) -> Model:
-        """What the core takes."""
-        if self._options.frames:
-            check_frames(model, self._options.frames, self._checked_frames)
-        return model if calibration is None else calibrated(model, calibration)
+    def _core_for(self, *models: Model | None) -> _core.Plan:
+        """The core knows no frames, so lines in another than the data's get a core of their own, on first use."""
+        if (frame := frame_to_shift_to(self._options, *models)) is None:
+            return self._core
+        if frame not in self._in_frames:
+            prepare = partial(self._shifted_core, frame)
+            core = prepared_once(self._identity + frame.encode(), prepare) if self._is_received else prepare()
+            core.set_profiling(self.profiling)
+            self._in_frames.setdefault(frame, core)
+        return self._in_frames[frame]
+
+    def _shifted_core(self, frame: str) -> _core.Plan:
+        if self._epochs is None:
+            raise ValueError(
+                f"the model is in the frame {frame}, but this plan's frequencies are in "
+                f"{' and '.join(self._options.frames)} and can no longer be shifted; make it again with frame={frame!r}"
+            )
+        return _prepared(*shifted(Rows(self.shape, **self._core.data()), self._options, self._epochs, frame))
+
+    def _cores(self) -> list[_core.Plan]:
+        return [self._core, *self._in_frames.values()]
 
     def __repr__(self) -> str:
         if isinstance(self._core, _Unusable):
@@ -377,9 +401,8 @@ class Plan:
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(self._core, _Unusable):
             return self._core.state
-        state = {"identity": self._identity, "options": Options.stored(self._options)}
-        # Every worker of a pool would otherwise repeat the warnings.
-        state["checked_frames"] = self._checked_frames
+        state: dict[str, Any] = {"identity": self._identity, "options": Options.stored(self._options)}
+        state["epochs"] = self._epochs and self._epochs._asdict()
         if compressed := self._core.compressed():
             return pickling.versioned(state | {"compressed": compressed})
         return pickling.versioned(state | {"rows": {"shape": self.shape, **self._core.data()}})
@@ -387,7 +410,8 @@ class Plan:
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         state = pickling.unversioned(pickled)
         self._identity, self._options = state["identity"], Options.restored(state["options"])
-        self._checked_frames = state.get("checked_frames", set())
+        self._epochs = Epochs(**state["epochs"]) if state.get("epochs") else None
+        self._in_frames, self._is_received = {}, True
         try:
             self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
         except ValueError as error:
@@ -403,9 +427,9 @@ class Plan:
         return self
 
 
-def new_plan(rows: Rows, options: Options) -> Plan:
-    """The constructor for the layers above."""
-    return object.__new__(Plan)._prepare(rows, options)
+def new_plan(rows: Rows, options: Options, epochs: Epochs | None = None) -> Plan:
+    """The constructor for the layers above. With `epochs` the rows can be shifted to another frame."""
+    return object.__new__(Plan)._prepare(rows, options, epochs)
 
 
 def sample(model: Model, u: Any, v: Any, **options: Any) -> Any:

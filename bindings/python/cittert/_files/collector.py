@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.notices import warn
-from .._data import exposure
+from .._data import exposure, sight_lines
 from .._data.block import Block
 from .._data.columns import Columns, packed
 from .._data.geometry import Geometry, Pointing
@@ -43,6 +43,7 @@ class Survey(NamedTuple):
     fields: Mapping[int, Field]
     telescopes: Mapping[int, str]  # by dataset
     dishes: NDArray[np.float64]  # (2, rows), in metres; 0 if unknown
+    sites: Mapping[int, complex]  # by dataset, as in `sight_lines`
 
 
 class Collector:
@@ -112,6 +113,10 @@ class Collector:
         # A field that is wholly flagged has no say in the phase centre.
         seen = [self._pointings[number] for number in labels["pointing"].present()]
         labels["pointing"] = labels["pointing"].ranked()
+        if "dataset" in labels:
+            sites = [self.survey.sites.get(number, sight_lines.UNKNOWN) for number in labels["dataset"].values]
+            if np.isfinite(sites).any():
+                labels["site"] = labels["dataset"].renamed(sites)
         if any(centres := [self.survey.fields[number].correlated_at for number, _ in seen]):
             labels["centre"] = labels["pointing"].renamed(centres)
         data = data._replace(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.centres import Centre
+from .._data.sight_lines import site_among
 from .collector import Survey
 from .correlations import Field, plain_name
 from .ms_rows import looked_up
@@ -48,9 +49,18 @@ def survey(table: Any) -> Survey:
         fields = {number: field._replace(correlated_at=0j) for number, field in fields.items()}
     telescopes = dict(enumerate(map(plain_name, optional_column(table, "OBSERVATION", "TELESCOPE_NAME"))))
     diameters = optional_column(table, "ANTENNA", "DISH_DIAMETER", unit="m")
-    return Survey(
-        labels, fields, telescopes, looked_up(diameters, np.array([labels["antenna1"], labels["antenna2"]]), 0.0)
-    )
+    dishes = looked_up(diameters, np.array([labels["antenna1"], labels["antenna2"]]), 0.0)
+    return Survey(labels, fields, telescopes, dishes, _sites(table, labels["dataset"], labels["antenna1"]))
+
+
+def _sites(table: Any, dataset: NDArray[Any], antenna: NDArray[Any]) -> dict[int, complex]:
+    """Each dataset's, from its own antennas, since a set may join several telescopes."""
+    positions = np.reshape(optional_column(table, "ANTENNA", "POSITION", unit="m"), (-1, 3))
+    is_listed = (antenna >= 0) & (antenna < len(positions))
+    return {
+        int(number): site_among(positions[np.flatnonzero(np.bincount(antenna[is_listed & (dataset == number)]))])
+        for number in np.unique(dataset)
+    }
 
 
 def _directions(fields: Any, column: str, row: int) -> NDArray[np.float64]:

@@ -16,7 +16,15 @@ from .correlations import Field, hands_are_summed
 from .stated_units import scale_to
 from .uvfits_channels import channel_steps
 from .uvfits_flags import FlagTable, latest_entries
-from .uvfits_tables import direction_frame, dish_diameters, in_unit, listed_feeds, listed_field, source_intents
+from .uvfits_tables import (
+    array_centres,
+    direction_frame,
+    dish_diameters,
+    in_unit,
+    listed_feeds,
+    listed_field,
+    source_intents,
+)
 
 _AXES = ("IF", "FREQ", "STOKES", "COMPLEX")
 _MJD_0, _DAY = 2_400_000.5, 86_400.0
@@ -75,7 +83,8 @@ class Groups:
         labels = {"time": time, "antenna1": antennas[0], "antenna2": antennas[1]}
         labels |= {"field": self.source, "dataset": subarray, "integration_time": self.optional("INTTIM")}
         telescopes = dict.fromkeys(map(int, np.unique(subarray)), self._texts.get("TELESCOP", ""))
-        return Survey(labels, self._fields(), telescopes, dish_diameters(self._hdus, antennas, subarray))
+        dishes = dish_diameters(self._hdus, antennas, subarray)
+        return Survey(labels, self._fields(), telescopes, dishes, array_centres(self._hdus))
 
     def flag_table(self, survey: Survey) -> FlagTable | None:
         if (entries := latest_entries(self._hdus)) is None:

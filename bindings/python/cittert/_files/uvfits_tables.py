@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.centres import Centre
+from .._data.sight_lines import site_among
 from . import intents
 from .correlations import Field, plain_name
 from .feeds import UNKNOWN, kind_of_feed
@@ -89,6 +90,13 @@ def dish_diameters(hdus: Any, antennas: NDArray[np.int64], subarray: NDArray[np.
             for number, diameter in zip(table.data["NOSTA"], table.data["DIAMETER"] * metres, strict=True):
                 diameters[(antennas == number) & (subarray == table.ver - 1)] = diameter if np.size(diameter) else 0
     return diameters
+
+
+def array_centres(hdus: Any) -> dict[int, complex]:
+    """By subarray, as in `sight_lines`."""
+    tables = [table for table in hdus if table.name == "AIPS AN"]
+    centres = {table.ver - 1: [table.header.get(f"ARRAY{axis}") for axis in "XYZ"] for table in tables}
+    return {number: site_among(xyz) for number, xyz in centres.items() if all(isinstance(x, int | float) for x in xyz)}
 
 
 def _of_equinox(year: float) -> str:

@@ -14,8 +14,8 @@ from .. import _core
 from .._base import convert
 from .._data.columns import SPEED_OF_LIGHT
 from .._data.instrument import plan_of, resolve_options
-from .._engine.channels import lines_in
-from .._engine.contents import live_rows, nodes_of, options_of, rows_of
+from .._engine.channels import frame_to_shift_to, lines_in
+from .._engine.contents import epochs_of, live_rows, nodes_of, options_of, rows_of
 from .._engine.discs import LineDisc
 from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.options import Options
@@ -71,17 +71,18 @@ class Planner:
         else:
             self.options = options_of(data)
             if may_replace and data.field_radius is None:
-                self._make = lambda options: new_plan(rows_of(data), options)
+                self._make = lambda options: new_plan(rows_of(data), options, epochs_of(data))
         self._plan = data if isinstance(data, Plan) else None
         self._chosen: dict[str, Any] = {}
         self._extent, self._slow_models = 0.0, 0
         self._model: Any = None
+        self._frame = self.options.frame
 
     @property
     def plan(self) -> Plan:
         if self._plan is None:
             assert self._make
-            self._plan = self._make(replace(self._needed, **self._chosen))
+            self._plan = self._make(replace(self._needed, frame=self._frame, **self._chosen))
         return self._plan
 
     @property
@@ -98,6 +99,9 @@ class Planner:
         self._extent, self._model = self._costly_extent(sky), sky.model
         if self._make is None:
             return False
+        # Left to itself, a plan would be made in the data's frame first, and again in the model's.
+        if (frame := frame_to_shift_to(self.options, sky.model) or self.options.frame) != self._frame:
+            self._frame, self._plan = frame, self._plan if self._plan is self.data else None
         if self._effects and (dropped := self._effects.harmless(sky, self._dropped)) != self._dropped:
             self._dropped, self._plan = dropped, None
         wanted = self._choice(sky, self._slow_models + ahead)

@@ -16,6 +16,7 @@ from .._closures.closures import Closures, closures_of
 from .._data import exposure, rephasing, stored_form
 from .._data.averaging import average
 from .._data.columns import Columns
+from .._data.doppler import epochs_of, velocity_in
 from .._data.extra_columns import number_in
 from .._data.geometry import Geometry, Pointing
 from .._data.given_columns import checked_table, replaced, with_given
@@ -23,10 +24,11 @@ from .._data.instrument import plan_inputs, plan_of, resolve_options
 from .._data.joining import join, refuse_separate_targets
 from .._data.pieces import EarlierPieces
 from .._data.response_options import stated_response, with_chosen_response, with_given_spectra
-from .._data.selection import meets
+from .._data.selection import in_velocities, meets
 from .._data.shared_noise import unit_noise
 from .._data.statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
 from .._data.windows import Window
+from .._engine.epochs import Epochs
 from .._engine.flat_rows import Rows
 from .._engine.instrument import Hanning
 from .._engine.models import Model, Point
@@ -85,6 +87,8 @@ class Visibilities:
             The second counts only with a `phase_centre`.
         phase_centre: (ra, dec) in radians.
         frame: that of the frequencies, such as "LSRK".
+        site: the telescope's, for a Doppler shift from TOPO: a name such as "ALMA", an `EarthLocation`, or (x, y, z) in
+            metres from the Earth's centre.
         spectral_response: a `Hanning`, which says that the channels are smoothed.
         stokes: what `vis` holds: "I", "Q", "U", "V", or a correlation such as "XX".
     """
@@ -129,6 +133,7 @@ class Visibilities:
         integration_time: ArrayLike | None = None,
         phase_centre: tuple[float, float] | None = None,
         frame: str | None = None,
+        site: Any = None,
         spectral_response: Hanning | None = None,
         stokes: str | None = None,
     ) -> None:
@@ -136,7 +141,7 @@ class Visibilities:
         extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
         extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
         extra |= {"channel_width": channel_width, "integration_time": integration_time}
-        extra |= {"frame": frame, "spectral_response": spectral_response, "stokes": stokes}
+        extra |= {"frame": frame, "site": site, "spectral_response": spectral_response, "stokes": stokes}
         self._hold(with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -211,10 +216,18 @@ class Visibilities:
         """The Stokes parameter, or a correlation such as "XX". None if it is unknown. Unlike ones cannot be joined."""
         return self._data.stokes
 
+    def velocity(self, rest_frequency: float, frame: str | None = "LSRK") -> NDArray[np.float64]:
+        """Each row's velocity in m/s, in the radio convention, for the line at `rest_frequency` in Hz.
+
+        Args:
+            frame: what it is measured in. None takes the data's own, and data that state none are taken to be in it.
+        """
+        return velocity_in(self._data, rest_frequency, frame)
+
     def plan(self, **options: Any) -> Plan:
         """A `Plan` for these data, with any of its options. It models whatever the data state of the telescope.
 
-        Four options are "auto" by default, and None or False turns each off.
+        Five options are "auto" by default, and None or False turns each off.
 
         Args:
             beam: those of the file's dishes, where they point. A beam with no offset goes at each pointing, and a list
@@ -223,13 +236,17 @@ class Visibilities:
             smearing: over each row's `channel_width` and `integration_time`.
             spectral_response: the smoothing of each of the `windows`. A cube is smoothed likewise, and its residuals
                 are whitened. Any other model gets a continuum's weights, which compress.
+            frame: that of each cube or disc, to which the frequencies are Doppler-shifted when it first comes. A name
+                such as "LSRK" shifts them at once, and the plan then serves that frame alone.
         """
         return plan_of(self._data, resolve_options(self._data, options))
 
-    def _as_piece(self, keywords: dict[str, Any], earlier: EarlierPieces | None) -> tuple[Rows, Options, EarlierPieces]:
+    def _as_piece(
+        self, keywords: dict[str, Any], earlier: EarlierPieces | None
+    ) -> tuple[Rows, Options, Epochs | None, EarlierPieces]:
         """For `Plan.from_pieces`."""
         earlier = (earlier or EarlierPieces(self._data.geometry)).followed_by(self._data)
-        return *plan_inputs(self._data, resolve_options(self._data, keywords)), earlier
+        return *plan_inputs(self._data, resolve_options(self._data, keywords)), epochs_of(self._data), earlier
 
     def closures(
         self,
@@ -257,7 +274,7 @@ class Visibilities:
     def replace(self, **columns: ArrayLike | Hanning | None) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`.
 
-        None removes a column. `phase_centre`, `frame`, `spectral_response` and `stokes` only relabel.
+        None removes a column. `phase_centre`, `frame`, `site`, `spectral_response` and `stokes` only relabel.
         """
         return self._of(replaced(self._data, columns))
 
@@ -267,6 +284,10 @@ class Visibilities:
         *,
         baseline: _Range | None = None,
         frequency: _Range | None = None,
+        channel: _Range | None = None,
+        velocity: _Range | None = None,
+        rest_frequency: float | None = None,
+        frame: str | None = "LSRK",
         time: _Range | None = None,
         field: int | str | Sequence[int | str] | None = None,
         spw: int | Sequence[int] | None = None,
@@ -279,16 +300,23 @@ class Visibilities:
             rows: a boolean mask, indices or a slice.
             baseline: the shortest and the longest to keep, in wavelengths; None for no limit.
             frequency: the lowest and the highest to keep, in Hz.
+            channel: the first and the last to keep of each window.
+            velocity: the lowest and the highest to keep, in m/s, of the line at `rest_frequency` and in `frame`. A
+                channel that is between them at any time is kept for its whole execution.
             time: the first and the last to keep, in the seconds of the column `time`.
             field, spw, dataset: a number or a list of them. A field may be given by its name.
             antenna: a number or a list; baselines with one of them at either end are kept.
         """
         index = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
-        ranges = {"baseline": baseline, "frequency": frequency, "time": time}
+        ranges = {"baseline": baseline, "frequency": frequency, "channel": channel, "time": time}
         numbers = {"field": field, "spw": spw, "dataset": dataset, "antenna": antenna}
         for name, condition in {**ranges, **numbers}.items():
             if condition is not None:
                 index = index[meets(self._data, name, condition)[index]]
+        if velocity is not None:
+            index = index[in_velocities(self._data.take(index), velocity, rest_frequency, frame)]
+        elif rest_frequency is not None:
+            raise ValueError("rest_frequency= selects nothing without velocity=(lowest, highest), in m/s")
         return self._of(self._data.take(index))
 
     def join(self, *others: Visibilities, align: bool | None = None) -> Visibilities:

@@ -7,7 +7,7 @@ import pytest
 
 import cittert as ct
 
-from .smoothed import SPACING, correlation, covariance, cube, live, spectra
+from .smoothed import correlation, covariance, cube, live, spectra
 from .support import noise, public_data
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -101,17 +101,6 @@ def test_a_smoothed_model_goes_into_a_real_set(tmp_path):
     written = ct.read(tmp_path / "model.ms")
     assert written.windows == data.windows
     np.testing.assert_allclose(written.vis, np.pad([0.25, 0.5, 0.25], 4)[written.channel], atol=1e-5)
-
-
-def test_a_cube_in_another_frame_warns_once_and_before_it_misses_the_channels():
-    data = spectra(frame="TOPO")
-    plan, model = data.plan(spectral_response="auto"), cube(data, frame="LSRK")
-    assert plan.chi2(cube(data, frame="TOPOCENT")) == plan.chi2(cube(data))
-    (message,) = messages(lambda: [plan.chi2(model), plan.chi2(model)])
-    assert "in the frame LSRK, but the data's are in TOPO" in message
-    model.frequency = model.frequency + 80.5 * SPACING
-    with pytest.warns(UserWarning, match="mstransform"), pytest.raises(ValueError, match="km/s"):
-        ct.fit(lambda scale: scale * model, data, {"scale": 1}, spectral_response="auto")
 
 
 def test_a_response_that_contradicts_the_data_warns():
