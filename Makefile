@@ -9,6 +9,7 @@
 # make test-remote-gpu HOST=user@machine runs the suites on another machine's GPU; make gpu-pack only packs them.
 # make test-casa checks the readers against files from CASA, which it installs.
 # make test-statistics checks errors and significances against hundreds of simulations.
+# make test-kinms compares the rotating disc with KinMS's.
 # make test-large fits a Measurement Set of 1e8 samples, which it writes.
 # make test-lowest tests with every dependency at its lower bound.
 # make docs builds the manual as a site.
@@ -79,6 +80,7 @@ include packaging/conda.mk
 include packaging/wheel.mk
 include tests/casa/casa.mk
 include tests/compatibility/compatibility.mk
+include tests/kinms/kinms.mk
 include tests/lowest/lowest.mk
 include tests/platforms/platforms.mk
 include tests/remote/remote.mk

@@ -7,10 +7,24 @@ from references import LIGHT, channel_response
 import cittert as ct
 
 REST = drawn.CO21
+ALMA, CENTRE, DAY = (2225142.18, -5440307.37, -2481029.85), (4.4, -0.25), 86400.0
 
 
 def hertz(velocity):
     return REST * (1 - np.asarray(velocity) / LIGHT)
+
+
+def topo_to_lsrk(seconds, site=ALMA, centre=CENTRE):
+    """The factors on the frequencies, from astropy's frames and the IERS's tables that it brings."""
+    from astropy import coordinates, time, units
+    from astropy.utils import iers
+
+    with iers.conf.set_temp("auto_download", False):
+        place = coordinates.EarthLocation(*site, unit="m")
+        observer = place.get_gcrs(time.Time(seconds / DAY, format="mjd")).transform_to(coordinates.LSRK())
+    target = coordinates.SkyCoord(*centre, unit="rad").cartesian.xyz.value
+    beta = target @ observer.velocity.d_xyz.to_value(units.m / units.s) / LIGHT
+    return np.sqrt((1 - beta) / (1 + beta))
 
 
 def disc_of(fields, **more):

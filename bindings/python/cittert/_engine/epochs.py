@@ -99,8 +99,10 @@ def shifted(
             f"to shift these data to the frame {frame} needs the width of their channels; replace(channel_width=...) "
             "gives it, in Hz"
         )
-    rows = rows._replace(frequency=frequency * epochs.of_rows(np.exp(shifts)))
-    return rows, replace(options, frames=(frame,), is_shifted=True)
+    frequency = frequency * epochs.of_rows(np.exp(shifts))
+    live = frequency if rows.weights is None or rows.weights.all() else frequency[rows.weights > 0]
+    band = float(live.min()), float(live.max())
+    return rows._replace(frequency=frequency), replace(options, frames=(frame,), shifted_band=band)
 
 
 def _rounded(shifts: Floats, error: float, known: list[float]) -> Floats:

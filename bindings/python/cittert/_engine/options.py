@@ -36,8 +36,8 @@ class Options:
     """Those of the frequencies."""
     frame: str | None = "auto"
     """The one that they are shifted to: by default each model's, and with None none."""
-    is_shifted: bool = False
-    """Whether they have been."""
+    shifted_band: tuple[float, float] | None = None
+    """The lowest and the highest of them, if they have been shifted."""
     # Compression.
     field_radius: float | None = None
     field_centre: tuple[float, float] = (0.0, 0.0)

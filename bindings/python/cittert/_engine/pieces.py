@@ -39,15 +39,16 @@ class _Stream:
         self._beams: dict[Beam, int] = {}
         self._setups: dict[Setup, int] = {}
         self._frames: set[str] = set()
-        self._frame, self._is_shifted = first.frame, False
+        self._frame = first.frame
         if first.frame == "auto":
             self._frame = _USUAL_FRAME if keep_channels and not (epochs and epochs.obstacle(_USUAL_FRAME)) else None
         self._shifts: list[float] = []
+        self._band_ends: list[float] = []
 
     def add(self, rows: Rows, options: Options, epochs: Epochs | None) -> None:
         if self._frame:
             rows, options = shifted(rows, options, epochs, self._frame, self._shifts)
-            self._is_shifted |= options.is_shifted
+            self._band_ends += options.shifted_band or ()
         alike = _common(options, self._common.keep_channels)
         for field in fields(Options):
             if getattr(alike, field.name) != getattr(self._common, field.name):
@@ -75,7 +76,7 @@ class _Stream:
             correlations=correlations,
             channels=channels,
             frames=tuple(sorted(self._frames)),
-            is_shifted=self._is_shifted,
+            shifted_band=(min(self._band_ends), max(self._band_ends)) if self._band_ends else None,
         )
         return _core.Plan.from_pieces(self._core), options
 
@@ -89,7 +90,7 @@ def _common(options: Options, keep_channels: bool) -> Options:
         "correlations": (),
         "channels": (),
         "frames": (),
-        "is_shifted": False,
+        "shifted_band": None,
         "spectral_response": response,
     }
     return replace(Options(**Options.stored(options) | own), keep_channels=keep_channels)

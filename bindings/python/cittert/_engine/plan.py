@@ -1,7 +1,7 @@
 """The plan: data prepared once, on which models are evaluated."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, cast, overload
 
@@ -14,14 +14,14 @@ from .._base.device_array import wrapped
 from .._base.tables import listed
 from . import flat_rows
 from .calibration import Calibration, Parts, calibrated
-from .channels import frame_to_shift_to
+from .channels import faded_ends, frame_to_shift_to
 from .epochs import Epochs, shifted
 from .flat_rows import Rows
 from .instrument import Beam, Hanning, Smearing
 from .models import Model, Origin, Sum
 from .options import Options, Precision
 from .pieces import compress
-from .received_plans import prepared_once
+from .received_plans import Prepared, prepared_once
 from .results import Gradient, Stats
 from .spectrum_checks import check_spectra
 
@@ -100,7 +100,7 @@ class Plan:
     """
 
     __module__ = "cittert"
-    __slots__ = ("__weakref__", "_core", "_epochs", "_identity", "_in_frames", "_is_received", "_options")
+    __slots__ = ("__weakref__", "_core", "_epochs", "_identity", "_is_received", "_options", "_others")
 
     def __init__(
         self,
@@ -162,7 +162,7 @@ class Plan:
     def _adopt(self, core: _core.Plan, options: Options, epochs: Epochs | None = None) -> "Plan":
         self._core, self._options, self._identity = core, options, os.urandom(16)
         self._epochs, self._is_received = epochs, False
-        self._in_frames: dict[str, _core.Plan] = {}
+        self._others: dict[str, Plan] = {}
         return self
 
     @classmethod
@@ -369,26 +369,41 @@ class Plan:
         return self._core.nodes
 
     def _core_for(self, *models: Model | None) -> _core.Plan:
-        """The core knows no frames, so lines in another than the data's get a core of their own, on first use."""
-        if (frame := frame_to_shift_to(self._options, *models)) is None:
-            return self._core
-        if frame not in self._in_frames:
-            prepare = partial(self._shifted_core, frame)
-            core = prepared_once(self._identity + frame.encode(), prepare) if self._is_received else prepare()
-            core.set_profiling(self.profiling)
-            self._in_frames.setdefault(frame, core)
-        return self._in_frames[frame]
+        """The core knows no frames, so lines in another than the data's get a plan of their own, on first use."""
+        if frame := frame_to_shift_to(self._options, *models):
+            return self._derived(frame, partial(self._in_frame, frame))._core_for(*models)
+        if ends := faded_ends(self._options, *models):
+            if (key := str(ends)) not in self._others:
+                self._others = {}
+            return self._derived(key, partial(self._clipped, ends))._core
+        return self._core
 
-    def _shifted_core(self, frame: str) -> _core.Plan:
+    def _derived(self, key: str, inputs: Callable[[], tuple[Rows, Options]]) -> "Plan":
+        def prepare() -> Prepared:
+            rows, options = inputs()
+            return _prepared(rows, options), options
+
+        if (other := self._others.get(key)) is None:
+            identity = self._identity + key.encode()
+            other = object.__new__(Plan)._adopt(*(prepared_once(identity, prepare) if self._is_received else prepare()))
+            other._identity, other._is_received, other.profiling = identity, self._is_received, self.profiling
+            self._others[key] = other
+        return other
+
+    def _in_frame(self, frame: str) -> tuple[Rows, Options]:
         if self._epochs is None:
             raise ValueError(
                 f"the model is in the frame {frame}, but this plan's frequencies are in "
                 f"{' and '.join(self._options.frames)} and can no longer be shifted; make it again with frame={frame!r}"
             )
-        return _prepared(*shifted(Rows(self.shape, **self._core.data()), self._options, self._epochs, frame))
+        return shifted(Rows(self.shape, **self._core.data()), self._options, self._epochs, frame)
+
+    def _clipped(self, ends: tuple[float, float]) -> tuple[Rows, Options]:
+        columns = self._core.data()
+        return Rows(self.shape, **columns | {"frequency": np.clip(columns["frequency"], *ends)}), self._options
 
     def _cores(self) -> list[_core.Plan]:
-        return [self._core, *self._in_frames.values()]
+        return [self._core, *(core for other in [*self._others.values()] for core in other._cores())]
 
     def __repr__(self) -> str:
         if isinstance(self._core, _Unusable):
@@ -411,9 +426,9 @@ class Plan:
         state = pickling.unversioned(pickled)
         self._identity, self._options = state["identity"], Options.restored(state["options"])
         self._epochs = Epochs(**state["epochs"]) if state.get("epochs") else None
-        self._in_frames, self._is_received = {}, True
+        self._others, self._is_received = {}, True
         try:
-            self._core = prepared_once(self._identity, lambda: _restored(state, self._options))
+            self._core = prepared_once(self._identity, lambda: (_restored(state, self._options), self._options))[0]
         except ValueError as error:
             if "below 1 MHz" not in str(error):
                 raise
