@@ -1,12 +1,14 @@
 """Spectral lines: the core's own discs, beside the same discs drawn by JAX and passed as cubes."""
 
+import timeit
 from functools import partial
 
 import drawn
 import numpy as np
 from fit_rows import plan_options, timed
 from references import LIGHT
-from results import Figure, Result
+from results import Figure, Result, Timing
+from timing import wait_for_idle_threads
 from workloads import ARCSEC, alma_uv
 
 import cittert as ct
@@ -94,8 +96,10 @@ class Line:
         return self.truth | {"inc": self.truth["inc"] + self._random.normal(0, 0.1)}
 
     def time(self, name, role, call):
-        call()
-        return timed(name, role, call, 3 * self.settings.rounds)[0]
+        wait_for_idle_threads()
+        return Timing(
+            name, role, 1e3 * np.median(timeit.repeat(call, number=1, repeat=1 + 3 * self.settings.rounds)[1:])
+        )
 
     def ours(self, plan, name="cittert"):
         return self.time(name, "ours", lambda: plan.chi2(self.model(**self._moved())))

@@ -37,19 +37,22 @@ __device__ inline Surface meet(const DiscArguments &disc, double x, double y, do
             (real)fmin(fmax(inside / width + 0.5, 0.0), 1.0)};
 }
 
-__device__ inline real line_at(const Surface &surface, u32 sample) {
-    const real offset = (real)(sample - surface.centre) / surface.sigma;
-    return exp(real(-0.5) * offset * offset);
+__device__ inline real line_at(const Surface &surface, real rate, u32 sample) {
+    const real offset = (real)(sample - surface.centre);
+    return exp(rate * offset * offset);
 }
 
-// A thread for each pixel. blockIdx.y picks the patch.
+// A thread for each pixel, those of the centre first, and a row of blocks for each block of planes.
 extern "C" __global__ void __launch_bounds__(THREADS) draw_disc(const DiscArguments disc) {
-    const Patch patch = blockIdx.y ? disc.centre_patch : disc.patch;
-    const u64 len = (u64)patch.rows * patch.columns, pixel = (u64)blockIdx.x * THREADS + threadIdx.x;
+    u64 pixel = (u64)blockIdx.x * THREADS + threadIdx.x;
+    const bool is_centre = pixel < CENTRE_SIDE * CENTRE_SIDE;
+    const Patch patch = is_centre ? disc.centre_patch : disc.patch;
+    const u64 len = (u64)patch.rows * patch.columns;
+    if (!is_centre) pixel -= CENTRE_SIDE * CENTRE_SIDE;
     if (pixel >= len) return;
     const u32 row = pixel / patch.columns, column = pixel % patch.columns;
     const auto line = [&](u32 axis, u32 index) -> CentreLine {
-        if (blockIdx.y) return disc.lines[index];
+        if (is_centre) return disc.lines[index];
         return {patch.first[axis] + column * patch.across[axis] + row * patch.down[axis], 1};
     };
     const CentreLine across = line(0, column), down = line(1, row);
@@ -58,32 +61,42 @@ extern "C" __global__ void __launch_bounds__(THREADS) draw_disc(const DiscArgume
     const double t = fmin(fmax((sqrt(x * x + y * y) - RADII[0]) / (RADII[1] - RADII[0]), 0.0), 1.0);
     const double share = patch.areas[0] + (patch.areas[1] - patch.areas[0]) * t * t * t * (10 + t * (6 * t - 15));
     const real area = share * width * height;
-    if (area == 0) return;
+
     const bool is_flared = disc.outline.is_flared;
     Surface front = meet(disc, x, y, fmax(width, height), 0);
     Surface back = is_flared ? meet(disc, x, y, fmax(width, height), 1) : front;
-    if (front.cover == 0 && back.cover == 0) return;
-    if (blockIdx.y) {
+    if (is_centre) {
         const double step = NARROWEST_IN_PIXEL * front.shear * x * hypot(x * height, y * width) / front.sigma;
-        const double fourth = step * step * step * step;
-        const double widening = sqrt(sqrt(sqrt(1 + fourth * fourth)));
+        const double fourth = step * step * step * step, widening = sqrt(sqrt(sqrt(1 + fourth * fourth)));
         front.sigma *= widening, back.sigma *= widening, front.wing *= widening, back.wing *= widening;
         if (is_flared) front.intensity /= widening, back.intensity /= widening;
     }
-    const Surface &one = front.cover > 0 ? front : back, &other = back.cover > 0 ? back : front;
-    const double lowest = fmin(one.centre - one.wing, other.centre - other.wing);
-    const double highest = fmax(one.centre + one.wing, other.centre + other.wing);
-    const u32 end = (u32)fmin(fmax(highest + 1, 0.0), (double)disc.outline.samples);
-    real *planes = (blockIdx.y ? disc.centre : disc.pixels) + pixel;
-    for (u32 sample = (u32)fmin(fmax(lowest + 1, 0.0), (double)end); sample < end; sample++) {
-        real seen = front.intensity * front.cover / front.sigma * line_at(front, sample);
-        if (is_flared) {
-            seen = -back.intensity * back.cover * expm1(-back.tau * line_at(back, sample));
-            seen += front.cover * expm1(-front.tau * line_at(front, sample)) * (seen - front.intensity);
+    const auto lowest = [](const Surface &one) { return one.cover > 0 ? one.centre - one.wing + 1 : 1e300; };
+    const auto highest = [](const Surface &one) { return one.cover > 0 ? one.centre + one.wing + 1 : 0.0; };
+    const double from = fmin(lowest(front), lowest(back)), to = area != 0 ? fmax(highest(front), highest(back)) : 0;
+    const real front_rate = real(-0.5) / (front.sigma * front.sigma), back_rate = real(-0.5) / (back.sigma * back.sigma);
+    const real thin = front.intensity * front.cover / front.sigma;
+
+    real *planes = (is_centre ? disc.centre : disc.pixels) + pixel;
+    for (u32 block = blockIdx.y; block * BLOCK < disc.planes; block += gridDim.y) {
+        const Span span = disc.spans[block];
+        const auto within = [&](double sample) { return (u32)fmin(fmax(sample, (double)span.first), (double)span.end); };
+        real sums[BLOCK] = {};
+        for (u32 sample = within(from), end = within(to); sample < end; sample++) {
+            real seen = line_at(front, front_rate, sample);
+            if (is_flared) {
+                const real behind = -back.intensity * back.cover * expm1(-back.tau * line_at(back, back_rate, sample));
+                seen = behind + front.cover * expm1(-front.tau * seen) * (behind - front.intensity);
+            } else {
+                seen *= thin;
+            }
+            const double *weights = disc.elements + (span.start + sample - span.first) * BLOCK;
+#pragma unroll
+            for (u32 plane = 0; plane < BLOCK; plane++) sums[plane] += seen * (real)weights[plane];
         }
-        // No other thread has this pixel. An atomic addition merely spares the wait for its old value.
-        for (u64 index = disc.starts[sample]; index < disc.starts[sample + 1]; index++)
-            atomicAdd(planes + disc.shares[index].column * len, area * seen * (real)disc.shares[index].weight);
+#pragma unroll
+        for (u32 plane = 0; plane < BLOCK; plane++)
+            if (block * BLOCK + plane < disc.planes) planes[(block * BLOCK + plane) * len] = area * sums[plane];
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::mixing::Mixer;
 use crate::error::Result;
 use crate::numerics::{CENTRE_SIDE, CentreLine, Drawing, Knot, NARROWEST_IN_PIXEL, Patch, RUN, centre_lines, filter};
 use crate::runtime::simd::*;
@@ -130,10 +131,16 @@ impl Row<'_> {
         (lowest + 1.0) as usize..((highest + 1.0) as usize).min(outline.samples as usize)
     }
 
-    /// Writes this row of each plane. `sums` has a vector for each plane, and is left as zeros.
+    /// Writes this row of each plane. `spectrum` has room for a vector for each sample.
     #[inline(always)]
-    fn draw<S: Simd, T: Real, const SIDES: usize>(&mut self, simd: S, planes: &mut [&mut [T]], sums: &mut [T]) {
-        let (width, weights, columns) = (lanes::<S, T>(simd), &self.drawing.weights, self.patch.columns as usize);
+    fn draw<S: Simd, T: Real, const SIDES: usize>(
+        &mut self,
+        simd: S,
+        mixer: &Mixer<'_, T>,
+        planes: &mut [&mut [T]],
+        spectrum: &mut [T],
+    ) {
+        let (width, columns) = (lanes::<S, T>(simd), self.patch.columns as usize);
         let (mut surfaces, start) = ([Surface::default(); SIDES], self.row % ROWS_IN_TASK * columns);
         planes.iter_mut().for_each(|plane| plane[start..start + columns].fill(T::ZERO));
         for column in (0..columns).step_by(width) {
@@ -170,8 +177,7 @@ impl Row<'_> {
                     intensity[side] *= cover[side];
                 }
             }
-            let (mut first_lit, mut last_lit) = (usize::MAX, 0);
-            for sample in samples {
+            for at in (0..samples.len()).map(|sample| sample * width) {
                 let mut seen = zero;
                 for side in (0..SIDES).rev() {
                     let line = exp::<S, T>(simd, rate[side] * offset[side] * offset[side]);
@@ -182,19 +188,15 @@ impl Row<'_> {
                             .mul_add(seen - intensity[side], seen),
                     };
                 }
-                let shares = weights.row(sample);
-                for share in shares {
-                    let at = share.column as usize * width;
-                    store(seen.mul_add(splat(simd, T::of(share.weight)), load(simd, sums, at)), sums, at);
-                }
-                if let Some((first, last)) = shares.first().zip(shares.last()) {
-                    (first_lit, last_lit) = (first_lit.min(first.column as usize), last_lit.max(last.column as usize));
-                }
+                store(seen, spectrum, at);
             }
-            for (index, plane) in planes.iter_mut().enumerate().take(last_lit + 1).skip(first_lit) {
-                store(load(simd, sums, index * width), plane, start + column);
-                store(zero, sums, index * width);
-            }
+            mixer.mix(
+                simd,
+                samples,
+                (spectrum, width),
+                #[inline(always)]
+                |plane, sum| store(sum, planes[plane], start + column),
+            );
         }
     }
 }
@@ -213,14 +215,16 @@ fn draw_patch<T: Real>(
             .zip(plane.chunks_mut(ROWS_IN_TASK * patch.columns as usize))
             .for_each(|(task, band)| task.push(band));
     }
-    let mut sums =
-        (0..team.threads).map(|_| try_filled(T::ZERO, RUN * drawing.planes())).collect::<Result<Vec<_>>>()?;
-    team.map_with(&mut sums, tasks.into_iter().enumerate(), |sums, (band, mut planes)| {
+    let mixer = &Mixer::new(&drawing.weights)?;
+    let mut spectra = (0..team.threads)
+        .map(|_| try_filled(T::ZERO, RUN * drawing.outline.samples as usize))
+        .collect::<Result<Vec<_>>>()?;
+    team.map_with(&mut spectra, tasks.into_iter().enumerate(), |spectrum, (band, mut planes)| {
         for row in band * ROWS_IN_TASK..(patch.rows as usize).min((band + 1) * ROWS_IN_TASK) {
             let mut row = Row { drawing, patch, lines, row, inner: [drawing.knots.len() - 1; 2] };
             match drawing.outline.is_flared {
-                0 => with_simd!(simd => row.draw::<_, T, 1>(simd, &mut planes, sums)),
-                _ => with_simd!(simd => row.draw::<_, T, 2>(simd, &mut planes, sums)),
+                0 => with_simd!(simd => row.draw::<_, T, 1>(simd, mixer, &mut planes, spectrum)),
+                _ => with_simd!(simd => row.draw::<_, T, 2>(simd, mixer, &mut planes, spectrum)),
             }
         }
     })

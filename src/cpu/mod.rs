@@ -7,6 +7,7 @@ pub(crate) mod disc;
 mod gather;
 mod image;
 mod image_adjoint;
+mod mixing;
 mod objective;
 mod pass;
 pub(crate) mod plain;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::chunk::{Chunk, Pair, vectors};
+use super::chunk::{CHUNK, Chunk, Pair, vectors};
 use crate::objective::{self, Cotangent, Objective, RowTarget};
 use crate::rows::Columns;
 use crate::runtime::simd::*;
@@ -73,6 +73,7 @@ impl<T: Real> ChunkObjective<'_, T> {
     fn write(self, target: RowTarget<'_>, [re, im]: &Pair<T>) -> f64 {
         let mut check = T::ZERO;
         for (row, (&re, &im)) in self.rows().zip(re.iter().zip(im)) {
+            target.prefetch(self.walker, self.columns.origin_of(row + CHUNK));
             target.store(self.walker, self.columns.origin_of(row), [re.into(), im.into()]);
             check += re * T::ZERO + im * T::ZERO;
         }

@@ -1,15 +1,16 @@
 //! Planes in the host's memory.
 
 use super::disc;
+use super::mixing::Mixer;
 use crate::backend::Planes;
 use crate::error::Result;
 use crate::model::{Output, Reals, Target};
 use crate::numerics::{Drawing, Weights};
 use crate::runtime::simd::*;
-use crate::runtime::{Buffer, Precision, Team};
+use crate::runtime::{Buffer, Precision, Team, try_filled};
 
-/// So many pixels of every plane that a channel takes stay in the cache for the next channel.
-const PIXELS_IN_TASK: usize = 256;
+/// So many pixels of every plane stay in the cache.
+const PIXELS_IN_TASK: usize = 40;
 
 struct HostPlanes {
     buffer: Buffer,
@@ -24,17 +25,23 @@ pub(crate) fn planes() -> Box<dyn Planes> {
 }
 
 fn mix<P: Real>(weights: &Weights, from: &[P], (into, adds): (Target<'_>, bool), team: Team) -> Result<()> {
-    let len = from.len() / weights.columns;
-    team.map((0..len).step_by(PIXELS_IN_TASK), |first| {
+    let (len, blocks) = (from.len() / weights.columns, weights.blocks()?);
+    let mixer = Mixer::<f64>::new(&blocks)?;
+    let tile = |planes: usize| try_filled([0.0; PIXELS_IN_TASK], planes);
+    let mut tiles =
+        (0..team.threads).map(|_| Ok([tile(weights.columns)?, tile(weights.rows())?])).collect::<Result<Vec<_>>>()?;
+    team.map_with(&mut tiles, (0..len).step_by(PIXELS_IN_TASK), |[given, sums], first| {
         let count = PIXELS_IN_TASK.min(len - first);
-        with_simd!(_simd => for row in 0..weights.rows() {
-            let mut sums = [0.0; PIXELS_IN_TASK];
-            for share in weights.row(row) {
-                for (sum, &pixel) in sums.iter_mut().zip(&from[share.column as usize * len + first..][..count]) {
-                    *sum += share.weight * pixel.into();
-                }
+        with_simd!(simd => {
+            for (run, plane) in given.iter_mut().zip(from.chunks(len)) {
+                prefetch(plane, first + PIXELS_IN_TASK..first + 2 * PIXELS_IN_TASK);
+                run.iter_mut().zip(&plane[first..]).for_each(|(copy, &pixel)| *copy = pixel.into());
             }
-            into.store(row * len + first, sums[..count].iter().copied(), adds);
+            for at in (0..count).step_by(lanes::<_, f64>(simd)) {
+                let values = (&given.as_flattened()[at..], PIXELS_IN_TASK);
+                mixer.mix(simd, 0..weights.columns, values, #[inline(always)] |row, sum| store(sum, &mut sums[row], at));
+            }
+            (0..).zip(&*sums).for_each(|(row, sums)| into.store(row * len + first, sums[..count].iter().copied(), adds));
         })
     })
     .map(drop)

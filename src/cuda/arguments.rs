@@ -3,7 +3,8 @@
 use crate::instrument::{BUNDLE, Factor, Link, NO_ROW, Smear};
 use crate::model::DeviceArray;
 use crate::numerics::{
-    CENTRE_SIDE, CentreLine, DatasetEntry, FILTERED_SIDE, GroupEntry, Knot, Outline, Patch, Share, Term, TermKind, Wave,
+    BLOCK, CENTRE_SIDE, CentreLine, DatasetEntry, FILTERED_SIDE, GroupEntry, Knot, Outline, Patch, Share, Span, Term,
+    TermKind, Wave,
 };
 use crate::rows::PerColumn;
 use crate::runtime::Precision;
@@ -26,7 +27,8 @@ pub(super) const LINE_BLOCK: usize = 1024;
 pub(super) const TILE: usize = 32;
 pub(super) const MOST_INTERVALS_PER_PANEL: usize = 128;
 
-pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 14] = [
+pub(super) const LAUNCH_CONSTANTS: [(&str, usize); 15] = [
+    ("BLOCK", BLOCK),
     ("CENTRE_SIDE", CENTRE_SIDE),
     ("FILTERED_SIDE", FILTERED_SIDE),
     ("BUNDLE", BUNDLE),
@@ -66,6 +68,7 @@ pub(super) fn definitions() -> String {
     let of_spectra = [Link::definition(), Factor::definition(), WhiteningArguments::definition()];
     let of_planes = [
         Share::definition(),
+        Span::definition(),
         Knot::definition(),
         Patch::definition(),
         CentreLine::definition(),
@@ -261,8 +264,8 @@ shared_structs! {
     /// The fields of a [`Drawing`](crate::numerics::Drawing), and the planes of its patch and of its centre.
     pub(super) struct DiscArguments {
         pub knots: Address as "const Knot *",
-        pub shares: Address as "const Share *",
-        pub starts: Address as "const u64 *",
+        pub spans: Address as "const Span *",
+        pub elements: Address as "const double *",
         pub lines: Address as "const CentreLine *",
         pub filter_shares: Address as "const Share *",
         pub filter_starts: Address as "const u64 *",
@@ -273,7 +276,7 @@ shared_structs! {
         pub outline: Outline,
         pub first_filtered: u64,
         pub knot_count: u32,
-        pub padding: u32,
+        pub planes: u32,
     }
 
     /// Planes of `len` pixels, and the [`Weights`](crate::numerics::Weights) that mix them.

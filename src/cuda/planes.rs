@@ -97,23 +97,22 @@ impl Planes for GpuPlanes {
     fn draw(&mut self, drawing: &Drawing, _: Team) -> Result<()> {
         let (planes, patches) = (drawing.planes(), [drawing.patch, Patch::centre()]);
         assert!(drawing.has_centre() && self.len == planes * patches[0].len(), "a drawing fills its planes");
-        let (_entered, bytes) =
-            (self.stream.context.enter()?, patches.map(|patch| planes * patch.len() * self.precision.bytes()));
-        self.centre.reserve(bytes[1])?;
+        let _entered = self.stream.context.enter()?;
+        self.centre.reserve(planes * patches[1].len() * self.precision.bytes())?;
         let (lines, weights) = (centre_lines(), &drawing.weights);
         let filter = filter(&lines);
-        let [knots, shares, starts, lines, filter_shares, filter_starts] = self.upload([
+        let [knots, spans, elements, lines, filter_shares, filter_starts] = self.upload([
             cast_slice(&drawing.knots),
-            cast_slice(&weights.shares),
-            cast_slice(&weights.starts),
+            cast_slice(&weights.spans),
+            cast_slice(&weights.elements),
             cast_slice(&lines),
             cast_slice(&filter.shares),
             cast_slice(&filter.starts),
         ])?;
         let arguments = DiscArguments {
             knots,
-            shares,
-            starts,
+            spans,
+            elements,
             lines,
             filter_shares,
             filter_starts,
@@ -124,14 +123,17 @@ impl Planes for GpuPlanes {
             outline: drawing.outline,
             first_filtered: drawing.first_filtered() as u64,
             knot_count: drawing.knots.len() as u32,
-            padding: 0,
+            planes: planes as u32,
         };
-        let (program, most) = (self.program(), patches[0].len().max(patches[1].len()));
+        let (program, pixel_blocks) = (self.program(), patches.iter().map(Patch::len).sum::<usize>().div_ceil(THREADS));
         // SAFETY: both patches have room for every plane, and the tables have been queued.
         unsafe {
-            self.stream.clear(self.pixels.address, bytes[0])?;
-            self.stream.clear(self.centre.address, bytes[1])?;
-            self.stream.launch((program, c"draw_disc"), [most.div_ceil(THREADS), 2], THREADS, &arguments)?;
+            self.stream.launch(
+                (program, c"draw_disc"),
+                [pixel_blocks, weights.spans.len().min(MOST_IN_LAUNCH)],
+                THREADS,
+                &arguments,
+            )?;
             self.stream.launch((program, c"filter_centre"), [planes, FILTERED_SIDE], CENTRE_SIDE, &arguments)
         }
     }

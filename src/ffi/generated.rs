@@ -29,6 +29,10 @@ pub enum cittert_kind {
     CITTERT_KIND_SERSIC = 11,
     /// A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius. FLUX, RADIUS, NU.
     CITTERT_KIND_SPERGEL = 12,
+    /// A flat, optically thin disc that rotates, in one spectral line. RADIUS, INTENSITY, VELOCITY, SIGMA, REST_FREQUENCY.
+    CITTERT_KIND_ROTATINGDISK = 13,
+    /// A rotating disc with two raised surfaces that absorb, in one spectral line. RADIUS, INTENSITY, BACK_INTENSITY, TAU, HEIGHT, VELOCITY, SIGMA, REST_FREQUENCY.
+    CITTERT_KIND_FLAREDDISK = 14,
 }
 
 /// A parameter of a component.
@@ -40,13 +44,13 @@ pub enum cittert_field {
     CITTERT_PIXEL_SIZE = 2,
     /// The frequency of each plane of a cube, in Hz.
     CITTERT_FREQUENCY = 3,
-    /// The increasing radii of a profile, the radius of a closed form, or a galaxy's half-light radius, in radians.
+    /// The increasing radii of a profile or disc, the radius of a closed form, or a galaxy's half-light radius, in radians.
     CITTERT_RADIUS = 4,
-    /// The brightness of a profile at each radius, in Jy/sr.
+    /// The brightness of a profile or disc at each radius, in Jy/sr; of a thin rotating disc, in Jy/sr times m/s.
     CITTERT_INTENSITY = 5,
     /// The observed flux of a closed form, or of each scattered point, in Jy.
     CITTERT_FLUX = 6,
-    /// The standard deviation of a Gaussian, or of a ring's blur, in radians.
+    /// The standard deviation of a Gaussian or of a ring's blur, in radians; or of a disc's line at each radius, in m/s.
     CITTERT_SIGMA = 7,
     /// The offset of each scattered point to the east, before rotation, in radians.
     CITTERT_EAST = 8,
@@ -82,4 +86,18 @@ pub enum cittert_field {
     CITTERT_OPTICALLY_THIN = 39,
     /// The standard deviation of a round Gaussian on the sky that a source is convolved with, in radians.
     CITTERT_BLUR_SIGMA = 40,
+    /// A disc's speed of rotation at each radius, in m/s.
+    CITTERT_VELOCITY = 41,
+    /// The brightness of a flared disc's back surface where it is opaque, at each radius, in Jy/sr.
+    CITTERT_BACK_INTENSITY = 42,
+    /// The optical depth of each surface of a flared disc at the line's centre, at each radius.
+    CITTERT_TAU = 43,
+    /// The height of a flared disc's surfaces at each radius, in radians.
+    CITTERT_HEIGHT = 44,
+    /// The frequency of a disc's line at rest, in Hz.
+    CITTERT_REST_FREQUENCY = 45,
+    /// A disc's velocity away from us in the radio convention, in m/s.
+    CITTERT_SYSTEMIC_VELOCITY = 46,
+    /// The factor by which a disc's pixels are made finer, from 1 to 64.
+    CITTERT_OVERSAMPLING = 47,
 }

@@ -2,8 +2,9 @@
 
 use std::f64::consts::PI;
 
-/// In raw channels. Hanning's response is 0 here, and stays below a thousandth of its peak beyond.
-const HANNING_REACH: f64 = 6.0;
+/// How far Hanning's response is followed, in raw channels: unbinned, and binned. Its tails alternate from channel to channel,
+/// which whitening magnifies unless the channels are binned. So far out they hold 2e-5 of a whitened line.
+const HANNING_REACH: [f64; 2] = [32.0, 10.0];
 
 /// Channels that were Hanning-smoothed, and then averaged in bins of `binning`; with 0, channels that were not smoothed.
 /// It is public for the Python package.
@@ -47,20 +48,24 @@ impl Channel {
 
     /// How far from its middle it takes anything, in Hz.
     pub fn reach(self) -> f64 {
-        0.5 * self.width + if self.smoothing.binning == 0 { 0.0 } else { (HANNING_REACH - 0.5) * self.raw_width() }
+        0.5 * self.width + if self.smoothing.binning == 0 { 0.0 } else { (self.raw_reach() - 0.5) * self.raw_width() }
+    }
+
+    fn raw_reach(self) -> f64 {
+        HANNING_REACH[usize::from(self.smoothing.binning > 1)]
     }
 
     /// What it takes of the spectrum so many Hz from its middle, within its reach. The integral is about its width.
     pub fn response(self, offset: f64) -> f64 {
         let Some(last) = self.smoothing.binning.checked_sub(1).map(f64::from) else { return 1.0 };
         let place = offset / self.raw_width() + 0.5 * last;
-        let sine = (PI * (place - place.round())).sin();
-        let raw = (place - HANNING_REACH).ceil().max(0.0) as u32..=(place + HANNING_REACH).min(last) as u32;
-        let of_raw = |raw: u32| match (place - f64::from(raw), (place.round() - f64::from(raw)).abs()) {
-            (_, 0.0) if sine.abs() < 1e-7 => 0.5,
-            (_, 1.0) if sine.abs() < 1e-7 => 0.25,
-            (x, whole) => (1.0 - 2.0 * (whole % 2.0)) * sine / (2.0 * PI * x * (1.0 - x * x)),
+        let (whole, reach) = ((place + 0.5_f64.copysign(place)) as i64, self.raw_reach());
+        let sine = (PI * (place - whole as f64)).sin();
+        let of_raw = |raw: i64| match (place - raw as f64, (whole - raw).abs()) {
+            (_, 0) if sine.abs() < 1e-7 => 0.5,
+            (_, 1) if sine.abs() < 1e-7 => 0.25,
+            (x, apart) => (if apart % 2 == 0 { sine } else { -sine }) / (2.0 * PI * x * (1.0 - x * x)),
         };
-        raw.map(of_raw).sum()
+        ((place - reach + 1.0).max(0.0) as i64..=(place + reach).min(last) as i64).map(of_raw).sum()
     }
 }

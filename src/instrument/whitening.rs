@@ -15,7 +15,7 @@ use super::effects::Instrument;
 use super::response::Hanning;
 use super::spectra::in_spectra;
 use crate::error::Result;
-use crate::rows::{Data, DatasetTotals};
+use crate::rows::{Data, DatasetTotals, sum_of_logarithms};
 use crate::runtime::shared::shared_structs;
 use crate::runtime::{try_collect, try_extend, try_filled, try_reserve};
 
@@ -169,7 +169,7 @@ impl Whitening {
         let (mut factors, mut any_is_uneven) = (Factors::default(), false);
         let dataset_of = |rows: &&[u32]| data.dataset.map_or(0, |dataset| dataset[rows[0] as usize]);
         let mut totals = try_filled(DatasetTotals::default(), data.datasets())?;
-        let (mut links, mut starts) = (Vec::new(), vec![0]);
+        let (mut links, mut starts, mut roots) = (Vec::new(), vec![0], Vec::new());
         try_reserve(&mut links, spectra.chunks(BUNDLE).map(|bundle| BUNDLE * bundle[0].len()).sum())?;
         for bundle in spectra.chunks(BUNDLE) {
             let start = links.len();
@@ -186,9 +186,11 @@ impl Whitening {
                     let own = channel[row as usize];
                     let factor = factors.next(noise, recent, last_channel.map_or(INDEPENDENT, |last| own - last))?;
                     *link = Link { row, factor, root_weight: rounds(weights[row as usize].abs()).sqrt() };
-                    totals.log_weight += share * 2.0 * link.root_weight.ln();
+                    roots.push(link.root_weight);
                     (recent, last_channel) = ([factor, recent[0]], Some(own));
                 }
+                totals.log_weight += share * 2.0 * sum_of_logarithms(&roots);
+                roots.clear();
                 any_is_uneven |= data.frequency.is_some_and(|frequency| is_uneven(rows, frequency, channel));
             }
         }

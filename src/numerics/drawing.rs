@@ -6,7 +6,7 @@
 
 use std::f64::consts::PI;
 
-use super::weights::{Share, Weights};
+use super::weights::{Blocks, Share, Weights};
 use crate::error::Result;
 use crate::instrument::sinc;
 use crate::model::{Disc, at_radius};
@@ -139,8 +139,8 @@ pub(crate) struct Drawing {
     pub knots: Vec<Knot>,
     pub outline: Outline,
     pub patch: Patch,
-    /// A row for each sample, and a column for each plane.
-    pub weights: Weights,
+    /// A row for each plane, and a column for each sample.
+    pub weights: Blocks,
 }
 
 impl Drawing {
@@ -185,11 +185,11 @@ impl Drawing {
             samples: weights.columns as u32,
             is_flared: disc.flaring.is_some().into(),
         };
-        Ok(Self { knots, outline, patch, weights: weights.transposed()? })
+        Ok(Self { knots, outline, patch, weights: weights.blocks()? })
     }
 
     pub fn planes(&self) -> usize {
-        self.weights.columns
+        self.weights.rows
     }
 
     /// Whether the patch leaves the centre to finer pixels.

@@ -45,5 +45,5 @@ pub(crate) use step::{Adjoint, Step};
 pub(crate) use sweep::Sweep;
 pub(crate) use tabulated::Tabulated;
 pub(crate) use term::{DatasetEntry, GroupEntry, MOST_PLAIN_TERMS, SUMS, Term, TermKind, Wave, sum};
-pub(crate) use weights::{Share, Weights, lagrange};
+pub(crate) use weights::{BLOCK, Blocks, Share, Span, Weights, lagrange};
 pub(crate) use window::{MOST_TAP_COEFFICIENTS, WIDEST, WIDEST_IN_SINGLE, Window};

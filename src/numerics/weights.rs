@@ -10,6 +10,8 @@ use crate::runtime::{try_extend, try_filled};
 /// The planes on each side that a spectrum is interpolated from.
 const HALF_STENCIL: usize = 3;
 const GAUSS_POINTS: usize = 4;
+/// The rows that are added up side by side.
+pub(crate) const BLOCK: usize = 16;
 
 shared_structs! {
     /// One element of a row.
@@ -17,6 +19,21 @@ shared_structs! {
         pub column: u64,
         pub weight: f64,
     }
+
+    /// The columns that a block of rows has shares in, and the first of their elements.
+    pub(crate) struct Span {
+        pub first: u32,
+        pub end: u32,
+        pub start: u64,
+    }
+}
+
+/// [`Weights`] as dense blocks of rows.
+pub(crate) struct Blocks {
+    pub spans: Vec<Span>,
+    /// Block after block, and in each column after column.
+    pub elements: Vec<[f64; BLOCK]>,
+    pub rows: usize,
 }
 
 #[derive(Debug)]
@@ -126,6 +143,25 @@ impl Weights {
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[Share] {
         &self.shares[self.starts[row] as usize..self.starts[row + 1] as usize]
+    }
+
+    pub fn blocks(&self) -> Result<Blocks> {
+        let mut blocks = Blocks { spans: Vec::new(), elements: Vec::new(), rows: self.rows() };
+        for first_row in (0..self.rows()).step_by(BLOCK) {
+            let rows = (first_row..self.rows().min(first_row + BLOCK)).map(|row| self.row(row));
+            let columns =
+                rows.clone().flat_map(|row| row.first().into_iter().chain(row.last())).map(|share| share.column as u32);
+            let (first, end) = (columns.clone().min().unwrap_or(0), columns.max().map_or(0, |last| last + 1));
+            let start = blocks.elements.len();
+            try_extend(&mut blocks.elements, (first..end).map(|_| [0.0; BLOCK]))?;
+            for (lane, row) in rows.enumerate() {
+                row.iter().for_each(|share| {
+                    blocks.elements[start + share.column as usize - first as usize][lane] = share.weight
+                });
+            }
+            try_extend(&mut blocks.spans, [Span { first, end, start: start as u64 }].into_iter())?;
+        }
+        Ok(blocks)
     }
 
     pub fn transposed(&self) -> Result<Self> {

@@ -31,6 +31,17 @@ impl<'a> RowTarget<'a> {
     pub fn store(self, walker: usize, row: usize, value: [f64; 2]) {
         self.target.store(2 * (walker * self.rows + row), value, false);
     }
+
+    /// Asks for a row that is about to be stored. The rows of a chunk lie far apart in the caller's order.
+    #[inline(always)]
+    pub fn prefetch(self, walker: usize, row: usize) {
+        let place = 2 * (walker * self.rows + row);
+        match self.target {
+            Target::Single(cells) => prefetch(cells, place..place + 1),
+            Target::Double(cells) => prefetch(cells, place..place + 1),
+            Target::Device(_) => {}
+        }
+    }
 }
 
 /// A complex number for each row, laid out as in a [`RowTarget`].

@@ -5,7 +5,7 @@ use num_complex::Complex64;
 use super::check::Row;
 use super::columns::pick;
 use crate::error::{Result, require};
-use crate::runtime::{Precision, try_filled, try_reserve, try_with_capacity};
+use crate::runtime::{Precision, try_collect, try_filled, try_reserve, try_with_capacity};
 
 const MOST_DATASETS: u32 = 1 << 16;
 
@@ -191,6 +191,13 @@ impl<'a> Data<'a> {
             }
         }
         Ok((live, dead))
+    }
+
+    /// The indices of the live rows, which have passed their checks.
+    pub(crate) fn live(&self) -> Result<Vec<u32>> {
+        let mut live = try_collect(0..self.u.len() as u32)?;
+        live.retain(|&row| self.weights.is_none_or(|weights| weights[row as usize] != 0.0));
+        Ok(live)
     }
 
     /// A copy of what sampling needs of these rows: all but their visibilities and weights.

@@ -67,6 +67,16 @@ def test_a_disc_holds_its_bound(kind, seed, device):
         assert error(plan_at(binning=binning, device=device, precision=precision).sample(model), expected) < BOUND
 
 
+def test_whitening_magnifies_no_error_of_the_response():
+    """It magnifies what alternates from channel to channel by hundreds, and the response's far tails do alternate."""
+    model, velocities, edges = disc_of(FLARED), drawn.DISC_VELOCITIES + 37, np.arange(-7020.0, 15200.0, 40.0)
+    fine = plan_at(edges[1:] - 20, u=4 * U, v=4 * V, smearing=None).sample(model)
+    # Steps of 40 m/s are means, which a sharper kernel turns back into samples.
+    seen = in_channels(fine - np.pad(np.diff(fine, 2, axis=0), [(1, 1), (0, 0)]) / 24, edges, velocities, 160.0, 1)
+    plan = plan_at(velocities, 1, seen, u=4 * U, v=4 * V, smearing=None)
+    assert plan.chi2(model) < 3e-4**2 * plan.chi2(0 * model)
+
+
 @pytest.mark.parametrize("binning", [0, 1, 2])
 def test_channels_that_drift_hold_it_too(binning, device):
     velocities = (VELOCITIES + np.linspace(0, 0.7 * WIDTH, 30)[:, None]).ravel()

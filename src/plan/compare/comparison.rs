@@ -65,13 +65,13 @@ impl Comparison {
         if let Some(lines) = lines.with(|lines| lines.clone()) {
             return work(&lines);
         }
-        let made = observation.with_data(|data, live| {
-            let rows = Whitened::new(data, live, &observation.engine)?;
-            Ok(Arc::new(match observation.options.field() {
-                Some(field) => Self::Nodes(Router::of_rows(observation, field, data, Some(rows))?.into()),
-                None => Self::Whitened(rows),
-            }))
-        })?;
+        let data = observation.data(true)?;
+        let rows = Whitened::new(&data.view(), &data.view().live()?, &observation.engine)?;
+        let made = Arc::new(match observation.options.field() {
+            Some(field) => Self::Nodes(Router::of_rows(observation, field, &data.view(), Some(rows))?.into()),
+            None => Self::Whitened(rows),
+        });
+        drop(data);
         work(&lines.with(|lines| lines.get_or_insert(made).clone()))
     }
 

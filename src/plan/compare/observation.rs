@@ -72,14 +72,6 @@ impl Observation {
         self.given.is_some()
     }
 
-    /// Runs `work` on a copy of the rows as they were given, and the indices of the live ones.
-    pub fn with_data<R>(&self, work: impl FnOnce(&Data<'_>, &[u32]) -> Result<R>) -> Result<R> {
-        let data = self.data(true)?;
-        let mut live = try_collect(0..data.u.len() as u32)?;
-        live.retain(|&row| data.weights[row as usize] != 0.0);
-        work(&data.view(), &live)
-    }
-
     /// A copy of the rows as they were given.
     pub fn data(&self, has_vis: bool) -> Result<OwnedData> {
         let mut data = self.held(has_vis)?;

@@ -199,7 +199,10 @@ impl Router {
             None if refusal(options).is_some() => None,
             None if self.whitened.is_some() => {
                 let mut compressor = SpectrumCompressor::new(scope(options, self.circle, level));
-                observation.with_data(|data, live| compressor.add(data, live, &options.instrument, team))?;
+                let copy = data.is_none().then(|| observation.data(true)).transpose()?;
+                let data = copy.as_ref().map(|copy| copy.view()).or(data.copied()).expect("given or copied");
+                compressor.add(&data, &data.live()?, &options.instrument, team)?;
+                drop(copy);
                 Some(compressor.finish(&options.instrument, team)?)
                     .filter(|it| ROWS_FOR_A_LINES_NODE * it.nodes.u.len() < own)
             }
@@ -207,12 +210,8 @@ impl Router {
                 let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision, flat);
                 let copy = data.is_none().then(|| observation.held(true)).transpose()?;
                 let data = copy.as_ref().map(|copy| copy.view()).or(data.copied()).expect("given or copied");
-                let mut live = try_collect(0..data.u.len() as u32)?;
-                if own < live.len() {
-                    live.retain(|&row| data.row(row as usize).is_live());
-                }
-                compressor.add(&data, &live, &options.instrument, team)?;
-                drop((live, copy));
+                compressor.add(&data, &data.live()?, &options.instrument, team)?;
+                drop(copy);
                 Some(compressor.finish(&options.instrument, team)?)
                     .filter(|it| ROWS_FOR_A_NODE * it.nodes.u.len() < own)
             }

@@ -49,6 +49,9 @@ class Effects:
         """The effects to drop for this model or batch: those dropped `so_far`, while they stay harmless."""
         if not self._changes or so_far == () or (lines_in(sky.model) and not self._knows_channels):
             return ()
+        if lines_in(sky.model):
+            # Each walker of a line costs a whole cube, so the first stands for all.
+            sky = sky.with_arrays(lambda array, rank: array[:1] if array.ndim > rank else array)
         whole = self._plan(()).sample(*sky)
         if so_far and self._shift(so_far, sky, whole) <= _MOST_SHIFT:
             return so_far

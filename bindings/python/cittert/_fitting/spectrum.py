@@ -37,7 +37,7 @@ def with_index(function: Function, data: Joint, given: Any) -> Function:
     if (given := checked_index(given)) is None:
         return function
     space = function.space
-    bands = {key: band for key, part in data.parts.items() if part.count and (band := part.band)}
+    bands = {key: band for key, part in data.parts.items() if (band := part.band)}
     if isinstance(given, float):
         if not bands:
             raise ValueError(NO_FREQUENCIES)

@@ -38,7 +38,7 @@ class VisibilityMeasurements:
 
     @property
     def band(self) -> Band | None:
-        return self._coverage.band
+        return self._coverage.band if self._planner.rows else None
 
     def prepare(self, sky: Sky, ahead: int) -> bool:
         return self._planner.prepare(sky, ahead)
