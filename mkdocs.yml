@@ -14,6 +14,7 @@ nav:
       - The telescope: telescope.md
       - A mosaic: mosaic.md
       - A line: lines.md
+      - A star's mass, a galaxy's rotation: rotation.md
       - VLBI: closures.md
       - Your own sampler: sampler.md
       - From C and C++: c.md

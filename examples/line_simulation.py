@@ -6,28 +6,32 @@ from simulation import LIGHT
 import cittert as ct
 
 NOISE = 0.008  # Jy, in each channel before it is smoothed
+VELOCITIES, PLANES = np.linspace(-4200, 4800, 31), np.linspace(-5100, 5700, 109)  # m/s
 EARTH_RATE = 7.29e-5  # radians a second
 LSRK, STOKES_I = 1, 1  # casacore's numbers
 
 
 def baselines():
     """Those of 30 antennas at two times, as east + i north in metres, with their times and their antennas."""
-    places = 700 * np.linspace(0.1, 1, 30) ** 2 * np.exp(2j * np.pi * np.random.default_rng(0).random(30))
+    places = 400 * np.linspace(0.1, 1, 30) ** 2 * np.exp(2j * np.pi * np.random.default_rng(0).random(30))
     antennas = np.tile(np.triu_indices(len(places), 1), 2)
     seconds = np.repeat([0.0, 10_000.0], antennas.shape[1] // 2)
     return (places[antennas[0]] - places[antennas[1]]) * np.exp(1j * EARTH_RATE * seconds), seconds, antennas
 
 
-def write_measurement_set(path, cube):
-    """It holds all the cube's channels but the two at the ends, which only leak into their neighbours."""
+def write_measurement_set(path, disc):
+    """The disc is drawn on pixels and on planes that are much finer than the data resolve."""
     from casacore import tables
 
     metres, times, antennas = baselines()
-    uv = np.outer(metres, cube.frequency) / LIGHT
-    raw = ct.sample(cube, uv.real, uv.imag, frequency=cube.frequency)
-    raw += np.random.default_rng(1).normal(0, NOISE, (len(uv), 2 * uv.shape[1])).view(complex)
-    smoothed = raw[:, :-2] / 4 + raw[:, 1:-1] / 2 + raw[:, 2:] / 4
-    frequencies = cube.frequency[1:-1]
+    frequencies, planes = (disc.rest_frequency * (1 - each / LIGHT) for each in (VELOCITIES, PLANES))
+    uv = np.outer(metres, planes) / LIGHT
+    sky = ct.sample(disc.to_cube(128, 0.04 * ct.arcsec, planes), uv.real, uv.imag, frequency=planes)
+    # A correlator's channel is a sinc of the spectrum, and has noise of its own until it is smoothed.
+    step = VELOCITIES[1] - VELOCITIES[0]
+    raw = sky @ np.sinc((PLANES[:, None] - VELOCITIES) / step) * (PLANES[1] - PLANES[0]) / step
+    raw += np.random.default_rng(1).normal(0, NOISE, (len(raw), 2 * raw.shape[1])).view(complex)
+    smoothed, frequencies = raw[:, :-2] / 4 + raw[:, 1:-1] / 2 + raw[:, 2:] / 4, frequencies[1:-1]
     widths = np.gradient(frequencies)
     contents = {
         ".": {

@@ -21,8 +21,8 @@ import runpy, sys
 from pathlib import Path
 sys.path.insert(0, {str(EXAMPLES)!r})
 example = runpy.run_path({str(EXAMPLES / "keplerian_line.py")!r})
-cube = example["disc"](example["channels"], **example["TRUTH"] | {{"mass": 0.7, "spread_velocity": 0.2}})
-example["write_measurement_set"](Path({str(tmp_path / "own.ms")!r}), cube)
+disc = example["disc"](**example["TRUTH"] | {{"mass": 0.7, "spread_velocity": 0.2}})
+example["write_measurement_set"](Path({str(tmp_path / "own.ms")!r}), disc)
 """
     run_python("-c", script)
     rows = table(run("keplerian_line.py", "cpu", tmp_path / "own.ms"))
