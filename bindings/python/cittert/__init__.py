@@ -45,6 +45,8 @@ from ._imaging.search import SourceSearch
 from ._observation.read import read
 from ._observation.read_pieces import read_pieces
 from ._observation.visibilities import Visibilities
+from ._spectra.cube import DirtyCube
+from ._spectra.curves import FilterResponse, Spectrum
 
 __all__ = [
     "AiryBeam",
@@ -54,8 +56,10 @@ __all__ = [
     "Component",
     "Cube",
     "DeviceArray",
+    "DirtyCube",
     "DirtyImage",
     "Disk",
+    "FilterResponse",
     "Fit",
     "FitPeak",
     "FitWarning",
@@ -80,6 +84,7 @@ __all__ = [
     "Sersic",
     "Smearing",
     "SourceSearch",
+    "Spectrum",
     "Spergel",
     "Sphere",
     "Stats",

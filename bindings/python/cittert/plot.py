@@ -30,12 +30,13 @@ from ._data.response_options import with_chosen_response
 from ._data.statistics import Binned
 from ._engine.models import Model
 from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
-from ._imaging.channels import chosen_channels
 from ._imaging.corrections import calibrated
 from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
 from ._imaging.grid import figure_grid
 from ._imaging.imager import Imager, imaged_rows
 from ._observation.visibilities import Visibilities
+from ._spectra.cube import imagers_of
+from ._spectra.panels import chosen_channels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -189,6 +190,8 @@ def channel_maps(
     rest_frequency: float | None = None,
     velocities: ArrayLike | None = None,
     count: int = 7,
+    width: float | None = None,
+    frame: str | None = "LSRK",
     field_of_view: float | None = None,
     dra: float = 0.0,
     ddec: float = 0.0,
@@ -200,30 +203,31 @@ def channel_maps(
 ) -> NDArray[Any]:
     """Show the dirty images of single channels side by side; with a model, its own and the residuals below them.
 
+    Executions are merged as in `Visibilities.spectrum`.
     All channels share their colour scales. The residuals have contours at ±3, 6, 12, ... times each channel's noise.
     The axes come back as (1, channels), or as (3, channels) with a model.
 
     Args:
-        rest_frequency: in Hz. The channels are then labelled with their radio velocities in the data's frame.
+        rest_frequency: in Hz. The channels are then labelled with their radio velocities.
         velocities: in km/s. The channel nearest to each is shown.
         count: without `velocities`, how many channels to show, at equal steps about the middle of the data's.
+        width: of a channel, in km/s, rounded to a whole number of the data's.
+        frame: as in `Visibilities.spectrum`.
         field_of_view, dra, ddec, robust, stretch, calibration: as in `dirty_images`.
         axes: one for each channel, or three rows of them with a model.
         options: as for `Visibilities.plan`, such as the `spectral_response` that the model was fitted with.
     """
     centre = complex(convert.number("dra", dra), convert.number("ddec", ddec))
     data = _corrected(data, calibration, options)
-    live = _live(data)._data
-    channels = chosen_channels(live, count, rest_frequency, velocities)
+    channels = chosen_channels(_live(data)._data, count, rest_frequency, velocities, width, frame)
+    live, resolved = imaged_rows(data._data, options)
     grid = figure_grid(live, centre, field_of_view, _FEWEST_PIXELS_A_CHANNEL)
-    sets = [data.vis] if model is None else [data.vis, data._sample(model, options)]
-    maps = []
-    for channel in channels:
-        alone = channel.alone(data._data)
-        # One channel has no neighbour to share noise with.
-        imager = Imager(*imaged_rows(alone, options | {"spectral_response": None}), robust, grid)
-        images = [imager.image(vis[alone.weights > 0]) for vis in sets]
-        maps.append(ChannelMap(channel.label, imager, images))
+    sets = [live.vis] if model is None else [live.vis, data._sample(model, options)[data.weights > 0]]
+    imagers = imagers_of(live, resolved, [channel.rows for channel in channels], robust, grid)
+    maps = [
+        ChannelMap(label, imager, [imager.image(vis[rows]) for vis in sets])
+        for (rows, label), imager in zip(channels, imagers, strict=True)
+    ]
     shape = (1 if model is None else 3, len(maps))
     panels = new_axes(*shape) if axes is None else np.reshape(np.array(_counted(axes, shape[0] * shape[1])), shape)
     draw_channel_maps(panels, maps, stretch)

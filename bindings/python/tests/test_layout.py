@@ -23,6 +23,7 @@ PYTHON_LAYERS = [
     {"_engine"},
     {"_data"},
     {"_files", "_imaging", "_closures"},
+    {"_spectra"},
     {"_observation"},
     {"plot"},
     {"_fitting"},

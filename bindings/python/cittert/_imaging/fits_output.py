@@ -31,29 +31,41 @@ _DAYS_OF_OBSERVING = (33282, 124593)
 
 
 def write_fits(path: Path, imager: Imager, pixels: NDArray[np.float64], psf: NDArray[np.float64]) -> None:
+    maps = {"PSF": psf} | ({"RESPONSE": imager.response} if imager.primary.beams else {})
+    write_planes(path, imager, pixels, imager.noise, _spectral_axis(imager), {}, maps)
+
+
+def write_planes(
+    path: Path,
+    imager: Imager,
+    pixels: NDArray[Any],
+    noise: NDArray[Any],
+    spectral_axis: dict[str, Any],
+    spectral_cards: dict[str, Any],
+    maps: dict[str, NDArray[Any]] | None = None,
+) -> None:
+    """One image or a cube, with an extension for the noise and for each of `maps`."""
     fits = require("astropy.io.fits", "files")
-    further = [axis for axis in (_spectral_axis(imager), _stokes_axis(imager)) if axis]
+    further = [axis for axis in (spectral_axis, _stokes_axis(imager)) if axis]
     coordinates = _sky_axes(imager)
     for number, axis in enumerate(further, start=3):
         coordinates |= {f"{card}{number}": value for card, value in axis.items()}
-    coordinates |= _frame_and_date(imager)
+    coordinates |= _frame_and_date(imager) | spectral_cards
     major, minor, pa = np.degrees(imager.beam)
     per_beam = {"BUNIT": "Jy/beam", "BMAJ": major, "BMIN": minor, "BPA": pa}
 
     def hdu(kind: Any, values: NDArray[np.float64], cards: dict[str, Any]) -> Any:
-        south_first = values[::-1].astype(np.float32)
-        made = kind(south_first.reshape((1,) * len(further) + values.shape))
+        south_first = values[..., ::-1, :].astype(np.float32)
+        made = kind(south_first.reshape((1,) * (2 + len(further) - values.ndim) + values.shape))
         made.header.update(coordinates | cards)
         return made
 
-    noise = np.where(np.isfinite(imager.noise), imager.noise, np.nan)
+    noise = np.where(np.isfinite(noise), noise, np.nan)
     hdus = [
         hdu(fits.PrimaryHDU, pixels, per_beam | _provenance(imager)),
         hdu(fits.ImageHDU, noise, per_beam | {"EXTNAME": "NOISE"}),
-        hdu(fits.ImageHDU, psf, {"EXTNAME": "PSF"}),
+        *(hdu(fits.ImageHDU, values, {"EXTNAME": name}) for name, values in (maps or {}).items()),
     ]
-    if imager.primary.beams:
-        hdus.append(hdu(fits.ImageHDU, imager.response, {"EXTNAME": "RESPONSE"}))
     with staged(path) as draft:
         fits.HDUList(hdus).writeto(draft)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -140,20 +140,23 @@ def dirty_image(
     if not np.any(np.hypot(data.u, data.v), where=data.weights > 0):
         raise ValueError("there is nothing to image: no baseline has a positive weight")
     live, resolved = imaged_rows(data, options)
-
-    def grid(primary: PrimaryBeams) -> Grid:
-        seen, trusted = primary.width_seen(live.weights, centre), primary.width_trusted(live.weights, centre)
-        is_mosaic = len(primary.widths(live.weights, 0.5)) > 1 if len(primary.beams) > 1 else False
-        if trusted > 0:
-            chosen = chosen_grid(live, centre, field_of_view, pixel_size, min(seen, trusted), is_mosaic)
-            if chosen.width <= trusted + 3 * chosen.pixel_size:
-                return chosen
-        raise ValueError(
-            "the beam of these dishes is only a guess, and the image reaches past where that holds; give the "
-            "diameter that they act as, with beam=AiryBeam(metres) or the command's --dish"
-        )
-
+    grid = partial(image_grid, live, centre, field_of_view, pixel_size)
     return DirtyImage(Imager(live, resolved, robust, grid), copy.deepcopy(model))
+
+
+def image_grid(
+    live: Columns, centre: complex, field_of_view: float | None, pixel_size: float | None, primary: PrimaryBeams
+) -> Grid:
+    seen, trusted = primary.width_seen(live.weights, centre), primary.width_trusted(live.weights, centre)
+    is_mosaic = len(primary.widths(live.weights, 0.5)) > 1 if len(primary.beams) > 1 else False
+    if trusted > 0:
+        chosen = chosen_grid(live, centre, field_of_view, pixel_size, min(seen, trusted), is_mosaic)
+        if chosen.width <= trusted + 3 * chosen.pixel_size:
+            return chosen
+    raise ValueError(
+        "the beam of these dishes is only a guess, and the image reaches past where that holds; give the "
+        "diameter that they act as, with beam=AiryBeam(metres) or the command's --dish"
+    )
 
 
 def _read_only(array: Floats) -> Floats:

@@ -27,17 +27,19 @@ from .synthesised import SynthesisedBeam, fitted_beam
 Floats = NDArray[np.float64]
 
 
+def of_rows(keywords: dict[str, Any], size: int, rows: NDArray[Any]) -> dict[str, Any]:
+    """The keywords of a plan of `size` rows, for some of those rows."""
+    own = [name for name in COLUMNS if np.shape(keywords.get(name)) == (size,)]
+    return keywords | {name: np.asarray(keywords[name])[rows] for name in own}
+
+
 def imaged_rows(data: Columns, keywords: dict[str, Any]) -> tuple[Columns, ObservationOptions]:
     """The live rows and their options, from the keywords of `Visibilities.plan`."""
     # A spectral response leaves the rows' weights as they are, and shows only in the noise.
     live = with_chosen_response(data, keywords).live()
-    of_rows = {name: keywords[name] for name in COLUMNS if np.ndim(keywords.get(name, 0))}
-    of_live = {
-        name: np.asarray(x)[data.weights > 0] for name, x in of_rows.items() if np.shape(x) == data.weights.shape
-    }
     # Images are made from the rows, so compressing them would only cost time.
     unused = dict.fromkeys(["spectral_response", "spectrum", "channel", "field_radius"])
-    options = resolve_options(live, keywords | of_live | unused)
+    options = resolve_options(live, of_rows(keywords, data.size, data.weights > 0) | unused)
     # A plan names what is wrong with the options, before anything else relies on them.
     plan_of(live, options, with_vis=False)
     return live, options

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base import convert
+from .._engine.discs import FlaredDisk, LineDisc, RotatingDisk
 from .._engine.models import Component, Model, Profile, Sum
 from .._engine.stacking import stack
 
@@ -56,6 +57,8 @@ def _form(part: Component) -> tuple[Any, ...]:
 
 def _stepped_fields(part: Component, beam: float) -> Iterator[dict[str, Any]]:
     for name in (name for name in part._fields if name in _LENGTHS + _NUMBERS):
+        if name == "sigma" and isinstance(part, LineDisc):
+            continue  # a speed
         value = getattr(part, name)
         is_unset = np.all(part.mode == 0) if name == "mode_angle" else part._is_unset(name)  # type: ignore[attr-defined]
         if value is None or np.ndim(value) or is_unset:
@@ -67,7 +70,12 @@ def _stepped_fields(part: Component, beam: float) -> Iterator[dict[str, Any]]:
         else:
             direction = -1 if value > _INSIDE.get(name, np.inf) else 1
             yield {name: value + direction * STEP * (beam if name in _LENGTHS else 1)}
-    if isinstance(part, Profile):
+    if isinstance(part, RotatingDisk | FlaredDisk):
+        # An image sums the channels, and so hardly shows a change of the speeds.
+        yield {"radius": (1 + STEP) * convert.real("radius", part.radius)}
+        for name in ("tau", "height") if isinstance(part, FlaredDisk) else ():
+            yield {name: (1 - STEP) * convert.real(name, getattr(part, name))}
+    if isinstance(part, Profile | RotatingDisk | FlaredDisk):
         radius, intensity = convert.real("radius", part.radius), convert.real("intensity", part.intensity)
         wanted = max(min(_HATS_IN_A_BEAM * np.ptp(radius) / beam, len(radius)), 3)
         count = min(int(wanted), _MOST_HATS)

@@ -38,6 +38,10 @@ from .._files.dispatch import write
 from .._files.ms_write import destinations, write_ms
 from .._imaging.corrections import calibrated, divided
 from .._imaging.image import DirtyImage, dirty_image
+from .._spectra.cube import DirtyCube, dirty_cube
+from .._spectra.curves import FilterResponse, Spectrum
+from .._spectra.extraction import spectrum_of
+from .._spectra.matching import matched_filter
 
 _Range = tuple[float | None, float | None]
 
@@ -457,12 +461,77 @@ class Visibilities:
             calibration: a `Calibration` to correct the data by.
             options: as for `plan`.
         """
-        largest = max(self._largest_offset(), *(2 * np.hypot(one.dra, one.ddec) for one in self.pointings), 0.0)
-        centre = complex(checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec"))
-        data = self._of(calibrated(self._data, calibration, options))
-        data = data if model is None else data.residuals(model, **options)
-        taken = model if isinstance(model, Model) else None
-        return dirty_image(data._data, centre, field_of_view, pixel_size, robust, options, taken)
+        centre, taken = self._image_centre(dra, ddec), model if isinstance(model, Model) else None
+        data = self._corrected_less(model, calibration, options)
+        return dirty_image(data, centre, field_of_view, pixel_size, robust, options, taken)
+
+    def image_cube(
+        self,
+        model: Model | ArrayLike | None = None,
+        *,
+        rest_frequency: float | None = None,
+        width: float | None = None,
+        frame: str | None = "LSRK",
+        field_of_view: float | None = None,
+        pixel_size: float | None = None,
+        dra: float = 0.0,
+        ddec: float = 0.0,
+        robust: float | None = None,
+        calibration: Any = None,
+        **options: Any,
+    ) -> DirtyCube:
+        """The dirty image of each channel of the data, or of the data less `model`, with its noise.
+
+        Args:
+            rest_frequency, width, frame: as in `spectrum`.
+            field_of_view, pixel_size, dra, ddec, robust, calibration, options: as in `image`.
+        """
+        view = self._image_centre(dra, ddec), field_of_view, pixel_size
+        data = self._corrected_less(model, calibration, options)
+        return dirty_cube(data, rest_frequency, width, frame, view, robust, options)
+
+    def spectrum(
+        self,
+        shape: Model | None = None,
+        *,
+        rest_frequency: float | None = None,
+        width: float | None = None,
+        frame: str | None = "LSRK",
+        calibration: Any = None,
+        **options: Any,
+    ) -> Spectrum:
+        """The flux of a source of this shape in each channel, fitted to the visibilities. Executions are merged.
+
+        Args:
+            shape: a model with no spectrum, whose own flux does not matter. Default: a point at the phase centre.
+            rest_frequency: in Hz, for velocities.
+            width: of a channel, in m/s, rounded to a whole number of the data's widest. Default: one of those.
+            frame: that of the result. None, or data that state no frame, leave the frequencies as they are.
+            calibration: a `Calibration` to correct the data by.
+            options: as for `plan`.
+        """
+        data = calibrated(self._data, calibration, options)
+        return spectrum_of(data, Point(1.0) if shape is None else shape, rest_frequency, width, frame, options)
+
+    def matched_filter(
+        self,
+        line_model: Model,
+        *,
+        rest_frequency: float | None = None,
+        step: float | None = None,
+        calibration: Any = None,
+        **options: Any,
+    ) -> FilterResponse:
+        """Move a line's model along the band, and scale it to the data at each velocity. Subtract any continuum first.
+
+        Args:
+            line_model: a disc, whose centre is its systemic velocity, or a `Cube`, whose centre is its mean frequency.
+            rest_frequency: in Hz. Default: a disc's own, or a cube's centre, so that velocities say how far it moved.
+            step: between velocities, in m/s, rounded to a whole number of channels. Default: one channel.
+            calibration: a `Calibration` to correct the data by.
+            options: as for `plan`.
+        """
+        return matched_filter(calibrated(self._data, calibration, options), line_model, rest_frequency, step, options)
 
     def weight_scale(
         self,
@@ -544,6 +613,14 @@ class Visibilities:
 
     def _live(self) -> Visibilities:
         return self._of(self._data.live())
+
+    def _corrected_less(self, model: Model | ArrayLike | None, calibration: Any, options: dict[str, Any]) -> Columns:
+        data = self._of(calibrated(self._data, calibration, options))
+        return (data if model is None else data.residuals(model, **options))._data
+
+    def _image_centre(self, dra: float, ddec: float) -> complex:
+        largest = max(self._largest_offset(), *(2 * np.hypot(one.dra, one.ddec) for one in self.pointings), 0.0)
+        return complex(checked_angle("dra", dra, largest, "arcsec"), checked_angle("ddec", ddec, largest, "arcsec"))
 
     def _largest_offset(self) -> float:
         return largest_offset(np.max(self.baseline, where=self._data.weights > 0, initial=1.0))

@@ -108,3 +108,12 @@ def test_a_profiles_error_bars_allow_for_the_smoothing():
 def test_bad_input(data, options, message):
     with pytest.raises(ValueError, match=message):
         ct.plot.channel_maps(data, **options)
+
+
+def test_executions_that_interleave_share_each_panel():
+    first, second = DATA.replace(vis=0 * DATA.vis + 1), DATA.replace(vis=0 * DATA.vis + 3)
+    both = first.join(second.replace(frequency=DATA.frequency + 0.4 * SPACING))
+    disc = ct.RotatingDisk([0, 0.5 * arcsec], 1e12, 500.0, 300.0, rest_frequency=REST_FREQUENCY + 7 * SPACING, inc=1.0)
+    axes = ct.plot.channel_maps(both, disc, rest_frequency=REST_FREQUENCY, width=3 * STEP, **VIEW)
+    np.testing.assert_allclose([peak(ax) for ax in axes[0]], [(2e0, 0, 0)] * 5, atol=1e-3)
+    assert np.argmax([peak(ax)[0] for ax in axes[1]]) == 2

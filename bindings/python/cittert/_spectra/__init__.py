@@ -1,0 +1,1 @@
+"""Spectra, matched filters and dirty cubes: a line's data, with no fit."""
