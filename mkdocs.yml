@@ -31,6 +31,7 @@ nav:
       - sampling.md
       - profiles.md
       - imaging.md
+      - spectra.md
       - gradients.md
       - compression.md
       - parallel.md

@@ -5,16 +5,20 @@ from __future__ import annotations
 import argparse
 import math
 import re
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from .._core import VERSION
 from .inputs import each_once
-from .recipe import GEOMETRY, KINDS, Recipe, check_fixed
+from .lines.discs import LINE_MODELS, fields_of
+from .recipe import FIELDS, GEOMETRY, KINDS, Recipe, check_fixed
 
 READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "stokes", "data_column")
 _NOT_OPTIONS = ("command", "files", "output", "recipes", "skip_done")
+_OF_LINES = ("rest_frequency", "velocities", "distance")
+_HERTZ = {"ghz": 1e9, "mhz": 1e6, "hz": 1.0}
 
 _KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
 # The library's remedies, and the command's own.
@@ -50,9 +54,17 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
         description="Fit a model to each file, and save tables and figures. Angles are in arcsec and degrees.",
     )
     _add_fitting(fit)
-    for command in info, fit:
+    spectrum = commands.add_parser(
+        "spectrum",
+        help="find the brightest line, and save its spectrum",
+        description="Find the brightest line in each file, and save its spectrum as a table and a figure.",
+    )
+    _add_spectrum(spectrum)
+    for command in info, fit, spectrum:
         _add_reading(command)
-    given = parser.parse_args(words)
+    given = parser.parse_args(_with_pairs_joined(sys.argv[1:] if words is None else words))
+    if given.command == "spectrum" and given.rest_frequency is None and (given.velocities or given.width):
+        spectrum.exit(2, "cittert spectrum: --velocities and --width need --rest-frequency\n")
     if given.command is not None:
         given.files = each_once(given.files)
     if given.command == "fit":
@@ -66,7 +78,8 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
 
 
 def options_of(given: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name, value in vars(given).items() if name not in _NOT_OPTIONS}
+    left_out = _NOT_OPTIONS + (() if given.model in LINE_MODELS else _OF_LINES)
+    return {name: value for name, value in vars(given).items() if name not in left_out}
 
 
 def as_options(message: str) -> str:
@@ -77,6 +90,45 @@ def as_options(message: str) -> str:
         message = re.sub(pattern, remedy, message)
     # A value follows its option after a space.
     return _KEYWORD.sub(lambda word: f"--{word[0].replace('_', '-').rstrip('=()')}{' ' if word[2] else ''}", message)
+
+
+def _with_pairs_joined(words: Sequence[str]) -> list[str]:
+    """argparse would take the -5,10 of `--velocities -5,10` for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] in (["--velocities"], ["--at"]):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _add_line(parser: argparse.ArgumentParser) -> Callable[..., Any]:
+    add = parser.add_argument_group("the line").add_argument
+    add("--rest-frequency", type=frequency, metavar="GHZ", help="as in 230.538, or 1420.406MHz")
+    add("--velocities", type=interval, metavar="LOW,HIGH", help="use only these channels, in km/s")
+    return add
+
+
+def _add_spectrum(parser: argparse.ArgumentParser) -> None:
+    add = _add_line(parser)
+    add("--width", type=positive, metavar="KM/S", help="of the spectrum's channels (default: the file's)")
+    add("--at", type=pair, metavar="DRA,DDEC", help="take a point at these offsets in arcsec, and do not search")
+    add("--within", type=positive, metavar="ARCSEC", help="search this far from the phase centre")
+    _add_beam(parser)
+    add = parser.add_argument_group("the output").add_argument
+    add("--trust-weights", dest="scale_weights", action="store_false", help="take errors from the file's weights")
+    add("-o", "--output", type=Path, default=Path(), metavar="FOLDER", help="(default: the present one)")
+    add("--no-figures", dest="figures", action="store_false", help="write the table only")
+    parser.set_defaults(device="cpu", average_channels=None, spectral_index=None)
+
+
+def _add_beam(parser: argparse.ArgumentParser) -> None:
+    beams = parser.add_argument_group("the primary beam, which is by default that of the file's dishes")
+    add = beams.add_mutually_exclusive_group().add_argument
+    add("--dish", type=positive, metavar="METRES", help="the diameter of an evenly lit dish that has the same beam")
+    add("--apparent", action="store_true", help="give apparent fluxes, with no correction for the beam")
+    add("--primary-beam", action="store_true", help="fail if the file states no dishes")
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
@@ -98,7 +150,8 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
         "--model",
         type=str.lower,
         action="append",
-        help=f"a sum such as ring+point, of: {', '.join(KINDS)}; or profile, for a free radial profile. "
+        help=f"a sum such as ring+point, of: {', '.join(KINDS)}; profile, for a free radial profile; "
+        "or rotating or keplerian, for the line of a galaxy or of a disc round a star. "
         "Give several sums to compare them "
         "(default: auto, which is a gaussian unless the data call for a profile)",
     )
@@ -113,11 +166,8 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add("--outer-radius", type=positive, metavar="ARCSEC", help="of a profile (default: found from the data)")
     add("--positive", action="store_true", help="keep a profile from being negative")
     add("--spectral-index", type=number, metavar="INDEX", help="of the whole sky (default: fitted, over a wide band)")
-    beams = parser.add_argument_group("the primary beam, which is by default that of the file's dishes")
-    add = beams.add_mutually_exclusive_group().add_argument
-    add("--dish", type=positive, metavar="METRES", help="the diameter of an evenly lit dish that has the same beam")
-    add("--apparent", action="store_true", help="give apparent fluxes, with no correction for the beam")
-    add("--primary-beam", action="store_true", help="fail if the file states no dishes")
+    _add_line(parser)("--distance", type=positive, metavar="PARSECS", help="for a mass")
+    _add_beam(parser)
     fitting = parser.add_argument_group("the fit")
     add = fitting.add_argument
     weights = fitting.add_mutually_exclusive_group().add_argument
@@ -141,11 +191,18 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
 
 
 def _recipes(given: argparse.Namespace, models: list[str]) -> list[Recipe]:
+    if not set(LINE_MODELS).isdisjoint(models):
+        _check_line(given, models)
+        return []
+    if any(getattr(given, name) is not None for name in _OF_LINES):
+        raise ValueError("--rest-frequency, --velocities and --distance apply to --model rotating and keplerian")
     if {"auto", "profile"}.isdisjoint(models):
         if given.outer_radius is not None or given.positive:
             raise ValueError("--outer-radius and --positive apply to --model profile")
         recipes = {recipe.name: recipe for recipe in (Recipe.parse(one, given.fix, given.concentric) for one in models)}
-        check_fixed(given.fix, {full: name for recipe in recipes.values() for full, name in recipe.fields.items()})
+        check_fixed(
+            given.fix, {full: FIELDS[name] for recipe in recipes.values() for full, name in recipe.fields.items()}
+        )
         return list(recipes.values())
     if len(models) > 1:
         raise ValueError("only sums of components can be compared; --model auto compares a profile with a Gaussian")
@@ -153,8 +210,20 @@ def _recipes(given: argparse.Namespace, models: list[str]) -> list[Recipe]:
         raise ValueError("--sample needs a --model of components; a free profile comes with its whole covariance")
     if given.concentric:
         raise ValueError("--concentric needs a --model of several components, such as ring+ring")
-    check_fixed(given.fix, {name: name for name in GEOMETRY})
+    check_fixed(given.fix, {name: FIELDS[name] for name in GEOMETRY})
     return []
+
+
+def _check_line(given: argparse.Namespace, models: list[str]) -> None:
+    if len(models) > 1:
+        raise ValueError("only sums of components can be compared; fit a line with one --model")
+    if given.rest_frequency is None:
+        raise ValueError(f"--model {models[0]} needs --rest-frequency, in GHz")
+    if given.concentric or given.positive or given.outer_radius is not None or given.spectral_index is not None:
+        raise ValueError("--concentric, --outer-radius, --positive and --spectral-index do not apply to a line")
+    check_fixed(given.fix, fields := fields_of(models[0], given.distance is not None))
+    if len(given.fix) == len(fields):
+        raise ValueError("--fix leaves no parameter to fit")
 
 
 # argparse names these in its errors, as in "invalid positive value".
@@ -170,6 +239,23 @@ def positive(text: str) -> float:
     if not (value := number(text)) > 0:
         raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
     return value
+
+
+def frequency(text: str) -> float:
+    """In Hz. A bare number is in GHz, unless only Hz makes sense of it."""
+    for unit, size in _HERTZ.items():
+        if text.lower().endswith(unit):
+            return size * positive(text[: -len(unit)])
+    return value if (value := positive(text)) >= 1e6 else 1e9 * value
+
+
+def pair(text: str) -> list[float]:
+    first, second = map(number, text.split(","))
+    return [first, second]
+
+
+def interval(text: str) -> list[float]:
+    return sorted(pair(text))
 
 
 def robust(text: str) -> float:

@@ -27,7 +27,7 @@ def of_fit(data: Visibilities, outcome: Outcome, robust: float | None, options: 
         robust = _ROBUST
     files: dict[str, bytes] = {}
     for name, figure in _figures(data, outcome, robust, options):
-        files |= _rendered(name, figure)
+        files |= rendered(name, figure)
     return files
 
 
@@ -35,10 +35,10 @@ def of_posterior(outcome: Outcome) -> dict[str, bytes]:
     assert outcome.posterior
     units = {name: outcome.parameters[name].unit for name in outcome.posterior.free}
     labels = [name.replace("_", " ") + (f" ({unit})" if unit else "") for name, unit in units.items()]
-    return _rendered("corner", outcome.posterior.corner(labels=labels))
+    return rendered("corner", outcome.posterior.corner(labels=labels))
 
 
-def _rendered(name: str, figure: Any) -> dict[str, bytes]:
+def rendered(name: str, figure: Any) -> dict[str, bytes]:
     try:
         # The layout takes longer than the drawing, so it is done once for both formats.
         figure.draw_without_rendering()
@@ -57,17 +57,19 @@ def _figures(
 ) -> Iterator[tuple[str, Any]]:
     yield "uv_coverage", plot.uv_coverage(data).figure
     yield "visibility_profile", plot.visibility_profile(data, outcome.model, **options)[0].figure
-    frame = _frame(data, outcome.extents or [Extent(0j, 0.0)], options)
+    frame = frame_of(data, outcome.extents or [Extent(0j, 0.0)], options)
     yield "dirty_images", plot.dirty_images(data, outcome.model, robust=robust, **frame, **options)[0].figure
     if outcome.profile:
         yield "profile", outcome.profile.plot().figure
 
 
-def _frame(data: Visibilities, extents: list[Extent], options: dict[str, Any]) -> dict[str, Any]:
+def frame_of(
+    data: Visibilities, extents: list[Extent], options: dict[str, Any], beams_around: float = _BEAMS_AROUND
+) -> dict[str, Any]:
     """The square that holds them all, or as much about the first as an image can."""
     corners = np.array([centre + sign * (1 + 1j) * radius for centre, radius in extents for sign in (-1, 1)])
     low, high = complex(corners.real.min(), corners.imag.min()), complex(corners.real.max(), corners.imag.max())
-    width = max((high - low).real, (high - low).imag) + 2 * _BEAMS_AROUND * rough_beam_width(data._data)
+    width = max((high - low).real, (high - low).imag) + 2 * beams_around * rough_beam_width(data._data)
     widest = min(_MOST_FRINGES / data.baseline.max(), 1.0)
     centre = (low + high) / 2 if width <= widest else extents[0].centre
     trusted = primary_beams(*imaged_rows(data._data, options)).width_trusted(data._data.live().weights, centre)

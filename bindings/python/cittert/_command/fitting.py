@@ -33,6 +33,26 @@ from .starts import Fitter, Trial
 _OUTER_RADII, _WORTH_WIDENING = (3.5, 5, 8, 12), 30.0
 
 
+def sight_of(data: Visibilities, given: Namespace) -> Sight:
+    if given.average_channels is not None:
+        data = data.average(channels=given.average_channels)
+    data = data._live()
+    if not data.baseline.any():
+        raise ValueError("there is nothing to fit: no baseline has a positive weight")
+    options: dict[str, Any] = {"device": given.device}
+    if given.dish is not None and data.frequency is None:
+        raise ValueError("--dish needs the frequency, which this file lacks; give --wavelength")
+    if given.spectral_index is not None and data.frequency is None:
+        raise ValueError("--spectral-index needs each row's frequency, which this file lacks")
+    if given.dish is not None or given.apparent:
+        options["beam"] = None if given.apparent else AiryBeam(given.dish)
+    index = "auto" if given.spectral_index is None else given.spectral_index
+    sight = Sight(data, options, index, None if given.within is None else given.within * ARCSEC)
+    if sight.plan.beam is None and given.primary_beam:
+        raise ValueError("--primary-beam needs the telescope, which this file does not state; give --dish instead")
+    return sight
+
+
 class Job:
     """
     Attributes:
@@ -40,22 +60,7 @@ class Job:
     """
 
     def __init__(self, data: Visibilities, given: Namespace) -> None:
-        if given.average_channels is not None:
-            data = data.average(channels=given.average_channels)
-        data, self._given = data._live(), given
-        if not data.baseline.any():
-            raise ValueError("there is nothing to fit: no baseline has a positive weight")
-        options: dict[str, Any] = {"device": given.device}
-        if given.dish is not None and data.frequency is None:
-            raise ValueError("--dish needs the frequency, which this file lacks; give --wavelength")
-        if given.spectral_index is not None and data.frequency is None:
-            raise ValueError("--spectral-index needs each row's frequency, which this file lacks")
-        if given.dish is not None or given.apparent:
-            options["beam"] = None if given.apparent else AiryBeam(given.dish)
-        index = "auto" if given.spectral_index is None else given.spectral_index
-        self.sight = Sight(data, options, index, None if given.within is None else given.within * ARCSEC)
-        if self.sight.plan.beam is None and given.primary_beam:
-            raise ValueError("--primary-beam needs the telescope, which this file does not state; give --dish instead")
+        self.sight, self._given = sight_of(data, given), given
         self._neighbours: list[Values] = []
 
     def run(self) -> Outcome:

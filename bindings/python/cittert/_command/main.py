@@ -14,6 +14,7 @@ from .arguments import parse
 from .attempt import EXPLAINED, Attempt, read_file
 from .info import describe
 from .inputs import legible
+from .lines.spectrum import measure_files
 from .stopping import Stop
 from .survey import fit_files
 
@@ -32,7 +33,9 @@ def main(words: Sequence[str] | None = None) -> int:
     stop = Stop()
     try:
         with stop:
-            failures = (fit_files if given.command == "fit" else _describe_files)(given, stop)
+            failures = {"fit": fit_files, "spectrum": measure_files, "info": _describe_files}[given.command](
+                given, stop
+            )
         return _FAILED if failures else 0
     except (KeyboardInterrupt, *EXPLAINED) as error:
         if stop.signal is None and not isinstance(error, KeyboardInterrupt):

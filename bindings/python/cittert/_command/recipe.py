@@ -107,7 +107,8 @@ class Recipe:
         for kind in kinds:
             if kind not in KINDS:
                 raise ValueError(
-                    f"--model has no component {kind!r}; join any of {', '.join(KINDS)} with +, or give profile alone"
+                    f"--model has no component {kind!r}; join any of {', '.join(KINDS)} with +, "
+                    "or give profile, rotating or keplerian alone"
                 )
         free = cls(tuple(map(Part, kinds)), concentric)
         parts = []
@@ -168,10 +169,10 @@ class Recipe:
         return ordered
 
 
-def check_fixed(fixed: Mapping[str, float], fields: Mapping[str, str]) -> None:
+def check_fixed(fixed: Mapping[str, float], fields: Mapping[str, Field]) -> None:
     for name, value in fixed.items():
         if name not in fields:
             raise ValueError(f"--fix names {name}, but the model has {', '.join(fields)}")
-        unit, low, high = FIELDS[fields[name]]
+        unit, low, high = fields[name]
         if not low <= value <= high:
             raise ValueError(f"--fix gives {name}={value:g}, but that must be from {low:g} to {high:g} {unit}".strip())

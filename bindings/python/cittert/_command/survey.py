@@ -21,6 +21,9 @@ from .attempt import Attempt, read_file
 from .fitting import Job
 from .folder import RECORD, Writers, result_names
 from .inputs import Input, folder_names, legible
+from .lines.discs import LINE_MODELS
+from .lines.figures import of_line
+from .lines.fitting import LineJob
 from .outcome import FORMAT, Outcome
 from .output import Output
 from .stopping import Stop
@@ -70,15 +73,19 @@ class _FileRun:
         self._drawing_error: Exception | None = None
 
     def run(self, attempt: Attempt, heading: str) -> None:
-        given = self._given
-        self._output.check(self._source, result_names(given.figures, not given.recipes, given.sample))
+        given, is_line = self._given, self._given.model in LINE_MODELS
+        names = result_names(given.figures, not (given.recipes or is_line), given.sample, is_line)
+        self._output.check(self._source, names)
         data = read_file(self._source.path, given)
         with progress.shown(heading):
-            job = Job(data, given)
+            job = (LineJob if is_line else Job)(data, given)
             outcome = job.run()
             outcome.notes[:0] = attempt.take_warnings()
             progress.report("drawing")
-            self._draw(partial(figures.of_fit, job.sight.data, outcome, given.robust, job.sight.options), attempt)
+            if isinstance(job, LineJob):
+                self._draw(partial(of_line, job, outcome, given.rest_frequency, given.robust), attempt)
+            else:
+                self._draw(partial(figures.of_fit, job.sight.data, outcome, given.robust, job.sight.options), attempt)
         self._stop.check()
         if given.sample:
             self._save(outcome, unfinished=_NOT_SAMPLED)

@@ -29,7 +29,7 @@ Floats = NDArray[np.float64]
 
 def of_rows(keywords: dict[str, Any], size: int, rows: NDArray[Any]) -> dict[str, Any]:
     """The keywords of a plan of `size` rows, for some of those rows."""
-    own = [name for name in COLUMNS if np.shape(keywords.get(name)) == (size,)]
+    own = [name for name in COLUMNS if np.shape(keywords.get(name, 0)) == (size,)]
     return keywords | {name: np.asarray(keywords[name])[rows] for name in own}
 
 

@@ -31,6 +31,9 @@ class Change(NamedTuple):
 
 def changes_of(part: Component, beam: float) -> list[Change]:
     """The first is that of the component's flux, by `STEP` of itself."""
+    if isinstance(part, RotatingDisk | FlaredDisk):
+        part = copy.copy(part)
+        part.intensity = convert.real("intensity", part.intensity) * np.ones(np.shape(part.radius))
     found = [Change(part, part * (1 + STEP))]
     for fields in _stepped_fields(part, beam):
         found.append(Change(part, after := copy.copy(part)))

@@ -78,7 +78,8 @@ def binned(data: Columns, frame: str | None, width: float = 0.0) -> Bins:
     steps = _channel_steps(data, observed, members) * [frequency[rows[0]] / observed[rows[0]] for rows in members]
     extents = np.array([(frequency[rows].min(), frequency[rows].max()) for rows in members])
 
-    of_row, middles, widths, bands = np.empty(data.size, np.intp), [], [], []
+    of_row = np.empty(data.size, np.intp)
+    bins: list[tuple[float, float, int]] = []
     for band, windows in enumerate(_bands(extents, steps)):
         rows, widest = np.concatenate([members[k] for k in windows]), steps[windows].max()
         count = max(1, round(width / widest))
@@ -86,12 +87,11 @@ def binned(data: Columns, frame: str | None, width: float = 0.0) -> Bins:
         places = (top - frequency[rows]) / step
         start = _best_phase(count * places, weights[rows]) / count + (count - 1) / (2 * count)
         nearest = np.rint(places - start).astype(np.intp)
-        of_row[rows] = len(middles) + nearest - nearest.min()
-        middles += list(top - step * (start + np.arange(nearest.min(), nearest.max() + 1)))
-        widths += [step] * (len(middles) - len(widths))
-        bands += [band] * (len(middles) - len(bands))
+        of_row[rows] = len(bins) + nearest - nearest.min()
+        bins += [(top - step * (start + k), step, band) for k in range(nearest.min(), nearest.max() + 1)]
+    middles, widths, bands = map(np.array, zip(*bins, strict=True))
     frame = frame or (stated.pop() if len(stated) == 1 else None)
-    return Bins(of_row, np.array(middles), np.array(widths), np.array(bands), frequency, frame)
+    return Bins(of_row, middles, widths, bands, frequency, frame)
 
 
 def _observed(data: Columns) -> Floats:
@@ -108,7 +108,9 @@ def _channel_steps(data: Columns, frequency: Floats, members: list[Indices]) -> 
     """Of each window: its channels' spacing, or their stated width if that is more."""
     first = data.take(np.array([rows[0] for rows in members]))
     windows, places = first.window_labels()
-    stated = np.maximum(exposure.label(first, "channel_width").column(), [windows[k].width or 0 for k in places.column()])
+    stated = np.maximum(
+        exposure.label(first, "channel_width").column(), [windows[k].width or 0 for k in places.column()]
+    )
     spacings = np.array([_spacing(frequency[rows]) for rows in members])
     steps = np.where(spacings > 0.99 * stated, spacings, stated)
     # A window of one channel may have neither.

@@ -42,7 +42,6 @@ class DirtyCube:
         frequency: Each plane's, in Hz and in `frame`, falling in equal steps.
         velocity: The same in m/s, in the radio convention; or None, with no `rest_frequency`.
         noise: For each plane, the σ that the weights and any smoothing imply, at its deepest place.
-        noise_map: The same at each pixel.
         beam: That of the deepest plane.
         pixel_size, dra, ddec: As for a `DirtyImage`.
     """
@@ -74,6 +73,7 @@ class DirtyCube:
 
     @property
     def noise_map(self) -> Any:
+        """The same σ as `noise`, at each pixel."""
         return np.broadcast_to(self._noise, self.pixels.shape)
 
     def write(self, path: str | os.PathLike[str]) -> None:

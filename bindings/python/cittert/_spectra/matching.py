@@ -22,7 +22,9 @@ from .curves import FilterResponse
 
 # The share of a line's flux in each wing that a trial may leave out of its channels.
 _WING = 1e-4
-_FEWEST_IN_A_BLOCK, _SPARE_CHANNELS, _MOST_STEPS = 8, 3, 2000
+# Smoothed channels beside a line say something of its noise, so a trial takes in a few.
+_SPARE_CHANNELS = 10
+_FEWEST_IN_A_BLOCK, _MOST_STEPS = 8, 2000
 
 
 def matched_filter(
@@ -62,7 +64,7 @@ def matched_filter(
                 continue
             near = live.take(rows)
             plan = plan_of(near, resolve_options(near, of_rows(options, live.size, rows)))
-            for k in block:
+            for k in block.tolist():
                 moved = Sum(_moved(part, bins.frequency[k] - centre, low - spare, high + spare) for part in parts)
                 equations[:, k] = [one.item() for one in plan.normal_equations(moved * [1.0])]
     kept = equations[0] > 0

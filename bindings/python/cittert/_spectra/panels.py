@@ -22,7 +22,7 @@ class Channel(NamedTuple):
 def chosen_channels(
     data: Columns, count: Any, rest_frequency: Any, velocities: Any, width: Any, frame: str | None
 ) -> list[Channel]:
-    """For live rows: those nearest to `velocities`, or else `count` at equal steps about the middle. Speeds are km/s."""
+    """For live rows: those nearest to `velocities`, or else `count` at equal steps about the middle."""
     rest = None if rest_frequency is None else checked_rest_frequency(data, rest_frequency)
     if width is not None and not hasattr(width, "unit"):
         width = 1e3 * convert.number("width", width)

@@ -112,8 +112,8 @@ def test_bad_input(data, options, message):
 
 def test_executions_that_interleave_share_each_panel():
     first, second = DATA.replace(vis=0 * DATA.vis + 1), DATA.replace(vis=0 * DATA.vis + 3)
-    both = first.join(second.replace(frequency=DATA.frequency + 0.4 * SPACING))
+    both = first.join(second.replace(frequency=DATA.frequency + 0.4 * SPACING)).replace(channel_width=SPACING)
     disc = ct.RotatingDisk([0, 0.5 * arcsec], 1e12, 500.0, 300.0, rest_frequency=REST_FREQUENCY + 7 * SPACING, inc=1.0)
     axes = ct.plot.channel_maps(both, disc, rest_frequency=REST_FREQUENCY, width=3 * STEP, **VIEW)
-    np.testing.assert_allclose([peak(ax) for ax in axes[0]], [(2e0, 0, 0)] * 5, atol=1e-3)
+    np.testing.assert_allclose([peak(ax) for ax in axes[0]], [(2, 0, 0)] * 5, atol=1e-3)
     assert np.argmax([peak(ax)[0] for ax in axes[1]]) == 2

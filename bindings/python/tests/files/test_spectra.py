@@ -55,7 +55,7 @@ def test_the_errors_of_spectra_and_cubes_are_the_scatter_of_smoothed_noise(count
     found = data.spectrum(rest_frequency=REST, width=width)
     assert np.std(found.flux / found.error) == pytest.approx(1, abs=0.1)
     data = executions(channels=8 * count, baselines=400, times=1)
-    cube = data.image_cube(rest_frequency=REST, width=width, field_of_view=20 * arcsec, pixel_size=0.3 * arcsec)
+    cube = data.image_cube(rest_frequency=REST, width=width, field_of_view=20 * arcsec, pixel_size=0.12 * arcsec)
     assert np.std(cube.pixels / cube.noise_map) == pytest.approx(1, abs=0.04)
 
 
@@ -108,13 +108,12 @@ def test_a_filter_with_a_cube_is_the_generalised_least_squares_fit():
         template = np.interp(rows.channel, 13 - k + np.arange(-2, 3), smoothed, 0, 0) * gaussian(rows, 0)
         whitened = np.linalg.solve(covariance(rows), template).conj()
         error = (whitened @ template).real ** -0.5
-        # The filter leaves out the far channels, which say a little about the noise of the near ones.
-        assert 1 - 1e-6 < found.error[k] / (5 * STEP * error) < 1.02
-        assert found.significance[k] == pytest.approx((whitened @ rows.vis).real * error, abs=0.4)
+        assert found.error[k] == pytest.approx(5 * STEP * error, rel=1e-5)
+        assert found.significance[k] == pytest.approx((whitened @ rows.vis).real * error, abs=1e-4)
 
 
 def test_a_filter_has_unit_noise():
-    data = executions(channels=500, baselines=3, times=1)
+    data = executions(channels=500, baselines=3, times=1, channel_width=SPACING)
     cube = ct.Cube(np.array([0.0, 1, 1, 0])[:, None, None], 0.1 * arcsec, REST + SPACING * np.arange(4))
     assert np.std(data.matched_filter(cube).significance) == pytest.approx(1, abs=0.13)
 
@@ -139,7 +138,16 @@ def test_a_filter_finds_a_discs_velocity_and_flux(tmp_path):
     found.write(tmp_path / "filter.csv")
     table = np.genfromtxt(tmp_path / "filter.csv", delimiter=",", names=True)
     np.testing.assert_allclose(table["significance"], found.significance)
-    assert data.replace(vis=vis).image(disc).search().limit_at(0.0, 0.0) > 0
+
+
+def test_a_limit_allows_for_what_a_disc_could_have_absorbed():
+    data = spectra(baselines=200, times=1, channel_width=SPACING)
+    disc = ct.RotatingDisk([0, arcsec], 1e14, 500.0, 300.0, rest_frequency=REST + 6 * SPACING, inc=0.5)
+    data = data.simulate(disc, seed=0)
+    fitted, known = (data.image(one).search().upper_limit_map() for one in (disc, data.plan().sample(disc)))
+    middle = len(known) // 2
+    assert fitted[middle, middle] > 1.05 * known[middle, middle]
+    assert np.nanmedian(fitted / known) == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.parametrize(
