@@ -20,7 +20,9 @@ def towards_us(time):
     with iers.conf.set_temp("auto_download", False):
         source = coordinates.SkyCoord(*DIRECTION, unit="rad")
         site = coordinates.EarthLocation.from_geocentric(*ALMA, unit="m")
-        orbit = source.radial_velocity_correction("heliocentric", Time(time / 86400, format="mjd"), site)
+        when = Time(time / 86400, format="mjd")
+        motion = coordinates.get_body_barycentric_posvel("earth", when)[1] + site.get_gcrs_posvel(when)[1]
+        orbit = motion.dot(source.cartesian)
         apex = coordinates.SkyCoord("18h", "30d", frame="fk4", equinox="B1900")
         return orbit.to_value(units.m / units.s) + 20e3 * np.cos(source.separation(apex.icrs).rad)
 

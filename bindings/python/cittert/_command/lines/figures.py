@@ -36,8 +36,13 @@ def of_line(job: LineJob, outcome: Outcome, rest_frequency: float, robust: float
     is_bright = outcome.significance > _BRIGHT
     count = int(np.clip(np.ptp(ends) / channel + 1, 1, _PANELS))
     pitch = channel * max(1, round(np.ptp(ends) / max(count - 1, 1) / channel))
-    velocities = np.clip(ends.mean() + pitch * (np.arange(count) - (count - 1) / 2), *model.velocity[[0, -1]] / 1e3)
-    view = frame_of(data, outcome.extents, options, beams_around=1)
+    velocities = ends.mean() + pitch * (np.arange(count) - (count - 1) / 2)
+    # Wider channels are counted from the first, so without the others they lie evenly about the line.
+    velocity = data.velocity(rest_frequency, line.frame) / 1e3
+    is_shown = abs(velocity - ends.mean()) <= count * pitch / 2
+    data, modelled = data.select(is_shown), modelled[is_shown]
+    velocities = np.clip(velocities, velocity[is_shown].min(), velocity[is_shown].max())
+    view = frame_of(data, outcome.extents, options, beams_around=2)
     view |= {"robust": _ROBUST if robust is None and is_bright else robust, "width": channel if is_bright else pitch}
     axes = plot.channel_maps(data, modelled, velocities=velocities, **view, **settings)
     return files | rendered("channel_maps", axes[0, 0].figure)
