@@ -26,7 +26,7 @@ const HALF_WAY: f64 = 24.0;
 /// between the pixels, so it is stretched, and dimmed to keep its flux.
 pub(crate) const NARROWEST_IN_PIXEL: f64 = 0.55;
 /// In pixels.
-const FILTER_REACH: usize = 4;
+const FILTER_REACH: usize = 6;
 /// The side of the square of pixels that the centre is filtered onto.
 pub(crate) const FILTERED_SIDE: usize = 2 * (HAND_OVER[1] as usize + FILTER_REACH) - 1;
 
@@ -117,7 +117,7 @@ pub(crate) fn centre_lines() -> [CentreLine; CENTRE_SIDE] {
     })
 }
 
-/// What each line of the filtered square takes of the centre's `lines`. It passes up to a fifth of a cycle a pixel.
+/// What each line of the filtered square takes of the centre's `lines`. It passes up to a quarter of a cycle a pixel.
 pub(crate) fn filter(lines: &[CentreLine]) -> Weights {
     let mut filter = Weights { shares: Vec::new(), starts: vec![0], columns: lines.len() };
     for filtered in 0..FILTERED_SIDE {

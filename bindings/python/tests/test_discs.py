@@ -42,7 +42,8 @@ def random_fields(kind, seed):
 
 @cache
 def fine(kind, seed):
-    return fine_visibilities(random_fields(kind, seed), U, V, EDGES, 280)
+    """On short baselines, for which the disc's size sets its pixels, and then on long ones, which set them."""
+    return fine_visibilities(random_fields(kind, seed), np.append(U, 3.5 * U), np.append(V, 3.5 * V), EDGES, 280)
 
 
 def plan_at(velocities=VELOCITIES, binning=0, vis=None, u=U, v=V, **options):
@@ -64,7 +65,9 @@ def test_a_disc_holds_its_bound(kind, seed, device):
     model = disc_of(random_fields(kind, seed))
     for binning, precision in (0, "double"), (1, "double"), (1, "single"), (2, "double"), (8, "single"):
         expected = in_channels(fine(kind, seed), EDGES, VELOCITIES, WIDTH, binning)
-        assert error(plan_at(binning=binning, device=device, precision=precision).sample(model), expected) < BOUND
+        for scale, own in zip((1, 3.5), np.split(expected, 2, axis=1), strict=True):
+            plan = plan_at(binning=binning, u=scale * U, v=scale * V, device=device, precision=precision)
+            assert error(plan.sample(model), own) < BOUND
 
 
 def test_whitening_magnifies_no_error_of_the_response():
@@ -81,7 +84,7 @@ def test_whitening_magnifies_no_error_of_the_response():
 def test_channels_that_drift_hold_it_too(binning, device):
     velocities = (VELOCITIES + np.linspace(0, 0.7 * WIDTH, 30)[:, None]).ravel()
     found = plan_at(velocities, binning, device=device).sample(disc_of(random_fields("thin", 0)))
-    assert error(found, in_channels(fine("thin", 0), EDGES, velocities, WIDTH, binning)) < BOUND
+    assert error(found, in_channels(fine("thin", 0)[:, : len(U)], EDGES, velocities, WIDTH, binning)) < BOUND
 
 
 @pytest.mark.parametrize("kind", ["thin", "flared"])

@@ -11,7 +11,7 @@ use crate::rows::Group;
 use crate::runtime::{Stage, Team, try_collect};
 
 /// In fringes of the longest baseline.
-const PIXEL: f64 = 0.2;
+const PIXEL: f64 = 0.25;
 /// A disc's pixels err by far more than a plan's tolerance, so on rows they are transformed to so many times that, up to this.
 const SLACK: f64 = 30.0;
 const LOOSEST: f64 = 3e-5;
