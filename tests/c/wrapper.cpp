@@ -132,6 +132,24 @@ static void smoothed_channels() {
     CLOSE(cittert::Plan(data, options).chi2(sky), 1.8, 1e-12);
 }
 
+// Face-on discs of unit area, whose lines are far narrower than a channel. Smoothing leaves half of the thin one in its channel.
+static void discs_take_the_response_of_their_channels() {
+    const double rest = 2e11, channel = 1000, size = 1e-9, area = M_PI * size * size;
+    cittert_setup setup{};
+    setup.channel_spacing = rest * channel / 299792458, setup.hanning_binning = 1;
+    cittert::Options options;
+    options.setups = &setup, options.setup_count = 1;
+    const Reals radius{0, size}, origin{0};
+    const cittert::Plan plan(cittert::Data(origin, origin).frequency(Reals{rest}), options);
+    const double sigma = 20, tau = 1e-3;
+    cittert::Model thin, flared;
+    thin.add_rotating_disk(radius, channel / area, 0.0, sigma, rest);
+    CLOSE(plan.sample(thin).at(0).real(), 0.5, 5e-3);
+    const double brightness = channel / (area * tau * sigma * std::sqrt(2 * M_PI));
+    flared.add_flared_disk(radius, brightness, 0.5 * brightness, tau, 0.0, 0.0, sigma, rest);
+    CLOSE(plan.sample(flared).at(0).real(), 0.75, 5e-3);
+}
+
 static const Reals constant_copy(const Reals &values) { return values; }
 
 static cittert::Data data_of_temporaries() {
@@ -238,6 +256,7 @@ int main() {
     batches_gradients_and_images(plan);
     shapes_and_new_models(plan);
     smoothed_channels();
+    discs_take_the_response_of_their_channels();
     a_mosaic_takes_a_calibration();
     pieces_become_a_plan(plan);
     models_own_their_vectors_unless_lent(plan);

@@ -13,6 +13,7 @@ mod images;
 mod imaging;
 mod interrupts;
 mod likelihoods;
+mod lines;
 mod normal_equations;
 mod observations;
 mod profiles;
