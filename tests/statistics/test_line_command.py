@@ -20,14 +20,39 @@ SKIES = {
 }
 
 
-@pytest.mark.parametrize("sky", SKIES)
-def test_the_truth_is_found(sky, tmp_path, monkeypatch):
+@pytest.fixture
+def by_hand(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write, options, settings = SKIES[sky]
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bindings/python/tests")
-    truth = getattr(importlib.import_module("command.lines_by_hand"), write)("sky.ms", **settings)
+    return importlib.import_module("command.lines_by_hand")
+
+
+def fitted(options):
     assert main(["fit", "sky.ms", *options.split(), "--rest-frequency", "230.538", "--no-figures"]) == 0
-    found = json.loads(Path("cittert-fit/sky/fit.json").read_text())["parameters"]
+    return json.loads(Path("cittert-fit/sky/fit.json").read_text())
+
+
+def holding(values, *free):
+    return "--model rotating --fix " + ",".join(f"{name}={x}" for name, x in values.items() if name not in free)
+
+
+def test_a_disc_that_is_held_to_a_wrong_motion_is_doubtful(by_hand):
+    truth = by_hand.write_galaxy("sky.ms", antennas=12)
+    assert any("look at channel_maps" in note for note in fitted(holding(truth | {"pa": 310}, "flux"))["notes"])
+
+
+def test_the_posterior_is_sampled(by_hand):
+    truth = by_hand.write_galaxy("sky.ms", antennas=12)
+    found = fitted(holding(truth, "flux", "speed") + " --sample --effective 100")
+    speed = found["posterior"]["parameters"]["speed"]
+    assert (speed["high"] - speed["low"]) / 2 == pytest.approx(found["parameters"]["speed"]["error"], rel=0.3)
+
+
+@pytest.mark.parametrize("sky", SKIES)
+def test_the_truth_is_found(sky, by_hand):
+    write, options, settings = SKIES[sky]
+    truth = getattr(by_hand, write)("sky.ms", **settings)
+    found = fitted(options)["parameters"]
     assert ("continuum_flux" in found) == ("continuum" in settings)
     assert found["pa"]["error"] < 5
     for name, value in truth.items():

@@ -127,12 +127,17 @@ def _axes(ax: Axes | None, is_velocity: bool, frame: str | None, label: str) -> 
     return ax
 
 
-def _broken(x: Floats, *ys: Floats) -> list[Any]:
-    """With a NaN in each gap between windows."""
+def gaps_in(x: Floats) -> NDArray[np.intp]:
+    """The first place after each gap between windows."""
     steps = np.pad(np.abs(np.diff(x)), 1)
-    gaps = np.flatnonzero(steps[1:-1] > _GAP * np.maximum(steps[:-2], steps[2:])) + 1
-    gaps = gaps if len(x) > 2 else gaps[:0]
-    return [np.insert(x, gaps, x[gaps - 1]), *(np.insert(y, gaps, np.nan) for y in ys)]
+    return np.flatnonzero((len(x) > 2) & (steps[1:-1] > _GAP * np.maximum(steps[:-2], steps[2:]))) + 1
+
+
+def _broken(x: Floats, *ys: Floats) -> list[Any]:
+    """With NaN at both ends of each gap."""
+    gaps = np.repeat(gaps_in(x), 2)
+    ends = x[gaps - np.resize([1, 0], len(gaps))]
+    return [np.insert(x, gaps, ends), *(np.insert(y, gaps, np.nan) for y in ys)]
 
 
 def _named(name: str, frame: str | None, unit: str) -> str:

@@ -42,7 +42,7 @@ def test_the_spectrum_is_taken_at_the_line(galaxy, capsys):
     velocity, line = table["velocity_lsrk_m_per_s"] / 1e3, table["flux_jy"] - table["flux_jy"][[0, 1, -2, -1]].mean()
     assert line @ np.gradient(velocity) == pytest.approx(1.0, abs=0.12)
     assert np.average(velocity, weights=line) == pytest.approx(12, abs=15)
-    assert "leaves out a continuum" in capsys.readouterr().out
+    assert "of the channels beside it" in (said := capsys.readouterr().out) and "times what the weights" not in said
 
 
 def test_noise_has_no_line(capsys):

@@ -74,6 +74,16 @@ def test_windows_that_lie_apart_keep_their_own_channels():
         data.image_cube()
 
 
+def test_a_figure_draws_nothing_between_windows():
+    pytest.importorskip("matplotlib")
+    from matplotlib.figure import Figure
+
+    fine = spectra()
+    spectrum = fine.join(fine.replace(frequency=fine.frequency + 2e9)).spectrum()
+    x, y = spectrum.plot(ax=Figure().subplots()).lines[-1].get_path().vertices.T
+    assert np.isfinite(y).sum() > 24 and not np.isfinite(y[(x > 230.01) & (x < 231.99)]).any()
+
+
 def test_a_cube_is_a_direct_sum_and_its_file_places_the_line(tmp_path):
     fits, wcs = pytest.importorskip("astropy.io.fits"), pytest.importorskip("astropy.wcs")
     data = executions(baselines=60, frame="LSRK", phase_centre=(1.0, -0.5), stokes="I").replace(weights=100.0)

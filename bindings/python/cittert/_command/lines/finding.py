@@ -83,6 +83,12 @@ class Line:
         sight = self.between(low, high)
         return sight if self.continuum is None else sight.less(self.continuum.model)
 
+    def beside(self) -> Sight:
+        """The channels that are free of the line, or else those farthest from it."""
+        distance = abs(self.frequency - (self.low + self.high) / 2)
+        clear = min(0.75 * (self.high - self.low) + self.step, float(np.quantile(distance, 1 - _LEAST_FREE)))
+        return _with_rows(self.sight, distance >= clear)
+
     def velocities(self, rest_frequency: float) -> tuple[float, float]:
         """In km/s."""
         return radio_velocity(self.high, rest_frequency) / 1e3, radio_velocity(self.low, rest_frequency) / 1e3
@@ -116,7 +122,7 @@ def find_line(sight: Sight, given: Namespace) -> Line | None:
     if not bands:
         raise ValueError(f"a line needs at least {_FEWEST_CHANNELS} channels, and no window has so many")
     with silenced():
-        spot = max(_brightest(_with_rows(sight, bins.band[bins.of_row] == band), band) for band in bands)
+        spot = max(brightest_spot(_with_rows(sight, bins.band[bins.of_row] == band), band) for band in bands)
         if spot.significance < DETECTED_LINE:
             return None
         sight = _with_rows(sight, bins.band[bins.of_row] == spot.band)
@@ -142,7 +148,7 @@ def scatter_of(data: Columns) -> float:
     return float(np.sqrt(np.median(data.weights * np.abs(data.vis) ** 2) / np.log(4))) or 1.0
 
 
-def _brightest(sight: Sight, band: int) -> Spot:
+def brightest_spot(sight: Sight, band: int = 0, signed: bool = False) -> Spot:
     """In dirty cubes under several tapers, less each pixel's median, and summed over several numbers of planes."""
     live, options = imaged_rows(sight.data._data, sight.options | {"exact_beam": False})
     channels = binned(live, "LSRK")
@@ -175,6 +181,7 @@ def _brightest(sight: Sight, band: int) -> Spot:
         for n in (2 ** np.arange(max(1, np.log2(len(planes)) - 0.5))).astype(int):
             variance = np.maximum(totals[n:] - totals[:-n], 1e-300) * (1 + shared * (1 - 1 / n))
             heights = (sums[n:] - sums[:-n]) / np.sqrt(variance) / scatter
+            heights = abs(heights) if signed else heights
             first, at = np.unravel_index(heights.argmax(), heights.shape)
             if heights[first, at] > best.significance:
                 middle = bins.frequency[[*filled]][first : first + n].mean()
@@ -239,10 +246,7 @@ def _with_shape(line: Line) -> Line:
 
 def _continuum(line: Line, given: Namespace) -> Outcome | None:
     """What `--model auto` makes of the channels away from the line."""
-    distance = abs(line.frequency - (line.low + line.high) / 2)
-    is_free = distance >= min(0.75 * (line.high - line.low) + line.step, float(np.quantile(distance, 1 - _LEAST_FREE)))
-    free = _with_rows(line.sight, is_free)
-    significances = []
+    free, significances = line.beside(), []
     for sigma in line.shape["sigma"] * np.array([0.1, 0.4, 1]):
         shape = replace(line, shape=line.shape | {"sigma": sigma}).gaussian
         power, overlap = (one.item() for one in free.plan.normal_equations(shape * [1.0]))

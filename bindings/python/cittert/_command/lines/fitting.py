@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.in_words import ANGLES, in_words
 from ..._base.notices import silenced
 from ..._core import ARCSEC
 from ..._data.columns import SPEED_OF_LIGHT
@@ -24,7 +25,7 @@ from ..outcome import Extent, Measurement, Outcome
 from ..progress import report
 from ..recipe import FIELDS, Values, centre_of, in_radians
 from .discs import EARTH_SPEED, PRIORS, Disc, planck, rotation_curve
-from .finding import DETECTED_LINE, Line, find_line, searched_channels
+from .finding import DETECTED_LINE, Line, brightest_spot, find_line, searched_channels
 
 _CONTINUUM, _FLUX = "continuum_", "continuum_flux"
 # The channels that are fitted reach so many of the line's widths, and so many channels more, past each of its ends.
@@ -211,6 +212,19 @@ class LineJob(Job):
             return disc + continuum.model * float(found["flux"] / continuum.parameters["flux"].value)
         return disc + Gaussian(**in_radians({name: x for name, x in found.items() if name in FIELDS}))
 
+    def _about_channels(self, model: Model) -> list[str]:
+        """A wrong motion leaves residuals that cancel in the image of all channels, which is what a fit looks at."""
+        with silenced():
+            spot = brightest_spot(self.sight.less(model), signed=True)
+        if spot.significance < DETECTED_LINE:
+            return []
+        place = in_words(ANGLES, spot.place.real, spot.place.imag, between=", ")
+        velocity = radio_velocity(spot.frequency, self._disc_kind.rest_frequency) / 1e3
+        return [
+            f"the residuals reach {spot.significance:.0f} σ at {place} and {velocity:.4g} km/s, so the disc does not "
+            "describe the line and its errors are too small; look at channel_maps"
+        ]
+
     def _line_outcome(self, found: Fit) -> Outcome:
         disc, line, values = self._disc_kind, self.line, found.values
         fields = disc.fields | {_CONTINUUM + name: one for name, one in FIELDS.items()}
@@ -219,7 +233,7 @@ class LineJob(Job):
         outcome.covariance = {"parameters": list(found.free), "matrix": found.covariance}
         radius = 4 * values["scale"] if disc.kind == "rotating" else min(disc.reach(values), 1.6 * values["radius"])
         outcome.extents = [Extent(centre_of(values) * ARCSEC, radius * ARCSEC)]
-        outcome.notes += self._doubts
+        outcome.notes += self._doubts + self._about_channels(found.model)
 
         fitted = radio_velocity(np.array(self._ends[::-1]), disc.rest_frequency) / 1e3
         fitted = np.clip(

@@ -5,11 +5,13 @@ from __future__ import annotations
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..._base.extras import require
 from ..._base.in_words import ANGLES, FLUXES, in_words
+from ..._base.plot_style import _TWO_COLUMNS, _pyplot
 from ..._base.storage import staged
 from ..._base.tables import rounded
 from ..._core import ARCSEC
@@ -17,14 +19,17 @@ from ..._data.columns import SPEED_OF_LIGHT
 from ..._data.doppler import frequency_in
 from ..._engine.models import Model, Point
 from ..._observation.visibilities import Visibilities
-from ..._spectra.curves import Spectrum
+from ..._spectra.curves import Spectrum, gaps_in
 from .. import progress
 from ..attempt import Attempt, read_file
 from ..figures import rendered
 from ..fitting import sight_of
 from ..inputs import folder_names, legible
+from ..sight import Sight
 from ..stopping import Stop
 from .finding import DETECTED_LINE, Line, find_line, scatter_of, searched_channels
+
+_MOST_PANELS = 8
 
 
 def measure_files(given: Namespace, stop: Stop) -> int:
@@ -70,13 +75,21 @@ def _measured(data: Visibilities, given: Namespace) -> tuple[Spectrum, list[str]
     settings = {"rest_frequency": rest, "width": given.width and 1e3 * given.width, **sight.options}
     spectrum, scatter = sight.data.spectrum(shape, **settings), 1.0
     if given.scale_weights:
-        fluxes = np.interp(-frequency_in(sight.data._data, spectrum.frame), -spectrum.frequency, spectrum.flux)
-        scatter = scatter_of(sight.data.residuals(fluxes * sight.data._sample(shape, sight.options))._data)
+        scatter = scatter_of(_noise(sight, line, shape, spectrum)._data)
         spectrum = replace(spectrum, error=scatter * spectrum.error)
     lines += _about(line, rest, scatter) if line else []
     scaled = f", which is {scatter:.2f} times what the weights imply" if abs(scatter - 1) > 0.05 else ""
     noise = in_words(FLUXES, float(np.median(spectrum.error)), digits=2)
     return spectrum, [*lines, f"Its {len(spectrum.flux)} channels have a noise of {noise}{scaled}."]
+
+
+def _noise(sight: Sight, line: Line | None, shape: Model, spectrum: Spectrum) -> Visibilities:
+    """Rows with as little of the sky in them as is known."""
+    if line is not None:
+        free = line.beside()
+        return (free if line.continuum is None else free.less(line.continuum.model)).data
+    fluxes = np.interp(-frequency_in(sight.data._data, spectrum.frame), -spectrum.frequency, spectrum.flux)
+    return sight.data.residuals(fluxes * sight.data._sample(shape, sight.options))
 
 
 def _about(line: Line, rest: float | None, scatter: float) -> list[str]:
@@ -92,13 +105,25 @@ def _about(line: Line, rest: float | None, scatter: float) -> list[str]:
     lines = [f"The line runs from {span}{frame}, and in that shape has {flux} +- {error} Jy km/s."]
     if line.continuum is not None:
         continuum = in_words(FLUXES, line.continuum.parameters["flux"].value)
-        lines.append(f"That leaves out a continuum of {continuum}, which is still in the spectrum.")
+        lines.append(f"That leaves out the {continuum} of the channels beside it, which the spectrum keeps.")
     return lines
+
+
+def _figure(spectrum: Spectrum) -> Any:
+    """With a panel for each run of channels, unless they are many."""
+    runs = np.split(np.arange(len(spectrum.flux)), gaps_in(spectrum.frequency))
+    if not 1 < len(runs) <= _MOST_PANELS or min(map(len, runs)) < 2:
+        return spectrum.plot().figure
+    figure, axes = _pyplot().subplots(len(runs), figsize=(_TWO_COLUMNS, 2.2 * len(runs)), layout="constrained")
+    for ax, run in zip(axes, runs[::-1], strict=True):
+        columns = {name: x[run] for name, x in vars(spectrum).items() if isinstance(x, np.ndarray)}
+        replace(spectrum, **columns).plot(ax=ax)
+    return figure
 
 
 def _save(spectrum: Spectrum, folder: Path, name: str, with_figures: bool) -> Path:
     spectrum.write(table := folder / f"{name}.csv")
-    for file, contents in (rendered(name, spectrum.plot().figure) if with_figures else {}).items():
+    for file, contents in (rendered(name, _figure(spectrum)) if with_figures else {}).items():
         with staged(folder / file) as draft:
             draft.write_bytes(contents)
     return table
