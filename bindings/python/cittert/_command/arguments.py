@@ -17,7 +17,7 @@ from .recipe import FIELDS, GEOMETRY, KINDS, Recipe, check_fixed
 
 READING = ("units", "wavelength", "columns", "field", "spw", "polarisation", "stokes", "data_column")
 _NOT_OPTIONS = ("command", "files", "output", "recipes", "skip_done")
-_OF_LINES = ("rest_frequency", "velocities", "distance")
+_OF_LINES = ("rest_frequency", "velocities", "own_frame", "distance")
 _HERTZ = {"ghz": 1e9, "mhz": 1e6, "hz": 1.0}
 
 _KEYWORD = re.compile(rf"\b({'|'.join(READING)}|spectral_index)=(?=(['\"\w])?)|\bouter_radius\b|\bsample\(\)")
@@ -29,6 +29,7 @@ _REMEDIES = {
     r"average\(channels=\.\.\.\) them.*": "give --average-channels",
     r'; pass beam="auto".*': "; leave out --dish",
     r", or take the beam at its centre with exact_beam=False": ", or give --apparent",
+    r"; [^;]*\. With frame=None nothing is shifted": "; give --own-frame to leave them as they are",
     r"trust_weights=True": "--trust-weights",
     r"look at data\.image\(model\)": "look at dirty_images",
     r"see peaks, or use": "hold the parameter with --fix, or use",
@@ -107,6 +108,7 @@ def _add_line(parser: argparse.ArgumentParser) -> Callable[..., Any]:
     add = parser.add_argument_group("the line").add_argument
     add("--rest-frequency", type=frequency, metavar="GHZ", help="as in 230.538, or 1420.406MHz")
     add("--velocities", type=interval, metavar="LOW,HIGH", help="use only these channels, in km/s")
+    add("--own-frame", action="store_true", default=None, help="keep the file's frequencies (default: shift to LSRK)")
     return add
 
 
@@ -195,7 +197,9 @@ def _recipes(given: argparse.Namespace, models: list[str]) -> list[Recipe]:
         _check_line(given, models)
         return []
     if any(getattr(given, name) is not None for name in _OF_LINES):
-        raise ValueError("--rest-frequency, --velocities and --distance apply to --model rotating and keplerian")
+        raise ValueError(
+            "--rest-frequency, --velocities, --own-frame and --distance apply to --model rotating and keplerian"
+        )
     if {"auto", "profile"}.isdisjoint(models):
         if given.outer_radius is not None or given.positive:
             raise ValueError("--outer-radius and --positive apply to --model profile")

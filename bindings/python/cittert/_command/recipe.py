@@ -108,7 +108,7 @@ class Recipe:
             if kind not in KINDS:
                 raise ValueError(
                     f"--model has no component {kind!r}; join any of {', '.join(KINDS)} with +, "
-                    "or give profile, rotating or keplerian alone"
+                    "or give rotating, keplerian or profile alone"
                 )
         free = cls(tuple(map(Part, kinds)), concentric)
         parts = []

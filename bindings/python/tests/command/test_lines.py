@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import cittert as ct
 from cittert._command.main import main
 
 from .lines_by_hand import write_galaxy
@@ -43,6 +44,14 @@ def test_the_spectrum_is_taken_at_the_line(galaxy, capsys):
     assert line @ np.gradient(velocity) == pytest.approx(1.0, abs=0.12)
     assert np.average(velocity, weights=line) == pytest.approx(12, abs=15)
     assert "of the channels beside it" in (said := capsys.readouterr().out) and "times what the weights" not in said
+
+
+def test_a_file_that_cannot_be_shifted_may_keep_its_frame(galaxy, capsys):
+    ct.read(galaxy[0]).replace(time=0.0).write("undated.npz")
+    assert main(["spectrum", "undated.npz", "--no-figures"]) == 1
+    assert "give --own-frame" in (error := capsys.readouterr().err) and "replace(" not in error
+    assert main(["spectrum", "undated.npz", "--no-figures", "--own-frame", "--at", "1,-0.6"]) == 0
+    assert Path("undated_spectrum.csv").read_text().startswith("frequency_hz,flux_jy")
 
 
 def test_noise_has_no_line(capsys):

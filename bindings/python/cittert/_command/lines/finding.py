@@ -96,6 +96,8 @@ class Line:
 
 def searched_channels(sight: Sight, given: Namespace) -> Sight:
     """Those of `--velocities`, or else the band that holds the rest frequency, or else all."""
+    if given.own_frame:
+        sight = replace(sight, data=sight.data.replace(frame=None))
     data, rest = sight.data._data, given.rest_frequency
     if not data.has_frequency:
         raise ValueError("a line needs each row's frequency, which this file lacks")

@@ -239,7 +239,7 @@ class LineJob(Job):
         fitted = np.clip(
             fitted, *np.sort(radio_velocity(np.quantile(line.frequency, [0, 1]), disc.rest_frequency)) / 1e3
         )
-        frame = f"in the frame {line.frame}" if line.frame else "in the file's frame, which it does not state"
+        frame = f"in the frame {line.frame}" if line.frame else "in the file's own frame"
         remarks = [
             f"The channels from {fitted[0]:.4g} to {fitted[1]:.4g} km/s were fitted. Velocities are radio, {frame}."
         ]
