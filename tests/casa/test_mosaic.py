@@ -36,7 +36,8 @@ def test_pointings_and_executions(folder):
 
 def test_a_fit_finds_the_point_and_the_ring(folder):
     data = ct.read(folder / "mosaic.ms")
-    plan = data.plan()
+    # CASA predicts the middle of each channel and integration, so nothing is smeared.
+    plan = data.plan(smearing=None)
     units = np.array([1 if name == "flux" else ARCSEC for name in [*POINT, *RING]])
 
     truth = np.array([*POINT.values(), *RING.values()])

@@ -41,6 +41,7 @@ fn single_precision_adds_up_a_million_rows(device: Device) {
     assert_close(&[image[4 * 8 + 4]], &[1.0], 1e-5);
 }
 
+/// The pixels all lie where the beam is bright, so none fades.
 fn a_dirty_image_of_residuals_is_their_direct_sum(device: Device) {
     let (observation, parts) =
         (Observation::new(300, 2).in_bands().through(dishes()[3]), one_of_each(&mut Rng::with_seed(2)));
@@ -48,14 +49,15 @@ fn a_dirty_image_of_residuals_is_their_direct_sum(device: Device) {
     let residuals: Vec<_> =
         observation.vis.iter().zip(observation.exact(&parts)).map(|(vis, model)| vis - model).collect();
     let Observation { u, v, weights, .. } = &observation;
-    let [east, north] = pixel_coordinates([9, 12], PIXEL, Origin::Lower, 0.0, [0.0; 2]).unwrap();
+    let [east, north] = pixel_coordinates([9, 12], PIXEL / 4.0, Origin::Lower, 0.0, [0.0; 2]).unwrap();
     let direct = east.iter().zip(north).map(|(east, north)| {
-        let terms = (0..300)
-            .map(|row| weights[row] * (residuals[row] * Complex64::cis(-TAU * (u[row] * east + v[row] * north))).re);
-        terms.sum::<f64>() / weights.iter().sum::<f64>()
+        let beam = |row: usize| observation.dish.unwrap().power([*east, north], observation.frequency_of(row));
+        let fringe = |row: usize| (residuals[row] * Complex64::cis(-TAU * (u[row] * east + v[row] * north))).re;
+        let sensitivity: f64 = (0..300).map(|row| weights[row] * beam(row).powi(2)).sum();
+        (0..300).map(|row| weights[row] * beam(row) * fringe(row)).sum::<f64>() / sensitivity
     });
     assert_close(
-        &plan.dirty_image([9, 12], PIXEL, Origin::Lower, Some(&model(&parts))).unwrap(),
+        &plan.dirty_image([9, 12], PIXEL / 4.0, Origin::Lower, Some(&model(&parts))).unwrap(),
         &direct.collect::<Vec<_>>(),
         1e-7,
     );

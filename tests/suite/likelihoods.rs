@@ -28,6 +28,8 @@ fn the_cotangent_of_chi2_gives_its_gradient(device: Device) {
 
 /// Smoothing is B x, with B = [1, 2, 1] / √6. For x = Bᵀ a, which is the least x that gives its B x, χ² is |x|².
 fn smoothed_noise_has_the_chi2_of_the_least_noise_that_makes_it(device: Device) {
+    // The longest spectrum that is given no white noise.
+    const ROWS: usize = 64;
     let smooth = |values: &[f64]| Vec::from_iter(values.windows(3).map(|x| (x[0] + 2.0 * x[1] + x[2]) / 6f64.sqrt()));
     let white = smooth(&[&[0.0; 2], &uniform(&mut Rng::with_seed(2), ROWS, -1.0, 1.0)[..], &[0.0; 2]].concat());
     let vis = Vec::from_iter(smooth(&white).into_iter().map(|value| Complex64::new(0.6, -0.8) * value));

@@ -32,7 +32,7 @@ impl Dish {
         beam.offset(self.1[0], self.1[1])
     }
 
-    fn power(self, [east, north]: [f64; 2], frequency: f64) -> f64 {
+    pub fn power(self, [east, north]: [f64; 2], frequency: f64) -> f64 {
         let angle = (east - self.1[0]).hypot(north - self.1[1]);
         match self.0 {
             Pattern::Gaussian { fwhm, reference } => {

@@ -76,7 +76,7 @@ impl Observation {
         .unwrap()
     }
 
-    fn frequency_of(&self, row: usize) -> f64 {
+    pub fn frequency_of(&self, row: usize) -> f64 {
         self.frequency.as_ref().map_or(1.0, |frequency| frequency[row])
     }
 

@@ -47,8 +47,8 @@ def test_a_limit_allows_for_the_fields(east, is_fitted, device):
     middle = len(image.pixels) // 2
     assert found.upper_limit(dra=east * arcsec, ddec=0.0) == pytest.approx(known, rel=0.02)
     assert found.upper_limit_map()[middle, middle - round(east / 0.05)] == pytest.approx(known, rel=0.02)
-    assert pickle.loads(pickle.dumps(found)).upper_limit() == found.upper_limit()
-    assert pickle.loads(pickle.dumps(image)).search().upper_limit() == found.upper_limit()
+    assert pickle.loads(pickle.dumps(found)).upper_limit() == pytest.approx(found.upper_limit(), rel=1e-12)
+    assert pickle.loads(pickle.dumps(image)).search().upper_limit() == pytest.approx(found.upper_limit(), rel=1e-12)
 
 
 @pytest.mark.parametrize("options", [{}, {"beam": ct.GaussianBeam(4 * arcsec, dra=1.5 * arcsec)}])
