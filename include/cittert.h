@@ -92,9 +92,9 @@ typedef enum cittert_kind {
     // A galaxy whose visibility is (1 + (2 pi q r0)^2)^-(1 + nu), with r0 from its half-light radius. FLUX, RADIUS, NU.
     CITTERT_KIND_SPERGEL = 12,
     // A flat, optically thin disc that rotates, in one spectral line. RADIUS, INTENSITY, VELOCITY, SIGMA, REST_FREQUENCY.
-    CITTERT_KIND_ROTATINGDISK = 13,
+    CITTERT_KIND_ROTATING_DISK = 13,
     // A rotating disc with two raised surfaces that absorb, in one spectral line. RADIUS, INTENSITY, BACK_INTENSITY, TAU, HEIGHT, VELOCITY, SIGMA, REST_FREQUENCY.
-    CITTERT_KIND_FLAREDDISK = 14,
+    CITTERT_KIND_FLARED_DISK = 14,
 } cittert_kind;
 
 // A parameter of a component.

@@ -86,7 +86,7 @@ mod tests {
         );
         for row in KINDS {
             let needed: Vec<_> = row.kind.required().iter().map(|slot| capitals(slot.field)).collect();
-            let name = format!("{:?}", row.kind).to_uppercase();
+            let name = format!("{:?}", row.kind).replace("Disk", "_Disk").trim_start_matches('_').to_uppercase();
             let needs = if needed.is_empty() { String::new() } else { format!(" {}.", needed.join(", ")) };
             text += &format!("    ///{}{needs}\n    CITTERT_KIND_{name} = {},\n", row.doc, row.code);
         }

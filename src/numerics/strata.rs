@@ -22,7 +22,8 @@ impl Strata {
         let of_first =
             |layers: usize, end: f64| (1..=layers).map(|order| 0.25 * end / order as f64).product::<f64>() * 2.0;
         let enough = ((0.5 / error).ln() / 3f64.ln()).ceil().max(3.0) as usize;
-        let (mut zones, mut unit) = (1, most);
+        // An overflow would never come down. No memory budget admits the zones that it is given.
+        let (mut zones, mut unit) = (1, most.min(f64::MAX));
         while of_first(enough, unit) > error {
             (zones, unit) = (zones + 1, unit / 4.0);
         }

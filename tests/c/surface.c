@@ -83,12 +83,14 @@ static void constants(void) {
     COUNT_FROM(0, CITTERT_BEAM_NONE, CITTERT_BEAM_GAUSSIAN, CITTERT_BEAM_AIRY)
     COUNT_FROM(1, CITTERT_KIND_IMAGE, CITTERT_KIND_CUBE, CITTERT_KIND_PROFILE, CITTERT_KIND_POINT,
                CITTERT_KIND_GAUSSIAN, CITTERT_KIND_DISK, CITTERT_KIND_RING, CITTERT_KIND_POINTS, CITTERT_KIND_SPHERE,
-               CITTERT_KIND_CALIBRATION, CITTERT_KIND_SERSIC, CITTERT_KIND_SPERGEL)
+               CITTERT_KIND_CALIBRATION, CITTERT_KIND_SERSIC, CITTERT_KIND_SPERGEL, CITTERT_KIND_ROTATING_DISK,
+               CITTERT_KIND_FLARED_DISK)
     COUNT_FROM(1, CITTERT_PIXELS, CITTERT_PIXEL_SIZE, CITTERT_FREQUENCY, CITTERT_RADIUS, CITTERT_INTENSITY,
                CITTERT_FLUX, CITTERT_SIGMA, CITTERT_EAST, CITTERT_NORTH, CITTERT_INC, CITTERT_PA, CITTERT_DRA,
                CITTERT_DDEC, CITTERT_SPECTRAL_INDEX, CITTERT_REFERENCE_FREQUENCY)
     COUNT_FROM(32, CITTERT_GAIN, CITTERT_WEIGHT_SCALE, CITTERT_INDEX, CITTERT_NU, CITTERT_MODE, CITTERT_MODE_ANGLE,
-               CITTERT_ASPECT, CITTERT_OPTICALLY_THIN, CITTERT_BLUR_SIGMA)
+               CITTERT_ASPECT, CITTERT_OPTICALLY_THIN, CITTERT_BLUR_SIGMA, CITTERT_VELOCITY, CITTERT_BACK_INTENSITY,
+               CITTERT_TAU, CITTERT_HEIGHT, CITTERT_REST_FREQUENCY, CITTERT_SYSTEMIC_VELOCITY, CITTERT_OVERSAMPLING)
     CLOSE(CITTERT_ARCSEC, 4.84813681109536e-6, 1e-20);
 }
 
@@ -108,7 +110,8 @@ static void layouts(void) {
       FIELD(size, size_t, 0) FIELD(channel_width, double, 8) FIELD(integration_time, double, 16)
       FIELD(declination, double, 24) FIELD(dra, double, 32) FIELD(ddec, double, 40) FIELD(first_channel_width, double, 48)
       FIELD(first_integration_time, double, 56) FIELD(first_dra, double, 64) FIELD(first_ddec, double, 72)
-      FIELD(correlations[0], double, 80) CHECK(sizeof fields == 96); }
+      FIELD(correlations[0], double, 80) FIELD(channel_spacing, double, 96) FIELD(hanning_binning, size_t, 104)
+      CHECK(sizeof fields == 112); }
     { cittert_pointing fields;
       FIELD(size, size_t, 0) FIELD(beam, int, 8) FIELD(beam_fwhm, double, 16) FIELD(beam_reference_frequency, double, 24)
       FIELD(beam_diameter, double, 32) FIELD(beam_blockage, double, 40) FIELD(beam_dra, double, 48)

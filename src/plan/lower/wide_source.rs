@@ -63,7 +63,9 @@ impl Outline {
         let grids = coverage.groups.len().min(4 * coverage.pointings.len()) as f64;
         let of_image =
             PIXEL_COST * (1.0 + grids) * (2.0 * half_side(pass)).powi(2) + GRID_COST * coverage.all.rows as f64;
-        Ok((of_image < of_waves).then_some(Self { half_side: half_side(pass), band, pass, tolerance }))
+        // A size that overflows is refused when it is rendered.
+        let is_cheaper = of_image < of_waves || of_waves.is_infinite();
+        Ok(is_cheaper.then_some(Self { half_side: half_side(pass), band, pass, tolerance }))
     }
 }
 
