@@ -136,6 +136,7 @@ static void smoothed_channels() {
 static void discs_take_the_response_of_their_channels() {
     const double rest = 2e11, channel = 1000, size = 1e-9, area = M_PI * size * size;
     cittert_setup setup{};
+    setup.size = sizeof setup;
     setup.channel_spacing = rest * channel / 299792458, setup.hanning_binning = 1;
     cittert::Options options;
     options.setups = &setup, options.setup_count = 1;
