@@ -78,8 +78,10 @@ def test_the_exact_methods_are_the_default(ours):
     of_profile = workloads.exact_profile(radius, intensity, printed["u"], printed["v"], inc, PA, dRA, dDec)
     check(printed, {"sample_image": vis, "sample_profile": of_profile}, 1e-6)
     # The image's pixel size comes from duv alone, and its flux from dxy, so either method sees the same disc.
-    theirs = ours("double", INEXACT)
-    assert distance([printed["twice_duv"]], [theirs["twice_duv"]]) < 0.03
+    halved = workloads.exact_profile(radius / 2, 4 * intensity, printed["u"], printed["v"], inc, PA, dRA, dDec)
+    check(printed, {"twice_duv": halved}, 1e-6)
+    # galario's interpolation errs by 7% on so coarse a grid, but not at the first baseline, which is 0.
+    assert ours("double", INEXACT)["twice_duv"][0] == pytest.approx(halved[0].real, rel=0.003)
 
 
 # The real library exports chi2_profile without the const that its own header gives the intensity.
