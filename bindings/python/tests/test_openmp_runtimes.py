@@ -16,6 +16,12 @@ from cittert.galario import double as galario
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="chooses among Linux's shared libraries")
 
 
+@pytest.fixture(autouse=True)
+def default_forks(monkeypatch):
+    """scikit-learn, which nautilus imports, sets this for every later child process."""
+    monkeypatch.delenv("KMP_INIT_AT_FORK", raising=False)
+
+
 def mapped(name):
     """The files of this process whose names start with `name`."""
     files = (Path(line.split(maxsplit=5)[-1]) for line in Path("/proc/self/maps").read_text().splitlines())
