@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "bindings/python/tests"))
 from lines import ALMA, CENTRE, DAY, REST, disc_of, fine_visibilities, hertz, in_channels, topo_to_lsrk  # noqa: E402
 
 SIMULATIONS, BASELINES, TIMES = 400, 400, 20
-IMAGE_NOISE = 1e-3  # Jy, in one channel
+IMAGE_NOISE = {"disc": 1e-3, "galaxy": 5e-5}  # Jy, in one channel
 # The fields, their truth, the channels' velocities and binning, the longest baseline, and the steps to a channel.
 CASES = {
     "disc": (drawn.standard_disc, drawn.DISC, drawn.DISC_VELOCITIES, 1, 2e6, 5),
@@ -63,7 +63,7 @@ class Observation:
             labels |= {"frame": "TOPO", "site": ALMA, "phase_centre": CENTRE}
             baselines = (np.broadcast_to(each[rows, None], np.shape(vis)) for each in (u, v))
             response = ct.Hanning() if self.binning else None
-            weight = 1 / (BASELINES * IMAGE_NOISE**2)
+            weight = 1 / (BASELINES * IMAGE_NOISE[case] ** 2)
             self.parts.append(ct.Visibilities(*baselines, vis, weight, frequency, spectral_response=response, **labels))
         self.exact, self.channels = ct.Visibilities.join(*self.parts), len(velocities)
 
