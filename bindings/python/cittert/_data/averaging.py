@@ -122,7 +122,7 @@ def _bins_of(data: Columns, chunk: Subset, channels: int, is_smoothed: bool) -> 
         of_rows = frequency / np.repeat(frequency[first], np.diff(first, append=part.size)) - 1
         weighted = weights * of_rows
         excess, excess_squared = (np.add.reduceat(terms, first) / total for terms in (weighted, weighted * of_rows))
-    vis = np.add.reduceat(weights * part.vis, first) / total
+    vis: NDArray[Any] = np.add.reduceat(weights * part.vis, first) / total
     assert isinstance(chunk.rows, slice)
     return _Bins(chunk.rows.start + first, total, vis, variance, 1 + excess, excess_squared - excess**2)
 

@@ -64,7 +64,7 @@ def about_planes(best: Sky) -> list[str]:
         # A Gaussian line of σ planes gives neighbouring planes a correlation of exp(−1 / 4σ²).
         if power > 1e-12 * np.vdot(pixels, pixels) and shared < power * np.exp(-0.25 / _NARROWEST**2):
             sigma = 0.5 / np.sqrt(-np.log(max(shared / power, 0.01)))
-            now, wanted = (in_words(FREQUENCIES, hertz, digits=2) for hertz in (step, sigma * step))
+            now, wanted = (in_words(FREQUENCIES, float(hertz), digits=2) for hertz in (step, sigma * step))
             notes.append(
                 f"the cube's planes are {now} apart, which is too coarse for the fitted line, so its width and depth "
                 f"may be off; make them at most {wanted} apart"

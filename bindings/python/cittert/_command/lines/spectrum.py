@@ -116,7 +116,7 @@ def _figure(spectrum: Spectrum) -> Any:
         return spectrum.plot().figure
     figure, axes = _pyplot().subplots(len(runs), figsize=(_TWO_COLUMNS, 2.2 * len(runs)), layout="constrained")
     for ax, run in zip(axes, runs[::-1], strict=True):
-        columns = {name: x[run] for name, x in vars(spectrum).items() if isinstance(x, np.ndarray)}
+        columns: dict[str, Any] = {name: x[run] for name, x in vars(spectrum).items() if isinstance(x, np.ndarray)}
         replace(spectrum, **columns).plot(ax=ax)
     return figure
 
