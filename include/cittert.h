@@ -207,6 +207,20 @@ typedef struct cittert_derivative {
     const struct cittert_storage *storage;
 } cittert_derivative;
 
+// The best gain of one antenna in one interval.
+typedef struct cittert_gain {
+    uint32_t dataset;
+    uint32_t interval;
+    uint32_t antenna;
+    // Free phases are relative to that of the lowest antenna which baselines connect them to.
+    double phase;
+    double log_amplitude;
+    // The sigma of `phase` with the model held, which is 0 for a phase that is held or is the reference.
+    double phase_error;
+    // The same for `log_amplitude`.
+    double amplitude_error;
+} cittert_gain;
+
 // A profile on evenly spaced radii, and the square image that galario sweeps it over.
 typedef struct cittert_galario_profile {
     // `sizeof(cittert_galario_profile)`.
@@ -262,8 +276,8 @@ typedef struct cittert_pointing {
     double beam_blockage;
     double beam_dra;
     double beam_ddec;
-    // For baselines between unlike dishes: the diameter and the blockage of the other, whose voltage pattern multiplies
-    // that of the first.
+    // For baselines between unlike dishes: the diameter and the blockage of the other, whose voltage pattern
+    // multiplies that of the first.
     double beam_other_diameter;
     double beam_other_blockage;
     // Says that the beam is a guess, which holds only above this response. A component farther out is then an error.
@@ -294,10 +308,19 @@ typedef struct cittert_setup {
     double correlations[2];
     // The step from one channel to the next in Hz, which a line is averaged over. With 0 it is `channel_width`.
     double channel_spacing;
-    // Above 0, says that the channels were Hanning-smoothed and averaged in bins of so many. That sets their response to
-    // a line, and their `correlations`.
+    // Above 0, says that the channels were Hanning-smoothed and averaged in bins of so many. That sets their response
+    // to a line, and their `correlations`.
     size_t hanning_binning;
 } cittert_setup;
+
+// The priors on one antenna's gain, in place of the options' `gain_phase` and `gain_amplitude`.
+typedef struct cittert_gain_prior {
+    // `sizeof(cittert_gain_prior)`.
+    size_t size;
+    uint32_t antenna;
+    double phase;
+    double amplitude;
+} cittert_gain_prior;
 
 // How a plan computes. Zero is the default of every field.
 typedef struct cittert_options {
@@ -341,8 +364,8 @@ typedef struct cittert_options {
     // For a mosaic, in place of `beam`: `pointing_count` beams, among which the columns' `pointing` chooses.
     const struct cittert_pointing *pointings;
     size_t pointing_count;
-    // By default the beams are applied across every component, to 1e-4 of its flux. 1 applies them to the tolerance, and
-    // -1 only at the centre of each profile, closed form and blur.
+    // By default the beams are applied across every component, to 1e-4 of its flux. 1 applies them to the tolerance,
+    // and -1 only at the centre of each profile, closed form and blur.
     int exact_beam;
     // Where w points, east of the phase centre: minus any shift that the phases were given.
     double w_dra;
@@ -364,6 +387,15 @@ typedef struct cittert_options {
     // `setup_count` setups, among which the columns' `setup` chooses.
     const struct cittert_setup *setups;
     size_t setup_count;
+    // Gives each antenna an unknown phase in each interval, under a normal prior of this sigma. INFINITY leaves it
+    // free. Chi-squared is then that of the best gains, with their priors, and the likelihood is marginalised over
+    // them. Samples and dirty images see no gains, and the rows are not compressed.
+    double gain_phase;
+    // The same, for the logarithm of the gain's amplitude.
+    double gain_amplitude;
+    // For `gain_prior_count` antennas that have their own.
+    const struct cittert_gain_prior *gain_priors;
+    size_t gain_prior_count;
 } cittert_options;
 
 // Laid out as C's `double complex` and C++'s `std::complex<double>`.
@@ -406,6 +438,11 @@ typedef struct cittert_columns {
     const uint32_t *channel;
     // Each row's place among the options' `setups`, from 0; NULL for one setup or none.
     const uint32_t *setup;
+    // With gains: the number of each row's first antenna. A row sees its gain, times the conjugate of the second's.
+    const uint32_t *antenna1;
+    const uint32_t *antenna2;
+    // A number that the rows of a dataset share for as long as their gains stay the same; NULL for throughout.
+    const uint32_t *interval;
 } cittert_columns;
 
 // What a plan chose.
@@ -421,8 +458,11 @@ typedef struct cittert_plan_info {
     size_t threads;
     // The length of a calibration's arrays.
     size_t datasets;
-    // The terms in the chi-squared of a model with no spectrum and no calibration: the live rows, or fewer if compressed.
+    // The terms in the chi-squared of a model with no spectrum and no calibration: the live rows, or fewer if
+    // compressed.
     size_t nodes;
+    // How many gains `cittert_solve_gains` writes.
+    size_t gains;
 } cittert_plan_info;
 
 // What a plan has done and what it holds. The times grow only while profiling is on.
@@ -503,6 +543,15 @@ cittert_status cittert_gradient(const struct cittert_plan *plan,
                                 const struct cittert_derivative *derivatives,
                                 size_t count);
 
+// As `cittert_gradient`, for the marginal chi-squared: -2 times the log-likelihood less its normalisation. It differs
+// from chi-squared only under gains, by the logarithm of the determinant of their curvature.
+cittert_status cittert_marginal_gradient(const struct cittert_plan *plan,
+                                         const struct cittert_model *model,
+                                         double *chi2,
+                                         size_t walkers,
+                                         const struct cittert_derivative *derivatives,
+                                         size_t count);
+
 // Computes `count` derivatives of the sum of Re(conj(c) V), where V is what `cittert_sample` writes and `cotangent`
 // holds a c for each of those, `samples` complex numbers in all. With c = dL/dRe(V) + i dL/dIm(V), they are the
 // derivatives of any function L of the samples. Their arrays must not overlap each other, the model's or `cotangent`.
@@ -515,12 +564,13 @@ cittert_status cittert_pull_back(const struct cittert_plan *plan,
                                  size_t count);
 
 // Writes the normal equations for the multiples of `basis`, a batch of `walkers`, that fit the data best when added to
-// `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums of
-// weight * Re(conj(B_i) B_j), and `vector` the `walkers` sums of weight * Re(conj(B_i) (observed - V)).
+// `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums
+// of weight * Re(conj(B_i) B_j), and `vector` the `walkers` sums of weight * Re(conj(B_i) (observed - V)).
 //
 // If `differences` is not 0, each B is a walker less the model. When walker i is the model with parameter i moved by a
 // small step, the solution is then the Gauss-Newton step, counted in those steps.
 // A calibration in the model also scales the weights, and applies to a basis that has none of its own.
+// Under gains the matrix lacks what those can take up of the basis, and the vector is the log-likelihood's gradient.
 cittert_status cittert_normal_equations(const struct cittert_plan *plan,
                                         const struct cittert_model *basis,
                                         const struct cittert_model *model,
@@ -553,11 +603,18 @@ cittert_status cittert_dirty_image_at(const struct cittert_plan *plan,
                                       double *out,
                                       size_t count);
 
-// Gives the largest relative change of the beam across any profile or closed form, which are attenuated at their
-// centres alone. Above 0.01, consider the option `exact_beam`.
+// Gives the largest relative change of the beam across any profile or closed form, in a plan whose `exact_beam` is -1.
+// In any other it is 0.
 cittert_status cittert_beam_variation(const struct cittert_plan *plan,
                                       const struct cittert_model *model,
                                       double *variation);
+
+// Writes the best gains for one model, in the order of their datasets, intervals and antennas. `count`, the length of
+// `out`, is the `gains` of `cittert_plan_info`.
+cittert_status cittert_solve_gains(const struct cittert_plan *plan,
+                                   const struct cittert_model *model,
+                                   struct cittert_gain *out,
+                                   size_t count);
 
 // Writes the call's `rows` complex visibilities.
 cittert_status cittert_galario_sample(const struct cittert_galario_call *call, void *out);

@@ -382,6 +382,13 @@ inline cittert_setup setup(double channel_width, double integration_time = 0, do
     return made;
 }
 
+// One antenna's own priors, for the options' `gain_priors`, which borrow it until a Plan is made.
+inline cittert_gain_prior gain_prior(std::uint32_t antenna, double phase, double amplitude = 0) {
+    cittert_gain_prior made = detail::zeroed<cittert_gain_prior>();
+    made.antenna = antenna, made.phase = phase, made.amplitude = amplitude;
+    return made;
+}
+
 // The defaults, whose fields you then set.
 struct Options : cittert_options {
     Options() : cittert_options(detail::zeroed<cittert_options>()) {}
@@ -436,6 +443,16 @@ public:
     }
     Data &channel(Column<std::uint32_t> column) {
         columns_.channel = keep("channel", column);
+        return *this;
+    }
+    // For gains: the numbers of each row's two antennas.
+    Data &antennas(Column<std::uint32_t> first, Column<std::uint32_t> second) {
+        columns_.antenna1 = keep("antenna1", first);
+        columns_.antenna2 = keep("antenna2", second);
+        return *this;
+    }
+    Data &interval(Column<std::uint32_t> column) {
+        columns_.interval = keep("interval", column);
         return *this;
     }
     const cittert_data *get() const noexcept { return &data_; }
@@ -503,12 +520,19 @@ public:
         sample(model, out);
         return out;
     }
-    // Returns chi-squared for each walker.
-    std::vector<double> gradient(const Model &model, const std::vector<Derivative> &derivatives) const {
+    // Returns chi-squared for each walker. A marginal one adds the determinant of any gains, as the likelihood does.
+    std::vector<double> gradient(const Model &model, const std::vector<Derivative> &derivatives,
+                                 bool marginal = false) const {
         const std::vector<cittert_derivative> asked = requests(derivatives);
         std::vector<double> results(model.walkers());
-        check(cittert_gradient(get(), model.get(), results.data(), results.size(), asked.data(), asked.size()));
+        const auto call = marginal ? cittert_marginal_gradient : cittert_gradient;
+        check(call(get(), model.get(), results.data(), results.size(), asked.data(), asked.size()));
         return results;
+    }
+    std::vector<cittert_gain> solve_gains(const Model &model) const {
+        std::vector<cittert_gain> gains(info().gains);
+        check(cittert_solve_gains(get(), model.get(), gains.data(), gains.size()));
+        return gains;
     }
     // Writes the derivatives of the sum of Re(conj(c) V), where `cotangent` has a c for each of the model's samples V.
     void pull_back(const Model &model, const ComplexArray &cotangent, const std::vector<Derivative> &derivatives) const {

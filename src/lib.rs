@@ -40,13 +40,14 @@ mod runtime;
 
 pub use cuda::DeviceBuffer;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
-pub use instrument::{Beam, Hanning, Setup};
+pub use instrument::{Beam, ClosureKind, Gain, Gains, Hanning, Setup};
 pub use model::{ARCSEC, Component, DEG, DeviceArray, Field, Kind, Model, Origin, Output, Values};
 pub use num_complex::{Complex32, Complex64};
 pub use objective::NormalEquations;
 pub use plan::{
-    Canvas, Compressed, Derivative, Derivatives, Device, Gradient, Options, Pieces, Plan, add_cuda_library_path,
-    describe, devices, enclosing_radius, image_size, pixel_coordinates, to_image, to_image_at, to_image_with,
+    Canvas, Compressed, Derivative, Derivatives, Device, Gradient, Options, Pieces, Plan, Solved,
+    add_cuda_library_path, describe, devices, enclosing_radius, image_size, pixel_coordinates, to_image, to_image_at,
+    to_image_with,
 };
 pub use rows::{Data, OwnedData};
 pub use runtime::{Precision, Stats, default_threads, set_default_threads};

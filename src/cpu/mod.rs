@@ -19,10 +19,12 @@ mod session;
 mod shaping;
 mod smearing;
 mod spread;
+mod sums;
 mod taps;
 mod waves;
 mod whiten;
 
 pub(crate) use planes::planes;
+pub(crate) use products::multiply_vectors;
 pub(crate) use session::{backend, most_table_bytes, transient_backend};
 pub(crate) use whiten::whitener;

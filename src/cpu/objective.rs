@@ -25,6 +25,7 @@ impl<T: Real> ChunkObjective<'_, T> {
             Objective::Quadratic => return self.compare::<S, COTANGENT, true>(simd, model),
             Objective::Projection(cotangent) => self.project(cotangent, model),
             Objective::Sample(target) => self.write(target, model),
+            Objective::Sums(_) => unreachable!("sums have a pass of their own"),
             Objective::Residuals(target) => {
                 self.compare::<S, true, false>(simd, model);
                 self.write(target, model)

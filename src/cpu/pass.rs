@@ -85,6 +85,12 @@ impl<T: Real> Pass<'_, T> {
         piece.clone().step_by(len).map(move |start| start..end.min(start + len))
     }
 
+    /// The step's walkers, in the sets that go through the rows together.
+    pub fn sets(&self) -> impl Iterator<Item = Range<usize>> + use<T> {
+        let walkers = self.step.walkers.len();
+        (0..walkers).step_by(WALKERS_TOGETHER).map(move |first| first..walkers.min(first + WALKERS_TOGETHER))
+    }
+
     pub fn has_nodes(&self) -> bool {
         matches!(self.objective, Objective::Quadratic)
     }
@@ -230,7 +236,8 @@ impl<T: Real> Pass<'_, T> {
         )
     }
 
-    /// Fills all of `state` that a term's visibility is made of, and with `SLOPES` its derivatives, unless it has waves.
+    /// Fills all of `state` that a term's visibility is made of, and with `SLOPES` its derivatives, unless it has
+    /// waves.
     #[inline(never)]
     pub fn evaluate<S: Simd, const SLOPES: bool>(
         &self,
@@ -321,9 +328,7 @@ impl<T: Real> Pass<'_, T> {
 
     /// Adds a piece of the rows to the value of each of the step's walkers.
     pub fn run(&self, team: Team, piece: &Range<usize>, values: &mut [f64]) -> Result<()> {
-        let walkers = self.step.walkers.len();
-        let sets = (0..walkers).step_by(WALKERS_TOGETHER).map(|first| first..walkers.min(first + WALKERS_TOGETHER));
-        let tasks = self.slabs(piece).flat_map(|slab| sets.clone().map(move |set| (slab.clone(), set)));
+        let tasks = self.slabs(piece).flat_map(|slab| self.sets().map(move |set| (slab.clone(), set)));
         let run = |kept: &mut KeptState<T>, task: (_, Range<usize>)| {
             (task.1.clone(), with_simd!(simd => self.run_slab(simd, task, kept.get())))
         };

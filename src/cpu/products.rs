@@ -93,7 +93,7 @@ impl Comparison {
 
 /// Adds to the lower triangle of `totals` the products of whole vectors, which lie one after another: a basis, and then
 /// residuals. All have their weights in them already.
-pub(super) fn multiply_vectors(vectors: &[f64], team: Team, totals: &mut NormalEquations) -> Result<()> {
+pub(crate) fn multiply_vectors(vectors: &[f64], team: Team, totals: &mut NormalEquations) -> Result<()> {
     const REALS: usize = size_of::<Span>() / size_of::<f64>();
     const MOST_SLABS: usize = 64;
     let size = totals.vector.len();

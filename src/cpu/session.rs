@@ -161,7 +161,11 @@ impl<T: Real> Session for CpuSession<'_, T> {
         let pass = self.cpu.transform((step, self.objective), self.team, (radials, grids), scratch)?;
         let mut pieces = pass.step.pieces(MOST_WORK_IN_PIECE / pass.step.work_per_row());
         let values = &mut self.values[pass.step.walkers.clone()];
-        self.cpu.meter.time(Stage::Pass, || pieces.try_for_each(|piece| pass.run(self.team, &piece, values)))
+        let run = |piece| match self.objective {
+            Objective::Sums(target) => pass.sum(self.team, &piece, target, values),
+            _ => pass.run(self.team, &piece, values),
+        };
+        self.cpu.meter.time(Stage::Pass, || pieces.try_for_each(run))
     }
 
     fn differentiate(&mut self, step: &mut Step<'_>) -> Result<Adjoint> {

@@ -79,16 +79,17 @@ mod tests {
         let capitals = |field: Field| field.to_string().to_uppercase();
         let mut text = String::from(
             "// Generated from the tables in src/model by `make header`; do not edit.\n\n\
-             /// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, BLUR_SIGMA, \
-             and\n/// SPECTRAL_INDEX with REFERENCE_FREQUENCY. Profiles, closed forms and galaxies may have INC; profiles \
+             /// What a component is, and the fields that it needs. Any source may also have PA, DRA, DDEC, \
+             BLUR_SIGMA, and\n/// SPECTRAL_INDEX with REFERENCE_FREQUENCY. Profiles, closed forms and galaxies may have INC; profiles \
              and rings MODE,\n/// MODE_ANGLE and ASPECT; and profiles OPTICALLY_THIN.\n\
              #[repr(C)]\npub enum cittert_kind {\n",
         );
         for row in KINDS {
             let needed: Vec<_> = row.kind.required().iter().map(|slot| capitals(slot.field)).collect();
-            let name = format!("{:?}", row.kind).replace("Disk", "_Disk").trim_start_matches('_').to_uppercase();
+            let word = |letter: char| if letter.is_uppercase() { format!("_{letter}") } else { letter.into() };
+            let name = format!("{:?}", row.kind).chars().map(word).collect::<String>().to_uppercase();
             let needs = if needed.is_empty() { String::new() } else { format!(" {}.", needed.join(", ")) };
-            text += &format!("    ///{}{needs}\n    CITTERT_KIND_{name} = {},\n", row.doc, row.code);
+            text += &format!("    ///{}{needs}\n    CITTERT_KIND{name} = {},\n", row.doc, row.code);
         }
         text += "}\n\n/// A parameter of a component.\n#[repr(C)]\npub enum cittert_field {\n";
         for row in FIELDS {

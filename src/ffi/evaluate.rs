@@ -10,7 +10,7 @@ use super::status::{cittert_status, guard};
 use super::storage::{Span, cittert_storage};
 use crate::error::Result;
 use crate::model::{OF_THE_MODEL, check_apart};
-use crate::{Derivative, Field, Model};
+use crate::{Derivative, Field, Model, Plan};
 
 /// One derivative to compute, and where to put it.
 #[repr(C)]
@@ -121,6 +121,33 @@ pub unsafe extern "C" fn cittert_gradient(
     derivatives: *const cittert_derivative,
     count: usize,
 ) -> cittert_status {
+    // SAFETY: the header's contract.
+    unsafe { differentiate(Plan::gradient_into, (plan, model), (chi2, walkers), (derivatives, count)) }
+}
+
+/// As `cittert_gradient`, for the marginal chi-squared: -2 times the log-likelihood less its normalisation. It differs
+/// from chi-squared only under gains, by the logarithm of the determinant of their curvature.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cittert_marginal_gradient(
+    plan: *const cittert_plan,
+    model: *const cittert_model,
+    chi2: *mut f64,
+    walkers: usize,
+    derivatives: *const cittert_derivative,
+    count: usize,
+) -> cittert_status {
+    // SAFETY: the header's contract.
+    unsafe { differentiate(Plan::marginal_gradient_into, (plan, model), (chi2, walkers), (derivatives, count)) }
+}
+
+/// # Safety
+/// The header's contract for `cittert_gradient`.
+unsafe fn differentiate(
+    call: fn(&Plan, &Model<'_>, &mut [Derivative<'_>]) -> Result<Vec<f64>>,
+    (plan, model): (*const cittert_plan, *const cittert_model),
+    (chi2, walkers): (*mut f64, usize),
+    (derivatives, count): (*const cittert_derivative, usize),
+) -> cittert_status {
     // SAFETY: the header's contract, and the check that no output is an input or another output.
     guard(|| unsafe {
         let (plan, model) = (&pointer::one("plan", plan)?.plan, pointer::one("model", model)?);
@@ -128,7 +155,7 @@ pub unsafe extern "C" fn cittert_gradient(
         check_apart(asked.iter().map(|(.., out)| out.bytes()), (OF_THE_MODEL, model.arrays().map(Span::bytes)))?;
         let model = model.borrow()?;
         fill("chi2", chi2, walkers, &[(walkers_of(&model)?, "walker(s)")], move || {
-            plan.gradient_into(&model, &mut borrow_derivatives(&asked)?)
+            call(plan, &model, &mut borrow_derivatives(&asked)?)
         })
     })
 }
@@ -159,12 +186,13 @@ pub unsafe extern "C" fn cittert_pull_back(
 }
 
 /// Writes the normal equations for the multiples of `basis`, a batch of `walkers`, that fit the data best when added to
-/// `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums of
-/// weight * Re(conj(B_i) B_j), and `vector` the `walkers` sums of weight * Re(conj(B_i) (observed - V)).
+/// `model`, which may be NULL. With B for the basis and V for the model, `matrix` gets the `walkers` by `walkers` sums
+/// of weight * Re(conj(B_i) B_j), and `vector` the `walkers` sums of weight * Re(conj(B_i) (observed - V)).
 ///
 /// If `differences` is not 0, each B is a walker less the model. When walker i is the model with parameter i moved by a
 /// small step, the solution is then the Gauss-Newton step, counted in those steps.
 /// A calibration in the model also scales the weights, and applies to a basis that has none of its own.
+/// Under gains the matrix lacks what those can take up of the basis, and the vector is the log-likelihood's gradient.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_normal_equations(
     plan: *const cittert_plan,
@@ -237,8 +265,8 @@ pub unsafe extern "C" fn cittert_dirty_image_at(
     })
 }
 
-/// Gives the largest relative change of the beam across any profile or closed form, which are attenuated at their
-/// centres alone. Above 0.01, consider the option `exact_beam`.
+/// Gives the largest relative change of the beam across any profile or closed form, in a plan whose `exact_beam` is -1.
+/// In any other it is 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_beam_variation(
     plan: *const cittert_plan,

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use super::codes::{self, cittert_beam::*};
 use super::pointer::{self, Growing};
 use crate::error::{Result, invalid, require};
-use crate::{Beam, Complex64, Data, Device, Options, Setup};
+use crate::{Beam, Complex64, Data, Device, Gains, Options, Setup};
 
 /// Laid out as C's `double complex` and C++'s `std::complex<double>`.
 #[repr(C)]
@@ -51,6 +51,21 @@ pub struct cittert_columns {
     pub channel: *const u32,
     /// Each row's place among the options' `setups`, from 0; NULL for one setup or none.
     pub setup: *const u32,
+    /// With gains: the number of each row's first antenna. A row sees its gain, times the conjugate of the second's.
+    pub antenna1: *const u32,
+    pub antenna2: *const u32,
+    /// A number that the rows of a dataset share for as long as their gains stay the same; NULL for throughout.
+    pub interval: *const u32,
+}
+
+/// The priors on one antenna's gain, in place of the options' `gain_phase` and `gain_amplitude`.
+#[repr(C)]
+pub struct cittert_gain_prior {
+    /// `sizeof(cittert_gain_prior)`.
+    pub size: usize,
+    pub antenna: u32,
+    pub phase: f64,
+    pub amplitude: f64,
 }
 
 /// The beam of one pointing. Its first fields are those that `cittert_options` has for a single beam.
@@ -66,8 +81,8 @@ pub struct cittert_pointing {
     pub beam_blockage: f64,
     pub beam_dra: f64,
     pub beam_ddec: f64,
-    /// For baselines between unlike dishes: the diameter and the blockage of the other, whose voltage pattern multiplies
-    /// that of the first.
+    /// For baselines between unlike dishes: the diameter and the blockage of the other, whose voltage pattern
+    /// multiplies that of the first.
     pub beam_other_diameter: f64,
     pub beam_other_blockage: f64,
     /// Says that the beam is a guess, which holds only above this response. A component farther out is then an error.
@@ -99,8 +114,8 @@ pub struct cittert_setup {
     pub correlations: [f64; 2],
     /// The step from one channel to the next in Hz, which a line is averaged over. With 0 it is `channel_width`.
     pub channel_spacing: f64,
-    /// Above 0, says that the channels were Hanning-smoothed and averaged in bins of so many. That sets their response to
-    /// a line, and their `correlations`.
+    /// Above 0, says that the channels were Hanning-smoothed and averaged in bins of so many. That sets their response
+    /// to a line, and their `correlations`.
     pub hanning_binning: usize,
 }
 
@@ -147,8 +162,8 @@ pub struct cittert_options {
     /// For a mosaic, in place of `beam`: `pointing_count` beams, among which the columns' `pointing` chooses.
     pub pointings: *const cittert_pointing,
     pub pointing_count: usize,
-    /// By default the beams are applied across every component, to 1e-4 of its flux. 1 applies them to the tolerance, and
-    /// -1 only at the centre of each profile, closed form and blur.
+    /// By default the beams are applied across every component, to 1e-4 of its flux. 1 applies them to the tolerance,
+    /// and -1 only at the centre of each profile, closed form and blur.
     pub exact_beam: c_int,
     /// Where w points, east of the phase centre: minus any shift that the phases were given.
     pub w_dra: f64,
@@ -170,6 +185,15 @@ pub struct cittert_options {
     /// `setup_count` setups, among which the columns' `setup` chooses.
     pub setups: *const cittert_setup,
     pub setup_count: usize,
+    /// Gives each antenna an unknown phase in each interval, under a normal prior of this sigma. INFINITY leaves it
+    /// free. Chi-squared is then that of the best gains, with their priors, and the likelihood is marginalised over
+    /// them. Samples and dirty images see no gains, and the rows are not compressed.
+    pub gain_phase: f64,
+    /// The same, for the logarithm of the gain's amplitude.
+    pub gain_amplitude: f64,
+    /// For `gain_prior_count` antennas that have their own.
+    pub gain_priors: *const cittert_gain_prior,
+    pub gain_prior_count: usize,
 }
 
 // SAFETY: it is repr(C), starts with its size, and holds only integers and raw pointers.
@@ -184,6 +208,8 @@ unsafe impl Growing for cittert_options {}
 unsafe impl Growing for cittert_pointing {}
 // SAFETY: as above.
 unsafe impl Growing for cittert_setup {}
+// SAFETY: as above.
+unsafe impl Growing for cittert_gain_prior {}
 
 impl cittert_data {
     /// # Safety
@@ -219,6 +245,13 @@ impl cittert_data {
             }
             if !more.setup.is_null() || self.rows == 0 {
                 data = data.setup(pointer::array("setup", more.setup, self.rows)?);
+            }
+            if !more.antenna1.is_null() || !more.antenna2.is_null() {
+                let first = pointer::array("antenna1", more.antenna1, self.rows)?;
+                data = data.antennas(first, pointer::array("antenna2", more.antenna2, self.rows)?);
+            }
+            if !more.interval.is_null() {
+                data = data.interval(pointer::array("interval", more.interval, self.rows)?);
             }
             Ok(data)
         }
@@ -302,7 +335,8 @@ impl cittert_options {
     }
 
     /// # Safety
-    /// The device string, the pointings and the setups must be valid now, and the callback for as long as the result is used.
+    /// The device string, the pointings, the setups and the priors must be valid now, and the callback for as long as
+    /// the result is used.
     pub(super) unsafe fn decode(&self) -> Result<Options> {
         let mut options = Options::new().precision(codes::precision(self.precision)?);
         if !self.device.is_null() {
@@ -335,6 +369,13 @@ impl cittert_options {
         let setups =
             unsafe { pointer::read_each(["setups", "setup"], self.setups, self.setup_count, cittert_setup::decode) };
         options = options.setups(setups?);
+        if self.gain_phase != 0.0 || self.gain_amplitude != 0.0 || self.gain_prior_count != 0 {
+            // SAFETY: and for the priors.
+            let own =
+                unsafe { pointer::read_each(["gain_priors", "prior"], self.gain_priors, self.gain_prior_count, Ok) };
+            let add = |gains: Gains, own: cittert_gain_prior| gains.antenna(own.antenna, own.phase, own.amplitude);
+            options = options.gains(own?.into_iter().fold(Gains::new(self.gain_phase, self.gain_amplitude), add));
+        }
         if self.exact_beam != 0 {
             options = options.exact_beam(self.exact_beam > 0);
         }

@@ -9,6 +9,7 @@
 mod algebra;
 mod codes;
 mod evaluate;
+mod gains;
 mod galario;
 #[allow(dead_code, reason = "cbindgen alone reads it")]
 mod generated;

@@ -35,8 +35,11 @@ pub struct cittert_plan_info {
     pub threads: usize,
     /// The length of a calibration's arrays.
     pub datasets: usize,
-    /// The terms in the chi-squared of a model with no spectrum and no calibration: the live rows, or fewer if compressed.
+    /// The terms in the chi-squared of a model with no spectrum and no calibration: the live rows, or fewer if
+    /// compressed.
     pub nodes: usize,
+    /// How many gains `cittert_solve_gains` writes.
+    pub gains: usize,
 }
 
 /// What a plan has done and what it holds. The times grow only while profiling is on.
@@ -125,6 +128,7 @@ pub unsafe extern "C" fn cittert_plan_get_info(
             threads: plan.threads(),
             datasets: plan.datasets(),
             nodes: plan.nodes(),
+            gains: plan.gains(),
         };
         pointer::write("info", info, chosen)
     })

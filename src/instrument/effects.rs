@@ -2,6 +2,7 @@
 
 use super::beam::Beam;
 use super::facet::Facet;
+use super::gains::Gains;
 use super::response::Hanning;
 use super::scene::Scene;
 use super::setup::{Setup, Smear};
@@ -36,6 +37,7 @@ pub(crate) struct Instrument {
     pub response: Option<Hanning>,
     /// The step of the data's frequencies, if it is even. It is the width of channels that state none.
     pub even_step: Option<f64>,
+    pub gains: Option<Gains>,
 }
 
 impl Instrument {
@@ -47,7 +49,8 @@ impl Instrument {
         self.beams.len() > 1
     }
 
-    /// The error allowed in the beams across a source, under a plan's `tolerance`. `None` if they are not applied there.
+    /// The error allowed in the beams across a source, under a plan's `tolerance`. `None` if they are not applied
+    /// there.
     pub fn beam_tolerance(&self, tolerance: f64) -> Option<f64> {
         match self.beam_accuracy {
             _ if self.beams.is_empty() => None,
@@ -93,8 +96,8 @@ impl Instrument {
         Facet::at(place, self.w_centre)
     }
 
-    /// A bound on the baselines that a table centred at `place` sees, which w lengthens, when smearing moves each by up to
-    /// `swept`.
+    /// A bound on the baselines that a table centred at `place` sees, which w lengthens, when smearing moves each by up
+    /// to `swept`.
     pub fn longest_baseline(&self, extent: &Extent, place: [f64; 2], swept: f64) -> f64 {
         if extent.deepest == 0.0 {
             return extent.longest + swept;
@@ -136,6 +139,7 @@ impl Instrument {
             east.hypot(north) < 1.0,
             "w_centre is ({east}, {north}), but must be direction cosines; is it in arcsec?"
         );
+        self.gains.iter().try_for_each(Gains::check)?;
         self.check_lists(true)
     }
 
@@ -148,6 +152,11 @@ impl Instrument {
     /// Checks that `data` have the columns that the effects need.
     pub fn check_data(&self, data: &Data<'_>) -> Result<()> {
         self.check_baselines(data)?;
+        require!(
+            self.gains.is_some() || (data.antennas.is_none() && data.interval.is_none()),
+            "the data have antennas or an interval, but no gains are set"
+        );
+        require!(self.gains.is_none() || data.vis.is_some(), "gains need vis and weights; a plan's samples have none");
         let labels = [data.spectrum, data.channel].map(|column| column.is_some());
         let is_smoothed = self.response.is_some() || self.has_correlations();
         require!(

@@ -1,10 +1,12 @@
-//! What the telescope does to the sky: its beams, w, smearing, its channels' response and each dataset's calibration.
+//! What the telescope does to the sky: its beams, w, smearing, its channels' response, its antennas' gains and each
+//! dataset's calibration.
 
 mod beam;
 mod calibration;
 mod continuum;
 mod effects;
 mod facet;
+mod gains;
 mod lines;
 mod response;
 mod scene;
@@ -17,6 +19,7 @@ pub(crate) use calibration::Calibration;
 pub(crate) use continuum::Continuum;
 pub(crate) use effects::{BeamAccuracy, Instrument};
 pub(crate) use facet::Facet;
+pub use gains::{ClosureKind, Gain, Gains};
 pub(crate) use lines::even_step;
 pub(crate) use response::Channel;
 pub use response::Hanning;

@@ -84,6 +84,12 @@ impl Basis {
         Self::tolerance_of(self.grade)
     }
 
+    /// The panels that hold so many radians of phase. The ceiling keeps sizes from overflowing: no memory budget admits
+    /// it.
+    pub fn panels_for(&self, phase: f64) -> usize {
+        (phase / self.panel_phase).clamp(0.0, 1e10) as usize + 1
+    }
+
     /// The number of coefficients, or moments, in a panel.
     pub fn panel_len(&self) -> usize {
         self.intervals_per_panel * COEFFICIENTS

@@ -94,8 +94,7 @@ impl Hankel {
     /// The transform for profiles out to `outer_radius` and baselines up to `longest`.
     pub fn new(basis: Arc<Basis>, order: u32, [outer_radius, longest]: [f64; 2], strata: Option<Strata>) -> Self {
         let panel_width = basis.panel_phase / (TAU * longest);
-        // The ceiling only keeps the sizes from overflowing: no memory budget admits it.
-        let needed = (outer_radius / panel_width * (1.0 + 1e-12)).min(1e10) as usize + 1;
+        let needed = basis.panels_for(TAU * longest * outer_radius * (1.0 + 1e-12));
         // Four large sizes to an octave, so that an outer radius that is being fitted meets few matrices.
         let panels = if needed <= 16 { needed } else { needed.next_multiple_of(1 << (needed.ilog2() - 2)) };
         Self { interval: panel_width / basis.intervals_per_panel as f64, order, panels, basis, strata }

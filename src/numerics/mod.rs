@@ -5,6 +5,7 @@ mod atlas;
 mod basis;
 mod bessel;
 pub(crate) mod chebyshev;
+mod cholesky;
 mod convolution;
 mod drawing;
 mod fft;
@@ -28,6 +29,7 @@ mod window;
 pub(crate) use aperture::{Aperture, Errors, class_of};
 pub(crate) use basis::{COEFFICIENTS, NODES};
 pub(crate) use bessel::{BESSEL_FAR, Block, asymptotic_series};
+pub(crate) use cholesky::Cholesky;
 pub(crate) use drawing::{
     CENTRE_SIDE, CentreLine, Drawing, FILTERED_SIDE, HAND_OVER, Knot, NARROWEST_IN_PIXEL, Outline, Patch, RUN,
     centre_lines, filter,

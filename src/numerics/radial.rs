@@ -82,8 +82,7 @@ impl<'a> Radial<'a> {
     pub fn form(form: Form, longest: f64, tolerance: f64) -> Result<Self> {
         let basis = Basis::new(tolerance)?;
         let end = with_headroom(longest.min(form.cutoff(basis.tolerance())), 1e-100);
-        // The ceiling only keeps the sizes from overflowing: no memory budget admits it.
-        let panels = (TAU * form.extent(basis.tolerance()) * end / basis.panel_phase).clamp(0.0, 1e12) as usize + 1;
+        let panels = basis.panels_for(TAU * form.extent(basis.tolerance()) * end);
         Ok(Self { content: RadialContent::Form(form), basis, panels, end, offset: 0, sink: Sink::None })
     }
 

@@ -1,11 +1,12 @@
-//! The seam between predicting and comparing. A pass predicts V at each row and hands it to an [`Objective`], which gives a
-//! value to add up and a cotangent: the derivatives of that value by the real and imaginary parts of V. A gradient
-//! pulls the cotangent back, whatever made it. `kernels/objective.cuh` is the GPU's side of this seam.
+//! The seam between predicting and comparing. A pass predicts V at each row and hands it to an [`Objective`], which
+//! gives a value to add up and a cotangent: the derivatives of that value by the real and imaginary parts of V. A
+//! gradient pulls the cotangent back, whatever made it. `kernels/objective.cuh` is the GPU's side of this seam.
 
 use std::ops::Range;
 
 use num_complex::Complex64;
 
+use super::gains::SumsTarget;
 use crate::model::{DeviceArray, Output, Reals, Target};
 use crate::runtime::simd::*;
 
@@ -82,6 +83,8 @@ pub(crate) enum Objective<'a> {
     Residuals(RowTarget<'a>),
     /// Σ (W |V|² − 2 Re D* V), with W in the place of the weights and D in that of V_obs: χ² on nodes, less a constant.
     Quadratic,
+    /// Adds to the sums of each row's cell. Only a CPU can.
+    Sums(SumsTarget<'a>),
 }
 
 impl<'a> Objective<'a> {
@@ -95,6 +98,7 @@ impl<'a> Objective<'a> {
             Self::Sample(_) => 2,
             Self::Residuals(_) => 3,
             Self::Quadratic => 4,
+            Self::Sums(_) => unreachable!("a GPU writes samples, which the host adds up"),
         }
     }
 
@@ -107,6 +111,7 @@ impl<'a> Objective<'a> {
                 rows,
             }),
             Self::Sample(out) => Self::Sample(out.of_walkers(walkers)),
+            Self::Sums(out) => Self::Sums(out.of_walkers(walkers)),
             Self::Residuals(out) => Self::Residuals(out.of_walkers(walkers)),
         }
     }
@@ -114,14 +119,14 @@ impl<'a> Objective<'a> {
     pub fn target(self) -> Option<RowTarget<'a>> {
         match self {
             Self::Sample(target) | Self::Residuals(target) => Some(target),
-            Self::Chi2 | Self::Quadratic | Self::Projection(_) => None,
+            Self::Chi2 | Self::Quadratic | Self::Projection(_) | Self::Sums(_) => None,
         }
     }
 
     /// The complex numbers that it reads or writes for each walker.
     pub fn rows(self) -> usize {
         match self {
-            Self::Chi2 | Self::Quadratic => 0,
+            Self::Chi2 | Self::Quadratic | Self::Sums(_) => 0,
             Self::Projection(Cotangent { rows, .. })
             | Self::Sample(RowTarget { rows, .. })
             | Self::Residuals(RowTarget { rows, .. }) => rows,

@@ -9,7 +9,7 @@ mod lower;
 mod options;
 
 pub use calls::*;
-pub use compare::Compressed;
+pub use compare::{Compressed, Solved};
 pub use device::{Device, add_cuda_library_path, describe, devices};
 pub(crate) use engine::{Engine, PictureMethod, Request};
 pub use options::Options;

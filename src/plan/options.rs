@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::device::Device;
 use crate::error::{Result, Warning, require};
-use crate::instrument::{Beam, BeamAccuracy, Hanning, Instrument, Setup};
+use crate::instrument::{Beam, BeamAccuracy, Gains, Hanning, Instrument, Setup};
 use crate::model::Circle;
 use crate::rows::Data;
 use crate::runtime::{Precision, Stop, Team, Watch};
@@ -122,8 +122,8 @@ impl Options {
     /// Says that the sky lies within this many radians of the [field's centre](Options::field_centre). The rows are
     /// then compressed, so that χ², likelihoods and gradients cost the same however many there are.
     ///
-    /// Compression adds at most 1e-4 × tolerance × Σ w (|V_obs|² + flux²) to χ². A model that reaches outside is computed on
-    /// the rows, which warns once and is [counted](crate::Stats::uncompressed_models).
+    /// Compression adds at most 1e-4 × tolerance × Σ w (|V_obs|² + flux²) to χ². A model that reaches outside is
+    /// computed on the rows, which warns once and is [counted](crate::Stats::uncompressed_models).
     pub fn field_radius(self, radius: f64) -> Self {
         Self { field_radius: Some(radius), ..self }
     }
@@ -148,8 +148,19 @@ impl Options {
         self
     }
 
+    /// Gives each [antenna](crate::Data::antennas) an unknown gain in each [interval](crate::Data::interval). χ² is
+    /// then that of the best gains, with their priors, and the likelihood is marginalised over them. Samples and dirty
+    /// images see no gains, and the rows are not compressed.
+    pub fn gains(mut self, gains: Gains) -> Self {
+        self.instrument.gains = Some(gains);
+        self
+    }
+
+    /// The circle to compress for. Nodes would mix the baselines that gains tell apart.
     pub(super) fn field(&self) -> Option<Circle> {
-        self.field_radius.map(|radius| Circle { centre: self.field_centre, radius })
+        self.field_radius
+            .filter(|_| self.instrument.gains.is_none())
+            .map(|radius| Circle { centre: self.field_centre, radius })
     }
 
     /// Has a long call ask `stop`, on the calling thread, whether to give up. It asks at most twenty times a
@@ -219,7 +230,7 @@ impl Options {
         self.instrument.check()?;
         self.check_field()?;
         let mut resolved = self.clone().devices(self.devices.iter().map(|device| device.resolve()));
-        if self.field_radius.is_some() {
+        if self.field_radius.is_some() || self.instrument.gains.is_some() {
             resolved.instrument.spare_continua();
         }
         Ok(resolved)

@@ -98,6 +98,8 @@ columns! {
     group: u32 as "u32",
     /// The index of each row's setup. Empty means that all have the first.
     setup: u32 as "u32",
+    /// The index of each row's cell, in a plan with gains.
+    cell: u32 as "u32",
     /// Where the caller had each row. Empty means that the rows have not moved.
     origin: u32 as "u32",
 }
@@ -128,5 +130,15 @@ impl<T: Pod> Columns<'_, T> {
     #[inline(always)]
     pub fn origin_of(&self, row: usize) -> usize {
         self.origin.get(row).map_or(row, |&origin| origin as usize)
+    }
+}
+
+impl Columns<'_, f64> {
+    /// The same baselines and labels, with other observations.
+    pub fn observing<'a, T: Clone>(&'a self, [re, im, weight]: [impl Into<Cow<'a, [T]>>; 3]) -> Columns<'a, T> {
+        let Self { u, v, w, group, setup, cell, origin, .. } = self;
+        let [u, v, w] = [u, v, w].map(|column| Cow::Borrowed(&**column));
+        let [group, setup, cell, origin] = [group, setup, cell, origin].map(|column| Cow::Borrowed(&**column));
+        Columns { u, v, w, re: re.into(), im: im.into(), weight: weight.into(), group, setup, cell, origin }
     }
 }

@@ -37,6 +37,10 @@ pub struct Data<'a> {
     pub(crate) setup: Option<&'a [u32]>,
     pub(crate) spectrum: Option<&'a [u32]>,
     pub(crate) channel: Option<&'a [u32]>,
+    pub(crate) antennas: Option<[&'a [u32]; 2]>,
+    pub(crate) interval: Option<&'a [u32]>,
+    /// What a plan with gains makes of the two above.
+    pub(crate) cell: Option<&'a [u32]>,
 }
 
 impl<'a> Data<'a> {
@@ -77,6 +81,17 @@ impl<'a> Data<'a> {
         Self { channel: Some(channel), ..self }
     }
 
+    /// Adds the numbers of each row's two antennas, which [gains](crate::Options::gains) need.
+    pub fn antennas(self, first: &'a [u32], second: &'a [u32]) -> Self {
+        Self { antennas: Some([first, second]), ..self }
+    }
+
+    /// Adds a number that the rows of a dataset share for as long as their [gains](crate::Options::gains) stay the
+    /// same. Without it, that is throughout.
+    pub fn interval(self, interval: &'a [u32]) -> Self {
+        Self { interval: Some(interval), ..self }
+    }
+
     /// Adds the observed visibilities, in Jy. They need weights.
     pub fn vis(self, vis: &'a [Complex64]) -> Self {
         Self { vis: Some(vis), ..self }
@@ -87,8 +102,8 @@ impl<'a> Data<'a> {
         Self { weights: Some(weights), ..self }
     }
 
-    /// Adds the frequency of each row, in Hz, for lines, spectral indices and beams that scale. For a line it is that in the
-    /// model's frame, Doppler shift included, while u, v and w keep the observed wavelength.
+    /// Adds the frequency of each row, in Hz, for lines, spectral indices and beams that scale. For a line it is that
+    /// in the model's frame, Doppler shift included, while u, v and w keep the observed wavelength.
     pub fn frequency(self, frequency: &'a [f64]) -> Self {
         Self { frequency: Some(frequency), ..self }
     }
@@ -113,6 +128,9 @@ impl<'a> Data<'a> {
             ("setup", self.setup.map(<[_]>::len)),
             ("spectrum", self.spectrum.map(<[_]>::len)),
             ("channel", self.channel.map(<[_]>::len)),
+            ("antenna1", self.antennas.map(|[first, _]| first.len())),
+            ("antenna2", self.antennas.map(|[_, second]| second.len())),
+            ("interval", self.interval.map(<[_]>::len)),
         ];
         let rows = self.u.len();
         for (name, len) in lengths {
@@ -244,6 +262,10 @@ pub struct OwnedData {
     pub spectrum: Option<Vec<u32>>,
     /// Each row's channel in its spectrum, in which long gaps may be shortened.
     pub channel: Option<Vec<u32>>,
+    /// Each row's first antenna and its second, in a plan with gains.
+    pub antennas: Option<[Vec<u32>; 2]>,
+    /// Each row's interval, in a plan with gains.
+    pub interval: Option<Vec<u32>>,
 }
 
 impl OwnedData {
@@ -261,6 +283,8 @@ impl OwnedData {
             setup: self.setup.as_deref(),
             spectrum: self.spectrum.as_deref(),
             channel: self.channel.as_deref(),
+            antennas: self.antennas.as_ref().map(|[first, second]| [&first[..], &second[..]]),
+            interval: self.interval.as_deref(),
             ..Data::new(&self.u, &self.v)
         }
     }

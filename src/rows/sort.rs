@@ -2,16 +2,15 @@
 //!
 //! Rows that are close on that curve are close in the plane, so they stay neighbours under any rotation.
 
-use std::collections::HashMap;
-
 use num_complex::Complex64;
 
 use super::columns::{Columns, pick};
 use super::data::{Data, OwnedData};
 use super::groups::{Coverage, DatasetTotals, Extent, Group};
-use crate::error::{Error, ErrorKind, Result};
+use super::numbering::numbered;
+use crate::error::Result;
 use crate::runtime::simd::Real;
-use crate::runtime::{try_collect, try_filled, try_with_capacity};
+use crate::runtime::{try_collect, try_filled};
 
 pub(crate) fn length(u: f64, v: f64) -> f64 {
     (u * u + v * v).sqrt()
@@ -55,37 +54,6 @@ impl Key {
     }
 }
 
-/// The number of a group, which gets the next one if it is new. There may be as many groups as rows.
-fn number_of(key: Key, numbers: &mut HashMap<Key, u32>) -> Result<u32> {
-    let next = numbers.len() as u32;
-    numbers.try_reserve(1).map_err(|_| {
-        let message = format!("out of memory: the rows have over {next} distinct frequencies, pointings and datasets");
-        Error::new(ErrorKind::OutOfMemory, message)
-    })?;
-    Ok(*numbers.entry(key).or_insert(next))
-}
-
-/// The groups of `rows` in order, and the index of each row's among them.
-fn find_groups(data: &Data<'_>, responses: &[u32], rows: &[u32]) -> Result<(Vec<Group>, Vec<u32>)> {
-    let (mut numbers, mut last) = (HashMap::new(), None);
-    let mut indices = try_with_capacity(rows.len())?;
-    for key in rows.iter().map(|&row| Key::of(data, responses, row as usize)) {
-        // Neighbours often share a group, which spares the lookup.
-        let number = match last {
-            Some((known, number)) if known == key => number,
-            _ => number_of(key, &mut numbers)?,
-        };
-        last = Some((key, number));
-        indices.push(number);
-    }
-    let mut keys = try_collect(numbers.into_iter())?;
-    keys.sort_unstable();
-    let mut ranks = try_filled(0, keys.len())?;
-    (0..).zip(&keys).for_each(|(rank, &(_, number))| ranks[number as usize] = rank);
-    indices.iter_mut().for_each(|index| *index = ranks[*index as usize]);
-    Ok((try_collect(keys.into_iter().map(|(key, _)| key.group()))?, indices))
-}
-
 /// Sets the groups of `coverage`, and returns the `places` of `rows` group after group.
 fn gather_groups(
     data: &Data<'_>,
@@ -94,7 +62,9 @@ fn gather_groups(
     places: Vec<u64>,
     coverage: &mut Coverage,
 ) -> Result<Vec<u64>> {
-    let (groups, indices) = find_groups(data, responses, rows)?;
+    let keys = rows.iter().map(|&row| Key::of(data, responses, row as usize));
+    let (keys, indices) = numbered(keys, "frequencies, pointings and datasets")?;
+    let groups = try_collect(keys.into_iter().map(Key::group))?;
     let mut starts = try_filled(0, groups.len() + 1)?;
     indices.iter().for_each(|&index| starts[index as usize + 1] += 1);
     (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
@@ -113,8 +83,14 @@ fn gather_groups(
 
 fn sort(data: &Data<'_>, responses: &[u32], rows: &[u32]) -> Result<(Vec<u32>, Coverage)> {
     let longest = rows.iter().map(|&row| length(data.u[row as usize], data.v[row as usize])).fold(0.0, f64::max);
-    let place =
-        |row: u32| u64::from(z_order([data.u[row as usize], data.v[row as usize]], longest)) << 32 | u64::from(row);
+    // A cell's rows stay together, where its last one lies.
+    let cell = data.cell.unwrap_or_default();
+    let mut leaders = try_filled(0, cell.iter().max().map_or(0, |&last| last as usize + 1))?;
+    rows.iter().take(cell.len()).for_each(|&row| leaders[cell[row as usize] as usize] = row);
+    let place = |row: u32| {
+        let leader = cell.get(row as usize).map_or(row, |&cell| leaders[cell as usize]) as usize;
+        u64::from(z_order([data.u[leader], data.v[leader]], longest)) << 32 | u64::from(row)
+    };
     let mut coverage = Coverage::plain(rows.len(), longest);
     let mut places = try_collect(rows.iter().map(|&row| place(row)))?;
     if data.has_groups() {
@@ -188,6 +164,7 @@ pub(crate) fn sorted<T: Real>(
         weight: pick(weights, &order, T::of)?.into(),
         group: group.into(),
         setup: pick(data.setup.unwrap_or_default(), &order, |setup| setup)?.into(),
+        cell: pick(data.cell.unwrap_or_default(), &order, |cell| cell)?.into(),
         origin: order.into(),
     };
     coverage.has_w = data.w.is_some();

@@ -66,8 +66,39 @@ static cittert_pointing random_pointing(void) {
                               .beam_reference_frequency = one_in(2) ? 0 : one.beam_reference_frequency,
                               .beam_diameter = spoiled(one.beam_diameter, 40),
                               .beam_blockage = spoiled(0.1 * one.beam_diameter, 40),
+                              .beam_other_diameter = one_in(4) ? spoiled(0.6 * one.beam_diameter, 10) : 0,
+                              .beam_trusted_above = one_in(4) ? spoiled(0.1, 10) : 0,
                               .beam_dra = spoiled(uniform(-1e-5, 1e-5), 30),
                               .beam_ddec = uniform(-1e-5, 1e-5)};
+}
+
+static cittert_setup random_setup(int is_smoothed) {
+    cittert_setup setup = {.size = sizeof setup, .declination = spoiled(-0.5, 40), .dra = spoiled(0, 40)};
+    double *numbers[] = {&setup.channel_width, &setup.integration_time, &setup.first_channel_width,
+                         &setup.first_integration_time, &setup.first_ddec, &setup.channel_spacing};
+    const double usual[] = {1e8, 30, 1e7, 6, 1e-5, 1e6};
+    for (size_t index = 0; index < LENGTH(numbers); index++)
+        if (one_in(2)) *numbers[index] = spoiled(usual[index], 40);
+    if (is_smoothed && one_in(2)) setup.hanning_binning = spoiled_count(1 + random_below(3), 15);
+    else if (is_smoothed) setup.correlations[0] = spoiled(0.3, 10), setup.correlations[1] = spoiled(0, 10);
+    return setup;
+}
+
+static double random_prior(void) { return one_in(4) ? INFINITY : one_in(4) ? 0 : spoiled(uniform(0, 1), 10); }
+
+// The options borrow them until the next call.
+static void add_setups_and_gains(cittert_options *options) {
+    static cittert_setup setups[PLACES];
+    static cittert_gain_prior priors[PLACES];
+    int is_smoothed = !options->hanning_binning && one_in(3);
+    for (size_t index = 0; index < PLACES; index++) {
+        setups[index] = random_setup(is_smoothed);
+        priors[index] = (cittert_gain_prior){sizeof *priors, spoiled_place(index, 5), random_prior(), random_prior()};
+    }
+    if (one_in(4)) options->setups = setups, options->setup_count = spoiled_count(PLACES, 20);
+    if (!one_in(4)) return;
+    options->gain_phase = random_prior(), options->gain_amplitude = random_prior();
+    if (one_in(2)) options->gain_priors = priors, options->gain_prior_count = spoiled_count(PLACES, 20);
 }
 
 // They borrow `pointings`.
@@ -90,6 +121,7 @@ static cittert_options random_options(cittert_pointing pointings[PLACES]) {
     if (one_in(4)) options.field_radius = spoiled(1e-5, 12), options.field_dra = spoiled(0, 20);
     if (one_in(5)) options.hanning_binning = spoiled_count(1 + random_below(3), 15);
     if (one_in(2)) options.warn = hear_warning, options.warn_context = room;
+    add_setups_and_gains(&options);
     options.threads = spoiled_count(1, 30);
     // The limit keeps a request that is merely large from taking long.
     options.memory_limit = (size_t)1 << (one_in(6) ? random_below(24) : 24);
@@ -99,7 +131,9 @@ static cittert_options random_options(cittert_pointing pointings[PLACES]) {
 // Those that the options need, as a rule, and perhaps others. They last until the next call.
 static cittert_columns random_columns(const observation *seen, cittert_options *options) {
     static double w[ROWS];
-    static uint32_t pointing[ROWS], dataset[ROWS], spectrum[ROWS], channel[ROWS];
+    static uint32_t pointing[ROWS], dataset[ROWS], spectrum[ROWS], channel[ROWS], setup[ROWS], ends[2][ROWS],
+        interval[ROWS];
+    size_t antennas = 1 + random_below(12), intervals = 1 + random_below(one_in(2) ? 3 : 50);
     double depth = spoiled(LONGEST, 8);
     size_t length = 1 + random_below(one_in(2) ? 6 : ROWS), step = 1 + random_below(3);
     uint32_t first_channel = spoiled_place(0, 3);
@@ -110,13 +144,25 @@ static cittert_columns random_columns(const observation *seen, cittert_options *
         dataset[row] = spoiled_place(row / length % PLACES, odds);
         spectrum[row] = spoiled_place(row / length, odds);
         channel[row] = spoiled_place(first_channel + row % length * step, odds);
+        setup[row] = spoiled_place(row / length % PLACES, odds);
+        ends[0][row] = spoiled_place(row / length % antennas, odds);
+        ends[1][row] = spoiled_place((row / length * 7 + row / length / antennas + 1) % antennas, odds);
+        interval[row] = spoiled_place(row / length % intervals, odds);
     }
     cittert_columns columns = {.size = sizeof columns};
     if (one_in(3)) columns.w = w, options->w_dra = spoiled(0, 20), options->w_ddec = spoiled(1e-6, 20);
     if (usually(options->pointings != NULL)) columns.pointing = pointing;
     if (one_in(3)) columns.dataset = dataset;
-    if (usually(options->hanning_binning != 0)) columns.spectrum = spectrum;
-    if (usually(options->hanning_binning != 0)) columns.channel = channel;
+    const cittert_setup *first = options->setups;
+    int is_smoothed = options->hanning_binning || (first && (first->hanning_binning || first->correlations[0]));
+    if (usually(is_smoothed)) columns.spectrum = spectrum;
+    if (usually(is_smoothed)) columns.channel = channel;
+    if (usually(first != NULL)) columns.setup = setup;
+    if (first && !one_in(10)) columns.w = w;
+    int has_gains = options->gain_phase || options->gain_amplitude || options->gain_priors;
+    if (usually(has_gains)) columns.antenna1 = ends[0];
+    if (usually(has_gains)) columns.antenna2 = ends[1];
+    if (has_gains && !one_in(3)) columns.interval = interval;
     return columns;
 }
 
@@ -228,6 +274,39 @@ static void add_random_source(cittert_model *model, size_t index, source *s, siz
     }
 }
 
+// Its line is in the middle band. The model borrows the values until the next call.
+static void add_random_disc(cittert_model *model, size_t index, size_t walkers) {
+    enum { RADII = 4 };
+    int is_flared = one_in(2);
+    const struct {
+        int field, is_set, by_radius;
+        double value;
+    } fields[] = {
+        {CITTERT_RADIUS, 1, 1, 3e-7},
+        {CITTERT_INTENSITY, 1, one_in(2), 1e12},
+        {CITTERT_VELOCITY, 1, one_in(2), 1000},
+        {CITTERT_SIGMA, 1, one_in(2), 300},
+        {CITTERT_BACK_INTENSITY, is_flared, one_in(2), 1e11},
+        {CITTERT_TAU, is_flared, one_in(2), 2},
+        {CITTERT_HEIGHT, is_flared, 1, 5e-8},
+        {CITTERT_REST_FREQUENCY, 1, 0, BAND(1)},
+        {CITTERT_SYSTEMIC_VELOCITY, one_in(2), 0, 500},
+        {CITTERT_INC, one_in(2), 0, uniform(0, 1.2)},
+        {CITTERT_OVERSAMPLING, one_in(5), 0, 2},
+    };
+    static double kept[LENGTH(fields)][MOST_WALKERS * RADII];
+    OK(cittert_model_add(model, is_flared ? CITTERT_KIND_FLARED_DISK : CITTERT_KIND_ROTATING_DISK));
+    for (size_t k = 0; k < LENGTH(fields); k++) {
+        if (!usually(fields[k].is_set)) continue;
+        size_t each = fields[k].by_radius ? RADII : 1, copies = one_in(8) ? walkers : 1;
+        double scale = spoiled(fields[k].value, 40);
+        for (size_t place = 0; place < copies * each; place++) kept[k][place] = spoiled(scale * (1 + place % each), 200);
+        size_t count = spoiled_count(copies * each, 200);
+        if (copies != 1) SURVIVES(cittert_model_set_batch(model, index, fields[k].field, kept[k], count, copies, NULL));
+        else SURVIVES(cittert_model_set_array(model, index, fields[k].field, kept[k], count, NULL));
+    }
+}
+
 // The model borrows the values until the next call.
 static void add_random_calibration(cittert_model *model, size_t index, size_t datasets, size_t walkers) {
     static double kept[LENGTH(OF_CALIBRATION)][MOST_WALKERS * PLACES];
@@ -278,17 +357,25 @@ static void compare(const cittert_plan *plan, const cittert_model *model, size_t
     SURVIVES(cittert_beam_variation(plan, model, chi2));
 }
 
+static void solve(const cittert_plan *plan, const cittert_model *model, size_t count) {
+    static cittert_gain gains[2 * ROWS];
+    if (!SURVIVES(cittert_solve_gains(plan, model, gains, spoiled_count(count, 20)))) return;
+    for (size_t index = 0; index < count; index++)
+        CHECK(isfinite(gains[index].phase) && isfinite(gains[index].log_amplitude) && gains[index].phase_error >= 0);
+}
+
 static void differentiate(const cittert_plan *plan, size_t rows, const cittert_model *model, size_t walkers,
                           const source *first) {
     cittert_storage storage = {.size = sizeof storage, .precision = any_below(2)};
     cittert_derivative asked[FIELDS + 1];
     double chi2[MOST_WALKERS];
     SURVIVES(cittert_sample(plan, model, room, spoiled_count(walkers * rows, 20), &storage));
-    SURVIVES(cittert_gradient(plan, model, chi2, walkers, asked, ask_at_random(asked, first, walkers, &storage)));
+    size_t count = ask_at_random(asked, first, walkers, &storage);
+    SURVIVES((one_in(2) ? cittert_gradient : cittert_marginal_gradient)(plan, model, chi2, walkers, asked, count));
 
     // As floats, these bits are any numbers at all.
     for (size_t index = 0; index < ROOM; index++) other_room[index] = spoiled(uniform(-1, 1), 3000);
-    size_t count = ask_at_random(asked, first, walkers, &storage);
+    count = ask_at_random(asked, first, walkers, &storage);
     SURVIVES(cittert_pull_back(plan, model, one_in(30) ? room : other_room, spoiled_count(walkers * rows, 20),
                                one_in(10) ? &storage : NULL, asked, count));
 }
@@ -341,10 +428,12 @@ int main(int argc, char **argv) {
         sources[0] = (source){0}, shaping_field = 0;
         for (size_t index = 0; index < components; index++)
             add_random_source(model, index, &sources[index], walkers, kept[index]);
+        if (one_in(8)) add_random_disc(model, components++, walkers);
         if (one_in(4)) model = remade(model);
         if (one_in(3)) add_random_calibration(model, components, info.datasets, walkers);
         if (!SURVIVES(cittert_model_get_walkers(model, &walkers)) || walkers > MOST_WALKERS) walkers = 1;
         compare(plan, model, walkers);
+        solve(plan, model, info.gains);
         // A plan from pieces may count more rows than there is room for.
         differentiate(plan, info.rows <= ROWS ? info.rows : ROWS, model, walkers, &sources[0]);
         draw(plan, model, walkers);

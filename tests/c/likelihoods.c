@@ -1,4 +1,5 @@
-// Pulling a cotangent back, and smoothed channels, against closed forms. Runs on the device named by the first argument.
+// Pulling a cotangent back, smoothed channels and gains, against closed forms. Runs on the device named by the first
+// argument.
 
 #include <math.h>
 
@@ -67,11 +68,60 @@ static void pairs_of_smoothed_channels(observation seen, cittert_options options
     REFUSED("hanning_binning", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
 }
 
+// One baseline between antennas 3 and 7, in two intervals. Only the second antenna has a gain.
+static void gains_on_one_baseline(observation seen, cittert_options options) {
+    const double phases[] = {0.4, -2.5}, prior = 0.3;
+    uint32_t first[ROWS], second[ROWS], interval[ROWS];
+    double power[2] = {0}, chi2, slope;
+    for (size_t row = 0; row < ROWS; row++) {
+        first[row] = 3, second[row] = 7, interval[row] = row % 2;
+        power[row % 2] += seen.weights[row] * FLUX * FLUX;
+        double complex vis = FLUX * fringe(&seen, row) * cexp(-I * phases[row % 2]);
+        seen.vis[row] = (cittert_complex){creal(vis), cimag(vis)};
+    }
+    cittert_data data = data_of(&seen);
+    cittert_columns columns = {.size = sizeof columns, .antenna1 = first, .antenna2 = second, .interval = interval};
+    cittert_gain_prior own = {.size = sizeof own, .antenna = 7, .phase = INFINITY};
+    options.gain_priors = &own, options.gain_prior_count = 1;
+    cittert_plan *plan;
+    cittert_model *model = one_point(FLUX, EAST);
+    REFUSED("antenna", cittert_plan_new(&data, &options, &plan));
+    OK(cittert_plan_new_with_columns(&data, &columns, &options, &plan));
+    CLOSE(chi2_of(plan, model), 0, 1e-9);
+    cittert_gain gains[4];
+    REFUSED("must hold 4", cittert_solve_gains(plan, model, gains, 3));
+    OK(cittert_solve_gains(plan, model, gains, 4));
+    for (size_t k = 0; k < 2; k++) {
+        const cittert_gain gain = gains[2 * k + 1];
+        CHECK(gain.antenna == 7 && gain.interval == k && gains[2 * k].phase == 0);
+        CLOSE(gain.phase, phases[k], 1e-7);
+        CLOSE(gain.phase_error, 1 / sqrt(power[k]), 1e-7);
+    }
+    OK(cittert_plan_free(plan));
+
+    // With data that equal the model, the determinant is 1 + prior^2 * power, and power is linear in the model's flux.
+    for (size_t row = 0; row < ROWS; row++)
+        seen.vis[row] = (cittert_complex){FLUX * creal(fringe(&seen, row)), FLUX * cimag(fringe(&seen, row))};
+    own.phase = prior;
+    OK(cittert_plan_new_with_columns(&data, &columns, &options, &plan));
+    cittert_derivative by_flux = {sizeof by_flux, 0, CITTERT_FLUX, &slope, 1, NULL};
+    OK(cittert_marginal_gradient(plan, model, &chi2, 1, &by_flux, 1));
+    const double grown[] = {1 + prior * prior * power[0], 1 + prior * prior * power[1]};
+    CLOSE(chi2, log(grown[0] * grown[1]), 1e-8);
+    CLOSE(slope, (2 - 1 / grown[0] - 1 / grown[1]) / FLUX, 1e-7);
+    OK(cittert_plan_free(plan));
+
+    own.phase = -1;
+    REFUSED("phase is -1", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
+    OK(cittert_model_free(model));
+}
+
 int main(int count, char **arguments) {
     if (count > 1) require_gpu("the C tests of other likelihoods on a GPU");
     observation seen = observe();
     cittert_options options = {.size = sizeof options, .device = arguments[1]};
     any_cotangent_is_pulled_back(&seen, &options);
     pairs_of_smoothed_channels(seen, options);
+    gains_on_one_baseline(seen, options);
     return failed();
 }

@@ -53,6 +53,8 @@ static void signatures(void) {
     SIGNATURE(chi2, in_plan, in_model, double *, size_t)
     SIGNATURE(sample, in_plan, in_model, void *, size_t, in_storage)
     SIGNATURE(gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
+    SIGNATURE(marginal_gradient, in_plan, in_model, double *, size_t, const cittert_derivative *, size_t)
+    SIGNATURE(solve_gains, in_plan, in_model, cittert_gain *, size_t)
     SIGNATURE(pull_back, in_plan, in_model, const void *, size_t, in_storage, const cittert_derivative *, size_t)
     SIGNATURE(dirty_image, in_plan, in_model, size_t, size_t, double, int, double *, size_t)
     SIGNATURE(dirty_image_at, in_plan, in_model, double, double, size_t, size_t, double, int, double *, size_t)
@@ -105,7 +107,15 @@ static void layouts(void) {
     { cittert_columns fields;
       FIELD(size, size_t, 0) FIELD(w, const double *, 8) FIELD(pointing, const uint32_t *, 16)
       FIELD(dataset, const uint32_t *, 24) FIELD(spectrum, const uint32_t *, 32) FIELD(channel, const uint32_t *, 40)
-      FIELD(setup, const uint32_t *, 48) CHECK(sizeof fields == 56); }
+      FIELD(setup, const uint32_t *, 48) FIELD(antenna1, const uint32_t *, 56) FIELD(antenna2, const uint32_t *, 64)
+      FIELD(interval, const uint32_t *, 72) CHECK(sizeof fields == 80); }
+    { cittert_gain_prior fields;
+      FIELD(size, size_t, 0) FIELD(antenna, uint32_t, 8) FIELD(phase, double, 16) FIELD(amplitude, double, 24)
+      CHECK(sizeof fields == 32); }
+    { cittert_gain fields;
+      FIELD(dataset, uint32_t, 0) FIELD(interval, uint32_t, 4) FIELD(antenna, uint32_t, 8) FIELD(phase, double, 16)
+      FIELD(log_amplitude, double, 24) FIELD(phase_error, double, 32) FIELD(amplitude_error, double, 40)
+      CHECK(sizeof fields == 48); }
     { cittert_setup fields;
       FIELD(size, size_t, 0) FIELD(channel_width, double, 8) FIELD(integration_time, double, 16)
       FIELD(declination, double, 24) FIELD(dra, double, 32) FIELD(ddec, double, 40) FIELD(first_channel_width, double, 48)
@@ -127,7 +137,9 @@ static void layouts(void) {
       FIELD(w_dra, double, 160) FIELD(w_ddec, double, 168) FIELD(keep_channels, int, 176)
       FIELD(field_radius, double, 184) FIELD(field_dra, double, 192) FIELD(field_ddec, double, 200)
       FIELD(hanning_binning, size_t, 208) FIELD(setups, const cittert_setup *, 216) FIELD(setup_count, size_t, 224)
-      CHECK(sizeof fields == 232); }
+      FIELD(gain_phase, double, 232) FIELD(gain_amplitude, double, 240)
+      FIELD(gain_priors, const cittert_gain_prior *, 248) FIELD(gain_prior_count, size_t, 256)
+      CHECK(sizeof fields == 264); }
     { cittert_storage fields;
       FIELD(size, size_t, 0) FIELD(precision, int, 8) FIELD(device, const char *, 16) FIELD(stream, void *, 24)
       CHECK(sizeof fields == 32); }
@@ -137,7 +149,7 @@ static void layouts(void) {
     { cittert_plan_info fields;
       FIELD(size, size_t, 0) FIELD(rows, size_t, 8) FIELD(device, const char *, 16) FIELD(precision, int, 24)
       FIELD(tolerance, double, 32) FIELD(threads, size_t, 40) FIELD(datasets, size_t, 48) FIELD(nodes, size_t, 56)
-      CHECK(sizeof fields == 64); }
+      FIELD(gains, size_t, 64) CHECK(sizeof fields == 72); }
     { cittert_stats fields;
       FIELD(size, size_t, 0) FIELD(calls, uint64_t, 8) FIELD(models, uint64_t, 16) FIELD(bytes_to_device, uint64_t, 24)
       FIELD(bytes_from_device, uint64_t, 32) FIELD(host_memory, uint64_t, 40) FIELD(device_memory, uint64_t, 48)

@@ -233,6 +233,23 @@ static void a_mosaic_takes_a_calibration() {
     CLOSE(plan.dirty_image_at(1e-7, 0, 1, 3, 1e-7, &sky).at(2), -1, 1e-4);
 }
 
+// Antenna 2 is too bright by a half, and the others are held.
+static void gains_are_solved() {
+    const cittert_gain_prior own = cittert::gain_prior(2, 0, INFINITY);
+    cittert::Options options;
+    options.gain_priors = &own, options.gain_prior_count = 1;
+    using Places = std::vector<std::uint32_t>;
+    cittert::Data data(u, v);
+    data.vis(std::vector<Complex>{1, 1.5, 1.5}).weights(weights);
+    const cittert::Plan plan(data.antennas(Places{0, 0, 1}, Places{1, 2, 2}).interval(Places(3, 5)), options);
+    cittert::Model sky;
+    sky.add_point(1);
+    const cittert_gain gain = plan.solve_gains(sky).at(2);
+    CHECK(gain.antenna == 2 && gain.interval == 5);
+    CLOSE(gain.log_amplitude, std::log(1.5), 1e-7);
+    CLOSE(plan.gradient(sky, {}, true).at(0) - plan.chi2(sky), std::log(1 + 2 * M_PI * 5 * 1.5 * 1.5), 1e-6);
+}
+
 static void pieces_become_a_plan(const cittert::Plan &plan) {
     cittert::Model sky;
     sky.add_disk(1, 2e-6).offset(1e-6, 0);
@@ -259,6 +276,7 @@ int main() {
     smoothed_channels();
     discs_take_the_response_of_their_channels();
     a_mosaic_takes_a_calibration();
+    gains_are_solved();
     pieces_become_a_plan(plan);
     models_own_their_vectors_unless_lent(plan);
     data_own_their_vectors_unless_lent(plan);

@@ -19,12 +19,16 @@ RECORDS = {
 }
 # These are computed on opening, at a plan's tolerance or by a fit. All else is stored to the bit.
 COMPUTED = ("/chi2", "/psf", "/response", "/beam/major", "/beam/minor", "/beam/pa", "/beam/area")
+# Closures are now compared under free gains. The quantities that gave these values are still checked.
+REDEFINED = {("0.2.0/closures.pickle", key) for key in ("/chi2", "/plan/chi2")}
 
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_a_file_holds_what_its_release_found_in_it(name):
     found = dict(contents(opened(STORED / name)))
     for key, expected in RECORDS[name].items():
+        if (name, key) in REDEFINED:
+            continue
         if np.asarray(expected).dtype.kind == "f":
             bound = (1e-5 if key.endswith(COMPUTED) else 1e-12) * np.nan_to_num(np.abs(expected), posinf=0).max(
                 initial=0

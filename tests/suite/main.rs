@@ -7,6 +7,7 @@ mod bad_input;
 mod batches;
 mod components;
 mod compression;
+mod gains;
 mod gpu;
 mod gradients;
 mod images;

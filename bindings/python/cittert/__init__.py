@@ -12,6 +12,8 @@ from ._closures.closures import Closures
 from ._core import BeamWarning
 from ._engine.calibration import Calibration
 from ._engine.discs import FlaredDisk, RotatingDisk
+from ._engine.gain_solutions import GainSolutions
+from ._engine.gains import Gains
 from ._engine.grids import image_size, pixel_coordinates
 from ._engine.instrument import AiryBeam, GaussianBeam, Hanning, Smearing
 from ._engine.models import (
@@ -53,6 +55,7 @@ __all__ = [
     "BeamWarning",
     "Calibration",
     "Closures",
+    "Comparison",
     "Component",
     "Cube",
     "DeviceArray",
@@ -64,6 +67,8 @@ __all__ = [
     "FitPeak",
     "FitWarning",
     "FlaredDisk",
+    "GainSolutions",
+    "Gains",
     "Gaussian",
     "GaussianBeam",
     "Gradient",
@@ -75,8 +80,6 @@ __all__ = [
     "Point",
     "Points",
     "Posterior",
-    "Comparison",
-    "compare",
     "Profile",
     "ProfileFit",
     "Ring",
@@ -91,6 +94,7 @@ __all__ = [
     "Sum",
     "Visibilities",
     "arcsec",
+    "compare",
     "deg",
     "devices",
     "enclosing_radius",

@@ -71,6 +71,9 @@ def _batch(slots: list[autodiff.Slot], values: list[Any]) -> tuple[int, ...]:
 class _Function:
     """A model as a function of the JAX arrays in it. The other fields are constants, and keep their precision."""
 
+    is_marginal = False
+    """Whether its χ² has the determinant of any gains."""
+
     def __init__(self, plan: Plan, model: Model, slots: list[autodiff.Slot], values: list[Any]) -> None:
         self.plan, self.slots, self.batch = plan, slots, _batch(slots, values)
         self.variable = [index for index, value in enumerate(values) if isinstance(value, jax.Array)]
@@ -106,7 +109,7 @@ class _Function:
 
         def call(arrays: Sequence[Any], outs: Sequence[Any] | None) -> list[Any]:
             model = self._batch_of(arrays)[1]
-            results = autodiff.evaluate(self.plan, model, self._slots(wanted), outs and outs[1:])
+            results = autodiff.evaluate(self.plan, model, self._slots(wanted), outs and outs[1:], self.is_marginal)
             if outs:
                 xla.assign(outs[0], results[0])
             return results
@@ -221,7 +224,9 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> ja
 
 def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> jax.Array:
     """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
-    value = chi2(plan, model, calibration)
+    function, arrays = _function_of(plan, model, calibration)
+    function.is_marginal = True
+    value = _chi2(function, *arrays)
     constant, rows = autodiff.normalisation(plan, model)
     scale = 1.0 if calibration is None else _converted("weight_scale", calibration.weight_scale)
     return constant + jnp.sum(rows * jnp.log(jnp.asarray(scale, value.dtype)), axis=-1) - value / 2

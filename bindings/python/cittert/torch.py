@@ -39,15 +39,17 @@ class _Chi2(torch.autograd.Function):
     """Returns the derivatives as further outputs, so that differentiating them comes back here to be refused."""
 
     @staticmethod
-    def forward(plan: Plan, model: Model, slots: list[autodiff.Slot], wanted: list[int], *values: Any) -> Any:
+    def forward(
+        is_marginal: bool, plan: Plan, model: Model, slots: list[autodiff.Slot], wanted: list[int], *values: Any
+    ) -> Any:
         model = autodiff.with_values(model, slots, values)
-        chi2, *derivatives = autodiff.evaluate(plan, model, [slots[index] for index in wanted])
+        chi2, *derivatives = autodiff.evaluate(plan, model, [slots[index] for index in wanted], None, is_marginal)
         tracked = [values[index] for index in wanted]
         return _tensor(chi2, torch.float64, _device_of(values)), *_like(derivatives, tracked)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        _, _, _, ctx.wanted, *values = inputs
+        _, _, _, _, ctx.wanted, *values = inputs
         ctx.shapes = [values[index].shape for index in ctx.wanted]
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*output[1:])
@@ -57,14 +59,14 @@ class _Chi2(torch.autograd.Function):
         scale, *of_derivatives = cotangents
         if any(cotangent is not None for cotangent in of_derivatives):
             raise NotImplementedError(autodiff.NO_SECOND_ORDER)
-        needed = ctx.needs_input_grad[4:]
+        needed = ctx.needs_input_grad[5:]
         _require_tracked(needed, ctx.wanted)
         gradients = [None] * len(needed)
         if scale is not None:
             for index, shape, derivative in zip(ctx.wanted, ctx.shapes, ctx.saved_tensors, strict=True):
                 per_walker = scale.to(derivative).reshape(scale.shape + (1,) * (derivative.ndim - scale.ndim))
                 gradients[index] = (per_walker * derivative).sum_to_size(shape)
-        return None, None, None, None, *gradients
+        return None, None, None, None, None, *gradients
 
 
 class _PullBack(torch.autograd.Function):
@@ -130,6 +132,12 @@ def _arguments(plan: Plan, model: Model, calibration: Calibration | None) -> tup
     return plan, model, slots, wanted, *values
 
 
+def _chi2(plan: Plan, model: Model, calibration: Calibration | None, is_marginal: bool) -> torch.Tensor:
+    apply: Any = _Chi2.apply
+    result: torch.Tensor = apply(is_marginal, *_arguments(plan, model, calibration))[0]
+    return result
+
+
 def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> torch.Tensor:
     """``plan.chi2(model, calibration)`` as a float64 tensor, differentiable once with respect to their tensors.
 
@@ -138,14 +146,12 @@ def chi2(plan: Plan, model: Model, calibration: Calibration | None = None) -> to
     Raises:
         NotImplementedError: A field that has no derivative requires grad, or a second derivative is asked for.
     """
-    apply: Any = _Chi2.apply
-    result: torch.Tensor = apply(*_arguments(plan, model, calibration))[0]
-    return result
+    return _chi2(plan, model, calibration, is_marginal=False)
 
 
 def log_likelihood(plan: Plan, model: Model, calibration: Calibration | None = None) -> torch.Tensor:
     """``plan.log_likelihood(model, calibration)``, in the same way as `chi2`."""
-    value = chi2(plan, model, calibration)
+    value = _chi2(plan, model, calibration, is_marginal=True)
     constant, rows = autodiff.normalisation(plan, model)
     scale = 1.0 if calibration is None else calibration.weight_scale
     scale = scale if isinstance(scale, torch.Tensor) else convert.real("weight_scale", scale).copy()

@@ -1,6 +1,6 @@
 //! A plan's options, beams and setups.
 
-use cittert::{Device, Options, Precision};
+use cittert::{ClosureKind, Device, Options, Precision};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -41,6 +41,19 @@ impl From<&Setup> for cittert::Setup {
     }
 }
 
+/// The σ of the phases and of the amplitudes; the same for each antenna that has its own; and the one kind of closure.
+#[derive(FromPyObject)]
+pub struct Gains([f64; 2], Vec<(u32, [f64; 2])>, Option<String>);
+
+impl From<&Gains> for cittert::Gains {
+    fn from(Gains([phase, amplitude], own, only): &Gains) -> Self {
+        let add =
+            |gains: Self, &(antenna, [phase, amplitude]): &(u32, [f64; 2])| gains.antenna(antenna, phase, amplitude);
+        let kind = |only: &String| if only == "phases" { ClosureKind::Phases } else { ClosureKind::Amplitudes };
+        only.iter().map(kind).fold(own.iter().fold(Self::new(*phase, *amplitude), add), Self::only)
+    }
+}
+
 /// The dictionary of options that the package has converted.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -58,6 +71,7 @@ pub struct Choices<'py> {
     field_centre: [f64; 2],
     keep_channels: bool,
     binning: Option<u32>,
+    priors: Option<Gains>,
 }
 
 impl Choices<'_> {
@@ -77,6 +91,7 @@ impl Choices<'_> {
         let options = self.memory_limit.into_iter().fold(options, Options::memory_limit);
         let options = self.exact_beam.into_iter().fold(options, Options::exact_beam);
         let options = options.setups(self.setups.iter().map(Into::into)).w_centre(self.w_centre[0], self.w_centre[1]);
+        let options = self.priors.iter().map(Into::into).fold(options, Options::gains);
         let options = self.binning.into_iter().fold(options, Options::hanning);
         let options = self.field_radius.into_iter().fold(options, Options::field_radius);
         let options =

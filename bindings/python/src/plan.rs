@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cittert::{Device, NormalEquations};
+use numpy::PyArray1;
 use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -14,7 +15,7 @@ use crate::derivatives::{Requested, Slots};
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::model::{Parts, parse_origin, with_batch};
-use crate::options::Choices;
+use crate::options::{Choices, Gains};
 use crate::pieces::{self, Pieces, Summary};
 use crate::rows::{self, Columns};
 
@@ -135,12 +136,14 @@ impl Plan {
         &self,
         model: &Bound<'py, PyAny>,
         asked: Option<Vec<Requested<'py>>>,
+        is_marginal: bool,
     ) -> PyResult<(Bound<'py, PyAny>, Vec<Bound<'py, PyDict>>)> {
         let (py, parts) = (model.py(), Parts::read(model)?);
         let (model, batch) = parts.model()?;
         let mut slots = Slots::new(py, &parts, batch, asked)?;
         let mut requests = slots.requests();
-        let chi2 = run(py, || self.plan.gradient_into(&model, &mut requests))?;
+        let call = if is_marginal { cittert::Plan::marginal_gradient_into } else { cittert::Plan::gradient_into };
+        let chi2 = run(py, || call(&self.plan, &model, &mut requests))?;
         Ok((per_walker(py, chi2, batch), slots.into_dictionaries()?))
     }
 
@@ -160,12 +163,32 @@ impl Plan {
         slots.into_dictionaries()
     }
 
-    /// For each dataset, its live rows and their Σ ln w.
+    /// The columns of the best gains, under the plan's priors or these, and their χ².
+    fn solve_gains<'py>(&self, model: &Bound<'py, PyAny>, priors: Option<Gains>) -> PyResult<Bound<'py, PyDict>> {
+        let (py, parts, priors) = (model.py(), Parts::read(model)?, priors.as_ref().map(Into::into));
+        let (model, _) = parts.model()?;
+        let (solved, columns) = (run(py, || self.plan.solve_gains_under(&model, priors.as_ref()))?, PyDict::new(py));
+        macro_rules! copy {
+            ($($name:ident),+) => {
+                $(columns.set_item(stringify!($name), PyArray1::from_iter(py, solved.gains.iter().map(|gain| gain.$name)))?;)+
+            };
+        }
+        copy!(dataset, interval, antenna, phase, log_amplitude, phase_error, amplitude_error);
+        columns.set_item("chi2", solved.chi2.into_pyarray(py))?;
+        columns.set_item("marginal_chi2", solved.marginal_chi2)?;
+        Ok(columns)
+    }
+
+    fn free_gains(&self, py: Python<'_>) -> PyResult<Vec<f64>> {
+        run(py, || self.plan.free_gains())
+    }
+
     #[getter]
     fn has_w(&self) -> bool {
         self.plan.has_w()
     }
 
+    /// For each dataset, its live rows and their Σ ln w.
     fn log_weights(&self, py: Python<'_>, has_line: bool) -> PyResult<Vec<(f64, f64)>> {
         run(py, || self.plan.log_weights(has_line))
     }

@@ -69,6 +69,9 @@ pub struct Columns<'py> {
     spectrum: Option<Column<'py, u32>>,
     channel: Option<Column<'py, u32>>,
     setup: Option<Column<'py, u32>>,
+    antenna1: Option<Column<'py, u32>>,
+    antenna2: Option<Column<'py, u32>>,
+    interval: Option<Column<'py, u32>>,
     lengths: Option<PyReadonlyArray1<'py, usize>>,
 }
 
@@ -87,7 +90,8 @@ impl Columns<'_> {
         let weights = optional(&self.weights, lengths)?;
         let (pointing, dataset) = (optional(&self.pointing, lengths)?, optional(&self.dataset, lengths)?);
         let (spectrum, channel) = (optional(&self.spectrum, lengths)?, optional(&self.channel, lengths)?);
-        let setup = optional(&self.setup, lengths)?;
+        let (setup, interval) = (optional(&self.setup, lengths)?, optional(&self.interval, lengths)?);
+        let antennas = optional(&self.antenna1, lengths)?.zip(optional(&self.antenna2, lengths)?);
 
         let data = setup.as_deref().into_iter().fold(Data::new(&u, &v), Data::setup);
         let data = vis.into_iter().fold(data, Data::vis);
@@ -97,6 +101,8 @@ impl Columns<'_> {
         let data = dataset.as_deref().into_iter().fold(data, Data::dataset);
         let data = spectrum.as_deref().into_iter().fold(data, Data::spectrum);
         let data = channel.as_deref().into_iter().fold(data, Data::channel);
+        let data = interval.as_deref().into_iter().fold(data, Data::interval);
+        let data = antennas.iter().fold(data, |data, (first, second)| data.antennas(first, second));
         task(frequency.as_deref().into_iter().fold(data, Data::frequency))
     }
 
@@ -141,5 +147,10 @@ pub fn to_dict(py: Python<'_>, data: OwnedData) -> PyResult<Bound<'_, PyDict>> {
     columns.set_item("spectrum", data.spectrum.map(|spectrum| spectrum.into_pyarray(py)))?;
     columns.set_item("channel", data.channel.map(|channel| channel.into_pyarray(py)))?;
     columns.set_item("setup", data.setup.map(|setup| setup.into_pyarray(py)))?;
+    if let (Some([first, second]), Some(interval)) = (data.antennas, data.interval) {
+        for (name, column) in [("antenna1", first), ("antenna2", second), ("interval", interval)] {
+            columns.set_item(name, column.into_pyarray(py))?;
+        }
+    }
     Ok(columns)
 }

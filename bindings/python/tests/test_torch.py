@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from gains.support import observed, tracks
 from mosaics import CALIBRATION, SOURCES, Observation
 from skies import IMAGE, MODELS, PROFILE, exact, exact_chi2, make_plan
 
@@ -43,6 +44,16 @@ def test_single_precision_parameters(device):
     assert value.item() == pytest.approx(exact_chi2(IMAGE), rel=1e-5)
     expected = 3 * plan.gradient(IMAGE)[1].pixels
     np.testing.assert_allclose(pixels.grad.cpu().numpy(), expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_the_likelihood_under_gains():
+    plan = observed(tracks(6, 2, 2), snr=30).plan(gains=ct.Gains(0.3, 0.1), tolerance=1e-12)
+
+    def function(flux):
+        return log_likelihood(plan, ct.Gaussian(flux / 100, 0.2 * arcsec))
+
+    assert function(parameter(1.1)).item() == pytest.approx(plan.log_likelihood(ct.Gaussian(0.011, 0.2 * arcsec)))
+    assert torch.autograd.gradcheck(function, [parameter(1.1)], eps=1e-4)
 
 
 def test_functional_grad():

@@ -18,10 +18,11 @@ impl Plan {
     /// χ² for each walker of a batch. A model that is not a batch counts as one walker.
     pub fn chi2_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
         self.comparison.require_present()?;
-        self.call(model, |scene, team| self.compare(scene, None, team))
+        self.call(model, |scene, team| self.compare(scene, None, false, team))
     }
 
     /// −χ² / 2 + Σ ln(w / 2π) over the live rows, for one model, with the weights that its calibration gives.
+    /// Under [gains](crate::Options::gains) that χ² is the [marginal](Plan::marginal_gradient_into) one.
     pub fn log_likelihood(&self, model: &Model<'_>) -> Result<f64> {
         require!(model.batch()?.is_none(), "the model is a batch: use log_likelihood_batch");
         Ok(self.log_likelihood_batch(model)?[0])
@@ -31,7 +32,7 @@ impl Plan {
     pub fn log_likelihood_batch(&self, model: &Model<'_>) -> Result<Vec<f64>> {
         self.comparison.require_present()?;
         self.call(model, |scene, team| {
-            let values = self.compare(scene, None, team)?;
+            let values = self.compare(scene, None, true, team)?;
             self.comparison.serving(&self.observation, scene.sky.has_line(), |own| {
                 let of_walker =
                     |(walker, chi2)| log_likelihood(chi2, own.totals(&self.observation), scene.calibration(walker));
@@ -41,8 +42,14 @@ impl Plan {
     }
 
     /// Returns each walker's χ², and writes any `wanted` derivatives.
-    pub(super) fn compare(&self, scene: &Scene<'_>, wanted: Option<&[Wanted<'_>]>, team: Team) -> Result<Vec<f64>> {
-        self.comparison
-            .chi2(&self.observation, Request { wanted, ..self.engine().request(scene, Objective::Chi2, team) })
+    pub(super) fn compare(
+        &self,
+        scene: &Scene<'_>,
+        wanted: Option<&[Wanted<'_>]>,
+        is_marginal: bool,
+        team: Team,
+    ) -> Result<Vec<f64>> {
+        let request = Request { wanted, ..self.engine().request(scene, Objective::Chi2, team) };
+        self.comparison.chi2(&self.observation, request, is_marginal)
     }
 }

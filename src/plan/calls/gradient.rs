@@ -119,7 +119,19 @@ impl Plan {
 
     /// Returns each walker's χ², and computes only the derivatives asked for, into memory of the caller's.
     pub fn gradient_into(&self, model: &Model<'_>, derivatives: &mut [Derivative<'_>]) -> Result<Vec<f64>> {
+        self.differentiate(model, derivatives, false)
+    }
+
+    /// The same for the marginal χ², which is −2 times the log-likelihood less its normalisation. Under
+    /// [gains](crate::Options::gains) it adds to χ² the logarithm of the determinant of their curvature.
+    pub fn marginal_gradient_into(&self, model: &Model<'_>, derivatives: &mut [Derivative<'_>]) -> Result<Vec<f64>> {
+        self.differentiate(model, derivatives, true)
+    }
+
+    fn differentiate(&self, model: &Model<'_>, derivatives: &[Derivative<'_>], is_marginal: bool) -> Result<Vec<f64>> {
         self.comparison.require_present()?;
-        self.call(model, |scene, team| self.compare(scene, Some(&wanted(derivatives, model, scene.walkers())?), team))
+        self.call(model, |scene, team| {
+            self.compare(scene, Some(&wanted(derivatives, model, scene.walkers())?), is_marginal, team)
+        })
     }
 }

@@ -3,6 +3,7 @@
 mod chi2;
 mod dirty;
 mod drawing;
+mod gains;
 mod gradient;
 mod grids;
 mod normal;

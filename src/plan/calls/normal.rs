@@ -12,6 +12,9 @@ impl Plan {
     /// one pass, which writes no rows unless the channels are smoothed.
     ///
     /// A calibration in the model also scales the weights, and applies to a basis that has none of its own.
+    ///
+    /// Under [gains](crate::Options::gains) the matrix lacks what those can take up of the basis, and the vector is the
+    /// gradient of the log-likelihood.
     pub fn normal_equations(&self, basis: &Model<'_>, model: Option<&Model<'_>>) -> Result<NormalEquations> {
         self.equations(basis, model.unwrap_or(&Model::default()), false)
     }

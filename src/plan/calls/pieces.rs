@@ -59,6 +59,7 @@ impl Pieces {
     /// `options` must have a [field](Options::field_radius).
     pub fn new(options: &Options) -> Result<Self> {
         let options = options.resolved()?;
+        require!(options.instrument.gains.is_none(), "gains need the rows, but a plan from pieces keeps none");
         let circle = options.field().ok_or_else(|| invalid!("a plan from pieces needs a field_radius"))?;
         compare::refusal(&options).map_or(Ok(()), |refusal| Err(invalid!("{refusal}")))?;
         let spectra = if options.keep_channels { Spectra::Any } else { Spectra::Smooth };
@@ -84,7 +85,8 @@ impl Pieces {
         Ok(())
     }
 
-    /// Checks and takes a piece, which must hold whole spectra if their channels share noise. A piece that fails its checks changes nothing.
+    /// Checks and takes a piece, which must hold whole spectra if their channels share noise. A piece that fails its
+    /// checks changes nothing.
     pub fn add(&mut self, data: Data<'_>) -> Result<()> {
         let options = &self.options;
         let compressor = self.compressor.as_ref().ok_or_else(|| invalid!("{SPOILT}"))?;

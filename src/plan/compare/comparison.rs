@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::compression::Compressed;
+use super::gains::Marginalised;
 use super::normal::LeastSquares;
 use super::observation::Observation;
 use super::router::Router;
 use super::whitened::Whitened;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, invalid, require};
 use crate::instrument::Whitening;
 use crate::objective::NormalEquations;
 use crate::plan::engine::{Engine, Request};
@@ -22,9 +23,12 @@ pub(crate) enum Comparison {
     Rows,
     /// Smoothed channels, whose residuals are whitened along each spectrum.
     Whitened(Whitened),
+    /// Independent rows, under the antennas' unknown gains.
+    Marginalised(Box<Marginalised>),
     /// Compressed nodes for the models inside a field. Any other model goes to the rows, if the plan keeps them.
     Nodes(Box<Router>),
-    /// Smoothed channels with a continuum's weights. A model with a line is whitened, on rows or nodes, which is prepared for the first.
+    /// Smoothed channels with a continuum's weights. A model with a line is whitened, on rows or nodes, which is
+    /// prepared for the first.
     Smoothed { continuum: Box<Self>, lines: Guarded<Option<Arc<Self>>> },
 }
 
@@ -38,6 +42,7 @@ impl Comparison {
         let (options, is_continuum) = (&observation.options, observation.has_continuum_weights());
         let plain = match (data.vis, options.instrument.response.filter(|_| !is_continuum), options.field()) {
             (None, ..) => Self::Absent,
+            _ if options.instrument.gains.is_some() => Self::Marginalised(Marginalised::new(observation)?.into()),
             (_, Some(_), _) => Self::Whitened(Whitened::new(data, live, &observation.engine)?),
             (_, None, Some(field)) => Self::Nodes(Router::of_rows(observation, field, data, None)?.into()),
             (_, None, None) => Self::Rows,
@@ -62,6 +67,11 @@ impl Comparison {
         if !has_line {
             return work(continuum);
         }
+        require!(
+            observation.options.instrument.gains.is_none(),
+            "gains cannot be fitted to a line on smoothed channels; solve them on the continuum and apply them, or \
+             average the channels"
+        );
         if let Some(lines) = lines.with(|lines| lines.clone()) {
             return work(&lines);
         }
@@ -112,6 +122,7 @@ impl Comparison {
         match self {
             Self::Absent | Self::Rows => [0; 2],
             Self::Whitened(whitened) => whitened.memory(),
+            Self::Marginalised(own) => [own.bytes(), 0],
             Self::Nodes(router) => router.memory(),
             Self::Smoothed { continuum, lines } => total_memory([
                 continuum.memory(),
@@ -120,8 +131,8 @@ impl Comparison {
         }
     }
 
-    /// Returns each walker's χ², and writes any wanted derivatives.
-    pub fn chi2(&self, observation: &Observation, request: Request<'_>) -> Result<Vec<f64>> {
+    /// Returns each walker's χ², and writes any wanted derivatives. A marginal one adds the determinant of any gains.
+    pub fn chi2(&self, observation: &Observation, request: Request<'_>, is_marginal: bool) -> Result<Vec<f64>> {
         let on = |engine: &Engine<'_>, whitened: Option<&Whitened>, request: Request<'_>| match whitened {
             Some(whitened) => lower::apply(engine, request, |lowered| whitened.chi2(engine, lowered)),
             None => lower::run(engine, Request { objective: engine.chi2_objective(), ..request }),
@@ -130,10 +141,10 @@ impl Comparison {
             Self::Absent => Err(absent()),
             Self::Rows => on(&observation.engine, None, request),
             Self::Whitened(whitened) => on(&observation.engine, Some(whitened), request),
+            Self::Marginalised(own) => own.chi2(observation, request, is_marginal),
             Self::Nodes(router) => router.run_each(observation, request, on),
-            Self::Smoothed { .. } => {
-                self.serving(observation, request.scene.sky.has_line(), |own| own.chi2(observation, request))
-            }
+            Self::Smoothed { .. } => self
+                .serving(observation, request.scene.sky.has_line(), |own| own.chi2(observation, request, is_marginal)),
         }
     }
 
@@ -149,6 +160,7 @@ impl Comparison {
             Self::Absent => Err(absent()),
             Self::Rows => on(&observation.engine, None),
             Self::Whitened(whitened) => on(&observation.engine, Some(whitened)),
+            Self::Marginalised(own) => own.normal_equations(observation, problem),
             Self::Nodes(router) => router.run_jointly(observation, problem, on),
             Self::Smoothed { .. } => {
                 let has_line = problem.model.sky.has_line() || problem.basis.sky.has_line();

@@ -10,7 +10,7 @@ use crate::objective::Cotangent;
 use crate::plan::engine::{Engine, Request, Wanted};
 use crate::plan::lower;
 use crate::plan::options::Options;
-use crate::rows::{self, Data, OwnedData};
+use crate::rows::{self, Cells, Data, OwnedData};
 use crate::runtime::{total_memory, try_collect, try_extend};
 
 pub(crate) struct Observation {
@@ -20,6 +20,8 @@ pub(crate) struct Observation {
     pub options: Options,
     /// The number of rows, those of weight 0 included.
     pub rows: usize,
+    /// Empty in a plan without gains.
+    pub cells: Cells,
     flagged: Flagged,
     /// The weights as given, and each row's spectrum and channel, if the engine holds a continuum's weights instead.
     given: Option<(Vec<f64>, [Vec<u32>; 2])>,
@@ -36,7 +38,9 @@ impl Observation {
         options.check_against(data)?;
         let (live, flagged) = data.partition(options.precision, options.instrument.counts())?;
         let continuum = Continuum::new(data, &live, &options.instrument.setups)?;
+        let (cells, cell) = options.instrument.gains.as_ref().map(|_| Cells::new(data, &live)).transpose()?.unzip();
         let held = continuum.as_ref().map_or(*data, |continuum| data.weights(&continuum.weights));
+        let held = Data { cell: cell.as_deref(), ..held };
         let mut engine = Engine::new((&held, &live, data.datasets()), None, options.clone(), Arc::default())?;
         let mut given = None;
         if let Some(continuum) = &continuum {
@@ -45,7 +49,8 @@ impl Observation {
                 [data.spectrum, data.channel].map(|own| try_collect(own.unwrap_or_default().iter().copied()));
             given = Some((try_collect(data.weights.unwrap_or_default().iter().copied())?, [spectrum?, channel?]));
         }
-        let observation = Self { engine, options, rows: data.u.len(), flagged: Flagged::new(data, flagged)?, given };
+        let (flagged, cells) = (Flagged::new(data, flagged)?, cells.unwrap_or_default());
+        let observation = Self { engine, options, rows: data.u.len(), cells, flagged, given };
         then(observation.with_even_step()?, &held, &live)
     }
 
@@ -56,7 +61,7 @@ impl Observation {
         compressed.check(options.instrument.counts())?;
         let engine = compressed.engine(&options, Arc::default())?;
         let flagged = Flagged::new(&Data::default(), Vec::new())?;
-        Self { engine, options, rows: compressed.rows, flagged, given: None }.with_even_step()
+        Self { engine, options, rows: compressed.rows, cells: Cells::default(), flagged, given: None }.with_even_step()
     }
 
     fn with_even_step(mut self) -> Result<Self> {
@@ -66,6 +71,11 @@ impl Observation {
         self.options.instrument.even_step = even_step(&frequencies);
         self.engine.options.instrument.even_step = self.options.instrument.even_step;
         Ok(self)
+    }
+
+    /// The part of an independent row that one of the engine's counts as, from its place and the weight that it holds.
+    pub fn share_of(&self, origin: usize, weight: f64) -> f64 {
+        self.given.as_ref().map_or(1.0, |(given, _)| weight / given[origin])
     }
 
     pub fn has_continuum_weights(&self) -> bool {
@@ -86,14 +96,18 @@ impl Observation {
     /// A copy of the rows with the engine's weights, in the order they were given.
     pub fn held(&self, has_vis: bool) -> Result<OwnedData> {
         let mut data = self.flagged.restored(self.rows, has_vis)?;
-        rows::restore(&self.engine.columns()?, &self.engine.coverage, &mut data);
+        let columns = self.engine.columns()?;
+        rows::restore(&columns, &self.engine.coverage, &mut data);
+        if self.options.instrument.gains.is_some() {
+            self.cells.restore(&columns, &mut data)?;
+        }
         Ok(data)
     }
 
     /// The bytes held on the host and on the devices.
     pub fn memory(&self) -> [usize; 2] {
         let given = self.given.as_ref().map_or(0, |(weights, _)| 2 * size_of_val(weights.as_slice()));
-        total_memory([self.engine.memory(), self.flagged.memory(), [given, 0]])
+        total_memory([self.engine.memory(), self.flagged.memory(), [given + self.cells.bytes(), 0]])
     }
 
     /// Runs a request for samples on every row.

@@ -68,10 +68,12 @@ impl Engine<'static> {
             }
         }
     }
+}
 
+impl<'a> Engine<'a> {
     /// An engine for rows that are sorted already.
     pub fn holding<T: Real>(
-        (mut columns, coverage): (Columns<'static, T>, Coverage),
+        (mut columns, coverage): (Columns<'a, T>, Coverage),
         origins: Option<&[u32]>,
         options: Options,
         meter: Arc<Meter>,
@@ -96,9 +98,7 @@ impl Engine<'static> {
             spare_planes: SparePlanes::default(),
         })
     }
-}
 
-impl<'a> Engine<'a> {
     /// An engine for one call on the first of the options' devices. It reads checked, unsorted rows of one group
     /// where they are, and works in memory that all such engines share and keep.
     pub fn transient<T: Real>(columns: Columns<'a, T>, longest: f64, options: &Options) -> Result<Self> {

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.block import Floats
 from .._data.columns import Columns
-from .._data.labels import groups
 from .loops import Baseline, Loop, independent_loops
-from .noise import Floats, Noise
 from .snapshots import Indices, snapshots_of
 
 # Of a loop's perimeter. Averaging baselines over unequal parts of a scan leaves far less.
@@ -36,7 +35,6 @@ class Quantities:
         self._variances, self._of_amplitudes = variances, of_amplitudes
         snapshots = snapshots_of(rows)
         antennas = np.array([rows.labels[name].column() for name in ("antenna1", "antenna2")])
-        self._ends = groups([np.tile(snapshots, 2), antennas.ravel()], antennas.size)[1].reshape(antennas.shape)
         loops = _loops(snapshots, antennas, variances, of_amplitudes) if wanted else []
         sides = np.array([side for loop in loops for side in loop.sides], np.intp)
         signs = np.array([sign for loop in loops for sign in loop.signs], np.float64)
@@ -65,10 +63,6 @@ class Quantities:
     def covariance(self) -> Any:
         """``A diag(σ² / |V|² + systematic²) Aᵀ``, as a sparse matrix of SciPy. It is made at each use."""
         return (self._loops.multiply(self._variances) @ self._loops.T).tocsr()
-
-    @cached_property
-    def _noise(self) -> Noise:
-        return Noise(self._loops, self._closing, self._ends, self._variances, self._of_amplitudes)
 
     def _of(self, logarithms: NDArray[np.complex128]) -> Floats:
         """The quantities, given the logarithms of visibilities or of their ratios, with a column for each model."""

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.notices import warn
-from .._data.averaging import average, interval_numbers
+from .._data.averaging import average
 from .._data.columns import Columns
+from .._data.intervals import Length, interval_numbers
 from .._data.labels import Labels, groups, mean_by_group
 
 Indices = NDArray[np.intp]
 
-# A scan ends at a pause of more than this many of the usual steps between times.
-_PAUSE = 5
 # In seconds. Files round their times by less.
 _SAME_TIME = 0.1
 # Relative. Files hold u and v in single precision.
@@ -25,7 +23,7 @@ _SAME_BASELINE = 1e-5
 _LONGEST_TRACK = 0.1
 
 
-def in_snapshots(data: Columns, interval: float | str | None) -> Columns:
+def in_snapshots(data: Columns, interval: Length | None) -> Columns:
     """The live cross-correlations with the lower antenna first, and one row for each baseline of each snapshot.
 
     Args:
@@ -38,11 +36,10 @@ def in_snapshots(data: Columns, interval: float | str | None) -> Columns:
     if not data.size:
         raise ValueError("there are no closure quantities: no row between two antennas has a positive weight")
     data = _lower_antenna_first(data)
-    data = _at_shared_times(data, _by_series(data, _simultaneous))
+    data = _at_shared_times(data, _moments(data))
     _require_true_duplicates(data)
     if interval is not None:
-        spans = _by_series(data, _scans) if isinstance(interval, str) else interval_numbers(data, interval)
-        data = _at_shared_times(data, spans)
+        data = _at_shared_times(data, interval_numbers(data, interval))
         _warn_of_long_averages(data)
     return average(data, None, 1, None)
 
@@ -72,8 +69,8 @@ def _lower_antenna_first(data: Columns) -> Columns:
     )
 
 
-def _by_series(data: Columns, find_breaks: Callable[[NDArray[np.float64], Indices], NDArray[np.bool_]]) -> Indices:
-    """Numbers each row's span of time, given a function that says which gaps between a series' times end a span."""
+def _moments(data: Columns) -> Indices:
+    """Numbers each row's time within its series, such that near times count as one."""
     time, series = data.labels["time"].column(), data.series()
     tracks = groups([*_codes(data, "antenna1", "antenna2"), *_channel_keys(data)], len(time))[1]
     spans = np.zeros(len(time), np.intp)
@@ -81,32 +78,26 @@ def _by_series(data: Columns, find_breaks: Callable[[NDArray[np.float64], Indice
         times, places = np.unique(time[rows], return_inverse=True)
         is_step = (np.diff(tracks[rows]) == 0) & (np.diff(places) > 0)
         steps = np.column_stack([places[:-1], places[1:]])[is_step]
-        spans[rows] = np.append(0, np.cumsum(find_breaks(times, steps)))[places]
+        spans[rows] = np.append(0, np.cumsum(_simultaneous(times, steps)))[places]
     return spans
 
 
-def _usual_step(times: NDArray[np.float64], steps: Indices) -> float:
-    """`steps` has the places in `times` of every two rows that follow each other on one baseline."""
-    return float(np.median(np.diff(times[steps]))) if len(steps) else np.inf
-
-
 def _simultaneous(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
-    """Averaging may leave each baseline with its own mean time, so near times are one unless a baseline has both."""
+    """Averaging may leave each baseline with its own mean time, so near times are one unless a baseline has both.
+
+    `steps` has the places in `times` of every two rows that follow each other on one baseline.
+    """
     gaps = np.diff(times)
     if not len(steps):
         return gaps > _SAME_TIME
     # Where most rows are flagged, the usual step spans several integrations, but the shortest does not.
-    shortest_step = np.diff(times[steps]).min()
-    breaks = gaps > min(_usual_step(times, steps) / 2, 0.9 * shortest_step)
+    lengths = np.diff(times[steps])
+    breaks = gaps > min(np.median(lengths) / 2, 0.9 * lengths.min())
     breaks_before = np.append(0, np.cumsum(breaks))
     unbroken = steps[breaks_before[steps[:, 0]] == breaks_before[steps[:, 1]]]
     for start, end in np.unique(unbroken, axis=0):
         breaks[start + gaps[start:end].argmax()] = True
     return breaks
-
-
-def _scans(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool_]:
-    return np.diff(times) > _PAUSE * _usual_step(times, steps)
 
 
 def _at_shared_times(data: Columns, spans: Indices) -> Columns:

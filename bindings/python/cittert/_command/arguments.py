@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._core import VERSION
+from .._core import DEG, VERSION
+from .._engine.gains import Gains
 from .inputs import each_once
 from .lines.discs import LINE_MODELS, fields_of
 from .recipe import FIELDS, GEOMETRY, KINDS, Recipe, check_fixed
@@ -36,6 +37,8 @@ _REMEDIES = {
     r"; check the bound": "; check --within, and whether the model suits the source",
     r"subtract (it|what lies outside) with data\.residuals\(model\)": "have neighbours taken out with --within",
     r"fit the asymmetry with cittert\.fit and subtract it": "fit a sum of components",
+    r"so hold one component's (.*) fixed": r"so hold one component's \1 with --fix",
+    r"(of a profile); give dra and ddec": r"\1; give --fix dra=0,ddec=0",
     r", or turn smearing off": ", or average fewer channels",
 }
 
@@ -85,6 +88,8 @@ def options_of(given: argparse.Namespace) -> dict[str, Any]:
 
 def as_options(message: str) -> str:
     """A message of the library's, with its remedies as this command's options."""
+    if "column to fit gains with" in message or "column to cut into intervals" in message:
+        return "--gains needs each row's antennas, and for seconds its time, which this file lacks"
     if "column to average by" in message:
         return "--average-channels needs each row's time, antennas and channel, which this file lacks"
     for pattern, remedy in _REMEDIES.items():
@@ -180,6 +185,13 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
         help="scale each dataset's weights to its scatter (the default)",
     )
     weights("--trust-weights", dest="scale_weights", action="store_false", help="keep the file's weights")
+    add(
+        "--gains",
+        type=gains,
+        metavar="DEG[,PERCENT[,SECONDS]]",
+        help="fit antenna gains under priors of these widths in phase and amplitude, of which inf is free, for each "
+        "scan or so many seconds; or none (default: auto, which fits them if the residuals hold any)",
+    )
     add("--average-channels", type=_at_least(1), metavar="N", help="first average N channels at a time")
     add("--sample", action="store_true", help="also sample the posterior")
     add("--effective", type=_at_least(1), default=1000, metavar="N", help="independent samples (default: 1000)")
@@ -225,6 +237,8 @@ def _check_line(given: argparse.Namespace, models: list[str]) -> None:
         raise ValueError(f"--model {models[0]} needs --rest-frequency, in GHz")
     if given.concentric or given.positive or given.outer_radius is not None or given.spectral_index is not None:
         raise ValueError("--concentric, --outer-radius, --positive and --spectral-index do not apply to a line")
+    if given.gains not in (None, "none"):
+        raise ValueError("--gains does not apply to a line, whose gains are better solved on its continuum")
     check_fixed(given.fix, fields := fields_of(models[0], given.distance is not None))
     if len(given.fix) == len(fields):
         raise ValueError("--fix leaves no parameter to fit")
@@ -260,6 +274,24 @@ def pair(text: str) -> list[float]:
 
 def interval(text: str) -> list[float]:
     return sorted(pair(text))
+
+
+def gains(text: str) -> str | None:
+    """As typed, since JSON has no inf. None is "auto"."""
+    return None if priors_in(text := text.lower()) == "auto" else text
+
+
+def priors_in(text: str | None) -> Gains | str | None:
+    """The `gains` of a fit."""
+    if text is None or text in ("auto", "none"):
+        return None if text == "none" else "auto"
+    try:
+        phase, amplitude, interval = (words := text.split(",")) + ["0", "scan"][len(words) - 1 :]
+        return Gains(float(phase) * DEG, float(amplitude) / 100, "scan" if interval == "scan" else float(interval))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not auto, none, or of the form 20 or 20,5 or inf,10,60"
+        ) from None
 
 
 def robust(text: str) -> float:

@@ -27,7 +27,10 @@ def needed_parts(sight: Sight, recipe: Recipe, fit: Fit) -> tuple[list[int], Mod
 
     A part is not needed if the others, fitted again, do about as well. The faintest such part goes first.
     """
-    kept, best = list(range(len(recipe.parts))), Trial(fit.chi2, recipe.by_part(fit.values), fit.model)
+    kept, best = (
+        list(range(len(recipe.parts))),
+        Trial(sight.plan.chi2(fit.model), recipe.by_part(fit.values), fit.model),
+    )
     while len(kept) > 1:
         bare = {place: _without(sight, best, place) for place in range(len(kept))}
         for place in sorted(bare, key=lambda place: bare[place].chi2):

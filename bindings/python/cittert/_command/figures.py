@@ -59,6 +59,8 @@ def _figures(
     yield "visibility_profile", plot.visibility_profile(data, outcome.model, **options)[0].figure
     frame = frame_of(data, outcome.extents or [Extent(0j, 0.0)], options)
     yield "dirty_images", plot.dirty_images(data, outcome.model, robust=robust, **frame, **options)[0].figure
+    if outcome.gains:
+        yield "gains", outcome.gains.plot()[0].figure
     if outcome.profile:
         yield "profile", outcome.profile.plot().figure
 

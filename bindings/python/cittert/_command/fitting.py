@@ -13,6 +13,7 @@ from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.notices import FitWarning, collected, silenced, warn
 from .._base.tables import listed
 from .._core import ARCSEC
+from .._engine.gains import Gains
 from .._engine.instrument import AiryBeam
 from .._engine.models import Model, Sum
 from .._fitting.comparison import compare
@@ -20,6 +21,7 @@ from .._fitting.posterior import Posterior
 from .._fitting.result import Fit
 from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities
+from .arguments import priors_in
 from .detection import DETECTED_ANYWHERE, needed_parts, threshold_of
 from .limits import limit_of
 from .neighbours import without_neighbours
@@ -56,12 +58,13 @@ def sight_of(data: Visibilities, given: Namespace) -> Sight:
 class Job:
     """
     Attributes:
-        sight: After `run`, its data lack any neighbours.
+        sight: After `run`, its data lack any neighbours, and are corrected by any gains.
     """
 
     def __init__(self, data: Visibilities, given: Namespace) -> None:
         self.sight, self._given = sight_of(data, given), given
         self._neighbours: list[Values] = []
+        self._gains = priors_in(given.gains)
 
     def run(self) -> Outcome:
         outcome = self._components(self._given.recipes) if self._given.recipes else self._disc()
@@ -77,6 +80,8 @@ class Job:
         return self._fit.sample(given.effective, seed=given.seed, progress=sys.stderr.isatty(), checkpoint=checkpoint)
 
     def _searched(self, recipe: Recipe) -> Trial:
+        if isinstance(self._gains, Gains):
+            return Fitter(self.sight, recipe).search_under(self._gains)
         self.sight, found, self._neighbours = without_neighbours(self.sight, recipe)
         return found
 
@@ -88,7 +93,7 @@ class Job:
         fits, warnings = {}, {}
         for recipe in recipes:
             with collected() as warnings[recipe.name]:
-                own = found if recipe is richest else Fitter(self.sight, recipe).search()
+                own = found if recipe is richest else Fitter(self.sight, recipe).search_under(self._gains)
                 fits[recipe.name] = self._fitted(recipe, own)
         comparison = compare(fits) if len(fits) > 1 else None
         best = next(recipe for recipe in recipes if comparison is None or recipe.name == comparison.best)
@@ -102,9 +107,17 @@ class Job:
         # The checks would find only that noise has many peaks.
         is_noise = self.sight.significance(self.sight.power, found.chi2) < min(map(threshold_of, recipe.parts))
         settings: dict[str, Any] = {"starts": 1, "check_errors": False} if is_noise else {}
-        return Fitter(self.sight, recipe).fit(found.values, trust_weights=not self._given.scale_weights, **settings)
+        return Fitter(self.sight, recipe).fit(
+            found.values, trust_weights=not self._given.scale_weights, gains=self._gains, **settings
+        )
+
+    def _correct_by(self, fit: Fit | ProfileFit) -> None:
+        """Once the fitting is done, so that limits and figures see the sky that the fit did."""
+        if fit.gains:
+            self.sight = self.sight.corrected(fit.gains)
 
     def _described(self, recipe: Recipe, fit: Fit) -> Outcome:
+        self._correct_by(fit)
         sight, values, components = self.sight, recipe.by_part(fit.values), fit.model.components
         # The brightest extended component leads, for the figures.
         order = sorted(range(len(values)), key=lambda k: (not recipe.parts[k].shape, -abs(values[k]["flux"])))
@@ -154,6 +167,7 @@ class Job:
             detected=significance >= threshold,
             residual_peak=fit.residual_peak,
             reference_frequency=fit.reference_frequency,
+            gains=fit.gains,
             remarks=[f"{remark[0].upper()}{remark[1:]}." for remark in fit.remarks],
         )
 
@@ -178,7 +192,9 @@ class Job:
             except ValueError as error:
                 remark = f"No free profile was tried: {error}."
             else:
-                gain, freedom = found.chi2 - profile.chi2, 2 * profile.radius[-1] / beam
+                # Gains that the profile found must also serve the Gaussian.
+                rival = self._chi2_under(recipe, found, profile.gains.priors) if profile.gains else found.chi2
+                gain, freedom = rival - profile.chi2, 2 * profile.radius[-1] / beam
                 if gain * sight.scatter_scale(profile.chi2) > freedom * np.log(2 * len(sight.data)):
                     outcome = self._profile(profile.radius[-1], recipe.parts[0])
                     outcome.remarks.append(f"A Gaussian fits worse, by {gain:.1f} in chi2.")
@@ -190,11 +206,17 @@ class Job:
         outcome.remarks.append(remark)
         return outcome
 
+    def _chi2_under(self, recipe: Recipe, found: Trial, gains: Gains) -> float:
+        """After one climb."""
+        with silenced():
+            return Fitter(self.sight, recipe).fit(found.values, gains=gains, starts=1, check_errors=False).chi2
+
     def _fit_profile(self, outer_radius: float, **settings: Any) -> ProfileFit:
         sight, given = self.sight, self._given
         report(f"fitting a profile out to {in_words(ANGLES, outer_radius, digits=2)}")
         settings |= {
             "positive": given.positive,
+            "gains": self._gains,
             "trust_weights": not given.scale_weights,
             **self._held,
             **sight.options,
@@ -224,6 +246,7 @@ class Job:
         """`part` has the geometry that is held."""
         with collected() as warnings:
             fit = self._fit_profile(outer_radius)
+        self._correct_by(fit)
         parameters = {"flux": Measurement(fit.flux, fit.flux_error, "Jy")}
         for name, value in fit.geometry.items():
             unit = FIELDS[name].unit

@@ -26,9 +26,11 @@ _DRAFT, _READY, _OLD_RECORD = ".cittert-draft", ".cittert-ready", "old.json"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
-def result_names(figures: bool = True, profile: bool = True, posterior: bool = True, line: bool = False) -> set[str]:
+def result_names(
+    figures: bool = True, profile: bool = True, posterior: bool = True, line: bool = False, gains: bool = True
+) -> set[str]:
     own = ["channel_maps", "spectrum"] if line else ["visibility_profile", "dirty_images"]
-    drawn = ["uv_coverage", *own, *["profile"] * profile, *["corner"] * posterior]
+    drawn = ["uv_coverage", *own, *["gains"] * gains, *["profile"] * profile, *["corner"] * posterior]
     tables = ["fit.txt", RECORD, *["profile.csv", "profile_covariance.npy"] * profile, *["posterior.npz"] * posterior]
     return {*tables, *(f"{name}.{kind}" for name in drawn * figures for kind in ("png", "pdf"))}
 
@@ -39,7 +41,9 @@ def read_record(path: Path) -> dict[str, Any] | None:
         facts: dict[str, Any] = json.loads(path.read_bytes())
         if facts["format"] != FORMAT or not {"cittert", "file", "parameters"} <= facts.keys():
             return None
-        implied = result_names(bool(facts["options"]["figures"]), "profile" in facts, "posterior" in facts)
+        implied = result_names(
+            bool(facts["options"]["figures"]), "profile" in facts, "posterior" in facts, gains="gains" in facts
+        )
         return facts | {"files": (result_names() | result_names(line=True)).intersection(facts.get("files", implied))}
     except (OSError, ValueError, LookupError, TypeError):
         return None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._base.tables import rounded, table
 from .._core import ARCSEC
+from .._engine.gain_solutions import GainSolutions
 from .._engine.models import Model
 from .._fitting.archive import plain
 from .._fitting.comparison import Comparison
@@ -70,6 +71,7 @@ class Outcome:
     upper_limits: dict[str, float] = field(default_factory=dict)
     neighbours: list[Values] = field(default_factory=list)
     covariance: dict[str, Any] | None = None
+    gains: GainSolutions | None = None
     comparison: Comparison | None = None
     profile: ProfileFit | None = None
     posterior: Posterior | None = None
@@ -108,6 +110,8 @@ class Outcome:
         }
         if self.covariance is not None:
             facts["covariance"] = self.covariance
+        if self.gains:
+            facts["gains"] = self.gains.to_dict()
         if self.comparison:
             facts["comparison"] = self.comparison.to_dict()
         if self.profile:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._core import ARCSEC
 from .._data.polarisation import is_signed
 from .._engine.contents import live_rows
+from .._engine.gain_solutions import GainSolutions
 from .._engine.models import Model, Point
 from .._engine.plan import Plan
 from .._imaging.grid import MOST_PIXELS, rough_beam_width
@@ -69,6 +70,9 @@ class Sight:
 
     def less(self, model: Model) -> Sight:
         return replace(self, data=self.data.residuals(model, **self.options))
+
+    def corrected(self, gains: GainSolutions) -> Sight:
+        return replace(self, data=gains.apply(self.data))
 
     def scatter_scale(self, chi2: float) -> float:
         """The factor on the weights that makes this χ² that of noise."""

@@ -17,7 +17,8 @@ import numpy as np
 
 from .._base.notices import silenced
 from .._core import ARCSEC
-from .._engine.models import Model, Sum
+from .._engine.gains import Gains
+from .._engine.models import Model, Point, Sum
 from .._fitting.fit import climb, fit
 from .._fitting.parameters import Parameter
 from .._fitting.result import Fit
@@ -27,7 +28,7 @@ from .recipe import FIELDS, GEOMETRY, Part, Recipe, Values, centre_of
 from .sight import Sight
 
 _MOST_STARTS, _WORTH_TRYING = 2, 0.3  # the second is a share of the best match's gain
-_TRIAL_ITERATIONS, _MOST_ROUNDS = 30, 3
+_TRIAL_ITERATIONS, _MOST_ROUNDS, _SELF_CALIBRATIONS = 30, 3, 2
 # The fall in χ², on the scale of the scatter, that makes a trial another and better fit.
 _BETTER = 0.5
 # How far a centre may move from its start, in beams, and how large a size may grow, in the largest scale.
@@ -65,6 +66,19 @@ class Fitter:
                     break
                 best = other
         return best
+
+    def search_under(self, gains: Gains | str | None) -> Trial:
+        """Under given gains, the search is on data that are self-calibrated: first on a point, and then on its
+        result."""
+        if not isinstance(gains, Gains):
+            return self.search()
+        data = self._final.data
+        plan = data.plan(gains=gains, **self._final.options)
+        model: Model = Point(float(np.average(abs(data.vis), weights=data.weights)))
+        for _ in range(_SELF_CALIBRATIONS):
+            found = Fitter(self._final.corrected(plan.solve_gains(model)), self._recipe).search()
+            model = found.model
+        return found._replace(chi2=plan.chi2(model))
 
     def refined(self, starts: list[Values]) -> Trial:
         with silenced():

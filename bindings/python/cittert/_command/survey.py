@@ -74,7 +74,9 @@ class _FileRun:
 
     def run(self, attempt: Attempt, heading: str) -> None:
         given, is_line = self._given, self._given.model in LINE_MODELS
-        names = result_names(given.figures, not (given.recipes or is_line), given.sample, is_line)
+        names = result_names(
+            given.figures, not (given.recipes or is_line), given.sample, is_line, given.gains != "none"
+        )
         self._output.check(self._source, names)
         data = read_file(self._source.path, given)
         with progress.shown(heading):

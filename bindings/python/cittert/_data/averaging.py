@@ -12,6 +12,7 @@ from .._base.notices import warn
 from . import exposure
 from .block import Block, Floats, Subset
 from .columns import Columns
+from .intervals import EXECUTION, Length, Timeline, interval_numbers
 from .labels import Labels, groups, mean_by_group
 from .shared_noise import variance_shares
 from .spectra import SHARED, are_distinct_spectra
@@ -33,7 +34,7 @@ class _Bins(NamedTuple):
     stretch_variance: Floats
 
 
-def average(data: Columns, seconds: float | None, channels: int, field_radius: float | None) -> Columns:
+def average(data: Columns, length: Length | None, channels: int, field_radius: float | None) -> Columns:
     for name in ("time", "antenna1", "antenna2", *(["channel"] if channels > 1 else [])):
         data.needed(name, "average by")
     data = data._replace(origin=None).live()
@@ -42,9 +43,16 @@ def average(data: Columns, seconds: float | None, channels: int, field_radius: f
     data = exposure.with_labels(exposure.before_averaging(data), *exposure.SPANS)
     data, variance, stretch_variance = _in_bins(data, channels) if channels > 1 else (data.flat(), None, 0.0)
     labels = data.labels
-    interval: NDArray[Any] = labels["time"].codes if seconds is None else interval_numbers(data, seconds)
+    interval: NDArray[Any] = labels["time"].codes if length is None else interval_numbers(data, length)
+    if length == "scan" and "scan" not in labels:
+        # Pauses no longer tell the scans apart once each is one time.
+        timeline = Timeline(data, EXECUTION)
+        data = data._replace(labels={**labels, "scan": timeline.of_rows(timeline.cut("scan"))})
     averaged_labels = ("time", *exposure.SPANS, *exposure.FIRST_SPANS)
-    keys: list[NDArray[Any]] = [interval, *(one.codes for name, one in labels.items() if name not in averaged_labels)]
+    keys: list[NDArray[Any]] = [
+        interval,
+        *(one.codes for name, one in labels.items() if name not in (*averaged_labels, "scan")),
+    ]
     # Each new channel has one frequency already.
     others: list[Any] = [data.geometry.shift, *([] if channels > 1 else [data.frequency])]
     keys += [Labels.of(column).codes for column in others if np.ndim(column)]
@@ -139,30 +147,6 @@ def _times_of_intervals(data: Columns, interval: NDArray[Any], time: Floats, wei
     """One for all the rows of an interval, whatever their own flags: spectra and closures are found by their time."""
     first, moment = groups([data.series(), interval], len(time))
     return Labels.of(mean_by_group(first, moment, weights)(time)).take(moment)
-
-
-def interval_numbers(data: Columns, seconds: float) -> NDArray[np.intp]:
-    """Each row's interval of time. Intervals start anew in each field and window, and after each longer gap."""
-    time = data.labels["time"]
-    moments, moment = np.unique(data.series() * len(time.values) + time.codes, return_inverse=True)
-    of_series, code = np.divmod(moments, len(time.values))
-    intervals = [_intervals_of(times, seconds) for times in np.split(time.values[code], _starts(of_series))]
-    return np.concatenate(intervals)[moment]
-
-
-def _intervals_of(times: NDArray[np.float64], seconds: float) -> NDArray[np.intp]:
-    """For distinct times, in order."""
-    steps = np.diff(times)
-    # A time is the middle of an integration. Counting from its start keeps rounding away from the intervals' edges.
-    lead = np.median(steps[steps <= seconds]) / 2 if (steps <= seconds).any() else 0.0
-    begins_run = np.append(True, steps > seconds)
-    run_start = times[begins_run][np.cumsum(begins_run) - 1]
-    in_run = (times - run_start + lead) // seconds
-    return np.cumsum(begins_run | np.append(True, np.diff(in_run) != 0))
-
-
-def _starts(values: NDArray[Any]) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(values)) + 1
 
 
 def _warn_of_smearing(uu: Floats, vv: Floats, uv: Floats, radius: float) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import phase_shifts
+from .antenna_names import Names
 from .block import Block, Floats, Subset
 from .geometry import Geometry
 from .labels import Labels, Lengths, groups, run_starts
@@ -42,6 +43,7 @@ class Columns(NamedTuple):
     origin: Origin | None = None
     windows: tuple[Window, ...] = ()  # the rows' label "window" indexes them
     stokes: str | None = None  # or a correlation, such as "XX"
+    antenna_names: Names = MappingProxyType({})
 
     @classmethod
     def table(
@@ -154,6 +156,12 @@ class Columns(NamedTuple):
         """The same for some of the rows, numbered among themselves."""
         subset = self.block.subset(rows)
         return groups([subset.of(self.labels[name]).codes for name in names if name in self.labels], len(rows))
+
+    def spread(self, of_runs: Labels, starts: NDArray[np.intp]) -> Labels:
+        """For all the rows, from a label for each of the `runs` that have these starts."""
+        if len(starts) == len(self.block.u):
+            return of_runs._replace(lengths=self.block.lengths)
+        return of_runs._replace(lengths=np.diff(starts, append=self.size)).unpacked()
 
     def one_of_each(self, *names: str) -> Columns:
         """The first row of each of `groups`."""

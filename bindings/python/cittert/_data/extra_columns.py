@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._base import convert
 from .._base.frames import checked_frame
 from .._engine.instrument import Hanning
-from . import exposure, sight_lines
+from . import antenna_names, exposure, sight_lines
 from .centres import Centre
 from .columns import Columns
 from .labels import NAMES, Labels
@@ -23,6 +23,10 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
         data = data.with_windows(frame=checked_frame(given["frame"]))
     if "spectral_response" in given:
         data = data.with_windows(binning=_binning_of(given["spectral_response"]))
+    if "dataset" in given:
+        data = data._replace(antenna_names=antenna_names.in_any_dataset(data.antenna_names))
+    if "antenna1" in given or "antenna2" in given:
+        data = data._replace(antenna_names={})
     labels = dict(data.labels)
     for name, value in given.items():
         if name in ("frame", "spectral_response"):
@@ -35,6 +39,8 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
         elif name == "site":
             site = sight_lines.UNKNOWN if value is None else sight_lines.checked_site(value)
             labels[name] = sight_lines.for_all(data, site)
+        elif name == "antenna_names":
+            data = data._replace(antenna_names=antenna_names.checked_names(value))
         elif name == "stokes":
             data = data._replace(stokes=checked_stokes(value))
         elif name not in (*NAMES, *exposure.SPANS):

@@ -13,6 +13,7 @@ from .._engine.plan import Plan, new_plan
 from . import exposure
 from .columns import Columns
 from .doppler import epochs_of
+from .gain_columns import gain_columns
 from .labels import Labels
 from .primary_beams import chosen_beams
 from .rephasing import common_shift
@@ -39,12 +40,15 @@ def _is_on(name: str, value: Any) -> bool:
     return isinstance(value, str) or (isinstance(value, bool | np.bool_) and bool(value))
 
 
-def resolve_options(data: Columns, keywords: dict[str, Any]) -> ObservationOptions:
-    """Makes every choice that the keywords of `Visibilities.plan` leave to the data."""
+def resolve_options(data: Columns, keywords: dict[str, Any], gains: Any = None) -> ObservationOptions:
+    """Makes every choice that the keywords of `Visibilities.plan` leave to the data. Only χ² sees any `gains`."""
     if "keep_channels" in keywords:
         raise TypeError("keep_channels is an option of Plan.from_pieces alone; a plan with rows takes cubes anyway")
     columns = {name: keywords[name] for name in COLUMNS if name in keywords}
     given = {name: value for name, value in keywords.items() if name not in COLUMNS}
+
+    if given.pop("gains", None) is not None:
+        raise TypeError("gains= is for plans and fits; to correct the data, use fit.gains.apply(data)")
 
     asked = given.pop("spectral_response", "auto")
     response = chosen_response(data, asked)
@@ -72,6 +76,7 @@ def resolve_options(data: Columns, keywords: dict[str, Any]) -> ObservationOptio
     with_smearing = _is_on("smearing", smearing := given.pop("smearing", "auto"))
     return ObservationOptions(
         **given,
+        gains=gains or None,
         beam=beam,
         smearing=() if with_smearing else smearing,
         spectral_response=response,
@@ -152,19 +157,16 @@ def _with_setups(data: Columns, options: ObservationOptions) -> tuple[Observatio
         return replace(options, channels=channels[:1] if channels[0][0] else ()), None
     columns = {name: column for name, column in options.columns.items() if name != "setup"}
     options = replace(options, smearing=smearing, correlations=correlations, channels=channels, columns=columns)
-    if len(first) == 1:
-        return options, None
-    is_by_spectrum = data.block.lengths is not None and len(starts) == len(data.block.lengths)
-    return options, Labels.of(setup, data.block.lengths) if is_by_spectrum else Labels.of(
-        np.repeat(setup, np.diff(starts, append=data.size))
-    )
+    return options, None if len(first) == 1 else data.spread(Labels.of(setup), starts)
 
 
-def _spectra(data: Columns, options: ObservationOptions, with_vis: bool, setup: Labels | None) -> flat_rows.Rows:
+def _spectra(
+    data: Columns, options: ObservationOptions, with_vis: bool, own: dict[str, Labels | None]
+) -> flat_rows.Rows:
     """The block as it is held."""
     block, frequencies = data.block, data.block.frequencies
     assert block.lengths is not None
-    places = {name: _places(data, options, name) for name in ("pointing", "dataset")} | {"setup": setup}
+    places = {name: _places(data, options, name) for name in ("pointing", "dataset")} | own
     columns: dict[str, Any] = {name: one and one.values.astype(np.uint32)[one.packed] for name, one in places.items()}
     return flat_rows.Rows(
         (data.size,),
@@ -181,13 +183,17 @@ def _spectra(data: Columns, options: ObservationOptions, with_vis: bool, setup: 
 
 def plan_inputs(data: Columns, options: ObservationOptions, with_vis: bool = True) -> tuple[flat_rows.Rows, Options]:
     options, setup = _with_setups(data, options)
+    own = {"setup": setup}
+    if options.gains:
+        of_gains, legend = gain_columns(data, options.gains, "interval" in options.columns)
+        own, options = own | of_gains, replace(options, legend=legend)
     is_whitened = options.spectral_response is not None and not options.with_correlations
     spectra = spectrum_columns(data, options.columns) if is_whitened or (with_vis and options.with_correlations) else {}
     if data.block.lengths is not None and not options.columns and not is_whitened:
-        rows = _spectra(data, options, with_vis, setup)
+        rows = _spectra(data, options, with_vis, own)
         return rows._replace(**{name: column.astype(np.uint32) for name, column in spectra.items()}), options
     columns = {name: column_of(data, options, name) for name in ("frequency", "w", "pointing", "dataset")}
-    columns |= {"setup": setup and setup.column()} | options.columns | spectra
+    columns |= {name: labels and labels.column() for name, labels in own.items()} | options.columns | spectra
     return flat_rows.rows(data.u, data.v, data.vis if with_vis else None, data.weights, **columns), options
 
 

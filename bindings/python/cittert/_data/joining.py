@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._base.notices import warn
-from . import exposure, phase_shifts, sight_lines
+from . import antenna_names, exposure, phase_shifts, sight_lines
 from .centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
 from .columns import Columns
 from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
@@ -140,7 +140,7 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     parts = [sight_lines.with_labels(part, *sighted) for part in parts]
     data = Columns.concatenated([exposure.with_labels(part, *stated) for part in parts])
     block, labels = data.block, dict(data.labels)
-    labels["dataset"] = _numbered_datasets(parts, block.lengths)
+    labels["dataset"], names = _numbered_datasets(parts, block.lengths)
     pointings: tuple[Pointing, ...] = ()
     if any(part.geometry.pointings for part in parts):
         pointings, labels["pointing"] = merged_pointings(parts, block.lengths)
@@ -150,7 +150,7 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
     origin = common_origin([part.origin for part in parts], block.lengths)
     if origin and origin.rephased and block.w is None:
         origin = None  # the way back to each field's own centre goes by w
-    data = data._replace(labels=labels, origin=origin, windows=windows)
+    data = data._replace(labels=labels, origin=origin, windows=windows, antenna_names=names)
 
     mosaic = any(part.geometry.mosaic for part in parts)
     if aligned and pointings:
@@ -171,13 +171,17 @@ def _shared_centre(parts: Sequence[Columns], shift: phase_shifts.Shift) -> Centr
     return centres[0]
 
 
-def _numbered_datasets(parts: Sequence[Columns], lengths: Lengths) -> Labels:
+def _numbered_datasets(parts: Sequence[Columns], lengths: Lengths) -> tuple[Labels, antenna_names.Names]:
+    """With the antennas' names under the new numbers."""
     numbered, count = [], 0
+    names: dict[tuple[int, int], str] = {}
     for part in parts:
-        ranks = part.labels.get("dataset", Labels.constant(0, part.size)).ranked()
+        old = part.labels.get("dataset", Labels.constant(0, part.size))
+        ranks, new = old.ranked(), {int(one): count + rank for rank, one in enumerate(old.present())}
+        names |= antenna_names.renumbered(part.antenna_names, new)
         numbered.append(ranks._replace(values=ranks.values + count))
         count += len(ranks.values)
-    return Labels.joined(numbered, lengths)
+    return Labels.joined(numbered, lengths), names
 
 
 def _merged_windows(parts: Sequence[Columns], lengths: Lengths) -> tuple[tuple[Window, ...], Labels]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-NAMES = ("time", "antenna1", "antenna2", "spw", "channel", "field", "dataset")
+NAMES = ("time", "antenna1", "antenna2", "spw", "channel", "field", "dataset", "scan")
 
 Lengths = NDArray[np.intp] | None  # how many rows each spectrum has; None where each row stands alone
 Index = NDArray[np.intp] | slice

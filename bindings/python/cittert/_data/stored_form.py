@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .._base import pickling
 from . import exposure, sight_lines
+from .antenna_names import checked_names
 from .block import Block
 from .centres import Centre
 from .columns import Columns
@@ -23,10 +24,10 @@ from .polarisation import checked_stokes
 from .windows import Window
 
 # Each format adds keys to the one before: 1.1 the mosaic, 1.2 the windows, and 1.5 the Stokes parameter, the
-# labels of the exposure and the sight lines, and a pickle's spectra.
+# antennas' names, the labels of the scans, the exposure and the sight lines, and a pickle's spectra.
 _MOST_CHANNELS = 1 << 24  # before format 1.5, a cell of a Measurement Set is its row times this, plus its channel
 _LABELS = (*NAMES, *exposure.NAMES, *sight_lines.NAMES, "pointing", "window")
-KEYS: tuple[str, ...] = ("shift", "geometry", "windows", "stokes")
+KEYS: tuple[str, ...] = ("shift", "geometry", "windows", "stokes", "antenna_names")
 KEYS += tuple(f"{name}_{part}" for name in _LABELS for part in ("values", "codes"))
 
 
@@ -44,6 +45,10 @@ def extras(data: Columns) -> dict[str, NDArray[Any]]:
         arrays["geometry"] = np.array(text.encode())
     if data.windows:
         arrays["windows"] = np.array(json.dumps([window._asdict() for window in data.windows]).encode())
+    if data.antenna_names:
+        arrays["antenna_names"] = np.array(
+            json.dumps([[*key, name] for key, name in data.antenna_names.items()]).encode()
+        )
     if data.stokes:
         arrays["stokes"] = np.array(data.stokes)
     return arrays
@@ -66,9 +71,11 @@ def with_extras(data: Columns, arrays: Mapping[str, NDArray[Any]]) -> Columns:
             raise ValueError("the pointings are incomplete")
         windows = _windows(arrays, labels.get("window"))
         stokes = checked_stokes(arrays["stokes"].item()) if "stokes" in arrays else None
+        named = json.loads(arrays["antenna_names"].item()) if "antenna_names" in arrays else []
+        names = checked_names({(dataset, number): name for dataset, number, name in named})
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"the stored labels or pointings are damaged, or not those of these rows ({error})") from error
-    return data._replace(labels=labels, geometry=geometry, windows=windows, stokes=stokes)
+    return data._replace(labels=labels, geometry=geometry, windows=windows, stokes=stokes, antenna_names=names)
 
 
 def pickled(data: Columns) -> dict[str, Any]:

@@ -70,11 +70,13 @@ def _picked(parts: list[dict[str, Any]], wanted: Sequence[Slot]) -> list[Any]:
     return [wrapped(parts[slot.component][slot.name]) for slot in wanted]
 
 
-def evaluate(plan: Plan, model: Model, wanted: Sequence[Slot], outs: Sequence[Any] | None = None) -> list[Any]:
+def evaluate(
+    plan: Plan, model: Model, wanted: Sequence[Slot], outs: Sequence[Any] | None = None, is_marginal: bool = False
+) -> list[Any]:
     """χ², followed by its derivative with respect to each wanted field, in `outs` if those are given."""
-    if not wanted:
+    if not wanted and not (is_marginal and plan.gains):
         return [plan.chi2(model)]
-    chi2, parts = plan._core_for(model).gradient(model, _asked(wanted, outs))
+    chi2, parts = plan._core_for(model).gradient(model, _asked(wanted, outs), is_marginal)
     return [chi2, *_picked(parts, wanted)]
 
 

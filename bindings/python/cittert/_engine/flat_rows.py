@@ -39,6 +39,9 @@ class Rows(NamedTuple):
     channel: NDArray[np.uint32] | None = None
     setup: NDArray[np.uint32] | None = None
     lengths: NDArray[np.uintp] | None = None
+    antenna1: NDArray[np.uint32] | None = None
+    antenna2: NDArray[np.uint32] | None = None
+    interval: NDArray[np.uint32] | None = None
 
 
 def _spread(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -73,7 +76,7 @@ def _places(name: str, array: NDArray[Any], mask: Mask, is_live: Any) -> NDArray
     return places
 
 
-_PLACES = ("pointing", "dataset", "setup", "spectrum", "channel")
+_PLACES = ("pointing", "dataset", "setup", "spectrum", "channel", "antenna1", "antenna2", "interval")
 
 
 def rows(u: Any, v: Any, vis: Any = None, weights: Any = None, frequency: Any = None, **others: Any) -> Rows:

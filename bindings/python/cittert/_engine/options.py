@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from .._base import convert
 from .._base.frames import checked_frame
+from .gains import Gains, Legend, core_priors
 from .instrument import Beam, Channels, Hanning, Smearing, core_beam, core_setup
 
 Precision = Literal["single", "double"]
@@ -15,7 +16,8 @@ Setup = tuple[Smearing, tuple[float, float], Channels]
 _Options = TypeVar("_Options", bound="Options")
 
 # The keywords of a plan that hold a value for each row, and so are no options.
-COLUMNS = ("frequency", "w", "pointing", "dataset", "setup", "spectrum", "channel")
+COLUMNS = ("frequency", "w", "pointing", "dataset", "setup", "spectrum", "channel", "interval")
+GAINS = "antenna gains"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,11 @@ class Options:
     """The one that they are shifted to: by default each model's, and with None none."""
     shifted_band: tuple[float, float] | None = None
     """The lowest and the highest of them, if they have been shifted."""
+    gains: Gains | None = None
+    legend: Legend | None = None
+    """Set with `gains`, once the rows are known."""
+    only: str | None = None
+    """The one kind of closure quantity to compare, if each baseline also has a free amplitude or a free phase."""
     # Compression.
     field_radius: float | None = None
     field_centre: tuple[float, float] = (0.0, 0.0)
@@ -52,6 +59,8 @@ class Options:
     def __post_init__(self) -> None:
         if not isinstance(response := self.spectral_response, Hanning | None):
             raise TypeError(f"spectral_response must be a Hanning, such as Hanning(binning=1), not {response!r}")
+        if not isinstance(self.gains, Gains | None):
+            raise TypeError(f"gains must be Gains, such as Gains(phase=20 * deg), not {self.gains!r}")
         smearing = self.smearing or ()
         devices = self.device if isinstance(self.device, list | tuple) else [self.device]
         vars(self).update(
@@ -88,6 +97,7 @@ class Options:
             "w": has_w,
             "smearing": any(one.channel_width or one.integration_time for one in self.smearing),
             "smoothed channels": self.spectral_response or any(map(any, self.correlations)),
+            GAINS: self.gains,
         }
         return [name for name, is_modelled in effects.items() if is_modelled]
 
@@ -104,7 +114,13 @@ class Options:
     def for_core(self) -> dict[str, Any]:
         beams, response = [core_beam(beam) for beam in self.beams], self.spectral_response
         setups = [core_setup(*setup) for setup in self.setups]
-        return vars(self) | {"beam": beams, "setups": setups, "binning": response and response.binning}
+        priors = self.gains and self.legend and core_priors(self.gains, self.legend, self.only)
+        return vars(self) | {
+            "beam": beams,
+            "setups": setups,
+            "binning": response and response.binning,
+            "priors": priors,
+        }
 
     @classmethod
     def stored(cls, options: Options) -> dict[str, Any]:

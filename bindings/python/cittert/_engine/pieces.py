@@ -114,6 +114,8 @@ def _renumbered(
 
 def _check_keywords(keywords: dict[str, Any]) -> None:
     """Finds the faults that are no piece's, before one is read."""
+    if keywords.get("gains") is not None:
+        raise ValueError("gains need the rows, but a plan from pieces keeps none; average the pieces and join them")
     for name in COLUMNS:
         if np.ndim(keywords.get(name, 0)):
             raise ValueError(f"{name} has a value for each row, which each piece must bring itself")

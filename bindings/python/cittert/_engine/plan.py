@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast, overload
 
@@ -17,6 +18,8 @@ from .calibration import Calibration, Parts, calibrated
 from .channels import faded_ends, frame_to_shift_to
 from .epochs import Epochs, shifted
 from .flat_rows import Rows
+from .gain_solutions import GainSolutions, solutions_of
+from .gains import Gains, with_legend
 from .instrument import Beam, Hanning, Smearing
 from .models import Model, Origin, Sum
 from .options import Options, Precision
@@ -88,6 +91,12 @@ class Plan:
             weight 0. With a `field_radius`, a model without a cube gets a continuum's weights instead, and compresses.
         spectrum, channel: For rows in any other order: a number that each shares with the others of its spectrum, and
             its channel there, both broadcast against `u`.
+        gains: Gives each antenna an unknown gain in each interval. χ² is then that of the best gains, with their
+            priors, and the likelihood is marginalised over them. Samples and dirty images see no gains, and the rows
+            are not compressed.
+        antenna1, antenna2, interval: For `gains`: the numbers of each row's antennas, and one that it shares with the
+            rows of its dataset that have the same gains. All are broadcast against `u`. By default there is one
+            interval.
         device: "cpu", "cuda", "cuda:N", a list of those, or "auto": the GPU of the local MPI or SLURM rank, or the
             CPU when there is none.
         precision: "double" or "single".
@@ -123,6 +132,10 @@ class Plan:
         spectral_response: Hanning | None = None,
         spectrum: Any = None,
         channel: Any = None,
+        gains: Gains | None = None,
+        antenna1: Any = None,
+        antenna2: Any = None,
+        interval: Any = None,
         device: str | Sequence[str] = "cpu",
         precision: Precision = "double",
         tolerance: float | None = None,
@@ -139,6 +152,7 @@ class Plan:
             field_radius=field_radius,
             field_centre=field_centre,
             spectral_response=spectral_response,
+            gains=gains,
             device=device,
             precision=precision,
             tolerance=tolerance,
@@ -146,8 +160,12 @@ class Plan:
             memory_limit=memory_limit,
         )
         places = {"pointing": pointing, "dataset": dataset, "setup": setup, "spectrum": spectrum, "channel": channel}
-        rows = flat_rows.rows(u, v, vis, weights, frequency, w=w, **places)
-        self._prepare(rows, Options(**given))
+        places |= {"antenna1": antenna1, "antenna2": antenna2, "interval": interval}
+        rows, options = flat_rows.rows(u, v, vis, weights, frequency, w=w, **places), Options(**given)
+        if options.gains:
+            rows, legend = with_legend(rows, options.gains)
+            options = replace(options, legend=legend)
+        self._prepare(rows, options)
 
     def _prepare(self, rows: Rows, options: Options, epochs: Epochs | None = None) -> "Plan":
         if options.frame and options.frame != "auto":
@@ -155,7 +173,7 @@ class Plan:
         response = options.spectral_response
         rows = rows if response is None else flat_rows.in_spectra(rows)
         self._adopt(_prepared(rows, options), options, epochs if options.frame == "auto" else None)
-        if response is not None and not options.correlations and options.field_radius is None:
+        if response is not None and not (options.correlations or options.gains) and options.field_radius is None:
             check_spectra(rows, response)
         return self
 
@@ -185,11 +203,13 @@ class Plan:
 
     def chi2(self, model: Model, calibration: Calibration | None = None) -> Any:
         """``Σ w |V_obs − V|²``: a float, or for a batch an array with one for each walker. With a `spectral_response`,
-        it is the same sum over residuals that have been whitened along each spectrum, or with a continuum's weights."""
+        it is the same sum over residuals that have been whitened along each spectrum, or with a continuum's weights.
+        With `gains`, it is that of the best gains and their priors."""
         return self._core_for(model).chi2(calibrated(model, calibration))
 
     def log_likelihood(self, model: Model, calibration: Calibration | None = None) -> Any:
-        """``−χ² / 2 + Σ ln(w / 2π)`` over the live rows, with the calibration's weights, shaped as `chi2` is."""
+        """``−χ² / 2 + Σ ln(w / 2π)`` over the live rows, with the calibration's weights, shaped as `chi2` is. With
+        `gains`, half the logarithm of their curvature's determinant is also taken off, which marginalises them."""
         return self._core_for(model).log_likelihood(calibrated(model, calibration))
 
     def sample(
@@ -211,17 +231,24 @@ class Plan:
         return out
 
     @overload
-    def gradient(self, model: Model, calibration: None = None) -> tuple[Any, Any]: ...
+    def gradient(self, model: Model, calibration: None = None, *, marginal: bool = False) -> tuple[Any, Any]: ...
     @overload
-    def gradient(self, model: Model, calibration: Calibration) -> tuple[Any, Any, Gradient]: ...
-    def gradient(self, model: Model, calibration: Calibration | None = None) -> tuple[Any, ...]:
+    def gradient(
+        self, model: Model, calibration: Calibration, *, marginal: bool = False
+    ) -> tuple[Any, Any, Gradient]: ...
+    def gradient(
+        self, model: Model, calibration: Calibration | None = None, *, marginal: bool = False
+    ) -> tuple[Any, ...]:
         """χ², and its exact derivatives as a `Gradient`, or as a tuple of them for a sum. With a calibration, the
         derivatives by its fields come third.
 
         In a batch every derivative has the batch axis, those of shared fields too. The derivative of an array on
         a GPU is a `DeviceArray` there.
+
+        Args:
+            marginal: Adds to χ² the determinant that `log_likelihood` has under `gains`, as a sampler needs.
         """
-        chi2, parts = self._core_for(model).gradient(calibrated(model, calibration), None)
+        chi2, parts = self._core_for(model).gradient(calibrated(model, calibration), None, bool(marginal))
         return chi2, *_derivatives(parts, model, calibration)
 
     def pull_back(self, model: Model, cotangent: Any, calibration: Calibration | None = None) -> Any:
@@ -251,7 +278,8 @@ class Plan:
         """The matrix ``Re Σ w B_i* B_j`` and the vector ``Re Σ w B_i* (V_obs − V)``, in one pass that writes no rows.
 
         Solving them gives the multiples of the basis that, added to the model, fit best. The inverse of the matrix is
-        their covariance.
+        their covariance. With `gains`, the matrix lacks what those can take up of the basis, and the vector is the
+        gradient of the log-likelihood.
 
         Args:
             basis: A batch, whose walkers are the B_i.
@@ -263,6 +291,12 @@ class Plan:
         """
         core, model = self._core_for(basis, model), calibrated(Parts([]) if model is None else model, calibration)
         return core.normal_equations(calibrated(basis, basis_calibration), model, bool(differences))
+
+    def solve_gains(self, model: Model, calibration: Calibration | None = None) -> GainSolutions:
+        """The best gains for one model, in a plan with `gains`. This is self-calibration on that model."""
+        solved, options = self._core_for(model).solve_gains(calibrated(model, calibration), None), self._options
+        assert options.gains and options.legend
+        return solutions_of(solved, options.gains, options.legend)
 
     def dirty_image(
         self,
@@ -359,6 +393,11 @@ class Plan:
         return self._options.spectral_response
 
     @property
+    def gains(self) -> Gains | None:
+        """The priors on the antennas' gains, or None."""
+        return self._options.gains
+
+    @property
     def effects(self) -> list[str]:
         """What the plan models of the telescope, such as ``["the primary beam", "w", "smearing"]``."""
         return self._options.effects(self._core.has_w)
@@ -408,7 +447,10 @@ class Plan:
     def __repr__(self) -> str:
         if isinstance(self._core, _Unusable):
             return f"<Plan that cannot be used: {self._core.message}>"
-        where, nodes = ", ".join(self.devices), "" if self.field_radius is None else f" as {self.nodes} nodes"
+        where, nodes = (
+            ", ".join(self.devices),
+            "" if self.field_radius is None or self.gains else f" as {self.nodes} nodes",
+        )
         accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
         effects = f", with {listed(self.effects)}" if self.effects else ""
         return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}{effects}>"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._base.notices import warn
 from .._data import exposure, sight_lines
+from .._data.antenna_names import Names
 from .._data.block import Block
 from .._data.columns import Columns, packed
 from .._data.geometry import Geometry, Pointing
@@ -44,6 +45,7 @@ class Survey(NamedTuple):
     telescopes: Mapping[int, str]  # by dataset
     dishes: NDArray[np.float64]  # (2, rows), in metres; 0 if unknown
     sites: Mapping[int, complex]  # by dataset, as in `sight_lines`
+    antenna_names: Names
 
 
 class Collector:
@@ -125,6 +127,7 @@ class Collector:
             geometry=Geometry(pointings=tuple(pointing for _, pointing in seen)),
             origin=source and Origin.in_one_set(source, row, labels["channel"]),
             windows=tuple(self._windows),
+            antenna_names=self.survey.antenna_names,
         )
         data = with_measured_smoothing(data, self._screen.windows)
         return _aligned(data, [self.survey.fields[number] for number, _ in seen])

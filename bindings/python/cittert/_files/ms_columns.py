@@ -102,9 +102,11 @@ def row_weights(part: Any, column: str) -> NDArray[Any]:
     return _from_sigma(np.where(_takes_sigma(part, column)[:, None], sigma, 0), calibrated)
 
 
-def share_weights(part: Any, column: str, shape: tuple[int, ...]) -> None:
-    """Give DATA and CORRECTED_DATA both the weights of `column`, as they need once they hold the same values."""
-    for suffix, values in [("", row_weights(part, column)), ("_SPECTRUM", weights(part, column, shape))]:
+def share_weights(part: Any, column: str, shape: tuple[int, ...], factors: NDArray[Any]) -> None:
+    """Give DATA and CORRECTED_DATA both the weights of `column`, as they need once they hold the same values. Each
+    row's are multiplied by its factor."""
+    whole, spectra = factors[:, None] * row_weights(part, column), factors[:, None, None] * weights(part, column, shape)
+    for suffix, values in [("", whole), ("_SPECTRUM", spectra)]:
         # CASA marks a weight of 0 by a sigma of -1.
         sigma = np.power(values, -0.5, where=values > 0, out=np.full(values.shape, -1.0))
         for name, cells in [(f"WEIGHT{suffix}", values), (f"SIGMA{suffix}", sigma)]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.antenna_names import checked_names
 from .._data.centres import Centre
 from .._data.sight_lines import site_among
 from .collector import Survey
@@ -40,6 +41,8 @@ _AVERAGING = re.compile(
 
 def survey(table: Any) -> Survey:
     labels = {name: table.getcol(column) for name, column in _LABELS.items()}
+    if "SCAN_NUMBER" in table.colnames():
+        labels["scan"] = table.getcol("SCAN_NUMBER")
     for name in "time", "integration_time":
         labels[name] *= scale(table, _LABELS[name], "s")
     baseline_frame = table.getcolkeywords("UVW").get("MEASINFO", {}).get("Ref")
@@ -50,7 +53,8 @@ def survey(table: Any) -> Survey:
     telescopes = dict(enumerate(map(plain_name, optional_column(table, "OBSERVATION", "TELESCOPE_NAME"))))
     diameters = optional_column(table, "ANTENNA", "DISH_DIAMETER", unit="m")
     dishes = looked_up(diameters, np.array([labels["antenna1"], labels["antenna2"]]), 0.0)
-    return Survey(labels, fields, telescopes, dishes, _sites(table, labels["dataset"], labels["antenna1"]))
+    names = checked_names([plain_name(name) for name in optional_column(table, "ANTENNA", "NAME")])
+    return Survey(labels, fields, telescopes, dishes, _sites(table, labels["dataset"], labels["antenna1"]), names)
 
 
 def _sites(table: Any, dataset: NDArray[Any], antenna: NDArray[Any]) -> dict[int, complex]:

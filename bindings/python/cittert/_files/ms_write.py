@@ -7,7 +7,7 @@ import shutil
 import stat
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ from . import ms_columns
 from .correlations import progress_bar
 from .hands import choose_hands
 from .ms_tables import Setup, is_summed, light_seconds, open_ms, open_table, setups
+
+Content = Literal["model", "residual", "corrected"]
 
 
 def destinations(given: Any, origin: Origin | None) -> dict[int, Path]:
@@ -45,8 +47,9 @@ def destinations(given: Any, origin: Origin | None) -> dict[int, Path]:
     return dict(zip(numbers, paths, strict=True))
 
 
-def write_ms(paths: dict[int, Path], model: Columns, residual: bool, progress: bool) -> None:
-    """`model` holds its visibilities as they were before any shift. No copy appears until all are whole."""
+def write_ms(paths: dict[int, Path], model: Columns, content: Content, progress: bool) -> None:
+    """`model` holds its visibilities as they were before any shift, or each row's gain. No copy appears until all are
+    whole."""
     origin = model.origin
     assert origin is not None
     with ExitStack() as stack:
@@ -56,7 +59,7 @@ def write_ms(paths: dict[int, Path], model: Columns, residual: bool, progress: b
                 _copy(original, draft)
             ours = np.flatnonzero((model.weights > 0) & (origin.source.column() == number))
             with open_table(draft, writable=True) as table:
-                writer = _Writer(model, ours, source, residual, is_summed(table))
+                writer = _Writer(model, ours, source, content, is_summed(table))
                 with progress_bar(table.nrows(), "Writing", progress, "ms") as bar:
                     for setup in setups(table, np.ones(table.nrows(), bool)):
                         for rows, part in setup.pieces(table):
@@ -84,10 +87,10 @@ def _copy(original: Any, path: Path) -> None:
 class _Writer:
     """Puts each visibility back in the row and channel that it was read from, and flags all else."""
 
-    def __init__(self, model: Columns, ours: NDArray[np.intp], source: Source, residual: bool, summed: bool) -> None:
+    def __init__(self, model: Columns, ours: NDArray[np.intp], source: Source, content: Content, summed: bool) -> None:
         """`ours` are the rows of `model` to write."""
         assert model.origin is not None
-        self._model, self._source, self._residual, self._summed = model.flat(), source, residual, summed
+        self._model, self._source, self._content, self._summed = model.flat(), source, content, summed
         self._rephased = model.origin.rephased
         rows, channels = model.origin.row.column(), model.origin.channel.column()
         self._order = ours[np.argsort(rows[ours], kind="stable")]
@@ -99,7 +102,7 @@ class _Writer:
         ours = first + np.flatnonzero(np.isin(self._rows[first:end], rows))
         index, row, channel = self._order[ours], np.searchsorted(rows, self._rows[ours]), self._channels[ours]
         flags = np.ones(setup.shape(part), bool)
-        values = np.zeros(flags.shape, np.complex64)
+        values, gains = np.zeros(flags.shape, np.complex64), np.ones(len(rows))
         if ours.size:
             if channel.max() >= len(setup.frequency):
                 raise self._changed()
@@ -107,15 +110,19 @@ class _Writer:
             janskys = ms_columns.janskys(part, self._source.column)
             hands = choose_hands(self._source.polarisation, setup.correlations, self._summed, janskys)
             # A model of Stokes I is unpolarised: zero in the cross hands. Any other covers only the hands it is from.
-            covered = list(range(len(setup.correlations))) if self._source.polarisation == "I" else hands.positions
+            is_whole = self._source.polarisation == "I" or self._content == "corrected"
+            covered = list(range(len(setup.correlations))) if is_whole else hands.positions
             cells = (row[:, None], channel[:, None], covered)
             observed = ms_columns.visibilities(part, self._source.column, flags.shape)[cells]
             model = model[:, None] * hands.of_one_jansky(len(setup.correlations))[covered]
-            values[cells] = observed - model if self._residual else model
+            if self._content == "corrected":
+                values[cells], gains[row] = observed / self._model.vis[index, None], abs(self._model.vis[index])
+            else:
+                values[cells] = observed - model if self._content == "residual" else model
             flags[cells] = part.getcol("FLAG")[cells] | ~np.isfinite(observed)
         columns = {"DATA", "CORRECTED_DATA"} & set(part.colnames()) or {self._source.column}
-        if "CORRECTED_DATA" in columns:
-            ms_columns.share_weights(part, self._source.column, flags.shape)
+        if "CORRECTED_DATA" in columns or self._content == "corrected":
+            ms_columns.share_weights(part, self._source.column, flags.shape, gains**2)
         for column in columns:
             part.putcol(column, values)
         part.putcol("FLAG", flags)

@@ -17,6 +17,7 @@ from .stated_units import scale_to
 from .uvfits_channels import channel_steps
 from .uvfits_flags import FlagTable, latest_entries
 from .uvfits_tables import (
+    antenna_names,
     array_centres,
     direction_frame,
     dish_diameters,
@@ -84,7 +85,7 @@ class Groups:
         labels |= {"field": self.source, "dataset": subarray, "integration_time": self.optional("INTTIM")}
         telescopes = dict.fromkeys(map(int, np.unique(subarray)), self._texts.get("TELESCOP", ""))
         dishes = dish_diameters(self._hdus, antennas, subarray)
-        return Survey(labels, self._fields(), telescopes, dishes, array_centres(self._hdus))
+        return Survey(labels, self._fields(), telescopes, dishes, array_centres(self._hdus), antenna_names(self._hdus))
 
     def flag_table(self, survey: Survey) -> FlagTable | None:
         if (entries := latest_entries(self._hdus)) is None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.antenna_names import Names, checked_names
 from .._data.centres import Centre
 from .._data.sight_lines import site_among
 from . import intents
@@ -79,6 +80,14 @@ def listed_feeds(hdus: Any) -> dict[tuple[int, int], int]:
                 if (kind := kind_of_feed(map(_name, letters))) != UNKNOWN:
                     feeds[table.ver - 1, int(number)] = kind
     return feeds
+
+
+def antenna_names(hdus: Any) -> Names:
+    """By subarray and antenna."""
+    tables = [table for table in hdus if table.name == "AIPS AN" and {"NOSTA", "ANNAME"} <= set(table.columns.names)]
+    return checked_names(
+        {(table.ver - 1, int(row["NOSTA"])): _name(row["ANNAME"]) for table in tables for row in table.data}
+    )
 
 
 def dish_diameters(hdus: Any, antennas: NDArray[np.int64], subarray: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -36,7 +36,7 @@ def direct_equations(plan: Plan, batch: Sky, centre: Sky) -> Equations:
 def equations(plan: Plan, batch: Sky, walkers: int, centre: Sky) -> Equations:
     """Those of the changes from one model to each walker, by whichever way is quicker."""
     moved, still = batch.calibration, centre.calibration
-    if moved is None or still is None or walkers < _WALKERS_FOR_SUMS or plan.precision == "single":
+    if moved is None or still is None or walkers < _WALKERS_FOR_SUMS or plan.precision == "single" or plan.gains:
         return direct_equations(plan, batch, centre)
     if [part._kind for part in batch.model.components] != [part._kind for part in centre.model.components]:
         return direct_equations(plan, batch, centre)
@@ -55,7 +55,7 @@ def equations(plan: Plan, batch: Sky, walkers: int, centre: Sky) -> Equations:
     norm, slope = _norms(plan, model, still), _by_gain(plan, model, still)
     overlaps = changes * norm
     if len(others):
-        skies = batch.with_arrays(lambda array, rank: array[others] if array.ndim > rank else array)
+        skies = batch.of_walkers(others)
         # The law of cosines. Both norms are those of sums, so that the core's errors in them are alike.
         apart, together = (_norms(plan, skies.model + sign * model, still) for sign in (-1.0, 1.0))
         overlaps[others] += gains[others] * (together - _norms(plan, model + model, still) - apart) / 4

@@ -35,6 +35,7 @@ class Differences:
 
     Attributes:
         responds: Whether each parameter changed the prediction at the latest point.
+        is_hidden: Whether it changed the model there, but in a way that the data cannot see.
         signal: The norm of the prediction there.
     """
 
@@ -44,7 +45,7 @@ class Differences:
         self._accuracy = _SINGLE if likelihood.is_single else _DOUBLE
         self._steps = np.where(start == 0, _STEP_FROM_ZERO, self._accuracy.aim * abs(start))
         self._steps = np.minimum(self._steps, (space.high - space.low) / 4)
-        self.responds = np.ones(len(space.start), bool)
+        self.responds, self.is_hidden = np.ones(len(space.start), bool), np.zeros(len(space.start), bool)
         self.signal = 0.0
 
     def equations(self, point: Floats, final: bool) -> Equations:
@@ -58,7 +59,7 @@ class Differences:
         moves, found = self._stepped(point, everything, multiples)
         responses = np.sqrt(abs(found.matrix.diagonal())).reshape(moves.shape)
         unsuited = np.flatnonzero(~self._suits(responses[0]) | np.isnan(responses).any(axis=0))
-        self.responds = np.ones(len(point), bool)
+        self.responds, self.is_hidden = np.ones(len(point), bool), np.zeros(len(point), bool)
         for index in unsuited.tolist():
             self.responds[index] = self._tune(point, index, final)
         if not self.responds.any():
@@ -151,6 +152,7 @@ class Differences:
         size = abs(point[index])
         limit = (max(size, 1.0) if size else _LARGEST_STEP_FROM_ZERO) if final else (size / 2 or 1.0)
         if self._is_unseen(point, index, limit):
+            self.is_hidden[index] = True
             return False
         step, too_large = abs(self._steps[index]), np.inf
         alone = np.arange(len(point)) == index
@@ -179,8 +181,8 @@ class Differences:
         return bool(weak > rounding)
 
     def _is_unseen(self, point: Floats, index: int, limit: float) -> bool:
-        """Whether the parameter changes the model, but in a way that the data cannot see, as closure quantities cannot
-        a shift. Ever longer steps would in the end take its rounding for a response."""
+        """Whether the parameter changes the model, but in a way that the data cannot see, as under free phases they
+        cannot see a shift. Ever longer steps would in the end take its rounding for a response."""
         step, alone = abs(self._steps[index]), np.arange(len(point)) == index
         room_above, room_below = self.space.high[index] - point[index], point[index] - self.space.low[index]
         direction = 1 if room_above >= room_below else -1

@@ -51,7 +51,7 @@ class Effects:
             return ()
         if lines_in(sky.model):
             # Each walker of a line costs a whole cube, so the first stands for all.
-            sky = sky.with_arrays(lambda array, rank: array[:1] if array.ndim > rank else array)
+            sky = sky.of_walkers(slice(1))
         whole = self._plan(()).sample(*sky)
         if so_far and self._shift(so_far, sky, whole) <= _MOST_SHIFT:
             return so_far

@@ -43,8 +43,8 @@ class Errors(NamedTuple):
 
 def checked_errors(search: Search) -> Errors:
     errors, likelihood = Errors.of_curvature(search), search.likelihood.aside()
-    # No walker can follow a ridge of parameters that undo each other exactly.
-    if (search.degenerate & ~search.lost).any():
+    # No walker can follow it.
+    if search.is_on_ridge:
         return errors
     is_off = _is_not_gaussian(search, likelihood, errors) | _acts(search, likelihood, search.point)
     return _sampled(search, errors, is_off) if is_off.any() else errors

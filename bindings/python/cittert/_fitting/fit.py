@@ -11,7 +11,9 @@ import numpy as np
 from .._base import convert
 from .._base.notices import FitWarning, once_each, silenced, warn
 from .._base.tables import listed
+from .._engine.gains import Gains
 from .._engine.models import Model
+from .._engine.options import GAINS
 from . import notes
 from .errors import Errors, checked_errors
 from .function import Function, Skies
@@ -39,14 +41,16 @@ def fit(
     trust_weights: bool = False,
     spectral_index: float | str | None = "auto",
     starts: int | str = "auto",
+    gains: Gains | str | None = "auto",
     check_errors: bool = True,
     max_iterations: int = 200,
     **options: Any,
 ) -> Fit:
     """The most probable values of a function's parameters, and their errors.
 
-    It scales the weights to the scatter, looks for structure in the residuals and for other peaks, and checks the
-    errors against the likelihood. Whatever still casts doubt on the result is in its `notes`, and is a `FitWarning`.
+    It scales the weights to the scatter, looks in the residuals for antenna gains, structure and other peaks, and
+    checks the errors against the likelihood. Whatever still casts doubt on the result is in its `notes`, and is a
+    `FitWarning`.
 
     Args:
         function: Takes the parameters by name, in units of your choice, and returns a model or (model, calibration).
@@ -61,6 +65,8 @@ def fit(
             frequency. "auto" fits one if the data span over 2% in frequency and no such component states an index.
             A number holds it, and None leaves the spectrum flat.
         starts: The most climbs to make. "auto" makes as many as look worth it, and 1 keeps to the nearest peak.
+        gains: The antennas' gains to marginalise over. "auto" looks for them in the residuals of `Visibilities` that
+            have antennas, and fits their intervals and the widths of their priors. None leaves them out.
         check_errors: False takes the errors from the curvature, even where the posterior is far from Gaussian.
         max_iterations: The most times that a climb takes the derivatives.
         options: As for `Visibilities.plan`.
@@ -69,7 +75,10 @@ def fit(
     if isinstance(starts, str) and starts != "auto":
         raise ValueError(f'starts is {starts!r}, but must be a number of climbs or "auto"')
     climbs = None if isinstance(starts, str) else convert.count("starts", starts)
-    models, joint = Function(function, space, bool(vectorize)), Joint.of(data, options)
+    models, joint = (
+        Function(function, space, bool(vectorize)),
+        Joint.of(data, options | ({} if gains == "auto" else {"gains": gains})),
+    )
     warned: set[str] = set()
     with once_each(warned):
         likelihood = _likelihood(models, joint, spectral_index)
@@ -151,6 +160,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, summit: tuple[Skies,
     spectrum, top = _spectrum(search, errors), peaks.highest_spot
     log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
     effects = tuple(dict.fromkeys(effect for part in joint.parts.values() for effect in part.plan.effects))
+    solutions, widths = joint.gains(best), sum(part.fitted_widths for part in joint.parts.values())
     return Fit(
         values=values_at(search),
         free=notes.names_of(space, is_own),
@@ -167,8 +177,11 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, summit: tuple[Skies,
         residual_peak=top and top[1].significance,
         **spectrum,
         effects=effects,
+        gains=unkeyed(solutions),
+        _widths=widths,
         remarks=(
-            *([f"the model is seen with {listed(effects)}"] if effects else []),
+            *([f"the model is seen with {listed(seen)}"] if (seen := [x for x in effects if x != GAINS]) else []),
+            *(about(key, notes.about_gains(one)) for key, one in solutions.items() if one is not None),
             *weights.remarks(),
             *about_index(**spectrum),
             *about_refinement(likelihood.function.refinement),
@@ -184,7 +197,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, summit: tuple[Skies,
             *doubts,
             *(about(key, note) for key, sky in best.items() for note in about_planes(sky)),
         ),
-        _standing=standing_of(joint, weights, len(space.free), chi2, log_likelihood),
+        _standing=standing_of(joint, weights, len(space.free) + widths, chi2, log_likelihood),
         _skies=best,
         _peaks=tuple(Peak(likelihood, one.point, one.quadratic.matrix, one.reach) for one in peaks.comparable()),
     )

@@ -32,6 +32,10 @@ class Sky(NamedTuple):
     def bytes(self) -> int:
         return sum(getattr(getattr(part, name), "nbytes", 8) for part in self.parts for name in part._fields)
 
+    def of_walkers(self, chosen: Any) -> Sky:
+        """One model of a batch for an index, and a batch for an array or a slice."""
+        return self.with_arrays(lambda array, rank: array[chosen] if array.ndim > rank else array)
+
     def with_arrays(self, change: Callable[[Any, int], Any]) -> Sky:
         """A copy in which each array is `change(array, its axes for one walker)`."""
 
@@ -156,7 +160,7 @@ class Function:
 
             def sliced(index: int | Sequence[int]) -> Skies:
                 chosen = index if isinstance(index, int) else np.array(index)
-                return _with_arrays(batch, lambda array, rank: array[chosen] if array.ndim > rank else array)
+                return {key: sky.of_walkers(chosen) for key, sky in batch.items()}
 
             return sliced
         # The function may fill the same arrays, or the same model, on every call.
@@ -165,7 +169,7 @@ class Function:
         def stacked(index: int | Sequence[int]) -> Skies:
             if isinstance(index, int):
                 return each[index]
-            return {key: _stacked([each[i][key] for i in index]) for key in self.keys}
+            return {key: stacked_skies([each[i][key] for i in index]) for key in self.keys}
 
         return stacked
 
@@ -190,7 +194,7 @@ def _with_arrays(skies: Skies, change: Callable[[Any, int], Any]) -> Skies:
     return {key: sky.with_arrays(change) for key, sky in skies.items()}
 
 
-def _stacked(skies: list[Sky]) -> Sky:
+def stacked_skies(skies: list[Sky]) -> Sky:
     calibrations = (Calibration() if sky.calibration is None else sky.calibration for sky in skies)
     is_calibrated = any(sky.calibration is not None for sky in skies)
     try:

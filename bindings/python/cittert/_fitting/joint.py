@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._closures.closures import Closures
-from .._engine.calibration import Calibration
+from .._engine.autodiff import evaluate
+from .._engine.calibration import Calibration, calibrated
+from .._engine.gain_solutions import GainSolutions
 from .._engine.plan import Plan
 from .._observation.visibilities import Visibilities
 from .closure_measurements import ClosureMeasurements
+from .free_gains import Freedom
 from .function import Skies, Sky
-from .measurements import Equations, Measurements, Spots
+from .measurements import Equations, Measurements, Scatter, Spots
 from .parameters import Floats
 from .planner import Planner
 from .visibility_measurements import VisibilityMeasurements
@@ -72,12 +75,40 @@ class Joint:
 
     def scale(self, key: Any, scales: Floats, sky: Sky) -> None:
         """Sets those factors. `sky` is any valid model that leaves the weights as they are."""
-        if (scales != scales[0]).any():
+        # The priors on gains are not scaled with the weights.
+        if (scales != scales[0]).any() or (self.parts[key].plan.gains and scales[0] != 1):
             self._scalings[key] = Scaling(each=scales)
             return
         part, shared = self.parts[key], float(scales[0])
         at_zero = float(part.log_likelihoods(sky) + part.chi2(sky) / 2) if shared != 1 else 0.0
         self._scalings[key] = Scaling(shared, None, at_zero + part.count / 2 * np.log(shared))
+
+    def scatter(self, key: Any, sky: Sky) -> Scatter:
+        """On the weights as they were given, but with any gains solved under the scaled ones."""
+        part, scaling = self.parts[key], self._scalings[key]
+        if scaling.each is None or not part.plan.gains:
+            return part.scatter(sky)
+        scatter = part.scatter(scaling.applied(sky))
+        return scatter._replace(chi2=scatter.chi2 / scaling.each)
+
+    def find_gains(self, key: Any, sky: Sky) -> bool:
+        if is_found := self.parts[key].find_gains(sky):
+            self.scale(key, self.scales[key], sky)
+        return is_found
+
+    def fit_widths(self, key: Any, sky: Sky) -> bool:
+        return self.parts[key].fit_widths(self._scalings[key].applied(sky))
+
+    def gains(self, skies: Skies) -> dict[Any, GainSolutions | None]:
+        return {key: part.gains(sky) for key, (part, _, sky) in zip(self.parts, self._each(skies), strict=True)}
+
+    def is_like(self, other: Joint) -> bool:
+        """Whether a copy still has the same scales and the same priors on gains."""
+        theirs = other.scales
+        has_same_scales = all((scales == theirs[key]).all() for key, scales in self.scales.items())
+        return has_same_scales and all(
+            part.plan.gains == other.parts[key].plan.gains for key, part in self.parts.items()
+        )
 
     def copy(self) -> Joint:
         other = Joint({key: part.copy() for key, part in self.parts.items()})
@@ -90,6 +121,16 @@ class Joint:
 
     def chi2(self, skies: Skies) -> Any:
         return sum(scaling.shared * part.chi2(sky) for part, scaling, sky in self._each(skies))
+
+    def marginal_chi2(self, skies: Skies) -> float:
+        """Of one model, with the determinant of any gains."""
+        each = self._each(skies)
+        return float(
+            sum(
+                scaling.shared * evaluate(part.plan, calibrated(*sky), [], is_marginal=True)[0]
+                for part, scaling, sky in each
+            )
+        )
 
     def given_chi2(self, skies: Skies) -> float:
         """Of one model, on the weights as they were given."""
@@ -130,8 +171,8 @@ class Joint:
         return [about(key, note) for key, part in self.parts.items() for note in part.notes(best[key])]
 
     def about_degeneracy(self) -> str:
-        # Visibilities see whatever closures do not.
-        return min(self.parts.values(), key=lambda part: isinstance(part, ClosureMeasurements)).about_degeneracy()
+        # Calibrated visibilities see whatever free gains hide.
+        return min(self.parts.values(), key=lambda part: sum(Freedom.of(part.plan))).about_degeneracy()
 
     def _each(self, *skies: Skies) -> Iterator[tuple[Any, ...]]:
         for key, part in self.parts.items():
@@ -151,7 +192,7 @@ def unkeyed(values: dict[Any, Any]) -> Any:
 
 def _measurements(name: str, data: Data, options: dict[str, Any]) -> Measurements:
     if isinstance(data, Closures):
-        return ClosureMeasurements(data, options)
+        return ClosureMeasurements.of(data, options)
     if not isinstance(data, Visibilities | Plan):
         found = type(data).__name__
         raise TypeError(f"{name} must be Visibilities, Closures or a Plan, not {found}; cittert.read opens files")

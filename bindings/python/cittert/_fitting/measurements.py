@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Protocol
 
 from .._base.in_words import ANGLES, in_words
+from .._engine.gain_solutions import GainSolutions
 from .._engine.plan import Plan
 from .function import Sky
 from .parameters import Floats
@@ -95,6 +96,18 @@ class Measurements(Protocol):
     def log_likelihoods(self, batch: Sky) -> Floats: ...
 
     def scatter(self, sky: Sky) -> Scatter: ...
+
+    def find_gains(self, sky: Sky) -> bool:
+        """Turns on gains that were left to the data, if this model's residuals hold them. Returns whether it did."""
+
+    def fit_widths(self, sky: Sky) -> bool:
+        """Gives such gains the priors that suit this model. Returns whether that changed them."""
+
+    @property
+    def fitted_widths(self) -> int:
+        """How many widths those priors have."""
+
+    def gains(self, sky: Sky) -> GainSolutions | None: ...
 
     def spots(self, sky: Sky, around: Sky, each: int) -> Spots | None:
         """Up to `each` for each of a ladder of sizes, near the model `around`. None if the data make no image."""

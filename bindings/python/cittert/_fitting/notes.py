@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.tables import listed
+from .._engine.gain_solutions import GainSolutions
 from .errors import Errors
 from .joint import about
 from .measurements import Spots
@@ -65,6 +66,11 @@ def about_errors(search: Search, errors: Errors) -> list[str]:
             "the errors are rough; use sample()"
         )
     return notes
+
+
+def about_gains(solutions: GainSolutions) -> str:
+    """A remark, and no doubt."""
+    return f"gains are marginalised for {solutions._in_words()}"
 
 
 def about_residuals(key: Any, spots: Spots | None) -> list[str]:

@@ -15,7 +15,7 @@ from .search import Search
 from .weights import Weights
 
 _MOST_CLIMBS, _CLIMBS_IN_A_ROUND, _MOST_FAILED_ROUNDS = 24, 4, 2
-_MOST_TRIAL_ITERATIONS, _MOST_RESCALINGS = 40, 4
+_MOST_TRIAL_ITERATIONS, _MOST_RESCALINGS = 40, 6
 # The χ² that residuals may hold in all, over the square of their highest spot.
 _SPREAD = 30
 # In σ: the least change in the prediction that is thought too large for a rival's.
@@ -181,10 +181,11 @@ class Peaks:
 
     def _refresh(self) -> None:
         """Climbs again those that matter, if they were found under other weights, and puts all in order."""
-        scales, comparable, kept = self._likelihood.measurements.scales, self.comparable(), [self.best]
+        comparable, kept = self.comparable(), [self.best]
         for search in self.others:
-            old = search.likelihood.measurements.scales
-            is_stale = search is self._first or any((old[key] != scales[key]).any() for key in scales)
+            is_stale = search is self._first or not self._likelihood.measurements.is_like(
+                search.likelihood.measurements
+            )
             if is_stale and search in comparable:
                 with suppress(ValueError):
                     search = self._resumed(search, self._likelihood.aside())

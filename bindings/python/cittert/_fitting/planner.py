@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base import convert
 from .._data.columns import SPEED_OF_LIGHT
+from .._data.gain_columns import ENDS
 from .._data.instrument import plan_of, resolve_options
 from .._engine.channels import frame_to_shift_to, lines_in
 from .._engine.contents import epochs_of, live_rows, nodes_of, options_of, rows_of
 from .._engine.discs import LineDisc
+from .._engine.gains import Gains
 from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.options import Options
 from .._engine.plan import Plan, enclosing_radius, new_plan, sample
@@ -48,15 +50,22 @@ class Planner:
     """Keeps a plan that serves a fit's latest models. A copy goes its own way.
 
     Args:
-        keywords: As for `Visibilities.plan`.
+        keywords: As for `Visibilities.plan`, but that `gains` is "auto" by default.
         may_replace: Whether a `Plan` with no field may give way to a compressed one.
 
     Attributes:
-        options: The caller's, resolved. The present plan may have a tolerance and a field besides.
+        options: The caller's, resolved. The present plan may have a tolerance, a field and gains besides.
+        gains: The present priors.
+        finds_gains: Whether those are left to the data.
     """
 
     def __init__(self, data: Visibilities | Plan, keywords: dict[str, Any], may_replace: bool = False) -> None:
+        gains, keywords = keywords.get("gains", "auto"), {name: x for name, x in keywords.items() if name != "gains"}
+        if not (isinstance(gains, Gains) or gains in ("auto", None, False)):
+            raise TypeError(f'gains is {gains!r}, but must be "auto", None or Gains, such as Gains(phase=20 * deg)')
         self.data, self._keywords = data, keywords
+        self.gains = gains if isinstance(gains, Gains) else None
+        self.finds_gains = gains == "auto" and isinstance(data, Visibilities) and set(ENDS) <= set(data._data.labels)
         self._make: Callable[[Any], Plan] | None = None
         self._effects: Effects | None = None
         self._dropped: tuple[str, ...] | None = None
@@ -66,10 +75,10 @@ class Planner:
             self._make, self._effects = partial(plan_of, data._data), Effects(data._data, resolved, keywords)
         elif not isinstance(data, Plan):
             raise TypeError(f"data must be Visibilities or a Plan, not {type(data).__name__}; cittert.read opens files")
-        elif keywords:
-            raise TypeError(f"{', '.join(keywords)} cannot be given with a Plan; give its options when you make it")
+        elif named := [*keywords, *["gains"] * bool(self.gains)]:
+            raise TypeError(f"{', '.join(named)} cannot be given with a Plan; give its options when you make it")
         else:
-            self.options = options_of(data)
+            self.options, self.gains = options_of(data), data.gains
             if may_replace and data.field_radius is None:
                 self._make = lambda options: new_plan(rows_of(data), options, epochs_of(data))
         self._plan = data if isinstance(data, Plan) else None
@@ -82,7 +91,7 @@ class Planner:
     def plan(self) -> Plan:
         if self._plan is None:
             assert self._make
-            self._plan = self._make(replace(self._needed, frame=self._frame, **self._chosen))
+            self._plan = self._make(replace(self._needed, frame=self._frame, gains=self.gains, **self._chosen))
         return self._plan
 
     @property
@@ -93,6 +102,11 @@ class Planner:
     def independent_rows(self) -> NDArray[np.float64]:
         """How many each dataset's count as, for the latest models."""
         return live_rows(self.plan, self._model)
+
+    def use_gains(self, gains: Gains | None) -> None:
+        """For `Visibilities`. Gains leave the rows uncompressed."""
+        self._chosen = {name: value for name, value in self._chosen.items() if name == "tolerance"}
+        self.gains, self._plan = gains, None
 
     def prepare(self, sky: Sky, ahead: int = 0) -> bool:
         """Prepares for `ahead` more models like this one or this batch. Returns whether that changed the plan."""
@@ -127,7 +141,7 @@ class Planner:
 
     def holds(self, sky: Sky) -> bool:
         plan = self.plan
-        if plan.field_radius is None:
+        if plan.field_radius is None or plan.gains:
             return True
         return enclosing_radius(*sky, field_centre=plan.field_centre, tolerance=plan.tolerance) <= plan.field_radius
 
@@ -174,7 +188,7 @@ class Planner:
         tolerance = min(unbiased, _rounded_down(_MOST_ADDED_CHI2 / (1e-4 * power))) if given is None else given
         is_continuum = getattr(self.options, "with_correlations", False) or self.options.correlations
         is_whitened = self.options.spectral_response and not (is_continuum or lines_in(sky.model))
-        if "field_radius" in self._keywords or is_whitened or not self._pays(models, 0):
+        if "field_radius" in self._keywords or self.gains or is_whitened or not self._pays(models, 0):
             return plain
         if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
             return plain

@@ -18,6 +18,7 @@ from .parameters import Floats
 from .posterior import Posterior
 from .sampling import MOST_EFFECTIVE, Peak, draw
 from .standing import Standing
+from .stored_gains import restored_gains, stored_gains
 
 _Part = TypeVar("_Part")
 _FACTS = (
@@ -56,17 +57,17 @@ class FitPeak(pickling.Record):
 class Fit:
     """The best peak of a posterior, and its errors. It prints as a table.
 
-    A joint fit has a dictionary, with its data's keys, for each of `model`, `calibration`, `plan`, `weight_scale` and
-    `reference_frequency`.
+    A joint fit has a dictionary, with its data's keys, for each of `model`, `calibration`, `plan`, `weight_scale`,
+    `gains` and `reference_frequency`.
 
     Attributes:
         values: Every parameter's, fixed ones too, in the function's units.
         free: The names of the free parameters, in the order of `covariance`.
         covariance: From the scaled weights and the priors. Where the posterior is far from Gaussian, it holds the
             second moments of samples about `values`. A degenerate parameter's variance is inf.
-        chi2: At `values`, on the weights as they were given.
+        chi2: At `values`, on the weights as they were given, and with the priors of any gains.
         log_likelihood: At `values`, on the scaled weights and with no prior.
-        dof: Twice the live rows, or the number of closure quantities, less the parameters that were determined.
+        dof: Twice the live rows, less any free gains and the parameters that were determined.
         converged, iterations: Whether the search settled, and how many times it took the derivatives.
         on_bound: The parameters that ended on a bound, or where the model turns invalid.
         degenerate: The parameters that the data and the priors do not determine.
@@ -78,6 +79,7 @@ class Fit:
         residual_peak: The most significant spot of any size in the residuals' image, in σ and with its sign. Closures
             have None.
         effects: Those of the telescope that were modelled. One that moves no parameter by 0.05 σ is left out.
+        gains: The `GainSolutions` at `values`, or None if no gains were marginalised.
         remarks: What the fit did beyond climbing, in words.
         notes: Each reason for doubt, in words. A fit that can be taken at face value has none.
     """
@@ -103,6 +105,9 @@ class Fit:
     residual_peak: float | None = None
     effects: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
+    gains: Any = None
+    _widths: int = 0
+    """Of the priors on gains, that were fitted."""
     _standing: Standing | None = None
     _skies: Skies | None = None
     _peaks: tuple[Peak, ...] | None = None
@@ -127,11 +132,12 @@ class Fit:
     @property
     def bic(self) -> float:
         """The Bayesian information criterion, ``k ln n − 2 log_likelihood``, for n measurements. The k parameters
-        include a fitted spectral index and the weights' scales. Among fits to the same data, the lowest is best."""
+        include a fitted spectral index, the weights' scales and the widths of the gains' priors. Among fits to the same
+        data, the lowest is best."""
         fitted = len(self.free) + bool(self.spectral_index_error)
         each = self.weight_scale.values() if isinstance(self.weight_scale, dict) else [self.weight_scale]
         scales = sum(len(np.setdiff1d(one, 1.0)) for one in each)
-        return float((fitted + scales) * np.log(max(self.dof + fitted, 1)) - 2 * self.log_likelihood)
+        return float((fitted + scales + self._widths) * np.log(max(self.dof + fitted, 1)) - 2 * self.log_likelihood)
 
     @property
     def model(self) -> Any:
@@ -187,11 +193,18 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as data that `json` can write. None stands for inf and NaN."""
         derived = "errors", "reduced_chi2", "bic", "doubtful", "covariance"
-        return self._facts() | dict(plain({name: getattr(self, name) for name in derived}))
+        gains = (
+            {str(key): one and one.to_dict() for key, one in self.gains.items()}
+            if isinstance(self.gains, dict)
+            else self.gains and self.gains.to_dict()
+        )
+        return self._facts() | dict(plain({name: getattr(self, name) for name in derived})) | {"gains": gains}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the figures, but not the function or the data, to an npz file that `cittert.load` opens."""
-        write_archive(path, "Fit", self._facts() | {"_standing": self._standing}, {"covariance": self.covariance})
+        gains, arrays = stored_gains(self.gains)
+        facts = self._facts() | {"_standing": self._standing, "_widths": self._widths, "gains": gains}
+        write_archive(path, "Fit", facts, {"covariance": self.covariance, **arrays})
 
     def _facts(self) -> dict[str, Any]:
         facts = {name: getattr(self, name) for name in (*_FACTS, *_LATER_FACTS, "weight_scale")}
@@ -201,7 +214,8 @@ class Fit:
 
     @classmethod
     def _from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Fit:
-        given = restored(facts, [*_FACTS, *_LATER_FACTS, "_standing"])
+        given = restored(facts, [*_FACTS, *_LATER_FACTS, "_standing", "_widths"])
+        given["gains"] = restored_gains(facts.get("gains"), arrays)
         given["peaks"] = tuple(FitPeak(**peak) for peak in facts.get("peaks", ()))
         given["weight_scale"] = _with_arrays(facts.get("weight_scale", 1.0))
         return cls(**given, covariance=arrays["covariance"].reshape(len(given["free"]), len(given["free"])))

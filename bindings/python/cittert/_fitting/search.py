@@ -75,6 +75,11 @@ class Search:
         return np.asarray(self.quadratic.degenerate | self.lost)
 
     @property
+    def is_on_ridge(self) -> bool:
+        """Whether some parameters undo each other exactly, or free gains undo one that has no prior."""
+        return bool(((self.degenerate & ~self.lost) | (self.lost & self._differences.is_hidden)).any())
+
+    @property
     def signal(self) -> float:
         """The norm of the prediction, in units of the noise."""
         return self._differences.signal

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._engine.models import Point
 from .archive import plain
-from .closure_measurements import ClosureMeasurements
 from .function import Sky
 from .joint import Joint
 from .weights import Weights
@@ -22,8 +21,8 @@ each of the data's `parts`, by key: a `signature` of its values, whether the fun
 def standing_of(data: Joint, weights: Weights, parameters: int, chi2: float, log_likelihood: float) -> Standing:
     parts = {}
     for key, part in data.parts.items():
-        # An empty sky's likelihood depends on the data and their noise, and on no beam. Closures need some flux.
-        blank = Point(float(isinstance(part, ClosureMeasurements))).shift(*part.plan.field_centre)
+        # An empty sky's likelihood depends on the data and their noise, and on no beam and no gains.
+        blank = Point(0.0).shift(*part.plan.field_centre)
         parts[str(key)] = {
             "signature": np.asarray(part.log_likelihoods(Sky(blank, None))).item(),
             "scales_itself": key in weights.scaled_by_function,

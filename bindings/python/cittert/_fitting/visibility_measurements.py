@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._base import convert
+from .._base.notices import silenced
 from .._engine.autodiff import Slot, evaluate
 from .._engine.calibration import Calibration, calibrated
+from .._engine.channels import lines_in
+from .._engine.contents import free_gains, solved_under
+from .._engine.gain_solutions import GainSolutions
+from .._engine.gains import Gains
 from .._engine.plan import Plan
+from .._observation.visibilities import Visibilities
 from .coverage import Coverage
 from .dataset_gains import equations
+from .free_gains import Freedom, without_shifts
 from .function import Sky
+from .gain_errors import likeliest_gains, suspected_gains
 from .measurements import Band, Equations, Scatter, Spots
 from .parameters import Floats
 from .planner import Planner, summed_flux
@@ -22,11 +31,19 @@ from .residuals import residual_spots
 
 # Residuals with less than this share of the data's power are not noise.
 _NO_NOISE = 1e-8
+_SAME_CHI2, _SAME_WIDTH = 4.0, 0.05
+# In σ, for the highest spot of an image.
+_RAISED_BY_NOISE = 2.0
+# By precision: a change, as a share of the signal, that stands far above rounding, and what free gains leave of one
+# that they hide.
+_PLAIN_CHANGE = {"double": (1e-6, 1e-4), "single": (1e-3, 2e-2)}
 
 
 class VisibilityMeasurements:
-    def __init__(self, planner: Planner, coverage: Coverage | None = None) -> None:
-        self._planner, self._coverage = planner, coverage or Coverage(planner)
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self._coverage = planner, Coverage(planner)
+        self._uncorrected: Gains | None = None
+        self._tested_chi2 = np.nan
 
     @property
     def plan(self) -> Plan:
@@ -34,7 +51,7 @@ class VisibilityMeasurements:
 
     @property
     def count(self) -> int:
-        return round(2 * float(self._planner.independent_rows.sum()))
+        return round(float(self._counts.sum()))
 
     @property
     def band(self) -> Band | None:
@@ -44,7 +61,9 @@ class VisibilityMeasurements:
         return self._planner.prepare(sky, ahead)
 
     def copy(self) -> VisibilityMeasurements:
-        return VisibilityMeasurements(copy.copy(self._planner), self._coverage)
+        other = copy.copy(self)
+        other._planner = copy.copy(self._planner)
+        return other
 
     def chi2(self, sky: Sky) -> Any:
         return self.plan.chi2(*sky)
@@ -58,44 +77,131 @@ class VisibilityMeasurements:
     def scatter(self, sky: Sky) -> Scatter:
         weight, power = self._planner.sums
         errors = weight * (3 * self.plan.tolerance * summed_flux(sky)) ** 2 + self._planner.added_chi2(sky)
-        counts = 2 * self._planner.independent_rows
-        chi2 = self._chi2_of_datasets(sky) if np.count_nonzero(counts) > 1 else self.chi2(sky) * (counts > 0)
+        counts = self._counts
+        if np.count_nonzero(counts) <= 1:
+            chi2 = self.chi2(sky) * (counts > 0)
+        else:
+            chi2 = solved_under(self.plan, *sky)["chi2"] if self.plan.gains else self._by_log_weight(sky)
         return Scatter(chi2, counts, _NO_NOISE * power + errors)
+
+    def find_gains(self, sky: Sky) -> bool:
+        planner = self._planner
+        if not planner.finds_gains or planner.gains:
+            return False
+        # A model that has hardly changed would give the same answer.
+        if abs((chi2 := self.chi2(sky)) - self._tested_chi2) < _SAME_CHI2:
+            return False
+        self._tested_chi2, scatter = chi2, self.scatter(sky)
+        if scatter.chi2.sum() <= scatter.rounding:
+            return False
+
+        def spot_chi2() -> float:
+            with silenced():
+                spots = self.spots(sky, sky, 1)
+            significance = abs(spots.found[0].significance) if spots and spots.found else 0.0
+            least = max(significance - _RAISED_BY_NOISE * np.sqrt(chi2 / self.count), 0.0)
+            # The test is on the rows' own weights, and a plan lowers those of smoothed channels.
+            return float(least**2 * planner.rows / planner.independent_rows.sum())
+
+        assert isinstance(planner.data, Visibilities)
+        data = planner.data._data
+        found = suspected_gains(data.live(), self.plan.sample(*sky)[data.weights > 0], spot_chi2)
+        if lines_in(sky.model) and (planner.options.spectral_response or data.shares_noise()):
+            self._uncorrected = found
+            return False
+        if found:
+            planner.use_gains(found)
+        return bool(found)
+
+    def fit_widths(self, sky: Sky) -> bool:
+        if not (self._planner.finds_gains and (old := self._planner.gains)):
+            return False
+        new = likeliest_gains(self.plan, sky, old)
+        before, after = np.array([[gains.phase, gains.amplitude] for gains in (old, new)])
+        if np.allclose(after, before, rtol=_SAME_WIDTH, atol=0):
+            return False
+        self._planner.use_gains(new if after.any() else None)
+        self._planner.finds_gains = bool(after.any())
+        return True
+
+    def gains(self, sky: Sky) -> GainSolutions | None:
+        return self.plan.solve_gains(*sky) if self.plan.gains else None
+
+    @property
+    def fitted_widths(self) -> int:
+        gains = self._planner.gains
+        return bool(gains.phase) + bool(gains.amplitude) if gains and self._planner.finds_gains else 0
 
     def spots(self, sky: Sky, around: Sky, each: int) -> Spots | None:
         return residual_spots(self._planner, self._coverage, sky, around, each)
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
-        matrix, vector = equations(self.plan, batch, walkers, centre)
+        if Freedom.of(self.plan).phase:
+            matrix, vector = without_shifts(self.plan, self._planner.longest, batch, walkers, centre)
+        else:
+            matrix, vector = equations(self.plan, batch, walkers, centre)
         if centre.calibration is None or batch.calibration is None:
             return Equations(matrix, vector)
         of_weights = self._weight_equations(centre, batch.calibration, walkers)
         return Equations(matrix + of_weights.matrix, vector + of_weights.vector)
 
     def signal(self, batch_of_one: Sky, centre: Sky) -> float:
-        matrix, _ = self.plan.normal_equations(batch_of_one.model, None, centre.calibration)
-        return float(np.sqrt(abs(matrix.item())))
+        if Freedom.of(self.plan).amplitude:
+            # The gains scale any model to the data.
+            return float(np.sqrt(self.plan.chi2(0.0 * centre.model, centre.calibration)))
+        return self._norm(batch_of_one, centre)
 
-    def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool:
-        return False
+    def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool | None:
+        if not any(Freedom.of(self.plan)):
+            return False
+        plain, left = _PLAIN_CHANGE[self.plan.precision]
+        change = batch_of_one._replace(model=batch_of_one.model + -1.0 * centre.model)
+        if not (share := self._norm(change, centre) / (self._norm(batch_of_one, centre) or np.inf)) > plain:
+            return False if share == 0 and batch_of_one.calibration else None
+        seen = np.sqrt(abs(self.normal_equations(batch_of_one, 1, centre).matrix.item()))
+        return bool(seen < left * share * self.signal(batch_of_one, centre))
 
     def notes(self, best: Sky) -> list[str]:
-        return self._about_compression(best)
+        notes = self._about_compression(best)
+        if self._uncorrected:
+            notes.append(
+                "the residuals hold antenna gains, which cannot be fitted to a line on smoothed channels; solve them "
+                "on the continuum and apply them, or average the channels"
+            )
+        return notes
 
     def about_degeneracy(self) -> str:
+        if any(freedom := Freedom.of(self.plan)):
+            return f"Data with free gains {freedom.remedy()}"
         return "Fix a parameter, give it a prior, or bound it and use sample()"
+
+    @property
+    def _counts(self) -> Floats:
+        """The real numbers of each dataset, less those that free gains use up."""
+        return 2 * self._planner.independent_rows - self._free
+
+    @cached_property
+    def _free(self) -> Floats:
+        """Gains that a fit finds by itself are never free."""
+        return free_gains(self.plan)
+
+    def _norm(self, batch_of_one: Sky, centre: Sky) -> float:
+        """With no model, no gains take any of it away."""
+        return float(np.sqrt(abs(self.plan.normal_equations(batch_of_one.model, None, centre.calibration)[0].item())))
 
     def _about_compression(self, best: Sky) -> list[str]:
         if self._planner.holds(best) and (added := self._planner.added_chi2(best)) > 1:
             return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
         return []
 
-    def _chi2_of_datasets(self, sky: Sky) -> Floats:
+    def _by_log_weight(self, sky: Sky) -> Floats:
+        """The derivative of the marginal χ² by the logarithm of each dataset's weights. Without gains that is its
+        χ²."""
         calibration = sky.calibration or Calibration()
         scale = np.broadcast_to(convert.real("weight_scale", calibration.weight_scale), self.plan.datasets)
         whole = calibrated(sky.model, dataclasses.replace(calibration, weight_scale=scale))
         wanted = Slot(len(sky.model.components), "Calibration", "weight_scale", 1)
-        return np.asarray(scale * evaluate(self.plan, whole, [wanted])[1])
+        return np.asarray(scale * evaluate(self.plan, whole, [wanted], is_marginal=True)[1])
 
     def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""
@@ -108,5 +214,5 @@ class VisibilityMeasurements:
         changes = scales / scale - 1
         if not changes.any():
             return Equations(np.zeros((walkers, walkers)), np.zeros(walkers))
-        rows, chi2 = self._planner.independent_rows, self._chi2_of_datasets(centre)
-        return Equations((changes * rows) @ changes.T, changes @ (rows - chi2 / 2))
+        rows, chi2 = self._planner.independent_rows, self._by_log_weight(centre)
+        return Equations((changes * self._counts / 2) @ changes.T, changes @ (rows - chi2 / 2))

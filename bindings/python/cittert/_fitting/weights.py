@@ -19,6 +19,7 @@ _FEWEST = 10
 # Scales that are closer than this share change errors by under 1%.
 _ALIKE = 0.02
 _NOTABLE = 0.1
+_MOST_ROUNDS = 8
 
 
 def is_beyond_chance(chi2: Any, dof: Any) -> Mask:
@@ -55,7 +56,7 @@ def scales_for(scatter: Scatter, freedom: float) -> Floats:
 
 
 class Weights:
-    """Keeps the scales of a fit's data in step with its best model."""
+    """Keeps the scales of a fit's data, and any gains that are left to them, in step with its best model."""
 
     def __init__(self, data: Joint, are_trusted: bool) -> None:
         self._data, self._are_trusted = data, are_trusted
@@ -68,17 +69,31 @@ class Weights:
         return all(is_noiseless(scatter).all() for scatter in self.scatters.values())
 
     def follow(self, best: Skies, determined: float) -> bool:
-        """For a model with so many fitted parameters. Returns whether any scale changed enough to matter."""
-        self._freedom, has_changed = 1 - determined / self._data.count, False
-        for key, old in self._data.scales.items():
-            scatter = self.scatters[key] = self._data.parts[key].scatter(best[key])
-            if _scales_weights(best[key]):
-                self.scaled_by_function.add(key)
-            is_kept = self._are_trusted or key in self.scaled_by_function
-            new = np.ones(len(old)) if is_kept else scales_for(scatter, self._freedom)
-            if (abs(new / old - 1) > _ALIKE / 10).any():
-                self._data.scale(key, new, best[key])
-                has_changed = True
+        """For a model with so many fitted parameters. Returns whether any scale or gain changed enough to matter."""
+        self._freedom = 1 - determined / self._data.count
+        changes = [self._follow(key, best[key]) for key in self._data.parts]
+        return any(changes)
+
+    def _follow(self, key: Any, sky: Sky) -> bool:
+        # A model that was fitted without the gains would mislead their widths.
+        if self._data.find_gains(key, sky):
+            self._scale(key, sky)
+            return True
+        has_changed = self._scale(key, sky)
+        return self._data.fit_widths(key, sky) or has_changed
+
+    def _scale(self, key: Any, sky: Sky) -> bool:
+        if _scales_weights(sky):
+            self.scaled_by_function.add(key)
+        has_changed, is_kept = False, self._are_trusted or key in self.scaled_by_function
+        # The best gains depend on the scales, and the scatter on those gains.
+        for _ in range(_MOST_ROUNDS if self._data.parts[key].plan.gains else 1):
+            old, scatter = self._data.scales[key], self._data.scatter(key, sky)
+            self.scatters[key], new = scatter, np.ones(len(old)) if is_kept else scales_for(scatter, self._freedom)
+            if not (abs(new / old - 1) > _ALIKE / 10).any():
+                break
+            self._data.scale(key, new, sky)
+            has_changed = True
         return has_changed
 
     def excess(self, key: Any) -> float:

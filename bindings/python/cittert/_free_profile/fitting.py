@@ -10,8 +10,10 @@ import numpy as np
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._base.notices import FitWarning, silenced, warn
 from .._data.extra_columns import number_in
+from .._engine.gains import Gains
 from .._engine.plan import Plan
 from .._fitting.measurements import Band
+from .._fitting.notes import about_gains
 from .._fitting.spectrum import INDEX_PRIOR_SIGMA, NO_FREQUENCIES, about_index, checked_index, is_wide
 from .._observation.visibilities import Visibilities
 from .asymmetry import asymmetry
@@ -25,7 +27,7 @@ from .search import rough_geometries
 from .solver import Solution, Solver
 
 _MOST_FRINGES, _WIDEST = 3000, 0.2
-_MOST_SOLUTIONS = 4
+_MOST_SOLUTIONS = 6
 
 
 def fit_profile(
@@ -39,6 +41,7 @@ def fit_profile(
     positive: bool = False,
     spectral_index: float | str | None = "auto",
     trust_weights: bool = False,
+    gains: Gains | str | None = "auto",
     check_residuals: bool = True,
     **options: Any,
 ) -> ProfileFit:
@@ -56,10 +59,11 @@ def fit_profile(
         spectral_index: One for the whole disc, whose profile is then that at the data's weighted mean frequency.
             "auto" fits it if the data span over 2% in frequency. A number holds it, and None is a flat spectrum.
         trust_weights: Keeps the weights as they are, even if the scatter disagrees with them.
+        gains: As for `fit`. Free phases need `dra` and `ddec` given, and amplitudes cannot all be free.
         check_residuals: False skips the search for asymmetries and other sources, as for the many fits of a bootstrap.
         options: As for `Visibilities.plan`.
     """
-    observation = Observation(data, options, bool(trust_weights))
+    observation = Observation(data, options | {"gains": gains}, bool(trust_weights))
     outer_radius = _checked_radius(outer_radius, observation.longest)
     given = _checked_geometry({"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}, observation.longest)
     basis = Basis.resolving(outer_radius, observation.longest)
@@ -67,6 +71,10 @@ def fit_profile(
     solver = Solver(observation, basis, observation.band.mean if index and observation.band else None)
 
     free = tuple(name for name in NAMES if name not in given)
+    freedom = observation.freedom
+    if freedom.amplitude or (freedom.phase and {"dra", "ddec"} & set(free)):
+        remedy = "give the amplitudes a finite prior" if freedom.amplitude else "give dra and ddec"
+        raise ValueError(f"free gains hide the {'flux' if freedom.amplitude else 'position'} of a profile; {remedy}")
     if free and not observation.rows:
         raise ValueError(
             "a plan from pieces keeps no rows to search for the geometry in; "
@@ -80,16 +88,19 @@ def fit_profile(
 
     solution = solver.solve(rough_starts())
     for _ in range(_MOST_SOLUTIONS - 1):
-        before = observation.scales
+        before, had_gains = observation.scales, observation.planner.gains
         if not observation.follow(solver.model_of(solution), solution.determined):
             break
         # Weights that were far off may have misled the search.
-        is_near = solution.is_detected and (abs(np.log(observation.scales / before)) < 1).all()
+        is_near = solution.is_detected and (
+            observation.planner.gains != had_gains or (abs(np.log(observation.scales / before)) < 1).all()
+        )
         solution = solver.solve([solution.geometry] if is_near else rough_starts())
     fit = _result(solver, solution, free, bool(positive))
 
     error = solution.geometry.errors(solution.geometry_covariance).get(INDEX, is_index_free * INDEX_PRIOR_SIGMA)
     model, spots, sigmas = solver.model_of(solution), None, 0.0
+    solutions = observation.gains(model)
     if check_residuals:
         with silenced():
             spots, sigmas = observation.spots(model), asymmetry(observation, model)
@@ -97,7 +108,12 @@ def fit_profile(
         fit,
         spectral_index_error=error if index else None,
         residual_peak=spots.found[0].significance if spots and spots.found else None,
-        remarks=(*observation.weights.remarks(), *about_index(fit.spectral_index, error, fit.reference_frequency)),
+        gains=solutions,
+        remarks=(
+            *([about_gains(solutions)] if solutions else []),
+            *observation.weights.remarks(),
+            *about_index(fit.spectral_index, error, fit.reference_frequency),
+        ),
         notes=tuple(notes_on(fit, solver, solution, spots, sigmas)),
     )
     for note in fit.notes:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._data.instrument import ObservationOptions, column_of
-from .._engine.contents import nodes_of, rows_of
+from .._engine.contents import factors_in, nodes_of, rows_of
+from .._engine.gain_solutions import GainSolutions
 from .._engine.models import Disk, Model, Point
 from .._engine.plan import Plan
+from .._fitting.free_gains import Freedom
 from .._fitting.function import Sky
 from .._fitting.joint import Joint
 from .._fitting.measurements import Spots
@@ -86,7 +88,9 @@ class Observation:
     def equations(self, walkers: Model, count: int, model: Model) -> tuple[float, Floats, Floats]:
         """The model's χ², and the normal equations of the changes to the walkers, on the latest plan."""
         centre = {None: Sky(model, None)}
-        return self._joint.chi2(centre), *self._joint.normal_equations({None: Sky(walkers, None)}, count, centre)
+        return self._joint.marginal_chi2(centre), *self._joint.normal_equations(
+            {None: Sky(walkers, None)}, count, centre
+        )
 
     def follow(self, model: Model, determined: float) -> bool:
         """Scales the weights to this model's residuals, and returns whether that changed them."""
@@ -97,12 +101,25 @@ class Observation:
             self.rows = rows._replace(weights=scales * rows.weights)
         return has_changed
 
+    @property
+    def freedom(self) -> Freedom:
+        return Freedom.of(self.planner.plan) if self.planner.gains else Freedom(False, False)
+
+    def gains(self, model: Model) -> GainSolutions | None:
+        return self._joint.gains({None: Sky(model, None)})[None]
+
     def spots(self, model: Model) -> Spots | None:
         return self.weights.spots(None, Sky(model, None))
 
     def residuals(self, plan: Plan, model: Any) -> Samples:
         assert self.rows
-        return self.rows._replace(vis=self.rows.vis - plan.sample(model).ravel()[self._live])
+        predicted = plan.sample(model).ravel()
+        if not (solutions := self.gains(model)):
+            return self.rows._replace(vis=self.rows.vis - predicted[self._live])
+        factors = factors_in(plan, solutions)[self._live]
+        return self.rows._replace(
+            vis=self.rows.vis / factors - predicted[self._live], weights=self.rows.weights * abs(factors) ** 2
+        )
 
     def plan_for(self, centre: tuple[float, float], radius: float, modes: int) -> Plan:
         """A plan for a disc there. A fixed flux stands for the profile's, so that the tolerance stays as it is."""

@@ -11,6 +11,7 @@ from .. import _core
 from .._base.pickling import Record
 from .._base.plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
 from .._base.tables import rounded, table
+from .._engine.gain_solutions import GainSolutions
 from .._engine.models import Profile
 from .basis import Floats
 
@@ -34,7 +35,7 @@ class ProfileFit(Record):
         positive: Whether the intensity was kept from being negative.
         spectral_index, reference_frequency: As in `model`; the intensity is that at this frequency, in Hz.
         spectral_index_error: 0 if it was held.
-        weight_scale, residual_peak, remarks: As for a `Fit`.
+        weight_scale, residual_peak, gains, remarks: As for a `Fit`.
         detected: Whether the data show a source.
         converged: Whether the geometry has settled.
         notes: Each reason for doubt, which was also a `FitWarning`.
@@ -61,6 +62,7 @@ class ProfileFit(Record):
     weight_scale: Any = 1.0
     residual_peak: float | None = None
     remarks: tuple[str, ...] = ()
+    gains: GainSolutions | None = None
 
     @property
     def doubtful(self) -> bool:
@@ -92,6 +94,7 @@ class ProfileFit(Record):
             "geometry_errors": {name: x if np.isfinite(x) else None for name, x in self.geometry_errors.items()},
             "reduced_chi2": self.reduced_chi2,
             "weight_scale": np.asarray(self.weight_scale).tolist(),
+            "gains": self.gains and self.gains.to_dict(),
             "remarks": list(self.remarks),
             "notes": list(self.notes),
         }

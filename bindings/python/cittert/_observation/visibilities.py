@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -18,9 +18,11 @@ from .._data.averaging import average
 from .._data.columns import Columns
 from .._data.doppler import epochs_of, velocity_in
 from .._data.extra_columns import number_in
+from .._data.gain_columns import antennas_of, factors_of
 from .._data.geometry import Geometry, Pointing
 from .._data.given_columns import checked_table, replaced, with_given
 from .._data.instrument import plan_inputs, plan_of, resolve_options
+from .._data.intervals import checked_length
 from .._data.joining import join, refuse_separate_targets
 from .._data.pieces import EarlierPieces
 from .._data.response_options import stated_response, with_chosen_response, with_given_spectra
@@ -30,6 +32,7 @@ from .._data.statistics import Binned, bin_by_length, calibrated_weights, scale_
 from .._data.windows import Window
 from .._engine.epochs import Epochs
 from .._engine.flat_rows import Rows
+from .._engine.gain_solutions import GainSolutions
 from .._engine.instrument import Hanning
 from .._engine.models import Model, Point
 from .._engine.options import Options
@@ -87,6 +90,8 @@ class Visibilities:
         spw, channel: the spectral window, and the channel within it, from 0.
         dataset: the execution, and so the row's place in a `Calibration`. From a file it is OBSERVATION_ID, or a
             UVFITS subarray from 0.
+        scan: a whole number from 0 up. Where there is none, as in UVFITS, a scan ends at a pause of over 5 usual steps.
+        antenna_names: a list, or a dictionary by number.
         channel_width, integration_time: the Hz and the seconds that a row is a mean over, which smear the sky.
             The second counts only with a `phase_centre`.
         phase_centre: (ra, dec) in radians.
@@ -115,6 +120,7 @@ class Visibilities:
     channel = _label("channel", "Each row's channel within its window")
     field = _label("field", "The number that each row's field has in its file")
     dataset = _label("dataset", "Each row's execution, and so its place in a `Calibration`")
+    scan = _label("scan", "The number of each row's scan")
     pointing = _label("pointing", "Each row's place in `pointings`")
 
     def __init__(
@@ -133,6 +139,8 @@ class Visibilities:
         channel: ArrayLike | None = None,
         field: ArrayLike | None = None,
         dataset: ArrayLike | None = None,
+        scan: ArrayLike | None = None,
+        antenna_names: Sequence[str] | Mapping[Any, str] | None = None,
         channel_width: ArrayLike | None = None,
         integration_time: ArrayLike | None = None,
         phase_centre: tuple[float, float] | None = None,
@@ -144,8 +152,9 @@ class Visibilities:
         data = checked_table(u, v, vis, weights, frequency)
         extra: dict[str, Any] = {"w": w, "time": time, "antenna1": antenna1, "antenna2": antenna2, "spw": spw}
         extra |= {"channel": channel, "field": field, "dataset": dataset, "phase_centre": phase_centre}
-        extra |= {"channel_width": channel_width, "integration_time": integration_time}
+        extra |= {"channel_width": channel_width, "integration_time": integration_time, "scan": scan}
         extra |= {"frame": frame, "site": site, "spectral_response": spectral_response, "stokes": stokes}
+        extra |= {"antenna_names": antenna_names}
         self._hold(with_given(data, {name: value for name, value in extra.items() if value is not None}, u))
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -205,6 +214,11 @@ class Visibilities:
         return self._data.windows_by_number()
 
     @property
+    def antenna_names(self) -> dict[tuple[int, int], str]:
+        """The name of each (dataset, antenna) that has rows, which is empty if the data state none."""
+        return antennas_of(self._data)
+
+    @property
     def frame(self) -> str | None:
         """That of the frequencies, such as "LSRK" or "TOPO". None if it is unknown, or the `windows` differ in it."""
         frames = {window.frame for window in self._data.live_windows()}
@@ -231,7 +245,8 @@ class Visibilities:
     def plan(self, **options: Any) -> Plan:
         """A `Plan` for these data, with any of its options. It models whatever the data state of the telescope.
 
-        Five options are "auto" by default, and None or False turns each off.
+        Five options are "auto" by default, and None or False turns each off. `gains` take the data's own antennas
+        and times.
 
         Args:
             beam: those of the file's dishes, where they point. A beam with no offset goes at each pointing, and a list
@@ -243,7 +258,8 @@ class Visibilities:
             frame: that of each cube or disc, to which the frequencies are Doppler-shifted when it first comes. A name
                 such as "LSRK" shifts them at once, and the plan then serves that frame alone.
         """
-        return plan_of(self._data, resolve_options(self._data, options))
+        gains = options.pop("gains", None)
+        return plan_of(self._data, resolve_options(self._data, options, gains))
 
     def _as_piece(
         self, keywords: dict[str, Any], earlier: EarlierPieces | None
@@ -264,10 +280,10 @@ class Visibilities:
         """Independent closure phases and log closure amplitudes for each time and channel, which no gain changes.
 
         Args:
-            time: the seconds to average each baseline over first, or "scan", which ends at a pause of over 5 usual
-                steps in time. The gains, phases included, must be steady for that long.
-            min_snr: a visibility whose |V| / σ is lower, after averaging, is left out of every quantity. The rest of
-                its time is still used.
+            time: the seconds to average each baseline over first, or "scan". The gains, phases included, must be
+                steady for that long.
+            min_snr: a visibility whose |V| / σ is lower, after averaging, is left out of the quantities that are
+                listed. χ² and fits still use it, since such a cut would bias them.
             systematic: an error that gains do not explain, as a fraction of each amplitude. It is added to σ in
                 quadrature, after averaging.
             only: "phases" or "amplitudes", to leave out the other kind.
@@ -275,7 +291,7 @@ class Visibilities:
         """
         return closures_of(self._data, time, min_snr, systematic, only, options)
 
-    def replace(self, **columns: ArrayLike | Hanning | None) -> Visibilities:
+    def replace(self, **columns: Any) -> Visibilities:
         """The same rows with some columns replaced, as in `data.replace(weights=0.8 * data.weights)`.
 
         None removes a column. `phase_centre`, `frame`, `site`, `spectral_response` and `stokes` only relabel.
@@ -377,7 +393,11 @@ class Visibilities:
         return self._of(data).replace(u=u, v=v, w=None, phase_centre=None)
 
     def average(
-        self, *, time: float | None = None, channels: int | None = None, field_radius: float | None = None
+        self,
+        *,
+        time: float | Literal["scan"] | None = None,
+        channels: int | None = None,
+        field_radius: float | None = None,
     ) -> Visibilities:
         """Weighted means of each baseline, within its dataset, field and window.
 
@@ -385,19 +405,17 @@ class Visibilities:
         and times, so a plan models the smearing that the average adds.
 
         Args:
-            time: the length of an interval, in seconds.
+            time: the length of an interval, in seconds; or "scan".
             channels: how many neighbouring channels become one.
             field_radius: how far the sky reaches from the phase centre, in radians. A loss of over 1% there warns.
         """
         if time is None and channels is None:
             raise ValueError("average needs time= in seconds, channels=, or both")
-        if time is not None and not (time := number_in("s", "time", time)) > 0:
-            raise ValueError(f"time is {time:g}, but must be a positive number of seconds")
         if field_radius is not None:
             radius = number_in("rad", "field_radius", field_radius)
             field_radius = checked_angle("field_radius", radius, self._largest_offset(), "arcsec")
         count = 1 if channels is None else convert.count("channels", channels)
-        return self._of(average(self._data, time, count, field_radius))
+        return self._of(average(self._data, checked_length(time), count, field_radius))
 
     def bin(self, bins: int | ArrayLike = 50) -> Binned:
         """Weighted means in rings of baseline length, with their errors.
@@ -571,7 +589,7 @@ class Visibilities:
     def write_ms(
         self,
         path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
-        model: Model | ArrayLike,
+        model: Model | ArrayLike | GainSolutions,
         *,
         residual: bool = False,
         progress: bool = True,
@@ -585,7 +603,8 @@ class Visibilities:
 
         Args:
             path: of the copy, which must not exist. For data from several sets, a list in the order they were joined.
-            model: a model, or an array of one visibility a row.
+            model: a model, or an array of one visibility a row. `GainSolutions` write the set's own data instead, with
+                every correlation and its weight corrected.
             residual: write these data less the model, instead of the model.
             progress: whether a slow write shows a progress bar.
             calibration: applied to the model.
@@ -594,12 +613,21 @@ class Visibilities:
         if isinstance(path, Model):
             raise TypeError("write_ms takes the path first, and then the model")
         paths = destinations(path, self._data.origin)
+        if isinstance(model, GainSolutions):
+            if residual or calibration or options or (self._data.origin and self._data.origin.replaced):
+                raise ValueError(
+                    "gains correct the set's own data, and take no other argument; for corrected residuals, use "
+                    "solutions.apply(data).write_ms(path, model, residual=True)"
+                )
+            factors = factors_of(self._data, model)
+            gains = self._data._replace(vis=factors, packed_weights=self._data.weights * (factors != 0))
+            return write_ms(paths, gains, "corrected", progress)
         values = self._sample(model, options, calibration)
         if residual and self._data.origin and self._data.origin.replaced:
             # The set's own hands no longer hold these data, so there is nothing in them to subtract from.
             values, residual = self.residuals(values).vis, False
         unshifted = rephasing.times_fringe(self._data, values, self._data.geometry.shift)
-        write_ms(paths, self._data._replace(vis=unshifted), residual, progress)
+        write_ms(paths, self._data._replace(vis=unshifted), "residual" if residual else "model", progress)
 
     @staticmethod
     def _of(data: Columns) -> Visibilities:
@@ -613,6 +641,10 @@ class Visibilities:
 
     def _live(self) -> Visibilities:
         return self._of(self._data.live())
+
+    def _corrected(self, solutions: GainSolutions) -> Visibilities:
+        corrected = divided(self._data, factors_of(self._data, solutions))
+        return self.replace(vis=corrected.vis, weights=corrected.weights)
 
     def _corrected_less(self, model: Model | ArrayLike | None, calibration: Any, options: dict[str, Any]) -> Columns:
         data = self._of(calibrated(self._data, calibration, options))

@@ -72,3 +72,9 @@ def dense_chi2(data, model, loops=every_loop, systematic=0.0):
                 chi2[kind] += (matrix @ residuals) @ inverse @ (matrix @ residuals)
                 ranks[kind] += np.linalg.matrix_rank(matrix)
     return chi2, ranks
+
+
+def listed_chi2(closures, model):
+    """rᵀ C⁻¹ r of the quantities that `closures` list."""
+    pairs = zip([closures.phases, closures.log_amplitudes], closures.residuals(model), strict=True)
+    return sum(one @ np.linalg.solve(kind.covariance.toarray(), one) for kind, one in pairs if len(one))

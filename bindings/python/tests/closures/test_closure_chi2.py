@@ -2,27 +2,28 @@
 
 import numpy as np
 import pytest
+from gains.support import dense_terms
 from scipy import stats
 
 import cittert as ct
 
-from .arrays import UAS, binary, dense_chi2, observe, whatever_gains_miss, with_gains
+from .arrays import UAS, binary, dense_chi2, listed_chi2, observe, whatever_gains_miss, with_gains
 
 NEARBY = binary(ratio=0.38, east=29.0)
 
 
 @pytest.mark.parametrize("stations", [4, 5, 9])
 @pytest.mark.parametrize("systematic", [0.0, 0.03])
-def test_it_is_that_of_all_triangles_and_quadrangles(stations, systematic):
+def test_the_quantities_hold_all_triangles_and_quadrangles(stations, systematic):
     data = observe(binary(), stations=stations)
     chi2, ranks = dense_chi2(data, NEARBY, systematic=systematic)
     closures = data.closures(min_snr=0, systematic=systematic)
     assert [len(closures.phases), len(closures.log_amplitudes)] == ranks.tolist()
     assert len(closures) == 8 * ((stations - 1) * (stations - 2) + stations * (stations - 3)) // 2
-    assert closures.chi2(NEARBY) == pytest.approx(chi2.sum(), rel=1e-7)
+    assert listed_chi2(closures, NEARBY) == pytest.approx(chi2.sum(), rel=1e-7)
     for only, expected in zip(["phases", "amplitudes"], chi2, strict=True):
         one_kind = data.closures(min_snr=0, systematic=systematic, only=only)
-        assert one_kind.chi2(NEARBY) == pytest.approx(expected, rel=1e-7)
+        assert listed_chi2(one_kind, NEARBY) == pytest.approx(expected, rel=1e-7)
 
 
 @pytest.mark.parametrize("kept", [0.2, 0.35, 0.7])
@@ -32,7 +33,7 @@ def test_stations_and_baselines_come_and_go(kept):
     chi2, ranks = dense_chi2(data, NEARBY, whatever_gains_miss)
     closures = with_gains(data).closures(min_snr=0)
     assert [len(closures.phases), len(closures.log_amplitudes)] == ranks.tolist()
-    assert closures.chi2(NEARBY) == pytest.approx(chi2.sum(), rel=1e-7)
+    assert listed_chi2(closures, NEARBY) == pytest.approx(chi2.sum(), rel=1e-7)
 
 
 def two_triangles_and_a_bridge():
@@ -44,19 +45,23 @@ def test_a_loop_may_cross_a_baseline_twice():
     data = two_triangles_and_a_bridge()
     chi2, ranks = dense_chi2(data, NEARBY, whatever_gains_miss)
     assert len(data.closures()) == ranks.sum() == 8 * 3
-    assert with_gains(data).closures().chi2(NEARBY) == pytest.approx(chi2.sum(), rel=1e-7)
+    assert listed_chi2(with_gains(data).closures(), NEARBY) == pytest.approx(chi2.sum(), rel=1e-7)
 
 
 @pytest.mark.parametrize("kept", [0.35, 1.0, "bridged"])
-def test_the_likelihood_is_the_gaussian_of_the_stated_covariance(kept):
+@pytest.mark.parametrize("only", [None, "phases", "amplitudes"])
+def test_on_strong_data_chi2_is_that_of_the_quantities(kept, only):
     data = two_triangles_and_a_bridge() if kept == "bridged" else observe(binary(), stations=9, kept=kept)
-    closures = data.closures()
-    expected = 0.0
-    for kind, residuals in zip([closures.phases, closures.log_amplitudes], closures.residuals(NEARBY), strict=True):
-        covariance = kind.covariance.toarray()
-        np.testing.assert_allclose(np.sqrt(covariance.diagonal()), kind.errors)
-        expected += stats.multivariate_normal(cov=covariance).logpdf(residuals)
-    assert closures.log_likelihood(NEARBY) == pytest.approx(expected, rel=1e-9)
+    data = data.replace(weights=1e6 * data.weights).simulate(binary(), seed=0)
+    closures, model = with_gains(data).closures(only=only, tolerance=1e-10), binary(ratio=0.40001)
+    assert closures.chi2(model) == pytest.approx(listed_chi2(closures, model), rel=1e-3)
+
+
+def test_a_systematic_error_adds_to_the_noise():
+    data = observe(binary())
+    weights = 1 / (1 / data.weights + (0.03 * abs(data.vis)) ** 2)
+    expected = dense_terms(ct.sample(NEARBY, data.u, data.v), data.replace(weights=weights), data.time, 1e3, 1e3)[0]
+    assert with_gains(data).closures(systematic=0.03).chi2(NEARBY) == pytest.approx(expected, rel=1e-4)
 
 
 def test_each_value_is_that_of_its_antennas():
@@ -118,15 +123,15 @@ def test_a_weak_baseline_that_is_half_a_turn_off_costs_only_its_own_error(weak):
     is_weak = np.arange(len(data)) % 10 == weak
     data = data.replace(vis=np.where(is_weak, -1, data.vis), weights=np.where(is_weak, 4.0**2, data.weights))
     closures = with_gains(data).closures(only="phases")
-    assert closures.chi2(ct.Point(1.0)) == pytest.approx(40 * (4 * np.pi) ** 2 + len(closures) - 40, rel=0.02)
+    for chi2, apart in (listed_chi2(closures, ct.Point(1.0)), np.pi), (closures.chi2(ct.Point(1.0)), 2):
+        assert chi2 == pytest.approx(40 * (4 * apart) ** 2 + len(closures) - 40, rel=0.02)
 
 
-def test_batches(device, precision, monkeypatch):
-    monkeypatch.setattr("cittert._closures.closures._PART", 250)
+def test_batches(device, precision):
     data, ratios = observe(binary()), np.linspace(0.3, 0.5, 5)
     closures = data.closures(device=device, precision=precision, tolerance=1e-5)
     assert (closures.plan.precision, closures.plan.tolerance) == (precision, 1e-5)
-    expected = [dense_chi2(data, binary(ratio))[0].sum() for ratio in ratios]
+    expected = [dense_terms(ct.sample(binary(ratio), data.u, data.v), data, data.time, 1e3, 1e3)[0] for ratio in ratios]
     np.testing.assert_allclose(closures.chi2(binary(ratios)), expected, rtol=1e-3)
     assert type(closures.chi2(binary())) is type(closures.log_likelihood(binary())) is float
     for walkers in 0, 1:
@@ -135,8 +140,8 @@ def test_batches(device, precision, monkeypatch):
         np.testing.assert_allclose(batch[3], one, atol=1e-4)
 
 
-def test_a_model_that_vanishes_is_infinitely_poor():
-    closures = observe(binary()).closures()
-    assert closures.chi2(binary(flux=np.array([1.0, 0.0]))).tolist() == [pytest.approx(closures.chi2(binary())), np.inf]
+def test_a_model_that_vanishes_explains_nothing_and_has_no_quantities():
+    data = observe(binary())
+    assert data.closures().chi2(binary(flux=0.0)) == pytest.approx(data.weights @ abs(data.vis) ** 2)
     with pytest.raises(ValueError, match="visibility is 0"):
-        closures.residuals(binary(flux=0.0))
+        data.closures().residuals(binary(flux=0.0))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from fitting.support import assert_agrees
+from gains.support import blob, gaussian, tracks
 from scipy.optimize import least_squares
 
 import cittert as ct
@@ -65,6 +66,19 @@ def test_samples_agree_with_the_fit():
         assert samples.std() == pytest.approx(fit.errors[name], rel=0.12)
 
 
+def weak_gaussian(snr, seed):
+    """Of σ = 0.1 arcsec, on 20 antennas. No visibility is above `snr`."""
+    rows = tracks(antennas=20, scans=60, steps=1, extent=250)
+    noise = np.random.default_rng(seed).normal(size=2 * len(rows["u"])).view(complex) / snr
+    return ct.Visibilities(vis=gaussian(rows["u"], rows["v"], 1.0, 0.1) + noise, weights=snr**2, **rows)
+
+
+@pytest.mark.parametrize("snr, only", [(3, None), (6, None), (20, None), (20, "amplitudes")])
+def test_weak_visibilities_do_not_bias_a_size(snr, only):
+    fit = ct.fit(lambda sigma: blob(1.0, sigma), weak_gaussian(snr, 1).closures(only=only), {"sigma": 0.08}, starts=1)
+    assert abs(fit.values["sigma"] - 0.1) < 3 * fit.errors["sigma"] < 0.005
+
+
 def ragged_scans():
     """Each baseline is averaged over a part of the scan of its own, so the loops do not quite close."""
     times = np.add.outer(np.arange(8) * 1800.0, np.arange(10) * 30).ravel()
@@ -123,10 +137,6 @@ def test_wrong_calls():
     closures = DATA.closures()
     with pytest.raises(TypeError, match=r"tolerance cannot be given with Closures; give options to data.closures\(\)"):
         ct.fit(binary, closures, GUESS, tolerance=1e-8)
-    with pytest.raises(TypeError, match="must return a model alone"):
-        ct.fit(lambda gain: (binary(), ct.Calibration(gain=gain)), closures, {"gain": 1})
-    with pytest.raises(ValueError, match="at the start cannot be computed: the model's visibility is 0"):
-        ct.fit(binary, closures, {"flux": 0})
 
 
 def test_a_joint_fit_takes_from_visibilities_what_closures_lack():

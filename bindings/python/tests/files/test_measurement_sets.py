@@ -205,6 +205,17 @@ def test_model_and_residuals_go_into_copies(ms, tmp_path, monkeypatch, piece):
         ct.read(tmp_path / "model.ms", field="quasar")
 
 
+def test_corrected_data_go_into_a_copy(ms, disc, tmp_path):
+    solutions = disc.plan(gains=ct.Gains(1.0, 0.3)).solve_gains(ct.Point(0.5))
+    factor = solutions.gain[0] * solutions.gain[1].conj()
+    assert abs(np.log(factor).real) > 0.01 and abs(np.angle(factor)) > 0.01
+    disc.write_ms(tmp_path / "corrected.ms", solutions)
+    for choice in {}, {"spw": 0, "polarisation": "XY"}:
+        before = ct.read(ms, field=0, **choice)
+        expected = before.replace(vis=before.vis / factor, weights=before.weights * abs(factor) ** 2)
+        assert_same(ct.read(tmp_path / "corrected.ms", field=0, **choice), expected, rtol=1e-5)
+
+
 def test_rows_go_back_to_their_places_after_selecting_shifting_and_joining(ms, disc, tmp_path):
     low, high = (ct.read(ms, field=0, spw=window) for window in (1, 0))
     data = high.join(low).shift(dra=0.3 * arcsec).select(frequency=(100.5e9, None)).select(slice(None, None, -1))

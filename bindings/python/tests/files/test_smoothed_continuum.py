@@ -71,16 +71,20 @@ def test_a_profile_has_nothing_to_warn_of():
     assert profile.flux == pytest.approx(0.1, abs=3 * profile.flux_error)
 
 
-def test_closures_warn_until_the_channels_are_averaged():
-    first, second = (ends[:, None] for ends in np.triu_indices(5, 1))
-    places = np.random.default_rng(0).normal(0, 1e5, (2, 5))
-    u, v = places[:, first] - places[:, second] + np.zeros(32)
-    labels = {"time": 0, "antenna1": first, "antenna2": second, "channel": np.arange(32)}
-    data = ct.Visibilities(u, v, np.ones(u.shape), 1e4, spectral_response=ct.Hanning(), **labels)
-    with pytest.warns(UserWarning, match=r"1.63 times as large.*average\(channels=16\)$"):
-        assert len(data.closures()) == 32 * (6 + 5)
-    assert len(data.closures(spectral_response=None)) == 32 * (6 + 5)
-    assert len(data.average(channels=16).closures()) == 2 * (6 + 5)
+def test_closures_count_smoothed_channels_for_what_they_hold():
+    """Sixteen hold the information of 6.3 independent ones."""
+    first, second = (ends[:, None] for ends in np.triu_indices(8, 1))
+    places = np.random.default_rng(0).normal(0, 2e5, (2, 8))
+    u, v = places[:, first] - places[:, second] + np.zeros(16)
+    labels = {"time": 0, "antenna1": first, "antenna2": second, "channel": np.arange(16)}
+    errors = []
+    for response in ct.Hanning(), None:
+        blank = ct.Visibilities(u, v, 0 * u, 1e4, spectral_response=response, **labels)
+        closures = blank.simulate(ct.Gaussian(1.0, 0.05 * arcsec), seed=0).closures()
+        fit = ct.fit(lambda sigma: ct.Gaussian(1.0, sigma * arcsec), closures, {"sigma": 0.04})
+        assert (fit.weight_scale, fit.notes) == (1, ())
+        errors.append(fit.errors["sigma"])
+    assert errors[0] / errors[1] == pytest.approx(np.sqrt((16 + 2 * 15 * 2 / 3 + 2 * 14 / 6) / 16), rel=0.05)
 
 
 def test_the_command_gives_the_true_error(tmp_path):

@@ -20,6 +20,7 @@ from ..._fitting.fit import climb, fit
 from ..._fitting.parameters import Parameter
 from ..._fitting.result import Fit
 from ..._spectra.bins import radio_velocity
+from ..arguments import priors_in
 from ..fitting import Job
 from ..outcome import Extent, Measurement, Outcome
 from ..progress import report
@@ -73,7 +74,9 @@ class LineJob(Job):
         settings: dict[str, Any] = {"trust_weights": not given.scale_weights, "starts": 1, "spectral_index": None}
         # Sampling fifteen parameters would take a hundred times as long as the fit, for errors that matter least.
         settings |= {"check_errors": given.model != "keplerian", "max_iterations": _MOST_ITERATIONS}
-        self._fit = fit(function, self.sight.data, parameters, **settings, **self.sight.options)
+        self._fit = fit(
+            function, self.sight.data, parameters, gains=priors_in(self._given.gains), **settings, **self.sight.options
+        )
         return self._line_outcome(self._fit)
 
     def _search(self) -> Trial:
