@@ -15,6 +15,7 @@ nav:
       - A mosaic: mosaic.md
       - A line: lines.md
       - A star's mass, a galaxy's rotation: rotation.md
+      - Antenna gains: gains.md
       - VLBI: closures.md
       - Your own sampler: sampler.md
       - From C and C++: c.md
