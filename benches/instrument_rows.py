@@ -86,6 +86,22 @@ def mosaic_image(settings):
     return ratio(settings, calls, 20, 12)
 
 
+def gains(settings):
+    """Forty antennas in twelve scans, whose phases are 20° off."""
+    rng, (first, second) = np.random.default_rng(0), np.triu_indices(40, 1)
+    steps = 1 if settings.quick else 107
+    scan, places = np.repeat(np.arange(12), steps)[:, None], rng.normal(0, 3e5, 80).view(complex)
+    uv = (places[first] - places[second]) * np.exp(0.5j * np.linspace(0, 1, len(scan)))[:, None]
+    errors = np.exp(20j * ct.deg * rng.normal(size=(12, 40)))
+    model = lambda scale: ct.Profile(**references.standard_disc(**references.TRUTH | {"inc": 35 * scale}))  # noqa: E731
+    vis = ct.sample(model(1), uv.real, uv.imag) * errors[scan, first] * errors[scan, second].conj()
+    rows = uv.real, uv.imag, vis + 0.06 * rng.normal(size=(len(uv), 2 * len(first))).view(complex), 0.06**-2
+    options = {"device": settings.device, "threads": settings.threads}
+    of_gains = {"gains": ct.Gains(20 * ct.deg), "antenna1": first, "antenna2": second, "interval": scan}
+    plans = {"none": ct.Plan(*rows, **options), "480 phases": ct.Plan(*rows, **options, **of_gains)}
+    return ratio(settings, chi2_of(plans, model), 3, 1.5)
+
+
 ROWS = {
     "disc-beam": ("The standard disc under ALMA's beam with w, 6e5 rows", disc),
     "gaussians-mosaic": (
@@ -97,5 +113,6 @@ ROWS = {
         lambda settings: across(settings, 7, sersic, 20, 5),
     ),
     "sersic-compact": ("The same to 300 m", lambda settings: across(settings, 7, sersic, None, None, 300)),
+    "gains": ("The standard disc with antenna phases, 1e6 rows", gains),
     "mosaic-image": ("A mosaic's dirty image", mosaic_image),
 }

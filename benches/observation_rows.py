@@ -1,14 +1,20 @@
-"""Reading and averaging the standard observation."""
+"""The standard observation: reading it, averaging it, and the whole job from its file to a posterior."""
 
+import subprocess
+import sys
 import tempfile
 import tracemalloc
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import cases
+import cpu_peers
 import standard_observation
-from fit_rows import timed
+from fit_rows import GUESS, disc, plan_options, timed
+from references import TRUTH
 from results import Figure, Result
+from timing import race
 
 import cittert as ct
 
@@ -50,4 +56,42 @@ def read(settings):
     return Result([ours, floor, average], figures)
 
 
-ROWS = {"read": ("Reading a Measurement Set of 1e7 samples", read)}
+def whole_job(settings):
+    if not find_spec("casacore"):
+        return Result(skipped="python-casacore is not installed")
+    path, effective = standard_set(settings), 100 if settings.quick else 1000
+
+    def job():
+        fit = ct.fit(disc, ct.read(path, progress=False), GUESS, **plan_options(settings))
+        return fit.sample(effective, seed=0, progress=False)
+
+    ours, posterior = timed("cittert", "ours", job, settings.rounds)
+    assert posterior.converged, posterior
+    worst = max(abs(posterior.values[name] - value) / posterior.errors[name] for name, value in TRUTH.items())
+    figures = [Figure("the furthest that a value is from the truth", worst, " σ")]
+    for call in race(settings, cpu_peers.galario(settings, cases.profile(settings), settings.side(4096))):
+        figures.append(Figure("time in calls of galario on 1e6 rows", ours.ms / call.ms, "", first=50, goal=15))
+    return Result([ours], figures)
+
+
+# A child's peak memory starts at that of its parent, so a small process stands between.
+MEASURED = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def command(settings):
+    if not (find_spec("casacore") and find_spec("matplotlib")):
+        return Result(skipped="python-casacore or Matplotlib is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["-m", "cittert", "fit", standard_set(settings), "--model", "ring", "--device", settings.device]
+        run = partial(subprocess.check_output, [sys.executable, "-c", MEASURED, sys.executable, *words, "-o", folder])
+        ours, kilobytes = timed("cittert", "ours", run, min(settings.rounds, 3))
+    return Result([ours], [Figure("peak memory", int(kilobytes) / 1e6, " GB", first=1)])
+
+
+JOBS = {
+    "whole-job": ("From a Measurement Set of 1e7 samples to 1,000 effective samples", whole_job),
+    "command": ("`cittert fit --model ring` on that set, with figures", command),
+}
+ROWS = {"read": ("Reading a Measurement Set of 1e7 samples", read), **JOBS}

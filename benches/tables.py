@@ -6,6 +6,7 @@ from pathlib import Path
 
 import fit_rows
 import matplotlib.pyplot as plt
+import observation_rows
 from results import Result, number
 
 COLOURS = {"ours": "#d1495b", "peer": "#30638e"}
@@ -13,6 +14,7 @@ HEADLINE = ["profile", "profile-small", "profile-batch", "image-1024", "image-40
 HEADLINE += ["image-4096-resident", "cube", "scattered", "mosaic", "gradient-profile", "gradient-image-1024"]
 HEADLINE += ["field-profile", "field-profile-1e7", "field-batch", "field-image-1024", "field-spectrum"]
 HEADLINE += ["shape-sersic", "shape-mode", "shape-thick", "hanning", "jax-jit"]
+IN_SECONDS = {*fit_rows.ROWS, *observation_rows.JOBS}
 
 
 def table(header, rows):
@@ -77,9 +79,9 @@ def main():
     def titled(names):
         return {row["title"]: Result.from_json(row) for name, row in report["rows"].items() if name in names}
 
-    rows = titled(HEADLINE if arguments.headline else report["rows"].keys() - fit_rows.ROWS)
+    rows = titled(HEADLINE if arguments.headline else report["rows"].keys() - IN_SECONDS)
     print(*report["machine"], f"threads in use: {report['settings']['threads']}\n", *markdown(rows), sep="\n")
-    if fits := titled(fit_rows.ROWS):
+    if fits := titled(IN_SECONDS):
         print("", *markdown(fits, "Seconds", 1e-3), sep="\n")
     if arguments.chart:
         compared = {title: own for title, result in rows.items() if len(own := contenders(result)) > 1}

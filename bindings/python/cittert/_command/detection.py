@@ -29,7 +29,7 @@ def needed_parts(sight: Sight, recipe: Recipe, fit: Fit) -> tuple[list[int], Mod
     """
     kept, best = (
         list(range(len(recipe.parts))),
-        Trial(sight.plan.chi2(fit.model), recipe.by_part(fit.values), fit.model),
+        Trial(sight.chi2(fit.model), recipe.by_part(fit.values), fit.model),
     )
     while len(kept) > 1:
         bare = {place: _without(sight, best, place) for place in range(len(kept))}
@@ -38,7 +38,7 @@ def needed_parts(sight: Sight, recipe: Recipe, fit: Fit) -> tuple[list[int], Mod
             again = Fitter(sight, replace(recipe, parts=tuple(recipe.parts[j] for j in others))).refined(
                 bare[place].values
             )
-            rest = min(bare[place], again._replace(chi2=sight.plan.chi2(again.model)), key=lambda trial: trial.chi2)
+            rest = min(bare[place], again._replace(chi2=sight.chi2(again.model)), key=lambda trial: trial.chi2)
             name = recipe.names[k]["flux"]
             is_measured = abs(fit.values[name]) >= _MEASURED * fit.errors[name]
             threshold = threshold_of(recipe.parts[k])
@@ -54,4 +54,4 @@ def needed_parts(sight: Sight, recipe: Recipe, fit: Fit) -> tuple[list[int], Mod
 
 def _without(sight: Sight, trial: Trial, place: int) -> Trial:
     model = Sum(one for k, one in enumerate(trial.model.components) if k != place)
-    return Trial(sight.plan.chi2(model), trial.values[:place] + trial.values[place + 1 :], model)
+    return Trial(sight.chi2(model), trial.values[:place] + trial.values[place + 1 :], model)

@@ -14,13 +14,16 @@ from .._imaging.grid import rough_beam_width
 from .._imaging.imager import imaged_rows, primary_beams
 from .._observation.visibilities import Visibilities
 from .outcome import Extent, Outcome
+from .sight import Sight
 
 _BEAMS_AROUND, _MOST_FRINGES = 4, 512
 # Above this significance a source can spare some sensitivity for a sharper beam.
 _BRIGHT, _ROBUST = 40, 0.5
 
 
-def of_fit(data: Visibilities, outcome: Outcome, robust: float | None, options: dict[str, Any]) -> dict[str, bytes]:
+def of_fit(sight: Sight, outcome: Outcome, robust: float | None) -> dict[str, bytes]:
+    reach = max((abs(centre) + radius for centre, radius in outcome.extents), default=0.0)
+    data, options = sight.thinned(np.sqrt(2) * (reach + _BEAMS_AROUND * sight.scales.beam)), sight.options
     # Error bars and contours follow the residuals' scatter, whatever the file's weights say.
     data = data.replace(weights=outcome.scatter_scale * data.weights)
     if robust is None and outcome.significance > _BRIGHT:
@@ -41,8 +44,9 @@ def of_posterior(outcome: Outcome) -> dict[str, bytes]:
 def rendered(name: str, figure: Any) -> dict[str, bytes]:
     try:
         # The layout takes longer than the drawing, so it is done once for both formats.
-        figure.draw_without_rendering()
-        figure.set_layout_engine("none")
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
         box, files = figure.get_tightbbox().padded(0.05), {}
         for kind in "png", "pdf":
             figure.savefig(file := io.BytesIO(), format=kind, dpi=250, bbox_inches=box)

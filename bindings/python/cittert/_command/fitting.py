@@ -13,6 +13,7 @@ from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.notices import FitWarning, collected, silenced, warn
 from .._base.tables import listed
 from .._core import ARCSEC
+from .._data.instrument import resolve_options
 from .._engine.gains import Gains
 from .._engine.instrument import AiryBeam
 from .._engine.models import Model, Sum
@@ -39,18 +40,18 @@ def sight_of(data: Visibilities, given: Namespace) -> Sight:
     if given.average_channels is not None:
         data = data.average(channels=given.average_channels)
     data = data._live()
-    if not data.baseline.any():
+    if not data._totals.longest:
         raise ValueError("there is nothing to fit: no baseline has a positive weight")
     options: dict[str, Any] = {"device": given.device}
-    if given.dish is not None and data.frequency is None:
+    if given.dish is not None and not data._data.has_frequency:
         raise ValueError("--dish needs the frequency, which this file lacks; give --wavelength")
-    if given.spectral_index is not None and data.frequency is None:
+    if given.spectral_index is not None and not data._data.has_frequency:
         raise ValueError("--spectral-index needs each row's frequency, which this file lacks")
     if given.dish is not None or given.apparent:
         options["beam"] = None if given.apparent else AiryBeam(given.dish)
     index = "auto" if given.spectral_index is None else given.spectral_index
     sight = Sight(data, options, index, None if given.within is None else given.within * ARCSEC)
-    if sight.plan.beam is None and given.primary_beam:
+    if given.primary_beam and not resolve_options(data._data, options).beams:
         raise ValueError("--primary-beam needs the telescope, which this file does not state; give --dish instead")
     return sight
 

@@ -36,16 +36,17 @@ def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model 
         limit = float(flux_limit(abs(flux) if sight.is_signed else flux, error, SIGMAS))
         return _limit(limit, "its flux")
     report("finding an upper limit")
-    longest = float(sight.data.baseline.max())
     centre = complex(held["dra"], held["ddec"]) * ARCSEC if part.is_placed else 0j
     looked = 0.0 if part.is_placed else sight.width(sight.pixel)
-    live, options = imaged_rows(sight.data._data, sight.options)
+    longest = sight.data._totals.longest
+    data = sight.thinned(abs(centre) + max(looked, _FEWEST_BEAMS * sight.scales.beam))
+    live, options = imaged_rows(data._data, sight.options)
     trusted, pixel = primary_beams(live, options).width_trusted(live.weights, centre), 1 / (_PIXELS_A_FRINGE * longest)
     width = min(max(looked, _FEWEST_BEAMS * sight.scales.beam), _MOST_PIXELS * pixel, trusted)
     frame = {"field_of_view": width, "pixel_size": pixel, "dra": centre.real, "ddec": centre.imag}
     with silenced():
         images = [
-            sight.data.replace(vis=sign * sight.data.vis).image(others and sign * others, **frame, **sight.options)
+            data.replace(vis=sign * data.vis).image(others and sign * others, **frame, **sight.options)
             for sign in ([1, -1] if sight.is_signed else [1])
         ]
         if part.is_placed:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import ARCSEC
+from .._engine.models import Model
 from .._engine.plan import sample
 from .._fitting.starts import Samples, highest_peak, tapered
 from .._imaging.grid import Grid
@@ -40,10 +41,12 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    """For the data that a sight holds, which may be residuals."""
+    """For the data that a sight holds, less a model that is `known`."""
 
-    def __init__(self, sight: Sight) -> None:
-        self._sight, data = sight, sight.data
+    def __init__(self, sight: Sight, known: Model | None = None) -> None:
+        self._sight, data = sight, sight.thinned(sight.width(sight.pixel) / 2)
+        if known and known.components:
+            data = data.residuals(known, **sight.options)
         self._data, self._options = imaged_rows(data._data, sight.options)
         self._rows, self._baseline = Samples(data.u, data.v, data.vis, data.weights), data.baseline
         self._peaks: dict[float, complex | None] = {}

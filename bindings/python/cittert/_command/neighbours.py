@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
 from .._core import ARCSEC
 from .._engine.models import Sum
@@ -26,6 +27,7 @@ def without_neighbours(sight: Sight, recipe: Recipe) -> tuple[Sight, Trial, list
     if sight.within is None and not all(part.is_placed for part in recipe.parts):
         return cleared, target, []
     anywhere = sight.widened(max(sight.within or 0.0, *(abs(centre_of(values)) * ARCSEC for values in target.values)))
+    searched = replace(anywhere, data=anywhere.thinned(anywhere.width(anywhere.pixel) / 2))
     # A neighbour may lie where its model cannot be computed, as beyond the known part of a primary beam.
     with suppress(ValueError):
         for _ in range(_MOST_NEIGHBOURS):
@@ -33,7 +35,7 @@ def without_neighbours(sight: Sight, recipe: Recipe) -> tuple[Sight, Trial, list
             if sight.significance(target.chi2, 0.0) < _SIGNIFICANT and sight.scatter_scale(target.chi2) == 1:
                 break
             report("looking for neighbours")
-            left = anywhere.less(neighbours.model + target.model)
+            left = searched.less(neighbours.model + target.model)
             new = Fitter(left, Recipe((_GAUSSIAN,))).search()
             if left.significance(left.power, new.chi2) < _SIGNIFICANT or not _is_outside(sight, new.values[0]):
                 break
@@ -63,6 +65,6 @@ def _is_apart(sight: Sight, recipe: Recipe, target: Trial, neighbour: Values) ->
         if distance < sight.scales.beam / ARCSEC + _GAUSSIAN.reach(neighbour) / 3:
             return False
         others = Sum([0.0 * own, *(one for one in components if one is not own)])
-        if distance < part.reach(values) and sight.significance(sight.plan.chi2(others), target.chi2) > _SIGNIFICANT:
+        if distance < part.reach(values) and sight.significance(sight.chi2(others), target.chi2) > _SIGNIFICANT:
             return False
     return _is_outside(sight, neighbour)

@@ -10,16 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import ARCSEC
+from .._data.instrument import resolve_options
 from .._data.polarisation import is_signed
-from .._engine.contents import live_rows
 from .._engine.gain_solutions import GainSolutions
 from .._engine.models import Model, Point
 from .._engine.plan import Plan
-from .._imaging.grid import MOST_PIXELS, rough_beam_width
+from .._fitting.function import Sky
+from .._fitting.planner import Planner
+from .._fitting.thinning import Thinning
+from .._fitting.visibility_measurements import VisibilityMeasurements
+from .._imaging.grid import MOST_PIXELS
 from .._observation.visibilities import Visibilities
 
 PIXEL = 0.35  # of a search, in fringes of the longest baseline
 _USUAL_PIXELS, _MOSAIC_PIXELS = 1024, 4096
+# What thinning may leave out of a point at the edge of an image, on the longest baseline.
+_IMAGE_ERROR = 0.03
+# So many rows show how short the baselines get.
+_MOST_ROWS = 1_000_000
 # Residuals with less than this share of the data's power are rounding, not noise.
 _NO_NOISE = 1e-10
 
@@ -55,13 +63,31 @@ class Sight:
 
     @cached_property
     def scales(self) -> Scales:
-        beam, baseline = rough_beam_width(self.data._data), self.data.baseline
+        step = -(-len(self.data) // _MOST_ROWS)
+        beam, baseline = 0.5 / self.data._totals.typical, self.data.select(np.arange(0, len(self.data), step)).baseline
         return Scales(beam, min(max(1 / float(np.percentile(baseline[baseline > 0], 1)), beam), 0.3))
 
     @cached_property
     def power(self) -> float:
         """The χ² of an empty sky."""
-        return float(self.plan.chi2(Point(0.0)))
+        return self.chi2(Point(0.0))
+
+    def chi2(self, model: Model) -> float:
+        """Of a continuum."""
+        self._measurements.prepare(Sky(model, None), ahead=0)
+        return float(self._measurements.chi2(Sky(model, None)))
+
+    @cached_property
+    def _measurements(self) -> VisibilityMeasurements:
+        measurements = VisibilityMeasurements(Planner(self.data, self.options | {"gains": None}))
+        measurements.prepare(Sky(Point(0.0), None), ahead=0)
+        return measurements
+
+    def thinned(self, radius: float) -> Visibilities:
+        """As few rows as show the continuum this near the phase centre, for searches and figures."""
+        thinning = Thinning(self.data, resolve_options(self.data._data, self.options), self.options)
+        nodes = thinning.within(radius, _IMAGE_ERROR)
+        return self.data._of(thinning.thinned(nodes).data) if nodes else self.data
 
     @property
     def is_signed(self) -> bool:
@@ -76,7 +102,7 @@ class Sight:
 
     def scatter_scale(self, chi2: float) -> float:
         """The factor on the weights that makes this χ² that of noise."""
-        return 2 * float(live_rows(self.plan).sum()) / chi2 if chi2 > _NO_NOISE * self.power else 1.0
+        return self._measurements.count / chi2 if chi2 > _NO_NOISE * self.power else 1.0
 
     def significance(self, worse_chi2: float, chi2: float) -> float:
         """The root of this fall, on the scale of the better model's scatter."""
@@ -85,7 +111,7 @@ class Sight:
     @property
     def pixel(self) -> float:
         """Of the finest search."""
-        return PIXEL / float(self.data.baseline.max())
+        return PIXEL / self.data._totals.longest
 
     def widened(self, radius: float) -> Sight:
         """One that also looks around a circle of this radius, by as far as a search of one field goes."""

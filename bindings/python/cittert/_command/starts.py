@@ -126,7 +126,7 @@ class Fitter:
                 yield [*best.values[:k], match.values, *best.values[k + 1 :]]
 
     def _matcher(self, known: Model) -> Matcher:
-        return Matcher(self._sight.less(known) if known.components else self._sight)
+        return Matcher(self._sight, known)
 
     def _matches(self, matcher: Matcher, part: Part, known: list[Values]) -> list[Match]:
         """Starts for `part`: anywhere, and with the geometry of one of the others, as the rings of a disc have."""
@@ -147,7 +147,7 @@ class Fitter:
         sight, parameters = self._sight, self._parameters(recipe, starts)
         if all(parameter.fixed for parameter in parameters.values()):
             model = recipe.model(**_named(recipe, starts))
-            return Trial(sight.plan.chi2(model), starts, model)
+            return Trial(sight.chi2(model), starts, model)
         settings: dict[str, Any] = {"vectorize": True, "max_iterations": _TRIAL_ITERATIONS, **sight.options}
         found = climb(recipe.model, sight.data, parameters, spectral_index=sight.spectral_index, **settings)
         return Trial(found.chi2, recipe.by_part(found.values), found.model)

@@ -87,7 +87,7 @@ class _FileRun:
             if isinstance(job, LineJob):
                 self._draw(partial(of_line, job, outcome, given.rest_frequency, given.robust), attempt)
             else:
-                self._draw(partial(figures.of_fit, job.sight.data, outcome, given.robust, job.sight.options), attempt)
+                self._draw(partial(figures.of_fit, job.sight, outcome, given.robust), attempt)
         self._stop.check()
         if given.sample:
             self._save(outcome, unfinished=_NOT_SAMPLED)

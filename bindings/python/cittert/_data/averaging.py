@@ -16,11 +16,11 @@ from .intervals import EXECUTION, Length, Timeline, interval_numbers
 from .labels import Labels, groups, mean_by_group
 from .shared_noise import variance_shares
 from .spectra import SHARED, are_distinct_spectra
+from .totals import ROWS_IN_CACHE
 from .windows import binned
 
 _LARGEST_LOSS = 0.01
 _SAME_CHANNEL = 1e-4  # relative; Doppler tracking moves a channel by up to this from field to field
-_ROWS_IN_CACHE = 1 << 16
 
 
 class _Bins(NamedTuple):
@@ -87,7 +87,7 @@ def _in_bins(data: Columns, channels: int) -> tuple[Columns, Floats | None, Floa
     """A table of the means in the new channels, with the variances of their sums and their relative widths squared."""
     whole = Subset(slice(0, data.size), slice(None), data.block.lengths)
     is_smoothed = data.shares_noise()
-    chunks = data.block.chunks(_ROWS_IN_CACHE) if not is_smoothed or _keeps_spectra_whole(data) else [whole]
+    chunks = data.block.chunks(ROWS_IN_CACHE) if not is_smoothed or _keeps_spectra_whole(data) else [whole]
     sums = [_bins_of(data, chunk, channels, is_smoothed) for chunk in chunks]
     bins = _Bins(*map(np.concatenate, zip(*sums, strict=True)))
     first = data.take(bins.first).flat()

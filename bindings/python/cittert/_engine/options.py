@@ -17,6 +17,7 @@ _Options = TypeVar("_Options", bound="Options")
 
 # The keywords of a plan that hold a value for each row, and so are no options.
 COLUMNS = ("frequency", "w", "pointing", "dataset", "setup", "spectrum", "channel", "interval")
+SMOOTHED = "smoothed channels"
 GAINS = "antenna gains"
 
 
@@ -96,7 +97,7 @@ class Options:
             beams + " at centres alone" * (self.exact_beam is False): self.beams,
             "w": has_w,
             "smearing": any(one.channel_width or one.integration_time for one in self.smearing),
-            "smoothed channels": self.spectral_response or any(map(any, self.correlations)),
+            SMOOTHED: self.spectral_response or any(map(any, self.correlations)),
             GAINS: self.gains,
         }
         return [name for name, is_modelled in effects.items() if is_modelled]

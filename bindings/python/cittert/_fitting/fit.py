@@ -159,7 +159,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, summit: tuple[Skies,
     chi2s = [chi2, *(joint.given_chi2(likelihood.function.one(one.point)) for one in peaks.others)]
     spectrum, top = _spectrum(search, errors), peaks.highest_spot
     log_likelihood = likelihood.log_likelihoods(search.point[None]).item()
-    effects = tuple(dict.fromkeys(effect for part in joint.parts.values() for effect in part.plan.effects))
+    effects = tuple(dict.fromkeys(effect for part in joint.parts.values() for effect in part.effects))
     solutions, widths = joint.gains(best), sum(part.fitted_widths for part in joint.parts.values())
     return Fit(
         values=values_at(search),

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._closures.closures import Closures
-from .._engine.autodiff import evaluate
-from .._engine.calibration import Calibration, calibrated
+from .._engine.calibration import Calibration
 from .._engine.gain_solutions import GainSolutions
 from .._engine.plan import Plan
 from .._observation.visibilities import Visibilities
@@ -123,14 +122,7 @@ class Joint:
         return sum(scaling.shared * part.chi2(sky) for part, scaling, sky in self._each(skies))
 
     def marginal_chi2(self, skies: Skies) -> float:
-        """Of one model, with the determinant of any gains."""
-        each = self._each(skies)
-        return float(
-            sum(
-                scaling.shared * evaluate(part.plan, calibrated(*sky), [], is_marginal=True)[0]
-                for part, scaling, sky in each
-            )
-        )
+        return sum(scaling.shared * part.marginal_chi2(sky) for part, scaling, sky in self._each(skies))
 
     def given_chi2(self, skies: Skies) -> float:
         """Of one model, on the weights as they were given."""

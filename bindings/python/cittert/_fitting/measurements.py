@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Protocol
 
 from .._base.in_words import ANGLES, in_words
+from .._data.totals import Band
 from .._engine.gain_solutions import GainSolutions
 from .._engine.plan import Plan
 from .function import Sky
@@ -54,14 +55,6 @@ class Spots(NamedTuple):
         return bool(self.found) and abs(self.found[0].significance) > self.threshold
 
 
-class Band(NamedTuple):
-    """The frequencies of the live rows."""
-
-    lowest: float
-    mean: float
-    highest: float
-
-
 class TooWide(ValueError):
     """A trial model that would take very long, or that a plan with no rows cannot compute."""
 
@@ -72,6 +65,13 @@ class Measurements(Protocol):
     @property
     def plan(self) -> Plan:
         """The plan that computes the models at present."""
+
+    @property
+    def effects(self) -> list[str]:
+        """What is modelled of the telescope."""
+
+    def whole_plan(self) -> Plan:
+        """The same on the data's own rows."""
 
     @property
     def count(self) -> int:
@@ -89,6 +89,9 @@ class Measurements(Protocol):
 
     def chi2(self, sky: Sky) -> Any:
         """A number, or one for each walker of a batch."""
+
+    def marginal_chi2(self, sky: Sky) -> float:
+        """Of one model, with the determinant of any gains."""
 
     def admit(self, batch: Sky, walkers: int) -> None:
         """Raises `TooWide` for trial models that are not to be computed."""

@@ -1,20 +1,22 @@
-"""The plan that a fit computes on: its effects, its tolerance, whether it is compressed, and to what field."""
+"""The plan that a fit computes on: its rows, its effects, its tolerance, and any field that it is compressed to."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._base import convert
-from .._data.columns import SPEED_OF_LIGHT
+from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.gain_columns import ENDS
-from .._data.instrument import plan_of, resolve_options
+from .._data.instrument import ObservationOptions, column_of, plan_of, resolve_options
+from .._data.spectral_nodes import Thinned
+from .._data.totals import Totals
 from .._engine.channels import frame_to_shift_to, lines_in
 from .._engine.contents import epochs_of, live_rows, nodes_of, options_of, rows_of
 from .._engine.discs import LineDisc
@@ -23,9 +25,10 @@ from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.options import Options
 from .._engine.plan import Plan, enclosing_radius, new_plan, sample
 from .._observation.visibilities import Visibilities
-from .effects import Effects
+from .effects import SCALING, Effects
 from .function import Sky
 from .measurements import TooWide
+from .thinning import Thinning, for_nodes
 
 # Compressing takes about as long as so many models do on the rows and on so many rows more.
 _COMPRESSION_MODELS, _COMPRESSION_ROWS = 30, 10_000
@@ -34,6 +37,8 @@ _FEWEST_ROWS, _ROWS_FOR_A_NODE = 20_000, 3
 _W_LAYERS, _FREQUENCY_LAYERS = 3, 7
 # A line has a lattice for each channel, but its nodes need save less, since whitening costs them no more than rows.
 _LINE_SHARE = 0.5
+# What thinning may leave out of a point at the edge of a free profile, on the longest baseline.
+_ANY_SKY_ERROR = 1e-4
 _FIRST_MARGIN, _LATER_MARGIN = 1.05, 1.3
 # The most that compression may add to χ², and that a model's errors may move a parameter, in its own σ.
 _MOST_ADDED_CHI2, _MOST_BIAS = 0.1, 0.05
@@ -69,10 +74,13 @@ class Planner:
         self._make: Callable[[Any], Plan] | None = None
         self._effects: Effects | None = None
         self._dropped: tuple[str, ...] | None = None
+        self._thinning: Thinning | None = None
+        self._nodes: int | None = None
         self.options: Options
         if isinstance(data, Visibilities):
             self.options = resolved = resolve_options(data._data, keywords)
-            self._make, self._effects = partial(plan_of, data._data), Effects(data._data, resolved, keywords)
+            self._make, self._effects = partial(plan_of, data._data), Effects(data, resolved, keywords)
+            self._thinning = Thinning(data, resolved, keywords)
         elif not isinstance(data, Plan):
             raise TypeError(f"data must be Visibilities or a Plan, not {type(data).__name__}; cittert.read opens files")
         elif named := [*keywords, *["gains"] * bool(self.gains)]:
@@ -82,6 +90,7 @@ class Planner:
             if may_replace and data.field_radius is None:
                 self._make = lambda options: new_plan(rows_of(data), options, epochs_of(data))
         self._plan = data if isinstance(data, Plan) else None
+        self._whole: tuple[Plan, Plan] | None = None
         self._chosen: dict[str, Any] = {}
         self._extent, self._slow_models = 0.0, 0
         self._model: Any = None
@@ -91,8 +100,33 @@ class Planner:
     def plan(self) -> Plan:
         if self._plan is None:
             assert self._make
-            self._plan = self._make(replace(self._needed, frame=self._frame, gains=self.gains, **self._chosen))
+            options = self._settled(self._needed)
+            self._plan = plan_of(self.thinned.data, for_nodes(options)) if self.thinned else self._make(options)
         return self._plan
+
+    def whole_plan(self) -> Plan:
+        """The same on the data's own rows and frequencies, which is made on first use."""
+        if not (self.thinned or SCALING in (self._dropped or ())):
+            return self.plan
+        assert self._make and self._effects
+        if self._whole is None or self._whole[0] is not self.plan:
+            dropped = tuple(name for name in self._dropped or () if name != SCALING)
+            self._whole = self.plan, self._make(self._settled(self._effects.without(dropped)))
+        return self._whole[1]
+
+    @property
+    def thinned(self) -> Thinned | None:
+        """What the plan has in place of the data's rows."""
+        return self._thinning.thinned(self._nodes) if self._thinning and self._nodes else None
+
+    @property
+    def table(self) -> Columns:
+        """The rows of the plan, for `Visibilities`."""
+        assert isinstance(self.data, Visibilities)
+        return self.thinned.data if self.thinned else self.data._data
+
+    def _settled(self, options: Any) -> Any:
+        return replace(options, frame=self._frame, gains=self.gains, **self._chosen)
 
     @property
     def _needed(self) -> Options:
@@ -101,7 +135,18 @@ class Planner:
     @property
     def independent_rows(self) -> NDArray[np.float64]:
         """How many each dataset's count as, for the latest models."""
-        return live_rows(self.plan, self._model)
+        return live_rows(self.plan, self._model) + (self.thinned.leftover.rows if self.thinned else 0.0)
+
+    def thin_for(self, radius: float) -> None:
+        """Prepares for any sky this near the phase centre."""
+        if self._thinning and self._nodes != 0:
+            nodes = self._thinning.within(radius, _ANY_SKY_ERROR)
+            self._use_nodes(nodes and max(nodes, self._nodes or 0))
+
+    def _use_nodes(self, nodes: int) -> None:
+        if nodes != (self._nodes or 0):
+            self._plan = None
+        self._nodes = nodes
 
     def use_gains(self, gains: Gains | None) -> None:
         """For `Visibilities`. Gains leave the rows uncompressed."""
@@ -116,6 +161,8 @@ class Planner:
         # Left to itself, a plan would be made in the data's frame first, and again in the model's.
         if (frame := frame_to_shift_to(self.options, sky.model) or self.options.frame) != self._frame:
             self._frame, self._plan = frame, self._plan if self._plan is self.data else None
+        if self._thinning:
+            self._use_nodes(self._thinning.needed(sky, self._nodes))
         if self._effects and (dropped := self._effects.harmless(sky, self._dropped)) != self._dropped:
             self._dropped, self._plan = dropped, None
         wanted = self._choice(sky, self._slow_models + ahead)
@@ -147,7 +194,7 @@ class Planner:
 
     def added_chi2(self, sky: Sky) -> float:
         """The most that the plan's compression adds to the χ² of this model."""
-        if self.plan.field_radius is None or (self.keeps_rows and self.plan.nodes >= self.rows):
+        if self.plan.field_radius is None or (self.keeps_rows and self.plan.nodes >= self.computed_rows):
             return 0.0
         return 1e-4 * self.plan.tolerance * self._power(sky)
 
@@ -155,8 +202,13 @@ class Planner:
     def rows(self) -> int:
         """How many are live."""
         if isinstance(self.data, Visibilities):
-            return int(np.count_nonzero(self.data.weights))
+            return self.data._totals.rows
         return self.data.nodes if self.data.field_radius is None else round(live_rows(self.data).sum())
+
+    @property
+    def computed_rows(self) -> int:
+        """How many the plan has."""
+        return self.thinned.data.size if self.thinned else self.rows
 
     @cached_property
     def keeps_rows(self) -> bool:
@@ -168,16 +220,29 @@ class Planner:
         if isinstance(self.data, Plan):
             point = Point(1.0).shift(*self.data.field_centre)
             return self.data.normal_equations(point * [1.0])[0].item(), self.data.chi2(0.0 * point)
-        weights, vis = self.data.weights, self.data.vis
-        return float(weights.sum()), float(np.sum(weights * (vis.real**2 + vis.imag**2), where=weights > 0))
+        return self.data._totals.weight, self.data._totals.power
 
     @cached_property
     def longest(self) -> float:
         """The longest live baseline."""
         if isinstance(self.data, Plan) and (nodes := nodes_of(self.data)):
             return nodes.longest_baseline
-        rows: Any = rows_of(self.data) if isinstance(self.data, Plan) else self.data
-        return float(np.sqrt(np.max(rows.u**2 + rows.v**2, where=rows.weights > 0, initial=0.0)))
+        return self.totals.longest
+
+    @cached_property
+    def totals(self) -> Totals:
+        """Those of a plan from pieces are of its nodes."""
+        if isinstance(self.data, Visibilities):
+            if "frequency" not in (options := cast(ObservationOptions, self.options)).columns:
+                return self.data._totals
+            rows: Any = self.data._data
+            frequency = column_of(rows, options, "frequency")
+        else:
+            rows = nodes.rows if (nodes := nodes_of(self.data)) else rows_of(self.data)
+            frequency = rows.frequency
+        weights = np.ones(len(rows.u)) if rows.weights is None else np.maximum(rows.weights, 0)
+        frequency = None if frequency is None else np.broadcast_to(frequency, weights.shape)
+        return Totals.of(Columns.table(rows.u, rows.v, np.zeros(len(weights), complex), weights, frequency))
 
     def _choice(self, sky: Sky, models: int) -> dict[str, Any]:
         """The options for so many models like these: compressed, if that is harmless and pays."""
@@ -205,6 +270,7 @@ class Planner:
         options = self._needed
         has_spectra = options.beams or any(part.spectral_index is not None for part in sky.model.components)
         of_w = _W_LAYERS if getattr(options, "with_w", False) else 1
+        has_spectra = has_spectra and SCALING not in (self._dropped or ())
         of_frequency = min(self._frequencies, _FREQUENCY_LAYERS) if has_spectra else 1
         if lines_in(sky.model):
             of_frequency = max(1, round(_LINE_SHARE * self._frequencies))
@@ -218,8 +284,9 @@ class Planner:
         return 1 if frequencies is None else len(frequencies.values)
 
     def _pays(self, models: int, nodes: float) -> bool:
-        saved, cost = models * (self.rows - nodes), _COMPRESSION_MODELS * (self.rows + _COMPRESSION_ROWS)
-        return bool(self.rows >= max(_FEWEST_ROWS, _ROWS_FOR_A_NODE * nodes) and saved >= cost)
+        rows = self.computed_rows
+        saved, cost = models * (rows - nodes), _COMPRESSION_MODELS * (rows + _COMPRESSION_ROWS)
+        return bool(rows >= max(_FEWEST_ROWS, _ROWS_FOR_A_NODE * nodes) and saved >= cost)
 
     def _power(self, sky: Sky) -> float:
         """Σ w (|V_obs|² + flux²), to which the errors of compression are proportional."""

@@ -18,7 +18,6 @@ from .._engine.calibration import calibrated
 from .._engine.models import Gaussian, Image, Model
 from .._engine.plan import enclosing_radius
 from .._imaging.grid import Grid
-from .coverage import Coverage
 from .function import Sky
 from .measurements import Spot, Spots
 from .parameters import Floats
@@ -40,13 +39,13 @@ class _Probe(NamedTuple):
     """Of a Gaussian, and of any wider one that is taken from it."""
 
 
-def residual_spots(planner: Planner, coverage: Coverage, sky: Sky, around: Sky, each: int) -> Spots | None:
+def residual_spots(planner: Planner, sky: Sky, around: Sky, each: int) -> Spots | None:
     """The `each` that stand out most at every size. None if no baseline has a length."""
     from scipy.special import ndtri
 
-    if not coverage.typical_baseline > 0:
+    if not planner.totals.typical > 0:
         return None
-    plan, grid = planner.plan, _grid(planner, coverage, around)
+    plan, grid = planner.plan, _grid(planner, around)
     blank = Image(np.zeros((grid.side, grid.side)), grid.pixel_size, dra=grid.dra, ddec=grid.ddec)
     wanted = Slot(len(sky.model.components), "Image", "pixels", 2)
     pixels = -evaluate(plan, calibrated(sky.model + blank, sky.calibration), [wanted])[1]
@@ -75,8 +74,8 @@ def middle_of(model: Model) -> complex:
     return complex(east.min() + east.max(), north.min() + north.max()) / 2
 
 
-def _grid(planner: Planner, coverage: Coverage, around: Sky) -> Grid:
-    pixel = min(_COARSEST_PIXEL / planner.longest, _USUAL_PIXEL / coverage.typical_baseline)
+def _grid(planner: Planner, around: Sky) -> Grid:
+    pixel = min(_COARSEST_PIXEL / planner.longest, _USUAL_PIXEL / planner.totals.typical)
     if not planner.keeps_rows:
         # The image's corners must be inside the field.
         plan = planner.plan

@@ -151,9 +151,9 @@ class Fit:
 
     @property
     def plan(self) -> Any:
-        """The plan that the fit ended on. It has the weights as they were given."""
+        """A plan of the data, with the options that the fit ended on. It has the weights as they were given."""
         parts = _kept(self._peaks, "plan")[0].likelihood.measurements.parts
-        return unkeyed({key: part.plan for key, part in parts.items()})
+        return unkeyed({key: part.whole_plan() for key, part in parts.items()})
 
     def sample(
         self,

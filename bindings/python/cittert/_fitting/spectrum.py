@@ -8,9 +8,9 @@ from typing import Any
 from .._base.in_words import FREQUENCIES, in_words
 from .._base.tables import listed, rounded
 from .._data.extra_columns import number_in
+from .._data.totals import Band
 from .function import Function, SharedIndex, is_continuum
 from .joint import Joint
-from .measurements import Band
 from .parameters import Parameter, Space
 
 INDEX_PRIOR_SIGMA = 4.0

@@ -11,20 +11,20 @@ import numpy as np
 
 from .._base import convert
 from .._base.notices import silenced
+from .._data.totals import Band
 from .._engine.autodiff import Slot, evaluate
 from .._engine.calibration import Calibration, calibrated
 from .._engine.channels import lines_in
-from .._engine.contents import free_gains, solved_under
+from .._engine.contents import free_gains, live_rows, solved_under
 from .._engine.gain_solutions import GainSolutions
 from .._engine.gains import Gains
+from .._engine.options import SMOOTHED
 from .._engine.plan import Plan
-from .._observation.visibilities import Visibilities
-from .coverage import Coverage
 from .dataset_gains import equations
 from .free_gains import Freedom, without_shifts
 from .function import Sky
 from .gain_errors import likeliest_gains, suspected_gains
-from .measurements import Band, Equations, Scatter, Spots
+from .measurements import Equations, Scatter, Spots
 from .parameters import Floats
 from .planner import Planner, summed_flux
 from .residuals import residual_spots
@@ -39,9 +39,13 @@ _RAISED_BY_NOISE = 2.0
 _PLAIN_CHANGE = {"double": (1e-6, 1e-4), "single": (1e-3, 2e-2)}
 
 
+def _weight_scales(sky: Sky) -> Floats:
+    return np.asarray(convert.real("weight_scale", sky.calibration.weight_scale) if sky.calibration else 1.0)
+
+
 class VisibilityMeasurements:
     def __init__(self, planner: Planner) -> None:
-        self._planner, self._coverage = planner, Coverage(planner)
+        self._planner = planner
         self._uncorrected: Gains | None = None
         self._tested_chi2 = np.nan
 
@@ -50,12 +54,21 @@ class VisibilityMeasurements:
         return self._planner.plan
 
     @property
+    def effects(self) -> list[str]:
+        planner = self._planner
+        is_smoothed = planner.thinned and getattr(planner.options, "with_correlations", False)
+        return [*self.plan.effects, *[SMOOTHED] * bool(is_smoothed)]
+
+    def whole_plan(self) -> Plan:
+        return self._planner.whole_plan()
+
+    @property
     def count(self) -> int:
         return round(float(self._counts.sum()))
 
     @property
     def band(self) -> Band | None:
-        return self._coverage.band if self._planner.rows else None
+        return self._planner.totals.band
 
     def prepare(self, sky: Sky, ahead: int) -> bool:
         return self._planner.prepare(sky, ahead)
@@ -66,13 +79,20 @@ class VisibilityMeasurements:
         return other
 
     def chi2(self, sky: Sky) -> Any:
-        return self.plan.chi2(*sky)
+        return self.plan.chi2(*sky) + self._leftover(sky).sum(axis=-1)
+
+    def marginal_chi2(self, sky: Sky) -> float:
+        return float(evaluate(self.plan, calibrated(*sky), [], is_marginal=True)[0] + self._leftover(sky).sum())
 
     def admit(self, batch: Sky, walkers: int) -> None:
         self._planner.admit(batch, walkers)
 
     def log_likelihoods(self, batch: Sky) -> Floats:
-        return np.asarray(self.plan.log_likelihood(*batch))
+        found = np.asarray(self.plan.log_likelihood(*batch))
+        if thinned := self._planner.thinned:
+            (chi2, rows, normalisation), scales = thinned.leftover, _weight_scales(batch)
+            found = found + np.sum(normalisation + rows * np.log(scales) - scales * chi2 / 2, axis=-1)
+        return found
 
     def scatter(self, sky: Sky) -> Scatter:
         weight, power = self._planner.sums
@@ -80,8 +100,10 @@ class VisibilityMeasurements:
         counts = self._counts
         if np.count_nonzero(counts) <= 1:
             chi2 = self.chi2(sky) * (counts > 0)
+        elif self.plan.gains:
+            chi2 = solved_under(self.plan, *sky)["chi2"] + self._leftover(sky)
         else:
-            chi2 = solved_under(self.plan, *sky)["chi2"] if self.plan.gains else self._by_log_weight(sky)
+            chi2 = self._by_log_weight(sky)
         return Scatter(chi2, counts, _NO_NOISE * power + errors)
 
     def find_gains(self, sky: Sky) -> bool:
@@ -101,10 +123,9 @@ class VisibilityMeasurements:
             significance = abs(spots.found[0].significance) if spots and spots.found else 0.0
             least = max(significance - _RAISED_BY_NOISE * np.sqrt(chi2 / self.count), 0.0)
             # The test is on the rows' own weights, and a plan lowers those of smoothed channels.
-            return float(least**2 * planner.rows / planner.independent_rows.sum())
+            return float(least**2 * planner.computed_rows / live_rows(self.plan, sky.model).sum())
 
-        assert isinstance(planner.data, Visibilities)
-        data = planner.data._data
+        data = planner.table
         found = suspected_gains(data.live(), self.plan.sample(*sky)[data.weights > 0], spot_chi2)
         if lines_in(sky.model) and (planner.options.spectral_response or data.shares_noise()):
             self._uncorrected = found
@@ -133,7 +154,7 @@ class VisibilityMeasurements:
         return bool(gains.phase) + bool(gains.amplitude) if gains and self._planner.finds_gains else 0
 
     def spots(self, sky: Sky, around: Sky, each: int) -> Spots | None:
-        return residual_spots(self._planner, self._coverage, sky, around, each)
+        return residual_spots(self._planner, sky, around, each)
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
         if Freedom.of(self.plan).phase:
@@ -185,6 +206,11 @@ class VisibilityMeasurements:
         """Gains that a fit finds by itself are never free."""
         return free_gains(self.plan)
 
+    def _leftover(self, sky: Sky) -> Floats:
+        """The χ² that each dataset has beyond the plan's, where that has thinned spectra."""
+        thinned = self._planner.thinned
+        return np.asarray(_weight_scales(sky) * thinned.leftover.chi2) if thinned else np.zeros(1)
+
     def _norm(self, batch_of_one: Sky, centre: Sky) -> float:
         """With no model, no gains take any of it away."""
         return float(np.sqrt(abs(self.plan.normal_equations(batch_of_one.model, None, centre.calibration)[0].item())))
@@ -201,7 +227,7 @@ class VisibilityMeasurements:
         scale = np.broadcast_to(convert.real("weight_scale", calibration.weight_scale), self.plan.datasets)
         whole = calibrated(sky.model, dataclasses.replace(calibration, weight_scale=scale))
         wanted = Slot(len(sky.model.components), "Calibration", "weight_scale", 1)
-        return np.asarray(scale * evaluate(self.plan, whole, [wanted], is_marginal=True)[1])
+        return np.asarray(scale * evaluate(self.plan, whole, [wanted], is_marginal=True)[1] + self._leftover(sky))
 
     def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""

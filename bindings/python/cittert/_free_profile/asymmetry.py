@@ -25,7 +25,7 @@ def asymmetry(observation: Observation, disc: Profile) -> float:
     angles = np.tile(np.repeat([0, np.pi / 2], _ANNULI), len(_MODES)) / modes
     ripples = dataclasses.replace(disc, intensity=np.tile(annuli, (2 * len(_MODES), 1)), mode=modes, mode_angle=angles)
     chi2, matrix, vector = observation.equations(disc + ripples, len(modes), disc)
-    gain = vector @ np.linalg.pinv(matrix, 1e-6, hermitian=True) @ vector / max(chi2 / (2 * observation.count), 1)
+    gain = vector @ np.linalg.pinv(matrix, 1e-6, hermitian=True) @ vector / max(chi2 / (2 * observation.independent), 1)
     # Far in the tail the chance underflows.
     chance = chdtrc(len(modes), gain)
     return float(-ndtri(chance) if chance > 1e-300 else np.sqrt(gain - len(modes)))

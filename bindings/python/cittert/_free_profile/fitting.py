@@ -10,9 +10,9 @@ import numpy as np
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
 from .._base.notices import FitWarning, silenced, warn
 from .._data.extra_columns import number_in
+from .._data.totals import Band
 from .._engine.gains import Gains
 from .._engine.plan import Plan
-from .._fitting.measurements import Band
 from .._fitting.notes import about_gains
 from .._fitting.spectrum import INDEX_PRIOR_SIGMA, NO_FREQUENCIES, about_index, checked_index, is_wide
 from .._observation.visibilities import Visibilities
@@ -66,6 +66,7 @@ def fit_profile(
     observation = Observation(data, options | {"gains": gains}, bool(trust_weights))
     outer_radius = _checked_radius(outer_radius, observation.longest)
     given = _checked_geometry({"inc": inc, "pa": pa, "dra": dra, "ddec": ddec}, observation.longest)
+    observation.planner.thin_for(np.hypot(given.get("dra", 0.0), given.get("ddec", 0.0)) + outer_radius)
     basis = Basis.resolving(outer_radius, observation.longest)
     index, is_index_free = _index(spectral_index, observation.band)
     solver = Solver(observation, basis, observation.band.mean if index and observation.band else None)
@@ -75,7 +76,7 @@ def fit_profile(
     if freedom.amplitude or (freedom.phase and {"dra", "ddec"} & set(free)):
         remedy = "give the amplitudes a finite prior" if freedom.amplitude else "give dra and ddec"
         raise ValueError(f"free gains hide the {'flux' if freedom.amplitude else 'position'} of a profile; {remedy}")
-    if free and not observation.rows:
+    if free and not observation.planner.keeps_rows:
         raise ValueError(
             "a plan from pieces keeps no rows to search for the geometry in; "
             "fit a part of the data first, and give its inc, pa, dra and ddec"
@@ -148,7 +149,7 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
         flux=float(basis.areas @ face_on),
         flux_error=float(np.sqrt(covariance(basis.areas @ basis.modes, 0))),
         chi2=np.nan,
-        rows=solver.observation.count,
+        rows=solver.observation.independent,
         positive=positive,
         detected=solution.is_detected,
         converged=solution.has_converged,
@@ -156,7 +157,8 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
         reference_frequency=solver.reference_frequency,
         weight_scale=scales.item() if len(scales) == 1 else scales,
     )
-    return dataclasses.replace(fit, chi2=solver.plan_for(geometry).chi2(fit.model))
+    solver.plan_for(geometry)
+    return dataclasses.replace(fit, chi2=solver.observation.chi2(fit.model))
 
 
 def _checked_radius(value: Any, longest_baseline: float) -> float:

@@ -31,7 +31,7 @@ class ProfileFit(Record):
         geometry_errors: Their standard deviations: 0 for one that was held, and inf if nothing is detected.
         flux, flux_error: The total, in Jy.
         chi2: The χ² of `model`, on the weights as they were given.
-        rows: How many rows have a positive weight.
+        rows: How many independent rows have a positive weight. A smoothed channel is less than one.
         positive: Whether the intensity was kept from being negative.
         spectral_index, reference_frequency: As in `model`; the intensity is that at this frequency, in Hz.
         spectral_index_error: 0 if it was held.
