@@ -4,8 +4,6 @@ use std::f64::consts::{PI, TAU};
 
 use num_complex::Complex64;
 
-use super::solution::Solution;
-use super::start::first_guess;
 use super::sums::Sums;
 use crate::error::Result;
 use crate::instrument::{ClosureKind, Gains};
@@ -189,9 +187,9 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// The best gains. `None` if the sums overflow.
-    pub fn solve(self) -> Result<Option<Solution<'a>>> {
-        let mut trial = self.trial(first_guess(&self)?)?;
+    /// The best gains near these logarithms, and the curvature there. `None` if the sums overflow.
+    pub(super) fn minimum(&self, start: Vec<f64>) -> Result<Option<(Trial, Cholesky)>> {
+        let mut trial = self.trial(start)?;
         for steps_left in (0..MOST_STEPS).rev() {
             let Some(curvature) = self.curvature(&trial, 0.0)? else { break };
             let mut pull = self.gathered(trial.seen.iter().map(|seen| seen.overlap - seen.power));
@@ -203,7 +201,7 @@ impl<'a> Network<'a> {
             let promise = step.iter().zip(&pull).map(|(step, pull)| step * pull).sum();
             match if steps_left > 0 { self.descend(&trial, &step, promise)? } else { None } {
                 Some(better) => trial = better,
-                None => return Solution::new(self, trial, curvature),
+                None => return Ok(Some((trial, curvature))),
             }
         }
         Ok(None)

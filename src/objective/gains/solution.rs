@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 
 use super::network::{AMPLITUDE, Network, PHASE, Trial};
+use super::start::first_guess;
 use super::sums::Sums;
 use crate::error::Result;
 use crate::instrument::ClosureKind;
@@ -43,7 +44,9 @@ fn dot(a: Complex64, b: Complex64) -> f64 {
 }
 
 impl<'a> Solution<'a> {
-    pub(super) fn new(network: Network<'a>, best: Trial, curvature: Cholesky) -> Result<Option<Self>> {
+    /// `None` if the sums overflow.
+    pub fn of(network: Network<'a>) -> Result<Option<Self>> {
+        let Some((best, curvature)) = network.minimum(first_guess(&network)?)? else { return Ok(None) };
         let has_free = network.variables.iter().any(|variable| variable.precision == 0.0);
         let bounded = if has_free { network.curvature(&best, FREE_VARIANCE.recip())? } else { None };
         Ok(best.chi2.is_finite().then_some(Self { network, best, curvature, bounded }))

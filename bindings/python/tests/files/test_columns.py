@@ -149,7 +149,7 @@ def test_a_w_that_cannot_be_used_does_not_stop_a_table(read, tmp_path):
         (lambda: DATA.average(time=10, field_radius=3), "multiply it by cittert.arcsec"),
         (lambda: noise(5).average(channels=2), "no time column to average by"),
         (lambda: DATA.replace(channel=DATA.channel % 2).average(channels=2), "a channel has several frequencies"),
-        (lambda: DATA.weight_scale(by="scan"), "by is 'scan'"),
+        (lambda: DATA.weight_scale(by="colour"), "by is 'colour'"),
         (lambda: DATA.weight_scale(by="spw"), "in spw 3: too few rows"),
         (lambda: DATA.residuals(DATA.vis, calibration=object()), "applies to a model"),
         (lambda: noise(5).plan(w=True), "needs a w column"),

@@ -44,5 +44,5 @@ pub(super) fn solve_interval<'a>(
     let priors = priors.or(observation.options.instrument.gains.as_ref()).expect("the plan has gains");
     let network =
         Network::new(priors, &cells.antennas[interval.antennas.clone()], &cells.ends[own.clone()], &sums[own], scale)?;
-    network.solve()?.ok_or_else(|| observation.engine.overflow())
+    Solution::of(network)?.ok_or_else(|| observation.engine.overflow())
 }

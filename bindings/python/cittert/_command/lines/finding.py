@@ -264,6 +264,6 @@ def _continuum(line: Line, given: Namespace) -> Outcome | None:
         "within": None,
         "scale_weights": True,
     }
-    plain |= dict.fromkeys(["outer_radius", "spectral_index"]) | {"positive": False}
+    plain |= dict.fromkeys(["outer_radius", "spectral_index"]) | {"positive": False, "gains": "none"}
     outcome = Job(free.data, Namespace(**vars(given) | plain)).run()
     return outcome if outcome.detected else None
