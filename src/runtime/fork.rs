@@ -13,6 +13,13 @@ static GATE: Mutex<()> = Mutex::new(());
 
 thread_local! {
     static HELD_ACROSS_FORK: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) };
+    static LARGEST_TEAM: Cell<usize> = const { Cell::new(1) };
+}
+
+/// The most threads that this one has started since its last fork, which disbands them.
+pub(super) fn largest_team<R>(access: impl FnOnce(&Cell<usize>) -> R) -> R {
+    watch();
+    LARGEST_TEAM.with(access)
 }
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -20,6 +27,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 extern "C" fn before_fork() {
+    LARGEST_TEAM.set(1);
     HELD_ACROSS_FORK.set(Some(lock(&GATE)));
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use bytemuck::{Pod, Zeroable};
 use sysinfo::{MemoryRefreshKind, System};
 
+use super::headroom;
 use super::process::{Memory, Process};
 use super::team::Team;
 use crate::error::{Error, ErrorKind, Result};
@@ -55,7 +56,8 @@ fn is_too_much(bytes: usize) -> bool {
 pub(crate) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     let mut vector = Vec::new();
-    if is_too_much(bytes) || vector.try_reserve_exact(len).is_err() {
+    if is_too_much(bytes) || vector.try_reserve_exact(len).is_err() || !headroom::remains_after(bytes) {
+        drop(vector);
         let message =
             format!("out of memory: cannot allocate {}; use a smaller model, batch or data set", Bytes(bytes));
         return Err(Error::new(ErrorKind::OutOfMemory, message));

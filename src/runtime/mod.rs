@@ -3,6 +3,7 @@
 mod cores;
 mod crowding;
 mod fork;
+mod headroom;
 mod memory;
 mod meter;
 mod precision;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::crowding;
 use super::fork::lock;
+use super::headroom;
 use super::threads::{default_threads, most_threads};
 use super::watch::Watch;
 use crate::error::Result;
@@ -91,7 +92,8 @@ impl<'a> Team<'a> {
             }
         };
         // Always the whole team or none of it: libgomp ends and restarts threads when the size changes.
-        if self.threads == 1 || slots.len() <= 1 || !crowding::unless_resting(|| self.run(&worker)) {
+        let is_shared = self.threads > 1 && slots.len() > 1 && headroom::allows_team(self.threads);
+        if !(is_shared && crowding::unless_resting(|| self.run(&worker))) {
             worker(0)
         }
         self.check()?;

@@ -1,5 +1,6 @@
 """Memory stays flat, and running out of it is an exception."""
 
+import os
 import resource
 import sys
 from dataclasses import replace
@@ -160,6 +161,47 @@ def oversized_observations():
 def test_every_feature_is_refused_under_a_cap(requests):
     # With a fixed threshold, what is freed goes back to the system, and so cannot serve a later request.
     run_alone(requests, OMP_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="131072")
+
+
+def caps_that_are_nearly_enough(threads):
+    data, radius = observation(300), np.linspace(0, 1, 50) * arcsec
+    disc = ct.RotatingDisk(radius, 1e10, 2000.0, 1500.0, rest_frequency=230.004e9, inc=0.5)
+    beams = {"beam": [ct.AiryBeam(12.0), ct.AiryBeam(12.0, arcsec)], "pointing": data.antenna1 % 2}
+    gains, smoothed = {"gains": ct.Gains(0.3, 0.1, interval=0)}, {"spectral_response": ct.Hanning()}
+    wide = ct.Sersic(1.0, arcsec, 4.0) + ct.Image(np.ones((512, 512)), 1e-7)
+    requests = {
+        "gains": (gains, lambda plan: (plan.gradient(BLOB, marginal=True), plan.solve_gains(BLOB))),
+        "gains' equations": (gains, lambda plan: plan.normal_equations(BLOB * np.arange(5.0), BLOB)),
+        "disc": (smoothed, lambda plan: plan.chi2(disc)),
+        "compressed disc": (smoothed | {"field_radius": 2 * arcsec}, lambda plan: plan.chi2(disc)),
+        "telescope": (beams | {"smearing": ct.Smearing(1e8)}, lambda plan: plan.gradient(wide)),
+        "compressed": ({"field_radius": 3 * arcsec}, lambda plan: plan.chi2(BLOB)),
+    }
+
+    def status(spare, options, call):
+        if not (child := os.fork()):
+            code = 2
+            try:
+                resource.setrlimit(resource.RLIMIT_AS, (process_bytes()[0] + spare,) * 2)
+                call(data.plan(threads=threads, **options))
+                code = 0
+            except MemoryError:
+                code = 3
+            finally:
+                os._exit(code)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    for name, request in requests.items():
+        spare, statuses = 200_000, []
+        while statuses[-3:] != [0] * 3:
+            statuses.append(status(spare := spare + max(500_000, spare // 10), *request))
+            assert statuses[-1] in (0, 3) and spare < 2e9, (name, spare, statuses)
+        assert 3 in statuses, name
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_no_cap_ends_the_process(threads):
+    run_alone(caps_that_are_nearly_enough, threads, OPENBLAS_NUM_THREADS="1", MALLOC_MMAP_THRESHOLD_="131072")
 
 
 def test_running_out_of_gpu_memory_leaves_the_plan_working(gpu):
