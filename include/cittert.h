@@ -19,7 +19,7 @@
 #include <stdint.h>
 
 #define CITTERT_VERSION_MAJOR 0
-#define CITTERT_VERSION_MINOR 2
+#define CITTERT_VERSION_MINOR 3
 #define CITTERT_VERSION_PATCH 0
 
 // In radians.
@@ -719,7 +719,7 @@ cittert_status cittert_to_image_at(const struct cittert_model *model,
                                    double *out,
                                    size_t count);
 
-// Gives the version of the library that is running, such as "0.2.0". The string lasts for ever.
+// Gives the version of the library that is running, such as "0.3.0". The string lasts for ever.
 cittert_status cittert_get_version(const char **version);
 
 // Gives a few lines for people: the version, SIMD level, FFT engine, threads, devices, and why no GPU is usable if

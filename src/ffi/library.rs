@@ -13,7 +13,7 @@ unsafe fn give<T>(name: &str, out: *mut T, value: impl FnOnce() -> T) -> cittert
     guard(|| unsafe { pointer::one_mut(name, out) }.map(|out| *out = value()))
 }
 
-/// Gives the version of the library that is running, such as "0.2.0". The string lasts for ever.
+/// Gives the version of the library that is running, such as "0.3.0". The string lasts for ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cittert_get_version(version: *mut *const c_char) -> cittert_status {
     // SAFETY: the header's contract.

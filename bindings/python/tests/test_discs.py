@@ -70,6 +70,22 @@ def test_a_disc_holds_its_bound(kind, seed, device):
             assert error(plan.sample(model), own) < BOUND
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["flared", "rotating"])
+def test_a_disc_turns_moves_and_mirrors_as_the_sky_does(kind, seed):
+    disc, rng = disc_of(random_fields(kind, seed)), np.random.default_rng(seed)
+    angle, (east, north) = rng.uniform(0, 6), rng.uniform(-3, 3, 2) * arcsec
+    samples, turned = plan_at(binning=1).sample(disc), (U + 1j * V) * np.exp(-1j * angle)
+    moved = replace(disc, pa=(disc.pa + angle) % (2 * np.pi), dra=disc.dra * np.cos(angle) + disc.ddec * np.sin(angle))
+    moved = replace(moved, ddec=disc.ddec * np.cos(angle) - disc.dra * np.sin(angle))
+    assert error(plan_at(binning=1, u=turned.real, v=turned.imag).sample(moved), samples) < 1e-5
+    fringe = np.exp(2j * np.pi * (U * east + V * north))
+    assert error(plan_at(binning=1).sample(3 * disc.shift(east, north)), 3 * fringe * samples) < 1e-5
+    # Turning the other way swaps the channels about the systemic velocity.
+    mirrored = plan_at(2 * disc.systemic_velocity - VELOCITIES, 1).sample(replace(disc, velocity=-disc.velocity))
+    assert error(mirrored, samples) < BOUND
+
+
 def test_whitening_magnifies_no_error_of_the_response():
     """It magnifies what alternates from channel to channel by hundreds, and the response's far tails do alternate."""
     model, velocities, edges = disc_of(FLARED), drawn.DISC_VELOCITIES + 37, np.arange(-7020.0, 15200.0, 40.0)

@@ -129,6 +129,19 @@ def test_moving_the_sky_and_the_beams_only_turns_the_phase(case):
     case.assert_samples(moved, case.plan_with(**flat).sample(case.model) * np.exp(2j * np.pi * turns))
 
 
+def test_smearing_moves_with_its_centre_and_only_dims_a_point(case):
+    east, north = case.rng.uniform(-20, 20, 2) * arcsec
+    bare = {"w": None, "field_radius": None, "beam": None, "pointing": None}
+    still, moved = (case.plan_with(**bare, smearing=ct.Smearing(2e10, dra=k * east, ddec=k * north)) for k in (0, 1))
+    fringe = np.exp(2j * np.pi * (case.arguments["u"] * east + case.arguments["v"] * north))
+    np.testing.assert_allclose(
+        moved.sample(case.model.shift(east, north)), still.sample(case.model) * fringe, atol=4e-3
+    )
+    point = ct.Point(1.0, dra=east, ddec=north)
+    case.assert_samples(moved.sample(point), fringe)
+    assert abs(still.sample(point)).max() <= 1 + TOLERANCE
+
+
 def test_turning_everything_changes_nothing(case):
     angle = case.rng.uniform(0, 6)
 

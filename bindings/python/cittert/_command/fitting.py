@@ -20,6 +20,7 @@ from .._engine.models import Model, Sum
 from .._fitting.comparison import compare
 from .._fitting.posterior import Posterior
 from .._fitting.result import Fit
+from .._fitting.summarised import Summarised
 from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities
 from .arguments import priors_in
@@ -39,8 +40,8 @@ _OUTER_RADII, _WORTH_WIDENING = (3.5, 5, 8, 12), 30.0
 def sight_of(data: Visibilities, given: Namespace) -> Sight:
     if given.average_channels is not None:
         data = data.average(channels=given.average_channels)
-    data = data._live()
-    if not data._totals.longest:
+    data = Summarised.of(data._live())
+    if not data.totals.longest:
         raise ValueError("there is nothing to fit: no baseline has a positive weight")
     options: dict[str, Any] = {"device": given.device}
     if given.dish is not None and not data._data.has_frequency:

@@ -38,7 +38,7 @@ def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model 
     report("finding an upper limit")
     centre = complex(held["dra"], held["ddec"]) * ARCSEC if part.is_placed else 0j
     looked = 0.0 if part.is_placed else sight.width(sight.pixel)
-    longest = sight.data._totals.longest
+    longest = sight.data.totals.longest
     data = sight.thinned(abs(centre) + max(looked, _FEWEST_BEAMS * sight.scales.beam))
     live, options = imaged_rows(data._data, sight.options)
     trusted, pixel = primary_beams(live, options).width_trusted(live.weights, centre), 1 / (_PIXELS_A_FRINGE * longest)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 
 from .._core import ARCSEC
 from .._engine.models import Sum
@@ -27,7 +26,7 @@ def without_neighbours(sight: Sight, recipe: Recipe) -> tuple[Sight, Trial, list
     if sight.within is None and not all(part.is_placed for part in recipe.parts):
         return cleared, target, []
     anywhere = sight.widened(max(sight.within or 0.0, *(abs(centre_of(values)) * ARCSEC for values in target.values)))
-    searched = replace(anywhere, data=anywhere.thinned(anywhere.width(anywhere.pixel) / 2))
+    searched = anywhere.of(anywhere.thinned(anywhere.width(anywhere.pixel) / 2))
     # A neighbour may lie where its model cannot be computed, as beyond the known part of a primary beam.
     with suppress(ValueError):
         for _ in range(_MOST_NEIGHBOURS):

@@ -17,6 +17,7 @@ from .._engine.models import Model, Point
 from .._engine.plan import Plan
 from .._fitting.function import Sky
 from .._fitting.planner import Planner
+from .._fitting.summarised import Summarised
 from .._fitting.thinning import Thinning
 from .._fitting.visibility_measurements import VisibilityMeasurements
 from .._imaging.grid import MOST_PIXELS
@@ -52,7 +53,7 @@ class Sight:
         within: How far from the phase centre a component may be, in radians; or None, for as far as the array sees.
     """
 
-    data: Visibilities
+    data: Summarised
     options: dict[str, Any]
     spectral_index: float | str
     within: float | None
@@ -64,7 +65,7 @@ class Sight:
     @cached_property
     def scales(self) -> Scales:
         step = -(-len(self.data) // _MOST_ROWS)
-        beam, baseline = 0.5 / self.data._totals.typical, self.data.select(np.arange(0, len(self.data), step)).baseline
+        beam, baseline = 0.5 / self.data.totals.typical, self.data.select(np.arange(0, len(self.data), step)).baseline
         return Scales(beam, min(max(1 / float(np.percentile(baseline[baseline > 0], 1)), beam), 0.3))
 
     @cached_property
@@ -94,11 +95,14 @@ class Sight:
         """Whether a flux may be negative."""
         return is_signed(self.data.stokes)
 
+    def of(self, data: Visibilities) -> Sight:
+        return replace(self, data=Summarised.of(data))
+
     def less(self, model: Model) -> Sight:
-        return replace(self, data=self.data.residuals(model, **self.options))
+        return self.of(self.data.residuals(model, **self.options))
 
     def corrected(self, gains: GainSolutions) -> Sight:
-        return replace(self, data=gains.apply(self.data))
+        return self.of(gains.apply(self.data))
 
     def scatter_scale(self, chi2: float) -> float:
         """The factor on the weights that makes this χ² that of noise."""
@@ -111,7 +115,7 @@ class Sight:
     @property
     def pixel(self) -> float:
         """Of the finest search."""
-        return PIXEL / self.data._totals.longest
+        return PIXEL / self.data.totals.longest
 
     def widened(self, radius: float) -> Sight:
         """One that also looks around a circle of this radius, by as far as a search of one field goes."""

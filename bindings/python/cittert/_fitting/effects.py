@@ -12,8 +12,8 @@ from .._data.columns import Columns
 from .._data.instrument import ObservationOptions, plan_of
 from .._engine.channels import lines_in
 from .._engine.plan import Plan
-from .._observation.visibilities import Visibilities
 from .function import Sky
+from .summarised import Summarised
 
 SCALING = "the beam's scaling"
 
@@ -47,8 +47,8 @@ def exact_plan(some: Columns, options: ObservationOptions) -> Plan:
 class Effects:
     """Measures, on some of the rows, what each effect that was left to the data does to a model."""
 
-    def __init__(self, observation: Visibilities, options: ObservationOptions, keywords: dict[str, Any]) -> None:
-        data, self._totals = observation._data, observation._totals
+    def __init__(self, observation: Summarised, options: ObservationOptions, keywords: dict[str, Any]) -> None:
+        data, self._totals = observation._data, observation.totals
         self._data, self._options, band = data, options, self._totals.band
         # In the order in which they are dropped. The first two make compressing cost more.
         changes: dict[str, dict[str, Any]] = {

@@ -28,6 +28,7 @@ from .._observation.visibilities import Visibilities
 from .effects import SCALING, Effects
 from .function import Sky
 from .measurements import TooWide
+from .summarised import Summarised
 from .thinning import Thinning, for_nodes
 
 # Compressing takes about as long as so many models do on the rows and on so many rows more.
@@ -68,7 +69,8 @@ class Planner:
         gains, keywords = keywords.get("gains", "auto"), {name: x for name, x in keywords.items() if name != "gains"}
         if not (isinstance(gains, Gains) or gains in ("auto", None, False)):
             raise TypeError(f'gains is {gains!r}, but must be "auto", None or Gains, such as Gains(phase=20 * deg)')
-        self.data, self._keywords = data, keywords
+        self.data: Summarised | Plan = Summarised.of(data) if isinstance(data, Visibilities) else data
+        self._keywords, data = keywords, self.data
         self.gains = gains if isinstance(gains, Gains) else None
         self.finds_gains = gains == "auto" and isinstance(data, Visibilities) and set(ENDS) <= set(data._data.labels)
         self._make: Callable[[Any], Plan] | None = None
@@ -77,7 +79,7 @@ class Planner:
         self._thinning: Thinning | None = None
         self._nodes: int | None = None
         self.options: Options
-        if isinstance(data, Visibilities):
+        if isinstance(data, Summarised):
             self.options = resolved = resolve_options(data._data, keywords)
             self._make, self._effects = partial(plan_of, data._data), Effects(data, resolved, keywords)
             self._thinning = Thinning(data, resolved, keywords)
@@ -122,7 +124,7 @@ class Planner:
     @property
     def table(self) -> Columns:
         """The rows of the plan, for `Visibilities`."""
-        assert isinstance(self.data, Visibilities)
+        assert isinstance(self.data, Summarised)
         return self.thinned.data if self.thinned else self.data._data
 
     def _settled(self, options: Any) -> Any:
@@ -201,8 +203,8 @@ class Planner:
     @cached_property
     def rows(self) -> int:
         """How many are live."""
-        if isinstance(self.data, Visibilities):
-            return self.data._totals.rows
+        if isinstance(self.data, Summarised):
+            return self.data.totals.rows
         return self.data.nodes if self.data.field_radius is None else round(live_rows(self.data).sum())
 
     @property
@@ -212,7 +214,7 @@ class Planner:
 
     @cached_property
     def keeps_rows(self) -> bool:
-        return isinstance(self.data, Visibilities) or nodes_of(self.data) is None
+        return isinstance(self.data, Summarised) or nodes_of(self.data) is None
 
     @cached_property
     def sums(self) -> tuple[float, float]:
@@ -220,7 +222,7 @@ class Planner:
         if isinstance(self.data, Plan):
             point = Point(1.0).shift(*self.data.field_centre)
             return self.data.normal_equations(point * [1.0])[0].item(), self.data.chi2(0.0 * point)
-        return self.data._totals.weight, self.data._totals.power
+        return self.data.totals.weight, self.data.totals.power
 
     @cached_property
     def longest(self) -> float:
@@ -232,9 +234,9 @@ class Planner:
     @cached_property
     def totals(self) -> Totals:
         """Those of a plan from pieces are of its nodes."""
-        if isinstance(self.data, Visibilities):
+        if isinstance(self.data, Summarised):
             if "frequency" not in (options := cast(ObservationOptions, self.options)).columns:
-                return self.data._totals
+                return self.data.totals
             rows: Any = self.data._data
             frequency = column_of(rows, options, "frequency")
         else:
@@ -278,7 +280,7 @@ class Planner:
 
     @cached_property
     def _frequencies(self) -> int:
-        frequencies = self.data._data.block.frequencies if isinstance(self.data, Visibilities) else None
+        frequencies = self.data._data.block.frequencies if isinstance(self.data, Summarised) else None
         if isinstance(frequencies, np.ndarray):
             return len(np.unique(frequencies[:: 1 + len(frequencies) // 1009]))
         return 1 if frequencies is None else len(frequencies.values)

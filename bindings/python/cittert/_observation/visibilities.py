@@ -28,9 +28,7 @@ from .._data.pieces import EarlierPieces
 from .._data.response_options import stated_response, with_chosen_response, with_given_spectra
 from .._data.selection import in_velocities, meets
 from .._data.shared_noise import unit_noise
-from .._data.spectral_nodes import Thinner
 from .._data.statistics import Binned, bin_by_length, calibrated_weights, scale_of_weights, scales_by
-from .._data.totals import Totals
 from .._data.windows import Window
 from .._engine.epochs import Epochs
 from .._engine.flat_rows import Rows
@@ -642,16 +640,7 @@ class Visibilities:
         self.__dict__["_data"] = data
 
     def _live(self) -> Visibilities:
-        return self if (live := self._data.live()) is self._data else self._of(live)
-
-    @cached_property
-    def _totals(self) -> Totals:
-        return Totals.of(self._data)
-
-    @cached_property
-    def _thinner(self) -> Thinner | None:
-        """Every fit to these data shares it."""
-        return Thinner.of(self._data)
+        return self._of(self._data.live())
 
     def _corrected(self, solutions: GainSolutions) -> Visibilities:
         corrected = divided(self._data, factors_of(self._data, solutions))

@@ -100,6 +100,14 @@ def test_gains_are_found(blank):
     assert fit.gains.priors.phase == pytest.approx(0.3, rel=0.3)
 
 
+def test_a_second_fit_sees_an_array_that_has_changed(blank):
+    vis = blank.simulate(blob(**TRUTH), seed=1).vis.copy()
+    data = blank.replace(vis=vis)
+    first = ct.fit(blob, data, GUESS).values["flux"]
+    vis *= 2
+    assert ct.fit(blob, data, GUESS).values["flux"] == pytest.approx(2 * first, rel=1e-3)
+
+
 def test_a_free_profile(blank):
     found, expected = (ct.fit_profile(data, 1.5 * arcsec) for data in (blank, blank.plan()))
     assert abs(found.flux - expected.flux) < 0.1 * expected.flux_error

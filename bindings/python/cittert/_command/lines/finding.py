@@ -97,7 +97,7 @@ class Line:
 def searched_channels(sight: Sight, given: Namespace) -> Sight:
     """Those of `--velocities`, or else the band that holds the rest frequency, or else all."""
     if given.own_frame:
-        sight = replace(sight, data=sight.data.replace(frame=None))
+        sight = sight.of(sight.data.replace(frame=None))
     data, rest = sight.data._data, given.rest_frequency
     if not data.has_frequency:
         raise ValueError("a line needs each row's frequency, which this file lacks")
@@ -142,7 +142,7 @@ def find_line(sight: Sight, given: Namespace) -> Line | None:
 
 
 def _with_rows(sight: Sight, is_kept: NDArray[np.bool_]) -> Sight:
-    return sight if is_kept.all() else replace(sight, data=sight.data.select(is_kept))
+    return sight if is_kept.all() else sight.of(sight.data.select(is_kept))
 
 
 def scatter_of(data: Columns) -> float:
