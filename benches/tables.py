@@ -13,7 +13,7 @@ COLOURS = {"ours": "#d1495b", "peer": "#30638e"}
 HEADLINE = ["profile", "profile-small", "profile-batch", "image-1024", "image-4096", "image-1024-resident"]
 HEADLINE += ["image-4096-resident", "cube", "scattered", "mosaic", "gradient-profile", "gradient-image-1024"]
 HEADLINE += ["field-profile", "field-profile-1e7", "field-batch", "field-image-1024", "field-spectrum"]
-HEADLINE += ["shape-sersic", "shape-mode", "shape-thick", "hanning", "jax-jit"]
+HEADLINE += ["shape-sersic", "shape-mode", "shape-thick", "hanning", "gains", "jax-jit"]
 IN_SECONDS = {*fit_rows.ROWS, *observation_rows.JOBS}
 
 

@@ -68,7 +68,8 @@ class Observation:
         if not self.planner.keeps_rows:
             return None
         samples, dataset = self._given.samples, self._given.dataset
-        if (self.scales == 1).all():
+        # Asking for the scales any sooner would make a plan that is never used.
+        if not self.weights.scatters or (self.scales == 1).all():
             return samples
         return samples._replace(weights=self.scales[0 if dataset is None else dataset] * samples.weights)
 
