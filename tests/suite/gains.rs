@@ -30,10 +30,10 @@ impl Array {
         Self { u, v, ends: [first, second], interval }
     }
 
-    fn plan(&self, vis: &[Complex64], weights: &[f64], gains: Gains, device: &Device) -> Plan {
+    fn plan(&self, vis: &[Complex64], weights: &[f64], gains: Gains, device: Device) -> Plan {
         let data = Data::new(&self.u, &self.v).vis(vis).weights(weights);
         let data = data.antennas(&self.ends[0], &self.ends[1]).interval(&self.interval);
-        Plan::new(data, &Options::new().device(device.clone()).gains(gains)).unwrap()
+        Plan::new(data, &Options::new().device(device).gains(gains)).unwrap()
     }
 
     /// The sky's visibilities, with uniform noise of this width.
@@ -59,11 +59,11 @@ fn free_gains_are_found_and_change_no_chi2(device: Device) {
         // The noise is scaled with the signal, and the weights follow it.
         let spoiled = |vis: &[Complex64]| {
             let vis = Vec::from_iter(vis.iter().zip(&factors).map(|(vis, factor)| vis * factor));
-            array.plan(&vis, &Vec::from_iter(factors.iter().map(|x| 1.0 / x.norm_sqr())), free.clone(), &device)
+            array.plan(&vis, &Vec::from_iter(factors.iter().map(|x| 1.0 / x.norm_sqr())), free.clone(), device)
         };
 
         let noisy = array.observe(&mut rng, 0.2);
-        let clean = array.plan(&noisy, &vec![1.0; noisy.len()], free.clone(), &device);
+        let clean = array.plan(&noisy, &vec![1.0; noisy.len()], free.clone(), device);
         assert_close(&[spoiled(&noisy).chi2(&sky()).unwrap()], &[clean.chi2(&sky()).unwrap()], 1e-8);
 
         let gains = spoiled(&array.observe(&mut rng, 0.0)).solve_gains(&sky()).unwrap();
@@ -81,7 +81,7 @@ fn the_names_of_the_antennas_and_the_order_of_a_pair_do_not_matter(device: Devic
         let mut array = Array::new(&mut rng);
         let (mut vis, weights) = (array.observe(&mut rng, 0.5), uniform(&mut rng, array.u.len(), 10.0, 50.0));
         let priors = |special| Gains::new(0.3, 0.05).antenna(special, f64::INFINITY, 0.5);
-        let before = array.plan(&vis, &weights, priors(2), &device).log_likelihood(&sky()).unwrap();
+        let before = array.plan(&vis, &weights, priors(2), device).log_likelihood(&sky()).unwrap();
 
         let renamed = |antenna: u32| (7 * antenna + 3) % ANTENNAS * 1000;
         for (row, vis) in vis.iter_mut().enumerate() {
@@ -92,7 +92,7 @@ fn the_names_of_the_antennas_and_the_order_of_a_pair_do_not_matter(device: Devic
             }
             [array.ends[0][row], array.ends[1][row]] = ends;
         }
-        let after = array.plan(&vis, &weights, priors(renamed(2)), &device).log_likelihood(&sky()).unwrap();
+        let after = array.plan(&vis, &weights, priors(renamed(2)), device).log_likelihood(&sky()).unwrap();
         assert_close(&[after], &[before], 1e-9);
     }
 }

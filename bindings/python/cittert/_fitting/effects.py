@@ -57,7 +57,7 @@ class Effects:
             "beam": {"beam": None, "beam_of_pointing": None} if options.beams else {},
             "exact_beam": {"exact_beam": False} if options.beams else {},
         }
-        if options.beams and band and band.lowest < band.highest:
+        if options.beams and "beam" not in keywords and band and band.lowest < band.highest:
             # Compression then needs no layers for the beam's change across the band.
             changes[SCALING] = {"columns": {"frequency": band.mean}}
         is_worthwhile = data.size >= _FEWEST_ROWS and not options.columns
