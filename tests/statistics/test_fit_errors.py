@@ -22,17 +22,21 @@ def ring(flux, radius, sigma, inc, pa, dra, ddec, scale):
     return ct.Ring(flux, radius * arcsec, sigma * arcsec, **geometry), ct.Calibration(weight_scale=scale[..., None])
 
 
+@pytest.mark.filterwarnings("ignore:the residuals hold structure")
 def test_the_intervals_of_a_ring_hold_the_truth():
     model, calibration = ring(**{name: np.array(value) for name, value in TRUTH.items()})
-    rows, by_fit, by_sample = blank(903, 4e3), [], []
+    rows, by_fit, by_sample, alarms = blank(903, 4e3), [], [], 0
     for seed in range(SIMULATIONS):
         data = rows.simulate(model, calibration=calibration, seed=seed)
         fit = ct.fit(ring, data, {name: 1.05 * value for name, value in TRUTH.items()}, vectorize=True)
         posterior = fit.sample(500, seed=seed, progress=False)
-        assert fit.notes == posterior.notes == ()
+        assert all("the residuals hold structure" in note for note in fit.notes + posterior.notes)
+        alarms += fit.doubtful
         by_fit += [abs(fit.values[name] - TRUTH[name]) < fit.errors[name] for name in TRUTH]
         by_sample += [low < TRUTH[name] < high for name, (low, high) in posterior.intervals().items()]
     print(f"held by fit: {np.mean(by_fit):.1%}, by sample: {np.mean(by_sample):.1%}")
+    # Noise passes the check of the residuals in up to 0.3% of fits.
+    assert alarms <= 0.01 * SIMULATIONS
     assert 0.62 < np.mean(by_fit) < 0.75
     assert 0.62 < np.mean(by_sample) < 0.75
 
