@@ -57,9 +57,9 @@ $(PLAIN): %: $(OUT)/%
 
 fuzz: $(OUT)/fuzz
 ifneq ($(EMULATOR),)
-	@echo "SKIPPED the rounds of $@ after the 1000th: under an emulator, one of them outlasts the alarm for a hang"
+	@echo "SKIPPED the rounds of $@ after the 1000th: under an emulator they take too long"
 endif
-	$(EMULATOR) $< $(if $(EMULATOR),1000)
+	$(EMULATOR) $< $(if $(EMULATOR),1000 0 900)
 
 memory: $(OUT)/memory
 ifneq ($(EMULATOR)$(filter Darwin,$(SYSTEM)),)

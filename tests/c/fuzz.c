@@ -1,7 +1,8 @@
 // Spoils valid calls with awkward sizes and values. Whatever it is given, a call must neither crash nor report a
 // bug, and a chi-squared that it returns must be a number.
 //
-// Usage: fuzz [ROUNDS [FIRST_SEED]]. Each round has its own seed, so `fuzz 1 SEED` repeats a failure.
+// Usage: fuzz [ROUNDS [FIRST_SEED [SECONDS]]]. Each round has its own seed, so `fuzz 1 SEED` repeats a failure. One
+// that takes over so many seconds counts as a hang.
 
 #include <float.h>
 #include <math.h>
@@ -416,7 +417,7 @@ int main(int argc, char **argv) {
                   first = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
     signal(SIGALRM, name_the_seed), signal(SIGSEGV, name_the_seed), signal(SIGABRT, name_the_seed);
     for (round_seed = first; round_seed < first + rounds; round_seed++) {
-        alarm(60);
+        alarm(argc > 3 ? (unsigned)atoi(argv[3]) : 60);
         seed(round_seed * 0x9e3779b97f4a7c15u);
         set_case("seed %lu", round_seed);
         size_t walkers = random_below(MOST_WALKERS + 1), components = one_in(30) ? 0 : one_in(3) ? 3 : 1;

@@ -27,18 +27,24 @@ DATA = ct.Visibilities(*workloads.alma_uv(ROWS), np.zeros(ROWS), 200 * 2.0 ** (n
 pytestmark = pytest.mark.filterwarnings("ignore:.*scatters? by")
 
 
-def searches(case, sky, runs, **settings):
+def images(case, sky, runs):
     factor, options = CASES[case]
     vis = DATA.plan(**{name: options[name] for name in ("beam", "pointing") if name in options}).sample(sky)
     for seed in range(runs):
-        yield DATA.simulate(vis, seed=seed).replace(weights=factor * DATA.weights).image(**options).search(**settings)
+        yield DATA.simulate(vis, seed=seed).replace(weights=factor * DATA.weights).image(**options)
+
+
+def searches(case, sky, runs):
+    return (image.search() for image in images(case, sky, runs))
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_false_alarms_come_at_the_stated_rate(case):
-    found = searches(case, ct.Point(0.0), RUNS, false_alarm=CHANCES[0])
-    least = np.array([min((source.false_alarm for source in one.sources), default=1) for one in found])
-    rates = (least[:, None] <= CHANCES).mean(axis=0)
+    # Each chance has a search of its own. A lax one fits further peaks of the noise, which can raise the first.
+    alarms = np.zeros((RUNS, len(CHANCES)), bool)
+    for own, image in zip(alarms, images(case, ct.Point(0.0), RUNS), strict=True):
+        own[:] = [bool(image.search(false_alarm=chance).sources) for chance in CHANCES]
+    rates = alarms.mean(axis=0)
     print(case, rates)
     # The formula counts peaks as independent, so it errs on the safe side where sidelobes make them come together.
     error = np.sqrt(CHANCES * (1 - CHANCES) / RUNS)

@@ -18,11 +18,12 @@ def test_the_lens_guide_gets_the_known_answer(tmp_path, monkeypatch):
     (tmp_path / "spt0346.bin").symlink_to(DATA / "spt0346.bin")
     page = {}
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/lens.md").read_text(), re.M | re.S)), page)
-    posterior = page["posterior"]
+    # These are known for the fit without phases. The page itself asserts what is known with them.
+    without = page["without"]
     known = {"shear": 0.123, "shear_pa": 132, "dra": 0.598, "ddec": -0.331, "source_dra": -0.226, "source_ddec": 0.305}
-    assert posterior.converged
+    assert page["posterior"].converged
     for name, value in known.items():
-        assert abs(posterior.values[name] - value) < 0.5 * posterior.errors[name], name
+        assert abs(without.values[name] - value) < 0.5 * without.errors[name], name
 
 
 def test_as209_supports_five_rings():
