@@ -96,8 +96,8 @@ static void add_setups_and_gains(cittert_options *options) {
         setups[index] = random_setup(is_smoothed);
         priors[index] = (cittert_gain_prior){sizeof *priors, spoiled_place(index, 5), random_prior(), random_prior()};
     }
-    if (one_in(4)) options->setups = setups, options->setup_count = spoiled_count(PLACES, 20);
-    if (!one_in(4)) return;
+    if (one_in(7)) options->setups = setups, options->setup_count = spoiled_count(PLACES, 20);
+    if (!one_in(7)) return;
     options->gain_phase = random_prior(), options->gain_amplitude = random_prior();
     if (one_in(2)) options->gain_priors = priors, options->gain_prior_count = spoiled_count(PLACES, 20);
 }
@@ -429,7 +429,7 @@ int main(int argc, char **argv) {
         sources[0] = (source){0}, shaping_field = 0;
         for (size_t index = 0; index < components; index++)
             add_random_source(model, index, &sources[index], walkers, kept[index]);
-        if (one_in(8)) add_random_disc(model, components++, walkers);
+        if (one_in(12)) add_random_disc(model, components++, walkers);
         if (one_in(4)) model = remade(model);
         if (one_in(3)) add_random_calibration(model, components, info.datasets, walkers);
         if (!SURVIVES(cittert_model_get_walkers(model, &walkers)) || walkers > MOST_WALKERS) walkers = 1;
