@@ -26,6 +26,8 @@ pub struct Beam {
 
 /// A beam's main lobe ends where it has fallen to this.
 const END_OF_MAIN_LOBE: f64 = 1e-3;
+/// An angle times the aperture, far beyond the main lobe of any pattern.
+const FARTHEST_LOBE: f64 = 64.0;
 
 impl Beam {
     fn of(pattern: Pattern) -> Self {
@@ -102,7 +104,8 @@ impl Beam {
     pub(crate) fn angle_at(&self, frequency: f64, response: f64) -> f64 {
         let form = self.unit_form();
         let (mut inner, mut step) = (0.0, 0.125);
-        while step > 1e-6 {
+        // Steps may pass over every null of a pattern, so a tiny response might never be met.
+        while step > 1e-6 && inner < FARTHEST_LOBE {
             if form.value(inner + step) > response { inner += step } else { step /= 2.0 }
         }
         inner / self.aperture(frequency)

@@ -250,6 +250,18 @@ static void gains_are_solved() {
     CLOSE(plan.gradient(sky, {}, true).at(0) - plan.chi2(sky), std::log(1 + 2 * M_PI * 5 * 1.5 * 1.5), 1e-6);
 }
 
+static void a_beam_may_be_trusted_down_to_almost_nothing() {
+    cittert_pointing pointing = cittert::airy_pointing(10.7, 0.75, 0, 0);
+    pointing.beam_trusted_above = 1e-300;
+    cittert::Options options;
+    options.pointings = &pointing, options.pointing_count = 1;
+    cittert::Data data(u, v);
+    const cittert::Plan plan(data.frequency(frequency).pointing(std::vector<std::uint32_t>(3)), options);
+    cittert::Model sky;
+    sky.add_point(1);
+    CLOSE(plan.sample(sky).at(1).real(), 1, 1e-9);
+}
+
 static void pieces_become_a_plan(const cittert::Plan &plan) {
     cittert::Model sky;
     sky.add_disk(1, 2e-6).offset(1e-6, 0);
@@ -277,6 +289,7 @@ int main() {
     discs_take_the_response_of_their_channels();
     a_mosaic_takes_a_calibration();
     gains_are_solved();
+    a_beam_may_be_trusted_down_to_almost_nothing();
     pieces_become_a_plan(plan);
     models_own_their_vectors_unless_lent(plan);
     data_own_their_vectors_unless_lent(plan);
