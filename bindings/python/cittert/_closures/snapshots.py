@@ -97,7 +97,7 @@ def _simultaneous(times: NDArray[np.float64], steps: Indices) -> NDArray[np.bool
     unbroken = steps[breaks_before[steps[:, 0]] == breaks_before[steps[:, 1]]]
     for start, end in np.unique(unbroken, axis=0):
         breaks[start + gaps[start:end].argmax()] = True
-    return breaks
+    return np.asarray(breaks)
 
 
 def _at_shared_times(data: Columns, spans: Indices) -> Columns:
