@@ -111,6 +111,13 @@ static void gains_on_one_baseline(observation seen, cittert_options options) {
     CLOSE(slope, (2 - 1 / grown[0] - 1 / grown[1]) / FLUX, 1e-7);
     OK(cittert_plan_free(plan));
 
+    // No rows have no gains, also where the host adds up the samples of several devices.
+    cittert_data none = data;
+    none.rows = 0, options.device = "cpu,cpu";
+    OK(cittert_plan_new_with_columns(&none, &columns, &options, &plan));
+    OK(cittert_solve_gains(plan, model, gains, 0));
+    OK(cittert_plan_free(plan));
+
     own.phase = -1;
     REFUSED("phase is -1", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
     OK(cittert_model_free(model));

@@ -57,7 +57,7 @@ impl Summer<'_> {
             (try_zeroed(walkers * rows, request.team)?, try_zeroed(walkers * cells, request.team)?);
         let objective = Objective::Sample(RowTarget { rows, ..RowTarget::of(&mut samples) });
         self.engine.run(Request { objective, wanted: None, ..request })?;
-        let each = samples.chunks(rows).zip(sums.chunks_mut(cells));
+        let each = samples.chunks(rows.max(1)).zip(sums.chunks_mut(cells.max(1)));
         request.team.map(each, |(samples, sums)| self.add(samples, sums))?;
         Ok((samples, sums))
     }
