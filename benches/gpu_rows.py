@@ -15,6 +15,7 @@ import instrument_rows
 import line_rows
 import memory
 import numpy as np
+import observation_rows
 import sampler
 import shape_rows
 from results import Figure, Result
@@ -133,4 +134,5 @@ ROWS = {
     "memory-held": ("Memory held for an image 4096²", memory.held),
     "emcee": sampler.ROW,
     **fit_rows.ROWS,
+    **observation_rows.ON_GPU,
 }

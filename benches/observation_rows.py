@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,22 +57,41 @@ def read(settings):
     return Result([ours, floor, average], figures)
 
 
+def posterior_of(data, settings):
+    fit = ct.fit(disc, data, GUESS, **plan_options(settings))
+    return fit.sample(100 if settings.quick else 1000, seed=0, progress=False)
+
+
+def furthest(posterior):
+    assert posterior.converged, posterior
+    worst = max(abs(posterior.values[name] - value) / posterior.errors[name] for name, value in TRUTH.items())
+    return Figure("the furthest that a value is from the truth", worst, " σ")
+
+
 def whole_job(settings):
     if not find_spec("casacore"):
         return Result(skipped="python-casacore is not installed")
-    path, effective = standard_set(settings), 100 if settings.quick else 1000
-
-    def job():
-        fit = ct.fit(disc, ct.read(path, progress=False), GUESS, **plan_options(settings))
-        return fit.sample(effective, seed=0, progress=False)
-
-    ours, posterior = timed("cittert", "ours", job, settings.rounds)
-    assert posterior.converged, posterior
-    worst = max(abs(posterior.values[name] - value) / posterior.errors[name] for name, value in TRUTH.items())
-    figures = [Figure("the furthest that a value is from the truth", worst, " σ")]
+    path = standard_set(settings)
+    ours, posterior = timed(
+        "cittert", "ours", lambda: posterior_of(ct.read(path, progress=False), settings), settings.rounds
+    )
+    figures = [furthest(posterior)]
     for call in race(settings, cpu_peers.galario(settings, cases.profile(settings), settings.side(4096))):
         figures.append(Figure("time in calls of galario on 1e6 rows", ours.ms / call.ms, "", first=50, goal=15))
     return Result([ours], figures)
+
+
+def over_two_cores(settings):
+    """The GPU's host has two threads too."""
+    if not find_spec("casacore"):
+        return Result(skipped="python-casacore is not installed")
+    data = ct.read(standard_set(settings), progress=False)
+    (ours, posterior), (cores, _) = (
+        timed(name, "ours", partial(posterior_of, data, replace(settings, device=device, threads=2)), settings.rounds)
+        for name, device in [("cittert", settings.device), ("on two cores", "cpu")]
+    )
+    speed = Figure("speed over two cores", cores.ms / ours.ms, "×", True, first=2, goal=5)
+    return Result([ours, cores], [speed, furthest(posterior)])
 
 
 # A child's peak memory starts at that of its parent, so a small process stands between.
@@ -95,3 +115,4 @@ JOBS = {
     "command": ("`cittert fit --model ring` on that set, with figures", command),
 }
 ROWS = {"read": ("Reading a Measurement Set of 1e7 samples", read), **JOBS}
+ON_GPU = {"gpu-job": ("From `Visibilities` of 1e7 samples to 1,000 effective samples", over_two_cores)}

@@ -14,7 +14,7 @@ HEADLINE = ["profile", "profile-small", "profile-batch", "image-1024", "image-40
 HEADLINE += ["image-4096-resident", "cube", "scattered", "mosaic", "gradient-profile", "gradient-image-1024"]
 HEADLINE += ["field-profile", "field-profile-1e7", "field-batch", "field-image-1024", "field-spectrum"]
 HEADLINE += ["shape-sersic", "shape-mode", "shape-thick", "hanning", "gains", "jax-jit"]
-IN_SECONDS = {*fit_rows.ROWS, *observation_rows.JOBS}
+IN_SECONDS = {*fit_rows.ROWS, *observation_rows.JOBS, *observation_rows.ON_GPU}
 
 
 def table(header, rows):

@@ -31,6 +31,9 @@ pub(crate) trait Backend: Send + Sync {
     fn multiply(&self, step: &mut Step<'_>, products: Products, team: Team, totals: &mut NormalEquations)
     -> Result<()>;
 
+    /// Whether it takes [`Objective::Sums`].
+    fn adds_up_cells(&self) -> bool;
+
     fn columns(&self) -> Result<Columns<'static, f64>>;
 
     /// The bytes held on the host and on the device.
@@ -107,6 +110,7 @@ pub(crate) trait RowVectors {
     /// Whitens the live rows in place. Returns Σ |y|² for each vector and each lane of the bundles.
     fn whiten(&mut self, pass: WhiteningPass<'_>) -> Result<&[f64]>;
 
-    /// Adds to the lower triangle of `totals` the products of the vectors that follow the first: a basis, then residuals.
+    /// Adds to the lower triangle of `totals` the products of the vectors that follow the first: a basis, then
+    /// residuals.
     fn multiply(&mut self, totals: &mut NormalEquations) -> Result<()>;
 }

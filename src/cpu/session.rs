@@ -105,6 +105,10 @@ impl<T: Real> Backend for Cpu<'_, T> {
         })
     }
 
+    fn adds_up_cells(&self) -> bool {
+        true
+    }
+
     fn columns(&self) -> Result<Columns<'static, f64>> {
         self.columns.to_double()
     }

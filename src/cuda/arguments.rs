@@ -63,8 +63,13 @@ pub(super) fn definitions() -> String {
         ImageTransform::definition(),
         ImageSet::definition(),
     ];
-    let of_passes =
-        [PerColumn::definition(), PassArguments::definition(), ProductArguments::definition(), Reduction::definition()];
+    let of_passes = [
+        PerColumn::definition(),
+        PassArguments::definition(),
+        ProductArguments::definition(),
+        CellArguments::definition(),
+        Reduction::definition(),
+    ];
     let of_spectra = [Link::definition(), Factor::definition(), WhiteningArguments::definition()];
     let of_planes = [
         Share::definition(),
@@ -293,6 +298,23 @@ shared_structs! {
         pub partials: Address as "const double *",
         pub totals: Address as "double *",
         pub blocks: u32,
+        pub add: u32,
+    }
+
+    /// One piece of the rows, and each walker's samples there.
+    pub(super) struct CellArguments {
+        pub columns: PerColumn<Address>,
+        pub samples: Address as "const complex *",
+        /// The rows of each cell in turn, and the place among them of each cell's first.
+        pub members: Address as "const u32 *",
+        pub starts: Address as "const u32 *",
+        /// Three for each walker and cell.
+        pub sums: Address as "double *",
+        pub first_row: u32,
+        pub rows: u32,
+        pub count: u32,
+        pub walkers: u32,
+        pub differences: u32,
         pub add: u32,
     }
 }

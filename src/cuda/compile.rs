@@ -20,6 +20,7 @@ pub(super) enum Kernels {
     Image,
     Reduce,
     Products,
+    Cells,
     Whiten,
     Planes,
     Forward,
@@ -119,6 +120,7 @@ impl Program {
             Kernels::Image => &[include_str!("../../kernels/image.cu")],
             Kernels::Reduce => &[include_str!("../../kernels/reduce.cu")],
             Kernels::Products => &[include_str!("../../kernels/products.cu")],
+            Kernels::Cells => &[include_str!("../../kernels/cells.cu")],
             Kernels::Whiten => &[include_str!("../../kernels/whiten.cu")],
             Kernels::Planes => &[include_str!("../../kernels/planes.cu")],
             Kernels::Forward => &[OF_PASSES, include_str!("../../kernels/pass.cu")],
@@ -182,9 +184,16 @@ mod tests {
         let nvrtc = Nvrtc::load(13).or_else(|| Nvrtc::load(12)).expect("NVRTC is installed");
         let target = nvrtc.target(90).unwrap();
         let every_width = (2..=WIDEST).step_by(2).map(|width| 1 << width).sum();
-        let tables =
-            [Kernels::Hankel, Kernels::Cloud, Kernels::Image, Kernels::Reduce, Kernels::Products, Kernels::Planes]
-                .map(|kernels| (kernels, 0, 0));
+        let tables = [
+            Kernels::Hankel,
+            Kernels::Cloud,
+            Kernels::Image,
+            Kernels::Reduce,
+            Kernels::Products,
+            Kernels::Cells,
+            Kernels::Planes,
+        ]
+        .map(|kernels| (kernels, 0, 0));
         let passes = [Kernels::Forward, Kernels::Backward].into_iter().flat_map(|kernels| {
             (0..Objective::NAMES.len()).map(move |objective| (kernels, objective, 0)).chain([(kernels, 0, every_width)])
         });

@@ -236,6 +236,14 @@ impl Lane {
         self.stage(meter, Stage::Pass, |lane| unsafe {
             pass.launch(work, &piece, columns, lane.totals.address(), &lane.stream)
         })?;
+        if let (Objective::Sums(target), true) = (work.objective, piece.end == step.rows.end) {
+            let target = target.of_walkers(&step.walkers);
+            let add = |offset: usize, bytes: &[u8]| target.add_reals(offset / 8, bytemuck::cast_slice(bytes));
+            // SAFETY: the step's pieces wrote all these sums.
+            return self.stage(meter, Stage::Download, |lane| unsafe {
+                lane.staging.download(pass.cell_sums, &lane.stream, (team, meter), add)
+            });
+        }
         let Some(out @ RowTarget { target: Target::Single(_) | Target::Double(_), .. }) = work.objective.target()
         else {
             return Ok(());

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod array;
+mod cells;
 mod cloud;
 mod compile;
 mod context;

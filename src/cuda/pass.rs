@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::arguments::{
-    Address, Array, PassArguments, ProductArguments, Reduction, SPREAD_THREADS, THREADS, WALKERS_TOGETHER,
+    Address, Array, CellArguments, PassArguments, ProductArguments, Reduction, SPREAD_THREADS, THREADS,
+    WALKERS_TOGETHER,
 };
 use super::compile::{Kernels, Program};
 use super::hankel::Radials;
@@ -14,6 +15,7 @@ use super::stream::Stream;
 use super::work::Work;
 use crate::error::Result;
 use crate::numerics::{MOST_PLAIN_TERMS, MOST_TAP_COEFFICIENTS, SUMS, WIDEST};
+use crate::objective::{Objective, Sums};
 use crate::rows::PerColumn;
 use crate::runtime::simd::Real;
 
@@ -32,6 +34,8 @@ pub(super) struct Pass {
     pub per_row: Address,
     /// In the region that a gradient returns.
     pub calibration_sums: Address,
+    /// The sums of each walker's cells, and their bytes.
+    pub cell_sums: (Address, usize),
 }
 
 impl Pass {
@@ -39,7 +43,8 @@ impl Pass {
         let (step, walkers) = (work.step, work.step.walkers.len());
         let kernels = if work.differentiate { Kernels::Backward } else { Kernels::Forward };
         let tiling = work.products.map(|_| Tiling::new(walkers - 1, work.piece_bytes / 4));
-        let stages_rows = work.objective.rows() > 0 && work.objective.device_array().is_none();
+        let cells = if let Objective::Sums(target) = work.objective { target.cells } else { 0 };
+        let stages_rows = cells > 0 || (work.objective.rows() > 0 && work.objective.device_array().is_none());
         let vectors = match tiling {
             Some(_) => walkers + 1,
             None => usize::from(stages_rows || grids.adjoints != 0) * walkers,
@@ -104,7 +109,9 @@ impl Pass {
             streamed * longest + PerColumn::<Address>::COUNT * Region::ALIGNMENT
         });
         let slots = tiling.map_or(block_sums, Tiling::slots);
-        Self { arguments, program, slots, tiling, bytes_per_row, streamed, per_row, calibration_sums }
+        let cell_bytes = size_of::<Sums>() * walkers * cells;
+        let cell_sums = (layout.scratch.take(cell_bytes), cell_bytes);
+        Self { arguments, program, slots, tiling, bytes_per_row, streamed, per_row, calibration_sums, cell_sums }
     }
 
     /// Each term's derivatives, from the slots that follow the walkers' values.
@@ -160,6 +167,21 @@ impl Pass {
                 return tiling.launch::<T>(vectors, (totals, reduction.add != 0), stream);
             }
             stream.launch((Program::new::<f64>(Kernels::Reduce), c"reduce"), [self.slots, 1], THREADS, &reduction)?;
+            if let Objective::Sums(target) = work.objective {
+                let cells = CellArguments {
+                    columns,
+                    samples: self.per_row,
+                    sums: self.cell_sums.0,
+                    first_row: piece.start as u32,
+                    rows: arguments.rows,
+                    count: target.cells as u32,
+                    walkers: arguments.walkers,
+                    differences: target.differences.into(),
+                    add: reduction.add,
+                    ..CellArguments::default()
+                };
+                work.rows.members.as_ref().expect("the back end adds up cells").add_up::<T>(cells, stream)?;
+            }
             if arguments.adjoint_grids != 0 {
                 let blocks = [piece.len().div_ceil(SPREAD_THREADS), walkers];
                 stream.launch((self.program, c"spread"), blocks, SPREAD_THREADS, &arguments)?;

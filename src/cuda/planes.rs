@@ -14,7 +14,7 @@ use super::stream::Stream;
 use crate::backend::Planes;
 use crate::error::Result;
 use crate::model::{DeviceArray, Reals, Target};
-use crate::numerics::{CENTRE_SIDE, Drawing, FILTERED_SIDE, Patch, Weights, centre_lines, filter};
+use crate::numerics::{CENTRE_SIDE, CentreLine, Drawing, FILTERED_SIDE, Patch, Weights, centre_lines, filter};
 use crate::runtime::{Meter, Precision, Team};
 
 struct GpuPlanes {
@@ -22,6 +22,9 @@ struct GpuPlanes {
     /// The finer pixels at a disc's centre.
     centre: DeviceMemory,
     tables: DeviceMemory,
+    /// The same for every disc.
+    lines: [CentreLine; CENTRE_SIDE],
+    filter: Weights,
     stream: Stream,
     len: usize,
     precision: Precision,
@@ -32,7 +35,34 @@ pub(crate) fn planes(ordinal: usize, meter: Arc<Meter>) -> Result<Box<dyn Planes
     let context = Context::get(ordinal)?;
     let (_entered, [pixels, centre, tables]) = (context.enter()?, [(); 3].map(|()| DeviceMemory::empty(context)));
     let stream = Stream::new(context)?;
-    Ok(Box::new(GpuPlanes { pixels, centre, tables, stream, len: 0, precision: Precision::Double, meter }))
+    let lines = centre_lines();
+    let filter = filter(&lines);
+    Ok(Box::new(GpuPlanes {
+        pixels,
+        centre,
+        tables,
+        lines,
+        filter,
+        stream,
+        len: 0,
+        precision: Precision::Double,
+        meter,
+    }))
+}
+
+/// Queues the copy of some tables into `memory`, and returns where each will be.
+fn upload<const N: usize>(
+    tables: [&[u8]; N],
+    memory: &mut DeviceMemory,
+    (stream, meter): (&Stream, &Meter),
+) -> Result<[Address; N]> {
+    let bytes = tables.concat();
+    memory.reserve(bytes.len().next_power_of_two())?;
+    // SAFETY: there is room, and the driver has read pageable memory by the time that it returns.
+    unsafe { result::memcpy_htod_async(memory.address, &bytes, stream.handle.0) }?;
+    meter.bytes_to_device.fetch_add(bytes.len() as u64, Relaxed);
+    let before = |index: usize| tables[..index].iter().map(|table| table.len() as Address).sum::<Address>();
+    Ok(std::array::from_fn(|index| memory.address + before(index)))
 }
 
 impl GpuPlanes {
@@ -46,21 +76,11 @@ impl GpuPlanes {
         Program { single: self.precision == Precision::Single, ..Program::new::<f64>(Kernels::Planes) }
     }
 
-    /// Queues the copy of some tables, and returns where each will be.
-    fn upload<const N: usize>(&mut self, tables: [&[u8]; N]) -> Result<[Address; N]> {
-        let bytes = tables.concat();
-        self.tables.reserve(bytes.len().next_power_of_two())?;
-        // SAFETY: there is room, and the driver has read pageable memory by the time that it returns.
-        unsafe { result::memcpy_htod_async(self.tables.address, &bytes, self.stream.handle.0) }?;
-        self.meter.bytes_to_device.fetch_add(bytes.len() as u64, Relaxed);
-        let before = |index: usize| tables[..index].iter().map(|table| table.len() as Address).sum::<Address>();
-        Ok(std::array::from_fn(|index| self.tables.address + before(index)))
-    }
-
     /// Mixes these planes with a caller's array, one way or the other, and waits for that.
     fn mix(&mut self, weights: &Weights, (other, adds): (DeviceArray<'_>, bool), is_source: bool) -> Result<()> {
         let _entered = self.stream.context.enter()?;
-        let [shares, starts] = self.upload([cast_slice(&weights.shares), cast_slice(&weights.starts)])?;
+        let tables = [cast_slice(&weights.shares), cast_slice(&weights.starts)];
+        let [shares, starts] = upload(tables, &mut self.tables, (&self.stream, &self.meter))?;
         let [from, into] = if is_source { [other, self.array()] } else { [self.array(), other] };
         let (len, rows) = (from.len / weights.columns, weights.rows());
         assert_eq!(into.len, rows * len, "a mixture fills its planes");
@@ -99,16 +119,17 @@ impl Planes for GpuPlanes {
         assert!(drawing.has_centre() && self.len == planes * patches[0].len(), "a drawing fills its planes");
         let _entered = self.stream.context.enter()?;
         self.centre.reserve(planes * patches[1].len() * self.precision.bytes())?;
-        let (lines, weights) = (centre_lines(), &drawing.weights);
-        let filter = filter(&lines);
-        let [knots, spans, elements, lines, filter_shares, filter_starts] = self.upload([
+        let (lines, filter, weights) = (&self.lines, &self.filter, &drawing.weights);
+        let tables = [
             cast_slice(&drawing.knots),
             cast_slice(&weights.spans),
             cast_slice(&weights.elements),
-            cast_slice(&lines),
+            cast_slice(lines),
             cast_slice(&filter.shares),
             cast_slice(&filter.starts),
-        ])?;
+        ];
+        let [knots, spans, elements, lines, filter_shares, filter_starts] =
+            upload(tables, &mut self.tables, (&self.stream, &self.meter))?;
         let arguments = DiscArguments {
             knots,
             spans,

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use cudarc::driver::result;
 
 use super::arguments::Address;
+use super::cells::Members;
 use super::context::Context;
 use super::layout::Packet;
 use super::memory::DeviceMemory;
@@ -20,23 +21,34 @@ pub(super) struct Rows<'a, T: Real> {
     /// The bytes that a row has in each column.
     widths: PerColumn<usize>,
     device: Option<PerColumn<DeviceMemory>>,
+    /// Only resident rows with cells have them.
+    pub members: Option<Members>,
 }
 
 impl<'a, T: Real> Rows<'a, T> {
     pub fn streamed(host: Columns<'a, T>) -> Self {
-        Self { widths: host.as_bytes().map(|column| column.len() / host.len().max(1)), host, device: None }
+        Self {
+            widths: host.as_bytes().map(|column| column.len() / host.len().max(1)),
+            host,
+            device: None,
+            members: None,
+        }
     }
 
     pub fn resident(context: &'static Context, columns: Columns<'a, T>, meter: &Meter) -> Result<Self> {
         let device = columns.as_bytes().try_map(|column| DeviceMemory::holding(context, &[column]))?;
-        meter.bytes_to_device.fetch_add(columns.bytes() as u64, Relaxed);
+        let members = Members::new(context, &columns.cell)?;
         let Self { host, widths, .. } = Self::streamed(columns);
-        Ok(Self { host: Columns { origin: host.origin, ..Columns::default() }, widths, device: Some(device) })
+        let host = Columns { origin: host.origin, ..Columns::default() };
+        let rows = Self { host, widths, device: Some(device), members };
+        meter.bytes_to_device.fetch_add(rows.memory()[1] as u64, Relaxed);
+        Ok(rows)
     }
 
     pub fn memory(&self) -> [usize; 2] {
         let columns = self.device.iter().flat_map(|device| device.as_ref().values());
-        [self.host.bytes(), columns.map(|column| column.bytes).sum()]
+        let members = self.members.iter().map(|members| &members.memory);
+        [self.host.bytes(), columns.chain(members).map(|memory| memory.bytes).sum()]
     }
 
     pub fn has_w(&self) -> bool {

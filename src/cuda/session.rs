@@ -96,6 +96,10 @@ impl<T: Real> Backend for Gpu<'_, T> {
         })
     }
 
+    fn adds_up_cells(&self) -> bool {
+        self.rows.members.is_some()
+    }
+
     fn columns(&self) -> Result<Columns<'static, f64>> {
         self.rows.download(self.context)?.to_double()
     }

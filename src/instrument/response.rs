@@ -2,12 +2,14 @@
 
 use std::f64::consts::PI;
 
-/// How far Hanning's response is followed, in raw channels: unbinned, and binned. Its tails alternate from channel to channel,
-/// which whitening magnifies unless the channels are binned. So far out they hold 2e-5 of a whitened line.
+use crate::runtime::simd::sin_turns;
+
+/// How far Hanning's response is followed, in raw channels: unbinned, and binned. Its tails alternate from channel to
+/// channel, which whitening magnifies unless the channels are binned. So far out they hold 2e-5 of a whitened line.
 const HANNING_REACH: [f64; 2] = [32.0, 10.0];
 
-/// Channels that were Hanning-smoothed, and then averaged in bins of `binning`; with 0, channels that were not smoothed.
-/// It is public for the Python package.
+/// Channels that were Hanning-smoothed, and then averaged in bins of `binning`; with 0, channels that were not
+/// smoothed. It is public for the Python package.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hanning {
@@ -56,16 +58,20 @@ impl Channel {
     }
 
     /// What it takes of the spectrum so many Hz from its middle, within its reach. The integral is about its width.
+    #[inline]
     pub fn response(self, offset: f64) -> f64 {
         let Some(last) = self.smoothing.binning.checked_sub(1).map(f64::from) else { return 1.0 };
         let place = offset / self.raw_width() + 0.5 * last;
         let (whole, reach) = ((place + 0.5_f64.copysign(place)) as i64, self.raw_reach());
-        let sine = (PI * (place - whole as f64)).sin();
+        let sine = sin_turns(0.5 * (place - whole as f64));
         let of_raw = |raw: i64| match (place - raw as f64, (whole - raw).abs()) {
             (_, 0) if sine.abs() < 1e-7 => 0.5,
             (_, 1) if sine.abs() < 1e-7 => 0.25,
             (x, apart) => (if apart % 2 == 0 { sine } else { -sine }) / (2.0 * PI * x * (1.0 - x * x)),
         };
+        if self.smoothing.binning == 1 {
+            return if place.abs() < reach { of_raw(0) } else { 0.0 };
+        }
         ((place - reach + 1.0).max(0.0) as i64..=(place + reach).min(last) as i64).map(of_raw).sum()
     }
 }

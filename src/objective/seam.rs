@@ -83,7 +83,7 @@ pub(crate) enum Objective<'a> {
     Residuals(RowTarget<'a>),
     /// Σ (W |V|² − 2 Re D* V), with W in the place of the weights and D in that of V_obs: χ² on nodes, less a constant.
     Quadratic,
-    /// Adds to the sums of each row's cell. Only a CPU can.
+    /// Adds to the sums of each row's cell. A GPU writes V, and then adds that up.
     Sums(SumsTarget<'a>),
 }
 
@@ -95,10 +95,9 @@ impl<'a> Objective<'a> {
         match self {
             Self::Chi2 => 0,
             Self::Projection(_) => 1,
-            Self::Sample(_) => 2,
+            Self::Sample(_) | Self::Sums(_) => 2,
             Self::Residuals(_) => 3,
             Self::Quadratic => 4,
-            Self::Sums(_) => unreachable!("a GPU writes samples, which the host adds up"),
         }
     }
 

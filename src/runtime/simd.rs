@@ -246,6 +246,13 @@ pub(crate) fn sin_cos_turns<S: Simd, T: Real, const N: usize>(
     ]
 }
 
+/// The sine alone of one such angle, several times as fast as the library's.
+#[inline]
+pub(crate) fn sin_turns(turns: f64) -> f64 {
+    let [sin, _] = const { turn_series(false) };
+    turns * sin.iter().rfold(0.0, |sum, coefficient| sum * (turns * turns) + coefficient)
+}
+
 const NAMES: [&str; 3] = ["baseline", "avx2", "avx512"];
 
 /// The index in `NAMES` of the best level that the CPU has and `CITTERT_SIMD` allows.

@@ -48,7 +48,7 @@ impl AddAssign for Sums {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SumsTarget<'a> {
     target: Target<'a>,
-    cells: usize,
+    pub cells: usize,
     /// Whether each row's observation is first taken from its prediction, which keeps the digits of a small difference.
     pub differences: bool,
 }
@@ -61,6 +61,11 @@ impl<'a> SumsTarget<'a> {
     pub fn of_walkers(self, walkers: &Range<usize>) -> Self {
         let len = Sums::REALS * self.cells;
         Self { target: self.target.slice(walkers.start * len..walkers.end * len), ..self }
+    }
+
+    /// Adds `reals` to the sums' own, from the `first` on.
+    pub fn add_reals(self, first: usize, reals: &[f64]) {
+        self.target.store(first, reals.iter().copied(), true);
     }
 
     /// No two threads may add to one cell.

@@ -145,6 +145,11 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// Whether it takes [`Objective::Sums`]. Several devices would add to one cell at once.
+    pub fn adds_up_cells(&self) -> bool {
+        matches!(&self.backends[..], [backend] if backend.adds_up_cells())
+    }
+
     /// The ordinal of the GPU that it computes on, if it has no other device.
     pub fn gpu(&self) -> Option<usize> {
         let Device::Cuda(ordinal) = self.options.devices[0] else { return None };

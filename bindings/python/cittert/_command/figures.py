@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import plot
 from .._base.plot_style import _pyplot
-from .._imaging.grid import rough_beam_width
+from .._data.totals import Totals
 from .._imaging.imager import imaged_rows, primary_beams
 from .._observation.visibilities import Visibilities
 from .outcome import Extent, Outcome
@@ -75,7 +75,7 @@ def frame_of(
     """The square that holds them all, or as much about the first as an image can."""
     corners = np.array([centre + sign * (1 + 1j) * radius for centre, radius in extents for sign in (-1, 1)])
     low, high = complex(corners.real.min(), corners.imag.min()), complex(corners.real.max(), corners.imag.max())
-    width = max((high - low).real, (high - low).imag) + 2 * beams_around * rough_beam_width(data._data)
+    width = max((high - low).real, (high - low).imag) + 2 * beams_around * Totals.of(data._data).beam
     widest = min(_MOST_FRINGES / data.baseline.max(), 1.0)
     centre = (low + high) / 2 if width <= widest else extents[0].centre
     trusted = primary_beams(*imaged_rows(data._data, options)).width_trusted(data._data.live().weights, centre)

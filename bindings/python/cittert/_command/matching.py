@@ -43,9 +43,9 @@ class Match(NamedTuple):
 class Matcher:
     """For the data that a sight holds, less a model that is `known`."""
 
-    def __init__(self, sight: Sight, known: Model | None = None) -> None:
+    def __init__(self, sight: Sight, known: Model) -> None:
         self._sight, data = sight, sight.thinned(sight.width(sight.pixel) / 2)
-        if known and known.components:
+        if known.components:
             data = data.residuals(known, **sight.options)
         self._data, self._options = imaged_rows(data._data, sight.options)
         self._rows, self._baseline = Samples(data.u, data.v, data.vis, data.weights), data.baseline

@@ -18,15 +18,13 @@ from .._engine.plan import Plan
 from .._fitting.function import Sky
 from .._fitting.planner import Planner
 from .._fitting.summarised import Summarised
-from .._fitting.thinning import Thinning
+from .._fitting.thinning import SEARCH_ERROR, Thinning
 from .._fitting.visibility_measurements import VisibilityMeasurements
 from .._imaging.grid import MOST_PIXELS
 from .._observation.visibilities import Visibilities
 
 PIXEL = 0.35  # of a search, in fringes of the longest baseline
 _USUAL_PIXELS, _MOSAIC_PIXELS = 1024, 4096
-# What thinning may leave out of a point at the edge of an image, on the longest baseline.
-_IMAGE_ERROR = 0.03
 # So many rows show how short the baselines get.
 _MOST_ROWS = 1_000_000
 # Residuals with less than this share of the data's power are rounding, not noise.
@@ -65,7 +63,7 @@ class Sight:
     @cached_property
     def scales(self) -> Scales:
         step = -(-len(self.data) // _MOST_ROWS)
-        beam, baseline = 0.5 / self.data.totals.typical, self.data.select(np.arange(0, len(self.data), step)).baseline
+        beam, baseline = self.data.totals.beam, self.data.select(np.arange(0, len(self.data), step)).baseline
         return Scales(beam, min(max(1 / float(np.percentile(baseline[baseline > 0], 1)), beam), 0.3))
 
     @cached_property
@@ -87,7 +85,7 @@ class Sight:
     def thinned(self, radius: float) -> Visibilities:
         """As few rows as show the continuum this near the phase centre, for searches and figures."""
         thinning = Thinning(self.data, resolve_options(self.data._data, self.options), self.options)
-        nodes = thinning.within(radius, _IMAGE_ERROR)
+        nodes = thinning.within(radius, SEARCH_ERROR)
         return self.data._of(thinning.thinned(nodes).data) if nodes else self.data
 
     @property

@@ -11,12 +11,11 @@ from .. import _core
 from .._base.notices import warn
 from . import exposure
 from .block import Block, Floats, Subset
-from .columns import Columns
+from .columns import ROWS_IN_CACHE, Columns
 from .intervals import EXECUTION, Length, Timeline, interval_numbers
 from .labels import Labels, groups, mean_by_group
 from .shared_noise import variance_shares
 from .spectra import SHARED, are_distinct_spectra
-from .totals import ROWS_IN_CACHE
 from .windows import binned
 
 _LARGEST_LOSS = 0.01

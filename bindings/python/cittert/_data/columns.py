@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from .polarisation import common_stokes
 from .windows import Window, correlations_in
 
 SPEED_OF_LIGHT = 299_792_458.0
+# What a pass over the rows takes at a time. Like spectra need no array for each row, so more of them go together.
+ROWS_IN_CACHE, _ALIKE_ROWS = 1 << 16, 1 << 20
 # The columns that every file holds.
 BASIC = ("u", "v", "vis", "weights", "frequency")
 
@@ -125,6 +127,33 @@ class Columns(NamedTuple):
             geometry=self.geometry._replace(shift=phase_shifts.of_rows(self.geometry.shift, subset.rows)),
             origin=self.origin and self.origin.take(subset),
         )
+
+    def chunks(self, rows: int = _ALIKE_ROWS) -> Iterator[tuple[Columns, bool]]:
+        """All its spectra in turn, a run at a time, and whether they differ only by a factor on their weights."""
+        for chunk in self.block.chunks(rows) if self.size else ():
+            part = self.take(chunk)
+            if (are_alike := part._are_alike()) or rows == ROWS_IN_CACHE:
+                yield part, are_alike
+            else:
+                yield from part.chunks(ROWS_IN_CACHE)
+
+    def _are_alike(self) -> bool:
+        lengths = self.block.lengths
+        if lengths is None or len(self.packed_weights) != len(lengths) or (lengths != lengths[0]).any():
+            return False
+        columns = self.block.frequencies, *(self.labels[name] for name in ("channel", "window") if name in self.labels)
+        varying = (one for one in columns if not isinstance(one, Labels) or len(one.values) > 1)
+        codes = (one.codes if isinstance(one, Labels) else np.asarray(one) for one in varying)
+        return all((one.reshape(-1, lengths[0]) == one[: lengths[0]]).all() for one in codes)
+
+    def first_spectrum(self) -> Columns:
+        assert self.block.lengths is not None
+        return self.take(Subset(slice(self.block.lengths[0]), slice(1), self.block.lengths[:1]))
+
+    def power_of_like_spectra(self) -> Floats:
+        """Σ |V|² along each, if they are all as long."""
+        reals = np.ascontiguousarray(self.vis).view(np.float64).reshape(len(self.block.u), -1)
+        return np.asarray(np.einsum("ij,ij->i", reals, reals))
 
     def live(self) -> Columns:
         return self if self.packed_weights.all() else self.take(np.flatnonzero(self.weights))

@@ -17,7 +17,6 @@ from .columns import Columns
 from .labels import Labels
 from .shared_noise import variance_shares
 from .spectra import are_distinct_spectra
-from .totals import ROWS_IN_CACHE
 
 Indices = NDArray[np.intp]
 
@@ -152,7 +151,7 @@ def _datasets(data: Columns) -> int:
 def _thinned(data: Columns, count: int, datasets: int) -> Thinned:
     """Each of the block's spectra is a whole one, and is live."""
     data = data._replace(origin=None)
-    parts = [_of_chunk(data.take(chunk), count) for chunk in data.block.chunks(ROWS_IN_CACHE)]
+    parts = [_of_chunk(part, are_alike, count) for part, are_alike in data.chunks()]
     nodes = _Nodes(*map(np.concatenate, zip(*(own for own, _ in parts), strict=True)))
     first = data.take(data.block.starts())
     dataset = first.labels["dataset"].column() if "dataset" in data.labels else np.zeros(first.size, np.intp)
@@ -180,17 +179,11 @@ def _rounded(frequency: Floats) -> Floats:
     return np.asarray(np.bincount(steps, frequency)[steps] / np.bincount(steps)[steps])
 
 
-def _of_chunk(data: Columns, count: int) -> tuple[_Nodes, Floats]:
+def _of_chunk(data: Columns, are_alike: bool, count: int) -> tuple[_Nodes, Floats]:
     """With the three parts of the leftover, for each spectrum."""
-    spectra, frequencies = len(data.block.u), data.block.frequencies
-    assert data.block.lengths is not None
-    length, power = data.block.lengths[0], data.vis.real**2 + data.vis.imag**2
-    # As a rule the spectra differ only by a factor on their weights, and the first stands for all.
-    are_alike = len(data.packed_weights) == spectra and (data.block.lengths == length).all()
-    for labels in frequencies, data.labels["channel"], data.window_labels()[1]:
-        codes = labels.codes if isinstance(labels, Labels) else np.asarray(labels)
-        are_alike = are_alike and (codes.reshape(spectra, length) == codes[:length]).all()
-    own = data.take(np.arange(length)).with_weights(np.ones(length)) if are_alike else data
+    spectra, own = len(data.block.u), data
+    if are_alike:
+        own = data.first_spectrum().with_weights(np.ones(1))
     scale = data.packed_weights if are_alike else np.ones(spectra)
 
     starts, given = own.block.starts(), own.weights
@@ -201,8 +194,9 @@ def _of_chunk(data: Columns, count: int) -> tuple[_Nodes, Floats]:
     factor, weighted = scale * share, given * polynomials.values
     overlaps: Any
     if are_alike:
-        overlaps, power = data.vis.reshape(spectra, length) @ weighted.T, power.reshape(spectra, length).sum(axis=1)
+        overlaps, power = data.vis.reshape(spectra, -1) @ weighted.T, data.power_of_like_spectra()
     else:
+        power = data.vis.real**2 + data.vis.imag**2
         overlaps, power = np.add.reduceat(weighted * data.vis, starts, axis=1).T, np.add.reduceat(given * power, starts)
 
     places, vectors = np.linalg.eigh(polynomials.recurrence)

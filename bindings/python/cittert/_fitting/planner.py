@@ -23,7 +23,7 @@ from .._engine.discs import LineDisc
 from .._engine.gains import Gains
 from .._engine.models import Cube, Point, Points, Profile, Sum
 from .._engine.options import Options
-from .._engine.plan import Plan, enclosing_radius, new_plan, sample
+from .._engine.plan import Plan, devices, enclosing_radius, new_plan, sample
 from .._observation.visibilities import Visibilities
 from .effects import SCALING, Effects
 from .function import Sky
@@ -33,6 +33,8 @@ from .thinning import Thinning, for_nodes
 
 # Compressing takes about as long as so many models do on the rows and on so many rows more.
 _COMPRESSION_MODELS, _COMPRESSION_ROWS = 30, 10_000
+# The host compresses, and a GPU computes a continuum on the rows about so many times as fast.
+_GPU_SPEED = 100
 # A plan uses its rows once the nodes pass a third of them.
 _FEWEST_ROWS, _ROWS_FOR_A_NODE = 20_000, 3
 _W_LAYERS, _FREQUENCY_LAYERS = 3, 7
@@ -255,7 +257,7 @@ class Planner:
         tolerance = min(unbiased, _rounded_down(_MOST_ADDED_CHI2 / (1e-4 * power))) if given is None else given
         is_continuum = getattr(self.options, "with_correlations", False) or self.options.correlations
         is_whitened = self.options.spectral_response and not (is_continuum or lines_in(sky.model))
-        if "field_radius" in self._keywords or self.gains or is_whitened or not self._pays(models, 0):
+        if "field_radius" in self._keywords or self.gains or is_whitened or not self._pays(sky, models, 0):
             return plain
         if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
             return plain
@@ -263,7 +265,7 @@ class Planner:
         radii = [enclosing_radius(*sky, field_centre=centre, tolerance=tolerance) for centre in centres]
         margin, longest = _LATER_MARGIN if "field_radius" in self._chosen else _FIRST_MARGIN, max(self.longest, 1.0)
         fringes = margin * min(radii) * longest + 2
-        if not self._pays(models, nodes=self._layers(sky) * 22 * (np.sqrt(fringes) + 1.4) ** 4):
+        if not self._pays(sky, models, nodes=self._layers(sky) * 22 * (np.sqrt(fringes) + 1.4) ** 4):
             return plain
         return {"field_radius": fringes / longest, "field_centre": centres[np.argmin(radii)], "tolerance": tolerance}
 
@@ -285,10 +287,14 @@ class Planner:
             return len(np.unique(frequencies[:: 1 + len(frequencies) // 1009]))
         return 1 if frequencies is None else len(frequencies.values)
 
-    def _pays(self, models: int, nodes: float) -> bool:
-        rows = self.computed_rows
-        saved, cost = models * (rows - nodes), _COMPRESSION_MODELS * (rows + _COMPRESSION_ROWS)
+    def _pays(self, sky: Sky, models: int, nodes: float) -> bool:
+        rows, speed = self.computed_rows, _GPU_SPEED if self._has_gpu and not lines_in(sky.model) else 1
+        saved, cost = models / speed * (rows - nodes), _COMPRESSION_MODELS * (rows + _COMPRESSION_ROWS)
         return bool(rows >= max(_FEWEST_ROWS, _ROWS_FOR_A_NODE * nodes) and saved >= cost)
+
+    @cached_property
+    def _has_gpu(self) -> bool:
+        return any(len(devices()) > 1 if name == "auto" else name != "cpu" for name in self.options.device)
 
     def _power(self, sky: Sky) -> float:
         """Σ w (|V_obs|² + flux²), to which the errors of compression are proportional."""

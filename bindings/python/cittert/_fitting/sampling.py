@@ -29,6 +29,9 @@ _LEAST_EFFICIENCY, _GOOD_EFFICIENCY = 0.2, 0.5
 _WARM_UPS = 0.2, 0.5
 # The autocorrelation times that the kept chain must span, and the most that its halves may differ, in their errors.
 _KEPT_TIMES, _MOST_DRIFT = 15, 4.0
+_LEAST_EFFECTIVE = _KEPT_TIMES * WALKERS
+# The calls for each effective sample, when all goes well.
+_FEWEST_CALLS = 2
 # The independent samples of the second half that may lie beyond one end of the first. One is expected.
 _MOST_SPREAD = 7
 # A proposal is learnt again when the chain has grown by this factor. It keeps a share for the fit's own peaks.
@@ -80,7 +83,9 @@ class _Run:
 
     def until(self, effective: int, peaks: Sequence[Peak]) -> Iterator[float]:
         """Yields the share that is done, after each step."""
-        self.likelihood.settle(peaks[0].point[None], self.most_calls)
+        self.likelihood.settle(
+            peaks[0].point[None], min(_FEWEST_CALLS * max(effective, _LEAST_EFFECTIVE), self.most_calls)
+        )
         hills = self._hills(peaks)
         proposal = Proposal(around(hills), self.space, self.random)
         if not self.is_chain:
@@ -165,7 +170,11 @@ class _Run:
         """As many of these steps as the calls allow. It makes the plan serve the models `near`."""
         if (left := (self.most_calls - self.calls) // WALKERS - 1) <= 0 and self.steps and count > 0:
             raise _OutOfCalls
-        if near and self.likelihood.settle(near.points, self.most_calls - self.calls) and self.is_chain:
+        if (
+            near
+            and self.likelihood.settle(near.points, min(max(count, _FIRST_STEPS), left) * WALKERS)
+            and self.is_chain
+        ):
             self.steps[-1] = near._replace(values=self._log_density(near.points))
         return max(min(count, max(left, 1)), 0)
 
@@ -184,11 +193,11 @@ class _Run:
 
 
 def _progress(sizes: Floats, effective: int) -> float:
-    return float(sizes.min() / max(effective, _KEPT_TIMES * WALKERS))
+    return float(sizes.min() / max(effective, _LEAST_EFFECTIVE))
 
 
 def _spreading(chain: Floats, sizes: Floats) -> Mask:
-    return np.asarray(spreads(chain) * np.maximum(sizes, _KEPT_TIMES * WALKERS) / 2 > _MOST_SPREAD)
+    return np.asarray(spreads(chain) * np.maximum(sizes, _LEAST_EFFECTIVE) / 2 > _MOST_SPREAD)
 
 
 def _acceptance(steps: list[Step]) -> float:

@@ -24,7 +24,7 @@ _SAMPLED_SPECTRA, _SAMPLED_NODES = 400, MOST_NODES + 4
 _ROOM = 2.0
 # The residuals are searched, and other peaks tried, so many fringes beyond the model's centres. They may lose this
 # share there, on the longest baseline.
-_SEARCHED_FRINGES, _SEARCH_ERROR = 30, 0.03
+_SEARCHED_FRINGES, SEARCH_ERROR = 30, 0.03
 
 
 def for_nodes(options: ObservationOptions) -> ObservationOptions:
@@ -57,7 +57,7 @@ class Thinning:
             return 0
         offsets = (np.hypot(convert.real("dra", x.dra), convert.real("ddec", x.ddec)) for x in sky.model.components)
         farthest = max((float(np.max(offset)) for offset in offsets), default=0.0)
-        if not (least := self.within(farthest + _SEARCHED_FRINGES / (self._data.totals.longest or 1), _SEARCH_ERROR)):
+        if not (least := self.within(farthest + _SEARCHED_FRINGES / (self._data.totals.longest or 1), SEARCH_ERROR)):
             return 0
         some, polynomials, plan = self._sample
         data, starts, totals = some.data, some.starts, self._data.totals

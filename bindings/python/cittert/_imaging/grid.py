@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._core import ARCSEC
 from .._data.columns import Columns
 from .._data.extra_columns import number_in
+from .._data.totals import Totals
 
 Floats = NDArray[np.float64]
 
@@ -61,11 +62,6 @@ class Grid(NamedTuple):
         return (row, column) if 0 <= row < self.side and 0 <= column < self.side else None
 
 
-def rough_beam_width(data: Columns) -> float:
-    """With natural weights, for live rows."""
-    return 0.5 / float(np.sqrt(np.average(data.u**2 + data.v**2, weights=data.weights)))
-
-
 def _checked_width(field_of_view: float, widest: float, remedy: str) -> float:
     if not 0 < (width := number_in("rad", "field_of_view", field_of_view)) <= widest:
         raise ValueError(
@@ -80,7 +76,7 @@ def chosen_grid(
     data: Columns, centre: complex, field_of_view: float | None, pixel_size: float | None, seen: float, is_mosaic: bool
 ) -> Grid:
     """For live rows, whose primary beams reach across a square of width `seen`."""
-    beam = rough_beam_width(data)
+    beam = Totals.of(data).beam
     if pixel_size is None:
         pixel_size = min(beam / _PIXELS_A_BEAM, 1 / (_PIXELS_A_FRINGE * float(np.hypot(data.u, data.v).max())))
     elif not 0 < (pixel_size := number_in("rad", "pixel_size", pixel_size)) < 1000 * beam:
@@ -105,7 +101,7 @@ def chosen_grid(
 
 def figure_grid(data: Columns, centre: complex, field_of_view: float | None, fewest: int) -> Grid:
     """For live rows: at least `fewest` pixels a side, and enough for a smooth picture."""
-    width = _BEAMS_IN_A_FIGURE * rough_beam_width(data) if field_of_view is None else field_of_view
+    width = _BEAMS_IN_A_FIGURE * Totals.of(data).beam if field_of_view is None else field_of_view
     per_radian = _FIGURE_PIXELS_A_FRINGE * float(np.hypot(data.u, data.v).max())
     width = _checked_width(width, MOST_PIXELS / per_radian, "select shorter baselines")
     return Grid.covering(width, width / (max(fewest, int(per_radian * width)) | 1), centre)

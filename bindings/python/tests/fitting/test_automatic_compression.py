@@ -5,6 +5,8 @@ import pytest
 
 import cittert as ct
 from cittert import arcsec
+from cittert._fitting.function import Sky
+from cittert._fitting.planner import Planner
 
 from .support import GUESS, TRUTH, assert_agrees, exact_ring, observed, ring, scipy_fit
 
@@ -21,10 +23,16 @@ def known(data):
     return scipy_fit(data, exact_ring, TRUTH)
 
 
-def test_many_rows_are_compressed(data, known, device, precision):
+def test_many_rows_are_compressed_unless_a_gpu_is_quicker_without(data, known, device, precision):
     fit = ct.fit(ring, data, GUESS | {"radius": 0.7}, device=device, precision=precision)
-    assert fit.plan.nodes < len(data) / 4
+    assert fit.plan.nodes < len(data) / 4 if device == "cpu" else fit.plan.field_radius is None
     assert_agrees(fit, known, 0.03, 0.005)
+
+
+def test_enough_models_pay_for_compressing_on_any_device(data, device):
+    planner = Planner(data, {"device": device})
+    planner.prepare(Sky(ring(**TRUTH), None), ahead=100_000)
+    assert planner.plan.nodes < len(data) / 4
 
 
 def test_few_rows_are_not():

@@ -17,7 +17,7 @@ GAINS = ct.Gains(20 * deg, 0.1)
 
 @pytest.fixture(params=["one", "two"])
 def devices(request, device):
-    """Two devices add up the samples on the host, as a GPU does."""
+    """Two devices add up the samples on the host."""
     return device if request.param == "one" else [device, device]
 
 
@@ -54,6 +54,19 @@ def test_chi2_and_likelihood_are_those_of_dense_algebra(devices, precision, seed
     np.testing.assert_allclose(plan.chi2(blob(fluxes, 0.2)), chi2, rtol=rtol)
     expected = normalisation(data.weights) - (chi2 + determinant) / 2
     np.testing.assert_allclose(plan.log_likelihood(blob(fluxes, 0.2)), expected, rtol=0, atol=rtol * chi2.max())
+
+
+@pytest.mark.parametrize("limit", [None, 4e6, 1e6])
+def test_long_cells_in_several_channels_are_added_up_in_any_memory(device, limit):
+    """A GPU holds the rows and takes them whole, holds them and takes them in pieces, or streams them."""
+    rows, fluxes = tracks(antennas=12, scans=2, steps=150), np.linspace(0.009, 0.011, 19)
+    rows["time"] = 400.0 * (scan := np.arange(len(rows["u"])) * 2 // len(rows["u"]))
+    data = observed(rows).replace(scan=scan, frequency=230e9 + 1e9 * (np.arange(len(scan)) % 7))
+    model = ct.Gaussian(fluxes, 0.2 * arcsec, spectral_index=2.0, reference_frequency=230e9)
+    chi2 = data.plan(gains=GAINS, device=device, memory_limit=limit, tolerance=1e-10, smearing=None).chi2(model)
+    for walker in 0, 18:
+        predicted = gaussian(data.u, data.v, fluxes[walker]) * (data.frequency / 230e9) ** 2
+        assert chi2[walker] == pytest.approx(dense_terms(predicted, data, scan, 20 * deg, 0.1)[0], rel=1e-8)
 
 
 def test_each_antenna_may_have_its_own_priors():

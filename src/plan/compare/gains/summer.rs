@@ -5,7 +5,6 @@ use num_complex::Complex64;
 use crate::error::Result;
 use crate::objective::{Objective, RowTarget, Sums, SumsTarget};
 use crate::plan::compare::observation::Observation;
-use crate::plan::device::Device;
 use crate::plan::engine::{Engine, Request};
 use crate::plan::lower;
 use crate::rows::Columns;
@@ -29,11 +28,6 @@ pub(super) struct Summer<'a> {
 }
 
 impl Summer<'_> {
-    /// Several devices, or a GPU, write samples for the host to add up.
-    fn is_fused(self) -> bool {
-        self.engine.options.devices == [Device::Cpu]
-    }
-
     /// Adds one walker's `samples`, in the caller's order, to its `sums`.
     fn add(self, samples: &[Complex64], sums: &mut [Sums]) {
         for (row, &cell) in self.rows.cell.iter().enumerate() {
@@ -44,7 +38,7 @@ impl Summer<'_> {
     }
 
     pub(super) fn walkers_together(self) -> usize {
-        let samples = if self.is_fused() { 0 } else { size_of::<Complex64>() * self.observation.rows };
+        let samples = if self.engine.adds_up_cells() { 0 } else { size_of::<Complex64>() * self.observation.rows };
         let bytes = size_of::<Sums>() * self.observation.cells.ends.len() + samples;
         (BYTES_TOGETHER.min(self.engine.options.memory_limit.unwrap_or(usize::MAX) / 8) / bytes.max(1)).max(1)
     }
@@ -65,7 +59,7 @@ impl Summer<'_> {
     /// The sums alone, for a request that is not lowered.
     pub(super) fn sums(self, request: Request<'_>) -> Result<Vec<Sums>> {
         let cells = self.observation.cells.ends.len();
-        if self.is_fused() {
+        if self.engine.adds_up_cells() {
             let mut sums = try_zeroed(request.scene.walkers() * cells, request.team)?;
             lower::run(
                 self.engine,
