@@ -40,6 +40,11 @@ def models():
         ct.GaussianBeam(25 * arcsec, 2.3e11),
         ct.AiryBeam(10.7, blockage=0.75, dra=arcsec),
         ct.Hanning(2),
+        ct.RotatingDisk(radius, 1e12, [0, 1e3, 2e3, 2e3], 900.0, rest_frequency=230.002e9, inc=0.5),
+        ct.FlaredDisk(radius, 1e9, 5e8, 3.0, 0.1 * radius, 1e3, 900.0, rest_frequency=2.3e11, frame=None),
+        ct.AiryBeam(10.7, blockage=0.75, other_dish=(6.25, 0.75)),
+        ct.Smearing(1e6, 30.0, -0.5),
+        ct.Gains({1: 0.1, None: 0.3}, 0.05, interval=700.0),
     ]
 
 
@@ -48,7 +53,10 @@ def store(folder):
     data = line.select(line.channel == 0)
     mosaic = data.join(data.replace(phase_centre=(1, -0.5 + 10 * arcsec))).shift(dra=0.1 * arcsec)
     smoothed = line.select(time=(0, 1)).replace(spectral_response=ct.Hanning())
+    known = line.replace(channel_width=1e6, integration_time=30.0, scan=line.time // 700, site="ALMA", stokes="Q")
+    known = known.replace(antenna_names=list("ABCDE"))
     plans = {
+        "with gains": known.plan(gains=ct.Gains(0.3, 0.05)),
         "plain": data.plan(tolerance=1e-9),
         "mosaic": mosaic.plan(beam=ct.AiryBeam(10.7)),
         "smoothed": smoothed.plan(spectral_response="auto"),
@@ -62,8 +70,13 @@ def store(folder):
     pickled = {
         "models": models(),
         "plans": plans,
-        "visibilities": [mosaic, smoothed],
+        "visibilities": [mosaic, smoothed, known],
         "closures": data.closures(),
+        "gains": plans["with gains"].solve_gains(SKY),
+        "spectrum": line.spectrum(rest_frequency=230.002e9),
+        "filter": line.matched_filter(models()[14]),
+        "cube": line.image_cube(field_of_view=1.6 * arcsec, pixel_size=0.1 * arcsec),
+        "comparison": ct.compare({"fit": fit, "again": fit}),
         "fit": fit,
         "posterior": posterior,
         "image": image,
@@ -75,7 +88,8 @@ def store(folder):
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
     mosaic.write(folder / "visibilities-mosaic.npz")
     smoothed.write(folder / "visibilities-smoothed.npz")
-    data.write(folder / "visibilities.txt")
+    known.write(folder / "visibilities-known.npz")
+    line.write(folder / "visibilities.txt")
     fit.save(folder / "fit.npz")
     posterior.save(folder / "posterior.npz")
     record = {path.name: dict(contents(opened(path))) for path in sorted(folder.iterdir())}
