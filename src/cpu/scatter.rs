@@ -7,7 +7,7 @@ use super::taps::weigh;
 use crate::error::Result;
 use crate::numerics::{Cloud, Grid, GridAdjoint, GridContent, MOST_TAP_COEFFICIENTS, Raster, Step, Window};
 use crate::runtime::simd::*;
-use crate::runtime::{Team, try_collect, try_filled, try_zeroed};
+use crate::runtime::{Team, counting_sort, try_collect, try_filled, try_zeroed};
 
 const WIDEST: usize = Window::WIDEST_INTERPOLATING;
 
@@ -62,16 +62,7 @@ fn footprints<S: Simd>(
 /// The points in order of their window's first row, and where each row's points start among them.
 fn by_row(raster: &Raster, points: &Cloud<'_>) -> Result<(Vec<usize>, Vec<usize>)> {
     let rows = try_collect(points.north.iter().map(|&north| raster.position(0.0, north)[0] as u32))?;
-    let mut starts = vec![0; raster.shape[0] + 2];
-    rows.iter().for_each(|&row| starts[row as usize + 2] += 1);
-    (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
-    let mut order = try_filled(0, rows.len())?;
-    for (point, row) in rows.into_iter().enumerate() {
-        let next = &mut starts[row as usize + 1];
-        order[*next] = point;
-        *next += 1;
-    }
-    Ok((order, starts))
+    counting_sort(rows.iter().map(|&row| row as usize).zip(0..), raster.shape[0])
 }
 
 /// Some rows of a raster, with their rounding errors if it is compensated.

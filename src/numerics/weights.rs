@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::instrument::Channel;
 use crate::model::GAP_BETWEEN_PLANES;
 use crate::runtime::shared::shared_structs;
-use crate::runtime::{try_extend, try_filled};
+use crate::runtime::{counting_sort, try_collect, try_extend};
 
 /// The planes on each side that a spectrum is interpolated from.
 const HALF_STENCIL: usize = 3;
@@ -165,18 +165,9 @@ impl Weights {
     }
 
     pub fn transposed(&self) -> Result<Self> {
-        let mut starts = try_filled(0, self.columns + 2)?;
-        self.shares.iter().for_each(|share| starts[share.column as usize + 2] += 1);
-        (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut shares = try_filled(Share::default(), self.shares.len())?;
-        for row in 0..self.rows() {
-            for share in self.row(row) {
-                let next = &mut starts[share.column as usize + 1];
-                shares[*next as usize] = Share { column: row as u64, weight: share.weight };
-                *next += 1;
-            }
-        }
-        starts.pop();
-        Ok(Self { shares, starts, columns: self.rows() })
+        let turned = |row, share: &Share| (share.column as usize, Share { column: row as u64, ..*share });
+        let keyed = (0..self.rows()).flat_map(|row| self.row(row).iter().map(move |share| turned(row, share)));
+        let (shares, starts) = counting_sort(keyed, self.columns)?;
+        Ok(Self { shares, starts: try_collect(starts.into_iter().map(|start| start as u64))?, columns: self.rows() })
     }
 }

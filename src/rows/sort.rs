@@ -10,7 +10,7 @@ use super::groups::{Coverage, DatasetTotals, Extent, Group};
 use super::numbering::numbered;
 use crate::error::Result;
 use crate::runtime::simd::Real;
-use crate::runtime::{try_collect, try_filled};
+use crate::runtime::{counting_sort, try_collect, try_filled};
 
 pub(crate) fn length(u: f64, v: f64) -> f64 {
     (u * u + v * v).sqrt()
@@ -59,25 +59,19 @@ fn gather_groups(
     data: &Data<'_>,
     responses: &[u32],
     rows: &[u32],
-    places: Vec<u64>,
+    places: &[u64],
     coverage: &mut Coverage,
 ) -> Result<Vec<u64>> {
     let keys = rows.iter().map(|&row| Key::of(data, responses, row as usize));
     let (keys, indices) = numbered(keys, "frequencies, pointings and datasets")?;
     let groups = try_collect(keys.into_iter().map(Key::group))?;
-    let mut starts = try_filled(0, groups.len() + 1)?;
-    indices.iter().for_each(|&index| starts[index as usize + 1] += 1);
-    (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-    let (mut next, mut gathered) = (try_collect(starts.iter().copied())?, try_filled(0, places.len())?);
-    for (index, place) in indices.into_iter().zip(places) {
-        gathered[next[index as usize] as usize] = place;
-        next[index as usize] += 1;
-    }
+    let (gathered, starts) =
+        counting_sort(indices.iter().map(|&index| index as usize).zip(places.iter().copied()), groups.len())?;
     let mut frequencies = try_collect(groups.iter().map(|group| group.frequency))?;
     frequencies.sort_unstable_by(f64::total_cmp);
     frequencies.dedup();
     (coverage.frequencies, coverage.all.groups) = (data.frequency.map(|_| frequencies), 0..groups.len());
-    (coverage.groups, coverage.starts) = (groups, starts);
+    (coverage.groups, coverage.starts) = (groups, try_collect(starts.into_iter().map(|start| start as u32))?);
     Ok(gathered)
 }
 
@@ -94,7 +88,7 @@ fn sort(data: &Data<'_>, responses: &[u32], rows: &[u32]) -> Result<(Vec<u32>, C
     let mut coverage = Coverage::plain(rows.len(), longest);
     let mut places = try_collect(rows.iter().map(|&row| place(row)))?;
     if data.has_groups() {
-        places = gather_groups(data, responses, rows, places, &mut coverage)?;
+        places = gather_groups(data, responses, rows, &places, &mut coverage)?;
     }
     for span in coverage.starts.windows(2) {
         places[span[0] as usize..span[1] as usize].sort_unstable();

@@ -1,6 +1,7 @@
 //! What the host offers to both back ends: threads, locks that survive a fork, memory, SIMD and counters.
 
 mod cores;
+mod counting;
 mod crowding;
 mod fork;
 mod headroom;
@@ -15,6 +16,7 @@ mod threads;
 mod watch;
 
 pub(crate) use cores::local_rank;
+pub(crate) use counting::counting_sort;
 pub(crate) use fork::{Cache, Guarded, Pool};
 pub(crate) use memory::{
     Buffer, Bytes, host_memory_share, total_memory, try_collect, try_extend, try_filled, try_reserve,

@@ -12,7 +12,7 @@ use super::scope::Scope;
 use crate::error::Result;
 use crate::instrument::Facet;
 use crate::rows::z_order;
-use crate::runtime::{Team, try_collect, try_filled, try_with_capacity, try_zeroed};
+use crate::runtime::{Team, counting_sort, try_collect, try_filled, try_with_capacity, try_zeroed};
 
 const ROWS_IN_TASK: usize = 2048;
 
@@ -63,15 +63,8 @@ fn by_tile(rows: &[Node], place: impl Fn(&Node) -> Option<u32> + Sync, team: Tea
     let tile = |row| place(row).map_or(1 << BITS, |place| (place >> (u32::BITS - BITS)) as u16);
     let tiles = team.map(rows.chunks(ROWS_IN_TASK), |rows| try_collect(rows.iter().map(tile)))?;
     let tiles = tiles.into_iter().collect::<Result<Vec<_>>>()?;
-    let mut starts = try_filled(0, (1 << BITS) + 2)?;
-    tiles.iter().flatten().for_each(|&tile| starts[tile as usize + 1] += 1);
-    (1..starts.len()).for_each(|tile| starts[tile] += starts[tile - 1]);
-    let (mut order, placed) = (try_zeroed(rows.len(), team)?, starts[1 << BITS]);
-    for (row, &tile) in (0..).zip(tiles.iter().flatten()) {
-        order[starts[tile as usize]] = row;
-        starts[tile as usize] += 1;
-    }
-    Ok((order, placed))
+    let keyed = tiles.iter().flatten().enumerate().map(|(row, &tile)| (tile.into(), row as u32));
+    counting_sort(keyed, (1 << BITS) + 1).map(|(order, starts)| (order, starts[1 << BITS]))
 }
 
 impl Stack {
