@@ -17,7 +17,7 @@ use super::spectra::in_spectra;
 use crate::error::Result;
 use crate::rows::{Data, DatasetTotals, sum_of_logarithms};
 use crate::runtime::shared::shared_structs;
-use crate::runtime::{try_collect, try_extend, try_filled, try_reserve};
+use crate::runtime::{Precision, try_collect, try_extend, try_filled, try_reserve};
 
 /// The spectra that go through the recurrence side by side.
 pub(crate) const BUNDLE: usize = 32;
@@ -147,13 +147,13 @@ pub(crate) struct Whitening {
 }
 
 impl Whitening {
-    /// For the `live` rows of `data`, which must have passed their checks, with their weights as the plan `rounds` them.
+    /// For the `live` rows of `data`, which must have passed their checks, with their weights in the plan's `precision`.
     /// That plan may hold a continuum's weights in their place.
     pub fn new(
         data: &Data<'_>,
         live: &[u32],
         (instrument, has_continuum_weights): (&Instrument, bool),
-        rounds: fn(f64) -> f64,
+        precision: Precision,
     ) -> Result<Self> {
         let (spectrum, channel) = (data.spectrum.unwrap_or_default(), data.channel.unwrap_or_default());
         let weights = data.weights.unwrap_or_default();
@@ -185,7 +185,7 @@ impl Whitening {
                 for (link, &row) in links[start + lane..].iter_mut().step_by(BUNDLE).zip(*rows) {
                     let own = channel[row as usize];
                     let factor = factors.next(noise, recent, last_channel.map_or(INDEPENDENT, |last| own - last))?;
-                    *link = Link { row, factor, root_weight: rounds(weights[row as usize].abs()).sqrt() };
+                    *link = Link { row, factor, root_weight: precision.rounded(weights[row as usize].abs()).sqrt() };
                     roots.push(link.root_weight);
                     (recent, last_channel) = ([factor, recent[0]], Some(own));
                 }

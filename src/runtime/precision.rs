@@ -11,6 +11,11 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// A number as this precision holds it.
+    pub(crate) fn rounded(self, value: f64) -> f64 {
+        if self == Self::Single { (value as f32).into() } else { value }
+    }
+
     pub(crate) fn bytes(self) -> usize {
         match self {
             Self::Single => 4,

@@ -6,7 +6,7 @@ use super::plan::Plan;
 use crate::error::{Result, invalid, require};
 use crate::instrument::{Beam, Continuum, Scene, Setup, in_spectra};
 use crate::model::{Circle, Model};
-use crate::plan::compare::{self, Compressor, ErrorBudget, Level, Scope, Spectra, SpectrumCompressor};
+use crate::plan::compare::{self, AnyCompressor, Compressor, ErrorBudget, Scope, Spectra, SpectrumCompressor};
 use crate::plan::engine::staging;
 use crate::plan::options::Options;
 use crate::rows::{Data, DatasetTotals};
@@ -37,22 +37,6 @@ pub struct Pieces {
     shared: Vec<DatasetTotals>,
 }
 
-enum AnyCompressor {
-    Rows(Compressor),
-    /// For smoothed channels that are all kept.
-    Spectra(SpectrumCompressor),
-}
-
-impl AnyCompressor {
-    /// The rows so far, and whether they have w and frequencies.
-    fn so_far(&self) -> (usize, Option<[bool; 2]>) {
-        match self {
-            Self::Rows(own) => (own.rows, own.columns),
-            Self::Spectra(own) => (own.rows, own.columns),
-        }
-    }
-}
-
 const SPOILT: &str = "an earlier piece failed part of the way through, so these pieces are incomplete; start again";
 
 impl Pieces {
@@ -63,7 +47,7 @@ impl Pieces {
         let circle = options.field().ok_or_else(|| invalid!("a plan from pieces needs a field_radius"))?;
         compare::refusal(&options).map_or(Ok(()), |refusal| Err(invalid!("{refusal}")))?;
         let spectra = if options.keep_channels { Spectra::Any } else { Spectra::Smooth };
-        let scope = compare::scope(&options, circle, Level { spectra, calibrated: true });
+        let scope = Scope { spectra, calibrated: true, ..Scope::new(&options, circle) };
         let compressor = Some(AnyCompressor::Rows(Compressor::new(scope, options.precision, None)));
         Ok(Self { options, scope, compressor, shared: Vec::new() })
     }
@@ -71,7 +55,7 @@ impl Pieces {
     /// Appends a beam to the options' [own](Options::beams), for a pointing that the next pieces bring. It is an error
     /// once there are rows that see the sky through no beam.
     pub fn add_beam(&mut self, beam: Beam) -> Result<()> {
-        let has_rows = self.compressor.as_ref().is_some_and(|compressor| compressor.so_far().0 > 0);
+        let has_rows = self.compressor.as_ref().is_some_and(|compressor| compressor.intake().rows > 0);
         require!(!(has_rows && self.options.instrument.beams.is_empty()), "only some of the pieces have a beam");
         beam.check(true)?;
         self.options.instrument.beams.push(beam);
@@ -90,8 +74,8 @@ impl Pieces {
     pub fn add(&mut self, data: Data<'_>) -> Result<()> {
         let options = &self.options;
         let compressor = self.compressor.as_ref().ok_or_else(|| invalid!("{SPOILT}"))?;
-        let ((rows, known), own) = (compressor.so_far(), [data.w.is_some(), data.frequency.is_some()]);
-        for ((name, own), known) in ["w", "frequency"].into_iter().zip(own).zip(known.unwrap_or(own)) {
+        let (intake, own) = (compressor.intake(), [data.w.is_some(), data.frequency.is_some()]);
+        for ((name, own), known) in ["w", "frequency"].into_iter().zip(own).zip(intake.columns.unwrap_or(own)) {
             require!(own == known || data.u.is_empty(), "only some of the pieces have a {name}");
         }
         require!(data.vis.is_some(), "a piece needs vis and weights");
@@ -101,7 +85,7 @@ impl Pieces {
             in_spectra(&data, &live)?;
             if matches!(compressor, AnyCompressor::Rows(_)) {
                 require!(
-                    rows == 0,
+                    intake.rows == 0,
                     "its channels are smoothed, unlike those before it; give the smoothed windows first"
                 );
                 self.compressor = Some(AnyCompressor::Spectra(SpectrumCompressor::new(self.scope)));
@@ -121,10 +105,7 @@ impl Pieces {
             }
         }
         let mut compressor = self.compressor.take().expect("it was there");
-        options.with_team(|team| match &mut compressor {
-            AnyCompressor::Rows(own) => own.add(&data, &live, &options.instrument, team),
-            AnyCompressor::Spectra(own) => own.add(&data, &live, &options.instrument, team),
-        })?;
+        options.with_team(|team| compressor.add(&data, &live, &options.instrument, team))?;
         self.compressor = Some(compressor);
         Ok(())
     }
@@ -132,11 +113,8 @@ impl Pieces {
     /// The plan of all the pieces.
     pub fn finish(self) -> Result<Plan> {
         let (compressor, options) = (self.compressor.ok_or_else(|| invalid!("{SPOILT}"))?, self.options);
-        require!(compressor.so_far().0 > 0, "there are no pieces, or they have no rows");
-        let mut compressed = options.with_team(|team| match compressor {
-            AnyCompressor::Rows(own) => own.finish(&options.instrument, team),
-            AnyCompressor::Spectra(own) => own.finish(&options.instrument, team),
-        })?;
+        require!(compressor.intake().rows > 0, "there are no pieces, or they have no rows");
+        let mut compressed = options.with_team(|team| compressor.finish(&options.instrument, team))?;
         for ((rows, log_weight, _), shared) in compressed.datasets.iter_mut().zip(self.shared) {
             (*rows, *log_weight) = (*rows - shared.rows, *log_weight - shared.log_weight);
         }

@@ -12,9 +12,9 @@ mod whitened;
 
 pub(super) use comparison::Comparison;
 pub use compression::Compressed;
-pub(super) use compression::{Compressor, ErrorBudget, Scope, Spectra, SpectrumCompressor};
+pub(super) use compression::{AnyCompressor, Compressor, ErrorBudget, Scope, Spectra, SpectrumCompressor};
 pub(super) use gains::Marginalised;
 pub use gains::Solved;
 pub(super) use normal::LeastSquares;
 pub(super) use observation::Observation;
-pub(super) use router::{Level, refusal, scope};
+pub(super) use router::refusal;

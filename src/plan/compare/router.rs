@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::compression::{
-    Compressed, Compressor, ErrorBudget, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra, SpectrumCompressor,
+    AnyCompressor, Compressed, Compressor, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra, SpectrumCompressor,
 };
 use super::normal::LeastSquares;
 use super::observation::Observation;
@@ -26,9 +26,9 @@ const NEGLIGIBLE_SCALING: f64 = 1e-5;
 
 /// What a walker needs of its nodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Level {
-    pub spectra: Spectra,
-    pub calibrated: bool,
+struct Level {
+    spectra: Spectra,
+    calibrated: bool,
 }
 
 impl Level {
@@ -51,8 +51,7 @@ type Route = std::result::Result<Level, Obstacle>;
 type Nodes = Option<Arc<(Engine<'static>, Option<Whitened>)>>;
 
 pub(crate) struct Router {
-    circle: Circle,
-    budget: ErrorBudget,
+    scope: Scope,
     /// The frequency of the nodes that serve models with no spectrum, unless the beams need several.
     frequency: Option<f64>,
     /// What a plan that keeps no rows has instead.
@@ -64,19 +63,6 @@ pub(crate) struct Router {
     /// The nodes of each level, made when a model first needs it.
     levels: Guarded<Vec<(Level, Nodes)>>,
     has_warned: AtomicBool,
-}
-
-pub(crate) fn scope(options: &Options, circle: Circle, Level { spectra, calibrated }: Level) -> Scope {
-    let (w_centre, memory_limit) = (options.instrument.w_centre, options.memory_limit);
-    Scope {
-        circle,
-        budget: ErrorBudget::of(options.chosen_tolerance()),
-        spectra,
-        calibrated,
-        w_centre,
-        memory_limit,
-        spread: None,
-    }
 }
 
 /// Why compression cannot keep its promise under these options, if it cannot.
@@ -127,18 +113,9 @@ impl Router {
         (pieces, whitened): (Option<Compressed>, Option<Whitened>),
         data: Option<&Data<'_>>,
     ) -> Result<Self> {
-        let budget = ErrorBudget::of(observation.options.chosen_tolerance());
-        let frequency = common_frequency(observation, circle);
-        let router = Self {
-            circle,
-            budget,
-            frequency,
-            pieces,
-            whitened,
-            terms: 0,
-            levels: Guarded::default(),
-            has_warned: false.into(),
-        };
+        let (scope, frequency) = (Scope::new(&observation.options, circle), common_frequency(observation, circle));
+        let (levels, has_warned) = Default::default();
+        let router = Self { scope, frequency, pieces, whitened, terms: 0, levels, has_warned };
         let nodes = observation
             .options
             .with_team(|team| router.nodes(observation, router.level_of(observation, &[], false), data, team))?;
@@ -172,8 +149,8 @@ impl Router {
     }
 
     fn route(&self, observation: &Observation, scene: &Scene<'_>, walker: usize) -> Route {
-        let sources = scene.sky.of_walker(walker);
-        if !self.circle.holds(scene.reach(walker, self.circle, self.budget.tail())) {
+        let (sources, Scope { circle, budget, .. }) = (scene.sky.of_walker(walker), self.scope);
+        if !circle.holds(scene.reach(walker, circle, budget.tail())) {
             return Err(Obstacle::Outside);
         }
         let level = self.level_of(observation, sources, !scene.calibrations.is_empty());
@@ -186,34 +163,25 @@ impl Router {
     /// Makes the nodes of a level. `data` spares copying the rows back from the engine.
     fn make(&self, observation: &Observation, level: Level, data: Option<&Data<'_>>, team: Team) -> Result<Nodes> {
         let (own, options) = (observation.engine.coverage.all.rows, &observation.options);
-        let flat = self.frequency.filter(|_| level.spectra == Spectra::Flat);
+        let (flat, is_smoothed) = (self.frequency.filter(|_| level.spectra == Spectra::Flat), self.whitened.is_some());
+        let has_its_datasets = level.calibrated || observation.engine.coverage.datasets.len() == 1;
         let compressed = match &self.pieces {
-            Some(_) if self.whitened.is_some() => None,
-            Some(_)
-                if level.spectra != Spectra::Flat
-                    && (level.calibrated || observation.engine.coverage.datasets.len() == 1) =>
-            {
-                None
-            }
+            Some(_) if is_smoothed || (level.spectra != Spectra::Flat && has_its_datasets) => None,
             Some(pieces) => Some(pieces.merged(flat, level.calibrated)?).filter(|it| it.nodes.u.len() < own),
             None if refusal(options).is_some() => None,
-            None if self.whitened.is_some() => {
-                let mut compressor = SpectrumCompressor::new(scope(options, self.circle, level));
-                let copy = data.is_none().then(|| observation.data(true)).transpose()?;
-                let data = copy.as_ref().map(|copy| copy.view()).or(data.copied()).expect("given or copied");
-                compressor.add(&data, &data.live()?, &options.instrument, team)?;
-                drop(copy);
-                Some(compressor.finish(&options.instrument, team)?)
-                    .filter(|it| ROWS_FOR_A_LINES_NODE * it.nodes.u.len() < own)
-            }
             None => {
-                let mut compressor = Compressor::new(scope(options, self.circle, level), options.precision, flat);
-                let copy = data.is_none().then(|| observation.held(true)).transpose()?;
+                let scope = Scope { spectra: level.spectra, calibrated: level.calibrated, ..self.scope };
+                let (mut compressor, rows_for_a_node) = match is_smoothed {
+                    true => (AnyCompressor::Spectra(SpectrumCompressor::new(scope)), ROWS_FOR_A_LINES_NODE),
+                    false => (AnyCompressor::Rows(Compressor::new(scope, options.precision, flat)), ROWS_FOR_A_NODE),
+                };
+                let copy = || if is_smoothed { observation.data(true) } else { observation.held(true) };
+                let copy = data.is_none().then(copy).transpose()?;
                 let data = copy.as_ref().map(|copy| copy.view()).or(data.copied()).expect("given or copied");
                 compressor.add(&data, &data.live()?, &options.instrument, team)?;
                 drop(copy);
                 Some(compressor.finish(&options.instrument, team)?)
-                    .filter(|it| ROWS_FOR_A_NODE * it.nodes.u.len() < own)
+                    .filter(|it| rows_for_a_node * it.nodes.u.len() < own)
             }
         };
         let Some(compressed) = compressed else { return Ok(None) };
@@ -257,12 +225,11 @@ impl Router {
                 )
             }
             Err(Obstacle::Outside) => {
-                let centre = Circle { radius: 0.0, ..self.circle };
-                let reach = scene.reach(walker, centre, self.budget.tail());
+                let reach = scene.reach(walker, Circle { radius: 0.0, ..self.scope.circle }, self.scope.budget.tail());
                 format!(
                     "the model reaches {} arcsec from the field's centre, past its field_radius of {} arcsec",
                     (reach / ARCSEC) as f32,
-                    (self.circle.radius / ARCSEC) as f32
+                    (self.scope.circle.radius / ARCSEC) as f32
                 )
             }
         };
@@ -311,10 +278,9 @@ impl Router {
     fn routes(&self, observation: &Observation, scene: &Scene<'_>) -> Result<Vec<Route>> {
         let routes = try_collect((0..scene.walkers()).map(|walker| self.route(observation, scene, walker)))?;
         let is_smoothed = observation.options.instrument.has_correlations() && self.whitened.is_none();
-        routes
-            .iter()
-            .enumerate()
-            .try_for_each(|(walker, &route)| self.require_served(route, (scene, walker), is_smoothed))?;
+        for (walker, &route) in routes.iter().enumerate() {
+            self.require_served(route, (scene, walker), is_smoothed)?;
+        }
         Ok(routes)
     }
 

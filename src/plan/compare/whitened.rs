@@ -14,7 +14,7 @@ use crate::plan::device::Device;
 use crate::plan::engine::{Engine, Request, Wanted, staging};
 use crate::plan::lower;
 use crate::rows::Data;
-use crate::runtime::{Precision, Stage, try_collect};
+use crate::runtime::{Stage, try_collect};
 use crate::{cpu, cuda};
 
 const MOST_WALKERS_TOGETHER: usize = 512;
@@ -33,13 +33,8 @@ pub(crate) struct Whitened {
 impl Whitened {
     /// For the `live` rows of `data`, which `engine` holds.
     pub fn new(data: &Data<'_>, live: &[u32], engine: &Engine<'_>) -> Result<Self> {
-        let options = &engine.options;
-        let rounds: fn(f64) -> f64 = match options.precision {
-            Precision::Single => |weight| f64::from(weight as f32),
-            Precision::Double => |weight| weight,
-        };
-        let whitening =
-            Arc::new(Whitening::new(data, live, (&options.instrument, engine.constants.is_none()), rounds)?);
+        let (options, holds_rows) = (&engine.options, engine.constants.is_none());
+        let whitening = Arc::new(Whitening::new(data, live, (&options.instrument, holds_rows), options.precision)?);
         let scales =
             try_collect(whitening.noise_widths.iter().zip(&whitening.signs).map(|(width, sign)| width * sign))?;
         let positive_rows =

@@ -75,21 +75,12 @@ pub(super) fn find(bands: &[Axis], frequency: f64) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::scope::ErrorBudget;
     use super::*;
     use crate::model::Circle;
+    use crate::plan::options::Options;
 
     fn layers_of(spectra: Spectra, known: Vec<Axis>, gigahertz: &[f64]) -> (Vec<Axis>, Vec<usize>) {
-        let circle = Circle { centre: [0.0; 2], radius: 1e-5 };
-        let scope = Scope {
-            circle,
-            budget: ErrorBudget::of(1e-6),
-            spectra,
-            calibrated: false,
-            w_centre: [0.0; 2],
-            memory_limit: None,
-            spread: None,
-        };
+        let scope = Scope { spectra, ..Scope::new(&Options::new(), Circle { centre: [0.0; 2], radius: 1e-5 }) };
         let bands = arrange(&scope, None, known, gigahertz.iter().map(|frequency| frequency * 1e9));
         assert!(gigahertz.iter().all(|frequency| find(&bands, frequency * 1e9).is_some()));
         let layers = bands.iter().map(|band| band.layers).collect();

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use num_complex::Complex64;
 
 use super::dimming::Dimming;
-use super::nodes::{Compressed, Node};
+use super::nodes::{Compressed, Intake, Node};
 use super::scope::{Scope, Spectra};
 use super::track::Track;
 use crate::error::{Result, require};
 use crate::instrument::{Beam, Instrument};
-use crate::rows::{Data, length, sum_of_logarithms, unsmeared};
+use crate::rows::{Data, sum_of_logarithms, unsmeared};
 use crate::runtime::{Precision, Team, try_extend};
 
 /// The fewest rows that wait before they are placed: every placing transforms whole images.
@@ -51,11 +51,7 @@ pub struct Compressor {
     /// The rows that smear the field unevenly, and so stay as they are, each with its pointing, dataset and setup.
     smeared: Vec<([u32; 3], Node)>,
     datasets: Vec<Totals>,
-    /// The number of rows so far, those of weight 0 included.
-    pub rows: usize,
-    limits: [f64; 2],
-    /// Whether the pieces have w and frequencies.
-    pub columns: Option<[bool; 2]>,
+    pub(super) intake: Intake,
     /// How many more rows may wait.
     room: usize,
 }
@@ -64,32 +60,12 @@ impl Compressor {
     /// A compressor that rounds the rows as a plan of this precision would hold them.
     pub fn new(scope: Scope, precision: Precision, frequency: Option<f64>) -> Self {
         let (tracks, smeared, datasets) = (BTreeMap::new(), Vec::new(), vec![Totals::default()]);
-        Self {
-            scope,
-            precision,
-            frequency,
-            tracks,
-            smeared,
-            datasets,
-            rows: 0,
-            limits: [0.0; 2],
-            columns: None,
-            room: FEWEST_WAITING,
-        }
+        Self { scope, precision, frequency, tracks, smeared, datasets, intake: Intake::default(), room: FEWEST_WAITING }
     }
 
-    /// Whether the pieces so far have w, and frequencies.
-    fn columns(&self) -> [bool; 2] {
-        self.columns.unwrap_or_default()
-    }
-
-    /// Takes the `live` rows of `data`, which has passed its checks and has visibilities.
     pub fn add(&mut self, data: &Data<'_>, live: &[u32], instrument: &Instrument, team: Team) -> Result<()> {
         let (beams, dimming) = (&instrument.beams, Dimming::new(instrument, self.scope, data.w.is_some())?);
-        if !data.u.is_empty() {
-            self.columns = Some([data.w.is_some(), data.frequency.is_some()]);
-        }
-        self.rows += data.u.len();
+        self.intake.count(data);
         self.datasets.resize(self.datasets.len().max(data.datasets()), Totals::default());
         // Only a line tells the channels' responses apart.
         let responses = if self.scope.spectra == Spectra::Any { instrument.responses() } else { Vec::new() };
@@ -126,9 +102,8 @@ impl Compressor {
         (beams, dimming): (&[Beam], Option<&Dimming>),
     ) -> Result<()> {
         let (precision, has_spectra) = (self.precision, self.scope.spectra != Spectra::Flat);
-        let rounded = |value: f64| if precision == Precision::Single { (value as f32).into() } else { value };
-        let (totals, [longest, deepest]) = (&mut self.datasets[dataset as usize], &mut self.limits);
-        let mut weights = Vec::with_capacity(rows.len());
+        let rounded = |value: f64| precision.rounded(value);
+        let (totals, mut weights) = (&mut self.datasets[dataset as usize], Vec::with_capacity(rows.len()));
         let place = if self.scope.calibrated { dataset } else { 0 };
         let track = self.tracks.entry([pointing, place, response]).or_default();
         track.expect(rows.len())?;
@@ -139,8 +114,8 @@ impl Compressor {
             totals.squares.add(weighted.re * re + weighted.im * im);
             totals.weight += weight;
             weights.push(weight);
-            (*longest, *deepest) = (longest.max(length(row.u, row.v)), deepest.max(w.abs()));
             let (baseline, frequency) = ([row.u, row.v, w], row.frequency.unwrap_or(0.0));
+            self.intake.reach(baseline);
             match dimming
                 .map_or(Some(1.0), |dimming| dimming.of_row(setup, beams.get(pointing as usize), baseline, frequency))
             {
@@ -162,7 +137,6 @@ impl Compressor {
     }
 
     fn settle(&mut self, beams: &[Beam], team: Team) -> Result<()> {
-        let [has_w, _] = self.columns();
         require!(
             self.datasets.iter().all(|totals| totals.squares.0.is_finite()),
             "Σ w |vis|² overflows: check the units of the visibilities and of the weights"
@@ -172,7 +146,7 @@ impl Compressor {
             "the weights add up to more than {MOST_WEIGHT:e}, which is too much to compress: check their units"
         );
         for (&[pointing, ..], track) in &mut self.tracks {
-            track.settle(&self.scope, beams.get(pointing as usize), has_w, team)?;
+            track.settle(&self.scope, beams.get(pointing as usize), self.intake.has_w(), team)?;
         }
         let held: usize = self.tracks.values().map(|track| track.waiting.len() + track.nodes_held()).sum();
         self.room = held.max(FEWEST_WAITING);
@@ -180,16 +154,14 @@ impl Compressor {
     }
 
     pub fn finish(mut self, instrument: &Instrument, team: Team) -> Result<Compressed> {
-        let beams = &instrument.beams;
-        self.settle(beams, team)?;
-        let columns @ [has_w, _] = self.columns();
-        let empty = Compressed::empty(instrument, columns, self.scope.calibrated && self.datasets.len() > 1);
+        self.settle(&instrument.beams, team)?;
+        let empty = Compressed::empty(instrument, self.intake, self.scope.calibrated && self.datasets.len() > 1);
         let datasets =
             self.datasets.iter().map(|totals| (totals.rows as f64, totals.log_weight.0, totals.squares.0)).collect();
         let interpolated = self.tracks.values().any(Track::is_interpolated);
-        let mut compressed = Compressed { rows: self.rows, datasets, limits: self.limits, interpolated, ..empty };
+        let mut compressed = Compressed { datasets, interpolated, ..empty };
         for ([pointing, dataset, response], track) in self.tracks {
-            track.finish(&self.scope, has_w, |nodes| {
+            track.finish(&self.scope, self.intake.has_w(), |nodes| {
                 compressed.extend([pointing, dataset, unsmeared(response)], nodes)
             })?;
         }

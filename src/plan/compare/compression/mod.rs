@@ -8,6 +8,7 @@ mod axis;
 mod bands;
 mod compressor;
 mod dimming;
+mod either;
 mod lattice;
 mod nodes;
 mod resample;
@@ -17,6 +18,7 @@ mod stack;
 mod track;
 
 pub(crate) use compressor::Compressor;
+pub(crate) use either::AnyCompressor;
 pub use nodes::Compressed;
 pub(crate) use scope::{ErrorBudget, LEAST_TOLERANCE, MOST_SPECTRAL_INDEX, Scope, Spectra};
 pub(crate) use spectra::SpectrumCompressor;

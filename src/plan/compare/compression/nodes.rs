@@ -39,6 +39,33 @@ impl Node {
     }
 }
 
+/// What a compressor has seen of its pieces.
+#[derive(Clone, Copy, Default)]
+pub struct Intake {
+    /// The number of rows so far, those of weight 0 included.
+    pub rows: usize,
+    /// Whether the pieces have w and frequencies.
+    pub columns: Option<[bool; 2]>,
+    limits: [f64; 2],
+}
+
+impl Intake {
+    pub(super) fn count(&mut self, data: &Data<'_>) {
+        if !data.u.is_empty() {
+            self.columns = Some([data.w.is_some(), data.frequency.is_some()]);
+        }
+        self.rows += data.u.len();
+    }
+
+    pub(super) fn reach(&mut self, [u, v, w]: [f64; 3]) {
+        self.limits = [self.limits[0].max(length(u, v)), self.limits[1].max(w.abs())];
+    }
+
+    pub(super) fn has_w(self) -> bool {
+        self.columns.is_some_and(|[has_w, _]| has_w)
+    }
+}
+
 /// All that a plan without rows holds. It is public only so that the Python package can store it.
 #[doc(hidden)]
 #[derive(Clone, Debug, Default)]
@@ -57,8 +84,9 @@ pub struct Compressed {
 }
 
 impl Compressed {
-    /// No nodes yet, in the columns that they need of rows that have a w and frequencies, or not.
-    pub(super) fn empty(instrument: &Instrument, [has_w, has_frequency]: [bool; 2], has_datasets: bool) -> Self {
+    /// No nodes yet, in the columns that they need to stand for the rows of `intake`.
+    pub(super) fn empty(instrument: &Instrument, intake: Intake, has_datasets: bool) -> Self {
+        let [has_w, has_frequency] = intake.columns.unwrap_or_default();
         let nodes = OwnedData {
             vis: Some(Vec::new()),
             w: has_w.then(Vec::new),
@@ -68,7 +96,7 @@ impl Compressed {
             dataset: has_datasets.then(Vec::new),
             ..OwnedData::default()
         };
-        Self { nodes, ..Self::default() }
+        Self { nodes, rows: intake.rows, limits: intake.limits, ..Self::default() }
     }
 
     /// Appends nodes of one pointing, dataset and setup, in the columns that there are.

@@ -6,6 +6,7 @@ use num_complex::Complex64;
 
 use crate::instrument::Facet;
 use crate::model::Circle;
+use crate::plan::options::Options;
 
 /// Below this tolerance the promise is finer than the rounding of a double.
 pub const LEAST_TOLERANCE: f64 = 1e-9;
@@ -77,6 +78,13 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// That of the plainest models inside `circle`, which have no spectrum and no calibration.
+    pub fn new(options: &Options, circle: Circle) -> Self {
+        let (budget, memory_limit) = (ErrorBudget::of(options.chosen_tolerance()), options.memory_limit);
+        let w_centre = options.instrument.w_centre;
+        Self { circle, budget, spectra: Spectra::Flat, calibrated: false, w_centre, memory_limit, spread: None }
+    }
+
     /// The plane that touches the sky at the circle's centre. Rows without a w have no use for it.
     pub(super) fn facet(&self, has_w: bool) -> Facet {
         if has_w { Facet::at(self.circle.centre, self.w_centre) } else { Facet::default() }

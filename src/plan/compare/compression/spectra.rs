@@ -11,7 +11,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 
 use super::dimming::Dimming;
-use super::nodes::{Compressed, Node};
+use super::nodes::{Compressed, Intake, Node};
 use super::scope::{Scope, Spread};
 use super::track::Track;
 use crate::backend::WhiteningPass;
@@ -19,7 +19,7 @@ use crate::cpu;
 use crate::error::{Result, require};
 use crate::instrument::{Instrument, Whitening, in_spectra};
 use crate::rows::{Data, OwnedData, length, unsmeared};
-use crate::runtime::{Team, try_collect, try_extend};
+use crate::runtime::{Precision, Team, try_collect, try_extend};
 
 /// Spectra are alike if their ratios agree to this.
 const ALIKE: f64 = 1e-13;
@@ -142,7 +142,7 @@ impl Family {
 
 /// For each dataset: how many rows the `live` ones count as, their Σ ln w, and the χ² of an empty sky.
 fn totals(data: &Data<'_>, live: &[u32], instrument: &Instrument, team: Team) -> Result<Vec<[f64; 3]>> {
-    let whitening = Arc::new(Whitening::new(data, live, (instrument, false), |weight| weight)?);
+    let whitening = Arc::new(Whitening::new(data, live, (instrument, false), Precision::Double)?);
     let whitener = cpu::whitener(whitening.clone());
     let mut vectors = whitener.lend(1, team)?;
     vectors.target().store(0, data.vis.unwrap_or_default().iter().flat_map(|vis| [vis.re, vis.im]), false);
@@ -163,29 +163,26 @@ pub struct SpectrumCompressor {
     /// The spectra that stay as they are.
     loose: Vec<Placed>,
     datasets: Vec<[f64; 3]>,
-    /// The number of rows so far, those of weight 0 included.
-    pub rows: usize,
-    limits: [f64; 2],
-    /// Whether the pieces have w and frequencies.
-    pub columns: Option<[bool; 2]>,
+    pub(super) intake: Intake,
 }
 
 impl SpectrumCompressor {
     pub fn new(scope: Scope) -> Self {
-        let (families, loose, datasets) = (BTreeMap::new(), Vec::new(), vec![[0.0; 3]]);
-        Self { scope, families, loose, datasets, rows: 0, limits: [0.0; 2], columns: None }
+        Self {
+            scope,
+            families: BTreeMap::new(),
+            loose: Vec::new(),
+            datasets: vec![[0.0; 3]],
+            intake: Intake::default(),
+        }
     }
 
-    /// Takes the `live` rows of `data`, which has passed its checks and has visibilities.
     pub fn add(&mut self, data: &Data<'_>, live: &[u32], instrument: &Instrument, team: Team) -> Result<()> {
-        if !data.u.is_empty() {
-            self.columns = Some([data.w.is_some(), data.frequency.is_some()]);
-        }
+        self.intake.count(data);
         // Rows that share no noise are spectra of one channel.
         let numbers = try_collect(0..if data.spectrum.is_none() { data.u.len() as u32 } else { 0 })?;
         let data =
             &Data { spectrum: data.spectrum.or(Some(&numbers)), channel: data.channel.or(Some(&numbers)), ..*data };
-        self.rows += data.u.len();
         self.datasets.resize(self.datasets.len().max(data.datasets()), [0.0; 3]);
         for (all, own) in self.datasets.iter_mut().zip(totals(data, live, instrument, team)?) {
             *all = [0, 1, 2].map(|total| all[total] + own[total]);
@@ -197,9 +194,7 @@ impl SpectrumCompressor {
             spectrum.clear();
             let channel_of = |row: u32| labels[row as usize] - labels[rows[0] as usize];
             try_extend(&mut spectrum, rows.iter().map(|&row| (channel_of(row), node_of(data, row))))?;
-            for (_, Node { baseline: [u, v, w], .. }) in &spectrum {
-                self.limits = [self.limits[0].max(length(*u, *v)), self.limits[1].max(w.abs())];
-            }
+            spectrum.iter().for_each(|(_, row)| self.intake.reach(row.baseline));
             let places_of = |row: u32| {
                 let columns = [data.pointing, data.dataset.filter(|_| self.scope.calibrated), data.setup];
                 columns.map(|column| column.map_or(0, |all| all[row as usize]))
@@ -248,27 +243,25 @@ impl SpectrumCompressor {
     }
 
     fn settle(&mut self, instrument: &Instrument, team: Team) -> Result<()> {
-        let [has_w, _] = self.columns.unwrap_or_default();
         for (&([.., response], ..), families) in &mut self.families {
-            families
-                .iter_mut()
-                .try_for_each(|family| family.settle(&family.scope(self.scope, instrument, response), has_w, team))?;
+            for family in families {
+                family.settle(&family.scope(self.scope, instrument, response), self.intake.has_w(), team)?;
+            }
         }
         Ok(())
     }
 
     pub fn finish(mut self, instrument: &Instrument, team: Team) -> Result<Compressed> {
         self.settle(instrument, team)?;
-        let (columns @ [has_w, _], mut rows) = (self.columns.unwrap_or_default(), [self.loose, Vec::new()]);
+        let (has_w, mut rows) = (self.intake.has_w(), [self.loose, Vec::new()]);
         for (([pointing, dataset, response], ..), families) in self.families {
             for family in families {
                 let scope = family.scope(self.scope, instrument, response);
                 family.finish((&scope, has_w), [pointing, dataset, unsmeared(response)], &mut rows)?;
             }
         }
-        let has_datasets = self.scope.calibrated && self.datasets.len() > 1;
         let mut compressed =
-            Compressed { rows: self.rows, limits: self.limits, ..Compressed::empty(instrument, columns, has_datasets) };
+            Compressed::empty(instrument, self.intake, self.scope.calibrated && self.datasets.len() > 1);
         let (mut spectra, mut channels) = (Vec::new(), Vec::new());
         for (places, channel, node) in rows.into_iter().flatten() {
             compressed.extend(places, &[node])?;
