@@ -113,3 +113,15 @@ macro_rules! require {
 }
 
 pub(crate) use {invalid, require};
+
+pub(crate) fn require_finite<const N: usize>(numbers: [(&str, f64); N]) -> Result<()> {
+    for (name, number) in numbers {
+        require!(number.is_finite(), "{name} is {number}");
+    }
+    Ok(())
+}
+
+pub(crate) fn require_positive(name: &str, number: f64) -> Result<()> {
+    require!(number > 0.0 && number.is_finite(), "{name} is {number:e}, but must be positive and finite");
+    Ok(())
+}

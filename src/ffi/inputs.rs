@@ -217,43 +217,30 @@ impl cittert_data {
     pub(super) unsafe fn borrow(&self, more: &cittert_columns) -> Result<Data<'_>> {
         // SAFETY: the caller vouches for the arrays, and the two complex types have one layout.
         unsafe {
-            let mut data = Data::new(pointer::array("u", self.u, self.rows)?, pointer::array("v", self.v, self.rows)?);
-            // An empty array may well be null, so a plan with no rows is taken to have all of them.
-            if !self.vis.is_null() || self.rows == 0 {
-                data = data.vis(pointer::array("vis", self.vis.cast::<Complex64>(), self.rows)?);
-            }
-            if !self.weights.is_null() || self.rows == 0 {
-                data = data.weights(pointer::array("weights", self.weights, self.rows)?);
-            }
-            if !self.frequency.is_null() || self.rows == 0 {
-                data = data.frequency(pointer::array("frequency", self.frequency, self.rows)?);
-            }
-            if !more.w.is_null() {
-                data = data.w(pointer::array("w", more.w, self.rows)?);
-            }
-            if !more.pointing.is_null() || self.rows == 0 {
-                data = data.pointing(pointer::array("pointing", more.pointing, self.rows)?);
-            }
-            if !more.dataset.is_null() {
-                data = data.dataset(pointer::array("dataset", more.dataset, self.rows)?);
-            }
-            if !more.spectrum.is_null() {
-                data = data.spectrum(pointer::array("spectrum", more.spectrum, self.rows)?);
-            }
-            if !more.channel.is_null() {
-                data = data.channel(pointer::array("channel", more.channel, self.rows)?);
-            }
-            if !more.setup.is_null() || self.rows == 0 {
-                data = data.setup(pointer::array("setup", more.setup, self.rows)?);
-            }
-            if !more.antenna1.is_null() || !more.antenna2.is_null() {
-                let first = pointer::array("antenna1", more.antenna1, self.rows)?;
-                data = data.antennas(first, pointer::array("antenna2", more.antenna2, self.rows)?);
-            }
-            if !more.interval.is_null() {
-                data = data.interval(pointer::array("interval", more.interval, self.rows)?);
-            }
-            Ok(data)
+            let (rows, has_antennas) = (self.rows, !more.antenna1.is_null() || !more.antenna2.is_null());
+            // An empty array may well be null, so a plan with no rows is taken to have all that options may need.
+            let is_empty = rows == 0;
+            let end = |name, column| pointer::array(name, column, rows);
+            Ok(Data {
+                u: pointer::array("u", self.u, rows)?,
+                v: pointer::array("v", self.v, rows)?,
+                vis: pointer::optional("vis", self.vis.cast::<Complex64>(), rows)?.or(is_empty.then_some(&[])),
+                weights: pointer::optional("weights", self.weights, rows)?.or(is_empty.then_some(&[])),
+                frequency: pointer::optional("frequency", self.frequency, rows)?.or(is_empty.then_some(&[])),
+                w: pointer::optional("w", more.w, rows)?,
+                pointing: pointer::optional("pointing", more.pointing, rows)?.or(is_empty.then_some(&[])),
+                dataset: pointer::optional("dataset", more.dataset, rows)?,
+                spectrum: pointer::optional("spectrum", more.spectrum, rows)?,
+                channel: pointer::optional("channel", more.channel, rows)?,
+                setup: pointer::optional("setup", more.setup, rows)?.or(is_empty.then_some(&[])),
+                antennas: if has_antennas {
+                    Some([end("antenna1", more.antenna1)?, end("antenna2", more.antenna2)?])
+                } else {
+                    None
+                },
+                interval: pointer::optional("interval", more.interval, rows)?,
+                cell: None,
+            })
         }
     }
 }

@@ -39,6 +39,13 @@ pub(super) unsafe fn array_mut<'a, T>(name: &str, pointer: *mut T, count: usize)
 }
 
 /// # Safety
+/// As for [`array`]. Null gives `None`.
+pub(super) unsafe fn optional<'a, T>(name: &str, pointer: *const T, count: usize) -> Result<Option<&'a [T]>> {
+    // SAFETY: the caller vouches for the pointer.
+    (!pointer.is_null()).then(|| unsafe { array(name, pointer, count) }).transpose()
+}
+
+/// # Safety
 /// As for [`array`], with one value.
 pub(super) unsafe fn one<'a, T>(name: &str, pointer: *const T) -> Result<&'a T> {
     // SAFETY: the caller vouches for the pointer.

@@ -18,18 +18,6 @@ pub(super) fn on_host<'a, T: Real>(name: &str, values: &'a Values<'_>) -> Result
     })
 }
 
-pub(super) fn check_finite<const N: usize>(numbers: [(&str, f64); N]) -> Result<()> {
-    for (name, number) in numbers {
-        require!(number.is_finite(), "{name} is {number}");
-    }
-    Ok(())
-}
-
-pub(super) fn check_positive(name: &str, number: f64) -> Result<()> {
-    require!(number > 0.0 && number.is_finite(), "{name} is {number:e}, but must be positive and finite");
-    Ok(())
-}
-
 /// The side of an image that galario's method can take. Its users match on parts of these messages.
 pub(super) fn even_side([rows, columns]: [usize; 2]) -> Result<usize> {
     for side in [rows, columns] {

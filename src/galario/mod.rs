@@ -7,11 +7,11 @@ mod profile;
 mod rows;
 mod steps;
 
-use self::arguments::{check_finite, check_positive, even_side};
+use self::arguments::even_side;
 pub use self::profile::Profile;
 pub use self::rows::Observed;
 pub use self::steps::{fft2d, fftshift, interpolate, reduce_chi2, rotate, shift_phase};
-use crate::error::{Result, invalid, require};
+use crate::error::{Result, invalid, require, require_finite, require_positive};
 use crate::instrument::Scene;
 use crate::model::{Origin, Output, Picture, Reals, Shape, Source, Values, check_sides};
 use crate::objective::{Objective, RowTarget};
@@ -57,7 +57,7 @@ impl Call<'_> {
     }
 
     fn run(&self, observed: Option<&Observed<'_>>, objective: Objective<'_>) -> Result<f64> {
-        check_finite([("PA", self.pa), ("dRA", self.offset[0]), ("dDec", self.offset[1])])?;
+        require_finite([("PA", self.pa), ("dRA", self.offset[0]), ("dDec", self.offset[1])])?;
         let evaluate = |shape: Shape<'_>, inc, pictures: PictureMethod<'_>| {
             let source = Source { inc, pa: self.pa, offset: self.offset, ..Source::centred(shape) };
             match self.precision {
@@ -94,7 +94,7 @@ impl Call<'_> {
 
     fn picture<'p>(&self, pixels: Reals<'p>, shape: [usize; 2], origin: Origin) -> Result<Shape<'p>> {
         let pixel_size = self.pixel_size;
-        check_positive("dxy", pixel_size)?;
+        require_positive("dxy", pixel_size)?;
         Ok(Shape::Picture(Picture::new(pixels, shape, pixel_size, origin)))
     }
 

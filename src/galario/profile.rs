@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::arguments::{check_finite, check_positive, even_side, on_host};
-use crate::error::{Result, invalid, require};
-use crate::model::Values;
+use super::arguments::{even_side, on_host};
+use crate::error::{Result, require, require_finite, require_positive};
+use crate::model::{Field, Values, check_finite};
 use crate::numerics::Sweep;
 use crate::runtime::{Team, try_collect, try_filled};
 
@@ -43,19 +43,16 @@ impl Profile<'_> {
 
     fn checked_intensity(&self) -> Result<Cow<'_, [f64]>> {
         let Self { first_radius, pixel_size, .. } = *self;
-        check_finite([("inc", self.inc)])?;
-        check_positive("dR", self.radius_step)?;
-        check_positive("dxy", pixel_size)?;
+        require_finite([("inc", self.inc)])?;
+        require_positive("dR", self.radius_step)?;
+        require_positive("dxy", pixel_size)?;
         require!(
             (0.0..pixel_size).contains(&first_radius),
             "Rmin is {first_radius:e}, but must be at least 0 and below dxy, {pixel_size:e}"
         );
         let intensity = on_host::<f64>("intensity", &self.intensity)?;
         require!(intensity.len() >= 2, "intensity has length {}, but a profile needs at least 2", intensity.len());
-        match intensity.iter().position(|value| !value.is_finite()) {
-            Some(index) => Err(invalid!("intensity[{index}] is {}", intensity[index])),
-            None => Ok(intensity),
-        }
+        check_finite(Field::Intensity, &intensity).map(|()| intensity)
     }
 
     /// The radii and intensities. A sweep leaves no hole inside the first radius, so the first segment runs on to 0.
@@ -63,7 +60,7 @@ impl Profile<'_> {
     /// Each of the profile's pixels is `on_sky` radians wide and keeps its flux: in C++, `duv` sets the scale.
     pub(super) fn out_from_centre(&self, on_sky: f64) -> Result<[Vec<f64>; 2]> {
         let (intensity, scale) = (self.checked_intensity()?, on_sky / self.pixel_size);
-        check_positive("1 / (nxy duv)", on_sky)?;
+        require_positive("1 / (nxy duv)", on_sky)?;
         let mut radius = try_collect((0..intensity.len()).map(|index| scale * self.radius(index)))?;
         require!(
             radius.is_sorted_by(|inner, outer| inner < outer),

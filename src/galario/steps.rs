@@ -6,16 +6,16 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
-use super::arguments::{check_finite, check_positive, even_side, on_host};
+use super::arguments::{even_side, on_host};
 use super::rows::{Observed, baselines, is_live};
 use crate::cpu::plain::{self, Place};
-use crate::error::{Result, require};
+use crate::error::{Result, require, require_finite, require_positive};
 use crate::model::{self, Origin, Reals, Values};
 use crate::runtime::{Team, try_collect, try_filled, try_with_capacity};
 
 /// u and v in the frame of an image at this position angle.
 pub fn rotate(pa: f64, uv: &[Values<'_>; 2]) -> Result<[Vec<f64>; 2]> {
-    check_finite([("PA", pa)])?;
+    require_finite([("PA", pa)])?;
     let [u, v] = baselines(uv)?;
     let along = |axis: usize| try_collect(u.iter().zip(&*v).map(|(&u, &v)| model::rotate([u, v], -pa)[axis]));
     Ok([along(0)?, along(1)?])
@@ -23,7 +23,7 @@ pub fn rotate(pa: f64, uv: &[Values<'_>; 2]) -> Result<[Vec<f64>; 2]> {
 
 /// The visibilities of a source that has moved by `offset`.
 pub fn shift_phase([east, north]: [f64; 2], uv: &[Values<'_>; 2], vis: &Values<'_>) -> Result<Vec<f64>> {
-    check_finite([("dRA", east), ("dDec", north)])?;
+    require_finite([("dRA", east), ("dDec", north)])?;
     let ([u, v], vis) = (baselines(uv)?, on_host::<f64>("vis", vis)?);
     require!(vis.len() == 2 * u.len(), "vis has length {}, but u has length {}", vis.len() / 2, u.len());
     let mut shifted = try_with_capacity(vis.len())?;
@@ -57,11 +57,11 @@ pub fn interpolate(
     origin: Origin,
     uv: &[Values<'_>; 2],
 ) -> Result<Vec<f64>> {
-    check_positive("duv", spacing)?;
+    require_positive("duv", spacing)?;
     require!(rows >= 2 && columns >= 2, "r2cFT has {rows} rows and {columns} columns, but needs at least 2 of each");
     let reals = table.reals().len();
     require!(rows.checked_mul(columns) == Some(reals / 2), "r2cFT has {} values, not {rows} by {columns}", reals / 2);
-    let ([u, v], north) = (baselines(uv)?, if origin == Origin::Upper { 1.0 } else { -1.0 });
+    let ([u, v], north) = (baselines(uv)?, origin.north());
     let mut places = try_with_capacity(u.len())?;
     for (index, (&u, &v)) in u.iter().zip(&*v).enumerate() {
         is_live(index, [u, v], None)?;

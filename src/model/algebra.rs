@@ -1,18 +1,13 @@
 //! New models from old: scaled, shifted, blurred, or stacked into a batch.
 
-use super::array::Reals;
 use super::component::{Component, Model};
 use super::field::Field;
 use super::values::Values;
 use crate::error::{Result, invalid, require};
-use crate::runtime::{try_collect, try_extend};
+use crate::runtime::try_extend;
 
 fn on_host(field: Field, values: &Values<'_>) -> Result<Vec<f64>> {
-    match values.reals() {
-        Reals::Single(values) => try_collect(values.iter().map(|&value| value.into())),
-        Reals::Double(values) => try_collect(values.iter().copied()),
-        Reals::Device(_) => Err(invalid!("{field} is on a GPU, where a new model cannot be made from it")),
-    }
+    values.reals().to_vec(|_| Err(invalid!("{field} is on a GPU, where a new model cannot be made from it")))
 }
 
 impl Component<'_> {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use num_complex::{Complex32, Complex64};
 
 use crate::error::{Result, require};
-use crate::runtime::Precision;
+use crate::runtime::{Precision, try_collect};
 
 /// Contiguous real numbers in the memory of a CUDA device.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,7 +51,20 @@ pub(crate) enum Reals<'a> {
     Device(DeviceArray<'a>),
 }
 
-impl Reals<'_> {
+impl<'a> Reals<'a> {
+    pub fn on_gpu(self) -> Option<DeviceArray<'a>> {
+        if let Self::Device(array) = self { Some(array) } else { None }
+    }
+
+    /// A copy in doubles. `download` makes that of an array on a GPU.
+    pub fn to_vec(self, download: impl FnOnce(DeviceArray<'a>) -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+        match self {
+            Self::Single(values) => try_collect(values.iter().map(|&value| value.into())),
+            Self::Double(values) => try_collect(values.iter().copied()),
+            Self::Device(array) => download(array),
+        }
+    }
+
     pub fn len(self) -> usize {
         match self {
             Self::Single(values) => values.len(),
@@ -111,7 +124,11 @@ pub(crate) enum Target<'a> {
     Device(DeviceArray<'a>),
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    pub fn on_gpu(self) -> Option<DeviceArray<'a>> {
+        if let Self::Device(array) = self { Some(array) } else { None }
+    }
+
     pub fn len(self) -> usize {
         match self {
             Self::Single(cells) => cells.len(),

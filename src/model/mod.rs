@@ -30,6 +30,7 @@ pub(crate) use galaxy::{Galaxy, Law};
 pub use kind::Kind;
 pub(crate) use kind::Route;
 pub(crate) use mixture::{Mixture, Reading};
+pub(crate) use rule::check_finite;
 pub(crate) use scattered::{Scattered, survey};
 pub(crate) use shaping::Shaping;
 pub(crate) use shells::Shell;

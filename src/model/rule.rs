@@ -74,7 +74,7 @@ impl Check {
     }
 }
 
-pub(super) fn check_finite(field: Field, values: &[f64]) -> Result<()> {
+pub(crate) fn check_finite(field: Field, values: &[f64]) -> Result<()> {
     match values.iter().position(|value| !value.is_finite()) {
         Some(index) => Err(invalid!("{field}[{index}] is {}", values[index])),
         None => Ok(()),

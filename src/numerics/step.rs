@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use super::image::{Grid, GridAdjoint, Pixels};
 use super::radial::{Radial, RadialContent, share_out};
-use super::sink::Sink;
 use super::term::{DatasetEntry, GroupEntry, SUMS, Term, TermKind, Wave};
 use super::window::Window;
 use crate::error::Result;
 use crate::instrument::Smear;
-use crate::model::{DeviceArray, Reals, Target};
+use crate::model::{DeviceArray, Reals};
 use crate::runtime::Team;
 use crate::runtime::simd::Real;
 
@@ -44,7 +43,7 @@ pub(crate) struct Step<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Adjoint {
     pub terms: Vec<[f64; SUMS]>,
-    /// Filled for [`Sink::Return`]: see [`Radial::pull_back`].
+    /// Filled for [`Sink::Return`](super::sink::Sink::Return): see [`Radial::pull_back`].
     pub radials: Vec<Vec<f64>>,
     pub grids: Vec<GridAdjoint>,
     pub calibrations: Vec<[f64; 4]>,
@@ -106,10 +105,7 @@ impl Step<'_> {
             _ => None,
         });
         let sinks = self.radials.iter().map(|radial| radial.sink).chain(self.grids.iter().map(|grid| grid.sink));
-        intensities.chain(pixels).chain(sinks.filter_map(|sink| match sink {
-            Sink::Target { target: Target::Device(array), .. } => Some(array),
-            _ => None,
-        }))
+        intensities.chain(pixels).chain(sinks.filter_map(|sink| sink.target()?.on_gpu()))
     }
 
     /// Computes, on the host, the radial tables that `wanted` picks into their places in `tables`.
@@ -181,6 +177,7 @@ impl Step<'_> {
 mod tests {
     use super::super::grid::GridLayout;
     use super::super::image::GridContent;
+    use super::super::sink::Sink;
     use super::*;
     use crate::model::Form;
 

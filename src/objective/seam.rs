@@ -134,11 +134,7 @@ impl<'a> Objective<'a> {
 
     /// The array that it reads or writes, if that is on a GPU.
     pub fn device_array(self) -> Option<DeviceArray<'a>> {
-        match (self, self.target()) {
-            (Self::Projection(Cotangent { values: Reals::Device(array), .. }), _)
-            | (_, Some(RowTarget { target: Target::Device(array), .. })) => Some(array),
-            _ => None,
-        }
+        if let Self::Projection(cotangent) = self { cotangent.values.on_gpu() } else { self.target()?.target.on_gpu() }
     }
 }
 

@@ -55,6 +55,11 @@ impl Coverage {
         self.frequencies.as_ref()?.last().copied()
     }
 
+    /// The frequencies of the first and of the last of `groups`.
+    pub fn band(&self, groups: &Range<usize>) -> [f64; 2] {
+        [groups.start, groups.end - 1].map(|group| self.groups[group].frequency)
+    }
+
     /// Rows that are all one group, without frequencies or w.
     pub fn plain(rows: usize, longest: f64) -> Self {
         Self {

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::grids::check_grid;
 use super::plan::Plan;
 use super::warnings;
-use crate::error::{Result, require};
+use crate::error::{Result, require, require_finite};
 use crate::instrument::{Beam, Calibration, Scene};
 use crate::model::{Model, Origin, Picture, Reals, Shape, Source};
 use crate::numerics::Tabulated;
@@ -133,9 +133,7 @@ impl Plan {
         check_grid(shape, pixel_size)?;
         let (engine, rows) = (self.engine(), self.rows());
         require!(engine.coverage.all.rows > 0, "a dirty image needs at least one row with a weight above 0");
-        for (name, offset) in ["dra", "ddec"].into_iter().zip(centre) {
-            require!(offset.is_finite(), "{name} is {offset}");
-        }
+        require_finite([("dra", centre[0]), ("ddec", centre[1])])?;
         let picture = Picture::new(Reals::Double(&[]), shape, pixel_size, origin);
         let frame = Source { offset: centre, ..Source::centred(Shape::Picture(picture)) };
         engine.check(&Scene::single(frame))?;

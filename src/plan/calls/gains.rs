@@ -2,10 +2,9 @@
 
 use super::plan::Plan;
 use crate::error::{Result, invalid, require};
-use crate::instrument::{Gain, Gains, Scene};
+use crate::instrument::{Gain, Gains};
 use crate::model::Model;
 use crate::plan::compare::{Comparison, Marginalised, Solved};
-use crate::runtime::Team;
 
 impl Plan {
     /// The best gain of each antenna in each interval, for one model. Dividing a row by its first antenna's gain and by
@@ -24,9 +23,9 @@ impl Plan {
     pub fn solve_gains_under(&self, model: &Model<'_>, priors: Option<&Gains>) -> Result<Solved> {
         require!(model.batch()?.is_none(), "the model is a batch, but gains are solved for one model at a time");
         priors.into_iter().try_for_each(Gains::check)?;
-        let solve =
-            |own: &Marginalised, scene: &Scene<'_>, team: Team<'_>| own.solve(&self.observation, scene, priors, team);
-        self.call(model, |scene, team| self.with_gains(scene.sky.has_line(), |own| solve(own, scene, team)))
+        self.call(model, |scene, team| {
+            self.with_gains(scene.sky.has_line(), |own| own.solve(&self.observation, scene, priors, team))
+        })
     }
 
     /// For each dataset, how many of its numbers the free gains use up. It is public only for the Python package.

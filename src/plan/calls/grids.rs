@@ -1,17 +1,13 @@
 //! Grids of pixels: choosing one, and where its pixels lie.
 
-use crate::error::{Result, require};
-use crate::model::{Field, LONGEST_SIDE, Origin, check_sides, rotate};
+use crate::error::{Result, require, require_finite, require_positive};
+use crate::model::{LONGEST_SIDE, Origin, check_sides, rotate};
 use crate::rows::{Data, length};
 use crate::runtime::{Precision, try_collect};
 
 pub(super) fn check_grid(shape: [usize; 2], pixel_size: f64) -> Result<()> {
     check_sides("shape", shape)?;
-    require!(
-        pixel_size > 0.0 && pixel_size.is_finite(),
-        "pixel_size is {pixel_size:e}, but must be positive and finite"
-    );
-    Ok(())
+    require_positive("pixel_size", pixel_size)
 }
 
 /// The side and the pixel size of a square image that covers `field_of_view` radians, with five pixels across the
@@ -39,9 +35,7 @@ pub fn pixel_coordinates(
     offset: [f64; 2],
 ) -> Result<[Vec<f64>; 2]> {
     check_grid(shape, pixel_size)?;
-    for (field, angle) in [(Field::Pa, pa), (Field::Dra, offset[0]), (Field::Ddec, offset[1])] {
-        require!(angle.is_finite(), "{field} is {angle}");
-    }
+    require_finite([("pa", pa), ("dra", offset[0]), ("ddec", offset[1])])?;
     let [rows, columns] = shape;
     let (leftwards, upwards) = (rotate([pixel_size, 0.0], pa), rotate([0.0, origin.north() * pixel_size], pa));
     let coordinate = |axis: usize| {

@@ -66,7 +66,7 @@ impl<'a> Setting<'a> {
         else {
             return Ok(None);
         };
-        let ends = [self.extent.groups.start, self.extent.groups.end - 1].map(|group| self.frequency(group));
+        let ends = self.coverage.band(&self.extent.groups);
         let farthest = beam.angle_to(source.offset) + picture.corner();
         let band = Band::new(beam, ends, channels, farthest, self.tolerance / picture.magnification);
         let Some(band) = band.filter(|_| picture.frequency.is_none()) else { return Ok(None) };
@@ -126,7 +126,7 @@ impl<'a> Setting<'a> {
             Shape::Points(points) if across.is_some() => Method::Direct(Cluster::whole(points)),
             Shape::Points(points) => {
                 let scattering = Scattering { setting: self, source, tolerance: dimmed };
-                return scattering.methods(&Cluster::whole(points), room)?.into_iter().try_for_each(take);
+                return scattering.cheapest(&Cluster::whole(points), room)?.methods.into_iter().try_for_each(take);
             }
         })
     }

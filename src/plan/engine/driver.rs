@@ -87,16 +87,12 @@ impl<'a> Engine<'a> {
             Device::Cuda(ordinal) => cuda::backend(ordinal, columns, options.memory_limit, meter.clone()),
             _ => Ok(cpu::backend(columns, options.memory_limit, meter.clone())),
         });
-        Ok(Self {
-            backends: backends.collect::<Result<_>>()?,
-            limits: [coverage.all.longest, coverage.all.deepest],
-            coverage,
-            options,
-            meter,
-            constants: None,
-            sweeps,
-            spare_planes: SparePlanes::default(),
-        })
+        Ok(Self { sweeps, ..Self::on(backends.collect::<Result<_>>()?, coverage, options, meter) })
+    }
+
+    fn on(backends: Vec<Box<dyn Backend + 'a>>, coverage: Coverage, options: Options, meter: Arc<Meter>) -> Self {
+        let (limits, spare_planes) = ([coverage.all.longest, coverage.all.deepest], SparePlanes::default());
+        Self { coverage, options, meter, limits, constants: None, sweeps: None, backends, spare_planes }
     }
 
     /// An engine for one call on the first of the options' devices. It reads checked, unsorted rows of one group
@@ -108,16 +104,7 @@ impl<'a> Engine<'a> {
             Device::Cuda(ordinal) => cuda::transient_backend(ordinal, columns, meter.clone())?,
             _ => cpu::transient_backend(columns, meter.clone()),
         };
-        Ok(Self {
-            coverage,
-            options,
-            meter,
-            limits: [longest, 0.0],
-            constants: None,
-            sweeps: None,
-            backends: vec![backend],
-            spare_planes: SparePlanes::default(),
-        })
+        Ok(Self::on(vec![backend], coverage, options, meter))
     }
 
     /// A request for `objective` under the engine's own instrument, with no derivatives.
@@ -139,10 +126,7 @@ impl<'a> Engine<'a> {
 
     /// Whether every device can use `array` where it is.
     pub fn reaches(&self, array: Target<'_>) -> bool {
-        match array {
-            Target::Device(array) => self.gpu() == Some(array.ordinal),
-            _ => true,
-        }
+        array.on_gpu().is_none_or(|array| self.gpu() == Some(array.ordinal))
     }
 
     /// Whether it takes [`Objective::Sums`]. Several devices would add to one cell at once.

@@ -6,14 +6,10 @@ use std::ops::Range;
 use crate::cuda;
 use crate::error::Result;
 use crate::model::{DeviceArray, Field, Model, OF_THE_MODEL, Output, Reals, Route, Target, check_apart};
-use crate::runtime::{try_collect, try_filled};
+use crate::runtime::try_filled;
 
 pub(crate) fn to_host(values: Reals<'_>) -> Result<Vec<f64>> {
-    match values {
-        Reals::Single(values) => try_collect(values.iter().map(|&value| value.into())),
-        Reals::Double(values) => try_collect(values.iter().copied()),
-        Reals::Device(array) => cuda::download(array),
-    }
+    values.to_vec(cuda::download)
 }
 
 fn fill(target: Target<'_>, value: f64, on_device: fn(DeviceArray<'_>) -> Result<()>) -> Result<()> {
@@ -57,14 +53,13 @@ pub(crate) fn localise<'a, 'b>(
 }
 
 fn addresses_on_gpu<'a>(targets: impl Iterator<Item = Target<'a>>) -> impl Iterator<Item = Range<usize>> {
-    targets.filter_map(|target| if let Target::Device(array) = target { Some(array.addresses()) } else { None })
+    targets.filter_map(Target::on_gpu).map(DeviceArray::addresses)
 }
 
 /// Refuses targets on a GPU that overlap each other or the model. On the host, borrowing rules that out.
 pub(crate) fn check_targets<'a>(targets: impl Iterator<Item = Target<'a>>, model: &Model<'_>) -> Result<()> {
     let inputs = model.components.iter().flat_map(|component| component.fields());
-    let inputs =
-        inputs.filter_map(|(_, values)| if let Reals::Device(array) = values.reals() { Some(array) } else { None });
+    let inputs = inputs.filter_map(|(_, values)| values.reals().on_gpu());
     check_apart(addresses_on_gpu(targets), (OF_THE_MODEL, inputs.map(DeviceArray::addresses)))
 }
 

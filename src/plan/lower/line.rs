@@ -4,7 +4,7 @@
 use super::tuning::Tuning;
 use crate::error::{Error, Result, require};
 use crate::instrument::{Channel, Hanning};
-use crate::model::{Disc, FEWEST_PIXELS_IN_RADIUS, LONGEST_SIDE, Origin, Picture, Reals, Shape, Source};
+use crate::model::{Disc, FEWEST_PIXELS_IN_RADIUS, LONGEST_SIDE, Origin, Picture, Shape, Source};
 use crate::numerics::{Drawing, Patch, RUN, Weights};
 use crate::plan::engine::{Engine, Lent, Wanted};
 use crate::rows::Group;
@@ -78,8 +78,7 @@ impl<'e> Line<'e> {
         let direction = (cube.frequency_of(cube.planes() - 1) - origin).signum();
         let offsets = try_collect((0..cube.planes()).map(|plane| direction * (cube.frequency_of(plane) - origin)))?;
         let weights = Weights::of_channels(tuning.middles(origin, direction), &offsets)?;
-        let gpu = if let Reals::Device(array) = cube.pixels { Some(array.ordinal) } else { None };
-        let mut planes = lend(gpu, weights.rows(), cube.shape)?;
+        let mut planes = lend(cube.pixels.on_gpu().map(|array| array.ordinal), weights.rows(), cube.shape)?;
         planes.mix_from(&weights, cube.pixels, team)?;
         Ok(Self {
             tuning,

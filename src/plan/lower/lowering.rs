@@ -4,7 +4,7 @@ use super::line::{self, Line};
 use super::wide_source::{Outline, Rendering};
 use crate::error::{ErrorKind, Result};
 use crate::instrument::Scene;
-use crate::model::{Reals, Route, Source, Target};
+use crate::model::{Reals, Route, Source};
 use crate::plan::engine::{Engine, Lent, Parameter, Request, Wanted, staging};
 use crate::runtime::{Precision, Team};
 
@@ -69,10 +69,9 @@ impl StandIn<'_> {
 
     /// Room for the derivatives by its pixels, on the way to those that are `wanted`.
     fn room<'e>(&self, engine: &'e Engine<'_>, wanted: &[Wanted<'_>], team: Team) -> Result<Lent<'e>> {
-        let (gpu, len) = match (self, wanted[0].target) {
-            (Self::Wide(rendering), _) => (None, rendering.pixels.len()),
-            (Self::Line(line), Target::Device(array)) => (Some(array.ordinal), line.len()),
-            (Self::Line(line), _) => (None, line.len()),
+        let (gpu, len) = match self {
+            Self::Wide(rendering) => (None, rendering.pixels.len()),
+            Self::Line(line) => (wanted[0].target.on_gpu().map(|array| array.ordinal), line.len()),
         };
         engine.lend_planes(gpu, len, Precision::Double, team)
     }

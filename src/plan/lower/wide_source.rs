@@ -89,7 +89,7 @@ fn planes<'a>(source: &Source<'a>, copy: Option<&'a [f64]>) -> Vec<Source<'a>> {
                 frequency: None,
                 ..picture
             };
-            (0..picture.frequency.map_or(1, <[_]>::len)).map(plane).map(Shape::Picture).collect()
+            (0..picture.planes()).map(plane).map(Shape::Picture).collect()
         }
         other => vec![other],
     };

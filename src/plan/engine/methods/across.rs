@@ -102,10 +102,6 @@ impl View {
     }
 }
 
-fn band_of(coverage: &Coverage, extent: &Extent) -> [f64; 2] {
-    [extent.groups.start, extent.groups.end - 1].map(|group| coverage.groups[group].frequency)
-}
-
 /// The rows that a beam is expanded for.
 #[derive(Clone, Copy)]
 pub(crate) struct Expansion<'a> {
@@ -159,7 +155,7 @@ impl Expansion<'_> {
         for extent in &self.coverage.pointings[pointings.clone()] {
             let beam = self.beam(extent);
             let ([narrow, wide], angle) =
-                (band_of(self.coverage, extent).map(|hertz| beam.aperture(hertz)), beam.angle_to(place));
+                (self.coverage.band(&extent.groups).map(|hertz| beam.aperture(hertz)), beam.angle_to(place));
             let view = View {
                 aperture: Aperture::of(beam.unit_form())?,
                 distances: narrow * (angle - scatter).max(0.0)..=wide * (angle + scatter),
@@ -239,7 +235,7 @@ impl Across {
         };
         // The amplitudes change only as the source moves through the pattern, by up to a cycle for each unit.
         let extent = &coverage.pointings[pointing];
-        let [narrow, wide] = band_of(coverage, extent).map(|hertz| beam.aperture(hertz));
+        let [narrow, wide] = coverage.band(&extent.groups).map(|hertz| beam.aperture(hertz));
         let half_phase = PI * beam.angle_to(place) * (wide - narrow);
         let mut error = 2.0 * MOST_MAGNIFICATION;
         let is_enough = |&count: &usize| {

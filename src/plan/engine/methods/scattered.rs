@@ -14,8 +14,8 @@ const SPREAD_COST_PER_TAP: f64 = 0.25;
 /// Below this cost, looking for clusters would cost as much as they save.
 const LEAST_COST_TO_DIVIDE: f64 = 1e6;
 
-struct Candidate<'a> {
-    methods: Vec<Method<'a>>,
+pub(crate) struct Candidate<'a> {
+    pub methods: Vec<Method<'a>>,
     cost: f64,
     /// The part of the cost that smaller rasters could save.
     avoidable: f64,
@@ -58,7 +58,8 @@ impl<'a> Scattering<'a, '_> {
         Ok(Some(Candidate { bytes: setting.table_bytes(source, &method)?, methods: vec![method], cost, avoidable }))
     }
 
-    fn cheapest(&self, cluster: &Cluster<'a>, room: usize) -> Result<Candidate<'a>> {
+    /// The cheapest methods that between them hold every point, and whose tables take at most `room`.
+    pub fn cheapest(&self, cluster: &Cluster<'a>, room: usize) -> Result<Candidate<'a>> {
         let direct = self.direct(cluster);
         if cluster.len() <= FEW_POINTS {
             return Ok(direct);
@@ -78,10 +79,5 @@ impl<'a> Scattering<'a, '_> {
         // With no raster among them, the parts are the direct sum again.
         let has_raster = divided.methods.iter().any(|method| matches!(method, Method::Raster { .. }));
         Ok(if has_raster && rank(&divided) < rank(&whole) { divided } else { whole })
-    }
-
-    /// The cheapest methods that between them hold every point, and whose tables take at most `room`.
-    pub fn methods(&self, cluster: &Cluster<'a>, room: usize) -> Result<Vec<Method<'a>>> {
-        Ok(self.cheapest(cluster, room)?.methods)
     }
 }

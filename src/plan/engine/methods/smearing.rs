@@ -49,8 +49,7 @@ impl Smearing {
             let mut seen: Vec<Vec<(f64, Swept)>> = Vec::new();
             for index in setting.pointings() {
                 let (bounds, groups) = (&sweeps.pointings[index][axis], &setting.coverage.pointings[index].groups);
-                let (beam, [lowest, highest]) =
-                    (setting.beam(groups.start), [groups.start, groups.end - 1].map(|group| setting.frequency(group)));
+                let (beam, [lowest, highest]) = (setting.beam(groups.start), setting.coverage.band(groups));
                 let angle = beam.map_or(0.0, |beam| beam.angle_to(place));
                 let brightest = beam.map_or(1.0, |beam| beam.form(lowest).envelope((angle - scatter - outer).max(0.0)));
                 let swept = |shell: &Shell| {
