@@ -51,6 +51,13 @@ template <class Struct> Struct zeroed() {
     return value;
 }
 
+// What a C call gives through its last argument.
+template <class Result, class Call, class... Arguments> Result fetch(Call call, Arguments... arguments) {
+    Result result = Result();
+    check(call(arguments..., &result));
+    return result;
+}
+
 inline cittert_precision precision_of(const double *) { return CITTERT_DOUBLE; }
 inline cittert_precision precision_of(const float *) { return CITTERT_SINGLE; }
 inline cittert_precision precision_of(const std::complex<double> *) { return CITTERT_DOUBLE; }
@@ -229,11 +236,7 @@ class Model {
     };
 
 public:
-    Model() {
-        cittert_model *model;
-        check(cittert_model_new(&model));
-        held_->handle.reset(model);
-    }
+    Model() { held_->handle.reset(detail::fetch<cittert_model *>(cittert_model_new)); }
     Model(Model &&) = default;
     Model &operator=(Model &&) = default;
 
@@ -300,31 +303,15 @@ public:
     Component component(std::size_t index) { return Component(held_, index); }
 
     // New models, which own a copy of the numbers as they are now. Those must be in host memory.
-    Model scaled(double factor) const {
-        cittert_model *made;
-        check(cittert_model_scaled(get(), factor, &made));
-        return Model(Handle(made), components_);
-    }
-    Model shifted(double dra, double ddec) const {
-        cittert_model *made;
-        check(cittert_model_shifted(get(), dra, ddec, &made));
-        return Model(Handle(made), components_);
-    }
-    Model blurred(double sigma) const {
-        cittert_model *made;
-        check(cittert_model_blurred(get(), sigma, &made));
-        return Model(Handle(made), components_);
-    }
+    Model scaled(double factor) const { return derived(cittert_model_scaled, factor); }
+    Model shifted(double dra, double ddec) const { return derived(cittert_model_shifted, dra, ddec); }
+    Model blurred(double sigma) const { return derived(cittert_model_blurred, sigma); }
     // A batch with a walker for each of these models, which have the same form.
     static Model stack(const std::vector<Model> &models) { return stack_all(models); }
     static Model stack(std::initializer_list<Listed> models) { return stack_all(models); }
 
     // 1 when no field holds a batch.
-    std::size_t walkers() const {
-        std::size_t count;
-        check(cittert_model_get_walkers(get(), &count));
-        return count;
-    }
+    std::size_t walkers() const { return detail::fetch<std::size_t>(cittert_model_get_walkers, get()); }
     std::vector<double> to_image(std::size_t rows, std::size_t columns, double pixel_size,
                                  cittert_origin origin = CITTERT_ORIGIN_UPPER) const {
         std::vector<double> out = detail::images(walkers(), rows, columns);
@@ -344,12 +331,14 @@ public:
 private:
     using Handle = std::unique_ptr<cittert_model, detail::Free>;
     Model(Handle made, std::size_t components) : components_(components) { held_->handle = std::move(made); }
+    template <class Call, class... Numbers> Model derived(Call call, Numbers... numbers) const {
+        return Model(Handle(detail::fetch<cittert_model *>(call, get(), numbers...)), components_);
+    }
     template <class Models> static Model stack_all(const Models &models) {
         std::vector<const cittert_model *> handles;
         for (Listed listed : models) handles.push_back(listed.model.get());
-        cittert_model *made;
-        check(cittert_model_stack(handles.data(), handles.size(), &made));
-        return Model(Handle(made), Listed(*models.begin()).model.components_);
+        Handle made(detail::fetch<cittert_model *>(cittert_model_stack, handles.data(), handles.size()));
+        return Model(std::move(made), Listed(*models.begin()).model.components_);
     }
     std::shared_ptr<detail::Held> held_ = std::make_shared<detail::Held>();
     std::size_t components_ = 0;
@@ -400,70 +389,39 @@ public:
     Data(Column<double> u, Column<double> v)
         : data_(detail::zeroed<cittert_data>()), columns_(detail::zeroed<cittert_columns>()) {
         data_.rows = u.count;
-        data_.u = keep("u", u);
-        data_.v = keep("v", v);
+        keep("u", u, data_.u).keep("v", v, data_.v);
     }
     // As with a Column, a move is a copy.
     Data(const Data &) = default;
     Data &operator=(const Data &) = default;
 
-    Data &vis(Column<std::complex<double>> column) {
-        data_.vis = reinterpret_cast<const cittert_complex *>(keep("vis", column));
-        return *this;
-    }
-    Data &weights(Column<double> column) {
-        data_.weights = keep("weights", column);
-        return *this;
-    }
-    Data &frequency(Column<double> column) {
-        data_.frequency = keep("frequency", column);
-        return *this;
-    }
-    Data &w(Column<double> column) {
-        columns_.w = keep("w", column);
-        return *this;
-    }
-    Data &pointing(Column<std::uint32_t> column) {
-        columns_.pointing = keep("pointing", column);
-        return *this;
-    }
-    Data &dataset(Column<std::uint32_t> column) {
-        columns_.dataset = keep("dataset", column);
-        return *this;
-    }
+    Data &vis(Column<std::complex<double>> column) { return keep("vis", column, data_.vis); }
+    Data &weights(Column<double> column) { return keep("weights", column, data_.weights); }
+    Data &frequency(Column<double> column) { return keep("frequency", column, data_.frequency); }
+    Data &w(Column<double> column) { return keep("w", column, columns_.w); }
+    Data &pointing(Column<std::uint32_t> column) { return keep("pointing", column, columns_.pointing); }
+    Data &dataset(Column<std::uint32_t> column) { return keep("dataset", column, columns_.dataset); }
     // Each row's place among the options' `setups`.
-    Data &setup(Column<std::uint32_t> column) {
-        columns_.setup = keep("setup", column);
-        return *this;
-    }
+    Data &setup(Column<std::uint32_t> column) { return keep("setup", column, columns_.setup); }
     // For `hanning_binning` or correlations: a number that each row shares with the others of its spectrum.
-    Data &spectrum(Column<std::uint32_t> column) {
-        columns_.spectrum = keep("spectrum", column);
-        return *this;
-    }
-    Data &channel(Column<std::uint32_t> column) {
-        columns_.channel = keep("channel", column);
-        return *this;
-    }
+    Data &spectrum(Column<std::uint32_t> column) { return keep("spectrum", column, columns_.spectrum); }
+    Data &channel(Column<std::uint32_t> column) { return keep("channel", column, columns_.channel); }
     // For gains: the numbers of each row's two antennas.
     Data &antennas(Column<std::uint32_t> first, Column<std::uint32_t> second) {
-        columns_.antenna1 = keep("antenna1", first);
-        columns_.antenna2 = keep("antenna2", second);
-        return *this;
+        return keep("antenna1", first, columns_.antenna1).keep("antenna2", second, columns_.antenna2);
     }
-    Data &interval(Column<std::uint32_t> column) {
-        columns_.interval = keep("interval", column);
-        return *this;
-    }
+    Data &interval(Column<std::uint32_t> column) { return keep("interval", column, columns_.interval); }
     const cittert_data *get() const noexcept { return &data_; }
     const cittert_columns *columns() const noexcept { return &columns_; }
 
 private:
     // Every column comes through here, to be checked and to live as long as this does.
-    template <class T> const T *keep(const char *name, const Column<T> &column) {
+    template <class T, class InC> Data &keep(const char *name, const Column<T> &column, const InC *&place) {
+        static_assert(sizeof(T) == sizeof(InC), "C has the same elements, if under another name");
         detail::require_length(name, column.count, data_.rows);
         owners_[name] = column.owner_;
-        return column.data;
+        place = reinterpret_cast<const InC *>(column.data);
+        return *this;
     }
     cittert_data data_;
     cittert_columns columns_;
@@ -486,11 +444,8 @@ struct NormalEquations {
 // The data, prepared on their devices. Many threads may call one plan at once.
 class Plan {
 public:
-    explicit Plan(const Data &data, const Options &options = Options()) {
-        cittert_plan *plan;
-        check(cittert_plan_new_with_columns(data.get(), data.columns(), &options, &plan));
-        handle_.reset(plan);
-    }
+    explicit Plan(const Data &data, const Options &options = Options())
+        : handle_(detail::fetch<cittert_plan *>(cittert_plan_new_with_columns, data.get(), data.columns(), &options)) {}
 
     double chi2(const Model &model) const {
         double result;
@@ -562,9 +517,7 @@ public:
         return out;
     }
     double beam_variation(const Model &model) const {
-        double variation;
-        check(cittert_beam_variation(get(), model.get(), &variation));
-        return variation;
+        return detail::fetch<double>(cittert_beam_variation, get(), model.get());
     }
     cittert_plan_info info() const {
         cittert_plan_info result = detail::zeroed<cittert_plan_info>();
@@ -602,17 +555,9 @@ private:
 // An observation that is compressed piece by piece, so that no rows are kept. The options need a field_radius.
 class Pieces {
 public:
-    explicit Pieces(const Options &options) {
-        cittert_pieces *pieces;
-        check(cittert_pieces_new(&options, &pieces));
-        handle_.reset(pieces);
-    }
+    explicit Pieces(const Options &options) : handle_(detail::fetch<cittert_pieces *>(cittert_pieces_new, &options)) {}
     void add(const Data &data) { check(cittert_pieces_add(handle_.get(), data.get(), data.columns())); }
-    Plan finish() {
-        cittert_plan *plan;
-        check(cittert_pieces_finish(handle_.get(), &plan));
-        return Plan(Plan::Owning(), plan);
-    }
+    Plan finish() { return Plan(Plan::Owning(), detail::fetch<cittert_plan *>(cittert_pieces_finish, handle_.get())); }
 
 private:
     std::unique_ptr<cittert_pieces, detail::Free> handle_;
@@ -620,9 +565,7 @@ private:
 
 // The least field_radius that holds every walker of the model.
 inline double enclosing_radius(const Model &model, const Options &options = Options()) {
-    double radius;
-    check(cittert_enclosing_radius(model.get(), &options, &radius));
-    return radius;
+    return detail::fetch<double>(cittert_enclosing_radius, model.get(), &options);
 }
 
 // The pixels a side, and their size.
@@ -643,17 +586,9 @@ pixel_coordinates(std::size_t rows, std::size_t columns, double pixel_size,
     return std::make_pair(std::move(east), std::move(north));
 }
 
-inline std::size_t gpu_count() {
-    std::size_t count;
-    check(cittert_get_gpu_count(&count));
-    return count;
-}
+inline std::size_t gpu_count() { return detail::fetch<std::size_t>(cittert_get_gpu_count); }
 
-inline std::string describe() {
-    const char *text;
-    check(cittert_describe(&text));
-    return text;
-}
+inline std::string describe() { return detail::fetch<const char *>(cittert_describe); }
 
 }  // namespace cittert
 
