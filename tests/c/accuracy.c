@@ -97,8 +97,7 @@ static void a_batch_is_its_walkers(const cittert_options *options, int kind, int
         CLOSE(worst_error(got[w], &walker[w], 1, &seen, options), 0, options->tolerance);
         CLOSE(chi2[w], exact_chi2(&walker[w], 1, &seen, options), 4 * options->tolerance * chi2[w]);
     }
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 }
 
 // Compares the change of chi-squared when every number of the field moves by a small random share of itself.
@@ -202,8 +201,7 @@ static void beam_variation_follows_the_beam(const cittert_plan *without_beam) {
     CHECK(variation == 0);
     OK(cittert_beam_variation(plan, model, &variation));
     CHECK(variation > 0.01 && variation < 1);
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 }
 
 int main(int argc, char **argv) {

@@ -89,7 +89,6 @@ int main(void) {
 
     CHECK(chi2_of(plan, model) == before);
     CHECK(memcmp(&disc, &untouched, sizeof disc) == 0);
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
     return failed();
 }

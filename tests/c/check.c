@@ -96,6 +96,11 @@ cittert_model *one_point(double flux, double east) {
     return model;
 }
 
+void release(cittert_plan *plan, cittert_model *model) {
+    OK(cittert_model_free(model));
+    OK(cittert_plan_free(plan));
+}
+
 double chi2_of(const cittert_plan *plan, const cittert_model *model) {
     double chi2 = NAN;
     OK(cittert_chi2(plan, model, &chi2, 1));

@@ -47,6 +47,7 @@ observation observe(void);
 cittert_data data_of(const observation *seen);
 cittert_plan *plan_of(const observation *seen, const cittert_options *options);
 cittert_model *one_point(double flux, double east);
+void release(cittert_plan *plan, cittert_model *model);
 double chi2_of(const cittert_plan *plan, const cittert_model *model);
 
 #ifdef __cplusplus

@@ -114,8 +114,7 @@ static void an_interrupt_stops_a_long_batch(void) {
     FAILS(CITTERT_INTERRUPTED, "", cittert_chi2(stoppable, batch, chi2, WALKERS));
     asked = 0;
     CHECK(chi2_of(stoppable, model) == expected);
-    OK(cittert_model_free(batch));
-    OK(cittert_plan_free(stoppable));
+    release(stoppable, batch);
 }
 
 int main(void) {
@@ -132,7 +131,6 @@ int main(void) {
     from_an_openmp_region(2);
     the_default_follows_openmp_until_it_is_set();
     an_interrupt_stops_a_long_batch();
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
     return failed();
 }

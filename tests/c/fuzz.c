@@ -438,8 +438,7 @@ int main(int argc, char **argv) {
         // A plan from pieces may count more rows than there is room for.
         differentiate(plan, info.rows <= ROWS ? info.rows : ROWS, model, walkers, &sources[0]);
         draw(plan, model, walkers);
-        OK(cittert_model_free(model));
-        OK(cittert_plan_free(plan));
+        release(plan, model);
     }
     // A fuzzer whose calls all pass, or all fail, is not reaching the edges.
     CHECK(rounds < 100 || (successes > rounds / 5 && refusals > rounds / 5));

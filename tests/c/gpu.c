@@ -70,8 +70,7 @@ static void field_on_the_gpu(const char *device, int precision, int kind, int fi
     for (size_t k = 0; k < count; k++) largest = fmax(largest, fabs(host_slope[k]));
     for (size_t k = 0; k < count; k++) CLOSE(slope[k], host_slope[k], tolerance * largest);
 
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
     CUDA(cudaFree(out));
     CUDA(cudaFree(values));
     CUDA(cudaFreeHost(pinned));

@@ -31,8 +31,7 @@ static void any_cotangent_is_pulled_back(const observation *seen, const cittert_
     REFUSED("cotangent[5] is NaN", cittert_pull_back(plan, model, cotangent, ROWS, NULL, asked, 2));
     asked[0].out = cotangent;
     REFUSED("overlaps the cotangent", cittert_pull_back(plan, model, cotangent, ROWS, NULL, asked, 2));
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 }
 
 // Each spectrum has two channels, whose correlation is easy to invert.
@@ -58,8 +57,7 @@ static void pairs_of_smoothed_channels(observation seen, cittert_options options
     OK(cittert_plan_new_with_columns(&data, &columns, &options, &plan));
     cittert_model *model = one_point(FLUX, EAST);
     CLOSE(chi2_of(plan, model), chi2, 1e-11 * chi2);
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 
     REFUSED("each row's spectrum and channel", cittert_plan_new(&data, &options, &plan));
     channel[3] = 0;

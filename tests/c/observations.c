@@ -44,8 +44,7 @@ static void smeared_rows(const observation *seen, const double *w, const char *d
         double expected = sinc(turns) * aperture(200, EAST, frequency) * aperture(70, EAST, frequency) / pow(200 * 70, 2);
         CHECK(fabs(hypot(samples[row].re, samples[row].im) - fabs(expected)) < 1e-3);
     }
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
     setups[1].integration_time = -1;
     REFUSED("setup 1: integration_time is -1", cittert_plan_new_with_columns(&data, &columns, &options, &plan));
 }
@@ -109,8 +108,7 @@ int main(int count, char **arguments) {
     OK(cittert_plan_get_info(plan, &info));
     CHECK(info.datasets == 2);
     REFUSED("Calibration has no pa", cittert_model_set(model, 1, CITTERT_PA, 0));
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 
     options.pointing_count = 1;
     REFUSED("there are 1 beams", cittert_plan_new_with_columns(&data, &columns, &options, &plan));

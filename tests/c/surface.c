@@ -193,8 +193,7 @@ static void the_library_reports_on_itself(void) {
         CHECK(stats.calls == 1u + on && stats.models == 2 * stats.calls && stats.host_memory > 0);
         CHECK((stats.pass_seconds > 0) == on && (stats.transform_seconds > 0) == on && stats.bytes_to_device == 0);
     }
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 }
 
 static void keep_warning(const char *message, void *kept) { snprintf(kept, 200, "%s", message); }
@@ -211,8 +210,7 @@ static void a_slip_in_units_is_told_to_the_listener(void) {
     OK(cittert_model_set(model, 0, CITTERT_INC, 35));
     chi2_of(plan, model);
     CHECK(strstr(kept, "inc of the Disk") && strstr(kept, "degrees"));
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
 }
 
 int main(void) {

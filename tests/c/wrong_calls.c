@@ -271,8 +271,7 @@ int main(void) {
     output_structs_from_other_headers();
 
     CHECK(no_plan == NULL && chi2_of(plan, model) == before);
-    OK(cittert_model_free(model));
-    OK(cittert_plan_free(plan));
+    release(plan, model);
     free(room);
     return failed();
 }
