@@ -22,10 +22,8 @@ on_each_device!(
 #[track_caller]
 fn assert_invalid<T: Debug>(result: cittert::Result<T>, words: &str) {
     let error = result.unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::InvalidInput && error.to_string().contains(words),
-        "{error:?} does not say {words:?}"
-    );
+    assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}");
+    assert!(error.to_string().contains(words), "{error:?} does not say {words:?}");
 }
 
 fn bad_models_are_named_and_the_plan_still_works(device: Device) {
@@ -74,15 +72,11 @@ fn bad_models_are_named_and_the_plan_still_works(device: Device) {
         assert_invalid(plan.chi2_batch(&bad), words);
     }
     assert_invalid(plan.sample_into(&good, [Complex64::ZERO; 49].as_mut_slice()), "out has room for 49");
-    assert_invalid(
-        plan.gradient_into(&good, &mut [Derivative::new(0, Radius, [0.0; 3].as_mut_slice())]),
-        "no derivative by radius",
-    );
-    assert_invalid(
-        plan.gradient_into(&good, &mut [Derivative::new(1, Pixels, [0.0; 2].as_mut_slice())]),
-        "has 3 values",
-    );
-    assert_invalid(plan.gradient_into(&good, &mut [Derivative::new(2, Pa, [0.0].as_mut_slice())]), "component 2");
+    let derivative =
+        |component, field, out: &mut [f64]| plan.gradient_into(&good, &mut [Derivative::new(component, field, out)]);
+    assert_invalid(derivative(0, Radius, &mut [0.0; 3]), "no derivative by radius");
+    assert_invalid(derivative(1, Pixels, &mut [0.0; 2]), "has 3 values");
+    assert_invalid(derivative(2, Pa, &mut [0.0]), "component 2");
     assert_eq!(plan.chi2(&good).unwrap(), before);
 }
 
@@ -92,10 +86,8 @@ fn a_nan_is_found_in_any_pixel_by_every_kind_of_call(device: Device) {
         for (pixel, bad) in (0..35).zip([f64::NAN, f64::INFINITY, f64::NEG_INFINITY].into_iter().cycle()) {
             let mut pixels = vec![1.0; 35];
             pixels[pixel] = bad;
-            let (image, words) = (
-                Component::image(&pixels, [5, 7], 1e-7).into(),
-                format!("pixels[{}, {}] is {bad}", pixel / 7, pixel % 7),
-            );
+            let image = Component::image(&pixels, [5, 7], 1e-7).into();
+            let words = format!("pixels[{}, {}] is {bad}", pixel / 7, pixel % 7);
             assert_invalid(plan.chi2(&image), &words);
             assert_invalid(plan.sample(&image), &words);
             assert_invalid(plan.gradient(&image), &words);
@@ -107,7 +99,7 @@ fn rows_of_weight_zero_are_left_out_but_sampled_where_they_can_be(device: Device
     let mut observation = Observation::new(40, 3);
     observation.u[10..13].copy_from_slice(&[1.5 * LONGEST, f64::NAN, 100.0 * LONGEST]);
     let image = [Part::image(vec![1.0, 2.0, 3.0, 4.0], [2, 2], 0.5 / LONGEST)];
-    let disk = [Part::new(Kind::Disk, [(Flux, vec![1.0]), (Radius, vec![0.1 * ARCSEC])])];
+    let disk = [Part::disk(1.0, 0.1 * ARCSEC)];
     let mut flagged = observation.clone();
     for row in 9..13 {
         (flagged.weights[row], flagged.vis[row]) = (0.0, f64::NAN.into());
@@ -119,7 +111,7 @@ fn rows_of_weight_zero_are_left_out_but_sampled_where_they_can_be(device: Device
             assert!(samples[row].is_nan());
             (samples[row], exact[row]) = Default::default();
         }
-        assert_close(reals(&samples), reals(&exact), 1e-9);
+        assert_close(&samples, &exact, 1e-9);
         exact[9..13].copy_from_slice(&observation.vis[9..13]);
         assert_close(&[plan.chi2(&model(parts)).unwrap()], &[observation.chi2(&exact)], 1e-8);
     }
@@ -155,7 +147,7 @@ fn no_rows_give_zero(device: Device) {
 #[test]
 fn bad_data_and_options_are_named() {
     let (ones, vis, defaults) = ([1.0; 3], [Complex64::ONE; 3], Options::new());
-    let data = Data::new(&ones, &ones);
+    let (data, single) = (Data::new(&ones, &ones), Options::new().precision(Precision::Single));
     for (bad, words) in [
         (Data::new(&ones, &ones[..2]), "v has length 2, but u has length 3"),
         (Data::new(&[1.0, f64::NAN, f64::NAN], &ones), "u[1] is NaN"),
@@ -172,7 +164,7 @@ fn bad_data_and_options_are_named() {
     }
     for (bad, words) in [
         (Options::new().tolerance(1e-13), "at least 1e-12"),
-        (Options::new().precision(Precision::Single).tolerance(1e-6), "at least 1e-5"),
+        (single.clone().tolerance(1e-6), "at least 1e-5"),
         (Options::new().tolerance(f64::NAN), "tolerance"),
         (Options::new().threads(0), "threads"),
         (Options::new().devices([]), "device"),
@@ -181,10 +173,7 @@ fn bad_data_and_options_are_named() {
     ] {
         assert_invalid(Plan::new(data, &bad), words);
     }
-    assert_invalid(
-        Plan::new(data.vis(&vis).weights(&[1e-46; 3]), &Options::new().precision(Precision::Single)),
-        "too small",
-    );
+    assert_invalid(Plan::new(data.vis(&vis).weights(&[1e-46; 3]), &single), "too small");
     assert_invalid("gpu".parse::<Device>(), "cuda:N");
     let sampler = Plan::new(data, &defaults).unwrap();
     assert_invalid(sampler.chi2(&Component::point(1.0).into()), "only samples");

@@ -26,7 +26,7 @@ pub fn assert_batch(plan: &Plan, reference: &Plan, walkers: &[Vec<Part>]) {
     let chi2: Vec<f64> = alone.iter().map(|gradient| gradient.chi2()[0]).collect();
     assert_close(&plan.chi2_batch(&together).unwrap(), &chi2, rounding);
     let samples: Vec<_> = walkers.iter().flat_map(|parts| reference.sample(&model(parts)).unwrap()).collect();
-    assert_close(reals(&plan.sample(&together).unwrap()), reals(&samples), rounding);
+    assert_close(&plan.sample(&together).unwrap(), &samples, rounding);
     let gradient = plan.gradient(&together).unwrap();
     assert_close(gradient.chi2(), &chi2, rounding);
     for (index, field) in (0..walkers[0].len()).flat_map(|index| FIELDS.map(|field| (index, field))) {
@@ -37,10 +37,7 @@ pub fn assert_batch(plan: &Plan, reference: &Plan, walkers: &[Vec<Part>]) {
 }
 
 fn walkers(count: u64) -> Vec<Vec<Part>> {
-    let walker = |seed| {
-        one_of_each(&mut Rng::with_seed(seed)).into_iter().map(move |part| with_spectrum(part, seed as f64 / 10.0))
-    };
-    (0..count).map(|seed| walker(seed).collect()).collect()
+    (0..count).map(|seed| coloured(seed, seed as f64 / 10.0)).collect()
 }
 
 fn a_batch_equals_its_walkers(device: Device) {
@@ -76,10 +73,8 @@ fn a_memory_limit_of_a_tenth_of_the_data_changes_nothing(device: Device) {
 
 fn a_cube_is_cut_between_its_planes(device: Device) {
     let planes = spaced(40, 230e9, 231e9);
-    let observation = Observation {
-        frequency: Some(planes.iter().copied().cycle().take(4000).collect()),
-        ..Observation::new(4000, 4)
-    };
+    let frequency = Some(planes.repeat(100));
+    let observation = Observation { frequency, ..Observation::new(4000, 4) };
     let walker = |seed| {
         let pixels = uniform(&mut Rng::with_seed(seed), 40 * 16 * 16, 0.0, 0.01);
         let cube = Part { kind: Kind::Cube, ..Part::image(pixels, [16, 16], 0.02 * ARCSEC) }

@@ -29,16 +29,10 @@ fn each_kind_holds_under_each_beam(device: Device) {
 }
 
 fn sums_hold(device: Device) {
+    let in_turn = |(index, part): (i32, Part)| with_spectrum(part, f64::from(index % 3 - 1));
     for dish in dishes() {
-        let parts = (0..)
-            .zip(one_of_each(&mut Rng::with_seed(5)))
-            .map(|(index, part)| with_spectrum(part, f64::from(index % 3 - 1)));
-        Observation::new(600, 5).in_bands().through(dish).assert_promise(
-            device,
-            &parts.collect::<Vec<_>>(),
-            ARCSEC,
-            KEY_ACCURACIES,
-        );
+        let parts = Vec::from_iter((0..).zip(one_of_each(&mut Rng::with_seed(5))).map(in_turn));
+        Observation::new(600, 5).in_bands().through(dish).assert_promise(device, &parts, ARCSEC, KEY_ACCURACIES);
     }
 }
 
@@ -52,11 +46,8 @@ fn closed_forms_of_any_size_hold(device: Device) {
         let sized =
             |kind, field| Part::new(kind, [(Flux, vec![-2.0]), (field, vec![size])]).with(Inc, 1.0).with(Pa, 0.4);
         let rings = [0.0, 0.05].map(|blur| sized(Kind::Ring, Radius).with(Sigma, blur * size));
-        for part in rings.into_iter().chain([
-            sized(Kind::Gaussian, Sigma),
-            sized(Kind::Disk, Radius),
-            sized(Kind::Sphere, Radius),
-        ]) {
+        let others = [sized(Kind::Gaussian, Sigma), sized(Kind::Disk, Radius), sized(Kind::Sphere, Radius)];
+        for part in rings.into_iter().chain(others) {
             observation.assert_promise(device, &[part], size, accuracies());
         }
     }
@@ -80,12 +71,9 @@ fn a_long_direct_sum_holds(device: Device) {
     let observation = Observation::new(1, 0);
     for accuracy in KEY_ACCURACIES {
         let plan = observation.plan(options(device, accuracy));
-        assert_close(reals(&plan.sample(&model(&points)).unwrap()), &[1.0, 0.0], accuracy.1);
-        assert_close(
-            plan.gradient(&model(&points)).unwrap().chi2(),
-            &[observation.chi2(&[1.0.into()])],
-            4.0 * accuracy.1,
-        );
+        assert_close(&plan.sample(&model(&points)).unwrap(), &[1.0, 0.0], accuracy.1);
+        let gradient = plan.gradient(&model(&points)).unwrap();
+        assert_close(gradient.chi2(), &[observation.chi2(&[1.0.into()])], 4.0 * accuracy.1);
     }
 }
 
@@ -97,35 +85,29 @@ fn a_million_equal_addends_hold(device: Device) {
     let (radius, intensity) = (spaced(COUNT, 0.0, 1e-14), vec![1e28 / std::f64::consts::PI; COUNT]);
     for unresolved in [Component::points(&zeros, &zeros, &fluxes), Component::profile(&radius, &intensity)] {
         let samples = plan.sample(&unresolved.into()).unwrap();
-        assert_close(reals(&samples), &[1.0, 0.0].repeat(samples.len()), 1e-12);
+        assert_close(&samples, &[1.0, 0.0].repeat(samples.len()), 1e-12);
     }
 }
 
 fn a_corner_pixel_holds_under_a_beam(device: Device) {
     let mut pixels = vec![0.0; 90 * 70];
     pixels[0] = 1.0;
-    let corner = Part::image(pixels, [90, 70], 0.02 * ARCSEC);
+    let corner = [Part::image(pixels, [90, 70], 0.02 * ARCSEC)];
     for pattern in [
         Pattern::Airy { diameter: 12.0 },
         Pattern::Airy { diameter: 3000.0 },
         Pattern::Gaussian { fwhm: 0.05 * ARCSEC, reference: None },
     ] {
         let dish = Dish(pattern, [0.68 * ARCSEC, 0.88 * ARCSEC]);
-        Observation::new(300, 8).in_bands().through(Some(dish)).assert_promise(
-            device,
-            std::slice::from_ref(&corner),
-            ARCSEC,
-            accuracies(),
-        );
+        Observation::new(300, 8).in_bands().through(Some(dish)).assert_promise(device, &corner, ARCSEC, accuracies());
     }
 }
 
 fn every_row_may_have_its_own_frequency(device: Device) {
     let mut observation = Observation::new(300, 9).in_bands().through(dishes()[3]);
     observation.frequency.iter_mut().flatten().zip(0..).for_each(|(frequency, row)| *frequency += 1e6 * f64::from(row));
-    let parts: Vec<_> = one_of_each(&mut Rng::with_seed(9)).into_iter().map(|part| with_spectrum(part, 1.5)).collect();
-    let samples = observation.plan(options(device, (Precision::Double, 1e-9))).sample(&model(&parts)).unwrap();
-    assert_close(reals(&samples), reals(&observation.exact(&parts)), 1e-8);
+    let (parts, options) = (coloured(9, 1.5), options(device, (Precision::Double, 1e-9)));
+    assert_close(&observation.sample(options, &parts), &observation.exact(&parts), 1e-8);
 }
 
 #[test]
@@ -135,7 +117,7 @@ fn beam_variation_is_the_change_across_a_centred_component() {
     let plan = Observation::new(10, 10).through(Some(dish)).plan(Options::new());
     let variation = |part| plan.beam_variation(&model(&[part])).unwrap();
     let at_edge = 1.0 - 0.5f64.powf((2.0 * radius / fwhm).powi(2));
-    assert_close(&[variation(Part::new(Kind::Disk, [(Flux, vec![1.0]), (Radius, vec![radius])]))], &[at_edge], 1e-12);
+    assert_close(&[variation(Part::disk(1.0, radius))], &[at_edge], 1e-12);
     // Radii past the emission do not count.
     let padded = Part::profile(spaced(3001, 0.0, 10.0 * radius), |r| if r < radius { 1.0 } else { 0.0 });
     assert_close(&[variation(padded)], &[at_edge], 0.02);

@@ -32,11 +32,8 @@ fn a_field_and_its_pieces_give_the_chi2_of_the_rows(device: Device) {
         assert!((gradient.chi2()[0] - exact).abs() < 1e-10 * weights.iter().sum::<f64>());
         assert_close(gradient.get(0, Field::Ddec).unwrap(), &[by_north], 1e-6);
     }
-    assert_close(
-        &[cittert::enclosing_radius(&model, &options.field_centre(RADIUS, 0.0)).unwrap()],
-        &[2.0 * RADIUS],
-        1e-12,
-    );
+    let radius = cittert::enclosing_radius(&model, &options.field_centre(RADIUS, 0.0)).unwrap();
+    assert_close(&[radius], &[2.0 * RADIUS], 1e-12);
 }
 
 #[test]

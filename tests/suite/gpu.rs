@@ -45,22 +45,16 @@ fn device_arrays_are_read_and_written_in_place() {
             Component::image(Values::batched(pixels, 2), [100, 90], 0.2 / LONGEST)
                 + Component::profile(&radius, Values::batched(intensity, 2))
         };
-        let (resident, host) = (
-            sky(Values::from(on_device.array()), Values::from(also_on_device.array())),
-            sky((&pixels).into(), (&intensity).into()),
-        );
+        let resident = sky(Values::from(on_device.array()), Values::from(also_on_device.array()));
+        let host = sky((&pixels).into(), (&intensity).into());
         let [samples, by_pixels, by_intensity, by_pa] =
             [4 * 20_000, pixels.len(), intensity.len(), 2].map(|len| DeviceBuffer::new(0, len, precision).unwrap());
 
         let before = plan.stats();
         plan.sample_into(&resident, samples.array()).unwrap();
         let requests = [(0, Pixels, &by_pixels), (1, Intensity, &by_intensity), (0, Pa, &by_pa)];
-        let chi2 = plan
-            .gradient_into(
-                &resident,
-                &mut requests.map(|(component, field, out)| Derivative::new(component, field, out.array())),
-            )
-            .unwrap();
+        let mut derivatives = requests.map(|(component, field, out)| Derivative::new(component, field, out.array()));
+        let chi2 = plan.gradient_into(&resident, &mut derivatives).unwrap();
         let after = plan.stats();
         assert!(after.bytes_from_device - before.bytes_from_device < 2000, "{after:?}");
         // The radii alone travel: once for each call and device.
@@ -68,7 +62,7 @@ fn device_arrays_are_read_and_written_in_place() {
 
         let expected = plan.gradient(&host).unwrap();
         assert_eq!(chi2, expected.chi2());
-        assert_close(&samples.to_host().unwrap(), reals(&plan.sample(&host).unwrap()), rounding(precision));
+        assert_close(&samples.to_host().unwrap(), &plan.sample(&host).unwrap(), rounding(precision));
         for (component, field, out) in requests {
             assert_close(&out.to_host().unwrap(), expected.get(component, field).unwrap(), 100.0 * rounding(precision));
         }

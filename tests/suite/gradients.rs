@@ -24,20 +24,16 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 fn every_derivative_matches_central_differences(device: Device) {
     for (seed, dish) in (1..).zip(dishes()) {
         let (mut rng, observation) = (Rng::with_seed(seed), Observation::new(330, seed).in_bands().through(dish));
-        let parts: Vec<_> = one_of_each(&mut rng)
-            .into_iter()
-            .map(|part| if seed == 2 { part } else { with_spectrum(part, 0.7) })
-            .collect();
+        let colour = |part| if seed == 2 { part } else { with_spectrum(part, 0.7) };
+        let parts = Vec::from_iter(one_of_each(&mut rng).into_iter().map(colour));
         let gradient = observation.plan(options(device, (Precision::Double, 1e-11))).gradient(&model(&parts)).unwrap();
         let exact = observation.exact(&parts);
         assert_close(gradient.chi2(), &[observation.chi2(&exact)], 1e-9);
         for (index, part) in parts.iter().enumerate() {
             let others: Vec<_> =
                 exact.iter().zip(observation.exact(std::slice::from_ref(part))).map(|(all, own)| all - own).collect();
-            for field in FIELDS
-                .into_iter()
-                .filter(|&field| part.kind.has_derivative(field) && (field != SpectralIndex || seed != 2))
-            {
+            let is_used = |&field: &Field| part.kind.has_derivative(field) && (field != SpectralIndex || seed != 2);
+            for field in FIELDS.into_iter().filter(is_used) {
                 let step = match field {
                     Radius | Sigma | Dra | Ddec => 2e-7 * ARCSEC,
                     Intensity => 1e6,
@@ -51,11 +47,8 @@ fn every_derivative_matches_central_differences(device: Device) {
                     observation.chi2(&own.iter().zip(&others).map(|(own, others)| own + others).collect::<Vec<_>>())
                 });
                 let (ours, expected) = (dot(gradient.get(index, field).unwrap(), &direction), (ahead - behind) / 2.0);
-                assert!(
-                    (ours - expected).abs() <= 2e-6 * expected.abs() + 2e-12,
-                    "{:?} {field} {dish:?}: {ours:e}, not {expected:e}",
-                    part.kind
-                );
+                let (kind, bound) = (part.kind, 2e-6 * expected.abs() + 2e-12);
+                assert!((ours - expected).abs() <= bound, "{kind:?} {field} {dish:?}: {ours:e}, not {expected:e}");
             }
         }
     }
@@ -104,7 +97,7 @@ fn a_profile_too_wide_for_a_stored_matrix_has_its_adjoint(device: Device) {
 
 fn single_precision_follows_double(device: Device) {
     let observation = Observation::new(3000, 8).in_bands().through(dishes()[3]);
-    let parts: Vec<_> = one_of_each(&mut Rng::with_seed(8)).into_iter().map(|part| with_spectrum(part, 1.0)).collect();
+    let parts = coloured(8, 1.0);
     let [single, double] = [(Precision::Single, 1e-5), (Precision::Double, 1e-9)]
         .map(|accuracy| observation.plan(options(device, accuracy)).gradient(&model(&parts)).unwrap());
     for (index, field) in (0..parts.len()).flat_map(|index| FIELDS.map(|field| (index, field))) {

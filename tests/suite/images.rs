@@ -40,9 +40,8 @@ fn any_shape_and_origin_holds(device: Device) {
             (Origin::Lower, NYQUIST_PIXEL, -0.7),
             (Origin::Lower, 1e-3 * NYQUIST_PIXEL, 1.0),
         ] {
-            let image =
-                Part { origin, ..Part::image(uniform(&mut rng, shape[0] * shape[1], -1.0, 1.0), shape, pixel_size) };
-            observation.assert_promise(device, &[image.with(Pa, pa)], 0.0, KEY_ACCURACIES);
+            let image = Part::image(uniform(&mut rng, shape[0] * shape[1], -1.0, 1.0), shape, pixel_size).with(Pa, pa);
+            observation.assert_promise(device, &[Part { origin, ..image }], 0.0, KEY_ACCURACIES);
         }
     }
 }

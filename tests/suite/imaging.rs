@@ -34,10 +34,8 @@ fn a_point_source_peaks_at_its_flux_and_position(device: Device) {
 /// The pixels are so small that all the rows fall in a few cells.
 fn single_precision_adds_up_a_million_rows(device: Device) {
     let observation = Observation { vis: vec![Complex64::ONE; 1_000_000], ..Observation::new(1_000_000, 5) };
-    let image = observation
-        .plan(options(device, KEY_ACCURACIES[3]))
-        .dirty_image([8, 8], PIXEL / 100.0, Origin::Upper, None)
-        .unwrap();
+    let plan = observation.plan(options(device, KEY_ACCURACIES[3]));
+    let image = plan.dirty_image([8, 8], PIXEL / 100.0, Origin::Upper, None).unwrap();
     assert_close(&[image[4 * 8 + 4]], &[1.0], 1e-5);
 }
 
@@ -56,11 +54,8 @@ fn a_dirty_image_of_residuals_is_their_direct_sum(device: Device) {
         let sensitivity: f64 = (0..300).map(|row| weights[row] * beam(row).powi(2)).sum();
         (0..300).map(|row| weights[row] * beam(row) * fringe(row)).sum::<f64>() / sensitivity
     });
-    assert_close(
-        &plan.dirty_image([9, 12], PIXEL / 4.0, Origin::Lower, Some(&model(&parts))).unwrap(),
-        &direct.collect::<Vec<_>>(),
-        1e-7,
-    );
+    let image = plan.dirty_image([9, 12], PIXEL / 4.0, Origin::Lower, Some(&model(&parts))).unwrap();
+    assert_close(&image, &direct.collect::<Vec<_>>(), 1e-7);
 }
 
 #[test]
@@ -74,7 +69,7 @@ fn the_image_of_a_round_component_has_its_visibilities() {
         let pixels = to_image(&model(&parts), shape, pixel_size, origin).unwrap();
         let image =
             Part { origin, ..Part::image(pixels, shape, pixel_size) }.placed(0.0, part.number(Dra), part.number(Ddec));
-        assert_close(reals(&plan.sample(&model(&[image])).unwrap()), reals(&observation.exact(&parts)), 1e-6);
+        assert_close(&plan.sample(&model(&[image])).unwrap(), &observation.exact(&parts), 1e-6);
     }
 }
 
@@ -86,7 +81,7 @@ fn pixel_coordinates_are_where_an_image_puts_its_pixels() {
         let [east, north] = pixel_coordinates([3, 4], PIXEL, origin, 0.8, offset).unwrap();
         let points = Part::new(Kind::Points, [(East, east), (North, north), (Flux, pixels.clone())]);
         let image = Part { origin, ..Part::image(pixels.clone(), [3, 4], PIXEL) }.placed(0.8, offset[0], offset[1]);
-        assert_close(reals(&observation.exact(&[points])), reals(&observation.exact(&[image])), 1e-13);
+        assert_close(&observation.exact(&[points]), &observation.exact(&[image]), 1e-13);
     }
 }
 

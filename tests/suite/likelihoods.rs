@@ -39,7 +39,7 @@ fn smoothed_noise_has_the_chi2_of_the_least_noise_that_makes_it(device: Device) 
     let plan = Plan::new(data, &options).unwrap();
     let again = Plan::new(plan.data().unwrap().view(), &options).unwrap();
     let chi2 = [plan, again].map(|plan| plan.chi2(&Model::default()).unwrap());
-    assert_close(&chi2, &[white.iter().map(|value| value * value).sum(); 2], 1e-10);
+    assert_close(&chi2, &[white.iter().map(|value| value * value).sum::<f64>(); 2], 1e-10);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use cittert::Field::*;
-use cittert::{ARCSEC, Complex64, Component, Device, Kind, Options, Origin, Plan, Values};
+use cittert::{ARCSEC, Complex64, Component, Device, Options, Origin, Plan, Values};
 use fastrand::Rng;
 
 use crate::reference::{Part, model};
@@ -40,14 +40,12 @@ fn a_calibrated_mosaic_is_its_pointings_and_datasets_one_by_one(device: Device) 
     for accuracy @ (_, tolerance) in KEY_ACCURACIES {
         let plan = Plan::new(data, &options(device, accuracy).exact_beam(false).beams(dishes.map(|dish| dish.beam())))
             .unwrap();
-        assert_close(reals(&plan.sample(&sky).unwrap()), reals(&expected), 3.0 * tolerance);
+        assert_close(&plan.sample(&sky).unwrap(), &expected, 3.0 * tolerance);
         assert_close(&[plan.log_likelihood(&sky).unwrap()], &[likelihood], 10.0 * tolerance);
         assert_close(plan.gradient(&sky).unwrap().get(parts.len(), Gain).unwrap(), &by_gain, 10.0 * tolerance);
         let kept = plan.data().unwrap();
-        assert_eq!(
-            (kept.w.as_ref(), kept.pointing.as_ref(), kept.dataset.as_ref()),
-            (Some(&zeros), Some(&pointing), Some(&dataset))
-        );
+        assert_eq!(kept.w.as_ref(), Some(&zeros));
+        assert_eq!((kept.pointing.as_ref(), kept.dataset.as_ref()), (Some(&pointing), Some(&dataset)));
 
         let two = model(&parts) + calibration.clone().with(Gain, Values::batched(&[2.0, 2.0, GAINS[0], GAINS[1]], 2));
         assert_close(&plan.log_likelihood_batch(&two).unwrap()[1..], &[likelihood], 10.0 * tolerance);
@@ -59,16 +57,14 @@ fn an_exact_beam_is_that_on_an_image(device: Device) {
     let observation = Observation::new(ROWS, 2).in_bands();
     let w = uniform(&mut Rng::with_seed(2), ROWS, -1e10, 1e10);
     let options = Options::new().device(device).beam(dishes()[3].unwrap().beam().blockage(100.0)).tolerance(1e-8);
-    let ring = [Part::new(Kind::Ring, [(Flux, vec![1.0]), (Radius, vec![0.3 * ARCSEC]), (Sigma, vec![0.0])])
-        .with(Inc, 0.7)
-        .placed(1.0, 0.2 * ARCSEC, 0.0)];
+    let ring = [Part::ring(1.0, 0.3 * ARCSEC, 0.0).with(Inc, 0.7).placed(1.0, 0.2 * ARCSEC, 0.0)];
     let (shape, pixel_size) = ([160; 2], 0.2 / LONGEST);
     let pixels = cittert::to_image(&model(&ring), shape, pixel_size, Origin::Upper).unwrap();
     let image = Component::image(&pixels, shape, pixel_size).offset(0.2 * ARCSEC, 0.0).into();
 
     let plan = Plan::new(observation.data().w(&w), &options.exact_beam(true)).unwrap();
     assert_eq!(plan.beam_variation(&model(&ring)), Ok(0.0));
-    assert_close(reals(&plan.sample(&model(&ring)).unwrap()), reals(&plan.sample(&image).unwrap()), 1e-5);
+    assert_close(&plan.sample(&model(&ring)).unwrap(), &plan.sample(&image).unwrap(), 1e-5);
     let [rendered, drawn] = [model(&ring), image].map(|model| plan.gradient(&model).unwrap());
     assert_close(rendered.get(0, Dra).unwrap(), drawn.get(0, Dra).unwrap(), 1e-4);
 }

@@ -6,7 +6,7 @@ use cittert::Field::*;
 use cittert::{ARCSEC, DEG, Device, Kind, Precision};
 use fastrand::Rng;
 
-use crate::reference::{Part, model};
+use crate::reference::Part;
 use crate::samples::*;
 
 on_each_device!(
@@ -29,16 +29,11 @@ fn thin_rings_hold_at_every_decade(device: Device) {
 fn sharp_edges_match_the_closed_form(device: Device) {
     let (observation, outer) = (Observation::new(500, 2), 1.3 * ARCSEC);
     let flux = PI * outer * outer * 1e10 * 0.6f64.cos();
-    let exact = observation
-        .exact(&[Part::new(Kind::Disk, [(Flux, vec![flux]), (Radius, vec![outer])]).with(Inc, 0.6).with(Pa, 1.0)]);
+    let exact = observation.exact(&[Part::disk(flux, outer).with(Inc, 0.6).with(Pa, 1.0)]);
     for radii in [2, 7, 3000] {
         let flat = [Part::profile(spaced(radii, 0.0, outer), |_| 1e10).with(Inc, 0.6).with(Pa, 1.0)];
         for accuracy in accuracies() {
-            assert_close(
-                reals(&observation.plan(options(device, accuracy)).sample(&model(&flat)).unwrap()),
-                reals(&exact),
-                accuracy.1,
-            );
+            assert_close(&observation.sample(options(device, accuracy), &flat), &exact, accuracy.1);
         }
     }
 }
@@ -65,15 +60,11 @@ fn every_inclination_and_far_offsets_hold(device: Device) {
 
 /// The widest goes through FFTs on the CPU, and has a matrix too large to store on a GPU.
 fn very_wide_and_very_small_profiles_hold(device: Device) {
+    let accuracies = [(Precision::Double, 1e-6), (Precision::Double, 1e-12), (Precision::Single, 1e-5)];
     for outer in [1e-7 * ARCSEC, 9.0 * ARCSEC, 5000.0 / (TAU * LONGEST)] {
         let radius = [0.0, 0.01, 0.02, 0.999, 0.9995, 1.0].map(|fraction| fraction * outer).to_vec();
         let intensity = [1.0, 1.0, 0.0, 0.0, 1.0, 0.0].map(|level| level / (outer * outer)).to_vec();
         let wide = Part::new(Kind::Profile, [(Radius, radius), (Intensity, intensity)]);
-        Observation::new(60, 5).assert_promise(
-            device,
-            &[wide],
-            outer,
-            [(Precision::Double, 1e-6), (Precision::Double, 1e-12), (Precision::Single, 1e-5)],
-        );
+        Observation::new(60, 5).assert_promise(device, &[wide], outer, accuracies);
     }
 }

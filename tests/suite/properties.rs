@@ -30,16 +30,12 @@ struct Case {
 
 impl Case {
     fn sample(&self, observation: &Observation, part: &Part) -> Vec<Complex64> {
-        observation.plan(self.options.clone()).sample(&model(std::slice::from_ref(part))).unwrap()
+        observation.sample(self.options.clone(), std::slice::from_ref(part))
     }
 
     fn assert_equal(&self, actual: &[Complex64], expected: impl IntoIterator<Item = Complex64>) {
-        let worst = actual
-            .iter()
-            .zip(expected)
-            .map(|(actual, expected)| (actual - expected).norm())
-            .max_by(f64::total_cmp)
-            .unwrap();
+        let errors = actual.iter().zip(expected).map(|(actual, expected)| (actual - expected).norm());
+        let worst = errors.max_by(f64::total_cmp).unwrap();
         assert!(worst <= self.rounding, "{:?} {:?} {:?}: {worst:e}", self.part.kind, self.part.shape, self.options);
     }
 }
@@ -80,21 +76,15 @@ fn an_offset_only_turns_the_phase(device: Device) {
         let moved = part.clone().with(Dra, part.number(Dra) + east).with(Ddec, part.number(Ddec) + north);
         let phases =
             observation.u.iter().zip(&observation.v).map(|(u, v)| Complex64::cis(TAU * (u * east + v * north)));
-        case.assert_equal(
-            &case.sample(observation, &moved),
-            case.sample(observation, part).iter().zip(phases).map(|(vis, phase)| vis * phase),
-        );
+        let turned = case.sample(observation, part).into_iter().zip(phases).map(|(vis, phase)| vis * phase);
+        case.assert_equal(&case.sample(observation, &moved), turned);
     }
 }
 
 fn opposite_baselines_are_conjugate(device: Device) {
     for case in cases(device, 3) {
-        let negated = |values: &[f64]| values.iter().map(|value| -value).collect();
-        let opposite = Observation {
-            u: negated(&case.observation.u),
-            v: negated(&case.observation.v),
-            ..case.observation.clone()
-        };
+        let mut opposite = case.observation.clone();
+        opposite.u.iter_mut().chain(&mut opposite.v).for_each(|value| *value = -*value);
         let (mirrored, own) = (case.sample(&opposite, &case.part), case.sample(&case.observation, &case.part));
         // Row 0 is the origin, its own opposite: its imaginary part is an error, which the tolerance sweeps bound.
         case.assert_equal(&mirrored[1..], own[1..].iter().map(Complex64::conj));
@@ -145,16 +135,11 @@ fn a_plan_gives_back_its_data(device: Device) {
     let mut observation = Observation::new(500, 8).in_bands();
     (observation.weights[7], observation.vis[7]) = (0.0, Complex64::ZERO);
     let data = observation.plan(Options::new().device(device)).data().unwrap();
-    assert_eq!(
-        (&data.u, &data.v, &data.weights, &data.frequency),
-        (&observation.u, &observation.v, &observation.weights, &observation.frequency)
-    );
-    assert_eq!(data.vis.as_ref(), Some(&observation.vis));
+    let Observation { u, v, vis, weights, frequency, .. } = observation.clone();
+    assert_eq!((data.u, data.v, data.vis, data.weights, data.frequency), (u, v, Some(vis), weights, frequency));
 
     let (single, parts) = (options(device, KEY_ACCURACIES[2]), one_of_each(&mut Rng::with_seed(8)));
     let plan = observation.plan(single.clone());
-    assert_eq!(
-        Plan::new(plan.data().unwrap().view(), &single).unwrap().chi2(&model(&parts)),
-        plan.chi2(&model(&parts))
-    );
+    let again = Plan::new(plan.data().unwrap().view(), &single).unwrap();
+    assert_eq!(again.chi2(&model(&parts)), plan.chi2(&model(&parts)));
 }

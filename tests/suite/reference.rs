@@ -83,6 +83,14 @@ impl Part {
         Self::new(Kind::Profile, [(Intensity, radius.iter().map(|&r| intensity(r)).collect()), (Radius, radius)])
     }
 
+    pub fn disk(flux: f64, radius: f64) -> Self {
+        Self::new(Kind::Disk, [(Flux, vec![flux]), (Radius, vec![radius])])
+    }
+
+    pub fn ring(flux: f64, radius: f64, sigma: f64) -> Self {
+        Self { kind: Kind::Ring, ..Self::disk(flux, radius) }.with(Sigma, sigma)
+    }
+
     pub fn with_array(mut self, field: Field, values: Vec<f64>) -> Self {
         self.fields.retain(|(known, _)| *known != field);
         self.fields.push((field, values));

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use bytemuck::{Pod, cast_slice};
 use cittert::Field::*;
 use cittert::{ARCSEC, Complex64, Data, Device, Kind, Options, Plan, Precision};
 use fastrand::Rng;
@@ -69,11 +70,12 @@ impl Observation {
     }
 
     pub fn plan(&self, options: Options) -> Plan {
-        Plan::new(
-            self.data(),
-            &self.dish.into_iter().fold(options, |options, dish| options.beam(dish.beam()).exact_beam(false)),
-        )
-        .unwrap()
+        let options = self.dish.into_iter().fold(options, |options, dish| options.beam(dish.beam()).exact_beam(false));
+        Plan::new(self.data(), &options).unwrap()
+    }
+
+    pub fn sample(&self, options: Options, parts: &[Part]) -> Vec<Complex64> {
+        self.plan(options).sample(&model(parts)).unwrap()
     }
 
     pub fn frequency_of(&self, row: usize) -> f64 {
@@ -87,12 +89,7 @@ impl Observation {
     }
 
     pub fn chi2(&self, samples: &[Complex64]) -> f64 {
-        samples
-            .iter()
-            .zip(&self.vis)
-            .zip(&self.weights)
-            .map(|((model, vis), weight)| weight * (model - vis).norm_sqr())
-            .sum()
+        samples.iter().enumerate().map(|(row, model)| self.weights[row] * (model - self.vis[row]).norm_sqr()).sum()
     }
 
     /// Checks the samples of `parts`, which reach `farthest` from the phase centre, and that χ² is theirs.
@@ -109,11 +106,7 @@ impl Observation {
         for accuracy @ (precision, tolerance) in accuracies {
             let plan = self.plan(options(device, accuracy));
             let samples = plan.sample(&model(parts)).unwrap();
-            let errors = samples
-                .iter()
-                .zip(&exact)
-                .zip(fluxes.iter().cycle())
-                .map(|((ours, exact), flux)| (ours - exact).norm() / flux);
+            let errors = (0..exact.len()).map(|row| (samples[row] - exact[row]).norm() / fluxes[row % fluxes.len()]);
             let worst = errors.max_by(f64::total_cmp).unwrap();
             let kinds: Vec<_> = parts.iter().map(|part| (part.kind, part.shape)).collect();
             assert!(
@@ -130,13 +123,10 @@ pub fn rounding(precision: Precision) -> f64 {
     if precision == Precision::Single { 2e-5 } else { 1e-12 }
 }
 
-pub fn reals(samples: &[Complex64]) -> &[f64] {
-    bytemuck::cast_slice(samples)
-}
-
-/// Checks that no difference passes `fraction` of the largest expected value.
+/// Checks that no difference passes `fraction` of the largest expected value. A complex number counts as two.
 #[track_caller]
-pub fn assert_close(actual: &[f64], expected: &[f64], fraction: f64) {
+pub fn assert_close<A: Pod, E: Pod>(actual: &[A], expected: &[E], fraction: f64) {
+    let (actual, expected): (&[f64], &[f64]) = (cast_slice(actual), cast_slice(expected));
     assert_eq!(actual.len(), expected.len());
     let bound = fraction * expected.iter().fold(0.0, |most, value| value.abs().max(most));
     for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
@@ -174,10 +164,7 @@ pub fn one_of_each(rng: &mut Rng) -> Vec<Part> {
         Part::new(Kind::Point, [(Flux, draw(1, 0.5, 1.0))]),
         Part::new(Kind::Gaussian, [(Flux, draw(1, 0.5, 1.0)), (Sigma, draw(1, 0.03 * ARCSEC, 0.1 * ARCSEC))]),
         Part::new(Kind::Disk, [(Flux, draw(1, 0.5, 1.0)), (Radius, draw(1, 0.1 * ARCSEC, 0.5 * ARCSEC))]),
-        Part::new(
-            Kind::Ring,
-            [(Flux, vec![0.8]), (Radius, draw(1, 0.2 * ARCSEC, 0.6 * ARCSEC)), (Sigma, vec![0.01 * ARCSEC])],
-        ),
+        Part::ring(0.8, draw(1, 0.2 * ARCSEC, 0.6 * ARCSEC)[0], 0.01 * ARCSEC),
         few,
         many,
         Part::new(Kind::Sphere, [(Flux, vec![0.6]), (Radius, vec![0.3 * ARCSEC])]),
@@ -189,6 +176,11 @@ pub fn one_of_each(rng: &mut Rng) -> Vec<Part> {
         if part.kind.has(Inc) { part.with(Inc, inc) } else { part }
     });
     with_geometry.into()
+}
+
+/// [`one_of_each`], all with this spectral index.
+pub fn coloured(seed: u64, index: f64) -> Vec<Part> {
+    one_of_each(&mut Rng::with_seed(seed)).into_iter().map(|part| with_spectrum(part, index)).collect()
 }
 
 pub fn with_spectrum(part: Part, index: f64) -> Part {
