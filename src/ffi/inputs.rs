@@ -220,7 +220,9 @@ impl cittert_data {
             let (rows, has_antennas) = (self.rows, !more.antenna1.is_null() || !more.antenna2.is_null());
             // An empty array may well be null, so a plan with no rows is taken to have all that options may need.
             let is_empty = rows == 0;
-            let end = |name, column| pointer::array(name, column, rows);
+            let ends = || -> Result<_> {
+                Ok([pointer::array("antenna1", more.antenna1, rows)?, pointer::array("antenna2", more.antenna2, rows)?])
+            };
             Ok(Data {
                 u: pointer::array("u", self.u, rows)?,
                 v: pointer::array("v", self.v, rows)?,
@@ -233,11 +235,7 @@ impl cittert_data {
                 spectrum: pointer::optional("spectrum", more.spectrum, rows)?,
                 channel: pointer::optional("channel", more.channel, rows)?,
                 setup: pointer::optional("setup", more.setup, rows)?.or(is_empty.then_some(&[])),
-                antennas: if has_antennas {
-                    Some([end("antenna1", more.antenna1)?, end("antenna2", more.antenna2)?])
-                } else {
-                    None
-                },
+                antennas: has_antennas.then(ends).transpose()?,
                 interval: pointer::optional("interval", more.interval, rows)?,
                 cell: None,
             })

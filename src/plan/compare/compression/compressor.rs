@@ -102,19 +102,18 @@ impl Compressor {
         (beams, dimming): (&[Beam], Option<&Dimming>),
     ) -> Result<()> {
         let (precision, has_spectra) = (self.precision, self.scope.spectra != Spectra::Flat);
-        let rounded = |value: f64| precision.rounded(value);
         let (totals, mut weights) = (&mut self.datasets[dataset as usize], Vec::with_capacity(rows.len()));
         let place = if self.scope.calibrated { dataset } else { 0 };
         let track = self.tracks.entry([pointing, place, response]).or_default();
         track.expect(rows.len())?;
         for &row in rows {
-            let (setup, row) = (data.setup.map_or(0, |setup| setup[row as usize]), data.row(row as usize));
-            let ([re, im], weight) = (row.vis.unwrap_or_default().map(rounded), rounded(row.weight.unwrap_or(1.0)));
-            let (w, weighted) = (row.w.unwrap_or(0.0), Complex64::new(re, im) * weight);
+            let Node { baseline, frequency, weight, weighted: vis } = Node::of(data, row);
+            let [re, im, weight] = [vis.re, vis.im, weight].map(|value| precision.rounded(value));
+            let (setup, weighted) =
+                (data.setup.map_or(0, |setup| setup[row as usize]), Complex64::new(re, im) * weight);
             totals.squares.add(weighted.re * re + weighted.im * im);
             totals.weight += weight;
             weights.push(weight);
-            let (baseline, frequency) = ([row.u, row.v, w], row.frequency.unwrap_or(0.0));
             self.intake.reach(baseline);
             match dimming
                 .map_or(Some(1.0), |dimming| dimming.of_row(setup, beams.get(pointing as usize), baseline, frequency))

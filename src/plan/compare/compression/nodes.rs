@@ -24,6 +24,15 @@ pub(super) struct Node {
 }
 
 impl Node {
+    /// A row as it is given, so that `weighted` holds its visibility.
+    #[inline(always)]
+    pub fn of(data: &Data<'_>, row: u32) -> Self {
+        let Row { u, v, w, vis, weight, frequency } = data.row(row as usize);
+        let ([re, im], baseline) = (vis.unwrap_or_default(), [u, v, w.unwrap_or(0.0)]);
+        let (frequency, weight) = (frequency.unwrap_or(0.0), weight.unwrap_or(1.0));
+        Self { baseline, frequency, weight, weighted: Complex64::new(re, im) }
+    }
+
     pub fn w(&self) -> f64 {
         self.baseline[2]
     }

@@ -50,17 +50,6 @@ struct Family {
     tracks: Vec<Track>,
 }
 
-fn node_of(data: &Data<'_>, row: u32) -> Node {
-    let row = data.row(row as usize);
-    let ([re, im], baseline) = (row.vis.unwrap_or_default(), [row.u, row.v, row.w.unwrap_or(0.0)]);
-    Node {
-        baseline,
-        frequency: row.frequency.unwrap_or(0.0),
-        weight: row.weight.unwrap_or(1.0),
-        weighted: Complex64::new(re, im),
-    }
-}
-
 impl Ratios {
     fn of(channel: u32, row: &Node, first: &Node) -> Self {
         let [own, of_first] = [row, first].map(|row| length(row.baseline[0], row.baseline[1]));
@@ -193,7 +182,7 @@ impl SpectrumCompressor {
             team.check()?;
             spectrum.clear();
             let channel_of = |row: u32| labels[row as usize] - labels[rows[0] as usize];
-            try_extend(&mut spectrum, rows.iter().map(|&row| (channel_of(row), node_of(data, row))))?;
+            try_extend(&mut spectrum, rows.iter().map(|&row| (channel_of(row), Node::of(data, row))))?;
             spectrum.iter().for_each(|(_, row)| self.intake.reach(row.baseline));
             let places_of = |row: u32| {
                 let columns = [data.pointing, data.dataset.filter(|_| self.scope.calibrated), data.setup];
