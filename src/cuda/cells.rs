@@ -1,5 +1,7 @@
 //! Adds up each cell's samples on the device, so that only the sums of a plan with gains cross the bus.
 
+use bytemuck::cast_slice;
+
 use super::arguments::{CellArguments, MOST_IN_LAUNCH, THREADS, WARP};
 use super::compile::{Kernels, Program};
 use super::context::Context;
@@ -7,7 +9,7 @@ use super::memory::DeviceMemory;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::runtime::simd::Real;
-use crate::runtime::try_filled;
+use crate::runtime::{counting_sort, try_collect};
 
 /// The rows of each cell, rising.
 pub(super) struct Members {
@@ -20,15 +22,9 @@ impl Members {
     /// From each row's cell. `None` if the rows have none.
     pub fn new(context: &'static Context, of_rows: &[u32]) -> Result<Option<Self>> {
         let Some(cells) = of_rows.iter().max().map(|&last| last as usize + 1) else { return Ok(None) };
-        let (mut starts, mut members) = (try_filled(0_u32, cells + 2)?, try_filled(0_u32, of_rows.len())?);
-        of_rows.iter().for_each(|&cell| starts[cell as usize + 2] += 1);
-        (2..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
-        for (row, &cell) in (0..).zip(of_rows) {
-            let next = &mut starts[cell as usize + 1];
-            members[*next as usize] = row;
-            *next += 1;
-        }
-        let memory = DeviceMemory::holding(context, &[&starts[..=cells], &members].map(bytemuck::cast_slice))?;
+        let (members, starts) = counting_sort(of_rows.iter().map(|&cell| cell as usize).zip(0_u32..), cells)?;
+        let starts = try_collect(starts.into_iter().map(|start| start as u32))?;
+        let memory = DeviceMemory::holding(context, &[cast_slice(&starts), cast_slice(&members)])?;
         Ok(Some(Self { memory, cells }))
     }
 
