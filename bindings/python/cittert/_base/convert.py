@@ -57,6 +57,11 @@ def plain(name: str, array: NDArray[Any], dtype: type[np.generic]) -> NDArray[An
     return array if array.flags.aligned else array.copy()
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
 def subscript(index: Any) -> str:
     return f"[{', '.join(map(str, index))}]" if len(index) else ""
 
@@ -81,6 +86,15 @@ def number(name: str, value: Any) -> float:
     if array.ndim:
         raise ValueError(f"{name} has shape {array.shape}, but must be one number")
     return float(array)
+
+
+def in_unit(unit: str, value: Any) -> Any:
+    """The numbers of an astropy quantity in this unit. Anything else is left as it is."""
+    return value.to_value(unit) if hasattr(value, "to_value") else value
+
+
+def number_in(unit: str, name: str, value: Any) -> float:
+    return number(name, in_unit(unit, value))
 
 
 def count(name: str, value: Any) -> int:
@@ -112,7 +126,7 @@ def field(name: str, value: Any) -> float | NDArray[Any] | _core.Tensor:
 def cotangent(value: Any) -> NDArray[Any] | _core.Tensor:
     """A contiguous complex array in the precision that it was given in, on its GPU if it is on one. Masks mean 0."""
     if frameworks.is_foreign(value) and frameworks.on_gpu(value := frameworks.untracked("cotangent", value)):
-        return frameworks.readable_complex("cotangent", value)
+        return frameworks.viewed("cotangent", value, ("complex64", "complex128"))
     array, mask = unwrapped("cotangent", value)
     array = array if mask is None else np.where(mask, 0, array)
     return plain("cotangent", array, np.complex64 if array.dtype.type is np.complex64 else np.complex128)

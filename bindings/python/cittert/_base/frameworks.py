@@ -77,7 +77,7 @@ def _dense(array: Any, dtypes: tuple[str, str]) -> Any:
     return array
 
 
-def _viewed(name: str, array: Any, dtypes: tuple[str, str]) -> _core.Tensor:
+def viewed(name: str, array: Any, dtypes: tuple[str, str]) -> _core.Tensor:
     tensor = _borrow(array)
     if tensor is None or tensor.dtype not in dtypes:
         tensor = _borrow(_dense(array, dtypes))
@@ -90,12 +90,7 @@ def readable(name: str, array: Any) -> _core.Tensor:
     """A view of a real array on a GPU, converted there if need be."""
     if "complex" in str(array.dtype):
         raise TypeError(f"{name} is complex, but must be real")
-    return _viewed(name, array, ("float32", "float64"))
-
-
-def readable_complex(name: str, array: Any) -> _core.Tensor:
-    """The same for an array that is to be complex."""
-    return _viewed(name, array, ("complex64", "complex128"))
+    return viewed(name, array, ("float32", "float64"))
 
 
 def writable(out: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.convert import read_only
 from .._data.block import Floats
 from .._data.columns import Columns
 from .loops import Baseline, Loop, independent_loops
@@ -47,10 +48,10 @@ class Quantities:
         self._loops.eliminate_zeros()
 
         self.antennas = tuple(loop.stations for loop in loops)
-        self.values = _read_only(self._of(np.log(rows.vis)[:, None])[:, 0])
-        self.errors = _read_only(np.sqrt(self._loops.power(2) @ variances))
-        self.time = _read_only(rows.labels["time"].column()[self._closing])
-        self.frequency = None if rows.frequency is None else _read_only(rows.frequency[self._closing])
+        self.values = read_only(self._of(np.log(rows.vis)[:, None])[:, 0])
+        self.errors = read_only(np.sqrt(self._loops.power(2) @ variances))
+        self.time = read_only(rows.labels["time"].column()[self._closing])
+        self.frequency = None if rows.frequency is None else read_only(rows.frequency[self._closing])
         self._require_closed(directions * (rows.u + 1j * rows.v)[sides], starts[:-1])
 
     def __len__(self) -> int:
@@ -104,8 +105,3 @@ def _loops(snapshots: Indices, antennas: Indices, variances: Floats, of_amplitud
 def _rounded(variances: Floats) -> NDArray[np.float32]:
     """So that the rounding of a gain does not decide between equal baselines."""
     return variances.astype(np.float32)
-
-
-def _read_only(array: NDArray[Any]) -> Floats:
-    array.flags.writeable = False
-    return array

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.convert import number_in
 from .._base.frames import checked_frame
 from .._engine.epochs import Epochs
 from . import exposure, sight_lines
 from .block import Floats
 from .columns import SPEED_OF_LIGHT, Columns
-from .extra_columns import number_in
 from .labels import groups, run_starts
 
 SERIES = ("dataset", "spw", "window")

@@ -46,13 +46,7 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
         elif name not in (*NAMES, *exposure.SPANS):
             raise TypeError(f"Visibilities have no column {name!r}")
         elif name in exposure.SPANS:
-            value = (
-                0.0
-                if value is None
-                else value.to_value("Hz" if name == "channel_width" else "s")
-                if hasattr(value, "to_value")
-                else value
-            )
+            value = 0.0 if value is None else convert.in_unit("Hz" if name == "channel_width" else "s", value)
             column = _finite(name, value, shape, data.weights)
             _require(column >= 0, name, shape, "is negative")
             labels[name] = Labels.of(exposure.rounded(column))
@@ -66,17 +60,12 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
 
 def checked_centre(value: Any) -> Centre:
     try:
-        ra, dec = (number_in("rad", "phase_centre", angle) for angle in value)
+        ra, dec = (convert.number_in("rad", "phase_centre", angle) for angle in value)
     except (TypeError, ValueError) as error:
         raise ValueError(f"phase_centre must be (ra, dec) in radians, not {value!r}") from error
     if not (abs(ra) <= 2 * np.pi and abs(dec) <= np.pi / 2):
         raise ValueError(f"phase_centre is ({ra:g}, {dec:g}) radians; if that is in deg, multiply it by cittert.deg")
     return Centre(ra, dec)
-
-
-def number_in(unit: str, name: str, value: Any) -> float:
-    """One number, which an astropy quantity is first converted to."""
-    return convert.number(name, value.to_value(unit) if hasattr(value, "to_value") else value)
 
 
 def _binning_of(response: Any) -> int:
@@ -119,4 +108,4 @@ def _counted(name: str, column: NDArray[np.float64], shape: tuple[int, ...]) -> 
 def _require(good: NDArray[np.bool_], name: str, shape: tuple[int, ...], fault: str) -> None:
     if not good.all():
         index = np.unravel_index(np.argmin(good), shape or (1,))
-        raise ValueError(f"{name}[{', '.join(map(str, index))}] {fault}")
+        raise ValueError(f"{name}{convert.subscript(index)} {fault}")

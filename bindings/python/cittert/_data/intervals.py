@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.convert import number_in
 from .block import Floats
 from .columns import Columns
-from .extra_columns import number_in
 from .labels import Labels, combined
 
 Length = float | Literal["scan"]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._base.convert import read_only
+
 NAMES = ("time", "antenna1", "antenna2", "spw", "channel", "field", "dataset", "scan")
 
 Lengths = NDArray[np.intp] | None  # how many rows each spectrum has; None where each row stands alone
@@ -64,9 +66,7 @@ class Labels(NamedTuple):
 
     def column(self) -> NDArray[Any]:
         column = self.values[self.packed]
-        column = column if self.lengths is None else np.repeat(column, self.lengths)
-        column.flags.writeable = False
-        return np.asarray(column)
+        return read_only(column if self.lengths is None else np.repeat(column, self.lengths))
 
     def present(self) -> NDArray[Any]:
         """The values that have rows."""

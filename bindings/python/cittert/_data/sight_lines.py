@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.convert import in_unit
 from .centres import Centre
 from .columns import Columns
 from .geometry import offset_of
@@ -58,7 +59,7 @@ def checked_site(value: Any) -> complex:
     else:
         if hasattr(value, "geocentric"):
             value = [part.to_value("m") for part in value.geocentric]
-        metres = value.to_value("m") if hasattr(value, "to_value") else value
+        metres = in_unit("m", value)
         site = site_among(metres) if np.shape(metres) == (3,) else UNKNOWN
     if site == UNKNOWN:
         raise ValueError(

@@ -80,6 +80,14 @@ def evaluate(
     return [chi2, *_picked(parts, wanted)]
 
 
+def by_calibration(
+    plan: Plan, model: Model, calibration: Calibration, name: str, is_marginal: bool = False
+) -> NDArray[np.float64]:
+    """The derivative of χ² with respect to one of the calibration's fields."""
+    wanted = Slot(len(model.components), "Calibration", name, 1)
+    return np.asarray(evaluate(plan, calibrated(model, calibration), [wanted], is_marginal=is_marginal)[1])
+
+
 def pull_back(
     plan: Plan, model: Model, cotangent: Any, wanted: Sequence[Slot], outs: Sequence[Any] | None = None
 ) -> list[Any]:

@@ -84,3 +84,9 @@ class FlaredDisk(LineDisc):
     height: Any
     velocity: Any
     sigma: Any
+
+
+def speeds_of(disc: LineDisc) -> list[Any]:
+    """Its rotation, its σ and its systemic velocity in m/s, and its rest frequency in Hz, as arrays."""
+    names = ("velocity", "sigma", "systemic_velocity", "rest_frequency")
+    return [convert.real(_core.name_for_units(disc._kind, name), getattr(disc, name)) for name in names]

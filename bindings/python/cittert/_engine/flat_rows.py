@@ -66,11 +66,8 @@ def _places(name: str, array: NDArray[Any], mask: Mask, is_live: Any) -> NDArray
     is_junk = places != array
     if (wrong := is_junk & is_live).any():
         index = np.unravel_index(wrong.argmax(), wrong.shape)
-        rule = (
-            "be below 2³²; number them afresh"
-            if 2**32 <= float(array[index]) < np.inf
-            else "be a whole number, counted from 0"
-        )
+        is_too_large = 2**32 <= float(array[index]) < np.inf
+        rule = "be below 2³²; number them afresh" if is_too_large else "be a whole number, counted from 0"
         raise ValueError(f"{name}{subscript(index)} is {array[index]}, but must {rule}")
     np.putmask(places, is_junk if mask is None else is_junk | mask, np.iinfo(np.uint32).max)
     return places

@@ -44,8 +44,8 @@ class Gains(Record):
     def __post_init__(self) -> None:
         vars(self).update(phase=_widths("phase", self.phase), amplitude=_widths("amplitude", self.amplitude))
         if self.interval != "scan":
-            seconds = self.interval.to_value("s") if hasattr(self.interval, "to_value") else self.interval
-            if isinstance(seconds, str) or not (seconds := convert.number("interval", seconds)) >= 0:
+            seconds = np.nan if isinstance(self.interval, str) else convert.number_in("s", "interval", self.interval)
+            if not seconds >= 0:
                 raise ValueError(f'interval is {self.interval!r}, but must be "scan" or a number of seconds from 0 up')
             vars(self)["interval"] = seconds
 
@@ -70,9 +70,7 @@ def _widths(name: str, given: Any) -> Widths:
 
 
 def _width(name: str, given: Any) -> float:
-    if hasattr(given, "to_value"):
-        given = given.to_value("rad" if name == "phase" else "")
-    if not (width := convert.number(name, given)) >= 0:
+    if not (width := convert.number_in("rad" if name == "phase" else "", name, given)) >= 0:
         raise ValueError(f"{name} is {width:g}, but must be the σ of a prior, from 0 to inf")
     if _WIDEST_PHASE < width < np.inf:
         unit = "in degrees, multiply it by cittert.deg" if name == "phase" else "in percent, divide it by 100"

@@ -123,10 +123,5 @@ def core_setup(smearing: Smearing, correlations: tuple[float, float], channels: 
     own, first = spans_and_centre(smearing), spans_and_centre(smearing.averaged_from or Smearing())
     if own[1] and smearing.declination is None:
         raise ValueError("an integration_time needs the declination of the phase centre, in radians")
-    return (
-        own,
-        first,
-        0.0 if smearing.declination is None else number("declination", smearing.declination),
-        correlations,
-        channels,
-    )
+    declination = 0.0 if smearing.declination is None else number("declination", smearing.declination)
+    return own, first, declination, correlations, channels

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -18,6 +18,7 @@ from . import arithmetic
 
 Origin = Literal["upper", "lower"]
 _Model = TypeVar("_Model", bound="Model")
+_Part = TypeVar("_Part")
 
 # The fields that count as not set while they hold these very values, and then have no derivative.
 _UNSET = {"blur_sigma": None, "mode": 0, "mode_angle": 0, "aspect": 0, "optically_thin": False}
@@ -28,6 +29,14 @@ WORD_FIELDS = ("origin", "frame")
 @functools.cache
 def _field_names(kind: Any) -> tuple[str, ...]:
     return tuple(field.name for field in dataclasses.fields(kind))
+
+
+def with_fields(part: _Part, fields: Mapping[str, Any]) -> _Part:
+    """A copy of a component or a calibration, with new values for these fields."""
+    part = copy.copy(part)
+    for name, value in fields.items():
+        setattr(part, name, value)
+    return part
 
 
 class Model(Record):
@@ -56,10 +65,7 @@ class Model(Record):
 
     def _changed(self: _Model, fields: Callable[["Component"], dict[str, Any]]) -> _Model:
         """A model of the same form, with new values for these fields of each component."""
-        parts = [copy.copy(part) for part in self.components]
-        for part in parts:
-            for name, value in fields(part).items():
-                setattr(part, name, value)
+        parts = [with_fields(part, fields(part)) for part in self.components]
         return parts[0] if isinstance(self, Component) else Sum(parts)  # type: ignore[return-value]
 
     def __mul__(self: _Model, factor: Any) -> _Model:

@@ -113,15 +113,10 @@ class Options:
         )
 
     def for_core(self) -> dict[str, Any]:
-        beams, response = [core_beam(beam) for beam in self.beams], self.spectral_response
+        beams, binning = list(map(core_beam, self.beams)), self.spectral_response and self.spectral_response.binning
         setups = [core_setup(*setup) for setup in self.setups]
         priors = self.gains and self.legend and core_priors(self.gains, self.legend, self.only)
-        return vars(self) | {
-            "beam": beams,
-            "setups": setups,
-            "binning": response and response.binning,
-            "priors": priors,
-        }
+        return vars(self) | {"beam": beams, "setups": setups, "binning": binning, "priors": priors}
 
     @classmethod
     def stored(cls, options: Options) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from .options import COLUMNS, Options, Setup
 _Item = TypeVar("_Item")
 # The frame of the discs by default.
 _USUAL_FRAME = "LSRK"
+_AUTOMATIC = ("beam", "smearing", "spectral_response")
 
 
 @runtime_checkable
@@ -84,16 +85,9 @@ class _Stream:
 def _common(options: Options, keep_channels: bool) -> Options:
     """What all the pieces must share. The correlations of their own stand for a response that was not given."""
     response = None if options.correlations else options.spectral_response
-    own: dict[str, Any] = {
-        "beam": None,
-        "smearing": (),
-        "correlations": (),
-        "channels": (),
-        "frames": (),
-        "shifted_band": None,
-        "spectral_response": response,
-    }
-    return replace(Options(**Options.stored(options) | own), keep_channels=keep_channels)
+    own = ("beam", "smearing", "correlations", "channels", "frames", "shifted_band")
+    shared = {name: value for name, value in Options.stored(options).items() if name not in own}
+    return replace(Options(**shared), spectral_response=response, keep_channels=keep_channels)
 
 
 def _renumbered(
@@ -119,10 +113,8 @@ def _check_keywords(keywords: dict[str, Any]) -> None:
     for name in COLUMNS:
         if np.ndim(keywords.get(name, 0)):
             raise ValueError(f"{name} has a value for each row, which each piece must bring itself")
-    is_chosen_later = {
-        name for name in ("beam", "smearing", "spectral_response") if isinstance(keywords.get(name), str | bool)
-    }
-    options = {name: value for name, value in keywords.items() if name not in {*COLUMNS, *is_chosen_later}}
+    left_to_data = [name for name in _AUTOMATIC if isinstance(keywords.get(name), str | bool)]
+    options = {name: value for name, value in keywords.items() if name not in (*COLUMNS, *left_to_data)}
     _core.Pieces(Options(**options).for_core())
 
 

@@ -320,10 +320,8 @@ class Plan:
             calibration: Corrects the data first.
             dra, ddec: The centre of the image.
         """
-        size, centre = (
-            convert.number("pixel_size", pixel_size),
-            (convert.number("dra", dra), convert.number("ddec", ddec)),
-        )
+        size = convert.number("pixel_size", pixel_size)
+        centre = convert.number("dra", dra), convert.number("ddec", ddec)
         core, model = self._core_for(model), calibrated(Parts([]) if model is None else model, calibration)
         return core.dirty_image(centre, convert.image_shape(shape), size, model, origin)
 
@@ -447,10 +445,8 @@ class Plan:
     def __repr__(self) -> str:
         if isinstance(self._core, _Unusable):
             return f"<Plan that cannot be used: {self._core.message}>"
-        where, nodes = (
-            ", ".join(self.devices),
-            "" if self.field_radius is None or self.gains else f" as {self.nodes} nodes",
-        )
+        where = ", ".join(self.devices)
+        nodes = "" if self.field_radius is None or self.gains else f" as {self.nodes} nodes"
         accuracy = f"{self.precision} precision, tolerance {self.tolerance:g}"
         effects = f", with {listed(self.effects)}" if self.effects else ""
         return f"<Plan of shape {self.shape}{nodes} on {where}, {accuracy}{effects}>"

@@ -1,6 +1,5 @@
 """One batch from models of the same form."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -9,7 +8,7 @@ import numpy as np
 from .. import _core
 from .arithmetic import operands
 from .calibration import Calibration
-from .models import WORD_FIELDS, Model, Sum
+from .models import WORD_FIELDS, Model, Sum, with_fields
 
 _Stackable = TypeVar("_Stackable", bound=Model | Calibration)
 
@@ -47,10 +46,7 @@ def _stack_field(parts: Sequence[Any], name: str) -> Any:
 
 
 def _stack_parts(parts: Sequence[Any]) -> Any:
-    stacked = copy.copy(parts[0])
-    for name in stacked._fields:
-        setattr(stacked, name, _stack_field(parts, name))
-    return stacked
+    return with_fields(parts[0], {name: _stack_field(parts, name) for name in parts[0]._fields})
 
 
 def _parts(model: Model | Calibration) -> tuple[Any, ...]:

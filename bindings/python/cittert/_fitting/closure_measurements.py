@@ -1,4 +1,4 @@
-"""Closure quantities, as the `Measurements` of a fit: visibilities with free gains for each time and channel."""
+"""Closure quantities, as the measurements of a fit: visibilities with free gains for each time and channel."""
 
 from __future__ import annotations
 
@@ -33,11 +33,8 @@ class ClosureMeasurements(VisibilityMeasurements):
     def notes(self, best: Sky) -> list[str]:
         plan = self.plan
         factors = abs(factors_in(plan, plan.solve_gains(*best)))
-        if (
-            in_sigmas := plan.tolerance
-            * summed_flux(best)
-            * np.max(factors * np.sqrt(np.asarray(rows_of(plan).weights)))
-        ) < 1:
+        deepest = np.max(factors * np.sqrt(np.asarray(rows_of(plan).weights)))
+        if (in_sigmas := plan.tolerance * summed_flux(best) * deepest) < 1:
             return []
         return [
             f"the model is so faint on some baselines that its own error may reach {in_sigmas:.2g} σ there; "

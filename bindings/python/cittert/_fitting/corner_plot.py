@@ -67,9 +67,9 @@ def _range(samples: Floats, truth: float | None) -> tuple[float, float]:
     low, high = np.quantile(samples, [0.002, 0.998])
     margin = (high - low) / 10
     low, high = max(low - margin, samples.min()), min(high + margin, samples.max())
-    return (
-        (low, high) if truth is None or low <= truth <= high else (min(low, truth - margin), max(high, truth + margin))
-    )
+    if truth is None or low <= truth <= high:
+        return low, high
+    return min(low, truth - margin), max(high, truth + margin)
 
 
 def _title(median: str, below: str, above: str) -> str:

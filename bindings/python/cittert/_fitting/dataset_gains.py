@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._engine.autodiff import Slot, evaluate
-from .._engine.calibration import Calibration, calibrated
+from .._engine.autodiff import by_calibration
+from .._engine.calibration import Calibration
 from .._engine.models import Model
 from .._engine.plan import Plan
 from .function import Sky
@@ -27,9 +27,7 @@ _OVERWHELMING = 2.0**100
 
 
 def direct_equations(plan: Plan, batch: Sky, centre: Sky) -> Equations:
-    found = plan.normal_equations(
-        batch.model, centre.model, centre.calibration, basis_calibration=batch.calibration, differences=True
-    )
+    found = plan.normal_equations(batch.model, *centre, basis_calibration=batch.calibration, differences=True)
     return Equations(*found)
 
 
@@ -52,7 +50,7 @@ def equations(plan: Plan, batch: Sky, walkers: int, centre: Sky) -> Equations:
     if not np.isfinite(changes := gains - gain).all():
         raise ValueError("gain must be finite")
     still, model = replace(still, gain=gain), centre.model
-    norm, slope = _norms(plan, model, still), _by_gain(plan, model, still)
+    norm, slope = _norms(plan, model, still), by_calibration(plan, model, still, "gain")
     overlaps = changes * norm
     if len(others):
         skies = batch.of_walkers(others)
@@ -66,15 +64,10 @@ def equations(plan: Plan, batch: Sky, walkers: int, centre: Sky) -> Equations:
     return Equations(matrix, vector)
 
 
-def _by_gain(plan: Plan, model: Model, calibration: Calibration) -> Floats:
-    wanted = Slot(len(model.components), "Calibration", "gain", 1)
-    return np.asarray(evaluate(plan, calibrated(model, calibration), [wanted])[1])
-
-
 def _norms(plan: Plan, model: Model, calibration: Calibration) -> Floats:
     """Σ w |V|² over each dataset, at a gain of 1."""
     loud = replace(calibration, gain=np.full(plan.datasets, _OVERWHELMING))
-    return _by_gain(plan, model, loud) / (2 * _OVERWHELMING)
+    return by_calibration(plan, model, loud, "gain") / (2 * _OVERWHELMING)
 
 
 def _differs(batch: Any, one: Any, name: str, walkers: int) -> Mask:

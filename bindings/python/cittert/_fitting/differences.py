@@ -123,9 +123,8 @@ class Differences:
             moves = np.where(invalid.any(axis=0), np.outer([1, 2][: len(moves)], valid_way), moves)
             found = self._at(point, indices, moves)
         # What the function was given, after rounding.
-        return np.clip(point[indices] + moves, self.space.low[indices], self.space.high[indices]) - point[
-            indices
-        ], found
+        given = np.clip(point[indices] + moves, self.space.low[indices], self.space.high[indices])
+        return given - point[indices], found
 
     def _allowed(self, point: Floats, indices: Indices, moves: Floats) -> Mask:
         values = point[indices] + moves

@@ -67,7 +67,7 @@ def _is_not_gaussian(search: Search, likelihood: Likelihood, errors: Errors) -> 
     falls, expected = 2 * (values[0] - values[1:] + moves @ quadratic.vector), lengths[is_open] ** 2
     # A straight line leaves a curved valley whose errors are right. One Gauss–Newton step of the others returns to it.
     if (steep := np.flatnonzero((falls > _AGREEMENT**2 * expected) & (falls < np.inf))).size:
-        pulls = search.overlaps(moved[steep]) + quadratic.prior_curvature * moves[steep]
+        pulls = search.differences.overlaps(point, moved[steep]) + quadratic.prior_curvature * moves[steep]
         steps, own = pulls @ covariance, owners[steep]
         held = steps[np.arange(len(steep)), own] ** 2 / covariance[own, own]
         falls[steep] -= np.sum(steps * pulls, axis=1) - held

@@ -75,10 +75,8 @@ def fit(
     if isinstance(starts, str) and starts != "auto":
         raise ValueError(f'starts is {starts!r}, but must be a number of climbs or "auto"')
     climbs = None if isinstance(starts, str) else convert.count("starts", starts)
-    models, joint = (
-        Function(function, space, bool(vectorize)),
-        Joint.of(data, options | ({} if gains == "auto" else {"gains": gains})),
-    )
+    models = Function(function, space, bool(vectorize))
+    joint = Joint.of(data, options | ({} if gains == "auto" else {"gains": gains}))
     warned: set[str] = set()
     with once_each(warned):
         likelihood = _likelihood(models, joint, spectral_index)
@@ -185,7 +183,7 @@ def _result(peaks: Peaks, weights: Weights, errors: Errors, summit: tuple[Skies,
             *weights.remarks(),
             *about_index(**spectrum),
             *about_refinement(likelihood.function.refinement),
-            *_about_sampling(space, errors),
+            *notes.about_sampling(space, errors),
         ),
         notes=(
             *notes.about_search(search),
@@ -213,11 +211,6 @@ def _spectrum(search: Search, errors: Errors) -> dict[str, Any]:
         "spectral_index_error": float(np.sqrt(errors.covariance[-1, -1])) if index.name in space.free else 0.0,
         "reference_frequency": unkeyed(index.references),
     }
-
-
-def _about_sampling(space: Space, errors: Errors) -> list[str]:
-    names = notes.names_of(space, errors.sampled)
-    return [f"the posterior is far from Gaussian, so a sampling gave the errors of {listed(names)}"] if names else []
 
 
 def _require_derivatives(search: Search) -> None:

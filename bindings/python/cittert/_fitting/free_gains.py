@@ -28,10 +28,8 @@ class Freedom(NamedTuple):
         options = options_of(plan)
         if options.gains is None or options.legend is None:
             return cls(False, False)
-        antennas, both = (
-            (options.legend["antenna"], options.legend["name"]),
-            (options.gains.phase, options.gains.amplitude),
-        )
+        antennas = options.legend["antenna"], options.legend["name"]
+        both = options.gains.phase, options.gains.amplitude
         return cls(*(options.only is not None or bool(np.isinf(widths_of(one, *antennas)).all()) for one in both))
 
     def remedy(self) -> str:

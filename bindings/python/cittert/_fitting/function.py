@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._engine.calibration import Calibration
+from .._base import convert
+from .._engine.calibration import Calibration, calibrated
 from .._engine.discs import LineDisc
 from .._engine.models import Component, Cube, Model, Sum
 from .._engine.stacking import stack
@@ -25,12 +26,13 @@ class Sky(NamedTuple):
     calibration: Calibration | None
 
     @property
-    def parts(self) -> tuple[Any, ...]:
-        return (*self.model.components, *([] if self.calibration is None else [self.calibration]))
+    def weight_scale(self) -> Floats:
+        return np.asarray(convert.real("weight_scale", self.calibration.weight_scale) if self.calibration else 1.0)
 
     @property
     def bytes(self) -> int:
-        return sum(getattr(getattr(part, name), "nbytes", 8) for part in self.parts for name in part._fields)
+        parts = calibrated(*self).components
+        return sum(getattr(getattr(part, name), "nbytes", 8) for part in parts for name in part._fields)
 
     def of_walkers(self, chosen: Any) -> Sky:
         """One model of a batch for an index, and a batch for an array or a slice."""
@@ -164,7 +166,7 @@ class Function:
 
             return sliced
         # The function may fill the same arrays, or the same model, on every call.
-        each = [_with_arrays(self.called(point), lambda array, _: array * 1) for point in points]
+        each = [{key: sky.with_arrays(lambda x, _: x * 1) for key, sky in self.called(one).items()} for one in points]
 
         def stacked(index: int | Sequence[int]) -> Skies:
             if isinstance(index, int):
@@ -188,10 +190,6 @@ def _sky(result: Any) -> Sky:
         hint = "; for a joint fit, give the data as a dictionary too" if isinstance(result, Mapping) else ""
         raise TypeError(f"the function must return a model, or (model, calibration), but returned {kinds}{hint}")
     return Sky(model, calibration)
-
-
-def _with_arrays(skies: Skies, change: Callable[[Any, int], Any]) -> Skies:
-    return {key: sky.with_arrays(change) for key, sky in skies.items()}
 
 
 def stacked_skies(skies: list[Sky]) -> Sky:

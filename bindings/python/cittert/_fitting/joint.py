@@ -16,7 +16,7 @@ from .._observation.visibilities import Visibilities
 from .closure_measurements import ClosureMeasurements
 from .free_gains import Freedom
 from .function import Skies, Sky
-from .measurements import Equations, Measurements, Scatter, Spots
+from .measurements import Equations, Scatter, Spots
 from .parameters import Floats
 from .planner import Planner
 from .visibility_measurements import VisibilityMeasurements
@@ -39,9 +39,9 @@ class Scaling(NamedTuple):
 
 
 class Joint:
-    """Its sums have the scaled weights. `Measurements` describes its methods, which take a sky for each key."""
+    """Its sums have the scaled weights. Its methods are those of its parts, and take a sky for each key."""
 
-    def __init__(self, parts: dict[Any, Measurements]) -> None:
+    def __init__(self, parts: dict[Any, VisibilityMeasurements]) -> None:
         self.parts = parts
         self._scalings = dict.fromkeys(parts, Scaling())
 
@@ -58,11 +58,6 @@ class Joint:
     @property
     def count(self) -> float:
         return sum(part.count for part in self.parts.values())
-
-    @property
-    def is_single(self) -> bool:
-        """Whether any predictions are rounded to single precision."""
-        return any(part.plan.precision == "single" for part in self.parts.values())
 
     @property
     def scales(self) -> dict[Any, Floats]:
@@ -182,7 +177,12 @@ def unkeyed(values: dict[Any, Any]) -> Any:
     return values.get(None, values)
 
 
-def _measurements(name: str, data: Data, options: dict[str, Any]) -> Measurements:
+def keyed(value: Any) -> dict[str | None, Any]:
+    """The reverse of `unkeyed`, with words for keys, since JSON has no others."""
+    return {str(key): one for key, one in value.items()} if isinstance(value, dict) else {None: value}
+
+
+def _measurements(name: str, data: Data, options: dict[str, Any]) -> VisibilityMeasurements:
     if isinstance(data, Closures):
         return ClosureMeasurements.of(data, options)
     if not isinstance(data, Visibilities | Plan):

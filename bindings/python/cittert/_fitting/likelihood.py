@@ -28,16 +28,16 @@ class Likelihood:
         reshaping: For each parameter that was seen to change the model's form, how it did.
     """
 
-    def __init__(self, function: Function, measurements: Joint) -> None:
+    def __init__(self, function: Function, measurements: Joint, batch: int = 1) -> None:
         self.function, self.space, self.measurements = function, function.space, measurements
         self.refusal, self.too_wide = "", 0
         self.reshaping: dict[str, str] = {}
-        self._batch = 1
+        self._batch = batch
 
     @property
     def is_single(self) -> bool:
-        """Whether predictions are rounded to single precision."""
-        return self.measurements.is_single
+        """Whether any predictions are rounded to single precision."""
+        return any(part.plan.precision == "single" for part in self.measurements.parts.values())
 
     def start(self, point: Floats, ahead: int) -> None:
         """Makes the first plan, and raises if the function's model at `point` cannot be computed."""
@@ -64,15 +64,12 @@ class Likelihood:
     def aside(self, **changes: Any) -> Likelihood:
         """A copy for values that the user did not ask for, with these `changes` to its function. It leaves this one's
         plans as they are, and takes an exception of the user's for an invalid model."""
-        other = Likelihood(replace(self.function, forgives=True, **changes), self.measurements.copy())
-        other._batch = self._batch
-        return other
+        return Likelihood(replace(self.function, forgives=True, **changes), self.measurements.copy(), self._batch)
 
     def refined(self) -> Likelihood:
         """The same with each disc on pixels of half the size."""
-        other = Likelihood(replace(self.function, refinement=2 * self.function.refinement), self.measurements)
-        other._batch = self._batch
-        return other
+        finer = replace(self.function, refinement=2 * self.function.refinement)
+        return Likelihood(finer, self.measurements, self._batch)
 
     def settle(self, points: Floats, ahead: int = 0) -> bool:
         """Prepares for `ahead` more points near these valid ones. Returns whether earlier values no longer compare."""

@@ -53,10 +53,8 @@ def about_planes(best: Sky) -> list[str]:
     notes = []
     for cube in (part for part in best.model.components if isinstance(part, Cube)):
         frequency = convert.real("frequency", cube.frequency)
-        if (
-            len(frequency) < _FEWEST_PLANES
-            or (step := np.median(abs(np.diff(frequency)))) > _WIDEST_STEP * frequency[0]
-        ):
+        step = np.median(abs(np.diff(frequency))) if len(frequency) >= _FEWEST_PLANES else np.inf
+        if step > _WIDEST_STEP * frequency[0]:
             continue
         pixels = convert.real("pixels", cube.pixels)
         line = pixels - np.median(pixels[[0, 1, -2, -1]], axis=0)

@@ -68,6 +68,11 @@ def about_errors(search: Search, errors: Errors) -> list[str]:
     return notes
 
 
+def about_sampling(space: Space, errors: Errors) -> list[str]:
+    names = names_of(space, errors.sampled)
+    return [f"the posterior is far from Gaussian, so a sampling gave the errors of {listed(names)}"] if names else []
+
+
 def about_gains(solutions: GainSolutions) -> str:
     """A remark, and no doubt."""
     return f"gains are marginalised for {solutions._in_words()}"

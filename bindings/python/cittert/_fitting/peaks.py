@@ -60,20 +60,20 @@ class Peaks:
             return
         failures = 0
         while left > 0 and not self._weights.is_noiseless:
-            found = self._climbed(self._starts(starts is not None)[:left])
-            left -= len(found)
-            if self._merge([search for search in found if search]):
+            points = self._starts(starts is not None)[:left]
+            left -= len(points)
+            if self._merge(self._climbed(points)):
                 continue
             failures += 1
             # Where every climb comes back to the one peak, what the residuals hold is the model's fault.
             is_worth_more = self.has_structure and self.others and failures < _MOST_FAILED_ROUNDS
-            if not found or (starts is None and not is_worth_more):
+            if not points or (starts is None and not is_worth_more):
                 break
         self._refresh()
 
     def try_start(self, point: Floats) -> bool:
         """Returns whether the climb from there gave a new best."""
-        is_better = self._merge([search for search in self._climbed([point]) if search])
+        is_better = self._merge(self._climbed([point]))
         self._refresh()
         return is_better
 
@@ -118,7 +118,7 @@ class Peaks:
         for key in [key for key, spots in self.spots.items() if spots is None]:
             held += _SPREAD * self._weights.excess(key) * likelihood.measurements.scales[key].max()
         is_sparse = likelihood.measurements.count < _SPARSE or not any(self.spots.values())
-        response = max(_DISTINCT, 2 * np.sqrt(held), 2 * best.signal if takes_any or is_sparse else 0)
+        response = max(_DISTINCT, 2 * np.sqrt(held), 2 * best.differences.signal if takes_any or is_sparse else 0)
         steps = loose_steps(best, likelihood, response)
         if (steps == np.inf).all():
             return []
@@ -142,14 +142,13 @@ class Peaks:
                 chosen.append(point)
         return chosen
 
-    def _climbed(self, starts: list[Floats]) -> list[Search | None]:
-        """None for a start from which no climb can be made."""
+    def _climbed(self, starts: list[Floats]) -> list[Search]:
+        """From those of the starts from which a climb can be made."""
         self._tried += starts
-        found: list[Search | None] = [None] * len(starts)
-        for place, start in enumerate(starts):
+        found, iterations = [], min(self._most_iterations, _MOST_TRIAL_ITERATIONS)
+        for start in starts:
             with suppress(ValueError):
-                iterations = min(self._most_iterations, _MOST_TRIAL_ITERATIONS)
-                found[place] = Search(self._likelihood.aside(), iterations, start).run()
+                found.append(Search(self._likelihood.aside(), iterations, start).run())
         return found
 
     def _merge(self, found: list[Search]) -> bool:
@@ -181,12 +180,10 @@ class Peaks:
 
     def _refresh(self) -> None:
         """Climbs again those that matter, if they were found under other weights, and puts all in order."""
-        comparable, kept = self.comparable(), [self.best]
+        comparable, kept, measurements = self.comparable(), [self.best], self._likelihood.measurements
         for search in self.others:
-            is_stale = search is self._first or not self._likelihood.measurements.is_like(
-                search.likelihood.measurements
-            )
-            if is_stale and search in comparable:
+            is_current = search is not self._first and measurements.is_like(search.likelihood.measurements)
+            if not is_current and search in comparable:
                 with suppress(ValueError):
                     search = self._resumed(search, self._likelihood.aside())
             if self._is_new(search, kept):

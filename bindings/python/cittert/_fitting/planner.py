@@ -10,7 +10,6 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
 from .._base import convert
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.gain_columns import ENDS
@@ -19,9 +18,9 @@ from .._data.spectral_nodes import Thinned
 from .._data.totals import Totals
 from .._engine.channels import frame_to_shift_to, lines_in
 from .._engine.contents import epochs_of, live_rows, nodes_of, options_of, rows_of
-from .._engine.discs import LineDisc
+from .._engine.discs import LineDisc, speeds_of
 from .._engine.gains import Gains
-from .._engine.models import Cube, Point, Points, Profile, Sum
+from .._engine.models import Cube, Model, Point, Points, Profile, Sum
 from .._engine.options import Options
 from .._engine.plan import Plan, devices, enclosing_radius, new_plan, sample
 from .._observation.visibilities import Visibilities
@@ -261,7 +260,8 @@ class Planner:
             return plain
         if tolerance < max(least, _LEAST_COMPRESSED_TOLERANCE) or 1e-4 * tolerance * power > _MOST_ADDED_CHI2:
             return plain
-        centres = [self.options.field_centre] if "field_centre" in self._keywords else _likely_centres(sky)
+        middle, is_given = middle_of(sky.model), "field_centre" in self._keywords
+        centres = [self.options.field_centre] if is_given else [(0.0, 0.0), (middle.real, middle.imag)]
         radii = [enclosing_radius(*sky, field_centre=centre, tolerance=tolerance) for centre in centres]
         margin, longest = _LATER_MARGIN if "field_radius" in self._chosen else _FIRST_MARGIN, max(self.longest, 1.0)
         fringes = margin * min(radii) * longest + 2
@@ -315,21 +315,18 @@ def _rounded_down(tolerance: float) -> float:
     return float(f"1e{int(np.floor(np.log10(max(tolerance, 1e-300))))}")
 
 
-def _likely_centres(sky: Sky) -> list[tuple[float, float]]:
-    """The phase centre, and the middle of the components."""
-    middles = []
-    for name in "dra", "ddec":
-        offsets = np.concatenate([np.ravel(convert.real(name, getattr(part, name))) for part in sky.model.components])
-        middles.append(float(offsets.min() + offsets.max()) / 2)
-    return [(0.0, 0.0), (middles[0], middles[1])]
-
-
-def _across_line(disc: Any) -> Any:
-    """The frequencies of some channels that hold a disc's line, or those of all its walkers."""
-    speed, sigma, systemic, rest = (
-        convert.real(_core.name_for_units(disc._kind, name), getattr(disc, name))
-        for name in ("velocity", "sigma", "systemic_velocity", "rest_frequency")
+def middle_of(model: Model) -> complex:
+    """East + i north, of the box around the components' centres."""
+    east, north = (
+        np.concatenate([np.ravel(convert.real(name, getattr(part, name))) for part in model.components])
+        for name in ("dra", "ddec")
     )
+    return complex(east.min() + east.max(), north.min() + north.max()) / 2
+
+
+def _across_line(disc: LineDisc) -> Any:
+    """The frequencies of some channels that hold a disc's line, or those of all its walkers."""
+    speed, sigma, systemic, rest = speeds_of(disc)
     reach = min(abs(speed).max() + sigma.max(), _WIDEST_LINE * sigma.min())
     return rest.mean() * (1 - np.linspace(systemic.min() - reach, systemic.max() + reach, 32) / SPEED_OF_LIGHT)
 

@@ -12,16 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base import convert
 from .._engine.autodiff import Slot, evaluate
 from .._engine.calibration import calibrated
-from .._engine.models import Gaussian, Image, Model
+from .._engine.models import Gaussian, Image
 from .._engine.plan import enclosing_radius
 from .._imaging.grid import Grid
 from .function import Sky
 from .measurements import Spot, Spots
 from .parameters import Floats
-from .planner import Planner
+from .planner import Planner, middle_of
 
 # In fringes of the longest baseline, and of a typical one.
 _COARSEST_PIXEL, _USUAL_PIXEL = 0.45, 0.17
@@ -63,15 +62,6 @@ def residual_spots(planner: Planner, sky: Sky, around: Sky, each: int) -> Spots 
     seen = np.flatnonzero(norms > max(1e-8, 10 * plan.tolerance) * norms.max())
     found = [Spot(float(overlaps[k] / np.sqrt(norms[k])), probes[k].place, probes[k].sigmas[0]) for k in seen]
     return Spots(sorted(found, key=lambda spot: -abs(spot.significance)), threshold)
-
-
-def middle_of(model: Model) -> complex:
-    """East + i north, of the box around the components' centres."""
-    east, north = (
-        np.concatenate([np.ravel(convert.real(name, getattr(part, name))) for part in model.components])
-        for name in ("dra", "ddec")
-    )
-    return complex(east.min() + east.max(), north.min() + north.max()) / 2
 
 
 def _grid(planner: Planner, around: Sky) -> Grid:

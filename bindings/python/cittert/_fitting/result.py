@@ -13,7 +13,7 @@ from .._base.notices import FitWarning, silenced, warn
 from .._base.tables import rounded, table
 from .archive import Arrays, plain, restored, write_archive
 from .function import Skies, Sky
-from .joint import unkeyed
+from .joint import keyed, unkeyed
 from .parameters import Floats
 from .posterior import Posterior
 from .sampling import MOST_EFFECTIVE, Peak, draw
@@ -21,20 +21,10 @@ from .standing import Standing
 from .stored_gains import restored_gains, stored_gains
 
 _Part = TypeVar("_Part")
-_FACTS = (
-    "values",
-    "free",
-    "chi2",
-    "dof",
-    "log_likelihood",
-    "converged",
-    "iterations",
-    "on_bound",
-    "degenerate",
-    "notes",
-)
+_FACTS: tuple[str, ...] = ("values", "free", "chi2", "dof", "log_likelihood", "converged", "iterations", "on_bound")
+_FACTS += ("degenerate", "notes")
 # Files and pickles of earlier releases lack these.
-_LATER_FACTS = ("spectral_index", "spectral_index_error", "reference_frequency", "residual_peak", "effects", "remarks")
+_FACTS += ("spectral_index", "spectral_index_error", "reference_frequency", "residual_peak", "effects", "remarks")
 
 
 @dataclass(frozen=True)
@@ -135,8 +125,7 @@ class Fit:
         include a fitted spectral index, the weights' scales and the widths of the gains' priors. Among fits to the same
         data, the lowest is best."""
         fitted = len(self.free) + bool(self.spectral_index_error)
-        each = self.weight_scale.values() if isinstance(self.weight_scale, dict) else [self.weight_scale]
-        scales = sum(len(np.setdiff1d(one, 1.0)) for one in each)
+        scales = sum(len(np.setdiff1d(one, 1.0)) for one in keyed(self.weight_scale).values())
         return float((fitted + scales + self._widths) * np.log(max(self.dof + fitted, 1)) - 2 * self.log_likelihood)
 
     @property
@@ -193,12 +182,8 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as data that `json` can write. None stands for inf and NaN."""
         derived = "errors", "reduced_chi2", "bic", "doubtful", "covariance"
-        gains = (
-            {str(key): one and one.to_dict() for key, one in self.gains.items()}
-            if isinstance(self.gains, dict)
-            else self.gains and self.gains.to_dict()
-        )
-        return self._facts() | dict(plain({name: getattr(self, name) for name in derived})) | {"gains": gains}
+        gains = {key: one and one.to_dict() for key, one in keyed(self.gains).items()}
+        return self._facts() | dict(plain({name: getattr(self, name) for name in derived})) | {"gains": unkeyed(gains)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the figures, but not the function or the data, to an npz file that `cittert.load` opens."""
@@ -207,14 +192,14 @@ class Fit:
         write_archive(path, "Fit", facts, {"covariance": self.covariance, **arrays})
 
     def _facts(self) -> dict[str, Any]:
-        facts = {name: getattr(self, name) for name in (*_FACTS, *_LATER_FACTS, "weight_scale")}
+        facts = {name: getattr(self, name) for name in (*_FACTS, "weight_scale")}
         # JSON has only words for keys.
         facts = {name: {str(k): x[k] for k in x} if isinstance(x, dict) else x for name, x in facts.items()}
         return dict(plain(facts | {"peaks": [asdict(peak) for peak in self.peaks]}))
 
     @classmethod
     def _from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Fit:
-        given = restored(facts, [*_FACTS, *_LATER_FACTS, "_standing", "_widths"])
+        given = restored(facts, [*_FACTS, "_standing", "_widths"])
         given["gains"] = restored_gains(facts.get("gains"), arrays)
         given["peaks"] = tuple(FitPeak(**peak) for peak in facts.get("peaks", ()))
         given["weight_scale"] = _with_arrays(facts.get("weight_scale", 1.0))

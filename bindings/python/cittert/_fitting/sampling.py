@@ -83,9 +83,8 @@ class _Run:
 
     def until(self, effective: int, peaks: Sequence[Peak]) -> Iterator[float]:
         """Yields the share that is done, after each step."""
-        self.likelihood.settle(
-            peaks[0].point[None], min(_FEWEST_CALLS * max(effective, _LEAST_EFFECTIVE), self.most_calls)
-        )
+        ahead = min(_FEWEST_CALLS * max(effective, _LEAST_EFFECTIVE), self.most_calls)
+        self.likelihood.settle(peaks[0].point[None], ahead)
         hills = self._hills(peaks)
         proposal = Proposal(around(hills), self.space, self.random)
         if not self.is_chain:
@@ -170,11 +169,8 @@ class _Run:
         """As many of these steps as the calls allow. It makes the plan serve the models `near`."""
         if (left := (self.most_calls - self.calls) // WALKERS - 1) <= 0 and self.steps and count > 0:
             raise _OutOfCalls
-        if (
-            near
-            and self.likelihood.settle(near.points, min(max(count, _FIRST_STEPS), left) * WALKERS)
-            and self.is_chain
-        ):
+        ahead = min(max(count, _FIRST_STEPS), left) * WALKERS
+        if near and self.likelihood.settle(near.points, ahead) and self.is_chain:
             self.steps[-1] = near._replace(values=self._log_density(near.points))
         return max(min(count, max(left, 1)), 0)
 

@@ -52,7 +52,7 @@ class Search:
         self.reach = np.minimum(space.widths, np.where(start == 0, 1.0, abs(start)))
         self.first_reach = self.reach
         self.iterations, self.converged = 0, False
-        self._differences = Differences(likelihood, start)
+        self.differences = Differences(likelihood, start)
         self._is_final, self._gain, self._variance = False, np.inf, 1.0
 
     @property
@@ -77,16 +77,7 @@ class Search:
     @property
     def is_on_ridge(self) -> bool:
         """Whether some parameters undo each other exactly, or free gains undo one that has no prior."""
-        return bool(((self.degenerate & ~self.lost) | (self.lost & self._differences.is_hidden)).any())
-
-    @property
-    def signal(self) -> float:
-        """The norm of the prediction, in units of the noise."""
-        return self._differences.signal
-
-    def overlaps(self, others: Floats) -> Floats:
-        """As `Differences.overlaps`, from the best point."""
-        return self._differences.overlaps(self.point, others)
+        return bool(((self.degenerate & ~self.lost) | (self.lost & self.differences.is_hidden)).any())
 
     def run(self) -> Search:
         """Returns the search that ended best: this one, or one that got off a saddle on which this one ended."""
@@ -143,7 +134,7 @@ class Search:
         self.point = point
         self.value = self._values(point[None]).item() if is_new or value is None else value
         self._is_final = final or self._gain < _NEAR * self._variance
-        equations = self._differences.equations(point, self._is_final)
+        equations = self.differences.equations(point, self._is_final)
         self.quadratic = Quadratic(equations, point, self.space, self.likelihood.is_single)
         self._gain = self._step()[1]
         if self._gain < _NEAR:
@@ -155,11 +146,11 @@ class Search:
     def _measure_reach(self) -> None:
         slopes, vector = self.quadratic.slopes, self.quadratic.vector
         # The prediction may have to change by as much as its own size or, if it is still faint, the data's.
-        response = max(self._differences.signal, np.max(abs(vector) / slopes, where=slopes > 0, initial=0.0))
+        response = max(self.differences.signal, np.max(abs(vector) / slopes, where=slopes > 0, initial=0.0))
         response = max(response, np.sqrt(self._variance))
-        measured = self._differences.reaches(self.point, np.where(vector < 0, -1.0, 1.0), slopes, response)
+        measured = self.differences.reaches(self.point, np.where(vector < 0, -1.0, 1.0), slopes, response)
         assumed = np.where(self.space.has_prior, self.space.widths, self.reach)
-        reach = np.where(self._differences.responds, measured, assumed)
+        reach = np.where(self.differences.responds, measured, assumed)
         self.reach = np.minimum(reach, self.space.high - self.space.low)
         if self.iterations == 1:
             self.first_reach = self.reach
@@ -259,11 +250,11 @@ class Search:
     def _escape(self) -> Search | None:
         """Another search from nearby, if this one may sit where one parameter hides another, as inc = 0 hides pa."""
         flat = self._flat()
-        hiding = flat & self._differences.responds
+        hiding = flat & self.differences.responds
         if flat.sum() < 2 or not hiding.any() or self.iterations >= self.most_iterations:
             return None
         other = copy.copy(self)
-        other._differences, other._gain = copy.copy(self._differences), np.inf
+        other.differences, other._gain = copy.copy(self.differences), np.inf
         other._measure_reach()
         away = hiding * other.reach / 4
         inward = np.where(self.point + away <= self.high, away, -away)

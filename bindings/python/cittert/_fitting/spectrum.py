@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from .._base.convert import number_in
 from .._base.in_words import FREQUENCIES, in_words
 from .._base.tables import listed, rounded
-from .._data.extra_columns import number_in
 from .._data.totals import Band
 from .function import Function, SharedIndex, is_continuum
-from .joint import Joint
+from .joint import Joint, keyed
 from .parameters import Parameter, Space
 
 INDEX_PRIOR_SIGMA = 4.0
@@ -66,7 +66,7 @@ def about_index(
     if spectral_index is None:
         return []
     value, error = rounded(spectral_index, spectral_index_error or 0.0)
-    each = reference_frequency.values() if isinstance(reference_frequency, dict) else [reference_frequency]
+    each = keyed(reference_frequency).values()
     where = listed(list(dict.fromkeys(in_words(FREQUENCIES, one, digits=6) for one in each)))
     state = f"{value} ± {error}" if spectral_index_error else f"held at {value}"
     return [f"the spectral index is {state}, with fluxes at {where}"]

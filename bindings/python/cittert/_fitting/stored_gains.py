@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple
 from typing import Any
 
 from .._engine.gain_solutions import GainSolutions
 from .._engine.gains import Gains
 from .archive import Arrays
-from .joint import unkeyed
+from .joint import keyed, unkeyed
 
 
 def stored_gains(gains: Any) -> tuple[list[Any], Arrays]:
-    """For each key of the fit: that key and its priors. JSON has no inf, and only words for keys."""
+    """For each key of the fit: that key and its priors. JSON has no inf."""
     facts: list[Any] = []
     arrays: dict[str, Any] = {}
-    for place, (key, one) in enumerate((gains if isinstance(gains, dict) else {None: gains}).items()):
-        priors = (
-            None
-            if one is None
-            else [_spelled(getattr(one.priors, name)) for name in ("phase", "amplitude", "interval")]
-        )
-        facts.append([key if key is None else str(key), priors])
+    for place, (key, one) in enumerate(keyed(gains).items()):
+        facts.append([key, None if one is None else [_spelled(value) for value in astuple(one.priors)]])
         arrays |= {} if one is None else {f"gains{place}_{name}": column for name, column in one._columns().items()}
     return facts, arrays
 

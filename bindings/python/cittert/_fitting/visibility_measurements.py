@@ -1,4 +1,4 @@
-"""Visibilities with Gaussian noise, as the `Measurements` of a fit."""
+"""All that a fit knows of its data, which are visibilities with Gaussian noise. Closures are a subclass."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base import convert
 from .._base.notices import silenced
 from .._data.totals import Band
-from .._engine.autodiff import Slot, evaluate
+from .._engine.autodiff import by_calibration, evaluate
 from .._engine.calibration import Calibration, calibrated
 from .._engine.channels import lines_in
 from .._engine.contents import free_gains, live_rows, solved_under
@@ -39,11 +38,9 @@ _RAISED_BY_NOISE = 2.0
 _PLAIN_CHANGE = {"double": (1e-6, 1e-4), "single": (1e-3, 2e-2)}
 
 
-def _weight_scales(sky: Sky) -> Floats:
-    return np.asarray(convert.real("weight_scale", sky.calibration.weight_scale) if sky.calibration else 1.0)
-
-
 class VisibilityMeasurements:
+    """A model that cannot be computed raises ValueError."""
+
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
         self._uncorrected: Gains | None = None
@@ -55,6 +52,7 @@ class VisibilityMeasurements:
 
     @property
     def effects(self) -> list[str]:
+        """What is modelled of the telescope."""
         planner = self._planner
         is_smoothed = planner.thinned and getattr(planner.options, "with_correlations", False)
         return [*self.plan.effects, *[SMOOTHED] * bool(is_smoothed)]
@@ -64,16 +62,19 @@ class VisibilityMeasurements:
 
     @property
     def count(self) -> int:
+        """The real numbers that are fitted."""
         return round(float(self._counts.sum()))
 
     @property
     def band(self) -> Band | None:
+        """None if the data have no frequencies, or cannot see a spectrum that all components share."""
         return self._planner.totals.band
 
     def prepare(self, sky: Sky, ahead: int) -> bool:
         return self._planner.prepare(sky, ahead)
 
     def copy(self) -> VisibilityMeasurements:
+        """A copy whose `prepare` leaves this one as it is."""
         other = copy.copy(self)
         other._planner = copy.copy(self._planner)
         return other
@@ -82,6 +83,7 @@ class VisibilityMeasurements:
         return self.plan.chi2(*sky) + self._leftover(sky).sum(axis=-1)
 
     def marginal_chi2(self, sky: Sky) -> float:
+        """Of one model, with the determinant of any gains."""
         return float(evaluate(self.plan, calibrated(*sky), [], is_marginal=True)[0] + self._leftover(sky).sum())
 
     def admit(self, batch: Sky, walkers: int) -> None:
@@ -90,7 +92,7 @@ class VisibilityMeasurements:
     def log_likelihoods(self, batch: Sky) -> Floats:
         found = np.asarray(self.plan.log_likelihood(*batch))
         if thinned := self._planner.thinned:
-            (chi2, rows, normalisation), scales = thinned.leftover, _weight_scales(batch)
+            (chi2, rows, normalisation), scales = thinned.leftover, batch.weight_scale
             found = found + np.sum(normalisation + rows * np.log(scales) - scales * chi2 / 2, axis=-1)
         return found
 
@@ -107,6 +109,7 @@ class VisibilityMeasurements:
         return Scatter(chi2, counts, _NO_NOISE * power + errors)
 
     def find_gains(self, sky: Sky) -> bool:
+        """Turns on gains that were left to the data, if this model's residuals hold them. Returns whether it did."""
         planner = self._planner
         if not planner.finds_gains or planner.gains:
             return False
@@ -135,6 +138,7 @@ class VisibilityMeasurements:
         return bool(found)
 
     def fit_widths(self, sky: Sky) -> bool:
+        """Gives such gains the priors that suit this model. Returns whether that changed them."""
         if not (self._planner.finds_gains and (old := self._planner.gains)):
             return False
         new = likeliest_gains(self.plan, sky, old)
@@ -150,29 +154,34 @@ class VisibilityMeasurements:
 
     @property
     def fitted_widths(self) -> int:
+        """How many widths the priors of such gains have."""
         gains = self._planner.gains
         return bool(gains.phase) + bool(gains.amplitude) if gains and self._planner.finds_gains else 0
 
     def spots(self, sky: Sky, around: Sky, each: int) -> Spots | None:
+        """Up to `each` for each of a ladder of sizes, near the model `around`. None if the data make no image."""
         return residual_spots(self._planner, sky, around, each)
 
     def normal_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
+        """The equations of the changes from one model to each walker of a batch."""
         if Freedom.of(self.plan).phase:
             matrix, vector = without_shifts(self.plan, self._planner.longest, batch, walkers, centre)
         else:
             matrix, vector = equations(self.plan, batch, walkers, centre)
         if centre.calibration is None or batch.calibration is None:
             return Equations(matrix, vector)
-        of_weights = self._weight_equations(centre, batch.calibration, walkers)
+        of_weights = self._weight_equations(batch, walkers, centre)
         return Equations(matrix + of_weights.matrix, vector + of_weights.vector)
 
     def signal(self, batch_of_one: Sky, centre: Sky) -> float:
+        """The norm of one model's prediction, in units of the noise. Its rounding errors are proportional to that."""
         if Freedom.of(self.plan).amplitude:
             # The gains scale any model to the data.
             return float(np.sqrt(self.plan.chi2(0.0 * centre.model, centre.calibration)))
         return self._norm(batch_of_one, centre)
 
     def is_blind_to(self, batch_of_one: Sky, centre: Sky) -> bool | None:
+        """Whether a change is of a kind that these data cannot see, or None if it is too small to tell."""
         if not any(Freedom.of(self.plan)):
             return False
         plain, left = _PLAIN_CHANGE[self.plan.precision]
@@ -183,7 +192,11 @@ class VisibilityMeasurements:
         return bool(seen < left * share * self.signal(batch_of_one, centre))
 
     def notes(self, best: Sky) -> list[str]:
-        notes = self._about_compression(best)
+        """What the user should know about how this model was computed."""
+        notes = []
+        if self._planner.holds(best) and (added := self._planner.added_chi2(best)) > 1:
+            remedy = "lower the plan's tolerance"
+            notes.append(f"for so bright a source, compression may add up to {added:.2g} to χ²; {remedy}")
         if self._uncorrected:
             notes.append(
                 "the residuals hold antenna gains, which cannot be fitted to a line on smoothed channels; solve them "
@@ -192,6 +205,7 @@ class VisibilityMeasurements:
         return notes
 
     def about_degeneracy(self) -> str:
+        """What to do about parameters that these data leave free, as a sentence with no full stop."""
         if any(freedom := Freedom.of(self.plan)):
             return f"Data with free gains {freedom.remedy()}"
         return "Fix a parameter, give it a prior, or bound it and use sample()"
@@ -209,32 +223,24 @@ class VisibilityMeasurements:
     def _leftover(self, sky: Sky) -> Floats:
         """The χ² that each dataset has beyond the plan's, where that has thinned spectra."""
         thinned = self._planner.thinned
-        return np.asarray(_weight_scales(sky) * thinned.leftover.chi2) if thinned else np.zeros(1)
+        return np.asarray(sky.weight_scale * thinned.leftover.chi2) if thinned else np.zeros(1)
 
     def _norm(self, batch_of_one: Sky, centre: Sky) -> float:
         """With no model, no gains take any of it away."""
         return float(np.sqrt(abs(self.plan.normal_equations(batch_of_one.model, None, centre.calibration)[0].item())))
 
-    def _about_compression(self, best: Sky) -> list[str]:
-        if self._planner.holds(best) and (added := self._planner.added_chi2(best)) > 1:
-            return [f"for so bright a source, compression may add up to {added:.2g} to χ²; lower the plan's tolerance"]
-        return []
-
     def _by_log_weight(self, sky: Sky) -> Floats:
         """The derivative of the marginal χ² by the logarithm of each dataset's weights. Without gains that is its
         χ²."""
-        calibration = sky.calibration or Calibration()
-        scale = np.broadcast_to(convert.real("weight_scale", calibration.weight_scale), self.plan.datasets)
-        whole = calibrated(sky.model, dataclasses.replace(calibration, weight_scale=scale))
-        wanted = Slot(len(sky.model.components), "Calibration", "weight_scale", 1)
-        return np.asarray(scale * evaluate(self.plan, whole, [wanted], is_marginal=True)[1] + self._leftover(sky))
+        scale = np.broadcast_to(sky.weight_scale, self.plan.datasets)
+        calibration = dataclasses.replace(sky.calibration or Calibration(), weight_scale=scale)
+        slope = by_calibration(self.plan, sky.model, calibration, "weight_scale", is_marginal=True)
+        return np.asarray(scale * slope + self._leftover(sky))
 
-    def _weight_equations(self, centre: Sky, moved: Calibration, walkers: int) -> Equations:
+    def _weight_equations(self, batch: Sky, walkers: int, centre: Sky) -> Equations:
         """What changes of weight_scale add. A dataset of N rows gives ``N ln s − s χ² / 2`` at a scale of s."""
-        assert centre.calibration is not None
-        plan = self.plan
-        scale = np.broadcast_to(convert.real("weight_scale", centre.calibration.weight_scale), plan.datasets)
-        scales = np.broadcast_to(convert.real("weight_scale", moved.weight_scale), (walkers, plan.datasets))
+        scale = np.broadcast_to(centre.weight_scale, self.plan.datasets)
+        scales = np.broadcast_to(batch.weight_scale, (walkers, self.plan.datasets))
         if not (scales > 0).all():
             raise ValueError("weight_scale must be positive")
         changes = scales / scale - 1

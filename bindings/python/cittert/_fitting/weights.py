@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._base import convert
 from .function import Skies, Sky
 from .joint import Joint, about
 from .measurements import Scatter, Spots
@@ -83,7 +82,7 @@ class Weights:
         return self._data.fit_widths(key, sky) or has_changed
 
     def _scale(self, key: Any, sky: Sky) -> bool:
-        if _scales_weights(sky):
+        if (sky.weight_scale != 1).any():
             self.scaled_by_function.add(key)
         has_changed, is_kept = False, self._are_trusted or key in self.scaled_by_function
         # The best gains depend on the scales, and the scatter on those gains.
@@ -145,7 +144,3 @@ class Weights:
 def in_brief(scales: Floats) -> str:
     lowest, highest = f"{scales.min():.3g}", f"{scales.max():.3g}"
     return lowest if lowest == highest else f"{lowest} to {highest}"
-
-
-def _scales_weights(sky: Sky) -> bool:
-    return sky.calibration is not None and bool(np.any(convert.real("weight_scale", sky.calibration.weight_scale) != 1))

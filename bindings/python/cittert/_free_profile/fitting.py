@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._base.angles import LARGEST_INCLINATION, checked_angle, largest_offset
+from .._base.convert import number_in
 from .._base.notices import FitWarning, silenced, warn
-from .._data.extra_columns import number_in
 from .._data.totals import Band
 from .._engine.gains import Gains
 from .._engine.plan import Plan

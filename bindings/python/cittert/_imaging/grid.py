@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.convert import number_in
 from .._core import ARCSEC
 from .._data.columns import Columns
-from .._data.extra_columns import number_in
 from .._data.totals import Totals
 
 Floats = NDArray[np.float64]

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import pickling
+from .._base.convert import read_only
 from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.plot_style import _pyplot
 from .._data.columns import Columns
@@ -51,16 +52,16 @@ class DirtyImage:
     def __init__(self, _imager: Imager, _model: Model | None = None) -> None:
         self._imager, self._model = _imager, _model
         _, self.pixel_size, self.dra, self.ddec = _imager.grid
-        self.noise_map = _read_only(_imager.noise)
+        self.noise_map = read_only(_imager.noise)
         if _imager.primary.beams and not _imager.is_seen.any():
             raise ValueError(f"no beam reaches {FAINTEST} anywhere in the image; move it with dra= and ddec=")
         self.noise = _imager.least_noise
-        self.pixels = _read_only(_imager.image(_imager.data.vis))
+        self.pixels = read_only(_imager.image(_imager.data.vis))
 
     @cached_property
     def psf(self) -> Floats:
         """The point-spread function, with its peak of 1 in the middle. A mosaic's is the mean of its pointings'."""
-        return _read_only(self._imager.psf(len(self.pixels)))
+        return read_only(self._imager.psf(len(self.pixels)))
 
     @property
     def beam(self) -> SynthesisedBeam:
@@ -70,7 +71,7 @@ class DirtyImage:
     @property
     def response(self) -> Floats:
         """What a point of 1 Jy shows at each pixel: 1, until the image fades."""
-        return _read_only(self._imager.response)
+        return read_only(self._imager.response)
 
     def search(self, *, false_alarm: float = 0.01, trust_weights: bool = False, most: int = 20) -> SourceSearch:
         """Find point sources, by fitting each to the visibilities and taking it out before looking for the next.
@@ -119,7 +120,7 @@ class DirtyImage:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = pickling.unversioned(state)
         self._stored_imager, self._model = state.pop("imager"), state.pop("model", None)
-        vars(self).update({name: _read_only(value) if name in _MAPS else value for name, value in state.items()})
+        vars(self).update({name: read_only(value) if name in _MAPS else value for name, value in state.items()})
 
     @cached_property
     def _imager(self) -> Imager:
@@ -157,8 +158,3 @@ def image_grid(
         "the beam of these dishes is only a guess, and the image reaches past where that holds; give the "
         "diameter that they act as, with beam=AiryBeam(metres) or the command's --dish"
     )
-
-
-def _read_only(array: Floats) -> Floats:
-    array.flags.writeable = False
-    return array

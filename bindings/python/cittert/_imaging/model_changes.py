@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from .._base import convert
 from .._engine.discs import FlaredDisk, LineDisc, RotatingDisk
-from .._engine.models import Component, Model, Profile, Sum
+from .._engine.models import Component, Model, Profile, Sum, with_fields
 from .._engine.stacking import stack
 
 # In beams, in radians, or of the value itself.
@@ -32,14 +31,10 @@ class Change(NamedTuple):
 def changes_of(part: Component, beam: float) -> list[Change]:
     """The first is that of the component's flux, by `STEP` of itself."""
     if isinstance(part, RotatingDisk | FlaredDisk):
-        part = copy.copy(part)
-        part.intensity = convert.real("intensity", part.intensity) * np.ones(np.shape(part.radius))
-    found = [Change(part, part * (1 + STEP))]
-    for fields in _stepped_fields(part, beam):
-        found.append(Change(part, after := copy.copy(part)))
-        for name, value in fields.items():
-            setattr(after, name, value)
-    return found
+        intensity = convert.real("intensity", part.intensity) * np.ones(np.shape(part.radius))
+        part = with_fields(part, {"intensity": intensity})
+    stepped = [with_fields(part, fields) for fields in _stepped_fields(part, beam)]
+    return [Change(part, after) for after in (part * (1 + STEP), *stepped)]
 
 
 def differences(changes: list[Change], padding: int = 0) -> Model:

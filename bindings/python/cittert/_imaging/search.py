@@ -14,7 +14,6 @@ from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.notices import silenced, warn
 from .._base.plot_style import _DATA, _pyplot, _unit
 from .._base.tables import rounded, table
-from .._data.extra_columns import number_in
 from .._engine.models import Model, Point
 from .absorption import Absorption, Maps
 from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
@@ -120,7 +119,9 @@ class SourceSearch:
         """
         if dra is None and ddec is None:
             return float(flux_limit(*self._maps, sigma).max() / self._extraction.sampling)
-        east, north = (0.0 if x is None else number_in("rad", name, x) for name, x in (("dra", dra), ("ddec", ddec)))
+        east, north = (
+            0.0 if x is None else convert.number_in("rad", name, x) for name, x in (("dra", dra), ("ddec", ddec))
+        )
         at = complex(east, north)
         if not np.isfinite(at) or self._imager.grid.pixel_at(at) is None:
             raise ValueError(

@@ -17,7 +17,6 @@ from .._data import exposure, rephasing, stored_form
 from .._data.averaging import average
 from .._data.columns import Columns
 from .._data.doppler import epochs_of, velocity_in
-from .._data.extra_columns import number_in
 from .._data.gain_columns import antennas_of, factors_of
 from .._data.geometry import Geometry, Pointing
 from .._data.given_columns import checked_table, replaced, with_given
@@ -51,11 +50,8 @@ _Range = tuple[float | None, float | None]
 
 def _column(name: str, description: str) -> Any:
     def column(self: Visibilities) -> NDArray[Any] | None:
-        if (array := getattr(self._data, name)) is None:
-            return None
-        view: NDArray[Any] = array.view()
-        view.flags.writeable = False
-        return view
+        array = getattr(self._data, name)
+        return None if array is None else convert.read_only(array.view())
 
     column.__doc__ = f"{description}."
     return cached_property(column)
@@ -412,7 +408,7 @@ class Visibilities:
         if time is None and channels is None:
             raise ValueError("average needs time= in seconds, channels=, or both")
         if field_radius is not None:
-            radius = number_in("rad", "field_radius", field_radius)
+            radius = convert.number_in("rad", "field_radius", field_radius)
             field_radius = checked_angle("field_radius", radius, self._largest_offset(), "arcsec")
         count = 1 if channels is None else convert.count("channels", channels)
         return self._of(average(self._data, checked_length(time), count, field_radius))

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.convert import number_in
 from .._base.frames import checked_frame
 from .._data import exposure
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.doppler import frequency_in
-from .._data.extra_columns import number_in
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

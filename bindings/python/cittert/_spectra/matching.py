@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._base import convert
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.instrument import plan_of, resolve_options
 from .._engine.channels import lines_in
-from .._engine.discs import LineDisc
-from .._engine.models import Cube, Model, Sum
+from .._engine.discs import LineDisc, speeds_of
+from .._engine.models import Cube, Model, Sum, with_fields
 from .._engine.plan import sample
 from .._imaging.imager import of_rows
 from .bins import Floats, binned, checked_rest_frequency, in_hertz, radio_velocity
@@ -86,7 +84,7 @@ def _own_profile(part: Cube | LineDisc) -> tuple[Floats, Floats]:
         if len(frequency) < 2:
             raise ValueError("a cube needs at least two planes to be moved along the band")
     else:
-        speed, sigma, systemic, rest = _speeds(part)
+        speed, sigma, systemic, rest = speeds_of(part)
         reach = np.abs(speed).max() + 6 * sigma.max()
         count = int(min(4 * reach / sigma.min(), _MOST_STEPS))
         frequency = rest.mean() * (1 - (systemic.mean() - np.linspace(-reach, reach, count)) / SPEED_OF_LIGHT)
@@ -96,17 +94,11 @@ def _own_profile(part: Cube | LineDisc) -> tuple[Floats, Floats]:
     return frequency, flux
 
 
-def _speeds(disc: LineDisc) -> list[Floats]:
-    names = ("velocity", "sigma", "systemic_velocity", "rest_frequency")
-    return [convert.real(_core.name_for_units(disc._kind, name), getattr(disc, name)) for name in names]
-
-
 def _moved(part: Cube | LineDisc, shift: float, low: float, high: float) -> Cube | LineDisc:
     """By so many Hz. A cube gains dark planes, to cover the frequencies from `low` to `high`."""
     if isinstance(part, LineDisc):
-        part, (_, _, systemic, rest) = copy.copy(part), _speeds(part)
-        part.systemic_velocity = float(systemic - SPEED_OF_LIGHT * shift / rest)
-        return part
+        _, _, systemic, rest = speeds_of(part)
+        return with_fields(part, {"systemic_velocity": float(systemic - SPEED_OF_LIGHT * shift / rest)})
     frequency = convert.real("frequency", part.frequency) + shift
     order = np.argsort(frequency)
     frequency = frequency[order]

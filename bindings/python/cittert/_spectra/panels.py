@@ -55,8 +55,7 @@ def _spread(available: int, count: int) -> NDArray[np.intp]:
 
 
 def _nearest(available: Floats, steps: Floats, velocities: Any) -> NDArray[np.intp]:
-    in_km_per_second = velocities.to_value("km/s") if hasattr(velocities, "to_value") else velocities
-    wanted = np.ravel(convert.real("velocities", in_km_per_second))
+    wanted = np.ravel(convert.real("velocities", convert.in_unit("km/s", velocities)))
     if not wanted.size:
         raise ValueError("velocities= is empty")
     nearest = np.abs(wanted[:, None] - available).argmin(axis=1)
