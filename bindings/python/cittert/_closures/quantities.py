@@ -91,7 +91,10 @@ def _loops(snapshots: Indices, antennas: Indices, variances: Floats, of_amplitud
     is better known than it is, where a slip of 2π would count as an enormous error. Amplitudes do not wrap, and go
     station by station, which gives quadrangles and lets snapshots with the same baselines share their loops.
     """
-    order = np.lexsort((*antennas, snapshots) if of_amplitudes else (*antennas, _rounded(variances), snapshots))
+    # In single precision, so that the rounding of a gain does not decide between equal baselines.
+    order = np.lexsort(
+        (*antennas, snapshots) if of_amplitudes else (*antennas, variances.astype(np.float32), snapshots)
+    )
     loops_of = lru_cache(maxsize=64)(independent_loops)
     loops = []
     for in_snapshot in np.split(order, np.cumsum(np.bincount(snapshots))[:-1]):
@@ -100,8 +103,3 @@ def _loops(snapshots: Indices, antennas: Indices, variances: Floats, of_amplitud
         for stations, sides, signs in loops_of(baselines, of_amplitudes):
             loops.append(Loop(stations, tuple(rows[side] for side in sides), signs))
     return loops
-
-
-def _rounded(variances: Floats) -> NDArray[np.float32]:
-    """So that the rounding of a gain does not decide between equal baselines."""
-    return variances.astype(np.float32)

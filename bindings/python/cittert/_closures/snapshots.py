@@ -49,30 +49,24 @@ def snapshots_of(data: Columns) -> Indices:
     return groups([data.labels["time"].codes, *_channel_keys(data)], data.size)[1]
 
 
-def _codes(data: Columns, *names: str) -> list[NDArray[Any]]:
-    return [data.labels[name].codes for name in names if name in data.labels]
-
-
 def _channel_keys(data: Columns) -> list[NDArray[Any]]:
     columns = [column for column in (data.frequency, data.geometry.shift) if isinstance(column, np.ndarray)]
     ranks = [np.unique(column, return_inverse=True)[1] for column in columns]
-    return _codes(data, "dataset", "field", "spw", "channel") + ranks
+    return data.codes("dataset", "field", "spw", "channel") + ranks
 
 
 def _lower_antenna_first(data: Columns) -> Columns:
     first, second = data.labels["antenna1"].column(), data.labels["antenna2"].column()
     sign = np.where(first < second, 1, -1)
     antennas = {"antenna1": Labels.of(np.minimum(first, second)), "antenna2": Labels.of(np.maximum(first, second))}
-    return data.with_baselines(sign * data.u, sign * data.v, None if data.w is None else sign * data.w)._replace(
-        vis=np.where(first < second, data.vis, data.vis.conj()),
-        labels={**data.labels, **antennas},
-    )
+    data = data.with_baselines(sign * data.u, sign * data.v, None if data.w is None else sign * data.w)
+    return data._replace(vis=np.where(first < second, data.vis, data.vis.conj())).with_labels(**antennas)
 
 
 def _moments(data: Columns) -> Indices:
     """Numbers each row's time within its series, such that near times count as one."""
     time, series = data.labels["time"].column(), data.series()
-    tracks = groups([*_codes(data, "antenna1", "antenna2"), *_channel_keys(data)], len(time))[1]
+    tracks = groups([*data.codes("antenna1", "antenna2"), *_channel_keys(data)], len(time))[1]
     spans = np.zeros(len(time), np.intp)
     for rows in np.split(np.lexsort((time, tracks, series)), np.cumsum(np.bincount(series))[:-1]):
         times, places = np.unique(time[rows], return_inverse=True)
@@ -104,12 +98,12 @@ def _at_shared_times(data: Columns, spans: Indices) -> Columns:
     """With the mean time of each span in place of its rows' own."""
     first, span = groups([data.series(), spans], len(spans))
     means = mean_by_group(first, span, np.ones(len(span)))(data.labels["time"].column())
-    return data._replace(labels={**data.labels, "time": Labels.of(means[span])})
+    return data.with_labels(time=Labels.of(means[span]))
 
 
 def _drifts(data: Columns) -> NDArray[np.float64]:
     """How far each row lies in the uv plane from the first row of its baseline and snapshot."""
-    first, baseline = groups([snapshots_of(data), *_codes(data, "antenna1", "antenna2")], data.size)
+    first, baseline = groups([snapshots_of(data), *data.codes("antenna1", "antenna2")], data.size)
     return np.asarray(np.hypot(data.u - data.u[first][baseline], data.v - data.v[first][baseline]))
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from .._base.in_words import ANGLES, in_words
 from .._data import exposure
 from .._data.columns import Columns
-from .._data.instrument import plan_of, resolve_options
+from .._data.instrument import sampling_plan
 from .._data.primary_beams import beam_of
 from .._data.windows import error_factor
 from .._engine.models import Point
-from .._imaging.primary import PrimaryBeams, pointings_of
+from .._imaging.primary import PrimaryBeams
 
 # The change in a point's visibilities, as a part of its flux, from which an effect is said to matter.
 _NOTABLE = 0.01
@@ -23,7 +23,7 @@ _ANGLES = np.geomspace(1e-10, 0.5, 200)
 
 def about_effects(data: Columns) -> Iterator[str]:
     """For live rows. A plan models each of these by default."""
-    beams = {beam for pointing in pointings_of(data) if (beam := beam_of(pointing))}
+    beams = {beam for pointing in data.pointings_with_rows() if (beam := beam_of(pointing))}
     if beams and data.frequency is not None:
         weight, highest = np.ones(1), data.frequency.max()
         narrowest = PrimaryBeams([max(beams, key=lambda beam: beam.diameter)], None, highest, weight)
@@ -35,22 +35,18 @@ def about_effects(data: Columns) -> Iterator[str]:
     some = data.take(np.sort(np.random.default_rng(0).integers(data.size, size=_SAMPLED_ROWS)))
     labels = {name: column for name, column in some.labels.items() if name not in exposure.CENTRES}
     some = some._replace(labels=labels, geometry=some.geometry._replace(shift=0j))
-    if (angle := _onset(some, "w")) is not None:
-        yield f"w changes a source by 1% from {_in_words(angle)} out"
-    if (angle := _onset(some, "smearing")) is not None:
-        yield f"smearing changes a source by 1% from {_in_words(angle)} out"
+    for effect in "w", "smearing":
+        if (angle := _onset(some, effect)) is not None:
+            yield f"{effect} changes a source by 1% from {_in_words(angle)} out"
     if (factor := max(map(error_factor, data.live_windows()))) > 1 + _NOTABLE:
         yield f"smoothed channels make a continuum's errors up to {factor:.2f} times as large"
 
 
 def _onset(data: Columns, effect: str) -> float | None:
     """The least angle at which the rms change in a point's visibilities is notable."""
-    nothing = dict.fromkeys(["beam", "w", "smearing", "spectral_response"])
     # The Earth's turning needs w.
-    without = nothing | ({"w": "auto"} if effect == "smearing" else {})
-    plain, full = (
-        plan_of(data, resolve_options(data, one), with_vis=False) for one in (without, without | {effect: "auto"})
-    )
+    others = {"beam", "smearing", "spectral_response"} - {effect}
+    plain, full = sampling_plan(data, {}, {*others, effect}), sampling_plan(data, {}, others)
     if plain.effects == full.effects:
         return None
     for angle in _ANGLES[_ANGLES * np.hypot(data.u, data.v).max() > 0.1]:

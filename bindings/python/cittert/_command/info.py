@@ -16,7 +16,7 @@ from .._data.primary_beams import S_BAND, beam_of
 from .._data.shared_noise import variance_shares
 from .._data.statistics import scale_of_weights
 from .._data.windows import Window, smoothing_in_words
-from .._imaging.primary import PrimaryBeams, point_source_noise, pointings_of
+from .._imaging.primary import PrimaryBeams, point_source_noise
 from .._imaging.synthesised import fitted_beam, is_one_dimensional
 from .._observation.visibilities import Visibilities
 from .effects import about_effects
@@ -55,7 +55,7 @@ def _rows(data: Visibilities) -> Facts:
 
 
 def _target(data: Columns) -> Facts:
-    pointings, geometry = pointings_of(data), data.geometry
+    pointings, geometry = data.pointings_with_rows(), data.geometry
     if telescopes := sorted({one.telescope for one in pointings} - {""}):
         yield "Telescope", ", ".join(telescopes)
     if names := list(dict.fromkeys(one.name for one in pointings if one.name)):
@@ -140,7 +140,7 @@ def _array(data: Columns) -> Facts:
         parts = _parts(data, "dataset").values() or [slice(None)]
         counts = sorted({len(np.union1d(first[rows], second[rows])) for rows in parts})
         text = f"{counts[0]}" if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
-        dishes = sorted({size for one in pointings_of(data) for size in one.dishes} - {0.0}, reverse=True)
+        dishes = sorted({size for one in data.pointings_with_rows() for size in one.dishes} - {0.0}, reverse=True)
         text += " in each dataset" if len(parts) > 1 else ""
         yield "Antennas", text + (f", of {', '.join(_some(f'{size:.3g}' for size in dishes))} m" if dishes else "")
     lengths = np.hypot(data.u, data.v)
@@ -164,7 +164,7 @@ def _primary_beams(data: Columns) -> Facts:
         return
     frequency = np.average(data.frequency, weights=data.weights)
     widths = {}
-    for one in sorted(pointings_of(data), key=lambda one: -one.dishes[1]):
+    for one in sorted(data.pointings_with_rows(), key=lambda one: -one.dishes[1]):
         small, large = one.dishes
         if small != large or not large or large in widths:
             continue

@@ -46,12 +46,9 @@ def average(data: Columns, length: Length | None, channels: int, field_radius: f
     if length == "scan" and "scan" not in labels:
         # Pauses no longer tell the scans apart once each is one time.
         timeline = Timeline(data, EXECUTION)
-        data = data._replace(labels={**labels, "scan": timeline.of_rows(timeline.cut("scan"))})
+        data = data.with_labels(scan=timeline.of_rows(timeline.cut("scan")))
     averaged_labels = ("time", *exposure.SPANS, *exposure.FIRST_SPANS)
-    keys: list[NDArray[Any]] = [
-        interval,
-        *(one.codes for name, one in labels.items() if name not in (*averaged_labels, "scan")),
-    ]
+    keys = [interval, *(one.codes for name, one in labels.items() if name not in (*averaged_labels, "scan"))]
     # Each new channel has one frequency already.
     others: list[Any] = [data.geometry.shift, *([] if channels > 1 else [data.frequency])]
     keys += [Labels.of(column).codes for column in others if np.ndim(column)]
@@ -75,11 +72,10 @@ def average(data: Columns, length: Length | None, channels: int, field_radius: f
     }
     spans = {name: Labels.of(exposure.rounded(np.sqrt(mean(square)))) for name, square in squares.items()}
     time = _times_of_intervals(averaged, interval[first], middles, weights)
-    return averaged._replace(
-        vis=mean(data.vis.real) + 1j * mean(data.vis.imag),
-        packed_weights=weights if variance is None else weights**2 / np.bincount(group, variance),
-        labels={**averaged.labels, **spans, "time": time},
-    )
+    if variance is not None:
+        weights = weights**2 / np.bincount(group, variance)
+    vis = mean(data.vis.real) + 1j * mean(data.vis.imag)
+    return averaged._replace(vis=vis, packed_weights=weights).with_labels(**spans, time=time)
 
 
 def _in_bins(data: Columns, channels: int) -> tuple[Columns, Floats | None, Floats]:
@@ -91,12 +87,9 @@ def _in_bins(data: Columns, channels: int) -> tuple[Columns, Floats | None, Floa
     bins = _Bins(*map(np.concatenate, zip(*sums, strict=True)))
     first = data.take(bins.first).flat()
     w, frequency = (None if column is None else column * bins.stretch for column in (first.w, first.frequency))
-    binned_data = first._replace(
-        vis=bins.vis,
-        packed_weights=bins.weights,
-        labels={**first.labels, "channel": _new_channels(first, channels)},
-        windows=tuple(binned(window, channels) for window in data.windows),
-    )
+    windows = tuple(binned(window, channels) for window in data.windows)
+    binned_data = first._replace(vis=bins.vis, packed_weights=bins.weights, windows=windows)
+    binned_data = binned_data.with_labels(channel=_new_channels(first, channels))
     if frequency is not None:
         _require_one_frequency_a_channel(first)
         # A plan's cost grows with the number of frequencies, so a row's own flags have no say in its channel's.
@@ -121,7 +114,7 @@ def _bins_of(data: Columns, chunk: Subset, channels: int, is_smoothed: bool) -> 
     if part.block.lengths is None or np.ndim(part.geometry.shift):
         first = np.arange(part.size)
     else:
-        first = part._replace(labels={**part.labels, "channel": channel}).runs(*part.labels)
+        first = part.with_labels(channel=channel).runs(*part.labels)
     total = np.add.reduceat(weights, first)
     variance = np.add.reduceat(variance_shares(part, weights, channel.codes), first) if is_smoothed else total
     excess = excess_squared = np.zeros(len(first))
@@ -136,9 +129,8 @@ def _bins_of(data: Columns, chunk: Subset, channels: int, is_smoothed: bool) -> 
 
 def _require_one_frequency_a_channel(data: Columns) -> None:
     first, channel = data.groups("dataset", "spw", "channel")
-    if (frequency := data.frequency) is not None and not np.allclose(
-        frequency, frequency[first][channel], rtol=_SAME_CHANNEL
-    ):
+    frequency = np.asarray(data.frequency)
+    if not np.allclose(frequency, frequency[first][channel], rtol=_SAME_CHANNEL):
         raise ValueError("a channel has several frequencies; tell its windows apart with replace(spw=...)")
 
 

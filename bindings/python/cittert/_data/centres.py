@@ -81,6 +81,8 @@ def mean_centre(centres: Sequence[Centre]) -> Centre:
 
 def obstacle_to_aligning(centres: Sequence[Centre]) -> str | None:
     """Why data about these centres cannot be turned to one, if they cannot. It completes "the fields ..."."""
+    if not centres:
+        return None
     first = centres[0]
     if any(centre.motion != first.motion for centre in centres):
         return "do not follow the same moving target"

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import phase_shifts
 from .antenna_names import Names
 from .block import Block, Floats, Subset
-from .geometry import Geometry
+from .geometry import Geometry, Pointing, shift_of_rows
 from .labels import Labels, Lengths, groups, run_starts
 from .origin import Origin
 from .polarisation import common_stokes
@@ -100,9 +99,6 @@ class Columns(NamedTuple):
     def has_frequency(self) -> bool:
         return self.block.frequencies is not None
 
-    def basic(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in BASIC}
-
     def flat(self) -> Columns:
         """The same rows as a table, in which any column can be replaced and none is unpacked again."""
         labels = {name: column.unpacked() for name, column in self.labels.items()}
@@ -111,20 +107,22 @@ class Columns(NamedTuple):
     def with_weights(self, weights: Floats) -> Columns:
         return self._replace(packed_weights=weights)
 
+    def with_labels(self, **labels: Labels) -> Columns:
+        return self._replace(labels={**self.labels, **labels})
+
     def with_baselines(self, u: Floats, v: Floats, w: Floats | None) -> Columns:
         """With these for each row, in wavelengths."""
         return self._replace(block=Block(u, v, w, self.frequency), packed_weights=self.weights)
 
     def take(self, rows: NDArray[np.intp] | Subset) -> Columns:
         subset = rows if isinstance(rows, Subset) else self.block.subset(rows)
+        of_weights = subset.rows if len(self.packed_weights) == self.size else subset.spectra
         return self._replace(
             block=self.block.take(subset),
             vis=self.vis[subset.rows],
-            packed_weights=self.packed_weights[
-                subset.rows if len(self.packed_weights) == self.size else subset.spectra
-            ],
+            packed_weights=self.packed_weights[of_weights],
             labels={name: subset.of(labels) for name, labels in self.labels.items()},
-            geometry=self.geometry._replace(shift=phase_shifts.of_rows(self.geometry.shift, subset.rows)),
+            geometry=self.geometry._replace(shift=shift_of_rows(self.geometry.shift, subset.rows)),
             origin=self.origin and self.origin.take(subset),
         )
 
@@ -162,6 +160,17 @@ class Columns(NamedTuple):
         if name not in self.labels:
             raise ValueError(f"these visibilities have no {name} column to {purpose}; replace({name}=...) gives one")
         return self.labels[name]
+
+    def label_or_0(self, name: str) -> Labels:
+        return self.labels[name] if name in self.labels else Labels.constant(0, self.size)
+
+    def for_all(self, value: complex) -> Labels:
+        """One label for every row."""
+        return Labels.coded(np.array([value]), np.zeros(len(self.block.u), np.uint8), self.block.lengths)
+
+    def codes(self, *names: str) -> list[NDArray[Any]]:
+        """Of those of these labels that are known."""
+        return [self.labels[name].codes for name in names if name in self.labels]
 
     def runs(self, *names: str) -> NDArray[np.intp]:
         """The first row of each run that agrees in those of these labels that are known. None spans two spectra."""
@@ -205,6 +214,10 @@ class Columns(NamedTuple):
         """`windows` and their label. Data that have none have one, of which nothing is known."""
         return (self.windows, self.labels["window"]) if self.windows else ((Window(),), Labels.constant(0, self.size))
 
+    def pointings_with_rows(self) -> list[Pointing]:
+        present = self.labels["pointing"].present() if "pointing" in self.labels else ()
+        return [self.geometry.pointings[number] for number in present]
+
     def live_windows(self) -> list[Window]:
         """The windows that have a live row."""
         windows, labels = self.window_labels()
@@ -219,7 +232,7 @@ class Columns(NamedTuple):
             return {}
         names = ("dataset", "spw", "window")
         first = self.one_of_each(*names)
-        columns = [first.labels.get(name, Labels.constant(0, first.size)).column().tolist() for name in names]
+        columns = [first.label_or_0(name).column().tolist() for name in names]
         return {(dataset, spw): self.windows[place] for dataset, spw, place in sorted(zip(*columns, strict=True))}
 
     def shares_noise(self) -> bool:
@@ -230,7 +243,7 @@ class Columns(NamedTuple):
         """With these fields of every window replaced."""
         windows, labels = self.window_labels()
         changed = tuple(window._replace(**facts) for window in windows)
-        return self._replace(windows=changed, labels={**self.labels, "window": labels})
+        return self._replace(windows=changed).with_labels(window=labels)
 
     def shortest_wavelength(self) -> float:
         """In metres, and 0 if it is not known."""

@@ -42,15 +42,12 @@ def epochs_of(data: Columns) -> Epochs | None:
     if not (data.size and data.has_frequency and any(window.frame for window in data.windows)):
         return None
     data = exposure.with_labels(sight_lines.with_labels(data, *sight_lines.NAMES), "channel_width")
-    labels = {
-        name: data.labels[name]
-        for name in (*SERIES, "time", "channel_width", *sight_lines.NAMES)
-        if name in data.labels
-    }
+    names = (*SERIES, "time", "channel_width", *sight_lines.NAMES)
+    labels = {name: data.labels[name] for name in names if name in data.labels}
     # Where the labels are held for each spectrum, no row is visited.
-    varying = [one for one in labels.values() if len(one.values) > 1]
-    by_spectrum = data.block.lengths is not None and all(one.lengths is not None for one in varying)
-    codes = {name: one.packed if by_spectrum else one.codes for name, one in labels.items() if len(one.values) > 1}
+    varying = {name: one for name, one in labels.items() if len(one.values) > 1}
+    by_spectrum = data.block.lengths is not None and all(one.lengths is not None for one in varying.values())
+    codes = {name: one.packed if by_spectrum else one.codes for name, one in varying.items()}
     runs = run_starts(codes.values(), len(data.block.u) if by_spectrum else data.size)
     first, entries = groups([one[runs] for one in codes.values()], len(runs))
     starts = data.block.starts()[runs] if by_spectrum else runs
@@ -88,11 +85,8 @@ def _spacings(data: Columns, epochs: Epochs) -> Floats:
     live = np.flatnonzero(data.weights)
     series, channel = epochs.of_rows(epochs.series)[live], data.labels["channel"].take(live)
     first = groups([series, channel.codes], len(live))[0]
-    series, numbers, frequency = (
-        series[first],
-        channel.values[channel.codes[first]],
-        frequency_in(data, None)[live[first]],
-    )
+    series, numbers = series[first], channel.values[channel.codes[first]]
+    frequency = frequency_in(data, None)[live[first]]
     spacings = np.full(epochs.series.max() + 1, np.nan)
     for one in np.unique(series):
         if span := np.ptp(frequency[series == one]):

@@ -33,12 +33,11 @@ def label(data: Columns, name: str) -> Labels:
         return labels.renamed([windows[place].width or 0.0 for place in labels.values])
     centre = data.geometry.centre
     declination = centre.dec if centre and centre.is_fixed_ra_and_dec else np.nan
-    value = declination if name == "declination" else 0j if name in CENTRES else 0.0
-    return Labels.coded(np.array([value]), np.zeros(len(data.block.u), np.uint8), data.block.lengths)
+    return data.for_all(declination if name == "declination" else 0j if name in CENTRES else 0.0)
 
 
 def with_labels(data: Columns, *names: str) -> Columns:
-    return data._replace(labels={**data.labels, **{name: label(data, name) for name in names}})
+    return data.with_labels(**{name: label(data, name) for name in names})
 
 
 def rounded(spans: NDArray[Any]) -> Floats:
@@ -48,11 +47,10 @@ def rounded(spans: NDArray[Any]) -> Floats:
 
 
 def with_centres_moved(data: Columns, move: Callable[[complex], complex]) -> Columns:
-    labels = dict(with_labels(data, "centre").labels)
-    for name in CENTRES:
-        if name in labels:
-            labels[name] = labels[name].renamed([move(complex(value)) for value in labels[name].values])
-    return data._replace(labels=labels)
+    data = with_labels(data, "centre")
+    centres = {name: data.labels[name] for name in CENTRES if name in data.labels}
+    moved = {name: own.renamed([move(complex(value)) for value in own.values]) for name, own in centres.items()}
+    return data.with_labels(**moved)
 
 
 def before_averaging(data: Columns) -> Columns:
@@ -62,7 +60,7 @@ def before_averaging(data: Columns) -> Columns:
         return data
     first = {f"first_{name}": label(data, name) for name in (*SPANS, "centre")}
     present = Labels.of(shift) if isinstance(shift, np.ndarray) else centre.renamed([shift] * len(centre.values))
-    return data._replace(labels={**data.labels, **first, "centre": present})
+    return data.with_labels(**first, centre=present)
 
 
 def without_smearing(data: Columns) -> Columns:

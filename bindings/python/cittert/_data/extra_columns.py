@@ -38,7 +38,7 @@ def with_columns(data: Columns, given: dict[str, Any], shape: tuple[int, ...]) -
             labels.pop("direction", None)
         elif name == "site":
             site = sight_lines.UNKNOWN if value is None else sight_lines.checked_site(value)
-            labels[name] = sight_lines.for_all(data, site)
+            labels[name] = data.for_all(site)
         elif name == "antenna_names":
             data = data._replace(antenna_names=antenna_names.checked_names(value))
         elif name == "stokes":

@@ -28,9 +28,7 @@ class _Antennas:
         self.starts = data.runs("dataset", *ENDS)
         subset = data.block.subset(self.starts)
         numbers = np.union1d(ends[0].values, ends[1].values)
-        dataset = (
-            subset.of(data.labels["dataset"]) if "dataset" in data.labels else Labels.constant(0, len(self.starts))
-        )
+        dataset = subset.of(data.label_or_0("dataset"))
         places = [np.searchsorted(numbers, end.values)[subset.of(end).codes] for end in ends]
         keys = dataset.codes.astype(np.intp) * len(numbers) + places
         is_present = np.bincount(keys.ravel(), minlength=len(dataset.values) * len(numbers)) > 0

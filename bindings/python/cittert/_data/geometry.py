@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import phase_shifts
 from .centres import Centre
 
+# dra + i ddec in radians: one number, or one for each row once parts with different shifts are joined.
+Shift = complex | NDArray[np.complex128]
 # Pointings closer than this fraction of a beam are one. Successive executions of a target often differ a little.
 _SAME_POINTING = 0.02
 _LARGEST_DISH = 100.0  # metres; it stands for a dish of unknown size, as it has the narrowest beam
@@ -57,7 +59,7 @@ def is_mosaic(pointings: Sequence[Pointing], wavelength: float) -> bool:
 
 class Geometry(NamedTuple):
     centre: Centre | None = None  # that of u, v and w, which a shift does not move
-    shift: phase_shifts.Shift = 0j
+    shift: Shift = 0j
     pointings: tuple[Pointing, ...] = ()  # about the shifted centre; the rows' label "pointing" indexes them
     # A selection from a mosaic is still one, so that a model means the same for a part as for the whole.
     mosaic: bool = False
@@ -79,3 +81,19 @@ class Geometry(NamedTuple):
         if self.centre is None:
             return []
         return [self.centre.at(field_offset_of(pointing) + self.shift) for pointing in self.pointings] or [self.centre]
+
+
+def shift_of_rows(shift: Shift, index: NDArray[np.intp] | slice) -> Shift:
+    return _compact(shift[index]) if isinstance(shift, np.ndarray) else shift
+
+
+def joined_shifts(shifts: Sequence[Shift], lengths: Sequence[int]) -> Shift:
+    if all(isinstance(shift, complex) and shift == shifts[0] for shift in shifts):
+        return shifts[0]
+    return _compact(np.concatenate([np.broadcast_to(*part) for part in zip(shifts, lengths, strict=True)]))
+
+
+def _compact(shifts: NDArray[np.complex128]) -> Shift:
+    if shifts.size == 0:
+        return 0j
+    return complex(shifts[0]) if (shifts == shifts[0]).all() else shifts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -128,13 +129,10 @@ def _with_setups(data: Columns, options: ObservationOptions) -> tuple[Observatio
     if not (data.size and (options.with_smearing or options.with_correlations or has_widths)):
         return options, None
     # Each row's own shift, and any setup that the caller gave it, set it apart as labels do.
-    own: dict[str, Any] = {
-        "shift": options.with_smearing and data.geometry.shift,
-        "setup": options.columns.get("setup"),
-    }
+    own: dict[str, Any] = dict(shift=options.with_smearing and data.geometry.shift, setup=options.columns.get("setup"))
     others = {name: Labels.of(np.asarray(column).ravel()) for name, column in own.items() if np.ndim(column)}
     names = (*(exposure.NAMES if options.with_smearing else ["channel_width"]), "window", *others)
-    data = data._replace(labels={**data.labels, **others})
+    data = data.with_labels(**others)
     starts = data.runs(*names)
     first, setup = data.groups_among(starts, *names)
     each = data.take(starts[first])
@@ -150,9 +148,7 @@ def _with_setups(data: Columns, options: ObservationOptions) -> tuple[Observatio
     if options.with_smearing and not any(one.channel_width or one.integration_time for one in smearing):
         smearing = ()
     elif smearing and not options.with_smearing:
-        smearing = tuple(
-            smearing[place] for place in (each.labels["setup"].column() if "setup" in others else [0] * each.size)
-        )
+        smearing = tuple(smearing[place] for place in each.label_or_0("setup").column())
     if not (smearing or correlations) and len(set(channels)) == 1:
         return replace(options, channels=channels[:1] if channels[0][0] else ()), None
     columns = {name: column for name, column in options.columns.items() if name != "setup"}
@@ -200,3 +196,8 @@ def plan_inputs(data: Columns, options: ObservationOptions, with_vis: bool = Tru
 def plan_of(data: Columns, options: ObservationOptions, with_vis: bool = True) -> Plan:
     """Every plan of an observation is made here. One that only samples needs no visibilities."""
     return new_plan(*plan_inputs(data, options, with_vis), epochs_of(data) if options.frame else None)
+
+
+def sampling_plan(data: Columns, keywords: dict[str, Any], without: Iterable[str] = ()) -> Plan:
+    """One with no visibilities, from the keywords of `Visibilities.plan` with some of them turned off."""
+    return plan_of(data, resolve_options(data, keywords | dict.fromkeys(without)), with_vis=False)

@@ -37,13 +37,12 @@ class Timeline:
         self._data, self._starts = data, data.runs(*_TRACK, "time", "scan")
         self._runs = runs = data if len(self._starts) == data.size else data.take(self._starts)
         time = runs.labels["time"]
-        key = combined([runs.labels[name].codes for name in (*series, "time") if name in runs.labels], runs.size)
-        moments = Labels.of(key)
+        moments = Labels.of(combined(runs.codes(*series, "time"), runs.size))
         self._moment = moments.codes.astype(np.intp)
         first = np.zeros(len(moments.values), np.intp)
         first[self._moment] = np.arange(runs.size)
         self._first, self.times = first, time.values[time.codes[first]]
-        of_series = combined([runs.labels[name].codes[first] for name in series if name in runs.labels], len(first))
+        of_series = combined([codes[first] for codes in runs.codes(*series)], len(first))
         self._edges = np.flatnonzero(np.diff(of_series)) + 1
 
     def cut(self, length: Length) -> Indices:
@@ -73,11 +72,9 @@ class Timeline:
         """For each moment, the median step between one baseline's times in its series. Baselines may differ in
         those."""
         runs, series = self._runs, np.searchsorted(self._edges, np.arange(len(self.times)), side="right")
-        track = combined([runs.labels[name].codes for name in _TRACK if name in runs.labels], runs.size)
-        some = np.append(
-            self._first[np.append(0, self._edges)], np.linspace(0, runs.size - 1, _SAMPLED_TRACKS).astype(int)
-        )
-        rows = np.flatnonzero(np.isin(track, track[some]))
+        track = combined(runs.codes(*_TRACK), runs.size)
+        firsts, spread = self._first[np.append(0, self._edges)], np.linspace(0, runs.size - 1, _SAMPLED_TRACKS)
+        rows = np.flatnonzero(np.isin(track, track[np.append(firsts, spread.astype(int))]))
         tracks, moments = np.unique([track[rows], self._moment[rows]], axis=1)
         is_step = np.diff(tracks) == 0
         steps, owners = np.diff(self.times[moments])[is_step], series[moments[1:]][is_step]

@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import _core
 from .._base.notices import warn
-from . import antenna_names, exposure, phase_shifts, sight_lines
+from . import antenna_names, exposure, sight_lines
 from .centres import Centre, mean_centre, obstacle_to_aligning, warn_of_mixed_frames
 from .columns import Columns
-from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
+from .geometry import Geometry, Pointing, Shift, is_mosaic, joined_shifts, offset_of, placed
 from .labels import Labels, Lengths
 from .origin import common_origin
 from .rephasing import rephased, shifts_agree, turned_by_shift
@@ -29,31 +29,29 @@ def join(parts: Sequence[Columns], align: bool | None) -> Columns:
     """About the first known phase centre. With `align` None, what cannot be aligned warns and stays as it is."""
     if align is False:
         return _concatenated(parts, aligned=False)
-    if (obstacle := _obstacle(parts) or _past_the_horizon(parts)) is not None:
+    located = _located(parts)
+    if (obstacle := obstacle_to_aligning(_centres(parts)) or _past_the_horizon(parts)) is not None:
         if align:
             raise ValueError(f"the parts {obstacle}, so they cannot be aligned")
         warn(f"the parts {obstacle}, and are joined as they stand; pass align=False if that is meant")
-        return _concatenated(parts, aligned=False)
-    located = _located(parts)
-    if align is None and len({part.shift for part in located}) > 1:
+    elif align is None and len({part.shift for part in located}) > 1:
         # Executions are lined up on their source by shifting each, which aligning their centres would undo.
         warn(
             "the parts were shifted by different amounts, and are joined as they stand; pass align=False if that "
             "lines them up on the source, or align=True to turn them to one phase centre, as a mosaic needs"
         )
-        return _concatenated(parts, aligned=False)
-    if not located:
-        return _concatenated(parts, aligned=False)
-    first = located[0]
-    assert first.centre is not None and isinstance(first.shift, complex)
-    return _concatenated(_aligned(parts, first.centre, first.shift), aligned=True)
+    elif located:
+        first = located[0]
+        assert first.centre is not None and isinstance(first.shift, complex)
+        return _concatenated(_aligned(parts, first.centre, first.shift), aligned=True)
+    return _concatenated(parts, aligned=False)
 
 
 def join_files(parts: Sequence[Columns], phase_centre: Centre | None) -> Columns:
     """About `phase_centre`, or else the mean of all the fields."""
     if phase_centre is None and any(np.any(part.geometry.shift) for part in parts):
         return join(parts, None)
-    if (obstacle := _obstacle(parts)) is not None:
+    if (obstacle := obstacle_to_aligning(_centres(parts))) is not None:
         raise ValueError(f"the files {obstacle}; read each alone, and join them with align=False if that is meant")
     directions = [direction for geometry in _located(parts) for direction in geometry.directions()]
     if phase_centre is None and not directions:
@@ -100,11 +98,6 @@ def _centres(parts: Sequence[Columns]) -> list[Centre]:
     return [geometry.centre for geometry in _located(parts) if geometry.centre is not None]
 
 
-def _obstacle(parts: Sequence[Columns]) -> str | None:
-    centres = _centres(parts)
-    return obstacle_to_aligning(centres) if centres else None
-
-
 def _past_the_horizon(parts: Sequence[Columns]) -> str | None:
     """Of the first known centre."""
     towards = [centre.axes()[2] for centre in _centres(parts)]
@@ -130,7 +123,7 @@ def _concatenated(parts: Sequence[Columns], aligned: bool) -> Columns:
         parts = [part if part.has_w else _with_zero_w(part) for part in parts]
     if not shifts_agree(parts):
         parts = [turned_by_shift(part) for part in parts]
-    shift = phase_shifts.joined([part.geometry.shift for part in parts], [part.size for part in parts])
+    shift = joined_shifts([part.geometry.shift for part in parts], [part.size for part in parts])
     centre = _shared_centre(parts, shift)
     stated = [name for name in exposure.NAMES if any(name in part.labels for part in parts)]
     # Each part keeps its own pole, if they have no centre in common.
@@ -164,7 +157,7 @@ def _with_zero_w(data: Columns) -> Columns:
     return data._replace(block=data.block._replace(w=np.zeros(len(data.block.u))), origin=origin)
 
 
-def _shared_centre(parts: Sequence[Columns], shift: phase_shifts.Shift) -> Centre | None:
+def _shared_centre(parts: Sequence[Columns], shift: Shift) -> Centre | None:
     centres = _centres(parts)
     if not centres or np.ndim(shift) or obstacle_to_aligning(centres) or not all(map(centres[0].coincides, centres)):
         return None
@@ -176,7 +169,7 @@ def _numbered_datasets(parts: Sequence[Columns], lengths: Lengths) -> tuple[Labe
     numbered, count = [], 0
     names: dict[tuple[int, int], str] = {}
     for part in parts:
-        old = part.labels.get("dataset", Labels.constant(0, part.size))
+        old = part.label_or_0("dataset")
         ranks, new = old.ranked(), {int(one): count + rank for rank, one in enumerate(old.present())}
         names |= antenna_names.renumbered(part.antenna_names, new)
         numbered.append(ranks._replace(values=ranks.values + count))

@@ -33,9 +33,8 @@ class Labels(NamedTuple):
 
     @classmethod
     def coded(cls, values: NDArray[Any], packed: NDArray[Any], lengths: Lengths = None) -> Labels:
-        wide: NDArray[Any] = values.astype(
-            {"f": np.float64, "c": np.complex128}.get(values.dtype.kind, np.int64), copy=False
-        )
+        dtype = {"f": np.float64, "c": np.complex128}.get(values.dtype.kind, np.int64)
+        wide: NDArray[Any] = values.astype(dtype, copy=False)
         if len(wide) == 1:
             return cls.constant(wide[0], len(packed))._replace(lengths=lengths)
         return cls(wide, packed.astype(np.min_scalar_type(max(len(values) - 1, 0)), copy=False), lengths)
@@ -111,6 +110,11 @@ def groups(keys: Iterable[NDArray[Any]], rows: int) -> tuple[NDArray[np.intp], N
     leader = first_with[key]
     is_first = leader == numbers
     return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[leader]
+
+
+def members(group: NDArray[np.intp], count: int = 0) -> list[NDArray[np.intp]]:
+    """The rows of each group, in their order, for at least so many groups."""
+    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group, minlength=count)))[:-1]
 
 
 def run_starts(keys: Iterable[NDArray[Any]], rows: int) -> NDArray[np.intp]:

@@ -48,7 +48,7 @@ def chosen_beams(data: Columns, beam: Any) -> tuple[Any, Labels | None]:
     if not isinstance(beam, Beam):
         return beam, None
     if "pointing" in data.labels:
-        places = {offset_of(data.geometry.pointings[number]) for number in data.labels["pointing"].present()}
+        places = set(map(offset_of, data.pointings_with_rows()))
         several = data.geometry.mosaic and len(places) > 1
     else:
         several = "field" in data.labels and len(data.labels["field"].present()) > 1

@@ -12,9 +12,8 @@ from .._base.notices import warn
 from . import exposure
 from .centres import Centre, cosines, mean_centre, warn_of_mixed_frames
 from .columns import Columns
-from .geometry import Geometry, Pointing, is_mosaic, offset_of, placed
+from .geometry import Geometry, Pointing, Shift, is_mosaic, offset_of, placed
 from .labels import Labels
-from .phase_shifts import Shift
 
 _ROWS_AT_ONCE = 100_000
 _NEGLIGIBLE_PHASE = 0.01  # radians
@@ -41,12 +40,9 @@ def shifts_agree(parts: Sequence[Columns]) -> bool:
     shifts = np.unique(np.concatenate([np.ravel(part.geometry.shift) for part in parts]))
     if len(shifts) < 2:
         return True
-    deepest = max(
-        np.max(np.abs(part.w), where=part.weights > 0, initial=0.0) if part.w is not None else 0.0 for part in parts
-    )
-    return bool(
-        2 * np.pi * deepest * np.abs(shifts - shifts.mean()).max() * np.abs(shifts).max() <= _NEGLIGIBLE_W_PHASE
-    )
+    deepest = max(0.0 if (w := part.w) is None else abs(w).max(where=part.weights > 0, initial=0.0) for part in parts)
+    phase = 2 * np.pi * deepest * np.abs(shifts - shifts.mean()).max() * np.abs(shifts).max()
+    return bool(phase <= _NEGLIGIBLE_W_PHASE)
 
 
 def common_shift(data: Columns) -> complex:
@@ -88,11 +84,9 @@ def fields_aligned(data: Columns, centres: Sequence[Centre]) -> Columns:
         )
         own = exposure.label(data.one_of_each("pointing"), "centre").column()
         moved = labels.renamed([_moved(centre, rotation) for centre, rotation in zip(own, rotations, strict=True)])
-        data = _turned(data._replace(labels={**data.labels, "centre": moved}), rotations, labels.values[labels.packed])
-    has_several = len(set(map(offset_of, pointings))) > 1
-    return data._replace(
-        geometry=Geometry(target, 0j, pointings, has_several and is_mosaic(pointings, data.shortest_wavelength()))
-    )
+        data = _turned(data.with_labels(centre=moved), rotations, labels.values[labels.packed])
+    mosaic = len(set(map(offset_of, pointings))) > 1 and is_mosaic(pointings, data.shortest_wavelength())
+    return data._replace(geometry=Geometry(target, 0j, pointings, mosaic))
 
 
 def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
@@ -103,8 +97,8 @@ def rephased(data: Columns, target: Centre, shift: complex = 0j) -> Columns:
         return data if present == shift else shifted(data, shift - present)
     data = shifted(data, -present) if present else data
     if not (data.geometry.pointings or data.geometry.mosaic):  # unknown dishes, which point at the old centre
-        labels = {**data.labels, "pointing": Labels.constant(0, data.size)}
-        data = data._replace(labels=labels, geometry=data.geometry._replace(pointings=(Pointing(),)))
+        geometry = data.geometry._replace(pointings=(Pointing(),))
+        data = data._replace(geometry=geometry).with_labels(pointing=Labels.constant(0, data.size))
     rotation = _rotation(centre, target)
     pointings = tuple(placed(pointing, _moved(offset_of(pointing), rotation)) for pointing in data.geometry.pointings)
     data = exposure.with_centres_moved(data, lambda centre: _moved(centre, rotation))

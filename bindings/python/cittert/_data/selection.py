@@ -46,7 +46,7 @@ def in_velocities(data: Columns, limits: Any, rest_frequency: Any, frame: str | 
         raise ValueError("velocity= needs the line's rest_frequency=, in Hz")
     within = _within(velocity_in(data, rest_frequency, frame), limits, "velocity")
     if "channel" not in data.labels:
-        data = data._replace(labels={**data.labels, "channel": Labels.of(np.asarray(data.frequency))})
+        data = data.with_labels(channel=Labels.of(np.asarray(data.frequency)))
     channel = data.groups(*SERIES, "channel")[1]
     return np.asarray((np.bincount(channel, within) > 0)[channel])
 

@@ -69,25 +69,21 @@ def checked_site(value: Any) -> complex:
     return site
 
 
-def for_all(data: Columns, value: complex) -> Labels:
-    return Labels.coded(np.array([value]), np.zeros(len(data.block.u), np.uint8), data.block.lengths)
-
-
 def label(data: Columns, name: str) -> Labels:
     if name in data.labels:
         return data.labels[name]
     centre, shift, pointings, _ = data.geometry
     if (places := data.labels.get("pointing")) is None:
-        return for_all(data, UNKNOWN if name == "site" else _in_j2000(centre))
+        return data.for_all(UNKNOWN if name == "site" else _in_j2000(centre))
     if name == "site":
         return places.renamed([_site_named(pointings[place].telescope) for place in places.values])
     if centre is None or not isinstance(shift, complex):
-        return for_all(data, UNKNOWN)
+        return data.for_all(UNKNOWN)
     return places.renamed([_in_j2000(centre.at(offset_of(pointings[place]) + shift)) for place in places.values])
 
 
 def with_labels(data: Columns, *names: str) -> Columns:
-    return data._replace(labels={**data.labels, **{name: label(data, name) for name in names}})
+    return data.with_labels(**{name: label(data, name) for name in names})
 
 
 def _site_named(telescope: str) -> complex:

@@ -42,7 +42,7 @@ class Spectra(NamedTuple):
         if steps.min(initial=1) > 0 and are_distinct_spectra(live, starts):
             return cls(rows, starts, steps)
 
-        spectrum = combined([live.labels[name].codes for name in SHARED if name in live.labels], live.size)
+        spectrum = combined(live.codes(*SHARED), live.size)
         order = np.argsort(combined([spectrum, live.labels["channel"].codes], live.size), kind="stable")
         rows, starts = np.arange(data.size)[rows][order], run_starts([spectrum[order]], live.size)
         steps = _steps(live.labels["channel"].take(order), starts)

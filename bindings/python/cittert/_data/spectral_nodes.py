@@ -154,7 +154,7 @@ def _thinned(data: Columns, count: int, datasets: int) -> Thinned:
     parts = [_of_chunk(part, are_alike, count) for part, are_alike in data.chunks()]
     nodes = _Nodes(*map(np.concatenate, zip(*(own for own, _ in parts), strict=True)))
     first = data.take(data.block.starts())
-    dataset = first.labels["dataset"].column() if "dataset" in data.labels else np.zeros(first.size, np.intp)
+    dataset = first.label_or_0("dataset").column()
     leftover = (np.bincount(dataset, sums, datasets).astype(float) for sums in np.hstack([own for _, own in parts]))
 
     spectrum, place = np.nonzero(nodes.weights)

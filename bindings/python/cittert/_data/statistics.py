@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._base import convert
 from .columns import Columns
-from .labels import NAMES, Labels, groups
+from .labels import NAMES, Labels, groups, members
 from .shared_noise import variance_shares
 
 Floats = NDArray[np.float64]
@@ -90,9 +90,8 @@ def scales_by(data: Columns, are_residuals: bool, by: str | Sequence[str]) -> di
         raise ValueError(f"by is {by!r}, but must be one or more of {', '.join(NAMES)} and pointing")
     columns = [data.needed(name, "scale the weights by") for name in names]
     first, group = groups([labels.codes for labels in columns], data.size)
-    members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group)))
     scales = {}
-    for row, rows in zip(first, members, strict=False):
+    for row, rows in zip(first, members(group), strict=True):
         values = tuple(labels.values[labels.codes[row]].item() for labels in columns)
         key = values[0] if isinstance(by, str) else values
         try:

@@ -41,14 +41,11 @@ def extras(data: Columns) -> dict[str, NDArray[Any]]:
         arrays["shift"] = np.asarray(shift)
     if centre or pointings or mosaic:
         listed = [pointing._asdict() for pointing in pointings]
-        text = json.dumps({"centre": centre and centre._asdict(), "pointings": listed, "mosaic": mosaic})
-        arrays["geometry"] = np.array(text.encode())
+        arrays["geometry"] = _as_json({"centre": centre and centre._asdict(), "pointings": listed, "mosaic": mosaic})
     if data.windows:
-        arrays["windows"] = np.array(json.dumps([window._asdict() for window in data.windows]).encode())
+        arrays["windows"] = _as_json([window._asdict() for window in data.windows])
     if data.antenna_names:
-        arrays["antenna_names"] = np.array(
-            json.dumps([[*key, name] for key, name in data.antenna_names.items()]).encode()
-        )
+        arrays["antenna_names"] = _as_json([[*key, name] for key, name in data.antenna_names.items()])
     if data.stokes:
         arrays["stokes"] = np.array(data.stokes)
     return arrays
@@ -84,9 +81,7 @@ def pickled(data: Columns) -> dict[str, Any]:
     block = data.block._asdict()
     if isinstance(data.block.frequencies, Labels):
         block |= {"frequencies": None} | _label_arrays("frequency", data.block.frequencies)
-    state = pickling.versioned(
-        {"block": block, "vis": data.vis, "weights": data.packed_weights, "extras": extras(data)}
-    )
+    state = {"block": block, "vis": data.vis, "weights": data.packed_weights, "extras": extras(data)}
     if (origin := data.origin) is not None:
         stored: dict[str, Any] = {"sources": [(str(path), *rest) for path, *rest in origin.sources]}
         stored |= {name: getattr(origin, name) for name in ("rephased", "replaced")}
@@ -94,7 +89,7 @@ def pickled(data: Columns) -> dict[str, Any]:
             labels = getattr(origin, name)
             stored |= _label_arrays(name, labels.unpacked() if data.block.lengths is None else labels)
         state["origins"] = stored
-    return state
+    return pickling.versioned(state)
 
 
 def unpickled(state: dict[str, Any]) -> Columns:
@@ -116,6 +111,10 @@ def unpickled(state: dict[str, Any]) -> Columns:
         origin = Origin.in_one_set(source, *_cells(stored, data))
         return data._replace(origin=origin, geometry=Geometry(shift=complex(stored["dra"], stored["ddec"])))
     return data
+
+
+def _as_json(facts: Any) -> NDArray[Any]:
+    return np.array(json.dumps(facts).encode())
 
 
 def _pointing(stored: dict[str, Any]) -> Pointing:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,7 +130,8 @@ class Collector:
             antenna_names=self.survey.antenna_names,
         )
         data = with_measured_smoothing(data, self._screen.windows)
-        return _aligned(data, [self.survey.fields[number] for number, _ in seen])
+        own = [centre for number, _ in seen if (centre := self.survey.fields[number].centre) is not None]
+        return fields_aligned(data, own) if len(own) == len(seen) else data
 
     def kinds(self, rows: NDArray[Any]) -> set[tuple[int, Pointing, int]]:
         """The fields, pointings about their own fields, and datasets of these rows, flagged or not."""
@@ -157,17 +158,15 @@ class Collector:
             self._of_rows[name][piece.rows[rows]] for name in ("time", "field", "antenna1", "antenna2")
         )
         frequency, (u, v) = np.broadcast_to(piece.frequency, kept.shape)[cells], piece.light_seconds[rows, :2].T
-        return rows[
-            self._screen.copies(u, v, vis[cells], [frequency, time, field, np.minimum(*ends), np.maximum(*ends)])
-        ]
+        labels = [frequency, time, field, np.minimum(*ends), np.maximum(*ends)]
+        return rows[self._screen.copies(u, v, vis[cells], labels)]
 
     def _describe(self, row: int, small: float, large: float) -> tuple[int, Pointing]:
         number, dataset = (int(self.survey.labels[name][row]) for name in ("field", "dataset"))
         field, telescope = self.survey.fields[number], self.survey.telescopes.get(dataset, "")
         offset = (field.pointed_at or 0j).real, (field.pointed_at or 0j).imag
-        return number, Pointing(
-            *offset, field.name, telescope, (float(small), float(large)), field.pointed_at is None, offset
-        )
+        dishes = float(small), float(large)
+        return number, Pointing(*offset, field.name, telescope, dishes, field.pointed_at is None, offset)
 
 
 class Chunk(NamedTuple):
@@ -202,8 +201,3 @@ def _is_known(name: str, labels: Labels) -> bool:
     """Files mark what they do not know by NaN or by -1."""
     present = labels.present()
     return bool(np.isfinite(present).all() and (name == "time" or present[0] >= 0))
-
-
-def _aligned(data: Columns, fields: Sequence[Field]) -> Columns:
-    centres = [field.centre for field in fields if field.centre is not None]
-    return fields_aligned(data, centres) if len(centres) == len(fields) else data

@@ -50,9 +50,8 @@ class Scans(NamedTuple):
         """Whether they hold each row of these fields and intents."""
         held = np.zeros(len(fields), bool)
         for last in set(self.last_intent.values()):
-            held |= np.isin(fields, [field for field, own in self.last_intent.items() if own == last]) & (
-                intents <= last
-            )
+            chosen = [field for field, own in self.last_intent.items() if own == last]
+            held |= np.isin(fields, chosen) & (intents <= last)
         return held
 
 
@@ -76,7 +75,7 @@ class Selection:
             named = [number for wanted in as_list(self.field, "field") for number in _matches(wanted, present)]
             chosen = {number: max(best[number], Intent.CALIBRATOR) for number in named}
         centres = [centre for number in chosen if (centre := present[number].centre) is not None]
-        if centres and (obstacle := obstacle_to_aligning(centres)):
+        if obstacle := obstacle_to_aligning(centres):
             raise ValueError(f"the fields {obstacle}; choose one with field= from {_listing(present)}")
         return Scans(chosen)
 

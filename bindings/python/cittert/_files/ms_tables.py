@@ -74,15 +74,9 @@ def setups(table: Any, wanted: NDArray[np.bool_]) -> list[Setup]:
     with open_subtable(table, "SPECTRAL_WINDOW") as rows:
         frequencies = [rows.getcell("CHAN_FREQ", window) * scale(rows, "CHAN_FREQ", "Hz") for window in windows]
     codes = _cells(table, "POLARIZATION", "CORR_TYPE", polarisations)
-    return [
-        Setup(
-            windows[index],
-            frequencies[index],
-            [_CORRELATIONS.get(code, "?") for code in codes[index]],
-            np.flatnonzero(wanted & (descriptions == number)),
-        )
-        for index, number in enumerate(numbers)
-    ]
+    names = [[_CORRELATIONS.get(code, "?") for code in own] for own in codes]
+    members = [np.flatnonzero(wanted & (descriptions == number)) for number in numbers]
+    return list(map(Setup, windows, frequencies, names, members))
 
 
 def is_summed(table: Any) -> bool:

@@ -18,9 +18,8 @@ _RAW = re.compile(r"#(?:CH_AVG|SQLD)\b|^(?:SQLD|WVR)\b")
 
 def raw_windows(table: Any) -> set[int]:
     """Those that ALMA's pipeline leaves in a set without calibrating them."""
-    return {
-        number for number, name in enumerate(optional_column(table, "SPECTRAL_WINDOW", "NAME")) if _RAW.search(name)
-    }
+    names = optional_column(table, "SPECTRAL_WINDOW", "NAME")
+    return {number for number, name in enumerate(names) if _RAW.search(name)}
 
 
 def windows_of_rows(table: Any) -> NDArray[Any]:
@@ -38,9 +37,8 @@ def read_window(table: Any, number: int) -> Window:
         )
         frame, binned_by = _frame(windows, number), 0
         if {"SDM_WINDOW_FUNCTION", "SDM_NUM_BIN"} <= set(windows.colnames()):
-            binned_by = int(windows.getcell("SDM_NUM_BIN", number)) * (
-                windows.getcell("SDM_WINDOW_FUNCTION", number) == "HANNING"
-            )
+            is_hanning = windows.getcell("SDM_WINDOW_FUNCTION", number) == "HANNING"
+            binned_by = int(windows.getcell("SDM_NUM_BIN", number)) * is_hanning
     # REST is number 0, which is also what a writer leaves who describes no channels.
     return stated_window(width, effective, resolution, None if frame == "REST" and width is None else frame, binned_by)
 

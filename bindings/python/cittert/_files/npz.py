@@ -14,7 +14,7 @@ import numpy as np
 
 from .._base import pickling
 from .._data import stored_form
-from .._data.columns import SPEED_OF_LIGHT, Columns
+from .._data.columns import BASIC, SPEED_OF_LIGHT, Columns
 from .._data.given_columns import checked_table
 from .._data.polarisation import checked_stokes
 from . import units as known
@@ -50,14 +50,7 @@ def read_npz(path: Path, units: str | None, wavelength: float | None) -> Columns
 
 def write_npz(path: Path, data: Columns) -> None:
     data = data.flat()
-    columns = {
-        "u": data.u,
-        "v": data.v,
-        "V": data.vis,
-        "weights": data.weights,
-        "frequency": data.frequency,
-        "w": data.w,
-    }
+    columns = {"V" if name == "vis" else name: getattr(data, name) for name in (*BASIC, "w")}
     arrays: dict[str, Any] = {name: column for name, column in columns.items() if column is not None}
     arrays |= stored_form.extras(data)
     with path.open("wb") as file:

@@ -37,8 +37,7 @@ def write_text(path: Path, data: Columns) -> None:
 
 def _pointings(data: Columns) -> list[Pointing]:
     """One for each kind of beam that the rows have."""
-    present = data.labels["pointing"].present() if "pointing" in data.labels else ()
-    kinds = {beam_of(data.geometry.pointings[number]): data.geometry.pointings[number] for number in present}
+    kinds = {beam_of(pointing): pointing for pointing in data.pointings_with_rows()}
     return [] if list(kinds) == [None] else list(kinds.values())
 
 

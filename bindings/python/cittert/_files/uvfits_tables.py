@@ -73,39 +73,38 @@ def source_intents(hdus: Any, source: NDArray[np.int64]) -> NDArray[Any]:
 def listed_feeds(hdus: Any) -> dict[tuple[int, int], int]:
     """The kinds of feed that the AN tables give, by subarray and antenna."""
     feeds = {}
-    for table in hdus:
-        if table.name == "AIPS AN" and {"NOSTA", "POLTYA"} <= set(table.columns.names):
-            receptors = [table.data[name] for name in ("POLTYA", "POLTYB") if name in table.columns.names]
-            for number, *letters in zip(table.data["NOSTA"], *receptors, strict=True):
-                if (kind := kind_of_feed(map(_name, letters))) != UNKNOWN:
-                    feeds[table.ver - 1, int(number)] = kind
+    for table in _antenna_tables(hdus, "NOSTA", "POLTYA"):
+        receptors = [table.data[name] for name in ("POLTYA", "POLTYB") if name in table.columns.names]
+        for number, *letters in zip(table.data["NOSTA"], *receptors, strict=True):
+            if (kind := kind_of_feed(map(_name, letters))) != UNKNOWN:
+                feeds[table.ver - 1, int(number)] = kind
     return feeds
 
 
 def antenna_names(hdus: Any) -> Names:
     """By subarray and antenna."""
-    tables = [table for table in hdus if table.name == "AIPS AN" and {"NOSTA", "ANNAME"} <= set(table.columns.names)]
-    return checked_names(
-        {(table.ver - 1, int(row["NOSTA"])): _name(row["ANNAME"]) for table in tables for row in table.data}
-    )
+    rows = ((table.ver - 1, row) for table in _antenna_tables(hdus, "NOSTA", "ANNAME") for row in table.data)
+    return checked_names({(subarray, int(row["NOSTA"])): _name(row["ANNAME"]) for subarray, row in rows})
 
 
 def dish_diameters(hdus: Any, antennas: NDArray[np.int64], subarray: NDArray[np.int64]) -> NDArray[np.float64]:
     """In metres and in the shape of `antennas`, which is (2, rows); 0 where the subarray's AN table gives none."""
     diameters = np.zeros(antennas.shape)
-    for table in hdus:
-        if table.name == "AIPS AN" and {"NOSTA", "DIAMETER"} <= set(table.columns.names):
-            metres = scale_to("m", table.columns["DIAMETER"].unit, "the unit of DIAMETER")
-            for number, diameter in zip(table.data["NOSTA"], table.data["DIAMETER"] * metres, strict=True):
-                diameters[(antennas == number) & (subarray == table.ver - 1)] = diameter if np.size(diameter) else 0
+    for table in _antenna_tables(hdus, "NOSTA", "DIAMETER"):
+        metres = scale_to("m", table.columns["DIAMETER"].unit, "the unit of DIAMETER")
+        for number, diameter in zip(table.data["NOSTA"], table.data["DIAMETER"] * metres, strict=True):
+            diameters[(antennas == number) & (subarray == table.ver - 1)] = diameter if np.size(diameter) else 0
     return diameters
 
 
 def array_centres(hdus: Any) -> dict[int, complex]:
     """By subarray, as in `sight_lines`."""
-    tables = [table for table in hdus if table.name == "AIPS AN"]
-    centres = {table.ver - 1: [table.header.get(f"ARRAY{axis}") for axis in "XYZ"] for table in tables}
+    centres = {table.ver - 1: [table.header.get(f"ARRAY{axis}") for axis in "XYZ"] for table in _antenna_tables(hdus)}
     return {number: site_among(xyz) for number, xyz in centres.items() if all(isinstance(x, int | float) for x in xyz)}
+
+
+def _antenna_tables(hdus: Any, *columns: str) -> list[Any]:
+    return [table for table in hdus if table.name == "AIPS AN" and all(name in table.columns.names for name in columns)]
 
 
 def _of_equinox(year: float) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.columns import Columns
-from .._data.instrument import plan_of, resolve_options
+from .._data.instrument import sampling_plan
 from .._data.statistics import calibrated_weights
 from .._engine.models import Point
 
@@ -25,11 +25,8 @@ def calibrated(data: Columns, calibration: Any, options: dict[str, Any]) -> Colu
     """The data corrected by a calibration, so that all datasets show the same sky."""
     if calibration is None:
         return data
-    no_instrument = dict.fromkeys(
-        ["beam", "pointing", "w", "smearing", "setup", "spectral_response", "spectrum", "channel"]
-    )
-    plan = plan_of(data, resolve_options(data, options | no_instrument), with_vis=False)
-    response = plan.sample(Point(1.0), calibration)
+    instrument = ["beam", "pointing", "w", "smearing", "setup", "spectral_response", "spectrum", "channel"]
+    response = sampling_plan(data, options, without=instrument).sample(Point(1.0), calibration)
     if response.shape != (data.size,):
         raise ValueError(f"expected one calibration, not a batch of {len(response)}")
     weights = calibrated_weights(data, calibration, options.get("dataset"))

@@ -15,7 +15,6 @@ from .._base.notices import warn
 from .._base.storage import staged
 from .._core import VERSION
 from .imager import Imager
-from .primary import pointings_of
 
 _FRAMES: dict[str, dict[str, Any]] = {
     "ICRS": {"RADESYS": "ICRS"},
@@ -124,7 +123,7 @@ def _provenance(imager: Imager) -> dict[str, Any]:
         cards |= {"WEIGHTS": "Briggs", "ROBUST": float(imager.robust)}
     cards["PBCOR"] = (bool(imager.primary.beams), "whether corrected for the primary beams")
     for card, field in ("TELESCOP", "telescope"), ("OBJECT", "name"):
-        names = {getattr(pointing, field) for pointing in pointings_of(imager.data)}
+        names = {getattr(pointing, field) for pointing in imager.data.pointings_with_rows()}
         if len(names) == 1 and (name := names.pop()) and name.isascii() and name.isprintable():
             cards[card] = name
     return cards

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.columns import Columns
-from .._data.geometry import Pointing
 from .._data.labels import groups
 from .._engine.instrument import AiryBeam, Beam, core_beam
 from .._engine.models import Point
@@ -24,13 +22,6 @@ FAINTEST = 0.2
 # Rows whose frequencies are within this fraction share a beam, which is then right to second order.
 _BAND = 0.005
 _RADII = 500
-
-
-def pointings_of(data: Columns) -> list[Pointing]:
-    """The pointings that have rows."""
-    if "pointing" not in data.labels:
-        return []
-    return [data.geometry.pointings[number] for number in data.labels["pointing"].present()]
 
 
 def point_source_noise(weights: Floats, variances: Floats, pointing: NDArray[np.intp] | None = None) -> float:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .._base.storage import naming_errors
-from .._data.columns import Columns
 from .._data.extra_columns import checked_centre
 from .._data.joining import OF_SEVERAL_FILES, join_files, recentred, refuse_separate_targets
 from .._files.dispatch import Options, read_columns
@@ -54,21 +53,21 @@ def read(
     """
     options = Options(units, wavelength, columns, field, spw, polarisation, stokes, data_column)
     centre = None if phase_centre is None else checked_centre(phase_centre)
+    paths, parts = paths_of(path), []
+    for one in paths:
+        with naming_errors(one):
+            parts.append(read_columns(one, options, progress))
     if isinstance(path, str | os.PathLike):
-        data = _read_one(path, options, progress)
-        data = data if centre is None else recentred(data, centre)
-    elif paths := [Path(one).expanduser() for one in path]:
-        parts = [_read_one(one, options, progress) for one in paths]
-        refuse_repeated_files(paths, [[part] for part in parts])
-        data = join_files(parts, centre)
-    else:
-        raise ValueError("the list of files to read is empty")
-    if field is None and not isinstance(path, str | os.PathLike):
+        return Visibilities._of(parts[0] if centre is None else recentred(parts[0], centre))
+    refuse_repeated_files(paths, [[part] for part in parts])
+    data = join_files(parts, centre)
+    if field is None:
         refuse_separate_targets(data, OF_SEVERAL_FILES)
     return Visibilities._of(data)
 
 
-def _read_one(path: str | os.PathLike[str], options: Options, progress: bool) -> Columns:
-    path = Path(path).expanduser()
-    with naming_errors(path):
-        return read_columns(path, options, progress)
+def paths_of(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+    paths = [Path(one).expanduser() for one in ([given] if isinstance(given, str | os.PathLike) else given)]
+    if not paths:
+        raise ValueError("the list of files to read is empty")
+    return paths

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from .._files.collector import Chunk
 from .._files.correlations import progress_bar
 from .._files.dispatch import Options, read_chunks, read_columns
 from .._files.screening import refuse_repeated_files
+from .read import paths_of
 from .visibilities import Visibilities
 
 _KIND = ("field", "pointing", "dataset")
@@ -51,10 +53,7 @@ def read_pieces(
         rows: about the most in a piece. The channels of one baseline and time stay together.
     """
     options = Options(units, wavelength, columns, field, spw, polarisation, stokes, data_column)
-    is_list = not isinstance(path, str | os.PathLike)
-    paths = [Path(one).expanduser() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
-    if not paths:
-        raise ValueError("the list of files to read is empty")
+    is_list, paths = not isinstance(path, str | os.PathLike), paths_of(path)
     files = [_File(one, options, convert.count("rows", rows)) for one in paths]
     refuse_repeated_files(paths, [file.samples for file in files])
     centre = None if phase_centre is None else checked_centre(phase_centre)
@@ -84,7 +83,7 @@ class _File:
             self.samples.extend(seen[kind] for kind in sorted(seen))
             if not self.samples:
                 read_columns(path, options, progress=False)  # which says why nothing is left
-        self.datasets = np.unique([number for sample in self.samples for number in _label(sample, "dataset")])
+        self.datasets = np.unique(np.concatenate([one.label_or_0("dataset").present() for one in self.samples]))
 
     def parts(self) -> Iterator[tuple[int, Columns | None]]:
         """Each with how much of `length` it is."""
@@ -97,21 +96,14 @@ class _File:
                     yield 0, chunk.take(rows)
 
 
-def _label(data: Columns, name: str) -> list[int]:
-    return data.labels[name].column().tolist() if name in data.labels else [0] * data.size
-
-
 def _by_kind(data: Columns) -> Iterator[tuple[tuple[int, Pointing, int], Columns]]:
     """Each row, with only its own pointing, under the key that `Collector.kinds` gives it."""
-    kinds = zip(*(_label(data, name) for name in _KIND), strict=True)
+    kinds = zip(*(data.label_or_0(name).column().tolist() for name in _KIND), strict=True)
     for row, (field, place, dataset) in enumerate(kinds):
         one, pointing = data.take(np.array([row])), data.geometry.pointings[place]
-        labels = {**one.labels, "pointing": Labels.constant(0, 1)}
-        geometry = one.geometry._replace(pointings=(pointing,))
-        yield (
-            (field, placed(pointing, complex(*pointing.beside_field)), dataset),
-            one._replace(labels=labels, geometry=geometry),
-        )
+        one = one._replace(geometry=one.geometry._replace(pointings=(pointing,)))
+        key = field, placed(pointing, complex(*pointing.beside_field)), dataset
+        yield key, one.with_labels(pointing=Labels.constant(0, 1))
 
 
 def _in_geometry(data: Columns, whole: Geometry) -> Columns:
@@ -127,19 +119,15 @@ def _in_geometry(data: Columns, whole: Geometry) -> Columns:
 def _pieces(files: Sequence[_File], whole: Geometry, renumber: bool, progress: bool) -> Iterator[Visibilities]:
     total, first_dataset = sum(file.length for file in files), 0
     # Text tables need no progress bar, nor the library for one.
-    bar = progress_bar(total, "Reading", progress, "files") if total else None
-    try:
+    with progress_bar(total, "Reading", progress, "files") if total else nullcontext() as bar:
         for file in files:
             for length, data in file.parts():
                 if data is not None:
                     if renumber:
-                        own = data.labels.get("dataset", Labels.constant(0, data.size))
-                        numbers = own.renamed(first_dataset + np.searchsorted(file.datasets[:-1], own.values))
-                        data = data._replace(labels={**data.labels, "dataset": numbers})
+                        own = data.label_or_0("dataset")
+                        numbers = first_dataset + np.searchsorted(file.datasets[:-1], own.values)
+                        data = data.with_labels(dataset=own.renamed(numbers))
                     yield Visibilities._of(_in_geometry(data, whole))
                 if bar is not None:
                     bar.update(length)
             first_dataset += len(file.datasets)
-    finally:
-        if bar is not None:
-            bar.close()

@@ -20,7 +20,7 @@ from .._data.doppler import epochs_of, velocity_in
 from .._data.gain_columns import antennas_of, factors_of
 from .._data.geometry import Geometry, Pointing
 from .._data.given_columns import checked_table, replaced, with_given
-from .._data.instrument import plan_inputs, plan_of, resolve_options
+from .._data.instrument import plan_inputs, plan_of, resolve_options, sampling_plan
 from .._data.intervals import checked_length
 from .._data.joining import join, refuse_separate_targets
 from .._data.pieces import EarlierPieces
@@ -374,11 +374,7 @@ class Visibilities:
         data, resolved = shifted._data, resolve_options(self._data, options)
         plan = plan_of(self._data, resolved, with_vis=False)
         if {*plan.effects} - {"w", "smoothed channels"}:
-            fringe = plan_of(
-                self._data,
-                resolve_options(self._data, options | dict.fromkeys(["beam", "pointing", "smearing", "setup"])),
-                with_vis=False,
-            )
+            fringe = sampling_plan(self._data, options, without=["beam", "pointing", "smearing", "setup"])
             centre = Point(1.0, dra=dra, ddec=ddec)
             data = divided(data, (plan.sample(centre) * fringe.sample(centre).conj()).real)
         data = exposure.without_smearing(rephasing.flattened(data) if resolved.with_w else data)
@@ -658,7 +654,7 @@ class Visibilities:
     ) -> NDArray[np.complex128]:
         """One visibility for each row."""
         if isinstance(model, Model):
-            model = plan_of(self._data, resolve_options(self._data, options), with_vis=False).sample(model, calibration)
+            model = sampling_plan(self._data, options).sample(model, calibration)
         elif calibration is not None:
             raise ValueError("calibration= applies to a model, not to an array of visibilities")
         if np.shape(model) != (len(self),):

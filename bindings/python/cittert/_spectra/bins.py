@@ -12,6 +12,7 @@ from .._base.frames import checked_frame
 from .._data import exposure
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.doppler import frequency_in
+from .._data.labels import members
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -36,8 +37,7 @@ class Bins(NamedTuple):
 
     def rows(self) -> list[Indices]:
         """Those of each bin, in their order."""
-        ends = np.cumsum(np.bincount(self.of_row, minlength=len(self.frequency)))
-        return np.split(np.argsort(self.of_row, kind="stable"), ends[:-1])
+        return members(self.of_row, len(self.frequency))
 
 
 def radio_velocity(frequency: Any, rest_frequency: float) -> Any:
@@ -73,15 +73,14 @@ def binned(data: Columns, frame: str | None, width: float = 0.0) -> Bins:
     frame = checked_frame(frame)
     frame = frame if any(stated) else None
     frequency = observed if frame is None else frequency_in(data, frame)
-    series, weights = data.series(), data.weights
-    members = np.split(np.argsort(series, kind="stable"), np.cumsum(np.bincount(series))[:-1])
-    steps = _channel_steps(data, observed, members) * [frequency[rows[0]] / observed[rows[0]] for rows in members]
-    extents = np.array([(frequency[rows].min(), frequency[rows].max()) for rows in members])
+    series, weights = members(data.series()), data.weights
+    steps = _channel_steps(data, observed, series) * [frequency[rows[0]] / observed[rows[0]] for rows in series]
+    extents = np.array([(frequency[rows].min(), frequency[rows].max()) for rows in series])
 
     of_row = np.empty(data.size, np.intp)
     bins: list[tuple[float, float, int]] = []
     for band, windows in enumerate(_bands(extents, steps)):
-        rows, widest = np.concatenate([members[k] for k in windows]), steps[windows].max()
+        rows, widest = np.concatenate([series[k] for k in windows]), steps[windows].max()
         count = max(1, round(width / widest))
         step, top = count * widest, extents[windows].max()
         places = (top - frequency[rows]) / step
@@ -104,14 +103,14 @@ def _observed(data: Columns) -> Floats:
     return frequency
 
 
-def _channel_steps(data: Columns, frequency: Floats, members: list[Indices]) -> Floats:
+def _channel_steps(data: Columns, frequency: Floats, series: list[Indices]) -> Floats:
     """Of each window: its channels' spacing, or their stated width if that is more."""
-    first = data.take(np.array([rows[0] for rows in members]))
+    first = data.take(np.array([rows[0] for rows in series]))
     windows, places = first.window_labels()
     stated = np.maximum(
         exposure.label(first, "channel_width").column(), [windows[k].width or 0 for k in places.column()]
     )
-    spacings = np.array([_spacing(frequency[rows]) for rows in members])
+    spacings = np.array([_spacing(frequency[rows]) for rows in series])
     steps = np.where(spacings > 0.99 * stated, spacings, stated)
     # A window of one channel may have neither.
     return np.where(steps > 0, steps, steps[steps > 0].min() if steps.any() else _spacing(frequency) or 1.0)
