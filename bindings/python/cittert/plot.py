@@ -7,7 +7,7 @@ global setting, so your own style applies. `model` is a model, or an array of on
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,8 +22,9 @@ from ._base.plot_style import (
     _MODEL,
     _ONE_COLUMN,
     _TWO_COLUMNS,
+    Axes,
+    _axes,
     _finish,
-    _pyplot,
     _unit,
 )
 from ._data.response_options import with_chosen_response
@@ -31,15 +32,12 @@ from ._data.statistics import Binned
 from ._engine.models import Model
 from ._imaging.channel_figure import ChannelMap, draw_channel_maps, new_axes
 from ._imaging.corrections import calibrated
-from ._imaging.drawing import ONE_PANEL, draw_contours, draw_image, finish_first_panel, is_signed
+from ._imaging.drawing import ONE_PANEL, Colours, draw_contours, draw_image, finish_first_panel
 from ._imaging.grid import figure_grid
 from ._imaging.imager import Imager, imaged_rows
 from ._observation.visibilities import Visibilities
 from ._spectra.cube import imagers_of
 from ._spectra.panels import chosen_channels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["channel_maps", "dirty_images", "uv_coverage", "visibility_profile"]
 
@@ -54,8 +52,7 @@ def uv_coverage(data: Visibilities, *, ax: Axes | None = None, **style: Any) -> 
         style: properties of the points, as in `color="red"`.
     """
     data = _live(data)
-    if ax is None:
-        ax = _pyplot().subplots(figsize=(_ONE_COLUMN, _ONE_COLUMN), layout="constrained")[1]
+    ax = _axes(ax, (_ONE_COLUMN, _ONE_COLUMN))
     if len(data) > _MOST_POINTS:
         data = data.select(np.random.default_rng(0).choice(len(data), _MOST_POINTS, replace=False))
     unit, scale = _unit(_BASELINE_UNITS, data.baseline.max())
@@ -105,12 +102,8 @@ def visibility_profile(
         raise ValueError("no baseline falls in the bins, whose edges are in wavelengths")
 
     heights = [3, 1.2, 1.2][: len(sets) + 1]
-    if axes is None:
-        size = (_ONE_COLUMN, 0.5 + 0.8 * sum(heights))
-        axes = _pyplot().subplots(len(heights), figsize=size, sharex=True, height_ratios=heights, layout="constrained")[
-            1
-        ]
-    axes = _counted(axes, len(heights))
+    size, count = (_ONE_COLUMN, 0.5 + 0.8 * sum(heights)), len(heights)
+    axes = _counted(_axes(axes, size, count, sharex=True, height_ratios=heights), count)
     length_unit, length_scale = _unit(_BASELINE_UNITS, observed.baseline.max())
     flux_unit, flux_scale = _unit(_FLUX_UNITS, np.abs(observed.vis).max())
     x, error = observed.baseline / length_scale, observed.error / flux_scale
@@ -166,20 +159,17 @@ def dirty_images(
     live, resolved = imaged_rows(data._data, options)
     imager = Imager(live, resolved, robust, figure_grid(live, centre, field_of_view, _FEWEST_PIXELS))
     images = [imager.image(vis) for vis in (imager.data.vis, modelled) if vis is not None]
-    if axes is None:
-        size, count = (ONE_PANEL, 1) if model is None else ((_TWO_COLUMNS, 3.2), 3)
-        axes = _pyplot().subplots(1, count, figsize=size, sharex=True, sharey=True, layout="constrained")[1]
-    axes = _counted(axes, 1 if model is None else 3)
+    size, count = (ONE_PANEL, 1) if model is None else ((_TWO_COLUMNS, 3.2), 3)
+    axes = _counted(_axes(axes, size, 1, count, sharex=True, sharey=True), count)
 
-    noise, is_centred = imager.least_noise, is_signed(*images)
-    limit = max(float(np.nanmax(np.abs(images))), noise)
+    sky = Colours.of_sky(images, imager.least_noise, stretch)
     for ax, image, title in zip(axes, images, ("Data", "Model"), strict=False):
-        draw_image(ax, imager.grid, image, limit, None if is_centred else stretch, title)
+        draw_image(ax, imager.grid, image, sky, title)
     if model is not None:
         residuals = images[0] - images[1]
-        draw_image(axes[2], imager.grid, residuals, max(np.nanmax(np.abs(residuals)), 5 * noise), None, "Residuals")
+        draw_image(axes[2], imager.grid, residuals, Colours.of_residuals(residuals, imager.least_noise), "Residuals")
         draw_contours(axes[2], imager.grid, residuals / imager.noise)
-    finish_first_panel(axes[0], imager, is_centred)
+    finish_first_panel(axes[0], imager, sky)
     return axes
 
 

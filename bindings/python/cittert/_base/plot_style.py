@@ -10,7 +10,9 @@ import numpy as np
 from .extras import require
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any
 
 _ARCSEC = np.pi / 648_000
 _BASELINE_UNITS = {r"$\lambda$": 1.0, r"k$\lambda$": 1e3, r"M$\lambda$": 1e6, r"G$\lambda$": 1e9}
@@ -23,6 +25,11 @@ _ONE_COLUMN, _TWO_COLUMNS = 3.5, 7.3
 
 def _pyplot() -> Any:
     return require("matplotlib.pyplot", "plot")
+
+
+def _axes(given: Any, size: tuple[float, float], *shape: int, layout: str = "constrained", **options: Any) -> Any:
+    """The caller's, or else those of a new figure."""
+    return _pyplot().subplots(*shape, figsize=size, layout=layout, **options)[1] if given is None else given
 
 
 def _unit(units: Mapping[str, float], value: float) -> tuple[str, float]:

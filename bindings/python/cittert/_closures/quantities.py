@@ -92,9 +92,8 @@ def _loops(snapshots: Indices, antennas: Indices, variances: Floats, of_amplitud
     station by station, which gives quadrangles and lets snapshots with the same baselines share their loops.
     """
     # In single precision, so that the rounding of a gain does not decide between equal baselines.
-    order = np.lexsort(
-        (*antennas, snapshots) if of_amplitudes else (*antennas, variances.astype(np.float32), snapshots)
-    )
+    rounded = variances.astype(np.float32)
+    order = np.lexsort((*antennas, snapshots) if of_amplitudes else (*antennas, rounded, snapshots))
     loops_of = lru_cache(maxsize=64)(independent_loops)
     loops = []
     for in_snapshot in np.split(order, np.cumsum(np.bincount(snapshots))[:-1]):

@@ -27,17 +27,14 @@ def needed_parts(sight: Sight, recipe: Recipe, fit: Fit) -> tuple[list[int], Mod
 
     A part is not needed if the others, fitted again, do about as well. The faintest such part goes first.
     """
-    kept, best = (
-        list(range(len(recipe.parts))),
-        Trial(sight.chi2(fit.model), recipe.by_part(fit.values), fit.model),
-    )
+    kept = list(range(len(recipe.parts)))
+    best = Trial(sight.chi2(fit.model), recipe.by_part(fit.values), fit.model)
     while len(kept) > 1:
         bare = {place: _without(sight, best, place) for place in range(len(kept))}
         for place in sorted(bare, key=lambda place: bare[place].chi2):
             k, others = kept[place], kept[:place] + kept[place + 1 :]
-            again = Fitter(sight, replace(recipe, parts=tuple(recipe.parts[j] for j in others))).refined(
-                bare[place].values
-            )
+            smaller = replace(recipe, parts=tuple(recipe.parts[j] for j in others))
+            again = Fitter(sight, smaller).refined(bare[place].values)
             rest = min(bare[place], again._replace(chi2=sight.chi2(again.model)), key=lambda trial: trial.chi2)
             name = recipe.names[k]["flux"]
             is_measured = abs(fit.values[name]) >= _MEASURED * fit.errors[name]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import plot
+from .._base.extras import require
 from .._base.plot_style import _pyplot
 from .._data.totals import Totals
 from .._imaging.imager import imaged_rows, primary_beams
@@ -21,6 +21,16 @@ _BEAMS_AROUND, _MOST_FRINGES = 4, 512
 _BRIGHT, _ROBUST = 40, 0.5
 
 
+def require_libraries(*others: str) -> None:
+    """Matplotlib, set to draw on no screen, and any others of the extra that brings it."""
+    try:
+        require("matplotlib", "plot").use("agg")
+        for name in others:
+            require(name, "plot")
+    except ImportError as error:
+        raise ImportError(f"{error}; or give --no-figures") from error
+
+
 def of_fit(sight: Sight, outcome: Outcome, robust: float | None) -> dict[str, bytes]:
     reach = max((abs(centre) + radius for centre, radius in outcome.extents), default=0.0)
     data, options = sight.thinned(np.sqrt(2) * (reach + _BEAMS_AROUND * sight.scales.beam)), sight.options
@@ -28,9 +38,15 @@ def of_fit(sight: Sight, outcome: Outcome, robust: float | None) -> dict[str, by
     data = data.replace(weights=outcome.scatter_scale * data.weights)
     if robust is None and outcome.significance > _BRIGHT:
         robust = _ROBUST
-    files: dict[str, bytes] = {}
-    for name, figure in _figures(data, outcome, robust, options):
-        files |= rendered(name, figure)
+    files = rendered("uv_coverage", plot.uv_coverage(data).figure)
+    files |= rendered("visibility_profile", plot.visibility_profile(data, outcome.model, **options)[0].figure)
+    view = frame_of(data, outcome.extents or [Extent(0j, 0.0)], options)
+    panels = plot.dirty_images(data, outcome.model, robust=robust, **view, **options)
+    files |= rendered("dirty_images", panels[0].figure)
+    if outcome.gains:
+        files |= rendered("gains", outcome.gains.plot()[0].figure)
+    if outcome.profile:
+        files |= rendered("profile", outcome.profile.plot().figure)
     return files
 
 
@@ -54,19 +70,6 @@ def rendered(name: str, figure: Any) -> dict[str, bytes]:
         return files
     finally:
         _pyplot().close(figure)
-
-
-def _figures(
-    data: Visibilities, outcome: Outcome, robust: float | None, options: dict[str, Any]
-) -> Iterator[tuple[str, Any]]:
-    yield "uv_coverage", plot.uv_coverage(data).figure
-    yield "visibility_profile", plot.visibility_profile(data, outcome.model, **options)[0].figure
-    frame = frame_of(data, outcome.extents or [Extent(0j, 0.0)], options)
-    yield "dirty_images", plot.dirty_images(data, outcome.model, robust=robust, **frame, **options)[0].figure
-    if outcome.gains:
-        yield "gains", outcome.gains.plot()[0].figure
-    if outcome.profile:
-        yield "profile", outcome.profile.plot().figure
 
 
 def frame_of(

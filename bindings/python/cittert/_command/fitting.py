@@ -25,7 +25,7 @@ from .._free_profile import ProfileFit, fit_profile
 from .._observation.visibilities import Visibilities
 from .arguments import priors_in
 from .detection import DETECTED_ANYWHERE, needed_parts, threshold_of
-from .limits import limit_of
+from .limits import SIGMAS, limit_of
 from .neighbours import without_neighbours
 from .outcome import Extent, Measurement, Outcome
 from .progress import report
@@ -109,9 +109,8 @@ class Job:
         # The checks would find only that noise has many peaks.
         is_noise = self.sight.significance(self.sight.power, found.chi2) < min(map(threshold_of, recipe.parts))
         settings: dict[str, Any] = {"starts": 1, "check_errors": False} if is_noise else {}
-        return Fitter(self.sight, recipe).fit(
-            found.values, trust_weights=not self._given.scale_weights, gains=self._gains, **settings
-        )
+        settings |= {"trust_weights": not self._given.scale_weights, "gains": self._gains}
+        return Fitter(self.sight, recipe).fit(found.values, **settings)
 
     def _correct_by(self, fit: Fit | ProfileFit) -> None:
         """Once the fitting is done, so that limits and figures see the sky that the fit did."""
@@ -129,7 +128,6 @@ class Job:
         }
         model = Sum(components[k] for k in order)
         outcome = self._outcome(recipe.name, fit, model, parameters, min(map(threshold_of, recipe.parts)))
-        outcome.covariance = {"parameters": list(fit.free), "matrix": fit.covariance}
 
         detected, others = needed_parts(sight, recipe, fit) if outcome.detected else ([], None)
         for k in order:
@@ -143,9 +141,10 @@ class Job:
 
     def _add_limit(self, outcome: Outcome, subject: str, name: str, part: Part, others: Model | None) -> None:
         flux, error, _ = outcome.parameters[name]
-        limit = limit_of(self.sight, part, flux, error, others)
-        outcome.upper_limits[name] = limit.flux
-        if (note := f"{subject} detected: noise alone gives such a fit, and {limit.words}") not in outcome.notes:
+        limit, limited = limit_of(self.sight, part, flux, error, others)
+        outcome.upper_limits[name] = limit
+        words = f"{limited} is below {in_words(FLUXES, limit)} ({SIGMAS:g} sigma)"
+        if (note := f"{subject} detected: noise alone gives such a fit, and {words}") not in outcome.notes:
             outcome.notes.append(note)
 
     def _outcome(
@@ -170,6 +169,7 @@ class Job:
             residual_peak=fit.residual_peak,
             reference_frequency=fit.reference_frequency,
             gains=fit.gains,
+            covariance={"parameters": list(fit.free), "matrix": fit.covariance} if isinstance(fit, Fit) else None,
             remarks=[f"{remark[0].upper()}{remark[1:]}." for remark in fit.remarks],
         )
 
@@ -216,13 +216,8 @@ class Job:
     def _fit_profile(self, outer_radius: float, **settings: Any) -> ProfileFit:
         sight, given = self.sight, self._given
         report(f"fitting a profile out to {in_words(ANGLES, outer_radius, digits=2)}")
-        settings |= {
-            "positive": given.positive,
-            "gains": self._gains,
-            "trust_weights": not given.scale_weights,
-            **self._held,
-            **sight.options,
-        }
+        settings |= {"positive": given.positive, "gains": self._gains, "trust_weights": not given.scale_weights}
+        settings |= self._held | sight.options
         return fit_profile(sight.data, outer_radius, spectral_index=sight.spectral_index, **settings)
 
     def _widest_needed(self, radii: list[float], gaussian: Values) -> ProfileFit:

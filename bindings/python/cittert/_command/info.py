@@ -21,7 +21,7 @@ from .._imaging.synthesised import fitted_beam, is_one_dimensional
 from .._observation.visibilities import Visibilities
 from .effects import about_effects
 
-# Each is a heading and what is said under it. An empty heading continues the one before.
+# Each is a heading and what is said under it. A heading is printed once for a run of them.
 Facts = Iterator[tuple[str, str]]
 
 _BASELINES = {"lambda": 1.0, "klambda": 1e3, "Mlambda": 1e6, "Glambda": 1e9}
@@ -40,10 +40,10 @@ def describe(data: Visibilities) -> str:
     if live.size:
         for section in _target, _spectrum, _channels, _times, _array, _primary_beams, _effects, _noise:
             facts += section(live)
-    lines = []
+    lines, latest, indent = [], "", " " * _HEADING_WIDTH
     for heading, text in facts:
-        first, rest = heading.ljust(_HEADING_WIDTH), " " * _HEADING_WIDTH
-        lines += textwrap.wrap(text, _LINE_WIDTH, initial_indent=first, subsequent_indent=rest)
+        first, latest = indent if heading == latest else heading.ljust(_HEADING_WIDTH), heading
+        lines += textwrap.wrap(text, _LINE_WIDTH, initial_indent=first, subsequent_indent=indent)
     return "\n".join(lines)
 
 
@@ -71,10 +71,8 @@ def _target(data: Columns) -> Facts:
         span = in_words(ANGLES, np.ptp(places.real), np.ptp(places.imag), between=" x ")
         yield "Pointings", f"{len(places)} of a mosaic, spread over {span}"
     if len(datasets := _parts(data, "dataset")) > 1:
-        yield (
-            "Datasets",
-            f"{len(datasets)}, with {', '.join(_some(f'{len(rows):,}' for rows in datasets.values()))} rows",
-        )
+        sizes = _some(f"{len(rows):,}" for rows in datasets.values())
+        yield "Datasets", f"{len(datasets)}, with {', '.join(sizes)} rows"
 
 
 def _spectrum(data: Columns) -> Facts:
@@ -87,8 +85,7 @@ def _spectrum(data: Columns) -> Facts:
         channels = data.labels["channel"].codes if "channel" in data.labels else data.frequency
         count = _counted(len(np.unique(channels[rows])), "channel")
         windows.append(f"{number}: {count}, {_range(FREQUENCIES, data.frequency[rows], 6)}")
-    for place, window in enumerate(_some(windows)):
-        yield "" if place else "Windows", window
+    yield from (("Windows", text) for text in _some(windows))
 
 
 def _channels(data: Columns) -> Facts:
@@ -105,8 +102,7 @@ def _channels(data: Columns) -> Facts:
                 if numbers[name] and len(numbers[name]) < len(data.labels[name].present())
             ]
             said.append((list(numbers.values()), f"in {' and '.join(where)}: {text}" if where else text))
-    for place, text in enumerate(_some(text for _, text in sorted(said))):
-        yield "" if place else "Channels", text
+    yield from (("Channels", text) for text in _some(text for _, text in sorted(said)))
 
 
 def _about_window(window: Window, data: Columns) -> str:
@@ -152,11 +148,8 @@ def _array(data: Columns) -> Facts:
         yield "Resolution", f"{in_words(ANGLES, 1 / lengths.max())} fringes, in one direction only"
     else:
         yield "Resolution", f"{fitted_beam(data.u, data.v, data.weights)}, with natural weights"
-    short = np.percentile(lengths[lengths > 0], 5)
-    yield (
-        "Largest scale",
-        f"about {in_words(ANGLES, min(1 / short, np.pi), digits=2)}, from the shortest 5% of baselines",
-    )
+    largest = min(1 / np.percentile(lengths[lengths > 0], 5), np.pi)
+    yield "Largest scale", f"about {in_words(ANGLES, largest, digits=2)}, from the shortest 5% of baselines"
 
 
 def _primary_beams(data: Columns) -> Facts:
@@ -172,13 +165,12 @@ def _primary_beams(data: Columns) -> Facts:
         assert beam is not None
         width = PrimaryBeams([beam], None, frequency, weight).widths(weight, 0.5)[0j]
         widths[large] = f"about {in_words(ANGLES, width, digits=2)}" if beam.trusted_above else in_words(ANGLES, width)
-    for place, text in enumerate(_some(f"{width} FWHM for {size:.3g} m dishes" for size, width in widths.items())):
-        yield "" if place else "Primary beam", text
+    for text in _some(f"{width} FWHM for {size:.3g} m dishes" for size, width in widths.items()):
+        yield "Primary beam", text
 
 
 def _effects(data: Columns) -> Facts:
-    for place, text in enumerate(about_effects(data)):
-        yield "" if place else "Modelled", text
+    yield from (("Modelled", text) for text in about_effects(data))
 
 
 def _noise(data: Columns) -> Facts:
@@ -206,10 +198,9 @@ def _noise(data: Columns) -> Facts:
             verdict = f"{'may be too high' if scale < 1 else 'look too low'} by a factor of {max(scale, 1 / scale):.2f}"
             verdicts.append(f"{name}{verdict}: {scatter}")
             is_doubtful |= scale < 1
-    for place, verdict in enumerate(_some(verdicts)):
-        yield "" if place else "Weights", verdict
+    yield from (("Weights", verdict) for verdict in _some(verdicts))
     if is_doubtful:
-        yield "", "Bright sky and gain errors also add to that scatter; a fit's reduced chi2 tells more."
+        yield "Weights", "Bright sky and gain errors also add to that scatter; a fit's reduced chi2 tells more."
 
 
 def _parts(data: Columns, name: str) -> dict[int, Any]:

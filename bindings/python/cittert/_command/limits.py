@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from .._base.in_words import ANGLES, FLUXES, in_words
+from .._base.in_words import ANGLES, in_words
 from .._base.notices import silenced
 from .._core import ARCSEC
 from .._engine.models import Model
@@ -21,20 +19,14 @@ SIGMAS = 3.0
 _FEWEST_BEAMS, _MOST_PIXELS, _PIXELS_A_FRINGE = 12, 2048, 4
 
 
-class Limit(NamedTuple):
-    flux: float
-    words: str
-
-
-def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model | None) -> Limit:
-    """For a part with this fitted flux, beside the `others` that are detected.
+def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model | None) -> tuple[float, str]:
+    """The limit and what it is of, for a part with this fitted flux beside the `others` that are detected.
 
     One that may be as wide as it likes has no limit, so unless its shape is held the limit is that of a point.
     """
     held = dict(part.held)
     if held.keys() >= set(part.fields) - {"flux"} and 0 < error < np.inf:
-        limit = float(flux_limit(abs(flux) if sight.is_signed else flux, error, SIGMAS))
-        return _limit(limit, "its flux")
+        return float(flux_limit(abs(flux) if sight.is_signed else flux, error, SIGMAS)), "its flux"
     report("finding an upper limit")
     centre = complex(held["dra"], held["ddec"]) * ARCSEC if part.is_placed else 0j
     looked = 0.0 if part.is_placed else sight.width(sight.pixel)
@@ -50,8 +42,8 @@ def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model 
             for sign in ([1, -1] if sight.is_signed else [1])
         ]
         if part.is_placed:
-            place = {"dra": centre.real, "ddec": centre.imag}
-            return _limit(max(image.search().upper_limit(**place) for image in images), "a point there")
+            limits = (image.search().upper_limit(dra=centre.real, ddec=centre.imag) for image in images)
+            return max(limits), "a point there"
         radius = min(looked, width) / 2
         is_inside = abs(Grid(len(images[0].pixels), pixel).offsets()) <= radius + pixel
         searches = [image.search() for image in images]
@@ -59,12 +51,7 @@ def limit_of(sight: Sight, part: Part, flux: float, error: float, others: Model 
         clear = max(search._clear_limit(is_inside, with_found=True) for search in searches)
         limit = clear or max(search.upper_limit() for search in searches)
     conditions = ["clear of the other components"] * bool(others and clear)
-    conditions += ["where the primary beam is above 0.2"] * bool(
-        np.isinf(searches[0].upper_limit_map()[is_inside]).any()
-    )
+    if np.isinf(searches[0].upper_limit_map()[is_inside]).any():
+        conditions.append("where the primary beam is above 0.2")
     where = f"any point within {in_words(ANGLES, radius, digits=2)} of the phase centre"
-    return _limit(limit, f"{where}, {' and '.join(conditions)}," if conditions else where)
-
-
-def _limit(flux: float, subject: str) -> Limit:
-    return Limit(flux, f"{subject} is below {in_words(FLUXES, flux)} ({SIGMAS:g} sigma)")
+    return limit, f"{where}, {' and '.join(conditions)}," if conditions else where

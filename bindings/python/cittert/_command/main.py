@@ -30,13 +30,11 @@ def main(words: Sequence[str] | None = None) -> int:
     if given.command is None:
         print(_core.describe())
         return 0
-    stop = Stop()
+    # Each returns how many files failed.
+    commands, stop = {"fit": fit_files, "spectrum": measure_files, "info": _describe_files}, Stop()
     try:
         with stop:
-            failures = {"fit": fit_files, "spectrum": measure_files, "info": _describe_files}[given.command](
-                given, stop
-            )
-        return _FAILED if failures else 0
+            return _FAILED if commands[given.command](given, stop) else 0
     except (KeyboardInterrupt, *EXPLAINED) as error:
         if stop.signal is None and not isinstance(error, KeyboardInterrupt):
             print(legible(f"cittert: {error}"), file=sys.stderr)

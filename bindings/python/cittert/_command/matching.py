@@ -12,18 +12,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core import ARCSEC
 from .._engine.models import Model
 from .._engine.plan import sample
 from .._fitting.starts import Samples, highest_peak, tapered
-from .._imaging.grid import Grid
+from .._imaging.grid import Floats, Grid
 from .._imaging.imager import imaged_rows
 from .recipe import Part, Values
 from .sight import PIXEL, Sight
-
-Floats = NDArray[np.float64]
 
 # In units of a rung's size, or of its inverse.
 _SMOOTHING, _OFFSETS = 1 / 3, np.linspace(-1.2, 1.2, 17)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,9 +121,6 @@ class Outcome:
             sampling = {"converged": self.posterior.converged, "effective": self.posterior.effective}
             facts["posterior"] = sampling | {"parameters": ends}
         return dict(plain(facts | {"remarks": self.remarks, "notes": self.notes}))
-
-    def noting(self, note: str | None) -> Outcome:
-        return replace(self, notes=[*self.notes, note]) if note else self
 
     def profile_columns(self) -> dict[str, NDArray[np.float64]]:
         assert self.profile

@@ -99,7 +99,7 @@ class Fitter:
                 others = parts[:place] + parts[place + 1 :]
                 known = self._best_of(others)
                 if others not in self._matchers:
-                    self._matchers[others] = self._matcher(known.model)
+                    self._matchers[others] = Matcher(self._sight, known.model)
                 for match in self._matches(self._matchers[others], parts[place], known.values):
                     trials.append(self._trial(recipe, [*known.values[:place], match.values, *known.values[place:]]))
             self._best[parts] = min(trials, key=lambda trial: trial.chi2)
@@ -111,7 +111,7 @@ class Fitter:
         if len(parts) < 2:
             return
         # Each sees what one component stood for.
-        matchers = [self._matcher(Sum(one for one in components if one is not own)) for own in components]
+        matchers = [Matcher(self._sight, Sum(one for one in components if one is not own)) for own in components]
         for first, second in combinations(range(len(parts)), 2):
             if parts[first].kind == parts[second].kind or parts[first].is_placed or parts[second].is_placed:
                 continue
@@ -124,9 +124,6 @@ class Fitter:
         for k, part in enumerate(parts):
             for match in self._matches(matchers[k], part, best.values[:k] + best.values[k + 1 :]):
                 yield [*best.values[:k], match.values, *best.values[k + 1 :]]
-
-    def _matcher(self, known: Model) -> Matcher:
-        return Matcher(self._sight, known)
 
     def _matches(self, matcher: Matcher, part: Part, known: list[Values]) -> list[Match]:
         """Starts for `part`: anywhere, and with the geometry of one of the others, as the rings of a disc have."""

@@ -7,12 +7,12 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from .._base.extras import require
 from .._core import VERSION
 from .._engine.plan import Plan
 from . import figures, progress
@@ -33,7 +33,10 @@ _NOT_SAMPLED = "sampling has not finished: this is the best fit alone"
 
 def fit_files(given: Namespace, stop: Stop) -> int:
     """Returns how many failed."""
-    _check_means(given)
+    # What would fail for every file fails once, before the first.
+    Plan([1.0], [1.0], device=given.device)
+    if given.figures:
+        figures.require_libraries(*["corner"] * given.sample)
     output, failed = Output(given.output), []
     for number, (path, name) in enumerate(zip(given.files, folder_names(given.files), strict=True), 1):
         print(legible(str(path)), flush=True)
@@ -54,18 +57,6 @@ def fit_files(given: Namespace, stop: Stop) -> int:
     return len(failed)
 
 
-def _check_means(given: Namespace) -> None:
-    """What would fail for every file fails once, before the first."""
-    Plan([1.0], [1.0], device=given.device)
-    if given.figures:
-        try:
-            require("matplotlib", "plot").use("agg")
-            if given.sample:
-                require("corner", "plot")
-        except ImportError as error:
-            raise ImportError(f"{error}; or give --no-figures") from error
-
-
 class _FileRun:
     def __init__(self, source: Input, given: Namespace, output: Output, stop: Stop) -> None:
         self._source, self._given, self._output, self._stop = source, given, output, stop
@@ -74,10 +65,8 @@ class _FileRun:
 
     def run(self, attempt: Attempt, heading: str) -> None:
         given, is_line = self._given, self._given.model in LINE_MODELS
-        names = result_names(
-            given.figures, not (given.recipes or is_line), given.sample, is_line, given.gains != "none"
-        )
-        self._output.check(self._source, names)
+        is_profile, has_gains = not (given.recipes or is_line), given.gains != "none"
+        self._output.check(self._source, result_names(given.figures, is_profile, given.sample, is_line, has_gains))
         data = read_file(self._source.path, given)
         with progress.shown(heading):
             job = (LineJob if is_line else Job)(data, given)
@@ -120,7 +109,8 @@ class _FileRun:
 
     def _save(self, outcome: Outcome, unfinished: str | None) -> Path:
         with self._stop.held():
-            outcome, path = outcome.noting(unfinished), self._source.path
+            path = self._source.path
+            outcome = replace(outcome, notes=[*outcome.notes, unfinished]) if unfinished else outcome
             contents = self._figures | {"fit.txt": legible(f"{path}\n{outcome.text()}\n").encode()}
             arrays = _array_writers(outcome)
             is_cut_short = unfinished or self._drawing_error or (self._given.sample and self._stop.signal)

@@ -39,10 +39,6 @@ def offset_of(pointing: Pointing) -> complex:
     return complex(pointing.dra, pointing.ddec)
 
 
-def field_offset_of(pointing: Pointing) -> complex:
-    return offset_of(pointing) - complex(*pointing.beside_field)
-
-
 def placed(pointing: Pointing, offset: complex) -> Pointing:
     return pointing._replace(dra=float(offset.real), ddec=float(offset.imag))
 
@@ -80,7 +76,8 @@ class Geometry(NamedTuple):
         assert isinstance(self.shift, complex)
         if self.centre is None:
             return []
-        return [self.centre.at(field_offset_of(pointing) + self.shift) for pointing in self.pointings] or [self.centre]
+        fields = [offset_of(pointing) - complex(*pointing.beside_field) for pointing in self.pointings]
+        return [self.centre.at(offset + self.shift) for offset in fields] or [self.centre]
 
 
 def shift_of_rows(shift: Shift, index: NDArray[np.intp] | slice) -> Shift:

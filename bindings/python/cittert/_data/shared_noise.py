@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.notices import warn
+from .block import Floats
 from .columns import Columns
 from .spectra import APART, Spectra
 from .windows import Window, correlations, correlations_in, error_factor
-
-Floats = NDArray[np.float64]
 
 
 def variance_shares(data: Columns, factors: Floats, sums: NDArray[Any] | None = None) -> Floats:

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 
 from .block import Block, Floats
 from .columns import Columns
+from .intervals import Indices
 from .labels import Labels
 from .shared_noise import variance_shares
 from .spectra import are_distinct_spectra
-
-Indices = NDArray[np.intp]
 
 MOST_NODES = 16
 # Fewer rows cost too little to be worth thinning, and so do spectra that are not so many times as long as their nodes.

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import convert
+from .block import Floats
 from .columns import Columns
 from .labels import NAMES, Labels, groups, members
 from .shared_noise import variance_shares
-
-Floats = NDArray[np.float64]
 
 _FEWEST_PAIRS = 25
 

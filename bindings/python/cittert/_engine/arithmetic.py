@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._base import convert, frameworks
 
 _DOUBLES = (float, np.float64)
@@ -42,10 +43,11 @@ def _require_one_batch(name: str, given: Any, field: Any, rank: int) -> None:
         raise ValueError(f"{name} has {len(given)} walkers, but the model has {len(field)}")
 
 
-def scaled(name: str, value: Any, rank: int, factor: Any) -> Any:
-    """A field with `rank` axes for each walker, times a number or one for each walker."""
+def scaled(kind: str, name: str, value: Any, factor: Any) -> Any:
+    """A field of this kind of component, times a number or one for each walker."""
     _, [factor] = operands("factor", [factor])
-    _, [value, factor] = operands(name, [value, factor])
+    _, [value, factor] = operands(_core.name_for_units(kind, name), [value, factor])
+    rank = _core.rank(kind, name)
     _require_one_batch("factor", factor, value, rank)
     return _plain(value * factor.reshape(*factor.shape, *[1] * rank) if rank else value * factor)
 

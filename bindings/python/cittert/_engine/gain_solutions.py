@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.motion import Floats
 from .._base.pickling import Record
-from .._base.plot_style import _DATA, _GUIDE, _TWO_COLUMNS, _finish, _pyplot
+from .._base.plot_style import _DATA, _GUIDE, _TWO_COLUMNS, Axes, _axes, _finish
 from .gains import Gains, Legend, widths_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
 _Data = TypeVar("_Data", covariant=True)
 _MOST_IN_LEGEND = 12
 
@@ -75,10 +72,7 @@ class GainSolutions(Record):
     def plot(self, *, axes: Any = None) -> list[Axes]:
         """The phases and the amplitudes that were solved, against time, or for one interval against the antenna."""
         parts = self._solved_parts() or {"Phase (deg)": (self.phase, self.phase_error)}
-        if axes is None:
-            size = (_TWO_COLUMNS, 0.6 + 2.0 * len(parts))
-            axes = _pyplot().subplots(len(parts), sharex=True, figsize=size, layout="constrained")[1]
-        axes = list(np.ravel(axes))
+        axes = list(np.ravel(_axes(axes, (_TWO_COLUMNS, 0.6 + 2.0 * len(parts)), len(parts), sharex=True)))
         if len(axes) != len(parts):
             raise ValueError(f"there are {len(axes)} axes, but {len(parts)} parts of the gains were solved")
         labels = np.where(self.name == "", self.antenna.astype(str), self.name)

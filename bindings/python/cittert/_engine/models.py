@@ -73,13 +73,8 @@ class Model(Record):
             return NotImplemented
 
         def scaled(part: Component) -> dict[str, Any]:
-            kind, names = part._kind, {part._linear, "back_intensity"} & {*part._fields}
-            return {
-                name: arithmetic.scaled(
-                    _core.name_for_units(kind, name), getattr(part, name), _core.rank(kind, name), factor
-                )
-                for name in names
-            }
+            names = {part._linear, "back_intensity"} & {*part._fields}
+            return {name: arithmetic.scaled(part._kind, name, getattr(part, name), factor) for name in names}
 
         return self._changed(scaled)
 

@@ -63,17 +63,11 @@ class _Choice(NamedTuple):
         ]
 
 
-def _require_rows(table: Any) -> None:
-    if table.nrows() == 0:
-        raise ValueError("the Measurement Set has no rows")
-
-
 def read_ms(
     path: Path, selection: Selection, screen: Screen, data_column: str | None, progress: bool, source: Path
 ) -> Columns:
     """`source` is what the caller named, which is not `path` if it is an archive."""
     with open_ms(path) as table:
-        _require_rows(table)
         listed, column = survey(table), ms_columns.choose_column(table, data_column)
         chosen = _Choice.of(table, listed, selection, column).setups(table, listed)
         collector = Collector(listed, screen)
@@ -91,7 +85,6 @@ def ms_chunks(
 ) -> Iterator[Chunk]:
     """Each must be read, if at all, before the next is asked for."""
     with open_ms(path) as table:
-        _require_rows(table)
         column = ms_columns.choose_column(table, data_column)
         runs = list(pieces(table.nrows(), 1, ROWS_IN_RUN))
         with table.selectrows(np.concatenate([_one_of_each_kind(table, run) for run in runs])) as kinds:

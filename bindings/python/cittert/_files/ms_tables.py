@@ -39,6 +39,8 @@ def open_ms(path: Path) -> Iterator[Any]:
         with open_table(path) as table:
             if "UVW" not in table.colnames():
                 raise ValueError("this table is not a Measurement Set: it has no UVW column")
+            if table.nrows() == 0:
+                raise ValueError("the Measurement Set has no rows")
             yield table
     except RuntimeError as error:
         raise ValueError(f"the Measurement Set is truncated or damaged ({error})") from error

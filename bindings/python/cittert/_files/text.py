@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.block import Floats
 from .._data.columns import SPEED_OF_LIGHT, Columns
 from .._data.geometry import Geometry
 from .._data.given_columns import checked_table
@@ -23,7 +24,6 @@ from .text_statements import TITLE, stated_frequencies, stated_pointings, stated
 from .units import BaselineUnit, same_frequency
 
 Table = TextTable | DescribedTable
-Floats = NDArray[np.float64]
 
 _SMALL_JANSKYS = re.compile(r"(?<![a-z])(?:[muµμ]|milli[- ]?|micro[- ]?)(?:jy|jansk)", re.IGNORECASE)
 

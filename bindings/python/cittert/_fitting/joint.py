@@ -98,11 +98,8 @@ class Joint:
 
     def is_like(self, other: Joint) -> bool:
         """Whether a copy still has the same scales and the same priors on gains."""
-        theirs = other.scales
-        has_same_scales = all((scales == theirs[key]).all() for key, scales in self.scales.items())
-        return has_same_scales and all(
-            part.plan.gains == other.parts[key].plan.gains for key, part in self.parts.items()
-        )
+        has_same_gains = all(part.plan.gains == other.parts[key].plan.gains for key, part in self.parts.items())
+        return has_same_gains and all(map(np.array_equal, self.scales.values(), other.scales.values()))
 
     def copy(self) -> Joint:
         other = Joint({key: part.copy() for key, part in self.parts.items()})

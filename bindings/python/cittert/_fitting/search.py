@@ -189,10 +189,8 @@ class Search:
 
     def _flat(self) -> Mask:
         """The parameters whose slope says little of where they belong."""
-        quadratic = self.quadratic
-        is_weak = quadratic.matrix.diagonal() * self.reach**2 < np.maximum(
-            self._variance, abs(quadratic.vector) * self.reach
-        )
+        curvature, slope = self.quadratic.matrix.diagonal(), abs(self.quadratic.vector)
+        is_weak = curvature * self.reach**2 < np.maximum(self._variance, slope * self.reach)
         return np.asarray(is_weak | (abs(self._step(is_weak)[0]) > self.reach))
 
     def _best_of(self, moves: Floats) -> tuple[Floats, float]:

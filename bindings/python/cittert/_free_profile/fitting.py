@@ -131,14 +131,12 @@ def _result(solver: Solver, solution: Solution, free: tuple[str, ...], positive:
 
     def covariance(of_modes: Floats, of_geometry: Floats | float) -> Floats:
         by_step = of_modes @ solution.response + of_geometry
-        return np.asarray(
-            of_modes @ posterior.covariance @ of_modes.T + by_step @ solution.geometry_covariance @ by_step.T
-        )
+        with_geometry_held = of_modes @ posterior.covariance @ of_modes.T
+        return np.asarray(with_geometry_held + by_step @ solution.geometry_covariance @ by_step.T)
 
     brightens = np.array([name == "inc" for name in geometry.free])
-    errors = geometry.errors(solution.geometry_covariance) | {
-        name: np.inf for name in free if name not in geometry.free
-    }
+    not_found = {name: np.inf for name in free if name not in geometry.free}
+    errors = geometry.errors(solution.geometry_covariance) | not_found
     scales = solver.observation.scales
     fit = ProfileFit(
         radius=basis.radius,

@@ -37,10 +37,6 @@ class Geometry:
     def flattening(self) -> float:
         return flattening_of(self.values["inc"])
 
-    @property
-    def centre(self) -> tuple[float, float]:
-        return self.values["dra"], self.values["ddec"]
-
     def lengths(self, outer_radius: float) -> Floats:
         """For each free coordinate, the step that moves the disc's edge by about its radius; or a prior's σ."""
         lengths = {"dra": outer_radius, "ddec": outer_radius, INDEX: INDEX_PRIOR_SIGMA}

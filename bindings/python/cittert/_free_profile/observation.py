@@ -115,10 +115,8 @@ class Observation:
 
     def equations(self, walkers: Model, count: int, model: Model) -> tuple[float, Floats, Floats]:
         """The model's χ², and the normal equations of the changes to the walkers, on the latest plan."""
-        centre = {None: Sky(model, None)}
-        return self._joint.marginal_chi2(centre), *self._joint.normal_equations(
-            {None: Sky(walkers, None)}, count, centre
-        )
+        batch, centre = {None: Sky(walkers, None)}, {None: Sky(model, None)}
+        return self._joint.marginal_chi2(centre), *self._joint.normal_equations(batch, count, centre)
 
     def follow(self, model: Model, determined: float) -> bool:
         """Scales the weights to this model's residuals, and returns whether that changed them."""

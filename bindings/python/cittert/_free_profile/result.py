@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._base.pickling import Record
-from .._base.plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, _finish, _pyplot, _unit
+from .._base.plot_style import _ANGLE_UNITS, _FLUX_UNITS, _GUIDE, _MODEL, _ONE_COLUMN, Axes, _axes, _finish, _unit
 from .._base.tables import rounded, table
 from .._engine.gain_solutions import GainSolutions
 from .._engine.models import Profile
+from .._fitting.archive import plain
 from .basis import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -88,16 +86,8 @@ class ProfileFit(Record):
     def to_dict(self) -> dict[str, Any]:
         """All but the covariance, as plain numbers and lists for `json.dump`. An infinite error becomes None."""
         summary = {name: value for name, value in vars(self).items() if name != "covariance"}
-        return summary | {
-            **{name: getattr(self, name).tolist() for name in ("radius", "intensity", "error")},
-            "geometry": dict(self.geometry),
-            "geometry_errors": {name: x if np.isfinite(x) else None for name, x in self.geometry_errors.items()},
-            "reduced_chi2": self.reduced_chi2,
-            "weight_scale": np.asarray(self.weight_scale).tolist(),
-            "gains": self.gains and self.gains.to_dict(),
-            "remarks": list(self.remarks),
-            "notes": list(self.notes),
-        }
+        summary |= {"error": self.error, "reduced_chi2": self.reduced_chi2}
+        return dict(plain(summary)) | {"gains": self.gains and self.gains.to_dict()}
 
     def plot(self, *, ax: Axes | None = None, **style: Any) -> Axes:
         """Plot the intensity against radius, in its band of ±1σ, on `ax` or on a new figure.
@@ -105,8 +95,7 @@ class ProfileFit(Record):
         Args:
             style: properties of the line, as in `color="red"` or `label="Band 6"`. The band takes its colour.
         """
-        if ax is None:
-            ax = _pyplot().subplots(figsize=(_ONE_COLUMN, 2.6), layout="constrained")[1]
+        ax = _axes(ax, (_ONE_COLUMN, 2.6))
         angle_unit, angle_scale = _unit(_ANGLE_UNITS, 10 * self.radius[-1])
         radius, per_area = self.radius / angle_scale, angle_scale**2
         flux_unit, flux_scale = _unit(_FLUX_UNITS, 10 * per_area * (self.intensity + self.error).max())

@@ -201,7 +201,8 @@ class Solver:
         return self._model(self.basis.modes @ solution.posterior.mean, solution.geometry.values)
 
     def plan_for(self, geometry: Geometry) -> Plan:
-        return self.observation.plan_for(geometry.centre, self.basis.outer_radius, len(self.basis.wavenumber))
+        centre = geometry.values["dra"], geometry.values["ddec"]
+        return self.observation.plan_for(centre, self.basis.outer_radius, len(self.basis.wavenumber))
 
     def _priors(
         self, matrix: Floats, vector: Floats, tapers: list[Floats] | None = None, start: Place | None = None

@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._engine.models import Model
+from .grid import Floats
 from .imager import Imager
 from .model_changes import STEP, changes_of, differences
 from .points import NO_POINTS, Equations, FittedPoints, PointFitter, inverse_of
-
-Floats = NDArray[np.float64]
 
 # A change whose norm is below this share of its component's is rounding, as that of a point's position angle is.
 _NO_EFFECT = 1e-8
@@ -85,9 +84,7 @@ class Absorption:
         """From the maps that take the model as known, of the data less `fixed`."""
         imager = self._imager
         weight = imager.primary.total(imager.weights, imager.grid.offsets()[searched])
-        matrix, vector, spread = self._with_priors(
-            differences(self._changes), fixed.model() if len(fixed.fluxes) else None
-        )
+        matrix, vector, spread = self._with_priors(differences(self._changes), fixed.model())
         overlaps = weight * self._images(searched, 1.0)
         # The changes that best stand in for a point at each pixel.
         stand_ins = inverse_of(matrix) @ overlaps

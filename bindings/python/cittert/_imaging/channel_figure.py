@@ -3,30 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.plot_style import _TWO_COLUMNS, _pyplot
-from .drawing import (
-    Colours,
-    draw_beam,
-    draw_contours,
-    is_signed,
-    label_colour_bar,
-    label_declination,
-    label_right_ascension,
-    paint,
-    write_in_corner,
-)
-from .grid import Grid
+from .._base.plot_style import _TWO_COLUMNS, Axes, _pyplot
+from .drawing import Colours, draw_beam, draw_contours, label_colour_bar, offset_label, paint, write_in_corner
+from .grid import Floats, Grid
 from .imager import Imager
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
 
 _MOST_COLUMNS = 7
 # In inches.
@@ -63,13 +48,12 @@ def new_axes(kinds: int, channels: int) -> NDArray[Any]:
 def draw_channel_maps(axes: NDArray[Any], maps: Sequence[ChannelMap], stretch: float) -> None:
     images = np.array([one.images for one in maps])
     noise = max(one.imager.least_noise for one in maps)
-    is_centred, has_model = is_signed(images), images.shape[1] > 1
-    sky = Colours(max(float(np.nanmax(np.abs(images))), noise), None if is_centred else stretch)
+    sky, has_model = Colours.of_sky(images, noise, stretch), images.shape[1] > 1
     colours = [sky]
     if has_model:
         residuals = images[:, :1] - images[:, 1:]
         images = np.concatenate([images, residuals], axis=1)
-        colours = [sky, sky, Colours(max(float(np.nanmax(np.abs(residuals))), 5 * noise), None)]
+        colours = [sky, sky, Colours.of_residuals(residuals, noise)]
 
     lefts = np.array([ax.get_position().x0 for ax in axes[0]])
     begins_block = np.append(True, np.diff(lefts) <= 0)
@@ -87,7 +71,7 @@ def draw_channel_maps(axes: NDArray[Any], maps: Sequence[ChannelMap], stretch: f
 
     corner = np.flatnonzero(begins_block)[-1]
     _label_offsets(axes[-1, corner], maps[corner].imager.grid)
-    draw_beam(axes[0, corner], maps[corner].imager, is_centred)
+    draw_beam(axes[0, corner], maps[corner].imager, sky)
     last_of_first_block = np.append(begins_block[1:], True).argmax()
     _add_colour_bar(axes[:2, last_of_first_block], sky)
     if has_model:
@@ -95,8 +79,7 @@ def draw_channel_maps(axes: NDArray[Any], maps: Sequence[ChannelMap], stretch: f
 
 
 def _label_offsets(ax: Axes, grid: Grid) -> None:
-    label_right_ascension(ax, grid)
-    label_declination(ax, grid)
+    ax.set(xlabel=offset_label("RA", grid), ylabel=offset_label("Dec", grid))
     ax.tick_params(labelleft=True, labelbottom=True)
     for axis in ax.xaxis, ax.yaxis:
         axis.label.set_fontsize(_TEXT)

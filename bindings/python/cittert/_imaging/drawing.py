@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._base.extras import require
-from .._base.plot_style import _ANGLE_UNITS, _DATA, _FLUX_UNITS, _GUIDE, _ONE_COLUMN, _finish, _unit
-from .grid import Grid
+from .._base.plot_style import _ANGLE_UNITS, _DATA, _FLUX_UNITS, _GUIDE, _ONE_COLUMN, Axes, _finish, _unit
+from .grid import Floats, Grid
 from .imager import Imager
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
 
 ONE_PANEL = (_ONE_COLUMN, 4.0)
 _DEEPEST_SIDELOBE = 0.8
@@ -26,16 +20,21 @@ def angle_unit(grid: Grid) -> tuple[str, float]:
     return _unit(_ANGLE_UNITS, 2 * grid.width)
 
 
-def is_signed(*images: Floats) -> bool:
-    """Whether they are about as negative as positive, as Stokes Q, U and V may be."""
-    return bool(np.nanmin(images) < -_DEEPEST_SIDELOBE * np.nanmax(np.abs(images)))
-
-
 class Colours(NamedTuple):
     """From 0 to `limit`; or, with no `stretch`, centred on 0."""
 
     limit: float
     stretch: float | None
+
+    @classmethod
+    def of_sky(cls, images: Any, noise: float, stretch: float) -> Colours:
+        """Centred if they are about as negative as positive, as Stokes Q, U and V may be."""
+        peak = float(np.nanmax(np.abs(images)))
+        return cls(max(peak, noise), None if np.nanmin(images) < -_DEEPEST_SIDELOBE * peak else stretch)
+
+    @classmethod
+    def of_residuals(cls, images: Floats, noise: float) -> Colours:
+        return cls(max(float(np.nanmax(np.abs(images))), 5 * noise), None)
 
     @property
     def unit(self) -> tuple[str, float]:
@@ -46,14 +45,13 @@ class Colours(NamedTuple):
         return _DATA if self.stretch is None else "white"
 
 
-def draw_image(ax: Axes, grid: Grid, image: Floats, limit: float, stretch: float | None, title: str = "") -> None:
+def draw_image(ax: Axes, grid: Grid, image: Floats, colours: Colours, title: str = "") -> None:
     """With its own colour bar above it."""
-    colours = Colours(limit, stretch)
     shown = paint(ax, grid, image, colours)
     label_colour_bar(ax.figure.colorbar(shown, cax=ax.inset_axes((0, 1.03, 1, 0.05)), location="top"), colours)
     if title:
         write_in_corner(ax, title, colours)
-    label_right_ascension(ax, grid)
+    ax.set_xlabel(offset_label("RA", grid))
 
 
 def paint(ax: Axes, grid: Grid, image: Floats, colours: Colours, ticks: int = 5) -> Any:
@@ -78,12 +76,8 @@ def label_colour_bar(bar: Any, colours: Colours, **style: Any) -> None:
         bar.ax.locator_params(axis=along, nbins=4, steps=[1, 2, 5, 10])
 
 
-def label_right_ascension(ax: Axes, grid: Grid) -> None:
-    ax.set_xlabel(rf"$\Delta$RA ({angle_unit(grid)[0]})")
-
-
-def label_declination(ax: Axes, grid: Grid) -> None:
-    ax.set_ylabel(rf"$\Delta$Dec ({angle_unit(grid)[0]})")
+def offset_label(axis: str, grid: Grid) -> str:
+    return rf"$\Delta${axis} ({angle_unit(grid)[0]})"
 
 
 def write_in_corner(ax: Axes, text: str, colours: Colours, *, is_low: bool = False, **style: Any) -> None:
@@ -98,14 +92,14 @@ def draw_contours(ax: Axes, grid: Grid, sigmas: Floats) -> None:
     ax.contour(east, north, sigmas, np.concatenate([-_CONTOURS[::-1], _CONTOURS]), colors=_DATA, linewidths=0.5)
 
 
-def finish_first_panel(ax: Axes, imager: Imager, is_centred: bool) -> None:
-    label_declination(ax, imager.grid)
-    draw_beam(ax, imager, is_centred)
+def finish_first_panel(ax: Axes, imager: Imager, colours: Colours) -> None:
+    ax.set_ylabel(offset_label("Dec", imager.grid))
+    draw_beam(ax, imager, colours)
 
 
-def draw_beam(ax: Axes, imager: Imager, is_centred: bool) -> None:
+def draw_beam(ax: Axes, imager: Imager, colours: Colours) -> None:
     """Show in the lower left corner where it is above half its peak."""
     east, north = np.array(imager.grid.axes()) / angle_unit(imager.grid)[1]
-    psf = imager.psf(imager.grid.side // 10 * 2 + 1)
+    psf, ink = imager.psf(imager.grid.side // 10 * 2 + 1), _GUIDE if colours.stretch is None else "white"
     if len(psf) > 1:
-        ax.contourf(east[: len(psf)], north[-len(psf) :], psf, [0.5, 2], colors=_GUIDE if is_centred else "white")
+        ax.contourf(east[: len(psf)], north[-len(psf) :], psf, [0.5, 2], colors=ink)

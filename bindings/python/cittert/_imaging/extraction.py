@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import ARCSEC
+from .grid import Floats
 from .imager import Imager
 from .points import NO_POINTS, FittedPoints, PointFitter
 from .primary import FAINTEST
 from .scatter import Ratio, RowScatter, pixel_scatter
 from .trials import Trials
-
-Floats = NDArray[np.float64]
 
 _POOREST_SAMPLING = 0.6
 _MOST_CANDIDATES = 5
@@ -29,7 +28,6 @@ class Stage(NamedTuple):
     residuals: NDArray[np.complex128]
     pixels: Floats
     of_rows: Ratio
-    of_pixels: Ratio
     row_factor: float
     """On the weights' noise, for the scatter of the rows."""
     factor: float
@@ -107,7 +105,7 @@ class Extraction:
             # A measured noise is itself noisy, so the weights stand unless they are shown to be wrong.
             row_factor = of_rows.value if of_rows.differs() else 1.0
             factor = max(row_factor, of_pixels.value) if of_pixels.differs(row_factor) else row_factor
-        return Stage(points, residuals, pixels, of_rows, of_pixels, row_factor, factor)
+        return Stage(points, residuals, pixels, of_rows, row_factor, factor)
 
 
 def _sampling(imager: Imager) -> float:

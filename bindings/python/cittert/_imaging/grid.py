@@ -55,11 +55,9 @@ class Grid(NamedTuple):
         east, north = self.axes()
         return np.asarray(east + 1j * north[:, None])
 
-    def pixel_at(self, offset: complex) -> tuple[int, int] | None:
-        """The row and the column, or None outside the grid."""
+    def holds(self, offset: complex) -> bool:
         steps = (offset - complex(self.dra, self.ddec)) / self.pixel_size
-        row, column = self.side // 2 - round(steps.imag), self.side // 2 - round(steps.real)
-        return (row, column) if 0 <= row < self.side and 0 <= column < self.side else None
+        return max(abs(round(steps.real)), abs(round(steps.imag))) <= self.side // 2
 
 
 def _checked_width(field_of_view: float, widest: float, remedy: str) -> float:

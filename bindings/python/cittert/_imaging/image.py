@@ -6,29 +6,23 @@ import copy
 import os
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._base import pickling
 from .._base.convert import read_only
 from .._base.in_words import ANGLES, FLUXES, in_words
-from .._base.plot_style import _pyplot
+from .._base.plot_style import Axes, _axes
 from .._data.columns import Columns
 from .._engine.models import Model
-from .drawing import ONE_PANEL, draw_image, finish_first_panel, is_signed
+from .drawing import ONE_PANEL, Colours, draw_image, finish_first_panel
 from .fits_output import write_fits
-from .grid import Grid, chosen_grid
+from .grid import Floats, Grid, chosen_grid
 from .imager import Imager, imaged_rows
 from .primary import FAINTEST, PrimaryBeams
 from .search import SourceSearch
 from .synthesised import SynthesisedBeam
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
 
 _MAPS = ("pixels", "noise_map", "psf")
 
@@ -92,12 +86,10 @@ class DirtyImage:
             stretch: the power of the colour scale: 1 is linear, and less brings out faint emission. An image that is
                 about as negative as positive gets a linear scale centred on zero.
         """
-        if ax is None:
-            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="compressed")[1]
-        is_centred = is_signed(self.pixels)
-        limit = max(float(np.abs(self.pixels).max()), self.noise)
-        draw_image(ax, self._imager.grid, self.pixels, limit, None if is_centred else stretch)
-        finish_first_panel(ax, self._imager, is_centred)
+        ax = _axes(ax, ONE_PANEL, layout="compressed")
+        colours = Colours.of_sky(self.pixels, self.noise, stretch)
+        draw_image(ax, self._imager.grid, self.pixels, colours)
+        finish_first_panel(ax, self._imager, colours)
         return ax
 
     def write(self, path: str | os.PathLike[str]) -> None:

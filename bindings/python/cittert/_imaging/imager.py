@@ -20,11 +20,9 @@ from .._data.statistics import briggs_weights
 from .._engine import flat_rows
 from .._engine.options import COLUMNS
 from .._engine.plan import Plan, new_plan
-from .grid import Grid
+from .grid import Floats, Grid
 from .primary import FAINTEST, PrimaryBeams, point_source_noise
 from .synthesised import SynthesisedBeam, fitted_beam
-
-Floats = NDArray[np.float64]
 
 
 def of_rows(keywords: dict[str, Any], size: int, rows: NDArray[Any]) -> dict[str, Any]:
@@ -46,9 +44,8 @@ def imaged_rows(data: Columns, keywords: dict[str, Any]) -> tuple[Columns, Obser
 
 
 def primary_beams(data: Columns, options: ObservationOptions) -> PrimaryBeams:
-    return PrimaryBeams(
-        options.beams, column_of(data, options, "pointing"), column_of(data, options, "frequency"), data.weights
-    )
+    pointing, frequency = (column_of(data, options, name) for name in ("pointing", "frequency"))
+    return PrimaryBeams(options.beams, pointing, frequency, data.weights)
 
 
 class Imager:
@@ -110,9 +107,8 @@ class Imager:
 
     @cached_property
     def beam(self) -> SynthesisedBeam:
-        return fitted_beam(
-            self.data.u, self.data.v, self.weights, device=self.options.device, threads=self.options.threads
-        )
+        data, options = self.data, self.options
+        return fitted_beam(data.u, data.v, self.weights, device=options.device, threads=options.threads)
 
     @cached_property
     def brightest_beam(self) -> Floats:

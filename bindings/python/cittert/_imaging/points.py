@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from .._base.gauss_newton import Trial, descend
 from .._engine.models import Model, Point, Sum
 from .._engine.plan import Plan
+from .grid import Floats
 from .imager import Imager
 from .synthesised import curvature
 
-Floats = NDArray[np.float64]
 Offsets = NDArray[np.complex128]
 
 _MOST_STEPS = 30
@@ -35,8 +35,8 @@ class FittedPoints(NamedTuple):
     def sigmas(self) -> Floats:
         return np.asarray(self.fluxes / self.errors[0])
 
-    def model(self) -> Model:
-        return _model(self.offsets, self.fluxes)
+    def model(self) -> Model | None:
+        return _model(self.offsets, self.fluxes) if len(self.fluxes) else None
 
 
 NO_POINTS = FittedPoints(np.zeros(0, np.complex128), np.zeros(0), np.zeros((3, 0)))
@@ -77,14 +77,8 @@ class PointFitter:
         self._difference = _DIFFERENCE / np.sqrt(np.trace(self._curvature))
         self.plan = self._plan(imager.weights)
         # Unless the weights are natural and the channels independent, the errors need a second matrix.
-        self._spread = (
-            None if imager.robust is None and not imager.data.shares_noise() else self._plan(imager.variances)
-        )
-
-    @property
-    def is_natural(self) -> bool:
-        """Whether the weights are the rows' inverse variances."""
-        return self._spread is None
+        self.is_natural = imager.robust is None and not imager.data.shares_noise()
+        self._spread = None if self.is_natural else self._plan(imager.variances)
 
     def equations(self, basis: Model, model: Model | None) -> Equations:
         matrix, vector = self.plan.normal_equations(basis, model)
@@ -125,15 +119,14 @@ class PointFitter:
     def fluxes_at(self, offsets: Offsets, fixed: FittedPoints, solver: Solver | None = None) -> tuple[Floats, Floats]:
         """The fluxes of points held there, in the data less `fixed`, and their errors."""
         basis = Point(np.ones(len(offsets)), dra=offsets.real, ddec=offsets.imag)
-        equations = (solver or self.equations)(basis, fixed.model() if len(fixed.fluxes) else None)
+        equations = (solver or self.equations)(basis, fixed.model())
         is_seen = equations.matrix.diagonal() > 0
-        return is_seen * (inverse_of(equations.matrix) @ equations.vector), np.where(
-            is_seen, equations.errors(), np.inf
-        )
+        fluxes = inverse_of(equations.matrix) @ equations.vector
+        return is_seen * fluxes, np.where(is_seen, equations.errors(), np.inf)
 
     def residuals(self, points: FittedPoints) -> NDArray[np.complex128]:
-        vis = self._imager.data.vis
-        return vis - self.plan.sample(points.model()) if len(points.fluxes) else vis
+        vis, model = self._imager.data.vis, points.model()
+        return vis if model is None else vis - self.plan.sample(model)
 
     def _plan(self, weights: Floats) -> Plan:
         # Differences need more digits than an image does.

@@ -13,9 +13,7 @@ from .._data.labels import groups
 from .._engine.instrument import AiryBeam, Beam, core_beam
 from .._engine.models import Point
 from .._engine.plan import Plan
-from .grid import Grid
-
-Floats = NDArray[np.float64]
+from .grid import Floats, Grid
 
 # Where no beam reaches this, `Plan.dirty_image` fades, and nothing is searched for.
 FAINTEST = 0.2

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.labels import groups
+from .grid import Floats
 from .imager import Imager
-
-Floats = NDArray[np.float64]
 
 _SAME_DIRECTION = 1e-6  # radians in the uv plane
 _MEDIAN_DEVIATION = 0.6745  # in σ, of a Gaussian

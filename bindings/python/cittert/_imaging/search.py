@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +12,17 @@ from numpy.typing import NDArray
 from .._base import convert, pickling
 from .._base.in_words import ANGLES, FLUXES, in_words
 from .._base.notices import silenced, warn
-from .._base.plot_style import _DATA, _pyplot, _unit
+from .._base.plot_style import _DATA, Axes, _axes, _unit
 from .._base.tables import rounded, table
 from .._engine.models import Model, Point
 from .absorption import Absorption, Maps
-from .drawing import ONE_PANEL, angle_unit, draw_contours, draw_image, finish_first_panel
+from .drawing import ONE_PANEL, Colours, angle_unit, draw_contours, draw_image, finish_first_panel
 from .extraction import Extraction
+from .grid import Floats
 from .imager import Imager
 from .points import FittedPoints
 from .search_warnings import warn_of_noise
 from .synthesised import gaussian_at
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
 
 # Limits that differ by less than this factor are alike.
 _CLEAR = 1.2
@@ -119,11 +115,10 @@ class SourceSearch:
         """
         if dra is None and ddec is None:
             return float(flux_limit(*self._maps, sigma).max() / self._extraction.sampling)
-        east, north = (
-            0.0 if x is None else convert.number_in("rad", name, x) for name, x in (("dra", dra), ("ddec", ddec))
-        )
+        east = 0.0 if dra is None else convert.number_in("rad", "dra", dra)
+        north = 0.0 if ddec is None else convert.number_in("rad", "ddec", ddec)
         at = complex(east, north)
-        if not np.isfinite(at) or self._imager.grid.pixel_at(at) is None:
+        if not np.isfinite(at) or not self._imager.grid.holds(at):
             raise ValueError(
                 f"({east:g}, {north:g}) radians is outside the image; if that is in arcsec, multiply by cittert.arcsec"
             )
@@ -141,13 +136,12 @@ class SourceSearch:
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the image with contours at ±3, 6, 12, ... times the noise that was used, and number the sources."""
-        if ax is None:
-            ax = _pyplot().subplots(figsize=ONE_PANEL, layout="compressed")[1]
+        ax = _axes(ax, ONE_PANEL, layout="compressed")
         grid, searched, noise = self._imager.grid, self._extraction.searched, self._imager.noise * self.noise_factor
-        limit = max(np.abs(self._pixels[searched]).max(), 5 * noise[searched].min())
-        draw_image(ax, grid, np.where(searched, self._pixels, np.nan), limit, None)
+        colours = Colours.of_residuals(self._pixels[searched], noise[searched].min())
+        draw_image(ax, grid, np.where(searched, self._pixels, np.nan), colours)
         draw_contours(ax, grid, np.where(searched, self._pixels / noise, np.nan))
-        finish_first_panel(ax, self._imager, True)
+        finish_first_panel(ax, self._imager, colours)
         backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
         leader = {"arrowstyle": "->", "color": _DATA, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 7}
         for number, source in enumerate(self.sources, 1):
@@ -217,9 +211,8 @@ class SourceSearch:
         """The flux that is left at each pixel searched, and its error, were the model known."""
         searched = self._extraction.searched
         response = self._imager.response[searched]
-        return Maps(
-            self._stage.pixels[searched] / response, self._imager.noise[searched] * self.noise_factor / response
-        )
+        error = self._imager.noise[searched] * self.noise_factor / response
+        return Maps(self._stage.pixels[searched] / response, error)
 
     @cached_property
     def _maps(self) -> Maps:

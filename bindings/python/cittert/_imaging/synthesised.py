@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from .._base.in_words import ANGLES, in_words
 from .._engine.plan import Plan
-from .grid import Grid
-
-Floats = NDArray[np.float64]
+from .grid import Floats, Grid
 
 _FWHM = np.sqrt(8 * np.log(2))  # in σ
 _LOWEST_FITTED = 0.5

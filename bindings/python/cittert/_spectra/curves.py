@@ -5,20 +5,16 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base import pickling
 from .._base.in_words import FLUXES, in_words
-from .._base.plot_style import _DATA, _FLUX_UNITS, _GUIDE, _MODEL, _TWO_COLUMNS, _finish, _pyplot, _unit
+from .._base.plot_style import _DATA, _FLUX_UNITS, _GUIDE, _MODEL, _TWO_COLUMNS, Axes, _axes, _finish, _unit
 from .._base.storage import staged
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
+from .bins import Floats
 
 # A curve is broken where a step is this many times both of its neighbours.
 _GAP = 2.5
@@ -52,7 +48,7 @@ class Spectrum(pickling.Record):
         """
         unit, scale = _unit(_FLUX_UNITS, np.abs(self.flux).max())
         x, flux, error = _broken(self._abscissa, self.flux / scale, self.error / scale)
-        ax = _axes(ax, self.velocity is not None, self.frame, f"Flux density ({unit})")
+        ax = _labelled_axes(ax, self.velocity is not None, self.frame, f"Flux density ({unit})")
         ax.fill_between(x, -error, error, step="mid", color="0.88", linewidth=0, zorder=0)
         ax.plot(x, flux, drawstyle="steps-mid", color=_DATA, linewidth=0.9, label="Data")
         if model is not None:
@@ -100,7 +96,7 @@ class FilterResponse(pickling.Record):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the significance against the velocity."""
-        ax = _axes(ax, True, self.frame, r"Filter response ($\sigma$)")
+        ax = _labelled_axes(ax, True, self.frame, r"Filter response ($\sigma$)")
         ax.axhspan(-1, 1, color="0.88", linewidth=0, zorder=0)
         ax.plot(*_broken(self.velocity / 1e3, self.significance), color=_DATA, linewidth=0.9)
         return ax
@@ -116,9 +112,8 @@ class FilterResponse(pickling.Record):
         return f"<FilterResponse: {len(self.flux)} velocities, {peak}>"
 
 
-def _axes(ax: Axes | None, is_velocity: bool, frame: str | None, label: str) -> Axes:
-    if ax is None:
-        ax = _pyplot().subplots(figsize=(0.75 * _TWO_COLUMNS, 2.8), layout="constrained")[1]
+def _labelled_axes(ax: Axes | None, is_velocity: bool, frame: str | None, label: str) -> Axes:
+    ax = _axes(ax, (0.75 * _TWO_COLUMNS, 2.8))
     name = "velocity (km s$^{-1}$)" if is_velocity else "frequency (GHz)"
     ax.set(xlabel=f"{frame} {name}" if frame else name[0].upper() + name[1:], ylabel=label, xmargin=0)
     ax.ticklabel_format(axis="x", useOffset=False)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .._base import convert
 
 Array = NDArray[Any]
-Mask = NDArray[np.bool_] | None
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -78,10 +77,10 @@ def profile(intensity: Any, Rmin: Any, dR: Any, nxy: Any, dxy: Any, inc: Any) ->
     return Swept(values, Rmin, dR, convert.count("nxy", nxy), dxy, inc)
 
 
-def columns(**given: tuple[Any, type[np.generic]]) -> tuple[list[Array], Mask]:
+def columns(**given: tuple[Any, type[np.generic]]) -> tuple[list[Array], convert.Mask]:
     """Arrays of one shape, each in its dtype, and the rows that are masked in any of them."""
     arrays: list[Array] = []
-    masked: Mask = None
+    masked: convert.Mask = None
     for name, (value, dtype) in given.items():
         array, mask = convert.column(name, value, dtype)
         if arrays and array.shape != arrays[0].shape:
@@ -101,11 +100,11 @@ def observation(re: Any, im: Any, weights: Any, dtype: type[np.generic]) -> dict
     return {"vis_obs_re": (re, dtype), "vis_obs_im": (im, dtype), "vis_obs_w": (weights, dtype)}
 
 
-def zeroed(array: Array, mask: Mask) -> Array:
+def zeroed(array: Array, mask: convert.Mask) -> Array:
     return array if mask is None else np.where(mask, array.dtype.type(0), array)
 
 
-def remasked(result: Array, mask: Mask) -> Array:
+def remasked(result: Array, mask: convert.Mask) -> Array:
     """The result for each row, with NaN under a mask where the row was masked."""
     masked_array: Any = np.ma.MaskedArray
     return result if mask is None else masked_array(np.where(mask, np.nan, result), mask.copy())

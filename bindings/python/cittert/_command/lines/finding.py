@@ -108,9 +108,8 @@ def searched_channels(sight: Sight, given: Namespace) -> Sight:
     if given.velocities is not None:
         velocity, (low, high) = radio_velocity(bins.row_frequency, rest) / 1e3, given.velocities
         if not (is_kept := (low <= velocity) & (velocity <= high)).any():
-            raise ValueError(
-                f"--velocities holds no channel; they run from {velocity.min():.6g} to {velocity.max():.6g}"
-            )
+            span = f"{velocity.min():.6g} to {velocity.max():.6g}"
+            raise ValueError(f"--velocities holds no channel; they run from {span}")
         return _with_rows(sight, is_kept)
     if rest is not None and (holds := abs(bins.frequency - rest) <= bins.width).any():
         return _with_rows(sight, bins.band[bins.of_row] == bins.band[holds.argmax()])
@@ -256,14 +255,7 @@ def _continuum(line: Line, given: Namespace) -> Outcome | None:
     if max(significances) < _DETECTED_CONTINUUM:
         return None
     report("fitting the continuum")
-    plain: dict[str, Any] = {
-        "model": "auto",
-        "recipes": [],
-        "fix": {},
-        "average_channels": None,
-        "within": None,
-        "scale_weights": True,
-    }
-    plain |= dict.fromkeys(["outer_radius", "spectral_index"]) | {"positive": False, "gains": "none"}
+    plain: dict[str, Any] = dict.fromkeys(["average_channels", "within", "outer_radius", "spectral_index"])
+    plain |= {"model": "auto", "recipes": [], "fix": {}, "scale_weights": True, "positive": False, "gains": "none"}
     outcome = Job(free.data, Namespace(**vars(given) | plain)).run()
     return outcome if outcome.detected else None

@@ -20,7 +20,6 @@ from ..._fitting.fit import climb, fit
 from ..._fitting.parameters import Parameter
 from ..._fitting.result import Fit
 from ..._spectra.bins import radio_velocity
-from ..arguments import priors_in
 from ..fitting import Job
 from ..outcome import Extent, Measurement, Outcome
 from ..progress import report
@@ -74,9 +73,7 @@ class LineJob(Job):
         settings: dict[str, Any] = {"trust_weights": not given.scale_weights, "starts": 1, "spectral_index": None}
         # Sampling fifteen parameters would take a hundred times as long as the fit, for errors that matter least.
         settings |= {"check_errors": given.model != "keplerian", "max_iterations": _MOST_ITERATIONS}
-        self._fit = fit(
-            function, self.sight.data, parameters, gains=priors_in(self._given.gains), **settings, **self.sight.options
-        )
+        self._fit = fit(function, self.sight.data, parameters, gains=self._gains, **settings, **self.sight.options)
         return self._line_outcome(self._fit)
 
     def _search(self) -> Trial:
@@ -183,9 +180,8 @@ class LineJob(Job):
                 continue
             low, high = max(low, limits.get(name, (low,))[0]), min(high, limits.get(name, (high,))[-1])
             value = float(np.clip(start[name] % 360 if name == "pa" else start[name], low, high))
-            parameters[name] = Parameter(
-                value, low=low, high=high, prior=norm(*PRIORS[name]) if name in PRIORS else None
-            )
+            prior = norm(*PRIORS[name]) if name in PRIORS else None
+            parameters[name] = Parameter(value, low=low, high=high, prior=prior)
         return parameters
 
     def _continuum_parameters(self, best: Trial) -> dict[str, Parameter]:
@@ -233,31 +229,22 @@ class LineJob(Job):
         fields = disc.fields | {_CONTINUUM + name: one for name, one in FIELDS.items()}
         parameters = {name: Measurement(x, found.errors[name], fields[name].unit) for name, x in values.items()}
         outcome = self._outcome(disc.kind, found, found.model, parameters, 0.0)
-        outcome.covariance = {"parameters": list(found.free), "matrix": found.covariance}
         radius = 4 * values["scale"] if disc.kind == "rotating" else min(disc.reach(values), 1.6 * values["radius"])
         outcome.extents = [Extent(centre_of(values) * ARCSEC, radius * ARCSEC)]
         outcome.notes += self._doubts + self._about_channels(found.model)
 
         fitted = radio_velocity(np.array(self._ends[::-1]), disc.rest_frequency) / 1e3
-        fitted = np.clip(
-            fitted, *np.sort(radio_velocity(np.quantile(line.frequency, [0, 1]), disc.rest_frequency)) / 1e3
-        )
+        band = np.sort(radio_velocity(np.quantile(line.frequency, [0, 1]), disc.rest_frequency)) / 1e3
+        low, high = np.clip(fitted, *band)
         frame = f"in the frame {line.frame}" if line.frame else "in the file's own frame"
-        remarks = [
-            f"The channels from {fitted[0]:.4g} to {fitted[1]:.4g} km/s were fitted. Velocities are radio, {frame}."
-        ]
+        remarks = [f"The channels from {low:.4g} to {high:.4g} km/s were fitted. Velocities are radio, {frame}."]
         if line.continuum is not None:
-            kind = (
-                "a Gaussian"
-                if line.continuum.profile is None
-                else "a profile with the shape that the other channels show"
-            )
+            kind = "a profile with the shape that the other channels show" if line.continuum.profile else "a Gaussian"
             remarks.append(f"The continuum was fitted with the line, as {kind}.")
         if disc.kind == "keplerian":
             near = (values["pa"] + np.copysign(90, values["inc"])) % 360
-            remarks.append(
-                "The side towards pa recedes" + ("." if self._doubts else f", and that towards {near:.0f} deg is near.")
-            )
+            nearness = "" if self._doubts else f", and that towards {near:.0f} deg is near"
+            remarks.append(f"The side towards pa recedes{nearness}.")
             remarks.append("The errors are those of the curvature; --sample gives the whole posterior.")
             if disc.distance is None:
                 remarks.append("The speed is that of an orbit at 1 arcsec; give --distance for the star's mass.")

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.extras import require
 from ..._base.in_words import ANGLES, FLUXES, in_words
-from ..._base.plot_style import _TWO_COLUMNS, _pyplot
+from ..._base.plot_style import _TWO_COLUMNS, _axes
 from ..._base.storage import staged
 from ..._base.tables import rounded
 from ..._core import ARCSEC
@@ -22,7 +21,7 @@ from ..._observation.visibilities import Visibilities
 from ..._spectra.curves import Spectrum, gaps_in
 from .. import progress
 from ..attempt import Attempt, read_file
-from ..figures import rendered
+from ..figures import rendered, require_libraries
 from ..fitting import sight_of
 from ..inputs import folder_names, legible
 from ..sight import Sight
@@ -35,10 +34,7 @@ _MOST_PANELS = 8
 def measure_files(given: Namespace, stop: Stop) -> int:
     """Returns how many failed."""
     if given.figures:
-        try:
-            require("matplotlib", "plot").use("agg")
-        except ImportError as error:
-            raise ImportError(f"{error}; or give --no-figures") from error
+        require_libraries()
     try:
         given.output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -114,11 +110,11 @@ def _figure(spectrum: Spectrum) -> Any:
     runs = np.split(np.arange(len(spectrum.flux)), gaps_in(spectrum.frequency))
     if not 1 < len(runs) <= _MOST_PANELS or min(map(len, runs)) < 2:
         return spectrum.plot().figure
-    figure, axes = _pyplot().subplots(len(runs), figsize=(_TWO_COLUMNS, 2.2 * len(runs)), layout="constrained")
+    axes = _axes(None, (_TWO_COLUMNS, 2.2 * len(runs)), len(runs))
     for ax, run in zip(axes, runs[::-1], strict=True):
         columns: dict[str, Any] = {name: x[run] for name, x in vars(spectrum).items() if isinstance(x, np.ndarray)}
         replace(spectrum, **columns).plot(ax=ax)
-    return figure
+    return axes[0].figure
 
 
 def _save(spectrum: Spectrum, folder: Path, name: str, with_figures: bool) -> Path:
