@@ -1,6 +1,7 @@
 """Fixtures for all tests. Those that need a GPU skip without one, or fail when CITTERT_REQUIRE_GPU=1."""
 
 import os
+import sys
 
 import pytest
 
@@ -8,6 +9,14 @@ import cittert as ct
 
 # Left to itself, JAX takes most of a GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture

@@ -40,7 +40,6 @@ def is_met(need, request):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
     # A real module, so that what a page defines can be pickled.
     module = types.ModuleType("page")
     monkeypatch.setitem(sys.modules, "page", module)

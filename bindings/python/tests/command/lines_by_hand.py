@@ -30,7 +30,7 @@ def towards_us(time):
 def write_line(path, fields, velocities, longest, significance, *, smoothed=False, days=None, continuum=0.0,
                place=(0.0, 0.0), antennas=16, rings=40, seed=0):  # fmt: skip
     """`days` gives an execution in the frame TOPO for each. `continuum` is a Gaussian's flux, over the line's peak."""
-    from casacore import tables
+    from files.measurement_sets import create
 
     rng, width = np.random.default_rng(seed), velocities[1] - velocities[0]
     first, second = np.triu_indices(antennas, 1)
@@ -57,18 +57,18 @@ def write_line(path, fields, velocities, longest, significance, *, smoothed=Fals
     noise = rng.normal(0, sigma, (len(sky), 2 * len(velocities) + 4)).view(complex)
     noise = (noise[:, :-2] + 2 * noise[:, 1:-1] + noise[:, 2:]) / np.sqrt(6) if smoothed else noise[:, 1:-1]
     metres, widths = uv * LIGHT / np.mean(frequencies, axis=1)[execution], np.gradient(frequencies, axis=1)
-    contents = {
-        ".": {
-            "UVW": np.column_stack([metres.real, metres.imag, np.zeros(len(uv))]),
-            "DATA": (sky * bool(significance) + noise)[..., None],
-            "FLAG": np.zeros((*sky.shape, 1), bool),
-            "WEIGHT": np.full((len(uv), 1), sigma**-2),
-            "TIME": times[execution],
-            "ANTENNA1": np.tile(first, len(times)),
-            "ANTENNA2": np.tile(second, len(times)),
-            "DATA_DESC_ID": execution,
-            "OBSERVATION_ID": execution,
-        },
+    main = {
+        "UVW": np.column_stack([metres.real, metres.imag, np.zeros(len(uv))]),
+        "DATA": (sky * bool(significance) + noise)[..., None],
+        "FLAG": np.zeros((*sky.shape, 1), bool),
+        "WEIGHT": np.full((len(uv), 1), sigma**-2),
+        "TIME": times[execution],
+        "ANTENNA1": np.tile(first, len(times)),
+        "ANTENNA2": np.tile(second, len(times)),
+        "DATA_DESC_ID": execution,
+        "OBSERVATION_ID": execution,
+    }
+    subtables = {
         "SPECTRAL_WINDOW": {
             "CHAN_FREQ": frequencies,
             "CHAN_WIDTH": widths,
@@ -81,13 +81,7 @@ def write_line(path, fields, velocities, longest, significance, *, smoothed=Fals
         "FIELD": {"NAME": ["disc"], "PHASE_DIR": [[DIRECTION]]},
         "ANTENNA": {"POSITION": [ALMA] * antennas},
     }
-    tables.default_ms(str(path), tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2)])).close()
-    for name, columns in contents.items():
-        with tables.table(f"{path}/{name}", readonly=False, ack=False) as table:
-            table.addrows(len(next(iter(columns.values()))))
-            for column, values in columns.items():
-                table.putcol(column, np.array(values))
-    return str(path)
+    create(path, main, subtables, "dcomplex")
 
 
 def write_galaxy(path, significance=100, changes=(), **settings):

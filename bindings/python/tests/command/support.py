@@ -25,6 +25,15 @@ def facts(folder, output="cittert-fit"):
     return json.loads(Path(output, folder, "fit.json").read_text())
 
 
+def fitted(source, options, output="cittert-fit", figures=False):
+    """The JSON of `cittert fit` on a path, or on visibilities."""
+    if not isinstance(source, Path):
+        source.write("sky.npz")
+        source = Path("sky.npz")
+    assert main(["fit", str(source), *options.split(), "--output", str(output), *["--no-figures"] * (not figures)]) == 0
+    return facts(source.stem, output)
+
+
 def flux(folder, output="cittert-fit"):
     return round(facts(folder, output)["parameters"]["flux"]["value"], 2)
 

@@ -10,6 +10,8 @@ import cittert as ct
 from cittert import deg
 from cittert._command.main import main
 
+from .support import fitted
+
 ROWS = tracks(20, 6, 2)
 DATA = observed(ROWS, snr=500, phase=25 * deg)
 
@@ -18,7 +20,7 @@ def pull(facts, name="flux", truth=0.01):
     return (facts["parameters"][name]["value"] - truth) / facts["parameters"][name]["error"]
 
 
-def test_they_are_found_and_drawn_by_default(fitted, capsys):
+def test_they_are_found_and_drawn_by_default(capsys):
     pytest.importorskip("matplotlib")
     facts = fitted(DATA, "--model gaussian", figures=True)
     assert abs(pull(facts)) < 3
@@ -27,17 +29,17 @@ def test_they_are_found_and_drawn_by_default(fitted, capsys):
     assert list(Path("cittert-fit", "sky").glob("gains.*"))
 
 
-def test_they_can_be_left_out(fitted):
+def test_they_can_be_left_out():
     facts = fitted(DATA, "--model gaussian --gains none")
     assert "gains" not in facts and facts["parameters"]["flux"]["value"] < 0.009
 
 
-def test_free_phases_find_a_source_that_no_image_shows(fitted):
+def test_free_phases_find_a_source_that_no_image_shows():
     facts = fitted(observed(ROWS, snr=1000, phase=1e3), "--model gaussian --gains inf,5 --fix dra=0,ddec=0")
     assert abs(pull(facts)) < 3 and facts["detected"]
 
 
-def test_a_free_profile(fitted):
+def test_a_free_profile():
     facts = fitted(DATA, "--model profile --gains 25")
     assert len(facts["gains"]["phase"]) == 120
     assert facts["parameters"]["flux"]["value"] == pytest.approx(0.01, rel=0.05)

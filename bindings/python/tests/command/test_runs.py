@@ -14,7 +14,7 @@ from cittert._command.inputs import folder_names
 from cittert._command.main import main
 
 from .skies_by_hand import NOISE, observed
-from .support import summary
+from .support import fitted, summary
 
 POINT = {"flux": 0.05, "dra": 0.5, "ddec": -1.0}
 FIXTURE = Path(__file__).with_name("fit-format-1.json")
@@ -31,7 +31,7 @@ def holds(found, stored):
     return type(found) is type(stored)
 
 
-def test_a_sampled_fit_saves_its_tables_and_figures(fitted, capsys):
+def test_a_sampled_fit_saves_its_tables_and_figures(capsys):
     pytest.importorskip("corner")
     facts = fitted(observed(point=POINT), "--model point --sample --effective 300", figures=True)
     drawn = ["uv_coverage", "visibility_profile", "dirty_images", "corner"]
@@ -47,7 +47,7 @@ def test_a_sampled_fit_saves_its_tables_and_figures(fitted, capsys):
     assert saved() == {"fit.txt", "fit.json"}, "nothing is left of the last fit"
 
 
-def test_a_profile_is_saved_in_the_units_that_its_header_states(fitted):
+def test_a_profile_is_saved_in_the_units_that_its_header_states():
     data = observed(gaussian={"flux": 0.5, "sigma": 0.3, "dra": 0, "ddec": 0})
     facts = fitted(data, "--model profile --outer-radius 1.4 --fix inc=0,dra=0,ddec=0 --positive")
     table = np.genfromtxt("cittert-fit/sky/profile.csv", delimiter=",", names=True)

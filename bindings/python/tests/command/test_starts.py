@@ -11,7 +11,7 @@ from scipy import stats
 from cittert._command import progress
 
 from .skies_by_hand import EMPTY, NOISE, assert_recovered, observed, visibilities
-from .support import summary
+from .support import fitted, summary
 
 TILTED = {"inc": 55, "pa": 125, "dra": 1.7, "ddec": -2.4}
 RING = {"flux": 0.8, "radius": 0.7, "sigma": 0.08, **TILTED}
@@ -36,30 +36,30 @@ SKIES = {
 
 
 @pytest.mark.parametrize("sky", SKIES.values(), ids=SKIES)
-def test_a_sky_is_recovered(sky, fitted):
+def test_a_sky_is_recovered(sky):
     facts = fitted(observed(**sky), "--model " + "+".join(label.rstrip("12") for label in sky))
     prefixes = {label: f"{label}_" if len(sky) > 1 else "" for label in sky}
     assert_recovered(facts, {prefixes[label] + name: x for label in sky for name, x in sky[label].items()})
     assert facts["notes"] == [] and facts["reduced_chi2"] == pytest.approx(1, abs=0.08)
 
 
-def test_on_each_device(fitted, device):
+def test_on_each_device(device):
     assert_recovered(fitted(observed(ring=RING), f"--model ring --device {device}"), RING)
 
 
-def test_a_ring_is_found_with_no_baseline_short_enough_for_its_flux(fitted):
+def test_a_ring_is_found_with_no_baseline_short_enough_for_its_flux():
     data = observed(ring=RING | {"inc": 30})
     assert_recovered(fitted(data.select(baseline=(2e5, None)), "--model ring"), RING | {"inc": 30})
 
 
-def test_concentric_rings_share_a_geometry_and_are_numbered_outwards(fitted):
+def test_concentric_rings_share_a_geometry_and_are_numbered_outwards():
     inner, outer = {"flux": 0.2, "radius": 0.35, "sigma": 0.05}, {"flux": 0.9, "radius": 0.9, "sigma": 0.1}
     facts = fitted(observed(ring1=inner | TILTED, ring2=outer | TILTED), "--model ring+ring --concentric")
     rings = {f"ring{k}_{name}": x for k, ring in enumerate([inner, outer], 1) for name, x in ring.items()}
     assert_recovered(facts, rings | TILTED)
 
 
-def test_fixed_values_tell_equal_components_apart(fitted):
+def test_fixed_values_tell_equal_components_apart():
     data = observed(point1=POINT, point2={"flux": 0.5, "dra": 1, "ddec": 0})
     facts = fitted(data, "--model point+point --fix point1_dra=-3.1,point1_ddec=4.2")
     truth = {f"point1_{name}": value for name, value in POINT.items()}
@@ -67,28 +67,28 @@ def test_fixed_values_tell_equal_components_apart(fitted):
     assert facts["covariance"]["parameters"] == ["point1_flux", "point2_flux", "point2_dra", "point2_ddec"]
 
 
-def test_a_face_on_component_has_no_position_angle_to_fit(fitted):
+def test_a_face_on_component_has_no_position_angle_to_fit():
     ring = RING | {"inc": 0, "pa": 0}
     facts = fitted(observed(ring=ring), "--model ring --fix inc=0 --fix radius=0.7")
     assert_recovered(facts, ring)
     assert facts["notes"] == []
 
 
-def test_the_flux_at_a_fixed_place_is_a_direct_sum_of_either_sign(fitted):
+def test_the_flux_at_a_fixed_place_is_a_direct_sum_of_either_sign():
     data = observed(point={"flux": -0.005, "dra": 0.5, "ddec": 1})
     flux = fitted(data, "--model point --fix dra=0.5,ddec=1")["parameters"]["flux"]
     expected = np.mean(data.vis / visibilities("point", 1, 0.5, 1)).real
     assert (flux["value"], flux["error"]) == pytest.approx((expected, NOISE), rel=1e-3)
 
 
-def test_within_passes_over_a_brighter_source_and_reaches_a_far_one(fitted):
+def test_within_passes_over_a_brighter_source_and_reaches_a_far_one():
     near, far = {"flux": 0.015, "dra": 0.2, "ddec": 0.1}, {"flux": 0.04, "dra": 30, "ddec": -8}
     assert_recovered(fitted(observed(point1=near, point2=POINT), "--model point --within 1"), near)
     assert_recovered(fitted(observed(point1=near, point2=far), "--model point --within 35"), far)
 
 
 @pytest.mark.parametrize("options", ["--within 1", "--model gaussian --fix dra=0,ddec=0"])
-def test_a_far_brighter_neighbour_is_taken_out(options, fitted):
+def test_a_far_brighter_neighbour_is_taken_out(options):
     target = {"flux": 0.05, "sigma": 0.15, "inc": 50, "pa": 60, "dra": 0, "ddec": 0}
     neighbour = {"flux": 2.0, "sigma": 0.2, "inc": 40, "pa": 100, "dra": 1.8, "ddec": -0.7}
     facts = fitted(observed(gaussian1=target, gaussian2=neighbour, point=POINT), options)
@@ -98,7 +98,7 @@ def test_a_far_brighter_neighbour_is_taken_out(options, fitted):
     assert facts["neighbours"][1]["flux"] == pytest.approx(POINT["flux"], abs=5 * NOISE)
 
 
-def test_within_binds_a_profile(fitted):
+def test_within_binds_a_profile():
     ring = RING | {"dra": 0.1, "ddec": 0}
     facts = fitted(observed(ring=ring, point=POINT | {"flux": 3.0}), "--model profile --within 0.3 --outer-radius 1.2")
     assert len(facts["neighbours"]) == 1 and facts["notes"] == []
@@ -106,7 +106,7 @@ def test_within_binds_a_profile(fitted):
     assert_recovered(facts, {name: ring[name] for name in ("flux", *TILTED)})
 
 
-def test_within_binds_and_a_poor_shape_is_no_neighbour(fitted):
+def test_within_binds_and_a_poor_shape_is_no_neighbour():
     facts = fitted(observed(gaussian={"flux": 0.5, "sigma": 0.3, **TILTED}), "--model gaussian --within 2.8")
     assert np.hypot(*(facts["parameters"][name]["value"] for name in ("dra", "ddec"))) <= 2.8
     assert not facts["detected"] and len(facts["neighbours"]) == 1
@@ -115,7 +115,7 @@ def test_within_binds_and_a_poor_shape_is_no_neighbour(fitted):
 
 
 @pytest.mark.parametrize("options", ["point", "gaussian --within 2", "auto --within 2", "profile --outer-radius 1"])
-def test_noise_is_no_detection(options, fitted):
+def test_noise_is_no_detection(options):
     facts = fitted(observed(), f"--model {options}")
     (note,) = facts["notes"]
     assert not facts["detected"] and "nothing is detected" in note
@@ -123,7 +123,7 @@ def test_noise_is_no_detection(options, fitted):
     assert 5 * NOISE < facts["upper_limits"]["flux"] == float(summary()[0]["flux_limit"]) < 9 * NOISE
 
 
-def test_limits_in_a_given_place_and_beside_a_source(fitted):
+def test_limits_in_a_given_place_and_beside_a_source():
     data = observed()
     flux = np.mean(data.vis).real
     known = stats.truncnorm(-flux / NOISE, np.inf, flux, NOISE).ppf(stats.norm.cdf(3))
@@ -135,13 +135,13 @@ def test_limits_in_a_given_place_and_beside_a_source(fitted):
     assert facts["upper_limits"] == {"point_flux": pytest.approx(7 * NOISE, rel=0.3)}
 
 
-def test_two_components_that_share_one_source_are_not_both_detected(fitted):
+def test_two_components_that_share_one_source_are_not_both_detected():
     facts = fitted(observed(gaussian={"flux": 0.5, "sigma": 0.3, **TILTED}), "--model gaussian+gaussian --concentric")
     assert facts["detected"] and len(facts["upper_limits"]) == 1 and "is not detected" in facts["notes"][-1]
 
 
 @pytest.mark.parametrize("factor", [1e-4, 1e4])
-def test_weights_that_are_only_relative_are_scaled(factor, fitted):
+def test_weights_that_are_only_relative_are_scaled(factor):
     data = observed(ring=RING)
     right = fitted(data, "--model ring")["parameters"]
     data = data.replace(weights=factor * data.weights)
@@ -154,7 +154,7 @@ def test_weights_that_are_only_relative_are_scaled(factor, fitted):
         assert "leave out --trust-weights" in fitted(data, "--model ring --trust-weights")["notes"][0]
 
 
-def test_several_models_are_compared(fitted, capsys):
+def test_several_models_are_compared(capsys):
     facts = fitted(observed(ring=RING), "--model disk --model ring --model ring+point --fix inc=55")
     assert facts["model"] == facts["comparison"]["best"] == "ring" and facts["notes"] == []
     assert facts["comparison"]["parameters"] == {"disk": 5, "ring": 6, "ring+point": 10}
@@ -163,7 +163,7 @@ def test_several_models_are_compared(fitted, capsys):
 
 
 @pytest.mark.parametrize(("factor", "unit"), [(1, "arcsec"), (1e-3, "mas"), (1e-4, "uas")])
-def test_angles_are_printed_in_a_unit_that_suits_them(factor, unit, fitted, capsys):
+def test_angles_are_printed_in_a_unit_that_suits_them(factor, unit, capsys):
     data = observed(ring=RING)
     facts = fitted(data.replace(u=data.u / factor, v=data.v / factor), "--model ring")
     assert facts["parameters"]["radius"]["value"] == pytest.approx(0.7 * factor, rel=0.01)
@@ -171,7 +171,7 @@ def test_angles_are_printed_in_a_unit_that_suits_them(factor, unit, fitted, caps
     assert (float(row[1]), row[-1]) == (pytest.approx(70 if unit == "uas" else 0.7, rel=0.01), unit)
 
 
-def test_a_terminal_shows_progress(fitted, monkeypatch, capsys):
+def test_a_terminal_shows_progress(monkeypatch, capsys):
     monkeypatch.setattr(progress, "_DELAY", 0)
     fitted(observed(point=POINT), "--model point")
     assert capsys.readouterr().err == ""
@@ -180,18 +180,17 @@ def test_a_terminal_shows_progress(fitted, monkeypatch, capsys):
     assert re.search("File 1 of 1.*looking for a point.*trial 1.*checking", capsys.readouterr().err)
 
 
-def test_a_spectral_index_gives_the_flux_at_the_mean_frequency(fitted):
+def test_a_spectral_index_gives_the_flux_at_the_mean_frequency():
     frequency = np.resize([100e9, 300e9], len(EMPTY))
-    data = EMPTY.replace(frequency=frequency).simulate(
-        visibilities("point", **POINT) * (frequency / 200e9) ** 3, seed=0
-    )
+    sky = visibilities("point", **POINT) * (frequency / 200e9) ** 3
+    data = EMPTY.replace(frequency=frequency).simulate(sky, seed=0)
     facts = fitted(data, "--model point --spectral-index 3")
     assert_recovered(facts, POINT)
     assert facts["reference_frequency"] == pytest.approx(200e9)
     assert_recovered(fitted(data, "--model point"), POINT | {"spectral_index": 3})
 
 
-def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do(fitted):
+def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do():
     assert fitted(observed(gaussian={"flux": 0.5, "sigma": 0.3, **TILTED}), "")["model"] == "gaussian"
     facts = fitted(observed(ring=RING), "")
     assert facts["model"] == "profile" and facts["notes"] == []
@@ -201,7 +200,7 @@ def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do(fitted):
     assert profile["radius_arcsec"][np.argmax(profile["intensity_jy_per_sr"])] == pytest.approx(0.7, abs=0.03)
 
 
-def test_a_wide_search_takes_no_more_memory(fitted):
+def test_a_wide_search_takes_no_more_memory():
     far, peaks = {"flux": 0.05, "dra": -52.0, "ddec": 31.0}, []
     for within in 20, 65:
         tracemalloc.start()
@@ -212,6 +211,6 @@ def test_a_wide_search_takes_no_more_memory(fitted):
     assert peaks[1] < 2 * peaks[0]
 
 
-def test_a_file_of_stokes_q_may_hold_a_negative_source(fitted):
+def test_a_file_of_stokes_q_may_hold_a_negative_source():
     negative = {"flux": -0.05, "dra": 0.5, "ddec": -1.0}
     assert_recovered(fitted(observed(point=negative).replace(stokes="Q"), "--model point"), negative)

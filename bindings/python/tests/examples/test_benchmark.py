@@ -21,19 +21,15 @@ def allowed_error(row, contender):
 
 def test_every_row_runs_and_becomes_a_table(device, tmp_path):
     pytest.importorskip("matplotlib")
-    if device != "cpu":
-        pytest.importorskip("cupy")
-    else:
-        pytest.importorskip("finufft")
+    pytest.importorskip("finufft" if device == "cpu" else "cupy")
     path, chart = tmp_path / "report.json", tmp_path / "chart.png"
     mode = [] if device == "cpu" else ["--gpu"]
     # On pytest's own import path, the folder of tests named galario would pass for the peer.
     variables = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), "OPENBLAS_NUM_THREADS": "1"}
     run_python(BENCHES / "run.py", "--quick", "--stages", "--json", path, *mode, **variables)
     rows = json.loads(path.read_text())["rows"]
-    assert {"profile", "image-4096", "cube", "mosaic", "scattered", "gradient-profile", "memory-flat", "emcee"} <= set(
-        rows
-    )
+    expected = {"profile", "image-4096", "cube", "mosaic", "scattered", "gradient-profile", "memory-flat", "emcee"}
+    assert expected <= set(rows)
     for name, row in rows.items():
         assert row["figures"] or row["skipped"], name
         for timing in row["timings"]:

@@ -8,23 +8,17 @@ import sys
 
 import numpy as np
 import pytest
-from files.support import ROOT, public_data
+from files.support import AS209, GAUSSIAN, ROOT, public_data
 from isolation import run_python
 
 EXAMPLES = ROOT / "examples"
 ROW = re.compile(r"^(\w+) +([-\d.e]+) +([-\d.e]+)(?: ± ([\d.]+))?", re.MULTILINE)
 
-# Values and error bars from fits that did not use cittert.
-AS209 = {"inc": (34.89, 0.20), "pa": (85.40, 0.38), "dra": (-0.20e-3, 0.73e-3), "ddec": (-0.23e-3, 0.60e-3)}
-AS209 |= {"ring5_radius": (0.6123, 0.0015), "ring7_radius": (0.9968, 0.0017)}
-GAUSSIAN = {"log10_f0": (10.7084, 0.0075), "sigma": (0.2850, 0.0022), "inc": (73.21, 0.36), "pa": (59.17, 0.30)}
-GAUSSIAN |= {"dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}
-
 
 def run(script, device, *arguments, needs=()):
     for module in needs:
         pytest.importorskip(module)
-    return run_python(EXAMPLES / script, "--device", device, *arguments, MPLBACKEND="agg", OPENBLAS_NUM_THREADS="1")
+    return run_python(EXAMPLES / script, "--device", device, *arguments, OPENBLAS_NUM_THREADS="1")
 
 
 def table(output):
@@ -128,3 +122,46 @@ def test_two_mpi_ranks(device, script, shares):
     assert finished.returncode == 0, finished.stderr
     assert re.search(shares, finished.stdout), finished.stdout
     assert_recovers_inputs(finished.stdout, 12)
+
+
+def test_a_simulated_line(device, tmp_path):
+    output = run("keplerian_line.py", device, "--figure", tmp_path / "maps.png", needs=["casacore", "matplotlib"])
+    assert "in the frame LSRK, with the response Hanning(binning=1)" in output
+    assert_recovers_inputs(output, 7)
+    assert (tmp_path / "maps.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_line_in_a_set_that_is_given(tmp_path):
+    """It has a narrower line and a lighter star than the example's own."""
+    pytest.importorskip("casacore")
+    script = f"""
+import runpy, sys
+from pathlib import Path
+sys.path.insert(0, {str(EXAMPLES)!r})
+example = runpy.run_path({str(EXAMPLES / "keplerian_line.py")!r})
+disc = example["disc"](**example["TRUTH"] | {{"mass": 0.7, "spread_velocity": 0.2}})
+example["write_measurement_set"](Path({str(tmp_path / "own.ms")!r}), disc)
+"""
+    run_python("-c", script)
+    rows = table(run("keplerian_line.py", "cpu", tmp_path / "own.ms"))
+    for name, true in ("mass", 0.7), ("spread_velocity", 0.2):
+        _, found, error = rows[name]
+        assert abs(found - true) < 3 * error < 0.15 * true
+
+
+@pytest.mark.parametrize("start", ["15 35", "90 5"])
+def test_the_ring_of_m87_is_found_and_drawn(start, device, tmp_path, monkeypatch):
+    """The EHT's sixth paper of 2019 gives 42 ± 3 µas, brighter in the south."""
+    image = pytest.importorskip("matplotlib.image")
+    monkeypatch.chdir(tmp_path)
+    output = run("m87_ring.py", device, public_data("m87.uvfits"), "--start", *start.split(), needs=["astropy"])
+    values = {name: float(value) for name, value in re.findall(r"^  (\w+) +(\S+) +±", output, re.MULTILINE)}
+    assert "Gains are marginalised for 7 antennas" in output and "degenerate" not in output, output
+    assert values["diameter"] == pytest.approx(42, abs=3), output
+    # Over the northern half, cos φ has a mean of 2 / π and cos 3φ one of −2 / 3π; the other modes have none.
+    northern_excess = 2 / np.pi * (values["cos1"] - values["cos3"] / 3)
+    assert northern_excess < -0.05, output
+
+    colours = image.imread(tmp_path / "m87_ring.png")[..., :3]
+    is_orange = (colours[..., 0] > 0.9) & (colours[..., 2] < 0.5)
+    assert is_orange.mean() > 0.04

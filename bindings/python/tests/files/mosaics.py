@@ -1,12 +1,11 @@
 """Small mosaics as Measurement Sets, worked out in vectors on the sky with none of cittert's geometry."""
 
 import numpy as np
-from references import airy
+from references import LIGHT, airy, exact_points
 
 from cittert import arcsec, deg
 
-from .support import LIGHT
-from .test_measurement_sets import fill, opened, tables
+from .measurement_sets import create, opened
 
 CENTRE = (165 * deg, -62 * deg)
 OFFSETS = np.array([[12, 0], [-6, 10], [-6, -10]]) * arcsec
@@ -29,11 +28,6 @@ def vector(east, north):
 def ra_and_dec(east, north):
     x, y, z = vector(east, north)
     return np.arctan2(y, x), np.arcsin(z)
-
-
-def curved_fringe(data, east, north):
-    squared = east**2 + north**2
-    return np.exp(2j * np.pi * (data.u * east + data.v * north - data.w * squared / (1 + np.sqrt(1 - squared))))
 
 
 def write_mosaic(
@@ -67,30 +61,23 @@ def write_mosaic(
                             "OBSERVATION_ID": execution,
                         }
                     )
-    with tables.default_ms(str(path), tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2, **shape)])) as main:
-        main.addrows(len(rows))
-        for name in rows[0]:
-            main.putcol(name, np.array([row[name] for row in rows]))
     directions = np.array([[ra_and_dec(*offset)] for offset in offsets])
-    for name, columns in {
-        "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": [0]},
+    subtables = {
         "SPECTRAL_WINDOW": {"CHAN_FREQ": [FREQUENCIES]},
         "POLARIZATION": {"CORR_TYPE": np.array([[9, 10, 11, 12]])},
         "FIELD": {"NAME": [f"part {number}" for number in range(len(offsets))], "PHASE_DIR": directions},
         "OBSERVATION": {"TELESCOPE_NAME": [telescope] * len(dishes)},
         "ANTENNA": {"DISH_DIAMETER": np.repeat(dishes, 4)},
-    }.items():
-        with opened(path / name, readonly=False) as subtable:
-            fill(subtable, **columns)
-            if name == "FIELD":
-                subtable.putcolkeyword("PHASE_DIR", "MEASINFO", {"type": "direction", "Ref": frame})
+    }
+    create(path, {name: [row[name] for row in rows] for name in rows[0]}, subtables, "dcomplex", **shape)
+    with opened(path / "FIELD", readonly=False) as fields:
+        fields.putcolkeyword("PHASE_DIR", "MEASINFO", {"type": "direction", "Ref": frame})
     return path
 
 
 def expected(data, source=SOURCE):
     """The visibilities of `write_mosaic`'s point on the rows of unshifted data, through the beams that they list."""
-    east, north, dish = np.array([(one.dra, one.ddec, ACTS_AS[one.dishes[0]]) for one in data.pointings])[
-        data.pointing
-    ].T
+    beams = np.array([(one.dra, one.ddec, ACTS_AS[one.dishes[0]]) for one in data.pointings])
+    east, north, dish = beams[data.pointing].T
     angle = np.hypot(source[0] - east, source[1] - north)
-    return airy(angle, data.frequency, dish, BLOCKAGE) * curved_fringe(data, *source)
+    return airy(angle, data.frequency, dish, BLOCKAGE) * exact_points(*source, 1.0, data.u, data.v, data.w)

@@ -7,9 +7,14 @@ import pytest
 
 import cittert as ct
 
-ROOT = Path(__file__).parents[4]
 LIGHT = 299_792_458.0
+ROOT = Path(__file__).parents[4]
 LABELS = ("time", "antenna1", "antenna2", "spw", "channel", "field", "dataset")
+# Values and errors for as209.npz and galario_uvtable.txt, in degrees and arcsec, from fits that did not use cittert.
+AS209_GEOMETRY = {"inc": (34.89, 0.20), "pa": (85.40, 0.38), "dra": (-0.20e-3, 0.73e-3), "ddec": (-0.23e-3, 0.60e-3)}
+AS209 = AS209_GEOMETRY | {"ring5_radius": (0.6123, 0.0015), "ring7_radius": (0.9968, 0.0017)}
+GAUSSIAN_GEOMETRY = {"inc": (73.21, 0.36), "pa": (59.17, 0.30), "dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}
+GAUSSIAN = GAUSSIAN_GEOMETRY | {"sigma": (0.2850, 0.0022), "log10_f0": (10.7084, 0.0075)}
 
 
 def public_data(name):
@@ -44,3 +49,12 @@ def assert_whole(found, expected):
         assert np.array_equal(getattr(found, name), getattr(expected, name)), name
     assert (found.phase_centre, found.pointings) == (expected.phase_centre, expected.pointings)
     assert repr(found) == repr(expected)
+
+
+def brightest(ax):
+    """The value of the brightest pixel, and where it is drawn."""
+    image = ax.images[0]
+    values, (left, right, bottom, top) = image.get_array(), image.get_extent()
+    row, column = (np.array(np.unravel_index(values.argmax(), values.shape)) + 0.5) / len(values)
+    assert image.origin == "upper" and ax.xaxis_inverted() and not ax.yaxis_inverted()
+    return values.max(), left + column * (right - left), top + row * (bottom - top)

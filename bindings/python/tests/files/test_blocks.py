@@ -6,29 +6,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import standard_observation
 
 import cittert as ct
 from cittert import arcsec
 
+from .measurement_sets import column, put
 from .mosaics import write_mosaic
 from .support import LABELS, assert_whole
-from .test_measurement_sets import opened
 
 SKY = ct.Gaussian(1.0, 0.01 * arcsec, dra=9 * arcsec, ddec=5 * arcsec, spectral_index=2, reference_frequency=230e9)
 
 
-def ragged_set(path, **options):
-    """Two executions whose spectra have lost different channels."""
-    write_mosaic(path, dishes=(12.0, 7.0), **options)
-    with opened(path, readonly=False) as main:
-        flags = main.getcol("FLAG")
-        main.putcol("FLAG", flags | (np.random.default_rng(0).random((*flags.shape[:2], 1)) < 0.3))
-    return path
-
-
 @pytest.fixture(scope="module")
 def ragged(tmp_path_factory):
-    return ct.read(ragged_set(tmp_path_factory.mktemp("ragged") / "a.ms"))
+    """Two executions whose spectra have lost different channels."""
+    path = write_mosaic(tmp_path_factory.mktemp("ragged") / "a.ms", dishes=(12.0, 7.0))
+    flags = column(path, "FLAG")
+    put(path, FLAG=flags | (np.random.default_rng(0).random((*flags.shape[:2], 1)) < 0.3))
+    return ct.read(path)
 
 
 def as_table(data):
@@ -83,8 +79,6 @@ def test_stored_spectra_open():
 
 
 def test_a_sample_takes_little_more_than_its_visibility(tmp_path):
-    import standard_observation
-
     path = standard_observation.write(tmp_path / "a.ms", times=2)
     ct.read(path)
     tracemalloc.start()

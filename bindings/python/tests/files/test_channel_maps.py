@@ -7,28 +7,14 @@ import cittert as ct
 from cittert import arcsec
 
 from .smoothed import PIXEL_SIZE, REST_FREQUENCY, SPACING, spectra
-from .support import LIGHT, noise
+from .support import LIGHT, brightest, noise
 
-matplotlib = pytest.importorskip("matplotlib")
-matplotlib.use("agg")
+pytest.importorskip("matplotlib")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 STEP = 1e-3 * LIGHT * SPACING / REST_FREQUENCY  # km/s
 DATA = spectra(channels=15, baselines=200, times=1)
 VIEW = {"field_of_view": 4 * arcsec}
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pytest.importorskip("matplotlib.pyplot").close("all")
-
-
-def peak(ax):
-    """Its height, and its offsets to the east and to the north."""
-    pixels, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
-    row, column = (np.add(np.unravel_index(pixels.argmax(), pixels.shape), 0.5)) / len(pixels)
-    return pixels.max(), left + column * (right - left), top + row * (bottom - top)
 
 
 def labels(axes):
@@ -41,13 +27,12 @@ def test_a_line_in_one_channel_shows_smoothed_in_its_place_and_at_its_velocity()
     line = ct.Cube(pixels, PIXEL_SIZE, np.unique(DATA.frequency), dra=1.0 * arcsec, ddec=-0.5 * arcsec)
     data = DATA.simulate(line, spectral_response="auto", seed=1)
     velocities = -STEP * np.array([5.2, 4, 2.9])
-    axes = ct.plot.channel_maps(
-        data, line, rest_frequency=REST_FREQUENCY, velocities=velocities, spectral_response="auto", **VIEW
-    )
+    options = {"rest_frequency": REST_FREQUENCY, "velocities": velocities, "spectral_response": "auto"}
+    axes = ct.plot.channel_maps(data, line, **options, **VIEW)
     assert axes.shape == (3, 3)
     assert labels(axes) == [f"${-STEP * channel:.2f}$ km s$^{{-1}}$" for channel in (5, 4, 3)]
     for row in axes[:2]:
-        np.testing.assert_allclose([peak(ax) for ax in row], [(flux, 1.0, -0.5) for flux in (5, 10, 5)], atol=0.04)
+        np.testing.assert_allclose([brightest(ax) for ax in row], [(flux, 1.0, -0.5) for flux in (5, 10, 5)], atol=0.04)
     sigma = 1e3 / np.sqrt(data.weights[data.channel == 4].sum())
     assert axes[2, 1].images[0].get_array().std() == pytest.approx(sigma, rel=0.3)
     assert len({ax.images[0].norm.vmax for ax in axes[:2].flat}) == 1
@@ -81,7 +66,7 @@ def test_on_the_callers_axes_and_for_a_mosaic(mosaic):
     short = {"field_of_view": 0.5 * arcsec, "dra": 9 * arcsec, "ddec": 5 * arcsec}
     axes = ct.plot.channel_maps(mosaic, ct.Point(1.0, dra=9 * arcsec, ddec=5 * arcsec), count=2, axes=given, **short)
     assert (axes == given).all()
-    np.testing.assert_allclose([peak(ax) for ax in axes[0]], [(1, 9, 5)] * 2, atol=0.02)
+    np.testing.assert_allclose([brightest(ax) for ax in axes[0]], [(1, 9, 5)] * 2, atol=0.02)
 
 
 def test_a_profiles_error_bars_allow_for_the_smoothing():
@@ -115,5 +100,5 @@ def test_executions_that_interleave_share_each_panel():
     both = first.join(second.replace(frequency=DATA.frequency + 0.4 * SPACING)).replace(channel_width=SPACING)
     disc = ct.RotatingDisk([0, 0.5 * arcsec], 1e12, 500.0, 300.0, rest_frequency=REST_FREQUENCY + 7 * SPACING, inc=1.0)
     axes = ct.plot.channel_maps(both, disc, rest_frequency=REST_FREQUENCY, width=3 * STEP, **VIEW)
-    np.testing.assert_allclose([peak(ax) for ax in axes[0]], [(2, 0, 0)] * 5, atol=1e-3)
-    assert np.argmax([peak(ax)[0] for ax in axes[1]]) == 2
+    np.testing.assert_allclose([brightest(ax) for ax in axes[0]], [(2, 0, 0)] * 5, atol=1e-3)
+    assert np.argmax([brightest(ax)[0] for ax in axes[1]]) == 2

@@ -282,6 +282,13 @@ def test_velocities_in_doubt(write, cards, convention, message):
         ct.Cube.from_fits(write(VELO | cards, np.array([PIXELS] * 3)), velocity_convention=convention)
 
 
+@pytest.mark.parametrize(("specsys", "frame"), [("LSRK", "LSRK"), ("TOPOCENT", "TOPO"), (None, None)])
+def test_the_frame_of_a_cube(write, specsys, frame):
+    path = write(axis(3, "FREQ", 230e9, 2.5e5) | {"SPECSYS": specsys}, np.ones((12, 4, 4)))
+    assert ct.Cube.from_fits(path).frame == frame
+    assert ct.Cube.from_fits(path, frame="BARY").frame == "BARY"
+
+
 def test_truncated(write):
     path = write({})
     path.write_bytes(path.read_bytes()[:3000])

@@ -22,9 +22,8 @@ def spectrum(velocity, peak=0.5, centre=50.0, width=200.0):
 
 
 def line(planes=np.linspace(-6e3, 6e3, 201), frame="LSRK", **shape):  # noqa: B008
-    return ct.Cube(
-        spectrum(planes, **shape)[:, None, None], 0.05 * arcsec, hertz(planes), frame=frame, dra=0.3 * arcsec
-    )
+    pixels = spectrum(planes, **shape)[:, None, None]
+    return ct.Cube(pixels, 0.05 * arcsec, hertz(planes), frame=frame, dra=0.3 * arcsec)
 
 
 def execution(day=57960.0, offset=0.0, times=12, **changes):
@@ -206,33 +205,23 @@ def test_rows_of_weight_zero_need_no_time():
 
 @pytest.mark.parametrize("listed", [True, False])
 def test_a_measurement_set_gives_its_antennas_place_or_else_its_telescopes(listed, tmp_path):
-    tables = pytest.importorskip("casacore.tables")
+    from .measurement_sets import column, put
     from .mosaics import write_mosaic
 
     path, site = write_mosaic(tmp_path / "a.ms", [(0, 0)]), (4524e3, 468e3, 4460e3) if listed else ALMA
-    for name, column, value in [
-        ("ANTENNA", "POSITION", np.multiply(site, listed)),
-        ("SPECTRAL_WINDOW", "MEAS_FREQ_REF", 5),
-        ("SPECTRAL_WINDOW", "CHAN_WIDTH", None),
-    ]:
-        with tables.table(f"{path}/{name}", readonly=False, ack=False) as table:
-            for row in range(table.nrows()):
-                table.putcell(column, row, 0 * table.getcell("CHAN_FREQ", row) + 1e6 if value is None else value)
-    with tables.table(str(path), readonly=False, ack=False) as table:
-        table.putcol("TIME", table.getcol("TIME") % DAY + 57960 * DAY)
+    put(path / "ANTENNA", POSITION=[np.multiply(site, listed)] * 4)
+    put(path / "SPECTRAL_WINDOW", MEAS_FREQ_REF=[5], CHAN_WIDTH=[np.full(4, 1e6)])
+    put(path, TIME=column(path, "TIME") % DAY + 57960 * DAY)
     data = ct.read(path)
     expected = LIGHT * (1 - data.frequency * topo_to_lsrk(data.time, site, data.phase_centre) / REST)
     np.testing.assert_allclose(data.velocity(REST), expected, atol=0.3)
 
 
 def test_uvfits_gives_its_arrays_centre(tmp_path):
-    from astropy.io import fits
+    from .test_uvfits import extension, fits, uvfits, with_cards
 
-    from .test_uvfits import uvfits
-
-    hdus, table = uvfits(), fits.BinTableHDU.from_columns([fits.Column("NOSTA", "J", array=[1])], name="AIPS AN")
-    hdus[0].header["SPECSYS"] = "TOPOCENT"
+    table = extension("AIPS AN", {"NOSTA": [1]})
     table.header.update(zip(["ARRAYX", "ARRAYY", "ARRAYZ"], ALMA, strict=True))
-    fits.HDUList([*(one for one in hdus if one.name != "AIPS AN"), table]).writeto(tmp_path / "a.uvfits")
+    fits.HDUList([*with_cards(uvfits(), SPECSYS="TOPOCENT"), table]).writeto(tmp_path / "a.uvfits")
     data = ct.read(tmp_path / "a.uvfits").replace(time=57960 * DAY, phase_centre=CENTRE)
     assert np.array_equal(data.velocity(REST), data.replace(site=ALMA).velocity(REST))

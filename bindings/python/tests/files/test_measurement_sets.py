@@ -11,9 +11,8 @@ import cittert as ct
 from cittert import arcsec
 from cittert._files import correlations, ms_write
 
+from .measurement_sets import create, opened, put
 from .support import LIGHT, assert_same, fringe
-
-tables = pytest.importorskip("casacore.tables")
 
 # Window 0 has three channels and four correlations, and window 1 has two of each. Their rows alternate.
 FREQUENCIES = [np.array([230e9, 231e9, 232e9]), np.array([101e9, 100e9])]
@@ -23,50 +22,35 @@ AUTOCORRELATION, FLAGGED_ROW = 2, 4
 CELLS = [(row, channel) for row in (0, 6, 1, 3, 5, 7) for channel in range(3 - row % 2) if (row, channel) != (0, 1)]
 
 
-def fill(table, **columns):
-    table.addrows(len(next(iter(columns.values()))))
-    for name, cells in columns.items():
-        for row, cell in enumerate(cells):
-            table.putcell(name, row, cell)
-
-
 def build(path):
     rng = np.random.default_rng(0)
     shapes = [(len(FREQUENCIES[row % 2]), len(CORRELATIONS[row % 2])) for row in range(10)]
     flags = [np.zeros(shape, bool) for shape in shapes]
     flags[0][1] = flags[6][2, 3] = True
-    kinds = {"DATA": "complex", "CORRECTED_DATA": "complex", "WEIGHT_SPECTRUM": "float"}
-    extra = tables.maketabdesc([tables.makearrcoldesc(name, 0, ndim=2, valuetype=kind) for name, kind in kinds.items()])
-    with tables.default_ms(str(path), extra) as main:
-        fill(
-            main,
-            UVW=rng.normal(0, 200, (10, 3)),
-            ANTENNA2=[int(row != AUTOCORRELATION) for row in range(10)],
-            FIELD_ID=FIELD,
-            DATA_DESC_ID=[1, 0] * 5,
-            FLAG=flags,
-            FLAG_ROW=[row == FLAGGED_ROW for row in range(10)],
-            DATA=[np.full(shape, 7 + 1j) for shape in shapes],
-            CORRECTED_DATA=[rng.normal(size=shape) + 1j * rng.normal(size=shape) for shape in shapes],
-            WEIGHT=[np.full(shape[1], 5.0) for shape in shapes],
-            WEIGHT_SPECTRUM=[rng.uniform(1, 2, shape) for shape in shapes],
-        )
+    main = {
+        "UVW": rng.normal(0, 200, (10, 3)),
+        "ANTENNA2": [int(row != AUTOCORRELATION) for row in range(10)],
+        "FIELD_ID": FIELD,
+        "DATA_DESC_ID": [1, 0] * 5,
+        "FLAG": flags,
+        "FLAG_ROW": [row == FLAGGED_ROW for row in range(10)],
+        "DATA": [np.full(shape, 7 + 1j) for shape in shapes],
+        "CORRECTED_DATA": [rng.normal(size=shape) + 1j * rng.normal(size=shape) for shape in shapes],
+        "WEIGHT": [np.full(shape[1], 5.0) for shape in shapes],
+        "WEIGHT_SPECTRUM": [rng.uniform(1, 2, shape) for shape in shapes],
+    }
     subtables = {
         "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": [1, 0], "POLARIZATION_ID": [1, 0]},
         "SPECTRAL_WINDOW": {"CHAN_FREQ": FREQUENCIES},
         "POLARIZATION": {"CORR_TYPE": list(map(np.array, CORRELATIONS))},
         "FIELD": {"NAME": ["disc", "quasar"], "PHASE_DIR": np.array([[[1.0, -0.5]], [[1.1, -0.5]]])},
     }
-    for name, columns in subtables.items():
-        with tables.table(str(path / name), readonly=False, ack=False) as subtable:
-            fill(subtable, **columns)
+    return create(path, main, subtables)
 
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
-    path = tmp_path_factory.mktemp("template") / "a.ms"
-    build(path)
-    return path
+    return build(tmp_path_factory.mktemp("template") / "a.ms")
 
 
 @pytest.fixture
@@ -77,10 +61,6 @@ def ms(template, tmp_path):
 @pytest.fixture
 def disc(ms):
     return ct.read(ms, field="disc")
-
-
-def opened(path, **options):
-    return tables.table(str(path), ack=False, **options)
 
 
 def snapshot(folder):
@@ -114,8 +94,7 @@ def test_weights_for_whole_rows(ms):
 
 
 def test_fields_with_one_centre_are_read_together(ms):
-    with opened(ms / "FIELD", readonly=False) as table:
-        table.putcell("PHASE_DIR", 1, np.array([[1.0 - 2 * np.pi, -0.5]]))
+    put(ms / "FIELD", PHASE_DIR=[None, np.array([[1.0 - 2 * np.pi, -0.5]])])
     assert len(ct.read(ms)) == len(CELLS) + 5
 
 
@@ -139,13 +118,6 @@ def test_a_calibrator_is_not_taken_into_a_mosaic_unasked(ms):
         with pytest.raises(ValueError, match="'disc' and 'quasar' are too far apart.*field="):
             read(ms)
     assert len(ct.read(ms, field=["disc", "quasar"])) == len(CELLS) + 5
-
-
-def test_all_flagged(ms):
-    with opened(ms, readonly=False) as table:
-        table.putcol("FLAG_ROW", np.ones(10, bool))
-    with pytest.raises(ValueError, match="nothing is left"):
-        ct.read(ms, field=0)
 
 
 def test_other_folders(ms):

@@ -9,9 +9,9 @@ import pytest
 import cittert as ct
 from cittert import arcsec, deg
 
+from .measurement_sets import column, put
 from .mosaics import CENTRE, FREQUENCIES, OFFSETS, SOURCE, START, axes, expected, ra_and_dec, vector, write_mosaic
 from .support import LABELS, LIGHT, assert_same, assert_whole, noise
-from .test_measurement_sets import opened
 from .test_ms_conventions import with_field_column
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -23,11 +23,6 @@ def source_about(data):
 
 def assert_shows_the_source(data):
     np.testing.assert_allclose(data.vis, expected(data, source_about(data)), atol=1e-6)
-
-
-def column(path, name):
-    with opened(path) as table:
-        return table.getcol(name)
 
 
 def test_fields_are_turned_to_their_mean(mosaic):
@@ -138,8 +133,7 @@ def test_bad_options(mosaic_path, options, message):
 @pytest.mark.parametrize(("stokes", "flux", "weight"), [("Q", 0.3, 3200), ("U", -0.2, 4800), ("v", 0.1, 4800)])
 def test_stokes_parameters_of_linear_feeds_are_read_and_written(tmp_path, stokes, flux, weight):
     path = write_mosaic(tmp_path / "a.ms", stokes=(1, 0.3, -0.2, 0.1))
-    with opened(path, readonly=False) as table:
-        table.putcell("FLAG", 0, np.tile([True, True, False, False], (4, 1)))
+    put(path, FLAG=[np.tile([True, True, False, False], (4, 1))])
     data = ct.read(path, stokes=stokes)
     assert len(data) == len(ct.read(path)) - 4
     np.testing.assert_allclose(data.vis, flux * expected(data), atol=1e-6)

@@ -6,7 +6,7 @@ import pytest
 import cittert as ct
 from cittert._files import correlations, ms_read
 
-from .test_measurement_sets import fill, opened, tables
+from .measurement_sets import create, opened, put, tables
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -18,25 +18,17 @@ OPTIONAL = {"CORRECTED_DATA": 3 + 0j, "MODEL_DATA": 5 + 0j, "WEIGHT_SPECTRUM": 7
 def make(tmp_path):
     def make(names=("a", "a"), centres=None, sigma=0.5, **filled):
         """Two fields of two rows, with two channels of XX. DATA and WEIGHT are 1, and `filled` lists others' rows."""
-        path = tmp_path / "a.ms"
-        kinds = {name: "complex" if "DATA" in name else "float" for name in ["DATA", *filled]}
-        columns = [tables.makearrcoldesc(name, 0, ndim=2, valuetype=kind) for name, kind in kinds.items()]
-        with tables.default_ms(str(path), tables.maketabdesc(columns)) as main:
-            cells = {"DATA": np.ones((4, 2, 1), complex), "FLAG": np.zeros((4, 2, 1), bool)}
-            weights = {"WEIGHT": np.ones((4, 1)), "SIGMA": np.full((4, 1), sigma)}
-            fill(main, UVW=np.arange(12.0).reshape(4, 3), ANTENNA2=[1] * 4, FIELD_ID=[0, 0, 1, 1], **cells, **weights)
-            for name, rows in filled.items():
-                for row in rows:
-                    main.putcell(name, row, np.full((2, 1), OPTIONAL[name]))
-        for name, columns in {
-            "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": [0]},
+        main = {"UVW": np.arange(12.0).reshape(4, 3), "ANTENNA2": [1] * 4, "FIELD_ID": [0, 0, 1, 1]}
+        main |= {"DATA": np.ones((4, 2, 1), complex), "FLAG": np.zeros((4, 2, 1), bool)}
+        main |= {"WEIGHT": np.ones((4, 1)), "SIGMA": np.full((4, 1), sigma)}
+        for name, rows in filled.items():
+            main[name] = [np.full((2, 1), OPTIONAL[name]) if row in rows else None for row in ALL]
+        subtables = {
             "SPECTRAL_WINDOW": {"CHAN_FREQ": np.array([[1e11, 2e11]])},
             "POLARIZATION": {"CORR_TYPE": np.array([[9]])},
             "FIELD": {"NAME": names, "PHASE_DIR": np.array(centres or [[[0.0, 0.0]]] * 2)},
-        }.items():
-            with opened(path / name, readonly=False) as subtable:
-                fill(subtable, **columns)
-        return path
+        }
+        return create(tmp_path / "a.ms", main, subtables)
 
     return make
 
@@ -82,8 +74,7 @@ def test_a_copy_made_from_uncalibrated_data_has_their_weights_in_corrected_data(
 
 def test_a_cell_with_no_elements_is_empty(make):
     path = make(WEIGHT_SPECTRUM=ALL)
-    with opened(path, readonly=False) as table:
-        table.putcell("WEIGHT_SPECTRUM", 2, np.zeros((0, 0), np.float32))
+    put(path, WEIGHT_SPECTRUM=[None, None, np.zeros((0, 0), np.float32)])
     assert by_row(ct.read(path).weights) == [7, 7, 1, 7]
 
 
@@ -105,8 +96,7 @@ def test_a_column_that_is_asked_for_must_be_filled(make, column):
     with pytest.raises(ValueError, match=f"{column} is empty in 2 of the 4 rows chosen, first in row 0.*field="):
         ct.read(path, data_column=column)
     assert set(ct.read(path, data_column=column, field=1).vis) == {OPTIONAL[column]}
-    with opened(path, readonly=False) as table:
-        table.putcol("FLAG_ROW", np.array([True, True, False, False]))
+    put(path, FLAG_ROW=[True, True, False, False])
     assert by_row(ct.read(path, data_column=column).vis) == [OPTIONAL[column]] * 2
 
 

@@ -6,8 +6,8 @@ import pytest
 import cittert as ct
 from cittert._files import ms_read
 
+from .measurement_sets import create, opened, put
 from .support import LIGHT, assert_same
-from .test_measurement_sets import fill, opened, tables
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -20,7 +20,6 @@ HALVES = [0, 0, 1, 1]
 def make(tmp_path):
     def make(main=(), units=(), **subtables):
         """Four rows of one channel, on antennas 0 and 1 to 4. Each row's visibility is its number, counted from 1."""
-        path = tmp_path / "a.ms"
         columns = {
             "DATA": np.arange(1.0, 5)[:, None, None] * np.ones((1, 2), complex),
             "FLAG": np.zeros((4, 1, 2), bool),
@@ -29,22 +28,14 @@ def make(tmp_path):
             "TIME": [2.0] * 4,
             "ANTENNA2": [1, 2, 3, 4],
         } | dict(main)
-        added = [
-            tables.makearrcoldesc(name, 0, ndim=2, valuetype="complex" if np.iscomplexobj(cells) else "float")
-            for name, cells in columns.items()
-            if np.ndim(cells) == 3 and name != "FLAG"
-        ]
-        with tables.default_ms(str(path), tables.maketabdesc(added)) as table:
-            fill(table, **columns)
         usual = {
             "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": [0, 1], "POLARIZATION_ID": [0, 1]},
             "SPECTRAL_WINDOW": {"CHAN_FREQ": np.array([[1e11], [2e11]]), "CHAN_WIDTH": np.ones((2, 1))},
             "POLARIZATION": {"CORR_TYPE": np.array([[9, 12]] * 2)},
             "FIELD": {"NAME": ["a", "b"], "PHASE_DIR": np.array([[[1.0, -0.5]]] * 2)},
         }
-        for name in usual.keys() | subtables.keys():
-            with opened(path / name, readonly=False) as table:
-                fill(table, **usual.get(name, {}) | subtables.get(name, {}))
+        subtables = usual | {name: usual.get(name, {}) | own for name, own in subtables.items()}
+        path = create(tmp_path / "a.ms", columns, subtables)
         for subtable, column, keyword, unit in units:
             with opened(path / subtable, readonly=False) as table:
                 table.putcolkeyword(column, keyword, unit)
@@ -186,8 +177,7 @@ def test_mixed_feeds(make, rows):
     with pytest.raises(ValueError, match="FEED table gives circular feeds to antenna 3,.*Flag those"):
         rows(path)
     assert (rows(path, spw=0), rows(path, polarisation="XX")) == ([1, 2], [1, 2, 3, 4])
-    with opened(path, readonly=False) as table:
-        table.putcell("FLAG", 2, np.ones((1, 2), bool))
+    put(path, FLAG=[None, None, np.ones((1, 2), bool)])
     assert rows(path) == [1, 2, 4]
 
 

@@ -7,19 +7,12 @@ from isolation import run_python
 import cittert as ct
 from cittert import arcsec, deg
 
-from .support import fringe, noise
+from .support import brightest, fringe, noise
 
 figures = pytest.importorskip("matplotlib.figure")
-pytest.importorskip("matplotlib").use("agg")
 
 NOISE = noise(3000)
 DISC = ct.Gaussian(2.0, 0.2 * arcsec, inc=60 * deg, pa=30 * deg, dra=0.3 * arcsec)
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pytest.importorskip("matplotlib.pyplot").close("all")
 
 
 def test_coverage_is_mirrored_with_east_to_the_left():
@@ -41,15 +34,6 @@ def test_the_profile_is_deprojected_by_the_model(model):
     np.testing.assert_allclose(zero, 0, atol=1e-5)
     assert np.std([line.get_ydata() for line in residual.lines[:2]]) == pytest.approx(1, abs=0.2)
     assert (real.get_ylabel(), residual.get_xlabel()) == ("Re $V$ (Jy)", r"Deprojected baseline (k$\lambda$)")
-
-
-def brightest(ax):
-    """The value of the brightest pixel, and where it is drawn."""
-    image = ax.images[0]
-    values, (left, right, bottom, top) = image.get_array(), image.get_extent()
-    row, column = (np.array(np.unravel_index(values.argmax(), values.shape)) + 0.5) / len(values)
-    assert image.origin == "upper" and ax.xaxis_inverted() and not ax.yaxis_inverted()
-    return values.max(), left + column * (right - left), top + row * (bottom - top)
 
 
 def test_dirty_images_show_each_source_at_its_flux_and_position():

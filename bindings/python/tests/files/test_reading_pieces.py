@@ -9,9 +9,9 @@ import cittert as ct
 from cittert import arcsec
 from cittert._files import ms_read
 
+from .measurement_sets import opened
 from .mosaics import OFFSETS, SOURCE, ra_and_dec, write_mosaic
 from .support import LABELS, noise, public_data
-from .test_measurement_sets import opened
 
 pytestmark = pytest.mark.filterwarnings("error")
 

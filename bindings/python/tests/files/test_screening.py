@@ -8,18 +8,17 @@ import pytest
 import cittert as ct
 from cittert._files import ms_read
 
+from .measurement_sets import column, opened, put
 from .mosaics import OFFSETS, write_mosaic
 from .support import assert_same, noise
-from .test_measurement_sets import opened
 
 
 def write_table(path, u, v, vis, weights):
     if path.suffix == ".npz":
         np.savez(path, u=u, v=v, V=vis, weights=weights)
     else:
-        np.savetxt(
-            path, np.column_stack([u, v, vis.real, vis.imag, weights]), header="u[lambda] v[lambda] re im weight"
-        )
+        rows = np.column_stack([u, v, vis.real, vis.imag, weights])
+        np.savetxt(path, rows, header="u[lambda] v[lambda] re im weight")
     return path
 
 
@@ -46,10 +45,9 @@ def test_in_a_table_they_have_no_weight(tmp_path, name):
 def test_a_dropout_in_one_hand_leaves_the_other(tmp_path):
     path = write_mosaic(tmp_path / "a.ms", OFFSETS[:1])
     whole = ct.read(path)
-    with opened(path, readonly=False) as table:
-        cells = table.getcol("DATA")
-        cells[:6] = cells[7, 2] = cells[8, :, 0] = 0
-        table.putcol("DATA", cells)
+    cells = column(path, "DATA")
+    cells[:6] = cells[7, 2] = cells[8, :, 0] = 0
+    put(path, DATA=cells)
     row = np.arange(len(whole)) // 4
     expected = whole.replace(weights=np.where(row == 8, 4e3, 5e3)).select((row >= 6) & (np.arange(len(whole)) != 30))
     for found in ct.read(path), in_pieces(path, rows=8):
@@ -70,8 +68,8 @@ def test_a_set_with_each_baseline_both_ways_round(tmp_path, monkeypatch, stokes)
         mirrored = {"UVW": -table.getcol("UVW"), "DATA": table.getcol("DATA")[..., [0, 2, 1, 3]].conj()}
         mirrored |= {"ANTENNA1": table.getcol("ANTENNA2"), "ANTENNA2": table.getcol("ANTENNA1")}
         table.copyrows(table)
-        for column, values in mirrored.items():
-            table.putcol(column, values, len(values))
+        for name, values in mirrored.items():
+            table.putcol(name, values, len(values))
     for found in ct.read(path, stokes=stokes), in_pieces(path, rows=20, stokes=stokes):
         assert_same(found, expected)
 

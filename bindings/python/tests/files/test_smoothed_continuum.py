@@ -1,9 +1,8 @@
 """Fits of a continuum to smoothed channels, whose errors allow for the noise that they share."""
 
-import json
-
 import numpy as np
 import pytest
+from command.support import fitted
 
 import cittert as ct
 from cittert import arcsec
@@ -91,12 +90,8 @@ def test_the_command_gives_the_true_error(tmp_path):
     data = continuum()
     data.write(tmp_path / "sky.npz")
 
-    def fitted(*options):
-        words = ["fit", str(tmp_path / "sky.npz"), "--model", "point", "--no-figures", "--output", str(tmp_path)]
-        assert main([*words, *options]) == 0
-        return json.loads((tmp_path / "sky" / "fit.json").read_text())
-
-    for result in fitted(), fitted("--average-channels", "16"):
+    for options in "", "--average-channels 16":
+        result = fitted(tmp_path / "sky.npz", f"--model point {options}", tmp_path)
         assert result["notes"] == []
         assert result["parameters"]["flux"]["error"] == pytest.approx(true_error(data), rel=0.025)
 

@@ -2,6 +2,7 @@
 
 import pickle
 
+import drawn
 import numpy as np
 import pytest
 
@@ -75,12 +76,10 @@ def test_windows_that_lie_apart_keep_their_own_channels():
 
 
 def test_a_figure_draws_nothing_between_windows():
-    pytest.importorskip("matplotlib")
-    from matplotlib.figure import Figure
-
+    ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
     fine = spectra()
     spectrum = fine.join(fine.replace(frequency=fine.frequency + 2e9)).spectrum()
-    x, y = spectrum.plot(ax=Figure().subplots()).lines[-1].get_path().vertices.T
+    x, y = spectrum.plot(ax=ax).lines[-1].get_path().vertices.T
     assert np.isfinite(y).sum() > 24 and not np.isfinite(y[(x > 230.01) & (x < 231.99)]).any()
 
 
@@ -129,8 +128,6 @@ def test_a_filter_has_unit_noise():
 
 
 def test_a_filter_finds_a_discs_velocity_and_flux(tmp_path):
-    import drawn
-
     fields = drawn.standard_galaxy(2e-3, 0.1, 1.0, 0.05, 0.3, 50, 30, -14.2 * STEP / 1e3)
     data = executions(channels=30, baselines=30, times=1, spectral_response=None).replace(channel_width=SPACING)
     east, north = drawn.grid(48, 0.04 * arcsec)

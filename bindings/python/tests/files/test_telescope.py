@@ -1,34 +1,32 @@
 """What a file states of the telescope is modelled by default. The sets are direct sums over sub-samples of each row."""
 
-import json
 import pickle
 
 import numpy as np
 import pytest
 from clouds import EARTH, voltage
+from command.support import fitted
+from gains.support import blob
 
 import cittert as ct
 from cittert import arcsec
 from cittert._command.main import main
 
+from .measurement_sets import create
 from .mosaics import CENTRE, axes, ra_and_dec, vector
 from .support import LIGHT
-from .test_measurement_sets import fill, opened, tables
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 APERTURES = {("ALMA", 12): (10.7, 0.75), ("ALMA", 7): (6.25, 0.75), ("EVLA", 25): (25.2, 0), ("ATCA", 22): (19.8, 0)}
-FLUX = 0.01
+FLUX, SIGMA = 0.01, 1e-3
 
 
 def write_set(path, place, *, telescope="ALMA", dishes=(12,) * 8, frequency=230e9, width=2e6, channels=8, seconds=2.0,
-              extent=100.0, fields=(((0, 0), (0, 0)),), noise=None, sigma=1e-3, aperture=None, window=(),
-              sky=None):  # fmt: skip
+              extent=100.0, fields=(((0, 0), (0, 0)),), noise=None, aperture=None, window=()):  # fmt: skip
     """A point at `place`. Each field is where it was pointed and correlated, and where it is phased now."""
-    places, (first, second) = (
-        np.random.default_rng(0).normal(0, extent, (len(dishes), 3)),
-        np.triu_indices(len(dishes), 1),
-    )
+    places = np.random.default_rng(0).normal(0, extent, (len(dishes), 3))
+    first, second = np.triu_indices(len(dishes), 1)
     frequencies, (nodes, weights) = frequency + width * np.arange(channels), np.polynomial.legendre.leggauss(4)
     apertures = np.array([aperture or APERTURES[telescope, dish] for dish in dishes]).T[:, :, None]
     columns = {name: [] for name in ("UVW", "DATA", "TIME", "FIELD_ID")}
@@ -38,61 +36,39 @@ def write_set(path, place, *, telescope="ALMA", dishes=(12,) * 8, frequency=230e
         cos, sin = np.cos(EARTH * time), np.sin(EARTH * time)
         return (places[second] - places[first]) @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
+    def fringes(time, towards, hertz):
+        return np.exp(2j * np.pi * np.outer(baselines(time) @ towards, hertz / LIGHT))
+
     for field, (pointed, phased) in enumerate(fields):
+        towards = vector(*place) - vector(*pointed)
         for time in 3000.0 * np.repeat(np.arange(2), 6) + seconds * (np.tile(np.arange(6), 2) + 10 * field):
             vis = 0
-            for point, flux in sky or [(place, FLUX)]:
-                towards = vector(*point) - vector(*pointed)
-                for across, during in np.ndindex(4, 4):
-                    hertz = frequencies + nodes[across] * width / 2
-                    voltages = voltage(np.linalg.norm(towards), hertz, *apertures)
-                    fringe = np.exp(
-                        2j * np.pi * np.outer(baselines(time + nodes[during] * seconds / 2) @ towards, hertz / LIGHT)
-                    )
-                    vis = (
-                        vis + flux * weights[across] * weights[during] / 4 * voltages[first] * voltages[second] * fringe
-                    )
-            vis = vis * np.exp(
-                2j * np.pi * np.outer(baselines(time) @ (vector(*pointed) - vector(*phased)), frequencies / LIGHT)
-            )
-            for name, value in [
-                ("UVW", baselines(time) @ axes(*ra_and_dec(*phased)).T),
-                ("DATA", vis),
-                ("TIME", 5e9 + time + 0 * first),
-                ("FIELD_ID", field + 0 * first),
-            ]:
-                columns[name].append(value)
-    columns = {name: np.concatenate(parts) for name, parts in columns.items()}
+            for across, during in np.ndindex(4, 4):
+                hertz = frequencies + nodes[across] * width / 2
+                voltages = voltage(np.linalg.norm(towards), hertz, *apertures)
+                seen = voltages[first] * voltages[second] * fringes(time + nodes[during] * seconds / 2, towards, hertz)
+                vis = vis + FLUX * weights[across] * weights[during] / 4 * seen
+            columns["DATA"].extend(vis * fringes(time, vector(*pointed) - vector(*phased), frequencies))
+            columns["UVW"].extend(baselines(time) @ axes(*ra_and_dec(*phased)).T)
+            columns["TIME"].extend(5e9 + time + 0 * first)
+            columns["FIELD_ID"].extend(field + 0 * first)
     count = len(columns["TIME"])
-    columns["DATA"] = np.repeat(
-        (columns["DATA"] + (0 if noise is None else sigma * noise((count, channels))))[..., None], 2, -1
-    )
-    columns |= {
-        "ANTENNA1": np.resize(first, count),
-        "ANTENNA2": np.resize(second, count),
-        "INTERVAL": np.full(count, seconds),
-    }
-    columns |= {"FLAG": np.zeros((count, channels, 2), bool), "WEIGHT": np.full((count, 2), 0.5 / sigma**2)}
-    with tables.default_ms(
-        str(path), tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2, valuetype="dcomplex")])
-    ) as main_table:
-        fill(main_table, **columns)
-    widths = {
-        name: [np.full(channels, width * factor)]
-        for name, factor in ({"CHAN_WIDTH": 1, "EFFECTIVE_BW": 1, "RESOLUTION": 1} | dict(window)).items()
-    }
+    vis = np.array(columns["DATA"]) + (0 if noise is None else SIGMA * noise((count, channels)))
+    columns |= {"DATA": np.repeat(vis[..., None], 2, -1), "INTERVAL": np.full(count, seconds)}
+    columns |= {"ANTENNA1": np.resize(first, count), "ANTENNA2": np.resize(second, count)}
+    columns |= {"FLAG": np.zeros((count, channels, 2), bool), "WEIGHT": np.full((count, 2), 0.5 / SIGMA**2)}
+
+    factors = {"CHAN_WIDTH": 1, "EFFECTIVE_BW": 1, "RESOLUTION": 1} | dict(window)
+    widths = {name: [np.full(channels, width * factor)] for name, factor in factors.items()}
     directions = [np.array([[ra_and_dec(*field[which])] for field in fields]) for which in (0, 1)]
-    for name, cells in {
-        "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": [0]},
+    subtables = {
         "SPECTRAL_WINDOW": {"CHAN_FREQ": [frequencies], **widths},
         "POLARIZATION": {"CORR_TYPE": np.array([[9, 12]])},
         "FIELD": {"NAME": ["target"] * len(fields), "REFERENCE_DIR": directions[0], "PHASE_DIR": directions[1]},
         "OBSERVATION": {"TELESCOPE_NAME": [telescope]},
         "ANTENNA": {"DISH_DIAMETER": np.array(dishes, float)},
-    }.items():
-        with opened(path / name, readonly=False) as subtable:
-            fill(subtable, **cells)
-    return path
+    }
+    return create(path, columns, subtables, "dcomplex")
 
 
 def white(shape, seed=1):
@@ -110,29 +86,26 @@ def point(place, flux=FLUX):
     return ct.Point(flux, dra=place[0], ddec=place[1])
 
 
+def fit_flux(data, place):
+    return ct.fit(lambda flux: point(place, flux), data, {"flux": 0.005})
+
+
 def error(data, place, **options):
     return np.abs(data.residuals(point(place), **options).vis).max() / FLUX
 
 
 FAR = np.array([9.0, -5.0]) * arcsec
+VLA = {"telescope": "EVLA", "dishes": (25,) * 8, "frequency": 1.5e9, "width": 1e6, "extent": 6000, "seconds": 10.0}
+MEERKAT = {"telescope": "MeerKAT", "dishes": (13.5,) * 8, "extent": 1000}
 THREE = [(np.array([0, step]) * arcsec,) * 2 for step in (-12, 0, 12)]
 CASES = {
     "ALMA": (FAR, {}),
     "wide channels": (FAR, {"width": 1e9, "extent": 500}),
     "long integrations": (FAR, {"seconds": 40.0, "extent": 1000}),
     "unlike dishes": (FAR, {"dishes": (12,) * 5 + (7,) * 3, "width": 5e8, "extent": 500}),
-    "VLA": (
-        50 * FAR,
-        {"telescope": "EVLA", "dishes": (25,) * 8, "frequency": 1.5e9, "width": 1e6, "extent": 6000, "seconds": 10.0},
-    ),
-    "MeerKAT L": (
-        150 * FAR,
-        {"telescope": "MeerKAT", "dishes": (13.5,) * 8, "frequency": 1.3e9, "aperture": (12.05, 0), "extent": 1000},
-    ),
-    "MeerKAT S": (
-        80 * FAR,
-        {"telescope": "MeerKAT", "dishes": (13.5,) * 8, "frequency": 2.5e9, "aperture": (10.9, 0), "extent": 1000},
-    ),
+    "VLA": (50 * FAR, VLA),
+    "MeerKAT L": (150 * FAR, MEERKAT | {"frequency": 1.3e9, "aperture": (12.05, 0)}),
+    "MeerKAT S": (80 * FAR, MEERKAT | {"frequency": 2.5e9, "aperture": (10.9, 0)}),
     "mosaic": (FAR, {"fields": THREE, "width": 2e8, "extent": 500, "seconds": 20.0}),
     "rephased mosaic": (FAR, {"fields": [(pointed, (0, 0)) for pointed, _ in THREE], "width": 2e8, "extent": 500}),
     "rephased field": (FAR, {"fields": [((0, 0), FAR)], "width": 4e8, "extent": 500}),
@@ -166,21 +139,17 @@ def test_the_default_is_what_the_telescope_saw(tmp_path, case, device):
 
 def test_a_given_beam_goes_where_the_dishes_point(tmp_path):
     data = ct.read(write_set(tmp_path / "a.ms", FAR)).shift(dra=FAR[0], ddec=FAR[1])
-    bare = (
-        ct.Visibilities(data.u, data.v, data.vis, 1.0, data.frequency)
-        .shift(dra=-FAR[0], ddec=-FAR[1])
-        .shift(dra=FAR[0], ddec=FAR[1])
-    )
+    bare = ct.Visibilities(data.u, data.v, data.vis, 1.0, data.frequency)
+    bare = bare.shift(dra=-FAR[0], ddec=-FAR[1]).shift(dra=FAR[0], ddec=FAR[1])
     assert error(data, (0, 0), beam=ct.AiryBeam(10.7, blockage=0.75)) < 1e-3
     assert error(bare, (0, 0), beam=ct.AiryBeam(10.7, -FAR[0], -FAR[1], 0.75)) < 3e-3
     assert bare.plan().effects == []
 
 
 def test_targets_that_were_shifted_far_stack_with_their_own_beams_and_w(tmp_path):
-    _, setup = CASES["VLA"]
     parts = []
     for number, place in enumerate([50 * FAR, -20 * FAR[::-1]]):
-        parts.append(ct.read(write_set(tmp_path / f"{number}.ms", place, **setup)).shift(dra=place[0], ddec=place[1]))
+        parts.append(ct.read(write_set(tmp_path / f"{number}.ms", place, **VLA)).shift(dra=place[0], ddec=place[1]))
     assert error(parts[0].join(parts[1], align=False), (0, 0)) < 1e-3
 
 
@@ -188,25 +157,19 @@ def test_every_way_to_a_flux_gives_the_true_one(tmp_path, capsys):
     path = write_set(tmp_path / "a.ms", FAR, noise=white)
     data = ct.read(path)
     data.write(tmp_path / "a.txt")
-    fit = ct.fit(lambda flux: point(FAR, flux), data, {"flux": 0.005})
+    fit, flat = fit_flux(data, FAR), data.deproject(inc=0.5, pa=1.0, dra=FAR[0], ddec=FAR[1])
+
+    def command(options=""):
+        return fitted(path, f"--model point {options}", tmp_path / "fit")["parameters"]["flux"]["value"]
+
     fluxes = [
         fit.values["flux"],
-        ct.fit(lambda flux: point(FAR, flux), ct.read(tmp_path / "a.txt"), {"flux": 0.005}).values["flux"],
-    ]
-    image = data.image(field_of_view=24 * arcsec)
-    fluxes += [
-        image.search().sources[0].flux,
+        fit_flux(ct.read(tmp_path / "a.txt"), FAR).values["flux"],
+        data.image(field_of_view=24 * arcsec).search().sources[0].flux,
         data.image(dra=FAR[0], ddec=FAR[1], field_of_view=3 * arcsec).pixels.max(),
+        np.average(flat.vis.real, weights=flat.weights),
     ]
-    fluxes += [
-        np.average((flat := data.deproject(inc=0.5, pa=1.0, dra=FAR[0], ddec=FAR[1])).vis.real, weights=flat.weights)
-    ]
-
-    def command(*words):
-        assert main(["fit", str(path), "--model", "point", "--no-figures", "-o", str(tmp_path / "fit"), *words]) == 0
-        return json.loads((tmp_path / "fit/a/fit.json").read_text())["parameters"]["flux"]["value"]
-
-    np.testing.assert_allclose([*fluxes, command(), command("--dish", "10.75")], FLUX, atol=4 * fit.errors["flux"])
+    np.testing.assert_allclose([*fluxes, command(), command("--dish 10.75")], FLUX, atol=4 * fit.errors["flux"])
     assert command("--apparent") == pytest.approx(0.64 * FLUX, rel=0.03)
     assert "the primary beam, w and smearing" in repr(data.plan())
     assert main(["info", str(path)]) == 0
@@ -216,11 +179,9 @@ def test_every_way_to_a_flux_gives_the_true_one(tmp_path, capsys):
 def test_an_unknown_dish_is_trusted_only_near_its_axis(tmp_path, capsys):
     setup = {"telescope": "ATCA", "dishes": (22,) * 8, "frequency": 5e9, "noise": white, "extent": 300}
     near, far = (write_set(tmp_path / f"{factor}.ms", factor * FAR, **setup) for factor in (8, 20))
-    assert ct.fit(lambda flux: point(8 * FAR, flux), ct.read(near), {"flux": 0.005}).values["flux"] == pytest.approx(
-        FLUX, rel=0.01
-    )
+    assert fit_flux(ct.read(near), 8 * FAR).values["flux"] == pytest.approx(FLUX, rel=0.01)
     with pytest.raises(ValueError, match="beam=.*--dish"):
-        ct.fit(lambda flux: point(20 * FAR, flux), ct.read(far), {"flux": 0.005})
+        fit_flux(ct.read(far), 20 * FAR)
     with pytest.raises(ValueError, match="beam=.*--dish"):
         ct.read(far).image(field_of_view=500 * arcsec)
     assert main(["fit", str(far), "--model", "point", "--no-figures", "-o", str(tmp_path / "fit")]) == 1
@@ -231,16 +192,9 @@ def test_an_unknown_dish_is_trusted_only_near_its_axis(tmp_path, capsys):
 
 def test_a_fit_that_runs_into_the_edge_of_a_guessed_beam_is_refused():
     u, v = np.random.default_rng(0).normal(0, 300, (2, 500))
-    data = ct.Visibilities(u, v, 0 * u, 1e4, 3e9).simulate(
-        ct.Gaussian(1.0, 150 * arcsec), beam=ct.AiryBeam(20.0), seed=0
-    )
+    data = ct.Visibilities(u, v, 0 * u, 1e4, 3e9).simulate(blob(1.0, 150), beam=ct.AiryBeam(20.0), seed=0)
     with pytest.raises(ValueError, match="only a guess"):
-        ct.fit(
-            lambda flux, sigma: ct.Gaussian(flux, sigma * arcsec),
-            data,
-            {"flux": 1, "sigma": 30},
-            beam=ct.AiryBeam(20.0, trusted_above=0.9),
-        )
+        ct.fit(blob, data, {"flux": 1, "sigma": 30}, beam=ct.AiryBeam(20.0, trusted_above=0.9))
 
 
 def line(shape):
@@ -273,9 +227,8 @@ def spectra(binning, channels, seed, wander=0.0):
     labels = {"time": 0, "antenna1": first[:, None], "antenna2": second[:, None], "channel": np.arange(channels)}
     hertz = 230e9 + 1e3 * np.arange(channels)
     weights = (1 + wander * rng.normal(size=u.shape)) * (rng.random(u.shape) > 0.02)
-    return ct.Visibilities(
-        u, v, 5 + smoothed(u.shape, binning, seed), weights, hertz, spectral_response=ct.Hanning(binning), **labels
-    )
+    vis = 5 + smoothed(u.shape, binning, seed)
+    return ct.Visibilities(u, v, vis, weights, hertz, spectral_response=ct.Hanning(binning), **labels)
 
 
 @pytest.mark.parametrize("is_named", [False, True])

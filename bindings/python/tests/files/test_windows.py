@@ -9,7 +9,7 @@ import pytest
 import cittert as ct
 from cittert import arcsec
 
-from .smoothed import SPACING, spectra
+from .smoothed import spectra
 from .support import assert_whole, noise, public_data
 from .test_command_info import facts
 
@@ -19,20 +19,16 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 @pytest.fixture
 def described(tmp_path):
     """Reads a set with two windows, whose channels have these effective widths and resolutions, in channels."""
-    from .test_measurement_sets import FREQUENCIES, build, opened
+    from .measurement_sets import put
+    from .test_measurement_sets import FREQUENCIES, build
 
     def described(effective, resolution=(1, 1), frames=(1, 1)):
-        build(tmp_path / "a.ms")
-        with opened(tmp_path / "a.ms", readonly=False) as table:
-            table.putcol("TIME", np.arange(10.0))
-        with opened(tmp_path / "a.ms" / "SPECTRAL_WINDOW", readonly=False) as table:
-            for row, frequencies in enumerate(FREQUENCIES):
-                widths = np.gradient(frequencies)
-                table.putcell("CHAN_WIDTH", row, widths)
-                table.putcell("EFFECTIVE_BW", row, effective[row] * abs(widths))
-                table.putcell("RESOLUTION", row, resolution[row] * abs(widths))
-                table.putcell("MEAS_FREQ_REF", row, frames[row])
-        return ct.read(tmp_path / "a.ms", field="disc")
+        path, widths = build(tmp_path / "a.ms"), list(map(np.gradient, FREQUENCIES))
+        put(path, TIME=np.arange(10.0))
+        put(path / "SPECTRAL_WINDOW", CHAN_WIDTH=widths, MEAS_FREQ_REF=frames)
+        for name, factors in ("EFFECTIVE_BW", effective), ("RESOLUTION", resolution):
+            put(path / "SPECTRAL_WINDOW", **{name: [factors[row] * abs(widths[row]) for row in (0, 1)]})
+        return ct.read(path, field="disc")
 
     return described
 
@@ -89,11 +85,9 @@ def test_a_real_set_from_alma():
     [({}, None), ({"SPECSYS": "BARYCENT", "VELREF": 3}, "BARY"), ({"VELREF": 257}, "LSRK"), ({"VELREF": 0}, None)],
 )
 def test_uvfits(tmp_path, cards, frame):
-    from .test_uvfits import uvfits
+    from .test_uvfits import uvfits, with_cards
 
-    hdus = uvfits()
-    hdus[0].header.update(cards)
-    hdus.writeto(tmp_path / "a.uvfits")
+    with_cards(uvfits(), **cards).writeto(tmp_path / "a.uvfits")
     windows = ct.read(tmp_path / "a.uvfits").windows
     assert windows == {(0, 0): (1e6, None, None, frame, None), (0, 1): (2e6, None, None, frame, None)}
 
@@ -134,20 +128,6 @@ def test_averaged_widths(described):
     windows = described([8 / 3, 1], [2, 1]).average(channels=2).windows
     assert windows[0, 0] == (2e9, pytest.approx(3.2e9), None, "LSRK", 2)
     assert windows[0, 1] == (2e9, 2e9, None, "LSRK", 0)
-
-
-@pytest.mark.parametrize(
-    ("cards", "frame"), [({"SPECSYS": "LSRK"}, "LSRK"), ({"SPECSYS": "TOPOCENT"}, "TOPO"), ({}, None)]
-)
-def test_the_frame_of_a_cube_from_fits(tmp_path, cards, frame):
-    fits = pytest.importorskip("astropy.io.fits")
-    header = fits.Header({"BUNIT": "Jy/pixel", **cards})
-    axes = [("RA---SIN", 10, -1e-5), ("DEC--SIN", 10, 1e-5), ("FREQ", 230e9, SPACING)]
-    for n, (kind, value, step) in enumerate(axes, start=1):
-        header.update({f"CTYPE{n}": kind, f"CRVAL{n}": value, f"CDELT{n}": step, f"CRPIX{n}": 1})
-    fits.writeto(tmp_path / "cube.fits", np.ones((12, 4, 4)), header)
-    assert ct.Cube.from_fits(tmp_path / "cube.fits").frame == frame
-    assert ct.Cube.from_fits(tmp_path / "cube.fits", frame="BARY").frame == "BARY"
 
 
 def test_bad_input():

@@ -4,11 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
+from references import exact_points
 
 import cittert as ct
 from cittert import arcsec, deg
 
-from .mosaics import CENTRE, SOURCE, axes, curved_fringe, expected, ra_and_dec, write_mosaic
+from .mosaics import CENTRE, SOURCE, axes, expected, ra_and_dec, write_mosaic
 from .support import noise, public_data
 
 fits = pytest.importorskip("astropy.io.fits")
@@ -35,7 +36,7 @@ def test_a_source_is_at_its_ra_and_dec(shift, tmp_path):
     # So far out and south that a projection about any other point would miss by many pixels.
     east, north = 1504 * arcsec, 1996.5 * arcsec
     data = noise(500).replace(w=np.linspace(-1e5, 1e5, 500), phase_centre=CENTRE, frequency=230e9)
-    data = data.simulate(curved_fringe(data, east, north) * 20, seed=0)
+    data = data.simulate(exact_points(east, north, 20.0, data.u, data.v, data.w), seed=0)
     data = data.shift(dra=shift.real * arcsec, ddec=shift.imag * arcsec)
     middle = (1503 + 1998j - shift) * arcsec
     grid = {"field_of_view": 5 * arcsec, "pixel_size": 0.05 * arcsec, "dra": middle.real, "ddec": middle.imag}

@@ -168,9 +168,6 @@ def test_arviz_agrees_on_the_effective_size(posterior):
 
 def test_the_corner_plot(posterior, tmp_path):
     pytest.importorskip("corner")
-    pytest.importorskip("matplotlib").use("agg")
-    from matplotlib import pyplot
-
     figure = posterior.corner(["inc", "pa"], truths=TRUTH, labels=["$i$", "PA"])
     figure.savefig(tmp_path / "corner.pdf")
     top, _, joint, _ = figure.axes
@@ -180,4 +177,3 @@ def test_the_corner_plot(posterior, tmp_path):
     assert len(posterior.corner("flux").axes) == 1
     with pytest.raises(ValueError, match="no samples of dra"):
         posterior.corner(["dra"])
-    pyplot.close("all")

@@ -3,19 +3,16 @@
 import numpy as np
 import pytest
 import standard_observation
+from command.support import fitted
+from gains.support import blob
 
 import cittert as ct
 from cittert import arcsec
-from cittert._command.main import main
 
 pytest.importorskip("casacore.tables")
 
 TRUTH = {"flux": 0.05, "sigma": 0.1, "dra": 0.3}
 GUESS = {"flux": 0.04, "sigma": 0.11, "dra": 0.29}
-
-
-def blob(flux, sigma, dra):
-    return ct.Gaussian(flux, sigma * arcsec, dra=dra * arcsec)
 
 
 @pytest.fixture(scope="module")
@@ -119,22 +116,7 @@ def test_the_command_finds_a_far_source(blank, tmp_path, monkeypatch, capsys):
     data = blank.simulate(ct.Point(0.01, dra=9 * arcsec, ddec=-4 * arcsec), seed=5)
     monkeypatch.setattr("cittert._command.survey.read_file", lambda *_: data)
     (tmp_path / "far.npz").touch()
-    assert (
-        main(
-            [
-                "fit",
-                str(tmp_path / "far.npz"),
-                "--model",
-                "point",
-                "--within",
-                "11",
-                "--no-figures",
-                "-o",
-                str(tmp_path / "out"),
-            ]
-        )
-        == 0
-    )
+    fitted(tmp_path / "far.npz", "--model point --within 11", tmp_path / "out")
     rows = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines() if line.strip()}
     assert rows["point"][1] == f"{len(data):,}"
     for name, value in {"flux": 0.01, "dra": 9, "ddec": -4}.items():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import workloads
-from files.support import public_data
+from files.support import GAUSSIAN_GEOMETRY, public_data
 from scipy.integrate import trapezoid
 from scipy.signal import find_peaks
 
@@ -181,12 +181,10 @@ def test_as209_has_its_published_rings_and_geometry():
 
 
 def test_galarios_table_gives_its_gaussian():
+    data = ct.read(public_data("galario_uvtable.txt"), wavelength=1e-3)
     with pytest.warns(ct.FitWarning, match="reduced χ² is 0.647"):
-        fit = ct.fit_profile(
-            ct.read(public_data("galario_uvtable.txt"), wavelength=1e-3), 1.5 * arcsec, trust_weights=True
-        )
-    closed_form = {"inc": (73.21, 0.36), "pa": (59.17, 0.30), "dra": (-0.3427, 0.0017), "ddec": (-0.0806, 0.0013)}
-    for name, (value, error) in closed_form.items():
+        fit = ct.fit_profile(data, 1.5 * arcsec, trust_weights=True)
+    for name, (value, error) in GAUSSIAN_GEOMETRY.items():
         unit = deg if name in ("inc", "pa") else arcsec
         assert fit.geometry[name] / unit == pytest.approx(value, abs=error)
         assert fit.geometry_errors[name] / unit == pytest.approx(error, rel=0.15)

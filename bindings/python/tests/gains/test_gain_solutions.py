@@ -54,22 +54,19 @@ def test_their_errors_are_their_scatter():
         solutions = observed(rows, snr=3000, seed=seed, **ERRORS).plan(gains=FREE).solve_gains(SKY)
         true = true_gains(rows, seed=seed, **ERRORS)[0]
         ratio = np.log(solutions.gain / (true / np.exp(1j * np.angle(true[:, :1]))).ravel())
-        others = solutions.antenna > 0
-        pulls += [
-            [ratio.real[others] / solutions.amplitude_error[others], ratio.imag[others] / solutions.phase_error[others]]
-        ]
+        others, errors = solutions.antenna > 0, np.array([solutions.amplitude_error, solutions.phase_error])
+        pulls.append(np.array([ratio.real, ratio.imag])[:, others] / errors[:, others])
     np.testing.assert_allclose(np.std(pulls, axis=(0, 2)), 1, atol=0.15)
 
 
 def test_the_figure_holds_every_gain():
-    pyplot = pytest.importorskip("matplotlib.pyplot")
+    pytest.importorskip("matplotlib.pyplot")
     phases, amplitudes = SOLUTIONS.plot()
     assert [text.get_text() for text in phases.get_legend().texts] == NAMES
     for ax, values in (phases, np.degrees(SOLUTIONS.phase)), (amplitudes, 100 * SOLUTIONS.log_amplitude):
         np.testing.assert_allclose([bars[0].get_ydata() for bars in ax.containers], values.reshape(4, 8).T)
     (only,) = DATA.plan(gains=ct.Gains(interval=np.inf)).solve_gains(SKY).plot()
     assert [label.get_text() for label in only.get_xticklabels()] == NAMES
-    pyplot.close("all")
 
 
 def test_names_and_scans_are_stored(tmp_path):

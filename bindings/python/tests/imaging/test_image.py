@@ -4,13 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
-import references
+from files.support import brightest
 from scipy.optimize import curve_fit
 
 import cittert as ct
 from cittert import arcsec, deg
 
-from .observed import DISH, PLACES, array, at, mosaic, points
+from .observed import PLACES, array, at, mosaic, points
 
 DATA = array()
 
@@ -87,9 +87,7 @@ def test_the_noise_of_a_mosaic_is_that_of_its_beams():
     data, options = mosaic()
     image = data.image(pixel_size=arcsec, **options)
     for east, north in (0, 0), (20, 5), (-10, -22):
-        beams = references.airy(
-            np.abs(complex(east, north) * arcsec - PLACES[options["pointing"]]), data.frequency, DISH
-        )
+        beams = abs(points(data, (1, east, north), pointed_at=PLACES[options["pointing"]]))
         assert at(image, image.noise_map, east, north) == pytest.approx((data.weights @ beams**2) ** -0.5, rel=1e-4)
 
 
@@ -115,15 +113,9 @@ def test_options_of_each_row_may_include_flagged_rows():
 
 def test_the_plot_shows_a_source_where_it_is():
     ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
-    image = DATA.replace(vis=points(DATA, (2, 11, -4))).image(
-        field_of_view=4 * arcsec, dra=10 * arcsec, ddec=-5 * arcsec
-    )
-    assert image.plot(ax=ax) is ax
-    values, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
-    row, column = (np.array(np.unravel_index(values.argmax(), values.shape)) + 0.5) / len(values)
-    assert (values.max(), left + column * (right - left), top + row * (bottom - top)) == pytest.approx(
-        (2, 11, -4), 0.03
-    )
+    data = DATA.replace(vis=points(DATA, (2, 11, -4)))
+    assert data.image(field_of_view=4 * arcsec, dra=10 * arcsec, ddec=-5 * arcsec).plot(ax=ax) is ax
+    assert brightest(ax) == pytest.approx((2, 11, -4), 0.03)
 
 
 @pytest.mark.parametrize(
