@@ -26,9 +26,8 @@ def fitted(path):
 
 def test_one_field(folder):
     fit, data = fitted(folder / "field.ms"), ct.read(folder / "field.ms")
-    apparent = ct.fit(lambda flux: ct.Point(**LONE_POINT | {"flux": flux}), data, {"flux": 0.3}, beam=None).values[
-        "flux"
-    ]
+    no_beam = ct.fit(lambda flux: ct.Point(**LONE_POINT | {"flux": flux}), data, {"flux": 0.3}, beam=None)
+    apparent = no_beam.values["flux"]
     assert apparent < 0.87 * fit.values["flux"]
     assert fit.errors["flux"] == pytest.approx(fit.values["flux"] / apparent / np.sqrt(data.weights.sum()), rel=0.02)
 

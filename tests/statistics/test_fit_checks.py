@@ -14,11 +14,11 @@ KINDS = "ring", "thin ring", "gaussian", "small gaussian", "disk", "companion"
 BOUNDS = {"flux": (0, None), "radius": (0, 5), "sigma": (0, 5), "inc": (0, 90), "pa": (0, 180)}
 
 
-def coverage(seed):
+def coverage(rows, seed):
     """Tracks that crowd the short baselines, as ALMA's do, or an even spread."""
     if seed % 2:
-        return workloads.alma_uv(ROWS, seed)
-    return np.random.default_rng([seed, 1]).normal(0, [[5e5], [3.5e5]], (2, ROWS))
+        return workloads.alma_uv(rows, seed)
+    return np.random.default_rng([seed, 1]).normal(0, [[5e5], [3.5e5]], (2, rows))
 
 
 def model_of(kind):
@@ -41,7 +41,7 @@ def exact(kind, u, v, flux, dra, ddec, inc=0.0, pa=0.0, radius=0.0, sigma=0.0):
 
 def problem(seed):
     """Half of the sources are 30 to 60 σ. Starts are off by up to a factor of 2.5, 90° and three beams."""
-    random, kind, (u, v) = np.random.default_rng([seed, 3]), KINDS[seed // 2 % len(KINDS)], coverage(seed)
+    random, kind, (u, v) = np.random.default_rng([seed, 3]), KINDS[seed // 2 % len(KINDS)], coverage(ROWS, seed)
     beam = 0.5 / np.sqrt(np.mean(u**2 + v**2)) / arcsec
 
     def spread(low, high):

@@ -1,27 +1,17 @@
 """The default fit under antenna errors: its values and errors, and how often it finds gains that are not there."""
 
-import sys
-import warnings
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pytest
+from gains.support import blob, gaussian, observed, tracks
 
 import cittert as ct
 from cittert import deg
 
-sys.path.append(str(Path(__file__).parents[2] / "bindings" / "python" / "tests"))
-from gains.support import blob, gaussian, observed, tracks  # noqa: E402
-
+pytestmark = pytest.mark.filterwarnings("ignore::cittert.FitWarning")
 ROWS = tracks(steps=2)
 TRUTH, GUESS = {"flux": 0.01, "sigma": 0.2}, {"flux": 0.012, "sigma": 0.18}
-
-
-def fitted(data, guess=GUESS, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ct.FitWarning)
-        return ct.fit(blob, data, guess, vectorize=True, **options)
 
 
 def pulls_of(fit):
@@ -33,7 +23,8 @@ def test_flux_and_size_are_unbiased_and_their_intervals_calibrated():
     pulls = np.zeros((len(cases), each, 2))
     for place, (phase, snr) in enumerate(cases):
         seeds = range(place * each, (place + 1) * each)
-        fits = [fitted(observed(ROWS, snr=snr, phase=phase * deg, amplitude=0.05, seed=seed)) for seed in seeds]
+        observations = (observed(ROWS, snr=snr, phase=phase * deg, amplitude=0.05, seed=seed) for seed in seeds)
+        fits = [ct.fit(blob, data, GUESS, vectorize=True) for data in observations]
         pulls[place] = list(map(pulls_of, fits))
         found, doubted = (np.mean([bool(getattr(fit, name)) for fit in fits]) for name in ("gains", "doubtful"))
         mean, spread = pulls[place].mean(axis=0).round(2), pulls[place].std(axis=0).round(2)
@@ -65,6 +56,6 @@ def test_no_gains_are_found_where_there_are_none(kind):
         random, rows = np.random.default_rng(seed), arrays[seed % 3]
         data = observed(rows, wrong_sky(kind, rows, random), snr=10 ** random.uniform(2, 3.5), phase=0, seed=seed)
         guess = GUESS | ({"dra": 0.0} if seed % 2 else {})
-        found += [seed] * bool(fitted(data, guess, starts=1, check_errors=False).gains)
+        found += [seed] * bool(ct.fit(blob, data, guess, vectorize=True, starts=1, check_errors=False).gains)
     print(f"With a model that lacks {kind}, gains are found in {len(found)} of 240: {found}")
     assert len(found) < 0.02 * 240

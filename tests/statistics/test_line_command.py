@@ -1,17 +1,15 @@
 """`cittert fit` weighs stars and fits galaxies with no guess, from Measurement Sets that benches/drawn.py defines."""
 
-import importlib
-import json
 from pathlib import Path
 
 import pytest
-
-from cittert._command.main import main
+from command import support
+from command.lines_by_hand import write_galaxy, write_star
 
 pytest.importorskip("casacore")
 pytest.importorskip("astropy")
 
-STAR, GALAXY = ("write_star", "--model keplerian --distance 150"), ("write_galaxy", "--model rotating")
+STAR, GALAXY = (write_star, "--model keplerian --distance 150"), (write_galaxy, "--model rotating")
 SKIES = {
     "star": (*STAR, {"days": [0, 90]}),
     "mirrored_star": (*STAR, {"changes": {"inc": -50, "pa": 220, "mass": 0.5}, "continuum": 0.1, "place": (-1, 2)}),
@@ -20,38 +18,35 @@ SKIES = {
 }
 
 
-@pytest.fixture
-def by_hand(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bindings/python/tests")
-    return importlib.import_module("command.lines_by_hand")
 
 
 def fitted(options):
-    assert main(["fit", "sky.ms", *options.split(), "--rest-frequency", "230.538", "--no-figures"]) == 0
-    return json.loads(Path("cittert-fit/sky/fit.json").read_text())
+    return support.fitted(Path("sky.ms"), f"{options} --rest-frequency 230.538")
 
 
 def holding(values, *free):
     return "--model rotating --fix " + ",".join(f"{name}={x}" for name, x in values.items() if name not in free)
 
 
-def test_a_disc_that_is_held_to_a_wrong_motion_is_doubtful(by_hand):
-    truth = by_hand.write_galaxy("sky.ms", antennas=12)
+def test_a_disc_that_is_held_to_a_wrong_motion_is_doubtful():
+    truth = write_galaxy("sky.ms", antennas=12)
     assert any("look at channel_maps" in note for note in fitted(holding(truth | {"pa": 310}, "flux"))["notes"])
 
 
-def test_the_posterior_is_sampled(by_hand):
-    truth = by_hand.write_galaxy("sky.ms", antennas=12)
+def test_the_posterior_is_sampled():
+    truth = write_galaxy("sky.ms", antennas=12)
     found = fitted(holding(truth, "flux", "speed") + " --sample --effective 100")
     speed = found["posterior"]["parameters"]["speed"]
     assert (speed["high"] - speed["low"]) / 2 == pytest.approx(found["parameters"]["speed"]["error"], rel=0.3)
 
 
 @pytest.mark.parametrize("sky", SKIES)
-def test_the_truth_is_found(sky, by_hand):
+def test_the_truth_is_found(sky):
     write, options, settings = SKIES[sky]
-    truth = getattr(by_hand, write)("sky.ms", **settings)
+    truth = write("sky.ms", **settings)
     found = fitted(options)["parameters"]
     assert ("continuum_flux" in found) == ("continuum" in settings)
     assert found["pa"]["error"] < 5

@@ -4,22 +4,18 @@ The sky is a direct sum over benches/drawn.py on fine pixels and velocities, and
 hundred baselines have the weight of all of a large programme's.
 """
 
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import drawn
 import numpy as np
 import pytest
+from lines import ALMA, CENTRE, DAY, REST, disc_of, fine_visibilities, hertz, in_channels, topo_to_lsrk
 from references import LIGHT
 from scipy.linalg import toeplitz
 from scipy.ndimage import convolve1d
 from workloads import alma_uv
 
 import cittert as ct
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "bindings/python/tests"))
-from lines import ALMA, CENTRE, DAY, REST, disc_of, fine_visibilities, hertz, in_channels, topo_to_lsrk  # noqa: E402
 
 SIMULATIONS, BASELINES, TIMES = 400, 400, 20
 IMAGE_NOISE = {"disc": 1e-3, "galaxy": 5e-5}  # Jy, in one channel
@@ -48,19 +44,12 @@ class Observation:
             time, factor = (np.repeat(each, len(rows) // TIMES) for each in (times, topo_to_lsrk(times)))
             assert LIGHT * np.ptp(factor) > 100
             frequency = hertz(velocities + offset * width) / factor.mean()
-            vis = [
-                in_channels(
-                    fine[:, row], edges, LIGHT * (1 - frequency * own / REST), width * own / factor.mean(), self.binning
-                )
-                for row, own in zip(rows, factor, strict=True)
-            ]
-            labels = {
-                "time": time[:, None],
-                "antenna1": 0,
-                "antenna2": 1 + rows[:, None],
-                "channel": np.arange(len(frequency)),
-            }
-            labels |= {"frame": "TOPO", "site": ALMA, "phase_centre": CENTRE}
+            vis = []
+            for row, own in zip(rows, factor, strict=True):
+                seen = LIGHT * (1 - frequency * own / REST)
+                vis.append(in_channels(fine[:, row], edges, seen, width * own / factor.mean(), self.binning))
+            labels = {"time": time[:, None], "antenna1": 0, "antenna2": 1 + rows[:, None]}
+            labels |= {"channel": np.arange(len(frequency)), "frame": "TOPO", "site": ALMA, "phase_centre": CENTRE}
             baselines = (np.broadcast_to(each[rows, None], np.shape(vis)) for each in (u, v))
             response = ct.Hanning() if self.binning else None
             weight = 1 / (BASELINES * IMAGE_NOISE[case] ** 2)
@@ -106,9 +95,8 @@ def test_the_errors_are_calibrated(fitted):
     )
     # The step is linear in the noise, so one matrix gives it for every simulation.
     slopes = (exact.plan().sample(moved) - exact.plan().sample(model())) / 0.1
-    correlation = toeplitz(
-        np.pad([1, 2 / 3, 1 / 6] if observation.binning else [1, 0, 0], (0, observation.channels - 3))
-    )
+    near = [1, 2 / 3, 1 / 6] if observation.binning else [1, 0, 0]
+    correlation = toeplitz(np.pad(near, (0, observation.channels - 3)))
     weighted = (slopes.reshape(-1, observation.channels) @ np.linalg.inv(correlation)).reshape(slopes.shape).conj()
     noises = np.array([observation.noisy(n).vis - exact.vis for n in range(SIMULATIONS)])
     pulls = bias + np.linalg.solve((weighted @ slopes.T).real, (weighted @ noises.T).real).T

@@ -1,14 +1,13 @@
 """`cittert fit` finds random skies with no guess, or else says that its fit is doubtful."""
 
-import json
 from itertools import permutations
 
 import numpy as np
-import workloads
+from command.support import fitted
+from test_fit_checks import coverage
 
 import cittert as ct
 from cittert import arcsec, deg
-from cittert._command.main import main
 from cittert._command.recipe import FIELDS, UNITS, Recipe
 
 RUNS, ROWS = 29, 3 * 903
@@ -17,13 +16,6 @@ MODELS = [
     *("point+point+point", "ring+point", "sersic+point", "gaussian+gaussian", "ring+gaussian"),
     *("ring+ring --concentric", "gaussian+ring+point --concentric"),
 ]
-
-
-def coverage(seed):
-    """Tracks that crowd the short baselines, as ALMA's do, or an even spread."""
-    if seed % 2:
-        return workloads.alma_uv(ROWS, seed)
-    return np.random.default_rng([seed, 1]).normal(0, [[5e5], [3.5e5]], (2, ROWS))
 
 
 def random_sky(kinds, is_concentric, empty, rng):
@@ -73,14 +65,13 @@ def furthest(recipe, sky, found):
 
 def tried(model, seed, folder):
     """The furthest parameter in σ, the χ² above the truth's, and the notes. Weights are up to four times off."""
-    empty = ct.Visibilities(*coverage(seed), np.zeros(ROWS), 1e4)
+    empty = ct.Visibilities(*coverage(ROWS, seed), np.zeros(ROWS), 1e4)
     rng = np.random.default_rng([seed, MODELS.index(model), 2])
     recipe = Recipe.parse(model.split()[0], {}, "concentric" in model)
     sky = random_sky([part.kind for part in recipe.parts], recipe.concentric, empty, rng)
     data, factor = empty.simulate(sky, seed=rng), 4 ** rng.uniform(-1, 1)
     data.replace(weights=factor * data.weights).write(folder / "sky.npz")
-    assert not main(["fit", f"{folder}/sky.npz", "--no-figures", "-o", str(folder), "--model", *model.split()])
-    facts = json.loads((folder / "sky/fit.json").read_text())
+    facts = fitted(folder / "sky.npz", f"--model {model}", folder)
     return furthest(recipe, sky, facts["parameters"]), facts["chi2"] / factor - data.plan().chi2(sky), facts["notes"]
 
 

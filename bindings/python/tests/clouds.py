@@ -7,7 +7,7 @@ from scipy.special import gamma, gammainccinv, gammaincinv, i0e, kv
 
 import cittert as ct
 
-LIGHT, EARTH = 299_792_458.0, 7.292115e-5
+EARTH = 7.292115e-5
 ROUND = ("Gaussian", "Ring", "Disk", "Sphere", "Profile", "mode", "thick", "Sersic", "Spergel")
 KINDS = (*ROUND, "Point", "Points", "Image", "blurred Point", "blurred Points", "blurred Image")
 
@@ -49,13 +49,10 @@ def galaxy_annuli(kind, size, index, fringes):
     if kind == "Sersic":
         b = gammaincinv(2 * index, 0.5)
         end = size * (gammainccinv(2 * index, 3e-6) / b) ** index
+        peak = b ** (2 * index) / (2 * np.pi * index * gamma(2 * index) * size**2)
 
         def brightness(r):
-            return (
-                np.exp(-b * (r / size) ** (1 / index))
-                * b ** (2 * index)
-                / (2 * np.pi * index * gamma(2 * index) * size**2)
-            )
+            return peak * np.exp(-b * (r / size) ** (1 / index))
     else:
         c = spergel_scale(index) / size
         end = (16 + 2 * index) / c
@@ -90,10 +87,8 @@ def source(kind, size, rng, longest):
         model = ct.Image(pixels, pixel, pa=pa)
     else:
         if kind == "Gaussian":
-            model = ct.Gaussian(1.0, size / 2, **angles)
-            radius, flux = annuli(
-                3 * np.linspace(0, size, 3 * len(edges)), lambda r: np.exp(-2 * (r / size) ** 2) * 2 / (np.pi * size**2)
-            )
+            model, edges = ct.Gaussian(1.0, size / 2, **angles), 3 * np.linspace(0, size, 3 * len(edges))
+            radius, flux = annuli(edges, lambda r: np.exp(-2 * (r / size) ** 2) * 2 / (np.pi * size**2))
         elif kind == "Ring":
             model, sigma = ct.Ring(1.0, size, size / 10, **angles), size / 10
             radius, flux = annuli(

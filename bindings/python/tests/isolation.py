@@ -26,3 +26,15 @@ def run_python(*arguments, **variables):
 def run_alone(function, *arguments, **variables):
     module = function.__module__
     return run_python("-c", f"import {module}; {module}.{function.__name__}(*{arguments!r})", **variables)
+
+
+def run_forked(function):
+    """The exit status of a forked child: what `function` returns, or 99 if it raises."""
+    if not (child := os.fork()):
+        try:
+            os._exit(function() or 0)
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            os._exit(99)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

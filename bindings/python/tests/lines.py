@@ -57,10 +57,6 @@ def fine_visibilities(fields, u, v, edges, rings, weight=None):
 def in_channels(fine, edges, velocities, width, binning):
     """Channels of this width at these velocities. An unsmoothed one takes the part of each step that it overlaps."""
     if binning:
-        return (
-            channel_response((velocities[:, None] - (edges[1:] + edges[:-1]) / 2) / width, binning)
-            * np.diff(edges)
-            / width
-            @ fine
-        )
+        middles = (edges[1:] + edges[:-1]) / 2
+        return channel_response((velocities[:, None] - middles) / width, binning) * np.diff(edges) / width @ fine
     return np.diff(np.clip((edges - velocities[:, None]) / width, -0.5, 0.5)) @ fine

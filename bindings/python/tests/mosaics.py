@@ -54,9 +54,7 @@ ROUND = ["gaussian", "disk", "sphere", "ring", "profile"]
 
 def in_main_lobes(observation, east, north):
     """For each row and place, whether its pointing adds to an image there."""
-    pointing, frequency = (
-        np.broadcast_to(x, observation.u.shape) for x in (observation.pointing, observation.frequency)
-    )
+    pointing, frequency = observation.pointing, observation.frequency
     inside, outward = np.zeros((len(pointing), len(east)), bool), np.linspace(0, 1, 3000)[:, None]
     for number, beam in enumerate(observation.beam):
         path = (centre + outward * (place - centre) for centre, place in ((beam.dra, east), (beam.ddec, north)))
@@ -110,9 +108,8 @@ class Observation:
         baseline = LONGEST * np.append([1, 1, 0], rng.random(rows - 3)) * np.exp(2j * np.pi * rng.random(rows))
         noise, weights = rng.normal(0, 0.3, (rows, 2)) @ [1, 1j], rng.uniform(0.5, 2, rows)
         labels = rng.choice(BANDS, rows), rng.integers(0, len(BEAMS), rows), rng.integers(0, 3, rows)
-        return replace(
-            cls(baseline.real, baseline.imag, rng.uniform(-1, 1, rows) * deepest, noise, weights, *labels), **changes
-        )
+        w = rng.uniform(-1, 1, rows) * deepest
+        return replace(cls(baseline.real, baseline.imag, w, noise, weights, *labels), **changes)
 
     def plan(self, **options):
         return ct.Plan(**vars(self), **options)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import drawn
 import numpy as np
 import pytest
-import references
 from lines import REST, disc_of, hertz, in_channels
+from references import LIGHT, hanning_chi2
 from test_pull_back import assert_slopes
 
 import cittert as ct
@@ -16,7 +16,7 @@ from cittert import arcsec
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 WIDTH, PIXEL = 300.0, 0.1 * arcsec
-STEP = WIDTH * REST / references.LIGHT
+STEP = WIDTH * REST / LIGHT
 RNG = np.random.default_rng(0)
 CENTRES, FLUXES = RNG.uniform(-600, 600, (3, 4)), RNG.random((3, 4))
 EAST, NORTH = (axis.ravel() for axis in ct.pixel_coordinates((3, 4), PIXEL))
@@ -39,10 +39,10 @@ def execution(binning, offset=0.0, width=WIDTH, channels=12, spectra=5, drift=0.
     observed = hertz(width * (np.arange(channels) - channels // 2 + offset))
     length, angle = longest * np.sqrt(rng.random((spectra, 1))), rng.uniform(0, 2 * np.pi, (spectra, 1))
     u, v = (length * part * observed / REST for part in (np.cos(angle), np.sin(angle)))
-    frequency = observed * (1 + np.round(rng.random((spectra, 1)) * drift, 2) * width / references.LIGHT)
+    frequency = observed * (1 + np.round(rng.random((spectra, 1)) * drift, 2) * width / LIGHT)
     labels = {"time": np.arange(spectra)[:, None], "antenna1": 0, "antenna2": 1, "channel": np.arange(channels)}
     empty = ct.Visibilities(
-        u, v, 0 * u, rng.uniform(50, 150, (spectra, 1)), frequency, channel_width=width * REST / references.LIGHT,
+        u, v, 0 * u, rng.uniform(50, 150, (spectra, 1)), frequency, channel_width=width * REST / LIGHT,
         spectral_response=ct.Hanning(binning) if binning else None, **labels,
     )  # fmt: skip
     return empty.simulate(ct.Point(0.0), seed=seed)
@@ -50,7 +50,7 @@ def execution(binning, offset=0.0, width=WIDTH, channels=12, spectra=5, drift=0.
 
 def exact(data, sigma, binning, width=WIDTH):
     fine = pixels_at((EDGES[1:] + EDGES[:-1]) / 2, sigma).reshape(-1, EAST.size)
-    seen = in_channels(fine, EDGES, references.LIGHT * (1 - data.frequency / REST), width, binning)
+    seen = in_channels(fine, EDGES, LIGHT * (1 - data.frequency / REST), width, binning)
     return np.sum(seen * np.exp(2j * np.pi * (np.outer(data.u, EAST) + np.outer(data.v, NORTH))), axis=1)
 
 
@@ -66,22 +66,17 @@ def test_a_channel_holds_its_response_to_the_spectrum(binning, step, sigma, drif
 
 def test_windows_of_unlike_binning_and_width_share_one_cube(device):
     setups = [(1, 0.0, WIDTH), (2, 0.0, WIDTH), (0, 0.4, 2 * WIDTH), (1, 0.37, WIDTH)]
-    parts, model = (
-        [execution(binning, offset, width, seed=seed) for seed, (binning, offset, width) in enumerate(setups)],
-        cube(60.0, 150.0),
-    )
+    parts = [execution(binning, offset, width, seed=seed) for seed, (binning, offset, width) in enumerate(setups)]
+    model = cube(60.0, 150.0)
     plan = parts[0].join(*parts[1:]).plan(device=device)
-    expected = np.concatenate(
-        [exact(part, 150.0, binning, width) for part, (binning, _, width) in zip(parts, setups, strict=True)]
-    )
+    each = [exact(part, 150.0, binning, width) for part, (binning, _, width) in zip(parts, setups, strict=True)]
+    expected = np.concatenate(each)
     found = plan.sample(model)
     assert abs(found - expected).max() < 1e-3 * abs(expected).max()
     chi2 = 0.0
     for part, own, (binning, *_) in zip(parts, np.split(found, 4), setups, strict=True):
         residuals, weights = ((column).reshape(-1, 12).T for column in (part.vis - own, part.weights))
-        chi2 += (
-            references.hanning_chi2(residuals, weights, binning) if binning else np.sum(weights * abs(residuals) ** 2)
-        )
+        chi2 += hanning_chi2(residuals, weights, binning) if binning else np.sum(weights * abs(residuals) ** 2)
     assert pickle.loads(pickle.dumps(plan)).chi2(model) == pytest.approx(chi2, rel=1e-6)
 
 
@@ -141,16 +136,14 @@ def promise(data, flux):
 def test_smoothed_channels_compress_within_the_promise(binning, device):
     data, model = many(binning), cube(100.0, 210.0, dra=0.01 * arcsec)
     rows, nodes = data.plan(device=device, tolerance=1e-11), data.plan(device=device, **FIELD)
-    pieces = ct.Plan.from_pieces(
-        [data.select(dataset=own) for own in (0, 1)], keep_channels=True, device=device, **FIELD
-    )
+    parts = [data.select(dataset=own) for own in (0, 1)]
+    pieces = ct.Plan.from_pieces(parts, keep_channels=True, device=device, **FIELD)
     bound, basis = 2 * promise(data, 8.0), ct.stack([model, replace(model, dra=0.02 * arcsec), 0.5 * model])
     _, expected, of_calibration = rows.gradient(model, CALIBRATION)
+    likelihood = rows.log_likelihood(model, CALIBRATION)
     for plan in nodes, pieces, pickle.loads(pickle.dumps(pieces)):
         assert plan.chi2(model) == pytest.approx(rows.chi2(model), abs=bound)
-        assert plan.log_likelihood(model, CALIBRATION) == pytest.approx(
-            rows.log_likelihood(model, CALIBRATION), abs=bound
-        )
+        assert plan.log_likelihood(model, CALIBRATION) == pytest.approx(likelihood, abs=bound)
         _, found, of_own = plan.gradient(model, CALIBRATION)
         np.testing.assert_allclose(found.pixels, expected.pixels, atol=1e-6 * abs(expected.pixels).max())
         np.testing.assert_allclose(of_own.weight_scale, of_calibration.weight_scale, atol=bound)

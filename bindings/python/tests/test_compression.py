@@ -164,10 +164,8 @@ def test_a_model_outside_is_computed_on_the_rows_and_warns_once(small, device):
     plan, plain = small.plan(device=device), small.plan(device=device, field_radius=None)
     outside = ct.Point(1.0, dra=1.001 * RADIUS)
     with pytest.warns(UserWarning, match="outside field_radius") as caught:
-        assert [plan.chi2(outside), plan.log_likelihood(outside)] == [
-            plain.chi2(outside),
-            plain.log_likelihood(outside),
-        ]
+        assert plan.chi2(outside) == plain.chi2(outside)
+        assert plan.log_likelihood(outside) == plain.log_likelihood(outside)
         assert plan.gradient(outside) == plain.gradient(outside)
         steep = ct.Point(1.0, spectral_index=-11.0, reference_frequency=FREQUENCY)
         assert plan.chi2(steep) == plain.chi2(steep)

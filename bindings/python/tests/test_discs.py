@@ -48,10 +48,8 @@ def fine(kind, seed):
 
 def plan_at(velocities=VELOCITIES, binning=0, vis=None, u=U, v=V, **options):
     u, v = (np.broadcast_to(length, (len(velocities), len(length))) for length in (u, v))
-    options = {
-        "smearing": ct.Smearing(WIDTH * REST / LIGHT),
-        "spectral_response": ct.Hanning(binning) if binning else None,
-    } | options
+    response = ct.Hanning(binning) if binning else None
+    options = {"smearing": ct.Smearing(WIDTH * REST / LIGHT), "spectral_response": response} | options
     return ct.Plan(u, v, vis, None if vis is None else 1e4, frequency=hertz(velocities)[:, None], **options)
 
 
@@ -105,15 +103,11 @@ def test_channels_that_drift_hold_it_too(binning, device):
 
 @pytest.mark.parametrize("kind", ["thin", "flared"])
 def test_a_disc_and_a_continuum_in_a_mosaic(kind, device):
-    fields, place, beams = (
-        random_fields(kind, 1),
-        np.array([3.0, -2.0]) * arcsec,
-        [ct.AiryBeam(25.0, dra=east * arcsec) for east in (0, 7)],
-    )
+    fields, place = random_fields(kind, 1), np.array([3.0, -2.0]) * arcsec
+    beams = [ct.AiryBeam(25.0, dra=east * arcsec) for east in (0, 7)]
     sky = (disc_of(fields) + ct.Point(0.3)).shift(*place)
-    plan = plan_at(
-        binning=1, u=np.tile(U, 2), v=np.tile(V, 2), beam=beams, pointing=np.repeat([0, 1], len(U)), device=device
-    )
+    pointing = np.repeat([0, 1], len(U))
+    plan = plan_at(binning=1, u=np.tile(U, 2), v=np.tile(V, 2), beam=beams, pointing=pointing, device=device)
     for beam, found in zip(beams, np.split(plan.sample(sky), 2, axis=1), strict=True):
 
         def weight(east, north, beam=beam):
@@ -127,14 +121,10 @@ def test_oversampling_refines_what_the_pixels_miss():
     radius = np.linspace(0, 2.5, 1000)
     ring = {"radius": radius * arcsec, "intensity": 1e13 * np.exp(-0.5 * ((radius - 0.6) / 0.012) ** 2)}
     fields, plan = random_fields("thin", 0) | ring | {"velocity": 2000.0}, plan_at()
-    expected = in_channels(
-        fine_visibilities(fields | {k: x[:300] for k, x in ring.items()}, U, V, EDGES, 200), EDGES, VELOCITIES, WIDTH, 0
-    )
-    assert (
-        error(plan.sample(disc_of(fields, oversampling=3)), expected)
-        < BOUND
-        < error(plan.sample(disc_of(fields)), expected)
-    )
+    inner = fields | {name: values[:300] for name, values in ring.items()}
+    expected = in_channels(fine_visibilities(inner, U, V, EDGES, 200), EDGES, VELOCITIES, WIDTH, 0)
+    assert error(plan.sample(disc_of(fields, oversampling=3)), expected) < BOUND
+    assert error(plan.sample(disc_of(fields)), expected) > BOUND
 
 
 def test_an_edge_on_thin_disc_keeps_its_flux():
@@ -144,9 +134,8 @@ def test_an_edge_on_thin_disc_keeps_its_flux():
 
 
 def test_batches_and_normal_equations(device):
-    walkers = [
-        disc_of(drawn.standard_disc(**drawn.DISC | {"mass": mass}) | {"sigma": 200 * mass}) for mass in (1.0, 1.1, 1.3)
-    ]
+    masses = 1.0, 1.1, 1.3
+    walkers = [disc_of(drawn.standard_disc(**drawn.DISC | {"mass": mass}) | {"sigma": 200 * mass}) for mass in masses]
     each = np.array([plan_at().sample(one) for one in walkers])
     for binning in 0, 1:
         plan = plan_at(binning=binning, vis=each[1], device=device)
@@ -154,9 +143,8 @@ def test_batches_and_normal_equations(device):
         np.testing.assert_array_equal(chi2, [plan.chi2(one) for one in walkers])
         matrix, vector = plan.normal_equations(ct.stack(walkers[1:]), walkers[0], differences=True)
         np.testing.assert_allclose(chi2[0] - 2 * vector + matrix.diagonal(), chi2[1:], atol=1e-8 * chi2.max())
-    np.testing.assert_allclose(
-        plan_at(device=device).sample(walkers[0] * [1.0, 2.0]), [each[0], 2 * each[0]], atol=1e-4
-    )
+    scaled = plan_at(device=device).sample(walkers[0] * [1.0, 2.0])
+    np.testing.assert_allclose(scaled, [each[0], 2 * each[0]], atol=1e-4)
     assert pickle.loads(pickle.dumps(plan)).chi2(pickle.loads(pickle.dumps(walkers[0]))) == chi2[0]
     assert plan_at(binning=1, vis=each[1], device=device, threads=3).chi2(walkers[0]) == chi2[0]
 
@@ -192,10 +180,8 @@ def test_a_disc_as_a_cube(kind):
 def test_quantities_are_converted():
     units = pytest.importorskip("astropy.units")
     fields, speed = random_fields("thin", 0), units.km / units.s
-    given = {
-        "sigma": fields["sigma"] / 1e3 * speed,
-        "intensity": fields["intensity"] / 1e3 * units.Jy * speed / units.sr,
-    }
+    intensity = fields["intensity"] / 1e3 * units.Jy * speed / units.sr
+    given = {"sigma": fields["sigma"] / 1e3 * speed, "intensity": intensity}
     batch = ct.stack([disc_of(fields | given)] * 2)
     for model in disc_of(fields | given), 1.0 * disc_of(fields | given), batch:
         assert error(plan_at().sample(model), plan_at().sample(disc_of(fields))) < 1e-12

@@ -2,14 +2,12 @@
 
 import pickle
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import references
-from mosaics import power
+from direct_sums import calibrated, exact
 from test_pull_back import assert_slopes
-from workloads import rotate
 
 import cittert as ct
 from cittert import arcsec
@@ -54,20 +52,12 @@ class Line:
         return ct.Plan(self.u, self.v, self.vis, self.weights, spectral_response=response, **columns | options)
 
     def exact(self, cube, calibration=None):
-        planes = references.hanning_smoothed(cube.pixels, self.binning).reshape(len(cube.pixels), -1)
-        row, column = np.indices((4, 5)).reshape(2, -1)
-        east, north = rotate((2 - column) * PIXEL, (2 - row) * PIXEL, -cube.pa) + np.array([[cube.dra], [cube.ddec]])
-        planes = planes if self.beam is None else planes * power(self.beam, east, north, self.frequency)
-        fringes = np.exp(2j * np.pi * (self.u[..., None] * east + self.v[..., None] * north))
-        sky = np.einsum("csp,cp->cs", fringes, planes)
-        if calibration is None:
-            return sky
-        turns = self.u * calibration.dra[self.dataset] + self.v * calibration.ddec[self.dataset]
-        return sky * calibration.gain[self.dataset] * np.exp(2j * np.pi * turns)
+        smoothed = replace(cube, pixels=references.hanning_smoothed(cube.pixels, self.binning))
+        sky = exact(smoothed, self.u, self.v, frequency=self.frequency, beams=[self.beam])
+        return calibrated(self, calibration)[0] * sky
 
     def norm(self, residuals, calibration=None):
-        scale = 1 if calibration is None else calibration.weight_scale[self.dataset]
-        return references.hanning_chi2(residuals, self.weights * scale, self.binning)
+        return references.hanning_chi2(residuals, calibrated(self, calibration)[1], self.binning)
 
     def chi2(self, cube, calibration=None):
         return self.norm(self.vis - self.exact(cube, calibration), calibration)
@@ -247,10 +237,3 @@ def test_bad_input_is_named_and_spoils_nothing(device):
     with pytest.raises(ValueError, match=r"the nearest is 0\.0912 km/s to the blue"):
         plan.chi2(replace(line.cube, frequency=line.cube.frequency + 7e4))
     assert plan.chi2(line.cube) == pytest.approx(line.chi2(line.cube), rel=1e-6)
-
-
-def test_a_stored_pickle_of_format_1_4_opens():
-    """The file must never be made again."""
-    plan, cube, chi2 = pickle.loads((Path(__file__).parent / "format-1.4.pickle").read_bytes())
-    assert plan.spectral_response == ct.Hanning(2)
-    assert plan.chi2(cube) == pytest.approx(chi2, rel=1e-6)

@@ -96,10 +96,8 @@ def smearing_error(kind, seed, **more):
 @pytest.mark.filterwarnings("ignore:the sky's curvature")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_row_is_the_mean_over_its_channel_and_integration(kind, device):
-    errors = [
-        smearing_error(kind, seed, device=device, precision="single" if seed == 3 else "double") for seed in (1, 3, 4)
-    ]
-    assert max(errors) < 1e-3
+    for seed, precision in (1, "double"), (3, "single"), (4, "double"):
+        assert smearing_error(kind, seed, device=device, precision=precision) < 1e-3
 
 
 @pytest.mark.filterwarnings("ignore:the sky's curvature")
@@ -120,11 +118,8 @@ def test_gradients_batches_and_normal_equations_follow(kind, seed, device):
         value = np.asarray(getattr(model, name), float)
         if not value.any() and name not in ("dra", "ddec"):
             continue
-        step = (
-            1e-5
-            * rng.uniform(0.5, 1, value.shape)
-            * (fringe if name in ("dra", "ddec", "east", "north") else np.abs(value).max())
-        )
+        unit = fringe if name in ("dra", "ddec", "east", "north") else np.abs(value).max()
+        step = 1e-5 * rng.uniform(0.5, 1, value.shape) * unit
         both = ct.stack([dataclasses.replace(model, **{name: value + sign * step}) for sign in (1, -1)])
         matrix, vector = plan.normal_equations(both, model, differences=True)
         # The beam's waves stay in place in a derivative, and are found anew for a model that has moved.
@@ -139,12 +134,8 @@ def test_a_blurred_cube_is_its_planes(device):
     planes, options = rng.uniform(size=(2, 6, 6)), {"beam": ct.AiryBeam(10.7, 9 * arcsec), "device": device}
     plan = ct.Plan(u, v, 0 * u + 1j, 1.0, frequency=frequencies[:, None], **options)
     chi2, gradient = plan.gradient(ct.Cube(planes, arcsec, frequencies, blur_sigma=arcsec))
-    alone = [
-        ct.Plan(u[k], v[k], 0 * u[k] + 1j, 1.0, frequency=frequencies[k], **options).gradient(
-            ct.Image(planes[k], arcsec, blur_sigma=arcsec)
-        )
-        for k in (0, 1)
-    ]
+    plans = [ct.Plan(u[k], v[k], 0 * u[k] + 1j, 1.0, frequency=frequencies[k], **options) for k in (0, 1)]
+    alone = [plans[k].gradient(ct.Image(planes[k], arcsec, blur_sigma=arcsec)) for k in (0, 1)]
     assert chi2 == pytest.approx(alone[0][0] + alone[1][0], rel=1e-4)
     np.testing.assert_allclose(gradient.pixels, [own.pixels for _, own in alone], rtol=1e-3)
     assert gradient.blur_sigma == pytest.approx(sum(own.blur_sigma for _, own in alone), rel=1e-3)

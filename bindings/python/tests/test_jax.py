@@ -166,9 +166,8 @@ def test_check_grads_of_the_likelihood(plan, device):
     plan, sky = seen.plan(device=device, tolerance=1e-12), seen.exact(SOURCES["point"])
 
     def function(flux, weight_scale):
-        return log_likelihood(
-            plan, replace(SOURCES["point"], flux=flux), replace(CALIBRATION, weight_scale=weight_scale)
-        )
+        calibration = replace(CALIBRATION, weight_scale=weight_scale)
+        return log_likelihood(plan, replace(SOURCES["point"], flux=flux), calibration)
 
     for scale in 0.7, CALIBRATION.weight_scale:
         expected = seen.log_likelihood(sky, replace(CALIBRATION, weight_scale=scale))

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from direct_sums import as_points
 from mosaics import BEAMS, LONGEST, SOURCES, Observation, in_main_lobes, power
-from workloads import rotate
 
 import cittert as ct
 from cittert import arcsec
@@ -23,9 +21,8 @@ IMAGE = replace(SOURCES["image"], spectral_index=2.0, reference_frequency=240e9)
 
 
 def observed(band, **changes):
-    return Observation.random(
-        ROWS, w=None, frequency=BANDS[band], beam=BEAMS[1:5], **changes, pointing=np.arange(ROWS) % 4
-    )
+    pointing = np.arange(ROWS) % 4
+    return Observation.random(ROWS, w=None, frequency=BANDS[band], beam=BEAMS[1:5], pointing=pointing, **changes)
 
 
 def seen(observation, east, north):
@@ -44,9 +41,7 @@ def assert_promise(observation, model, exact, device):
 
 @pytest.mark.parametrize("band", BANDS)
 def test_a_corner_pixel_keeps_the_promise(band, device):
-    east, north, flux = as_points(CORNER)
-    east, north = rotate(east, north, -CORNER.pa)
-    assert_promise(observed(band), CORNER, seen(observed(band), east + CORNER.dra, north) @ flux, device)
+    assert_promise(observed(band), CORNER, observed(band).exact(CORNER), device)
 
 
 @pytest.mark.parametrize("band", BANDS)

@@ -1,14 +1,14 @@
 """Memory stays flat, and running out of it is an exception."""
 
-import os
 import resource
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from isolation import run_alone
+from isolation import run_alone, run_forked
 from skies import IMAGE, PIXEL, PROFILE, make_plan
 
 import cittert as ct
@@ -178,23 +178,18 @@ def caps_that_are_nearly_enough(threads):
         "compressed": ({"field_radius": 3 * arcsec}, lambda plan: plan.chi2(BLOB)),
     }
 
-    def status(spare, options, call):
-        if not (child := os.fork()):
-            code = 2
-            try:
-                resource.setrlimit(resource.RLIMIT_AS, (process_bytes()[0] + spare,) * 2)
-                call(data.plan(threads=threads, **options))
-                code = 0
-            except MemoryError:
-                code = 3
-            finally:
-                os._exit(code)
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    def capped(spare, options, call):
+        try:
+            resource.setrlimit(resource.RLIMIT_AS, (process_bytes()[0] + spare,) * 2)
+            call(data.plan(threads=threads, **options))
+        except MemoryError:
+            return 3
 
     for name, request in requests.items():
         spare, statuses = 200_000, []
         while statuses[-3:] != [0] * 3:
-            statuses.append(status(spare := spare + max(500_000, spare // 10), *request))
+            spare += max(500_000, spare // 10)
+            statuses.append(run_forked(partial(capped, spare, *request)))
             assert statuses[-1] in (0, 3) and spare < 2e9, (name, spare, statuses)
         assert 3 in statuses, name
 

@@ -117,13 +117,11 @@ def test_jax_differentiates_through_them():
     import cittert.jax
 
     def model(values):
-        return (
-            (values[0] * SHAPED["all at once"] + SHAPED["spergel"]).shift(values[1] * arcsec).blur(values[2] * arcsec)
-        )
+        unmoved = values[0] * SHAPED["all at once"] + SHAPED["spergel"]
+        return unmoved.shift(values[1] * arcsec).blur(values[2] * arcsec)
 
     plan, values = make_plan(tolerance=1e-11), np.array([0.8, 0.1, 0.05])
-    differences = [
-        (plan.chi2(model(values + step)) - plan.chi2(model(values - step))) / 2e-5 for step in np.eye(3) * 1e-5
-    ]
+    steps = np.eye(3) * 1e-5
+    differences = [(plan.chi2(model(values + step)) - plan.chi2(model(values - step))) / 2e-5 for step in steps]
     slopes = jax.jit(jax.grad(lambda values: cittert.jax.chi2(plan, model(values))))(values)
     np.testing.assert_allclose(slopes, differences, rtol=2e-3)

@@ -117,9 +117,8 @@ def assert_derivatives(gradient, owner, chi2_of):
     rng = np.random.default_rng(0)
     for name, derivative in vars(gradient).items():
         value = np.asarray(getattr(owner, name))
-        unit = {"intensity": 1e8}.get(
-            name, arcsec if name in ("dra", "ddec", "radius", "sigma", "east", "north") else 1.0
-        )
+        is_angle = name in ("dra", "ddec", "radius", "sigma", "east", "north")
+        unit = {"intensity": 1e8}.get(name, arcsec if is_angle else 1.0)
         step = 1e-4 * unit * rng.uniform(0.2, 1, value.shape)
         changes = [chi2_of(replace(owner, **{name: value + count * step})) for count in (-2, -1, 1, 2)]
         expected = np.dot(changes, [1, -8, 8, -1]) / 12

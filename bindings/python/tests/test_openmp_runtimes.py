@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from isolation import run_alone, run_python
+from isolation import run_alone, run_forked, run_python
 from test_concurrency import WALKERS, fork_while_another_thread_calls, large_plan
 
 from cittert.galario import double as galario
@@ -43,19 +43,6 @@ def old_libgomp():
     return os.environ["CITTERT_OLD_LIBGOMP"]
 
 
-def in_forked_child(check):
-    child = os.fork()
-    if child == 0:
-        signal.alarm(60)
-        try:
-            check()
-        except BaseException:
-            sys.excepthook(*sys.exc_info())
-            os._exit(1)
-        os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0
-
-
 def fork_after_a_threaded_call(threads_in_child):
     # A fork that hangs should fail soon.
     signal.alarm(60)
@@ -63,6 +50,7 @@ def fork_after_a_threaded_call(threads_in_child):
     expected = plan.chi2(WALKERS[1])
 
     def calls_work(threads):
+        signal.alarm(60)  # A child inherits no alarm.
         for each in plan, large_plan():
             assert (each.chi2(WALKERS[1]), each.threads) == (expected, threads)
         # On a busy machine the team may be resting. If its threads never come, the alarm fails the test.
@@ -72,9 +60,9 @@ def fork_after_a_threaded_call(threads_in_child):
 
     def child():
         calls_work(threads_in_child)
-        in_forked_child(lambda: calls_work(threads_in_child))
+        assert run_forked(lambda: calls_work(threads_in_child)) == 0
 
-    in_forked_child(child)
+    assert run_forked(child) == 0
     calls_work(2)
 
 

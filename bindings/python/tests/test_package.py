@@ -47,9 +47,8 @@ def test_nothing_else_is_public():
 
 def test_no_optional_library_is_imported_unasked():
     code = "import sys, cittert; cittert.sample(cittert.Point([1]), [1], [1]); print(*sys.modules)"
-    assert not {"astropy", "casacore", "cupy", "jax", "matplotlib", "scipy", "torch"} & {
-        *run_python("-c", code).split()
-    }
+    imported = run_python("-c", code).split()
+    assert {"astropy", "casacore", "cupy", "jax", "matplotlib", "scipy", "torch"}.isdisjoint(imported)
 
 
 def test_the_module_describes_the_machine():

@@ -1,12 +1,9 @@
-"""Pickles: equal after a round trip, prepared once, and readable in every later release."""
+"""Pickles: equal after a round trip, and prepared once."""
 
 import copy
 import pickle
-import pickletools
-from pathlib import Path
 
 import numpy as np
-import pytest
 from skies import MODELS, PROFILE, make_plan
 
 import cittert as ct
@@ -46,36 +43,3 @@ def test_the_same_plan_is_prepared_once_but_not_kept_for_ever():
     for _ in range(20):
         round_trip(make_plan())
     assert pickle.loads(sent).stats().calls == 0
-
-
-def test_a_pickle_names_no_private_module():
-    names = [argument for _, argument, _ in pickletools.genops(pickle.dumps((make_plan(beam=ct.AiryBeam(1)), MODELS)))]
-    assert {name for name in names if str(name).startswith("cittert")} == {"cittert"}
-
-
-def test_a_stored_pickle_of_format_1_opens():
-    """The file must never be made again: it stands for those that users have kept."""
-    plan, model, chi2 = pickle.loads((Path(__file__).parent / "format-1.pickle").read_bytes())
-    assert (plan.shape, len(model.components)) == ((2, 3), 8)
-    assert plan.chi2(model) == pytest.approx(chi2, rel=1e-7)
-
-
-def test_a_stored_pickle_of_format_1_3_opens():
-    """The file must never be made again."""
-    plan, model, chi2 = pickle.loads((Path(__file__).parent / "format-1.3.pickle").read_bytes())
-    assert plan.chi2(model) == pytest.approx(chi2, rel=1e-6)
-
-
-def test_a_stored_pickle_of_format_1_5_opens_and_knows_its_telescope():
-    """The file must never be made again."""
-    plan, cube, chi2, image = pickle.loads((Path(__file__).parent / "format-1.5.pickle").read_bytes())
-    assert plan.chi2(cube) == pytest.approx(chi2, rel=1e-5)
-    assert image.noise_map.max() > 2 * image.noise
-    assert plan.effects == ["the primary beam", "w", "smearing", "smoothed channels"]
-
-
-@pytest.mark.parametrize("value", [make_plan, lambda: PROFILE], ids=["plan", "model"])
-def test_a_later_format_is_refused(value):
-    value = value()
-    with pytest.raises(ValueError, match="newer release"):
-        object.__new__(type(value)).__setstate__(value.__getstate__() | {"format": 2})

@@ -134,9 +134,8 @@ def test_smearing_moves_with_its_centre_and_only_dims_a_point(case):
     bare = {"w": None, "field_radius": None, "beam": None, "pointing": None}
     still, moved = (case.plan_with(**bare, smearing=ct.Smearing(2e10, dra=k * east, ddec=k * north)) for k in (0, 1))
     fringe = np.exp(2j * np.pi * (case.arguments["u"] * east + case.arguments["v"] * north))
-    np.testing.assert_allclose(
-        moved.sample(case.model.shift(east, north)), still.sample(case.model) * fringe, atol=4e-3
-    )
+    expected = still.sample(case.model) * fringe
+    np.testing.assert_allclose(moved.sample(case.model.shift(east, north)), expected, atol=4e-3)
     point = ct.Point(1.0, dra=east, ddec=north)
     case.assert_samples(moved.sample(point), fringe)
     assert abs(still.sample(point)).max() <= 1 + TOLERANCE
@@ -246,9 +245,7 @@ def test_nodes_give_the_chi2_of_the_rows_however_those_are_cut_into_pieces(seed)
 def test_an_image_drawn_anywhere_moves_with_its_model(kind):
     rng = np.random.default_rng(KINDS.index(kind))
     model, (east, north) = random_source(rng, kind), rng.uniform(-20, 20, 2) * arcsec
-    here = model.to_image((40, 31), 0.5 * arcsec, dra=0.0, ddec=0.0, frequency=CHANNELS[1])
-    moved = (-3 * model).shift(dra=east, ddec=north)
-    there = moved.to_image(
-        (40, 31), 0.5 * arcsec, origin="lower", dra=east, ddec=north + 0.5 * arcsec, frequency=CHANNELS[1]
-    )
+    grid = {"shape": (40, 31), "pixel_size": 0.5 * arcsec, "frequency": CHANNELS[1]}
+    here, moved = model.to_image(**grid, dra=0.0, ddec=0.0), (-3 * model).shift(dra=east, ddec=north)
+    there = moved.to_image(**grid, origin="lower", dra=east, ddec=north + 0.5 * arcsec)
     np.testing.assert_allclose(there.pixels[::-1], -3 * here.pixels, atol=1e-6 * here.pixels.max())

@@ -21,9 +21,8 @@ def assert_slopes(derivatives, model, function):
         value = getattr(model, name)
         step = 1e-6 * (np.abs(value).max() or arcsec) * rng.uniform(-1, 1, np.shape(value))
         higher, lower = (function(replace(model, **{name: value + sign * step})) for sign in (1, -1))
-        assert np.sum(derivative * step) == pytest.approx(
-            (higher - lower) / 2, abs=1e-5 * np.sum(abs(derivative * step)) + 1e-13
-        ), name
+        bound = 1e-5 * np.sum(abs(derivative * step)) + 1e-13
+        assert np.sum(derivative * step) == pytest.approx((higher - lower) / 2, abs=bound), name
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "sum"])

@@ -55,12 +55,8 @@ def test_a_spergel_of_every_size(nu, device):
 @pytest.mark.parametrize("mode", range(9))
 def test_modes_and_heights(mode, device):
     each, rng = plans(device), np.random.default_rng(mode)
-    for size, aspect, inc in zip(
-        np.geomspace(1e-3, 100, 6),
-        rng.permutation([0, 0, 0.01, 0.1, 0.3, 0.3]),
-        rng.permutation(INCLINATIONS),
-        strict=True,
-    ):
+    aspects, inclinations = rng.permutation([0, 0, 0.01, 0.1, 0.3, 0.3]), rng.permutation(INCLINATIONS)
+    for size, aspect, inc in zip(np.geomspace(1e-3, 100, 6), aspects, inclinations, strict=True):
         shaping = {"mode": mode, "mode_angle": rng.uniform(-3, 3), "aspect": aspect, "inc": inc, "pa": 2.0}
         assert_promise(each, ct.Ring(2.0, size * BEAM, 0.01 * size * BEAM, **shaping))
         radius = np.linspace(0, size * BEAM, 20 + int(2 * size))

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from fitting.support import assert_agrees
+from fitting.support import assert_agrees, scipy_minimum
 from gains.support import blob, gaussian, tracks
-from scipy.optimize import least_squares
 
 import cittert as ct
 
@@ -27,16 +26,12 @@ def by_scipy(data):
         ratio, east, north, size = point
         gaussian = np.exp(-2 * (np.pi * size * UAS * data.baseline) ** 2)
         logs = np.log(data.vis / (gaussian + ratio * np.exp(2j * np.pi * UAS * (data.u * east + data.v * north))))
-        parts = [
-            (of_phases, of_amplitudes, logs[data.time == t]) for t, (of_phases, of_amplitudes) in whiteners.items()
-        ]
-        return np.ravel(
-            [[of_phases @ part.imag, of_amplitudes @ part.real] for of_phases, of_amplitudes, part in parts]
-        )
+        whitened = []
+        for time, (of_phases, of_amplitudes) in whiteners.items():
+            whitened += [of_phases @ logs[data.time == time].imag, of_amplitudes @ logs[data.time == time].real]
+        return np.concatenate(whitened)
 
-    found = least_squares(residuals, list(TRUTH.values()), "3-point", x_scale="jac", ftol=1e-14, xtol=1e-14)
-    errors = np.sqrt(np.linalg.inv(found.jac.T @ found.jac).diagonal())
-    return {name: pair for name, *pair in zip(TRUTH, found.x, errors, strict=True)}
+    return scipy_minimum(residuals, TRUTH)
 
 
 @pytest.mark.parametrize("vectorize", [False, True])
@@ -45,9 +40,8 @@ def test_values_and_errors_are_those_of_an_independent_fit(device, precision, ve
     fit = ct.fit(binary, closures, GUESS, vectorize=vectorize)
     assert_agrees(fit, by_scipy(DATA), sigmas=0.05, share=0.01)
     assert (fit.converged, fit.notes, fit.dof, fit.plan) == (True, (), len(closures) - 4, closures.plan)
-    assert (fit.chi2, fit.log_likelihood) == pytest.approx(
-        (closures.chi2(fit.model), closures.log_likelihood(fit.model))
-    )
+    assert fit.chi2 == pytest.approx(closures.chi2(fit.model))
+    assert fit.log_likelihood == pytest.approx(closures.log_likelihood(fit.model))
 
 
 def test_errors_match_the_scatter_of_simulations():
@@ -114,9 +108,8 @@ def test_so_are_they_when_every_component_has_its_own(make):
 
 
 def test_a_poor_chi2_points_to_the_systematic_error():
-    corrupted = DATA.replace(
-        vis=DATA.vis * np.exp(np.random.default_rng(5).normal(0, 0.05, 2 * len(DATA)).view(complex))
-    )
+    errors = np.random.default_rng(5).normal(0, 0.05, 2 * len(DATA)).view(complex)
+    corrupted = DATA.replace(vis=DATA.vis * np.exp(errors))
     with pytest.warns(ct.FitWarning, match="larger systematic="):
         ct.fit(binary, corrupted.closures(), TRUTH)
     assert ct.fit(binary, corrupted.closures(systematic=0.05), TRUTH).reduced_chi2 == pytest.approx(1, abs=0.25)

@@ -2,29 +2,13 @@
 
 import drawn
 import numpy as np
-from lines import fine_visibilities, hertz, in_channels
+from lines import ALMA, fine_visibilities, hertz, in_channels, topo_to_lsrk
 from references import LIGHT
 from workloads import ARCSEC
 
 LSRK, TOPO, STOKES_I = 1, 5, 1  # casacore's numbers
-DIRECTION, ALMA = (4.4, -0.45), (2225142.18, -5440307.37, -2481029.85)
+DIRECTION = 4.4, -0.45
 START = 59000.15 * 86400
-
-
-def towards_us(time):
-    """The speed of ALMA towards the source against the LSRK, in m/s, by astropy."""
-    from astropy import coordinates, units
-    from astropy.time import Time
-    from astropy.utils import iers
-
-    with iers.conf.set_temp("auto_download", False):
-        source = coordinates.SkyCoord(*DIRECTION, unit="rad")
-        site = coordinates.EarthLocation.from_geocentric(*ALMA, unit="m")
-        when = Time(time / 86400, format="mjd")
-        motion = coordinates.get_body_barycentric_posvel("earth", when)[1] + site.get_gcrs_posvel(when)[1]
-        orbit = motion.dot(source.cartesian)
-        apex = coordinates.SkyCoord("18h", "30d", frame="fk4", equinox="B1900")
-        return orbit.to_value(units.m / units.s) + 20e3 * np.cos(source.separation(apex.icrs).rad)
 
 
 def write_line(path, fields, velocities, longest, significance, *, smoothed=False, days=None, continuum=0.0,
@@ -46,7 +30,7 @@ def write_line(path, fields, velocities, longest, significance, *, smoothed=Fals
     for k, time in enumerate(times):
         # Each execution is tuned for its day, but for a part of a channel.
         own = velocities + 0.45 * k * width
-        frequencies.append(hertz(own) * (1 + (towards_us(time) if days else 0) / LIGHT))
+        frequencies.append(hertz(own) / (topo_to_lsrk(time, centre=DIRECTION) if days else 1))
         rows = slice(k * len(steps), (k + 1) * len(steps))
         sky = in_channels(fine[:, rows], edges, own, width, int(smoothed)).T
         offsets = ARCSEC * (uv[rows].real * place[0] + uv[rows].imag * place[1])

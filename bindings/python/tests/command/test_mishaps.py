@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from isolation import run_alone
+from isolation import run_alone, run_forked
 
 import cittert as ct
 from cittert._command import fitting, folder
@@ -81,13 +81,12 @@ def refit_in_a_child(prepare):
     """The exit status, from the old results."""
     shutil.rmtree("cittert-fit")
     shutil.copytree("old", "cittert-fit")
-    if not (child := os.fork()):
-        try:
-            prepare()
-            os._exit(fit("disc.npz"))
-        finally:
-            os._exit(99)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    def refit():
+        prepare()
+        return fit("disc.npz")
+
+    return run_forked(refit)
 
 
 def at_a_change(moment, mishap):

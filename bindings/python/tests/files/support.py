@@ -7,7 +7,6 @@ import pytest
 
 import cittert as ct
 
-LIGHT = 299_792_458.0
 ROOT = Path(__file__).parents[4]
 LABELS = ("time", "antenna1", "antenna2", "spw", "channel", "field", "dataset")
 # Values and errors for as209.npz and galario_uvtable.txt, in degrees and arcsec, from fits that did not use cittert.

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec
 
 from .smoothed import PIXEL_SIZE, REST_FREQUENCY, SPACING, spectra
-from .support import LIGHT, brightest, noise
+from .support import brightest, noise
 
 pytest.importorskip("matplotlib")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

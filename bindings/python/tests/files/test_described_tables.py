@@ -4,8 +4,9 @@ import io
 
 import numpy as np
 import pytest
+from references import LIGHT
 
-from .support import LIGHT, assert_same
+from .support import assert_same
 from .test_text_tables import EXPECTED, IM, RE, WEIGHTS, U, V
 
 tables = pytest.importorskip("astropy.table")

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec, deg
 
-from .support import LIGHT, noise
+from .support import noise
 
 fits = pytest.importorskip("astropy.io.fits")
 
@@ -46,6 +47,7 @@ def direct_sum(path, pa=0.0, dra=0.0, ddec=0.0):
     return np.exp(2j * np.pi * phase) @ pixels.ravel()
 
 
+DEC_FIRST = {"CTYPE1": "DEC--SIN", "CRVAL1": -30.0, "CTYPE2": "RA---SIN", "CRVAL2": 60.0}
 LAYOUTS = {
     "standard": {},
     "east to the right": {"CDELT1": STEP},
@@ -63,14 +65,8 @@ LAYOUTS = {
     "LONPOLE as PV1_3": {"PV1_3": 0.0},
     "LONPOLE, cylindrical": {"CTYPE1": "RA---CAR", "CTYPE2": "DEC--CAR", "LONPOLE": 150.0},
     "LATPOLE": {"CTYPE1": "RA---CAR", "CTYPE2": "DEC--CAR", "LONPOLE": 150.0, "LATPOLE": -90.0},
-    "LONPOLE, Dec first": {
-        "CTYPE1": "DEC--SIN",
-        "CRVAL1": -30.0,
-        "CTYPE2": "RA---SIN",
-        "CRVAL2": 60.0,
-        "LONPOLE": 70.0,
-    },
-    "Dec first": {"CTYPE1": "DEC--SIN", "CRVAL1": -30.0, "CTYPE2": "RA---SIN", "CRVAL2": 60.0},
+    "LONPOLE, Dec first": DEC_FIRST | {"LONPOLE": 70.0},
+    "Dec first": DEC_FIRST,
 }
 
 
@@ -158,9 +154,9 @@ def test_a_spectral_unit_in_any_letter_case(write, kind, unit, first):
     np.testing.assert_array_equal(others, [expected] * 2)
 
 
-def beam_table(unit, major, minor, planes=(0,)):
+def beam_table(unit, major, minor, planes=(0,), channels=(0,)):
     columns = [fits.Column(name, "D", unit, array=widths) for name, widths in (("BMAJ", major), ("BMIN", minor))]
-    columns += [fits.Column("CHAN", "J", array=[0] * len(planes)), fits.Column("POL", "J", array=planes)]
+    columns += [fits.Column("CHAN", "J", array=channels), fits.Column("POL", "J", array=planes)]
     return fits.BinTableHDU.from_columns(columns, name="BEAMS")
 
 
@@ -176,20 +172,15 @@ def test_beams_that_are_not_angles(write):
 
 
 def test_the_beam_is_that_of_stokes_i(write):
-    beams = beam_table("arcsec", [0.6, 0.3], [0.2, 0.2], planes=[0, 1])
+    beams = beam_table("arcsec", [0.6, 0.3], [0.2, 0.2], planes=[0, 1], channels=[0, 0])
     path = write(axis(3, "STOKES", 2, -1) | {"BUNIT": "Jy/beam"}, np.array([-PIXELS, PIXELS]), [beams])
     np.testing.assert_allclose(ct.Image.from_fits(path, accept_blur=True).pixels * PIXELS_PER_BEAM, PIXELS)
 
 
 def test_a_beam_for_each_channel(write):
-    from astropy.table import Table
-
-    beams = fits.BinTableHDU(
-        Table({"BMAJ": [0.6, 0.3], "BMIN": [0.2, 0.2], "CHAN": [1, 0], "POL": [0, 0]}), name="BEAMS"
-    )
-    cube = ct.Cube.from_fits(
-        write(axis(3, "FREQ", 2e11, 1e9) | {"BUNIT": "Jy/beam"}, np.array([PIXELS] * 2), [beams]), accept_blur=True
-    )
+    beams = beam_table(None, [0.6, 0.3], [0.2, 0.2], planes=[0, 0], channels=[1, 0])
+    path = write(axis(3, "FREQ", 2e11, 1e9) | {"BUNIT": "Jy/beam"}, np.array([PIXELS] * 2), [beams])
+    cube = ct.Cube.from_fits(path, accept_blur=True)
     np.testing.assert_allclose(cube.pixels * PIXELS_PER_BEAM, [PIXELS, PIXELS / 2])
 
 

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from references import hanning_smoothed
 
 import cittert as ct
 
@@ -13,14 +14,9 @@ from .support import noise, public_data
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def smoothed_by_hand(model, binning=1):
-    padded = np.pad(model.pixels, [(1, 1), (0, 0), (0, 0)], "edge")
-    kernel = np.array([1, 4 * binning - 2, 1]) / (4 * binning)
-    return ct.Cube(np.apply_along_axis(np.convolve, 0, padded, kernel, "valid"), model.pixel_size, model.frequency)
-
-
-def on_rows(model, data):
-    return ct.sample(model, data.u, data.v, frequency=data.frequency, tolerance=1e-10)
+def smoothed_by_hand(model, data, binning=1):
+    smoothed = ct.Cube(hanning_smoothed(model.pixels, binning), model.pixel_size, model.frequency)
+    return ct.sample(smoothed, data.u, data.v, frequency=data.frequency, tolerance=1e-10)
 
 
 def messages(call):
@@ -40,7 +36,7 @@ def test_flags_windows_datasets_and_unequal_spectra_in_any_order(binning, device
     # Flagged rows may have any labels.
     data = data.replace(channel=data.channel * (data.weights > 0))
     model, rows = cube(data), live(data)
-    expected = on_rows(smoothed_by_hand(model, binning), rows)
+    expected = smoothed_by_hand(model, rows, binning)
     residuals = rows.vis - expected
     chi2 = np.real(residuals.conj() @ np.linalg.solve(covariance(rows, binning), residuals))
     for response in ct.Hanning(binning), "auto":
@@ -64,9 +60,8 @@ def test_a_simulation_follows_the_callers_own_spectra():
     data, options = spectra(), {"spectral_response": ct.Hanning(), "seed": 0}
     own = {"spectrum": np.arange(len(data)) // 12, "channel": data.channel}
     bare = ct.Visibilities(data.u, data.v, data.vis, data.weights, data.frequency)
-    np.testing.assert_allclose(
-        bare.simulate(cube(data), **options, **own).vis, data.simulate(cube(data), **options).vis
-    )
+    expected = data.simulate(cube(data), **options).vis
+    np.testing.assert_allclose(bare.simulate(cube(data), **options, **own).vis, expected)
 
 
 def test_a_fit_is_generalised_least_squares():
@@ -87,7 +82,7 @@ def test_a_simulated_cube_is_smoothed_and_fits_its_own_covariance():
     model, options = 100 * cube(rows), {"spectral_response": ct.Hanning()}
     data = rows.simulate(model, seed=2, **options)
     assert data.plan(**options).chi2(model) == pytest.approx(2 * len(live(rows)), rel=0.04)
-    assert data.weight_scale(on_rows(smoothed_by_hand(model), data)) == pytest.approx(1, rel=0.05)
+    assert data.weight_scale(smoothed_by_hand(model, data)) == pytest.approx(1, rel=0.05)
     assert data.weight_scale(model, **options) == pytest.approx(1, rel=0.05)
     image = data.image(model, calibration=ct.Calibration(), **options)
     assert image.pixels.std() == pytest.approx(image.noise, rel=0.1)

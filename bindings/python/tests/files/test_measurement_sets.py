@@ -6,13 +6,14 @@ import tarfile
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec
 from cittert._files import correlations, ms_write
 
 from .measurement_sets import create, opened, put
-from .support import LIGHT, assert_same, fringe
+from .support import assert_same, fringe
 
 # Window 0 has three channels and four correlations, and window 1 has two of each. Their rows alternate.
 FREQUENCIES = [np.array([230e9, 231e9, 232e9]), np.array([101e9, 100e9])]

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec, deg
 
 from .measurement_sets import column, put
 from .mosaics import CENTRE, FREQUENCIES, OFFSETS, SOURCE, START, axes, expected, ra_and_dec, vector, write_mosaic
-from .support import LABELS, LIGHT, assert_same, assert_whole, noise
+from .support import LABELS, assert_same, assert_whole, noise
 from .test_ms_conventions import with_field_column
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 from cittert._files import ms_read
 
 from .measurement_sets import create, opened, put
-from .support import LIGHT, assert_same
+from .support import assert_same
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 
-from .support import LIGHT, assert_same, noise
+from .support import assert_same, noise
 
 DATA = noise(20)
 FRANK = {"u": DATA.u, "v": DATA.v, "V": DATA.vis, "weights": DATA.weights}

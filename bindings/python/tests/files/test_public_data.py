@@ -5,10 +5,11 @@ import warnings
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 
-from .support import LIGHT, assert_same, public_data
+from .support import assert_same, public_data
 
 
 def test_as209_in_two_formats():

@@ -75,10 +75,8 @@ def test_a_plan_of_a_mosaics_pieces_has_its_beams_and_w(mosaic_path, mosaic):
     plan, plain = ct.Plan.from_pieces(ct.read_pieces(mosaic_path, rows=30), **field), mosaic.plan(tolerance=1e-11)
     assert len(plan.beam) == len(plain.beam) == 6
     calibration = ct.Calibration(gain=[1, 0.9])
-    for model in (
-        ct.Point(1.0, dra=SOURCE[0], ddec=SOURCE[1]),
-        ct.Disk(1.0, 0.1 * arcsec, dra=SOURCE[0], ddec=SOURCE[1]),
-    ):
+    place = {"dra": SOURCE[0], "ddec": SOURCE[1]}
+    for model in ct.Point(1.0, **place), ct.Disk(1.0, 0.1 * arcsec, **place):
         assert plan.chi2(model, calibration) == pytest.approx(plain.chi2(model, calibration), rel=1e-7)
 
 

@@ -5,13 +5,14 @@ import pickle
 import drawn
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec
 
 from .smoothed import REST_FREQUENCY as REST
 from .smoothed import SPACING, covariance, live, spectra
-from .support import LIGHT, noise
+from .support import noise
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

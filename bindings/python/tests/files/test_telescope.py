@@ -7,6 +7,7 @@ import pytest
 from clouds import EARTH, voltage
 from command.support import fitted
 from gains.support import blob
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec
@@ -14,7 +15,6 @@ from cittert._command.main import main
 
 from .measurement_sets import create
 from .mosaics import CENTRE, axes, ra_and_dec, vector
-from .support import LIGHT
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -68,9 +68,8 @@ def test_millijanskys_before_the_names_or_below_the_rows(read, text, line):
 
 def test_columns_keep_the_units_of_the_header(read):
     data = read(CLEAN.replace("Jy", "mJy").replace("lambda", "klambda"), columns="u v re im sigma[Jy]")
-    assert_same(
-        data, EXPECTED.replace(u=U * 1e3, v=EXPECTED.v * 1e3, vis=EXPECTED.vis / 1e3, weights=EXPECTED.weights**-2)
-    )
+    expected = EXPECTED.replace(u=U * 1e3, v=EXPECTED.v * 1e3, vis=EXPECTED.vis / 1e3, weights=EXPECTED.weights**-2)
+    assert_same(data, expected)
 
 
 @pytest.mark.parametrize(

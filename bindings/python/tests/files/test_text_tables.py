@@ -7,10 +7,11 @@ import lzma
 
 import numpy as np
 import pytest
+from references import LIGHT
 
 import cittert as ct
 
-from .support import LIGHT, assert_same, noise
+from .support import assert_same, noise
 
 ROWS = [
     ["-155.9", "234.35", "0.018", "0.138", "200.5"],

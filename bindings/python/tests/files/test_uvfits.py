@@ -34,6 +34,11 @@ def extension(name, columns):
     return fits.BinTableHDU(Table(columns), name=name)
 
 
+def sources(**columns):
+    listed = {"ID. NO.": [1, 2], "SOURCE": ["a", "b"], "RAEPO": [10.0, 10.0], "DECEPO": [5.0, 5.0]}
+    return extension("AIPS SU", listed | columns)
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(hdus, **options):
@@ -82,8 +87,8 @@ def test_autocorrelations_are_left_out(read, parameters):
 
 def test_sources(read):
     hdus = uvfits(SOURCE=[1, 2, 2, 2], WW=SECONDS)
-    sources = {"ID. NO.": [2, 1], "SOURCE": ["disc", "quasar"], "RAEPO": [10.0, 11.0], "DECEPO": [5.0, 5.0]}
-    hdus.append(extension("AIPS SU", sources | {"FREQOFF": [[1e3, 0], [0, 0]]}))
+    numbers = {"ID. NO.": [2, 1]}
+    hdus.append(sources(**numbers, SOURCE=["disc", "quasar"], RAEPO=[10.0, 11.0], FREQOFF=[[1e3, 0], [0, 0]]))
     with pytest.raises(ValueError, match="'quasar' and 'disc' are too far apart"):
         read(hdus)
     assert list(read(hdus, field=[1, 2]).field) == [1] * 4 + [2] * 12
@@ -102,9 +107,8 @@ def test_columns_that_the_file_has_or_lacks(read):
     ("column", "message"), [({"EPOCH": [2000.0, 1950.0]}, "different frames"), ({"PMRA": [0, 0.1]}, "moving target")]
 )
 def test_sources_that_cannot_share_a_centre(read, column, message):
-    sources = {"ID. NO.": [1, 2], "SOURCE": ["a", "b"], "RAEPO": [10.0, 10.0], "DECEPO": [5.0, 5.0]}
     with pytest.raises(ValueError, match=message):
-        read(fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), extension("AIPS SU", sources | column)]))
+        read(fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), sources(**column)]))
 
 
 def test_faults_are_named(read):
@@ -218,8 +222,7 @@ def test_a_window_whose_order_is_known_is_read_beside_one_in_doubt(read):
 
 
 def with_sources(*names):
-    sources = {"ID. NO.": [1, 2], "SOURCE": list(names), "RAEPO": [10.0, 11.0], "DECEPO": [5.0, 5.0]}
-    return fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), extension("AIPS SU", sources)])
+    return fits.HDUList([*uvfits(SOURCE=[1, 2, 2, 2]), sources(SOURCE=list(names), RAEPO=[10.0, 11.0])])
 
 
 def test_names_that_are_digits(read):

@@ -8,7 +8,7 @@ import pytest
 import cittert as ct
 
 from .support import assert_same
-from .test_uvfits import SECONDS, extension, fits, uvfits, with_cards
+from .test_uvfits import SECONDS, extension, fits, sources, uvfits, with_cards
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -29,11 +29,6 @@ def read(request, tmp_path):
         return first.join(*others) if others else first
 
     return read
-
-
-def sources(**columns):
-    listed = {"ID. NO.": [1, 2], "SOURCE": ["a", "b"], "RAEPO": [10.0, 10.0], "DECEPO": [5.0, 5.0]}
-    return extension("AIPS SU", listed | columns)
 
 
 def flag_table(*entries, version=1):

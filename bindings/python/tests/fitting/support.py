@@ -23,23 +23,32 @@ def exact_ring(data, flux, radius, inc, pa, dra):
     return amplitude * np.exp(2j * np.pi * data.u * dra * arcsec)
 
 
+def exact_blob(data, flux, sigma):
+    return flux * np.exp(-2 * (np.pi * data.baseline * sigma * arcsec) ** 2)
+
+
 def observed(model=None, rows=1000, weight=1e3, seed=0, spread=2.5e5, **columns):
     u, v = np.random.default_rng(100).normal(0, spread, (2, rows))
     blank = ct.Visibilities(u, v, np.zeros(rows, complex), weight, **columns)
     return blank.simulate(ring(**TRUTH) if model is None else model, seed=seed)
 
 
+def scipy_minimum(residuals, start):
+    """The best values and their errors, from a start beside them."""
+    found = least_squares(residuals, list(start.values()), "3-point", x_scale="jac", ftol=1e-14, xtol=1e-14)
+    errors = np.sqrt(np.linalg.inv(found.jac.T @ found.jac).diagonal())
+    return {name: pair for name, *pair in zip(start, found.x, errors, strict=True)}
+
+
 def scipy_fit(data, predict, start, extra=lambda **_: []):
-    """The best values and their errors, from a start beside them. `extra` gives more residuals, as of a prior."""
+    """The same for visibilities. `extra` gives more residuals, as of a prior."""
 
     def residuals(point):
         values = dict(zip(start, point, strict=True))
         scaled = (predict(data, **values) - data.vis) * np.sqrt(data.weights)
         return np.concatenate([scaled.real, scaled.imag, extra(**values)])
 
-    found = least_squares(residuals, list(start.values()), "3-point", x_scale="jac", ftol=1e-14, xtol=1e-14)
-    errors = np.sqrt(np.linalg.inv(found.jac.T @ found.jac).diagonal())
-    return {name: pair for name, *pair in zip(start, found.x, errors, strict=True)}
+    return scipy_minimum(residuals, start)
 
 
 def assert_agrees(result, known, sigmas=0.01, share=0.002):

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from gains.support import blob
 
 import cittert as ct
 from cittert import arcsec
 from cittert._fitting.function import Sky
 from cittert._fitting.planner import Planner
 
-from .support import GUESS, TRUTH, assert_agrees, exact_ring, observed, ring, scipy_fit
+from .support import GUESS, TRUTH, assert_agrees, exact_blob, exact_ring, observed, ring, scipy_fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,15 +41,9 @@ def test_few_rows_are_not():
 
 
 def test_the_field_widens_with_the_model(data):
-    def blob(flux, sigma):
-        return ct.Gaussian(flux, sigma * arcsec)
-
-    def exact(data, flux, sigma):
-        return flux * np.exp(-2 * (np.pi * data.baseline * sigma * arcsec) ** 2)
-
     data = data.simulate(blob(0.2, 0.3), seed=0)
     fit = ct.fit(blob, data, {"flux": 0.1, "sigma": 0.01})
-    assert_agrees(fit, scipy_fit(data, exact, {"flux": 0.2, "sigma": 0.3}))
+    assert_agrees(fit, scipy_fit(data, exact_blob, {"flux": 0.2, "sigma": 0.3}))
     assert fit.sample(100, seed=0, progress=False).errors == pytest.approx(fit.errors, rel=0.15)
     assert ct.enclosing_radius(fit.model) < fit.plan.field_radius
 

@@ -4,12 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
+from gains.support import blob
 from scipy import stats
 
 import cittert as ct
 from cittert import arcsec
 
-from .support import GUESS, TRUTH, assert_agrees, exact_ring, observed, ring, scipy_fit
+from .support import GUESS, TRUTH, assert_agrees, exact_blob, exact_ring, observed, ring, scipy_fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATA = observed()
@@ -17,14 +18,6 @@ DATA = observed()
 
 def noise(shape, seed=1):
     return np.random.default_rng(seed).normal(size=(*np.atleast_1d(shape), 2)).view(complex)[..., 0]
-
-
-def blob(flux, sigma):
-    return ct.Gaussian(flux, sigma * arcsec)
-
-
-def exact_blob(data, flux, sigma):
-    return flux * np.exp(-2 * (np.pi * data.baseline * sigma * arcsec) ** 2)
 
 
 @pytest.mark.parametrize("factor", [4, 1 / 128, 1e-8])
@@ -72,9 +65,8 @@ def exact_with_index(data, flux, sigma, index):
 @pytest.mark.parametrize("vectorize", [False, True])
 def test_a_wide_band_gets_a_spectral_index(vectorize):
     data = two_bands()
-    known = scipy_fit(
-        data, exact_with_index, {"flux": 0.05, "sigma": 0.2, "index": 2.5}, lambda index, **_: [index / 4]
-    )
+    truth = {"flux": 0.05, "sigma": 0.2, "index": 2.5}
+    known = scipy_fit(data, exact_with_index, truth, lambda index, **_: [index / 4])
     fit = ct.fit(blob, data, {"flux": 0.04, "sigma": 0.15}, vectorize=vectorize)
     assert (fit.spectral_index, fit.spectral_index_error) == pytest.approx(known.pop("index"), rel=0.002)
     assert_agrees(fit, known)

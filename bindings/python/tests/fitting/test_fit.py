@@ -146,9 +146,8 @@ def test_a_gain_for_each_of_many_datasets(vectorize, options, device):
     fit = ct.fit(calibrated, data, GUESS | names | {"gain0": ct.Parameter(1, fixed=True)}, **settings)
     assert_agrees(fit, scipy_fit(data, exact, TRUTH | {name: 1.0 for name in fit.free[5:]}))
     with pytest.warns(ct.FitWarning, match="degenerate in flux, gain0, gain1,"):
-        assert ct.fit(calibrated, data, GUESS | names, **settings).errors["inc"] == pytest.approx(
-            fit.errors["inc"], rel=1e-3
-        )
+        degenerate = ct.fit(calibrated, data, GUESS | names, **settings)
+    assert degenerate.errors["inc"] == pytest.approx(fit.errors["inc"], rel=1e-3)
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e6])

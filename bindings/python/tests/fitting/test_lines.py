@@ -17,34 +17,20 @@ U, V = baselines(np.random.default_rng(1), 4e5, 60)
 
 def observed(fine, sigma):
     """Smoothed channels of the spectra on each baseline."""
-    vis, labels = (
-        in_channels(fine, EDGES, VELOCITIES, WIDTH, 1).T,
-        {"antenna1": 0, "antenna2": 1, "channel": np.arange(15)},
-    )
+    vis = in_channels(fine, EDGES, VELOCITIES, WIDTH, 1).T
     u, v = (length[:, None] + 0 * VELOCITIES for length in (U, V))
-    columns = {
-        "time": np.arange(len(U))[:, None],
-        "channel_width": WIDTH * REST / LIGHT,
-        "spectral_response": ct.Hanning(),
-    }
-    data = ct.Visibilities(u, v, vis, sigma**-2, hertz(VELOCITIES), **labels, **columns)
+    labels = {"time": np.arange(len(U))[:, None], "antenna1": 0, "antenna2": 1, "channel": np.arange(15)}
+    window = {"channel_width": WIDTH * REST / LIGHT, "spectral_response": ct.Hanning()}
+    data = ct.Visibilities(u, v, vis, sigma**-2, hertz(VELOCITIES), **labels, **window)
     return data.simulate(data.vis, seed=0)
 
 
 def ring(flux, radius, speed, sigma):
     """It is narrower than the pixels that its last radius calls for."""
     radii = np.append(np.linspace(0, 1, 300), 3.0)
-    brightness = (
-        flux * np.exp(-0.5 * ((radii - radius) / 0.016) ** 2) / ((2 * np.pi) ** 1.5 * radius * 0.016 * arcsec**2)
-    )
-    return {
-        "radius": radii * arcsec,
-        "intensity": 1e3 * brightness,
-        "velocity": speed,
-        "sigma": sigma,
-        "inc": 0.7,
-        "pa": 1.0,
-    }
+    area = (2 * np.pi) ** 1.5 * radius * 0.016 * arcsec**2
+    intensity = 1e3 * flux * np.exp(-0.5 * ((radii - radius) / 0.016) ** 2) / area
+    return {"radius": radii * arcsec, "intensity": intensity, "velocity": speed, "sigma": sigma, "inc": 0.7, "pa": 1.0}
 
 
 def test_a_fit_refines_a_disc_until_its_values_settle():
@@ -61,9 +47,8 @@ def test_planes_that_are_too_coarse_for_the_line_are_doubted():
         return peak * np.exp(-0.5 * ((velocities - centre) / sigma) ** 2)
 
     def fit_on(planes):
-        return ct.fit(
-            lambda **p: ct.Cube(spectrum(planes, **p)[:, None, None], 0.1 * arcsec, hertz(planes)), data, start
-        )
+        frequency = hertz(planes)
+        return ct.fit(lambda **p: ct.Cube(spectrum(planes, **p)[:, None, None], 0.1 * arcsec, frequency), data, start)
 
     data = observed(spectrum(EDGES[1:] - 10.0, 1.0, 70.0, 110.0)[:, None] + 0 * U, 0.02)
     start = {"peak": 0.8, "centre": 0.0, "sigma": 200.0}

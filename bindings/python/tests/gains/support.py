@@ -1,11 +1,12 @@
 """An array whose antennas have gain errors, and the marginal likelihood by dense algebra."""
 
 import numpy as np
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec, deg
 
-FREQUENCY, LIGHT = 230e9, 299_792_458.0
+FREQUENCY = 230e9
 
 
 def blob(flux, sigma, dra=0.0):
@@ -44,6 +45,14 @@ def observed(rows, sky=None, snr=300.0, seed=1, **errors):
     sigma, noise = 0.01 / snr * np.sqrt(len(sky)), np.random.default_rng(seed).normal(size=2 * len(sky)).view(complex)
     vis = sky * true_gains(rows, seed=seed, **errors)[1] + sigma * noise
     return ct.Visibilities(vis=vis, weights=sigma**-2, frequency=FREQUENCY, **rows)
+
+
+def turned_round(data, rows):
+    """With the other antenna first, where `rows` is true."""
+    sign, ends = np.where(rows, -1, 1), np.array([data.antenna1, data.antenna2])
+    first, second = np.where(rows, ends[::-1], ends)
+    vis = np.where(rows, data.vis.conj(), data.vis)
+    return data.replace(u=sign * data.u, v=sign * data.v, vis=vis, antenna1=first, antenna2=second)
 
 
 def with_gains(model, vis, weights, first, second, phase, amplitude):

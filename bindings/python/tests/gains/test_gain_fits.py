@@ -14,9 +14,9 @@ ROWS, FEW = tracks(), tracks(antennas=16, scans=6, steps=3)
 GUESS = {"flux": 0.015, "sigma": 0.18}
 
 
-def assert_right(fit, sigmas=3.0):
+def assert_right(fit):
     for name, value in {"flux": 0.01, "sigma": 0.2}.items():
-        assert abs(fit.values[name] - value) < sigmas * fit.errors[name], fit
+        assert abs(fit.values[name] - value) < 3 * fit.errors[name], fit
     assert not fit.doubtful
 
 
@@ -93,10 +93,8 @@ def test_what_free_gains_hide_is_called_degenerate(gains, lost, words):
 def test_a_fitted_scale_of_the_weights_allows_for_the_gains():
     """The gains use up a quarter of the numbers."""
     data = observed(tracks(antennas=5, scans=200, steps=1), snr=3000)
-    gains = ct.Gains(np.inf, interval=0)
-    fit = ct.fit(
-        lambda scale, **p: (blob(**p), ct.Calibration(weight_scale=scale)), data, GUESS | {"scale": 2}, gains=gains
-    )
+    gains, guess = ct.Gains(np.inf, interval=0), GUESS | {"scale": 2}
+    fit = ct.fit(lambda scale, **p: (blob(**p), ct.Calibration(weight_scale=scale)), data, guess, gains=gains)
     assert abs(fit.values["scale"] - 1) < 3 * fit.errors["scale"] < 0.1
 
 

@@ -8,7 +8,7 @@ import pytest
 import cittert as ct
 from cittert import arcsec, deg
 
-from .support import blob, dense_terms, gaussian, observed, tracks
+from .support import blob, dense_terms, gaussian, observed, tracks, turned_round
 
 ROWS = tracks(antennas=9, scans=4, steps=3)
 DATA = observed(ROWS, gaussian(ROWS["u"], ROWS["v"], dra=0.05), amplitude=0.1, snr=60)
@@ -36,21 +36,14 @@ def test_chi2_and_likelihood_are_those_of_dense_algebra(devices, precision, seed
     if seed % 3 == 0:
         is_kept &= data.antenna1 % 2 == data.antenna2 % 2
     is_turned, order = random.random(len(data)) < 0.5, random.permutation(len(data))
-    sign, ends = np.where(is_turned, -1, 1), np.array([data.antenna1, data.antenna2])
-    first, second = np.where(is_turned, ends[::-1], ends)
-    vis, weights = (
-        np.where(is_turned, data.vis.conj(), data.vis),
-        data.weights * is_kept * random.uniform(0.5, 2, len(data)),
-    )
-    data = data.replace(u=sign * data.u, v=sign * data.v, vis=vis, weights=weights, antenna1=first, antenna2=second)
+    data = turned_round(data, is_turned).replace(weights=data.weights * is_kept * random.uniform(0.5, 2, len(data)))
     data, scan = data.select(order), rows["time"][order] // 400
 
     fluxes, gains = np.array([0.01, 0.0093, 0.011]), ct.Gains(phase, amplitude)
     tolerance, rtol = (1e-10, 1e-8) if precision == "double" else (1e-5, 1e-4)
     plan = data.replace(scan=scan).plan(gains=gains, device=devices, precision=precision, tolerance=tolerance)
-    chi2, determinant = np.transpose(
-        [dense_terms(gaussian(data.u, data.v, flux), data, scan, phase, amplitude) for flux in fluxes]
-    )
+    terms = [dense_terms(gaussian(data.u, data.v, flux), data, scan, phase, amplitude) for flux in fluxes]
+    chi2, determinant = np.transpose(terms)
     np.testing.assert_allclose(plan.chi2(blob(fluxes, 0.2)), chi2, rtol=rtol)
     expected = normalisation(data.weights) - (chi2 + determinant) / 2
     np.testing.assert_allclose(plan.log_likelihood(blob(fluxes, 0.2)), expected, rtol=0, atol=rtol * chi2.max())
@@ -111,9 +104,8 @@ def test_free_gains_hide_any_gains_and_are_the_limit_of_wide_priors():
     plan = DATA.plan(gains=free)
     other = DATA.replace(vis=DATA.vis * factors, weights=DATA.weights / abs(factors) ** 2).plan(gains=free)
     assert other.chi2(blob(7.0, 0.2)) == pytest.approx(plan.chi2(blob(0.01, 0.2)), rel=1e-9)
-    assert plan.chi2(blob(0.01, 0.2)) == pytest.approx(
-        dense_terms(gaussian(DATA.u, DATA.v), DATA, scan, 1e3, 1e3)[0], abs=1e-3
-    )
+    wide = dense_terms(gaussian(DATA.u, DATA.v), DATA, scan, 1e3, 1e3)[0]
+    assert plan.chi2(blob(0.01, 0.2)) == pytest.approx(wide, abs=1e-3)
 
 
 def test_datasets_have_their_own_gains_calibrations_and_scales():
@@ -145,20 +137,21 @@ def slopes(function):
     return (moved[0] - moved[1]) / (2 * STEPS)
 
 
+def slopes_of_likelihood(plan):
+    return slopes(lambda *point: plan.log_likelihood(pair(*point)))
+
+
 @pytest.mark.parametrize("marginal", [False, True])
 def test_gradients_are_the_slopes_of_chi2_and_of_the_likelihood(devices, marginal):
     for plan in plans(devices):
 
         def value(*point, scale=0.7, plan=plan):
-            arguments = pair(*point), ct.Calibration(weight_scale=scale)
-            normalisation = (
-                plan.log_likelihood(0 * arguments[0], arguments[1]) + plan.chi2(0 * arguments[0], arguments[1]) / 2
-            )
-            return 2 * (normalisation - plan.log_likelihood(*arguments)) if marginal else plan.chi2(*arguments)
+            model, scaled = pair(*point), ct.Calibration(weight_scale=scale)
+            constant = plan.log_likelihood(0 * model, scaled) + plan.chi2(0 * model, scaled) / 2
+            return 2 * (constant - plan.log_likelihood(model, scaled)) if marginal else plan.chi2(model, scaled)
 
-        chi2, (found, _), by_calibration = plan.gradient(
-            pair(*POINT), ct.Calibration(weight_scale=0.7), marginal=marginal
-        )
+        calibration = ct.Calibration(weight_scale=0.7)
+        chi2, (found, _), by_calibration = plan.gradient(pair(*POINT), calibration, marginal=marginal)
         assert chi2 == pytest.approx(value(*POINT), rel=1e-9)
         np.testing.assert_allclose([found.flux, found.sigma * arcsec, found.dra * arcsec], slopes(value), rtol=2e-4)
         by_scale = (value(*POINT, scale=0.7001) - value(*POINT, scale=0.6999)) / 2e-4
@@ -169,15 +162,12 @@ def test_the_vector_of_the_normal_equations_is_the_slope_of_the_likelihood(devic
     for plan in plans(devices):
         moved = pair(*(POINT + np.diag(STEPS) / 10).T)
         vector = plan.normal_equations(moved, pair(*POINT), differences=True)[1] / (STEPS / 10)
-        np.testing.assert_allclose(
-            vector, slopes(lambda *point, plan=plan: plan.log_likelihood(pair(*point))), rtol=2e-4
-        )
+        np.testing.assert_allclose(vector, slopes_of_likelihood(plan), rtol=2e-4)
 
 
 def test_the_matrix_is_the_schur_complement(devices, precision):
-    plan = DATA.plan(
-        gains=GAINS, device=devices, precision=precision, tolerance=1e-10 if precision == "double" else 1e-5
-    )
+    tolerance, rtol = (1e-10, 1e-7) if precision == "double" else (1e-5, 1e-3)
+    plan = DATA.plan(gains=GAINS, device=devices, precision=precision, tolerance=tolerance)
     model, sigmas, calibration = blob(0.01, 0.2), np.array([0.1, 0.2, 0.4]), ct.Calibration(weight_scale=2.0)
     gains = plan.solve_gains(model, calibration).gain.reshape(4, 9)
     scan, each = (DATA.time // 400).astype(int), np.eye(36)
@@ -188,9 +178,7 @@ def test_the_matrix_is_the_schur_complement(devices, precision):
     jacobian = factors[:, None] * np.hstack([basis, design])
     whole = np.real(jacobian.conj().T * 2 * DATA.weights @ jacobian) + np.diag([0] * 3 + [1] * 72)
     matrix = plan.normal_equations(blob(1e-3, sigmas, 0.1), model, calibration)[0]
-    np.testing.assert_allclose(
-        matrix, np.linalg.inv(np.linalg.inv(whole)[:3, :3]), rtol=1e-7 if precision == "double" else 1e-3
-    )
+    np.testing.assert_allclose(matrix, np.linalg.inv(np.linalg.inv(whole)[:3, :3]), rtol=rtol)
 
 
 def test_threads_batches_and_memory_limits_change_no_bit():
@@ -207,12 +195,11 @@ def test_jax_sees_the_determinant():
     import cittert.jax
 
     plan = DATA.plan(gains=GAINS, tolerance=1e-10)
+    function = jax.value_and_grad(lambda flux: cittert.jax.log_likelihood(plan, pair(flux, *POINT[1:])))
     with jax.enable_x64():
-        value, slope = jax.value_and_grad(lambda flux: cittert.jax.log_likelihood(plan, pair(flux, *POINT[1:])))(
-            POINT[0]
-        )
+        value, slope = function(POINT[0])
     assert value == pytest.approx(plan.log_likelihood(pair(*POINT)), rel=1e-12)
-    assert slope == pytest.approx(slopes(lambda *point: plan.log_likelihood(pair(*point)))[0], rel=1e-4)
+    assert slope == pytest.approx(slopes_of_likelihood(plan)[0], rel=1e-4)
 
 
 def test_a_plan_pickles_with_its_gains():

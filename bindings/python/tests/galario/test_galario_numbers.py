@@ -18,6 +18,7 @@ CASES = [draw(seed) for seed in range(20)]
 DOUBLE = 1e-10
 # Near a null the phase of the interpolated value is ill-conditioned, so rounding is magnified.
 SINGLE = 1e-4
+BOUNDS = {"double": DOUBLE, "single": SINGLE}
 
 
 @pytest.fixture
@@ -29,9 +30,7 @@ def module(device, precision):
 def test_against_the_formulas(name, module, precision):
     for case in CASES:
         parts = answer(module, name, inexact(name, case[name]), precision)
-        assert distance(parts, answer(galario_formulas, name, case[name])) < (
-            DOUBLE if precision == "double" else SINGLE
-        )
+        assert distance(parts, answer(galario_formulas, name, case[name])) < BOUNDS[precision]
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -57,10 +56,8 @@ def test_baselines_on_the_axes_and_edges_of_the_grid(module, precision, side):
     image, dxy = CASES[4]["sampleImage"]["image"][:side, :side], 2.0**-22
     u, v = (part.ravel() / dxy for part in np.meshgrid(*[[-0.5, -0.49, -0.25, 0, 0.01, 0.49, 0.5]] * 2))
     for origin in "upper", "lower":
-        error = module.sampleImage(image, dxy, u, v, origin=origin, exact=False) - galario_formulas.sampleImage(
-            image, dxy, u, v, origin=origin
-        )
-        assert abs(error).max() < (DOUBLE if precision == "double" else SINGLE)
+        vis = module.sampleImage(image, dxy, u, v, origin=origin, exact=False)
+        assert abs(vis - galario_formulas.sampleImage(image, dxy, u, v, origin=origin)).max() < BOUNDS[precision]
 
 
 @pytest.mark.parametrize("scale", [0, 1e-25, 1e25])

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from gains.support import blob
 from scipy import stats
 
 import cittert as ct
@@ -26,9 +27,8 @@ def observed(vis):
 
 def least_squares(data, east):
     """A point's flux and its error, beside an elliptical Gaussian's six derivatives."""
-    basis = np.array(
-        [fringe(east), *(SHAPE * x / abs(x).max() for x in (1 + 0 * U, 1j * U, 1j * V, U**2, V**2, U * V))]
-    )
+    slopes = [SHAPE * x / abs(x).max() for x in (1 + 0 * U, 1j * U, 1j * V, U**2, V**2, U * V)]
+    basis = np.array([fringe(east), *slopes])
     covariance = np.linalg.inv((basis.conj() @ basis.T).real) * NOISE**2
     return (covariance @ (basis.conj() @ data.vis).real)[0] / NOISE**2, np.sqrt(covariance[0, 0])
 
@@ -41,7 +41,7 @@ def limit(flux, error):
 @pytest.mark.parametrize("is_fitted", [False, True])
 def test_a_limit_allows_for_the_fields(east, is_fitted, device):
     data = observed(0.05 * SHAPE + 1e-4 * fringe(east))
-    fit = ct.fit(lambda flux, sigma: ct.Gaussian(flux, sigma * arcsec), data, {"flux": 0.04, "sigma": 0.12})
+    fit = ct.fit(blob, data, {"flux": 0.04, "sigma": 0.12})
     image = data.image(fit.model if is_fitted else DISC, pixel_size=0.05 * arcsec, device=device, **FIELD)
     found, known = image.search(), limit(*least_squares(data, east))
     middle = len(image.pixels) // 2
@@ -63,12 +63,9 @@ def test_the_map_agrees_with_the_rows(robust, options):
 
 
 def test_a_source_on_the_model_has_its_whole_flux():
-    def disc(flux, sigma, dra):
-        return ct.Gaussian(flux, sigma * arcsec, dra=dra * arcsec)
-
     data = observed(0.05 * SHAPE + 1e-3 * fringe(0.2))
     with pytest.warns(ct.FitWarning, match="structure"):
-        model = ct.fit(disc, data, {"flux": 0.04, "sigma": 0.12, "dra": 0}).model
+        model = ct.fit(blob, data, {"flux": 0.04, "sigma": 0.12, "dra": 0}).model
     found = data.image(model, **FIELD).search()
     (source,) = found.sources + found.negative
     assert source.flux == pytest.approx(1e-3, abs=2.5 * source.flux_error)
