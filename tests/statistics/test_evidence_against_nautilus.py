@@ -42,9 +42,8 @@ def test_a_ring_and_its_core(weight):
     options = {"n_dim": len(truth), "vectorized": True, "n_live": 1000, "n_networks": 1, "seed": 0}
     nested = nautilus.Sampler(lambda x: low + x * (high - low), lambda x: plan.log_likelihood(disc(*x.T)), **options)
     nested.run(n_eff=3000, discard_exploration=True)
-    print(
-        f"{posterior.log_evidence:.3f} from {posterior.calls} calls; nautilus {nested.log_z:.3f} from {nested.n_like}"
-    )
+    print(f"{posterior.log_evidence:.3f} from {posterior.calls} calls")
+    print(f"nautilus: {nested.log_z:.3f} from {nested.n_like}")
     assert posterior.converged
     assert abs(posterior.log_evidence - nested.log_z) < 0.15
     points, log_weights, _ = nested.posterior()

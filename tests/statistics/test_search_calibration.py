@@ -1,7 +1,5 @@
 """The rates that a search states, over many seeded simulations on the tracks of an array like ALMA."""
 
-import warnings
-
 import numpy as np
 import pytest
 import workloads
@@ -61,7 +59,7 @@ def test_limits_hold_a_source_too_faint_to_find(case):
     assert held == pytest.approx(0.9, abs=3 * np.sqrt(0.9 * 0.1 / runs))
 
 
-@pytest.mark.filterwarnings("ignore::cittert.FitWarning")
+@pytest.mark.filterwarnings("ignore")  # a fit's doubts, and that the weights are off
 def test_limits_on_a_fitted_disc_hold():
     """Points of up to 12 times the noise, anywhere on a disc whose six fields are fitted, under wrong weights."""
 
@@ -79,9 +77,7 @@ def test_limits_on_a_fitted_disc_hold():
         vis += noise * random.normal(size=2 * rows).view(complex)
         data = ct.Visibilities(u, v, vis, random.choice([0.3, 1, 3]) / noise**2)
         model = ct.fit(disc, data, truth, vectorize=True, starts=1).model
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # that the weights are off
-            found = data.image(model, field_of_view=2 * arcsec).search()
+        found = data.image(model, field_of_view=2 * arcsec).search()
         exceeded.append([flux > found.upper_limit(dra=east, ddec=north, sigma=sigma) for sigma in (1, 2, 3)])
     ones, twos, threes = np.sum(exceeded, axis=0)
     print(f"of 600, above the limit at 1, 2 and 3 σ: {ones}, {twos}, {threes}; expected at most 95, 14 and 0.8")

@@ -1,9 +1,10 @@
-"""Runs the tests that fork, take signals or exhaust memory in an interpreter of their own."""
+"""Runs the tests that fork, take signals or exhaust memory in a process of their own, and measures memory."""
 
 import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 
 
 def run_python(*arguments, **variables):
@@ -38,3 +39,12 @@ def run_forked(function):
         finally:
             os._exit(99)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def with_peak_memory(function, *arguments):
+    """The result, and the most bytes that Python and NumPy held for it."""
+    tracemalloc.start()
+    try:
+        return function(*arguments), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

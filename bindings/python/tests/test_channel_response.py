@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from lines import REST, disc_of, hertz, in_channels
 from references import LIGHT, hanning_chi2
-from test_pull_back import assert_slopes
+from test_gradients import assert_slopes
 
 import cittert as ct
 from cittert import arcsec

@@ -72,12 +72,9 @@ def test_single_precision_keeps_the_promise(device):
 
 def observation(rng, count=150_000, **columns):
     """Two datasets on 60 channels, with a w long enough to matter in this small field."""
-    columns = {
-        "w": rng.uniform(-1, 1, count) * 2e7,
-        "frequency": rng.choice(np.linspace(0.995, 1.005, 60) * FREQUENCY, count),
-        "dataset": rng.integers(0, 2, count),
-    } | columns
-    return Rows.random(rng, count, fringes=1.0, **columns)
+    w, frequency = rng.uniform(-1, 1, count) * 2e7, rng.choice(np.linspace(0.995, 1.005, 60) * FREQUENCY, count)
+    usual = {"w": w, "frequency": frequency, "dataset": rng.integers(0, 2, count)}
+    return Rows.random(rng, count, fringes=1.0, **usual | columns)
 
 
 @pytest.mark.parametrize("name", ["opposite points", "corner pixel", "disk", "points"])

@@ -1,12 +1,12 @@
 """Input that is converted: any real array, quantities and masks."""
 
-import tracemalloc
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from isolation import with_peak_memory
 from skies import CHANNELS, FREQUENCY, IMAGE, MODELS, PIXEL, PROFILE, VIS, WEIGHTS, U, V, make_plan, read_only
 
 import cittert as ct
@@ -57,11 +57,7 @@ def test_any_real_number(one):
 def test_plain_arrays_are_not_copied(dtype):
     plan, image = make_plan(), ct.Image(read_only(np.ones((512, 512), dtype)), PIXEL)
     plan.chi2(image)
-    tracemalloc.start()
-    plan.chi2(image)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < image.pixels.nbytes / 10
+    assert with_peak_memory(plan.chi2, image)[1] < image.pixels.nbytes / 10
 
 
 def test_a_plan_copies_its_data_and_a_model_borrows_its_arrays():

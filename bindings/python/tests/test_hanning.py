@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import references
 from direct_sums import calibrated, exact
-from test_pull_back import assert_slopes
+from test_gradients import assert_slopes
 
 import cittert as ct
 from cittert import arcsec

@@ -5,7 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
-from clouds import KINDS, LIGHT, observe, source
+from clouds import KINDS, observe, source
+from references import LIGHT
 
 import cittert as ct
 from cittert import arcsec
@@ -44,10 +45,7 @@ def beam_error(kind, seed, size=None, **options):
     uvw = uvw * [1, 1, "Points" not in kind and width < 1e-3 and not options.get("exact_beam")]
     columns = {"w": uvw[..., 2], "frequency": frequencies[:, None], "pointing": np.arange(2)[:, None, None]}
     found = ct.Plan(uvw[..., 0], uvw[..., 1], beam=beams, **columns, **options).sample(model.shift(*place))
-    expected = [
-        [observe(cloud, place, rows, hertz, one) for rows, hertz in zip(uvw[0], frequencies, strict=True)]
-        for one in beams
-    ]
+    expected = [[observe(cloud, place, uvw[0, k], frequencies[k], one) for k in (0, 1)] for one in beams]
     return np.abs(found - expected).max() / np.abs(cloud[2]).sum()
 
 
@@ -77,9 +75,8 @@ def smeared_case(kind, seed):
     place = width * rng.uniform(-0.4, 0.4, 2) * (seed % 3 > 0)
     # Up to about a fringe along each axis.
     band, turn = 10 ** rng.uniform(-1.5, 0, 2) / (np.linalg.norm(uvw[-1]) * (np.hypot(*place) + size))
-    smearing = ct.Smearing(
-        min(band, 0.1) * frequency, min(turn, 0.02) / 7.3e-5, rng.uniform(-1.2, 1.2), *size * rng.normal(size=2)
-    )
+    declination, centre = rng.uniform(-1.2, 1.2), size * rng.normal(size=2)
+    smearing = ct.Smearing(min(band, 0.1) * frequency, min(turn, 0.02) / 7.3e-5, declination, *centre)
     model = dataclasses.replace(model.shift(*place), spectral_index=2.0, reference_frequency=frequency)
     options = {"w": uvw[:, 2], "frequency": frequency, "beam": beam if seed % 4 else None, "smearing": smearing}
     return model, cloud, place, uvw, options

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shapes import SHAPED
-from skies import CHANNELS, FREQUENCY, IMAGE, MODELS, PIXEL, PROFILE, VIS, WEIGHTS, U, V, exact, flux, make_plan
+from skies import CHANNELS, FREQUENCY, IMAGE, MODELS, PIXEL, PROFILE, SHAPED, VIS, WEIGHTS, U, V, exact, flux, make_plan
 
 import cittert as ct
 from cittert import arcsec

@@ -14,14 +14,11 @@ import cittert as ct
 from cittert import arcsec
 
 
-def products(basis, residuals, weights):
-    basis, weights = np.reshape(basis, (len(basis), -1)), np.ravel(weights)
-    return (basis.conj() * weights @ basis.T).real, (basis.conj() * weights @ np.ravel(residuals)).real
-
-
 def assert_matches(got, basis, residuals, weights, error):
     """For visibilities that are each within `error` of the exact ones."""
-    matrix, vector = products(basis, residuals, weights)
+    flat = np.reshape(basis, (len(basis), -1))
+    weighted = flat.conj() * np.ravel(weights)
+    matrix, vector = (weighted @ flat.T).real, (weighted @ np.ravel(residuals)).real
     of_basis, of_residuals = np.abs(basis).max(axis=0), np.abs(residuals)
     np.testing.assert_allclose(got[0], matrix, rtol=0, atol=error * np.sum(weights * (2 * of_basis + error)))
     np.testing.assert_allclose(got[1], vector, rtol=0, atol=error * np.sum(weights * (of_basis + of_residuals + error)))

@@ -1,7 +1,6 @@
 """Whole observations: what is refused, what warns, and what is pickled."""
 
 import pickle
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -109,6 +108,7 @@ def test_a_flagged_w_limits_no_model_and_a_masked_place_is_nan():
     assert list(np.flatnonzero(np.isnan(masked.plan().sample(POINT)))) == [3]
 
 
+@pytest.mark.filterwarnings("error")
 def test_curvature_warns_past_a_hundredth_of_a_radian():
     plan = ct.Plan([1e4], [0.0], w=[-2e6])
     radius = np.sqrt(0.01 / (np.pi * 2e6))
@@ -116,9 +116,7 @@ def test_curvature_warns_past_a_hundredth_of_a_radian():
         plan.sample(ct.Disk(1.0, 1.02 * radius))
     with pytest.warns(UserWarning, match="curvature .* the dirty image"):
         ct.Plan([1e4], [0.0], [1j], 1.0, w=[-2e6]).dirty_image(4, radius)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        plan.sample(ct.Disk(1.0, 0.98 * radius) + ct.Points([0.0, 0.01], [0.0, 0.0], [1.0, 1.0]))
+    plan.sample(ct.Disk(1.0, 0.98 * radius) + ct.Points([0.0, 0.01], [0.0, 0.0], [1.0, 1.0]))
 
 
 def test_a_plan_and_its_calibration_pickle_to_the_bit(device, precision):

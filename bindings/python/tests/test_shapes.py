@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from direct_sums import exact
-from shapes import INTENSITY, RADIUS, SHAPED, TILT, flux
+from skies import INTENSITY, RADIUS, SHAPED, TILT
 from workloads import rotate
 
 import cittert as ct
@@ -18,6 +18,12 @@ _length, _angle = np.r_[0, np.geomspace(1e-5, 0.1, 8), _rng.uniform(0.1, 1, 14),
 U, V = _length * np.sin(_angle), _length * np.cos(_angle)
 VIS, WEIGHTS = _rng.normal(0, 0.1, 24) + 1j * _rng.normal(0, 0.1, 24), _rng.uniform(50, 150, 24)
 INCLINATIONS = np.array([0, 30, 60, 80, 89.9, 90]) * deg
+
+
+def flux(part):
+    """That of the promise, which is the flux with no mode."""
+    plain = replace(part, mode=0) if hasattr(part, "mode") else part
+    return abs(exact(plain, np.zeros(1), np.zeros(1))[0])
 
 
 def plans(device):

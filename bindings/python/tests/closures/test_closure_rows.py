@@ -120,12 +120,6 @@ def test_scans_with_no_pauses_between_them_warn():
         DATA.replace(weights=1e4).closures(time="scan")
 
 
-@pytest.mark.parametrize("column", ["antenna1", "antenna2", "time"])
-def test_a_missing_column_is_named(column):
-    with pytest.raises(ValueError, match=f"no {column} column to form closure quantities from"):
-        DATA.replace(**{column: None}).closures()
-
-
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
@@ -141,6 +135,9 @@ def test_a_missing_column_is_named(column):
         (DATA, {"min_snr": 1e6}, "no closure quantities: .* 120 of the 120 visibilities are below min_snr"),
         (DATA.select(antenna=0), {}, "no closure quantities: a phase takes a loop of 3 antennas"),
         (DATA.select(DATA.antenna2 < 3), {"only": "amplitudes"}, "no closure amplitudes"),
+        (DATA.replace(antenna1=None), {}, "no antenna1 column to form closure quantities from"),
+        (DATA.replace(antenna2=None), {}, "no antenna2 column to form closure quantities from"),
+        (DATA.replace(time=None), {}, "no time column to form closure quantities from"),
         (DATA.select(slice(0)), {}, "no row between two antennas"),
         (DATA.replace(weights=0.0), {}, "no row between two antennas"),
         (DATA.replace(u=np.roll(DATA.u, 1)), {}, "do not close"),

@@ -2,10 +2,10 @@
 
 import re
 import sys
-import tracemalloc
 
 import numpy as np
 import pytest
+from isolation import with_peak_memory
 from scipy import stats
 
 from cittert._command import progress
@@ -201,14 +201,11 @@ def test_by_default_a_profile_is_free_only_if_a_gaussian_will_not_do():
 
 
 def test_a_wide_search_takes_no_more_memory():
-    far, peaks = {"flux": 0.05, "dra": -52.0, "ddec": 31.0}, []
-    for within in 20, 65:
-        tracemalloc.start()
-        facts = fitted(observed(point=far), f"--model point --within {within}")
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+    far = {"flux": 0.05, "dra": -52.0, "ddec": 31.0}
+    _, narrow = with_peak_memory(fitted, observed(point=far), "--model point --within 20")
+    facts, wide = with_peak_memory(fitted, observed(point=far), "--model point --within 65")
     assert_recovered(facts, far)
-    assert peaks[1] < 2 * peaks[0]
+    assert wide < 2 * narrow
 
 
 def test_a_file_of_stokes_q_may_hold_a_negative_source():

@@ -1,5 +1,6 @@
 """Inputs and comparisons that the tests of files share."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,12 @@ def public_data(name):
     if not path.exists():
         pytest.skip(f"the public data file {name} is not in ../shared/data")
     return path
+
+
+def stored(name):
+    """From a pickle or an .npz. These files must never be made again: they stand for those that users have kept."""
+    path = Path(__file__).parent / name
+    return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else ct.read(path)
 
 
 def fringe(data, east, north):

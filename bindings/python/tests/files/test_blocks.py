@@ -2,7 +2,6 @@
 
 import pickle
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from cittert import arcsec
 
 from .measurement_sets import column, put
 from .mosaics import write_mosaic
-from .support import LABELS, assert_whole
+from .support import LABELS, assert_whole, stored
 
 SKY = ct.Gaussian(1.0, 0.01 * arcsec, dra=9 * arcsec, ddec=5 * arcsec, spectral_index=2, reference_frequency=230e9)
 
@@ -69,13 +68,11 @@ def test_pickles_and_npz_files_hold_all(ragged, tmp_path):
 
 
 def test_stored_spectra_open():
-    """These files must never be made again: they stand for those that users have kept."""
-    stem = Path(__file__).parent / "visibilities-format-1.5"
-    data = pickle.loads(Path(f"{stem}.pickle").read_bytes())
-    assert_whole(ct.read(f"{stem}.npz"), data)
-    assert data.stokes == ct.read(f"{stem}.npz").stokes == "V"
+    data, archived = stored("visibilities-format-1.5.pickle"), stored("visibilities-format-1.5.npz")
+    assert_whole(archived, data)
+    assert data.stokes == archived.stokes == "V"
     assert len(data.pointings) == 6 and 0 < len(data) < 4 * 36
-    assert set(data.integration_time) == set(ct.read(f"{stem}.npz").integration_time) == {6.0}
+    assert set(data.integration_time) == set(archived.integration_time) == {6.0}
 
 
 def test_a_sample_takes_little_more_than_its_visibility(tmp_path):

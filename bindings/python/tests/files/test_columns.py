@@ -1,4 +1,6 @@
-"""The optional columns: giving them, selecting and averaging by them, and noise that follows them."""
+"""The optional columns and the Stokes parameter: giving them, selecting, joining and averaging by them, and noise."""
+
+import pickle
 
 import numpy as np
 import pytest
@@ -160,3 +162,29 @@ def test_a_w_that_cannot_be_used_does_not_stop_a_table(read, tmp_path):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("options", "name"), [({}, "I"), ({"stokes": "q"}, "Q"), ({"polarisation": "xy"}, "XY")])
+def test_the_stokes_parameter_is_read_and_kept(mosaic_path, tmp_path, options, name):
+    data = ct.read(mosaic_path, **options)
+    data.write(tmp_path / "a.npz")
+    changed = data.select(field=0).shift(dra=ct.arcsec).average(time=1).deproject(inc=1, pa=0)
+    kept = [data, changed, pickle.loads(pickle.dumps(data)), ct.read(tmp_path / "a.npz")]
+    assert {one.stokes for one in [*kept, *ct.read_pieces(mosaic_path, rows=99, **options)]} == {name}
+
+
+def test_unlike_stokes_parameters_are_not_joined(tmp_path):
+    total, linear = noise(20).replace(stokes="I"), noise(20, 1).replace(stokes="Q")
+    total.write(tmp_path / "i.npz")
+    linear.write(tmp_path / "q.npz")
+    for join in (
+        lambda: total.join(linear),
+        lambda: ct.read([tmp_path / "i.npz", tmp_path / "q.npz"]),
+        lambda: ct.Plan.from_pieces([total, linear], field_radius=ct.arcsec),
+    ):
+        with pytest.raises(ValueError, match=r"different Stokes parameters \(I, Q\)"):
+            join()
+    assert total.join(linear.replace(stokes="XX")).stokes == "I"
+    assert linear.join(total.replace(stokes=None)).stokes == "Q"
+    with pytest.raises(ValueError, match="stokes is 'P'"):
+        total.replace(stokes="P")

@@ -1,7 +1,5 @@
 """Plans and fits of smoothed channels, from flat rows."""
 
-import warnings
-
 import numpy as np
 import pytest
 from references import hanning_smoothed
@@ -17,13 +15,6 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 def smoothed_by_hand(model, data, binning=1):
     smoothed = ct.Cube(hanning_smoothed(model.pixels, binning), model.pixel_size, model.frequency)
     return ct.sample(smoothed, data.u, data.v, frequency=data.frequency, tolerance=1e-10)
-
-
-def messages(call):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        call()
-    return [str(warning.message) for warning in caught]
 
 
 @pytest.mark.parametrize("binning", [1, 2, 4])
@@ -101,7 +92,9 @@ def test_a_smoothed_model_goes_into_a_real_set(tmp_path):
 def test_a_response_that_contradicts_the_data_warns():
     with pytest.warns(UserWarning, match=r"is Hanning\(binning=2\), but .* binned by 4"):
         assert spectra(binning=4).plan(spectral_response=ct.Hanning(2)).spectral_response == ct.Hanning(2)
-    stated, seen = messages(lambda: spectra(binning=2).plan(spectral_response=ct.Hanning()))
+    with pytest.warns(UserWarning) as caught:
+        spectra(binning=2).plan(spectral_response=ct.Hanning())
+    stated, seen = (str(warning.message) for warning in caught)
     assert "binned by 2" in stated and "alternates from channel to channel" in seen
     independent = spectra().replace(spectral_response=None)
     with pytest.warns(UserWarning, match="not smoothed"):
@@ -109,9 +102,10 @@ def test_a_response_that_contradicts_the_data_warns():
     assert independent.plan(spectral_response="auto").spectral_response is None
 
 
+@pytest.mark.filterwarnings("error")
 def test_spectra_that_an_average_has_broken_up_warn():
     averaged = spectra().average(time=60)
-    assert messages(lambda: averaged.plan(spectral_response="auto")) == []
+    averaged.plan(spectral_response="auto")
     with pytest.warns(UserWarning, match="no two channels have the same time"):
         averaged.replace(time=averaged.time + 0.1 * averaged.channel).plan(spectral_response="auto")
 

@@ -1,7 +1,6 @@
 """Reading, joining, storing and writing back observations of several fields."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from cittert import arcsec, deg
 
 from .measurement_sets import column, put
 from .mosaics import CENTRE, FREQUENCIES, OFFSETS, SOURCE, START, axes, expected, ra_and_dec, vector, write_mosaic
-from .support import LABELS, assert_same, assert_whole, noise
+from .support import LABELS, assert_same, assert_whole, noise, stored
 from .test_ms_conventions import with_field_column
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -44,8 +43,8 @@ def test_any_centre_may_be_chosen(mosaic_path):
 def test_columns_and_their_order(mosaic_path):
     data, rows = ct.read(mosaic_path, field=1), column(mosaic_path, "FIELD_ID") == 1
     names = {"time": "TIME", "antenna1": "ANTENNA1", "antenna2": "ANTENNA2", "field": "FIELD_ID"}
-    for name, stored in (names | {"dataset": "OBSERVATION_ID"}).items():
-        assert np.array_equal(getattr(data, name), np.repeat(column(mosaic_path, stored)[rows], 4))
+    for name, in_file in (names | {"dataset": "OBSERVATION_ID"}).items():
+        assert np.array_equal(getattr(data, name), np.repeat(column(mosaic_path, in_file)[rows], 4))
     assert (list(data.channel), set(data.spw)) == ([0, 1, 2, 3] * rows.sum(), {0})
     uvw = column(mosaic_path, "UVW")[rows] / LIGHT
     assert np.array_equal([data.u, data.v, data.w], (uvw.T[..., None] * FREQUENCIES).reshape(3, -1))
@@ -174,10 +173,8 @@ def test_pickles_and_npz_keep_everything(mosaic, tmp_path):
 
 
 def test_stored_mosaics_open():
-    """These files must never be made again: they stand for those that users have kept."""
-    stem = Path(__file__).parent / "visibilities-format-1.1"
-    data = pickle.loads(Path(f"{stem}.pickle").read_bytes())
-    assert_whole(ct.read(f"{stem}.npz"), data)
+    data = stored("visibilities-format-1.1.pickle")
+    assert_whole(stored("visibilities-format-1.1.npz"), data)
     assert all(getattr(data, name) is not None for name in LABELS)
     assert (data.time[0], data.pointings[0].telescope, repr(data)[-9:]) == (START, "ALMA", "a mosaic>")
     assert_shows_the_source(data.shift(dra=-arcsec))

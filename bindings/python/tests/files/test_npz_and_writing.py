@@ -24,8 +24,9 @@ def path(tmp_path):
     return tmp_path / "data.npz"
 
 
-def test_frank_layout_beside_a_pickle(path):
-    np.savez(path, units=np.array(Tripwire()), **FRANK)
+@pytest.mark.parametrize("units", [np.array(Tripwire()), {"u": "lambda", "v": "lambda", "V": "Jy", "weights": "Jy^-2"}])
+def test_frank_layout_beside_its_pickled_units(path, units):
+    np.savez(path, units=units, **FRANK)
     assert_same(ct.read(path), DATA)
     assert ct.read(path).frequency is None
     assert ct.read(path, units="lambda", wavelength=1e-3).frequency[0] == LIGHT / 1e-3
@@ -52,11 +53,6 @@ def test_uvplot_without_usable_frequencies(path):
     with pytest.raises(ValueError, match="'freqs' is in no clear unit; pass wavelength="):
         ct.read(path)
     assert ct.read(path, wavelength=1e-3).frequency[0] == LIGHT / 1e-3
-
-
-def test_the_units_that_frank_pickles(path):
-    np.savez(path, units={"u": "lambda", "v": "lambda", "V": "Jy", "weights": "Jy^-2"}, **FRANK)
-    assert_same(ct.read(path), DATA)
 
 
 @pytest.mark.parametrize(

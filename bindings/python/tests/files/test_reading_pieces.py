@@ -1,9 +1,8 @@
 """`read_pieces` gives the rows that `read` does."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
+from isolation import with_peak_memory
 
 import cittert as ct
 from cittert import arcsec
@@ -107,8 +106,6 @@ def test_only_a_piece_is_held(tmp_path, monkeypatch):
     monkeypatch.setattr(ms_read, "ROWS_IN_RUN", 200)
     path = write_mosaic(tmp_path / "a.ms", times=200)
     whole = len(ct.read(path)) * 64
-    tracemalloc.start()
-    assert sum(map(len, ct.read_pieces(path, rows=400, progress=False))) == 14_400
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    rows, peak = with_peak_memory(lambda: sum(map(len, ct.read_pieces(path, rows=400, progress=False))))
+    assert rows == 14_400
     assert peak < whole / 2

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import cittert as ct
 from cittert import arcsec
 
-from .support import assert_same
+from .support import assert_same, stored
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,11 +22,6 @@ def assert_points_at(data, east, north):
     """Each row's beam is whole at its own place, in arcsec."""
     for row, place in enumerate(np.broadcast_to(np.transpose([east, north]), (len(data), 2)) * arcsec):
         assert abs(data.plan(beam=BEAM).sample(ct.Point(1.0, dra=place[0], ddec=place[1]))[row]) == pytest.approx(1)
-
-
-def stored(name):
-    """These files must never be made again: they stand for those that users have kept."""
-    return pickle.loads((Path(__file__).parent / name).read_bytes())
 
 
 @pytest.mark.parametrize(

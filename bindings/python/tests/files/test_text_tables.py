@@ -213,6 +213,7 @@ REFUSED = {
     "columns counted above integers": ("0 1 2 3 4\n5 6 7 8 9\n", "line 1 may only number the columns"),
     "two units for a column": (table([NAMES]) + "- - mJy mJy -\n" + BODY, "line 2 gives the real column the unit mJy"),
     "a flag that is neither": (with_column("flag", ["True", "maybe", "False"]), "line 3: the flag value 'maybe'"),
+    "far down": (table([NAMES]) + BODY * 20_000 + "1 2 x 4 5\n" + BODY * 100, "line 60002: "),
     "UTF-16": (CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
 }
 
@@ -237,11 +238,6 @@ def test_faults_are_named(read, text, message):
 def test_options_that_contradict_the_table(read, options, message):
     with pytest.raises(ValueError, match=message):
         read("# wavelength[m] = 0.0013\n" + IN_METRES + BODY, **options)
-
-
-def test_the_line_of_a_fault_far_down(read):
-    with pytest.raises(ValueError, match="line 60002: "):
-        read(table([NAMES]) + BODY * 20_000 + "1 2 x 4 5\n" + BODY * 100)
 
 
 def test_a_file_cut_anywhere_in_its_last_row(read, tmp_path):

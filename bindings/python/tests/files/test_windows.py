@@ -1,7 +1,6 @@
 """What files say of their channels, and how that lasts."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import cittert as ct
 from cittert import arcsec
 
 from .smoothed import spectra
-from .support import assert_whole, noise, public_data
+from .support import assert_whole, noise, public_data, stored
 from .test_command_info import facts
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -106,12 +105,10 @@ def test_they_survive(tmp_path):
 
 
 def test_stored_windows_open():
-    """These files must never be made again: they stand for those that users have kept."""
-    stem = Path(__file__).parent / "visibilities-format-1.2"
-    data, model = pickle.loads(Path(f"{stem}.pickle").read_bytes())
-    assert_whole(ct.read(f"{stem}.npz"), data)
+    (data, model), archived = stored("visibilities-format-1.2.pickle"), stored("visibilities-format-1.2.npz")
+    assert_whole(archived, data)
     expected = {(0, 0): (None, None, None, "LSRK", 1), (1, 0): (None, None, None, "TOPO", 2)}
-    assert ct.read(f"{stem}.npz").windows == data.windows == expected
+    assert archived.windows == data.windows == expected
     assert (model.frame, model.pixels.shape) == ("LSRK", (3, 8, 8))
 
 

@@ -2,12 +2,12 @@
 
 import re
 import threading
-import tracemalloc
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+from isolation import with_peak_memory
 
 import cittert as ct
 
@@ -53,17 +53,7 @@ def test_large_dataset_numbers_cost_little():
         return ct.Point(flux), ct.Calibration(weight_scale=np.where(np.arange(20241) == 0, 1, scale))
 
     ct.fit(ct.Point, DATA, {"flux": 0.1})
-    tracemalloc.start()
-    try:
-        fit = ct.fit(sky, data, {"flux": 0.1, "scale": 2})
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    fit, peak = with_peak_memory(ct.fit, sky, data, {"flux": 0.1, "scale": 2})
     chi2 = np.sum((data.weights * abs(data.vis - fit.values["flux"]) ** 2)[dataset > 0])
     assert fit.values["scale"] == pytest.approx(200 / chi2, rel=1e-3)
     assert peak < 100e6
-
-
-def test_effective_has_a_limit():
-    with pytest.raises(ValueError, match="at most 10,000,000"):
-        ct.fit(ct.Point, DATA, {"flux": 0.1}).sample(1e9)

@@ -179,10 +179,12 @@ def test_the_users_exception_is_passed_on():
         fit_that_will_raise(ValueError("mine"), 500).sample(**QUIET)
 
 
-@pytest.mark.parametrize("options", [{"effective": 0}, {"effective": 0.5}, {"max_calls": -1}])
-def test_bad_input(fit, options):
-    with pytest.raises((ValueError, TypeError), match=next(iter(options))):
-        fit.sample(**options, **QUIET)
+def test_bad_input(fit):
+    for name, value in ("effective", 0), ("effective", 0.5), ("max_calls", -1):
+        with pytest.raises((ValueError, TypeError), match=name):
+            fit.sample(**{name: value}, **QUIET)
+    with pytest.raises(ValueError, match="at most 10,000,000"):
+        fit.sample(1e9)
 
 
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])

@@ -69,16 +69,15 @@ def test_against_the_formulas(ours, precision, device):
 def test_the_exact_methods_are_the_default(ours):
     printed = ours("double")
     dxy, Rmin, dR, inc, PA, dRA, dDec = printed["scalars"]
-    vis = workloads.exact_image(
-        printed["image"].reshape(32, 32), dxy, printed["u"], printed["v"], PA, dRA, dDec, "lower"
-    )
+    u, v = printed["u"], printed["v"]
+    vis = workloads.exact_image(printed["image"].reshape(32, 32), dxy, u, v, PA, dRA, dDec, "lower")
     intensity = printed["intensity"]
     radius = np.append(0, Rmin + dR * np.arange(len(intensity)))
     intensity = np.append(intensity[0] - (intensity[1] - intensity[0]) * Rmin / dR, intensity)
-    of_profile = workloads.exact_profile(radius, intensity, printed["u"], printed["v"], inc, PA, dRA, dDec)
+    of_profile = workloads.exact_profile(radius, intensity, u, v, inc, PA, dRA, dDec)
     check(printed, {"sample_image": vis, "sample_profile": of_profile}, 1e-6)
     # The image's pixel size comes from duv alone, and its flux from dxy, so either method sees the same disc.
-    halved = workloads.exact_profile(radius / 2, 4 * intensity, printed["u"], printed["v"], inc, PA, dRA, dDec)
+    halved = workloads.exact_profile(radius / 2, 4 * intensity, u, v, inc, PA, dRA, dDec)
     check(printed, {"twice_duv": halved}, 1e-6)
     # galario's interpolation errs by 7% on so coarse a grid, but not at the first baseline, which is 0.
     assert ours("double", INEXACT)["twice_duv"][0] == pytest.approx(halved[0].real, rel=0.003)
