@@ -61,9 +61,9 @@ def write_line(path, fields, velocities, longest, significance, *, smoothed=Fals
             "MEAS_FREQ_REF": [TOPO if days else LSRK] * len(times),
         },
         "DATA_DESCRIPTION": {"SPECTRAL_WINDOW_ID": np.arange(len(times))},
-        "POLARIZATION": {"CORR_TYPE": [[STOKES_I]]},
-        "FIELD": {"NAME": ["disc"], "PHASE_DIR": [[DIRECTION]]},
-        "ANTENNA": {"POSITION": [ALMA] * antennas},
+        "POLARIZATION": {"CORR_TYPE": np.array([[STOKES_I]])},
+        "FIELD": {"NAME": ["disc"], "PHASE_DIR": np.array([[DIRECTION]])},
+        "ANTENNA": {"POSITION": np.tile(ALMA, (antennas, 1))},
     }
     create(path, main, subtables, "dcomplex")
 
