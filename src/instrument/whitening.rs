@@ -3,9 +3,9 @@
 //! The correlation C of a spectrum's live channels has at most two bands on either side of its diagonal, and so has
 //! its Cholesky factor L. Then y = L⁻¹ s takes three products for each channel, and sᴴ C⁻¹ s is Σ |y|².
 //!
-//! Unbinned smoothing all but cancels what alternates from channel to channel, so C⁻¹ magnifies any such noise that comes
-//! afterwards, by the fourth power of the spectrum's length. A long spectrum is therefore *damped*: it is taken to have
-//! a little white noise as well.
+//! Unbinned smoothing all but cancels what alternates from channel to channel, so C⁻¹ magnifies any such noise that
+//! comes afterwards, by the fourth power of the spectrum's length. A long spectrum is therefore *damped*: it is taken
+//! to have a little white noise as well.
 
 use std::cmp::Reverse;
 use std::f64::consts::PI;
@@ -147,8 +147,8 @@ pub(crate) struct Whitening {
 }
 
 impl Whitening {
-    /// For the `live` rows of `data`, which must have passed their checks, with their weights in the plan's `precision`.
-    /// That plan may hold a continuum's weights in their place.
+    /// For the `live` rows of `data`, which must have passed their checks, with their weights in the plan's
+    /// `precision`. That plan may hold a continuum's weights in their place.
     pub fn new(
         data: &Data<'_>,
         live: &[u32],
@@ -159,7 +159,8 @@ impl Whitening {
         let weights = data.weights.unwrap_or_default();
         let (sorted, mut spectra) = (in_spectra(data, live)?, Vec::new());
         sorted.spectra().try_for_each(|rows| try_extend(&mut spectra, [rows].into_iter()))?;
-        // Spectra of about one length keep their order, so that those of a bundle share cache lines whatever their flags.
+        // Spectra of about one length keep their order, so that those of a bundle share cache lines whatever their
+        // flags.
         let label = |rows: &[u32]| spectrum[rows[0] as usize];
         spectra.sort_unstable_by_key(|rows| (Reverse(rows.len().next_power_of_two()), label(rows)));
         for bundle in spectra.chunks_mut(BUNDLE) {

@@ -106,8 +106,8 @@ fn add_integrated(channel: Channel, offsets: &[f64], weights: &mut [f64]) -> Res
 }
 
 impl Weights {
-    /// A row for each channel and its middle, on samples of a spectrum at the rising `planes`. The spectrum stays as it is
-    /// past their ends, and each row adds up to 1.
+    /// A row for each channel and its middle, on samples of a spectrum at the rising `planes`. The spectrum stays as it
+    /// is past their ends, and each row adds up to 1.
     pub fn of_channels(channels: impl Iterator<Item = (Channel, f64)>, planes: &[f64]) -> Result<Self> {
         let mut all = Self { shares: Vec::new(), starts: vec![0], columns: planes.len() };
         let (mut offsets, mut weights) = (Vec::new(), Vec::new());

@@ -3,8 +3,8 @@
 use super::memory::try_filled;
 use crate::error::Result;
 
-/// Items in the order of their keys, which are below `keys`. Those that share a key keep their order. Also returns where
-/// the items of each key start, and then their number.
+/// Items in the order of their keys, which are below `keys`. Those that share a key keep their order. Also returns
+/// where the items of each key start, and then their number.
 pub(crate) fn counting_sort<T: Copy + Default>(
     keyed: impl Iterator<Item = (usize, T)> + Clone,
     keys: usize,

@@ -1,5 +1,5 @@
-//! A spectral line as the channels see it: a disc is drawn, and a cube with a grid of its own is mixed, into a cube whose
-//! planes hold the channels' response.
+//! A spectral line as the channels see it: a disc is drawn, and a cube with a grid of its own is mixed, into a cube
+//! whose planes hold the channels' response.
 
 use super::tuning::Tuning;
 use crate::error::{Error, Result, require};
@@ -12,7 +12,8 @@ use crate::runtime::{Stage, Team, try_collect};
 
 /// In fringes of the longest baseline.
 const PIXEL: f64 = 0.25;
-/// A disc's pixels err by far more than a plan's tolerance, so on rows they are transformed to so many times that, up to this.
+/// A disc's pixels err by far more than a plan's tolerance, so on rows they are transformed to so many times that, up
+/// to this.
 const SLACK: f64 = 30.0;
 const LOOSEST: f64 = 3e-5;
 const MOST_SAMPLES: f64 = 4e6;
@@ -117,7 +118,8 @@ impl<'e> Line<'e> {
             return Ok(line);
         };
 
-        // The samples move smoothly with the line, so that the likelihood is smooth too. Hanning's response needs fewer.
+        // The samples move smoothly with the line, so that the likelihood is smooth too. Hanning's response needs
+        // fewer.
         let step = match line.tuning.channels.iter().all(|channel| channel.smoothing.binning == 1) {
             true => (0.85 / disc.narrowest()).hypot(1.1 / narrowest).recip(),
             false => (disc.narrowest().recip() + narrowest.recip()).recip(),

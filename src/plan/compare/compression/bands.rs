@@ -7,7 +7,8 @@ use super::axis::Axis;
 use super::scope::{MOST_SPECTRAL_INDEX, Scope, Spectra};
 use crate::instrument::Beam;
 
-/// A line is interpolated between Doppler shifts to this part of its finest structure, which is about as well as they are known.
+/// A line is interpolated between Doppler shifts to this part of its finest structure, which is about as well as they
+/// are known.
 const DRIFT_ERROR: f64 = 1e-2;
 
 /// The axis on which the |V|² of any smooth spectrum is interpolated across `span`.

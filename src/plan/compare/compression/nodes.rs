@@ -143,8 +143,8 @@ impl Compressed {
         Ok(())
     }
 
-    /// The nodes for models that see one `frequency` as they do all, or tell no datasets apart. Those that then coincide
-    /// are added up.
+    /// The nodes for models that see one `frequency` as they do all, or tell no datasets apart. Those that then
+    /// coincide are added up.
     pub(in crate::plan) fn merged(&self, frequency: Option<f64>, calibrated: bool) -> Result<Self> {
         let all = self.nodes.view();
         let is_sharp = |node: usize| all.setup.is_none_or(|setup| setup[node] != own_setup(setup[node]));

@@ -1,8 +1,8 @@
 //! Compresses spectra whose channels share their noise.
 //!
-//! Spectra with the same channels, flags and shape of weights are a *family*, and share the inverse covariance A. Their χ² is
-//! Σ w (Vᴴ A V − 2 Re V_obsᴴ A V) and a constant. Each channel's baseline is a fixed multiple of the first one's, so all
-//! channels go onto one lattice, and a node is itself a spectrum of the family. Its weight may be negative.
+//! Spectra with the same channels, flags and shape of weights are a *family*, and share the inverse covariance A. Their
+//! χ² is Σ w (Vᴴ A V − 2 Re V_obsᴴ A V) and a constant. Each channel's baseline is a fixed multiple of the first one's,
+//! so all channels go onto one lattice, and a node is itself a spectrum of the family. Its weight may be negative.
 
 use std::collections::BTreeMap;
 use std::f64::consts::{PI, TAU};

@@ -170,7 +170,8 @@ impl Stack {
         Ok(others)
     }
 
-    /// The places in the lattice that are worth visiting: all but the faintest, which add up to their share of the error.
+    /// The places in the lattice that are worth visiting: all but the faintest, which add up to their share of the
+    /// error.
     fn worthwhile(&self, scope: &Scope) -> Result<Vec<usize>> {
         // A row's |w V_obs| × flux is at most half of its w (|V_obs|² + flux²).
         let [per_weight, per_weighted] = self.totals.map(|total| if total > 0.0 { total.recip() } else { 0.0 });

@@ -1,4 +1,5 @@
-//! Chooses how to compute scattered points: one by one, through a raster, or in clusters that each have their own method.
+//! Chooses how to compute scattered points: one by one, through a raster, or in clusters that each have their own
+//! method.
 
 use super::Method;
 use super::cluster::Cluster;
