@@ -105,6 +105,7 @@ _gradient = partial(common_rows.gradient, place=peers.on_gpu)
 ROWS = {
     # First, while no pool has freed memory in which a leak could hide.
     "memory-flat": ("Memory over many calls and plans", partial(memory.flat, gauges={"GPU memory": peers.used_memory})),
+    **observation_rows.ON_GPU,
     "profile": ("Profile", partial(profile, make_case=cases.profile, first=0.3, goal=0.08)),
     "profile-batch": ("128 profiles in one call", partial(profile, make_case=cases.batch, first=2, goal=1)),
     "image-1024": ("Image 1024², from NumPy", partial(_from_numpy, side=1024, first=1.4, goal=0.6)),
@@ -134,5 +135,4 @@ ROWS = {
     "memory-held": ("Memory held for an image 4096²", memory.held),
     "emcee": sampler.ROW,
     **fit_rows.ROWS,
-    **observation_rows.ON_GPU,
 }
