@@ -79,7 +79,7 @@ fn lay_out_image<'a, T: Real>(
             [image.by_before, image.by_after] = [before, after].map(|array| Array::of(array, true));
         }
     }
-    if let Some(beam) = grid.beam {
+    if let Some(beam) = &grid.beam {
         (image.beam, image.beam_centre, image.has_beam) = (beam.term, beam.centre, 1);
         image.by_beam_centre = if differentiate { layout.returned.take_packed(16) } else { 0 };
     }
@@ -112,25 +112,25 @@ impl Grids {
             step.grids.iter().map(|grid| lay_out_image::<T>(grid, differentiate, &mut clouds, layout)).collect();
         clouds.close(layout);
 
-        let mut members: Vec<(&Grid<'_>, Vec<ImageTransform>)> = Vec::new();
-        for (grid, &image) in step.grids.iter().zip(&images) {
+        let mut members: Vec<(&Grid<'_>, Vec<usize>)> = Vec::new();
+        for (place, grid) in step.grids.iter().enumerate() {
             let alike = |other: &Grid<'_>| {
                 Arc::ptr_eq(&other.layout, &grid.layout) && other.has_adjoint() == grid.has_adjoint()
             };
-            match members.iter_mut().find(|(first, images)| alike(first) && images.len() < MOST_IN_LAUNCH) {
-                Some((_, images)) => images.push(image),
-                None => members.push((grid, vec![image])),
+            match members.iter_mut().find(|(first, places)| alike(first) && places.len() < MOST_IN_LAUNCH) {
+                Some((_, places)) => places.push(place),
+                None => members.push((grid, vec![place])),
             }
         }
         // The sets run one after another, so they share the memory of their FFTs.
         let most = |round: usize| {
-            members.iter().map(|(first, images)| fft_lens(&first.layout)[round] * images.len()).max().unwrap_or(0)
+            members.iter().map(|(first, places)| fft_lens(&first.layout)[round] * places.len()).max().unwrap_or(0)
         };
         let [pairs, transposed] = [0, 1].map(|round| layout.scratch.take(complex * most(round)));
-        let sets = members.iter().map(|(first, images)| {
+        let sets = members.iter().map(|(first, places)| {
             let grid: &'a GridLayout = &first.layout;
             let arguments = ImageSet {
-                images: layout.packet.copy(images),
+                images: layout.packet.pick(&images, places),
                 row_correction: layout.packet.borrow(&grid.correction[0]),
                 column_correction: layout.packet.borrow(&grid.correction[1]),
                 radials,
@@ -148,7 +148,7 @@ impl Grids {
                 half_height: grid.half_height as u32,
                 padding: 0,
             };
-            Set { arguments, count: images.len(), has_adjoint: first.has_adjoint() }
+            Set { arguments, count: places.len(), has_adjoint: first.has_adjoint() }
         });
         Self { tables, adjoints, clouds, sets: sets.collect(), images, program: Program::new::<T>(Kernels::Image) }
     }

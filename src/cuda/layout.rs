@@ -68,6 +68,12 @@ impl<'a> Packet<'a> {
         self.push(Cow::Owned(bytemuck::cast_slice(values).to_vec()))
     }
 
+    /// A copy of the values at these places.
+    pub fn pick<T: NoUninit>(&mut self, values: &[T], places: &[usize]) -> Address {
+        let each = Vec::from_iter(places.iter().map(|&place| bytemuck::bytes_of(&values[place])));
+        self.push(Cow::Owned(each.concat()))
+    }
+
     /// As [`Packet::borrow`], for an array that several walkers, or several planes of a cube, may share.
     pub fn borrow_once<T: NoUninit>(&mut self, values: &'a [T]) -> Address {
         let place = (values.as_ptr().addr(), size_of_val(values));

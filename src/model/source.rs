@@ -112,12 +112,15 @@ impl<'a> Picture<'a> {
 
     /// The two planes between which a frequency lies. Past an end, they are the last two or the first alone.
     pub fn planes_round(&self, frequency: f64) -> [usize; 2] {
-        let rising = self.frequency_of(self.planes() - 1) >= self.frequency_of(0);
-        let after = self
-            .frequency
-            .unwrap_or_default()
-            .partition_point(|&plane| (plane < frequency) == rising)
-            .min(self.planes() - 1);
+        let planes = self.frequency.unwrap_or_default();
+        let (last, ends) = (self.planes() - 1, [0, self.planes() - 1].map(|plane| self.frequency_of(plane)));
+        let is_passed = |&plane: &f64| (plane < frequency) == (ends[1] >= ends[0]);
+        // A call looks up every channel, and evenly spaced planes need no search.
+        let nearest = ((frequency - ends[0]) / (ends[1] - ends[0]) * last as f64 + 0.5) as usize;
+        let after = match planes.get(nearest.wrapping_sub(1)..nearest.saturating_add(2)) {
+            Some([before, own, next]) if is_passed(before) && !is_passed(next) => nearest + usize::from(is_passed(own)),
+            _ => planes.partition_point(is_passed).min(last),
+        };
         [after.saturating_sub(1), after]
     }
 

@@ -90,7 +90,7 @@ pub(crate) struct Grid<'a> {
     pub content: GridContent<'a>,
     pub layout: Arc<GridLayout>,
     pub leak: Option<Leak<'a>>,
-    pub beam: Option<GridBeam>,
+    pub beam: Option<Box<GridBeam>>,
     /// Where the table starts among a step's, in cells.
     pub offset: usize,
     /// The terms that read it, which differ only in their smearing, and the rows for which they do. Walkers share no

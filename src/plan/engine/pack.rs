@@ -280,7 +280,7 @@ impl<'a> Packer<'a, '_> {
     /// Adds the grid that serves from `group` until the table next changes.
     fn push_grid(
         &mut self,
-        (content, leak, beam): (GridContent<'a>, Option<Leak<'a>>, Option<GridBeam>),
+        (content, leak, beam): (GridContent<'a>, Option<Leak<'a>>, Option<Box<GridBeam>>),
         layout: &Arc<GridLayout>,
         sink: Sink<'a>,
         group: usize,
@@ -336,7 +336,7 @@ impl<'a> Packer<'a, '_> {
             let (scale, centre) =
                 (table.scale() * picture.pixel_size, picture.pixel_at(source.in_frame(beam.pointing)));
             let term = self.packed.push_radial(table, self.role).term([scale, 0.0, 0.0, scale * picture.squash]);
-            attenuation = Some(GridBeam { centre, term });
+            attenuation = Some(Box::new(GridBeam { centre, term }));
         } else if let Some(shared) =
             self.outputs.is_none().then(|| self.packed.find_grid((pixels, leak), layout)).flatten()
         {
