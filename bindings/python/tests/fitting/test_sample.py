@@ -22,9 +22,9 @@ def fit():
     return ct.fit(ring, DATA, GUESS, vectorize=True)
 
 
-def assert_follows(posterior, name, cdf, effective=None):
+def assert_follows(posterior, name, cdf):
     """By Kolmogorov's test at about 0.1%."""
-    assert stats.kstest(posterior.samples[name], cdf).statistic < 1.95 / (effective or posterior.effective[name]) ** 0.5
+    assert stats.kstest(posterior.samples[name], cdf).statistic < 1.95 / posterior.effective[name] ** 0.5
 
 
 @pytest.mark.parametrize("vectorize", [False, True])
@@ -148,12 +148,12 @@ def test_a_checkpoint_of_walkers_on_a_bent_ridge(tmp_path):
     fit = ct.fit(lambda a, b: ct.Point(a * b * SIGMA), data, guess, vectorize=True)
     short = fit.sample(max_calls=2000, checkpoint=path, **QUIET)
     assert "autocorrelation times of" in short.notes[0]
+    # A shorter chain on so thin a ridge is worth less than it seems.
     posterior = fit.sample(4000, checkpoint=path, **QUIET)
     grid = np.linspace(1, 12, 1000)
     below = np.cumsum(stats.norm.pdf(np.outer(grid, grid), data.vis.real.mean() / SIGMA).sum(axis=1))
     assert posterior.converged
-    # On a thin ridge the effective size can be twice too high, so this asks only for the worth of 1,000 samples.
-    assert_follows(posterior, "a", lambda a: np.interp(a, grid, below / below[-1]), effective=1000)
+    assert_follows(posterior, "a", lambda a: np.interp(a, grid, below / below[-1]))
 
 
 def test_a_checkpoint_of_something_else_is_refused_and_kept(fit, tmp_path):
