@@ -39,9 +39,8 @@ def ratio(settings, calls, first, goal):
         timed(name, "ours", lambda call=call: call(1 + 0.01 * rng.random()), 5 * settings.rounds)[0]
         for name, call in calls.items()
     ]
-    return Result(
-        times, [Figure(" over ".join(reversed(calls)), times[1].ms / times[0].ms, "×", first=first, goal=goal)]
-    )
+    cost = Figure(" over ".join(reversed(calls)), times[1].ms / times[0].ms, "×", first=first, goal=goal)
+    return Result(times[::-1], [cost])
 
 
 def chi2_of(plans, model):

@@ -149,7 +149,8 @@ struct Packer<'a, 'b> {
     role: Role<'a>,
     /// The layer of a picture that is being added.
     layer: usize,
-    /// The sub-samples that are being added, and the part of a channel above its middle at which their grids hold a beam.
+    /// The sub-samples that are being added, and the part of a channel above its middle at which their grids hold a
+    /// beam.
     sub_samples: &'b [SubSample],
     part: f64,
 }
